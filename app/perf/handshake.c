@@ -1,0 +1,256 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* What is said on the side channel: perftest's messages, and one more between our own ends. */
+
+#include <ctype.h>
+#include <endian.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <jansson.h>
+
+#include <rte_ether.h>
+
+#include "perf.h"
+
+/* From 6.28, perftest would send a block of its raw structures. It reads only up to the NUL. */
+static const char version[16] = "6.24\0rdmadev1";
+#define MARKER_AT 5
+#define OLDEST_VERSION 5.70
+#define MAX_CYCLE_BUFFER (1u << 20)
+#define KEY_FIELDS 23 /* six, sixteen bytes of GID, and the SRQ */
+
+static int
+exchange_versions(struct session *s, char theirs[sizeof(version) + 1])
+{
+	if (channel_exchange(&s->channel, version, theirs, sizeof(version)) < 0)
+		return -1;
+	s->channel.peer_is_ours = memcmp(theirs + MARKER_AT - 1, version + MARKER_AT - 1,
+					 sizeof(version) - MARKER_AT + 1) == 0;
+	if (!(strtod(theirs, NULL) >= OLDEST_VERSION))
+		return perf_fail("the peer announces version '%s': it must be rdmadev-perf, or "
+				 "perftest 5.70 or later",
+				 theirs);
+	if (s->options->verify && !s->channel.peer_is_ours)
+		return perf_fail(
+			"--verify needs rdmadev-perf at both ends, and the peer is stock perftest");
+	return 0;
+}
+
+/** The options that two ends must share, each under the name that the user would type. */
+static json_t *
+shared_options(const struct perf_options *o)
+{
+	json_t *shared = json_pack("{s:s, s:b, s:I, s:I, s:b}", "the test", o->test->name, "-a",
+				   o->all_sizes, "-s", (json_int_t)o->max_size, "-n",
+				   (json_int_t)o->iterations, "--verify", o->verify);
+
+	if (o->verify && o->test->bandwidth)
+		json_object_set_new(shared, "-t", json_integer((json_int_t)o->tx_depth));
+	return shared;
+}
+
+static int
+compare_options(json_t *ours, const json_t *theirs)
+{
+	char here[64] = "", there[64] = "";
+	const char *name;
+	json_t *value;
+
+	json_object_foreach(ours, name, value) {
+		const json_t *other = json_object_get(theirs, name);
+
+		if (json_equal(value, other))
+			continue;
+		json_dumpb(value, here, sizeof(here) - 1, JSON_ENCODE_ANY);
+		json_dumpb(other, there, sizeof(there) - 1, JSON_ENCODE_ANY);
+		return perf_fail("the two ends differ in %s: %s here, and %s there", name, here,
+				 there);
+	}
+	return 0;
+}
+
+static int
+exchange_extras(struct session *s)
+{
+	char mac[RTE_ETHER_ADDR_FMT_SIZE], ours[CHANNEL_MAX_MESSAGE] = "",
+					   theirs[CHANNEL_MAX_MESSAGE];
+	json_t *hello, *reply = NULL, *peer_options;
+	struct rte_ether_addr address;
+	const char *peer_mac;
+	int ret;
+
+	memcpy(&address, rdmadev_info(s->dev)->mac, sizeof(address));
+	rte_ether_format_addr(mac, sizeof(mac), &address);
+	hello = json_pack("{s:s, s:o}", "mac", mac, "options", shared_options(s->options));
+	json_dumpb(hello, ours, sizeof(ours) - 1, JSON_COMPACT);
+	ret = channel_exchange(&s->channel, ours, theirs, sizeof(ours));
+	if (ret == 0) {
+		reply = json_loadb(theirs, strnlen(theirs, sizeof(theirs)), 0, NULL);
+		if (json_unpack(reply, "{s:s, s:o}", "mac", &peer_mac, "options", &peer_options) <
+			    0 ||
+		    rte_ether_unformat_addr(peer_mac, &address) != 0)
+			ret = perf_fail("the peer's greeting makes no sense");
+		else
+			ret = compare_options(json_object_get(hello, "options"), peer_options);
+		memcpy(s->peer.mac, &address, sizeof(address));
+	}
+	json_decref(hello);
+	json_decref(reply);
+	return ret;
+}
+
+static int
+agree_on_larger(struct session *s, uint32_t *value, const char *what)
+{
+	uint32_t ours = htobe32(*value), theirs;
+
+	if (channel_exchange(&s->channel, &ours, &theirs, sizeof(ours)) < 0)
+		return -1;
+	theirs = be32toh(theirs);
+	if (theirs > MAX_CYCLE_BUFFER || !rte_is_power_of_2(theirs))
+		return perf_fail("the peer's %s of %u bytes is not a power of two up to %u", what,
+				 theirs, MAX_CYCLE_BUFFER);
+	*value = RTE_MAX(*value, theirs);
+	return 0;
+}
+
+/* An MTU travels as its code, from '1' for 256 bytes to '5' for 4096. */
+static int
+agree_on_mtu(struct session *s)
+{
+	char ours[2] = {(char)('1' + rte_log2_u32(s->mtu / 256))}, theirs[2];
+
+	if (channel_exchange(&s->channel, ours, theirs, sizeof(ours)) < 0)
+		return -1;
+	if (theirs[0] < '1' || theirs[0] > '5')
+		return perf_fail("the peer's MTU code is not 1 to 5");
+	s->peer.mtu = 256u << (theirs[0] - '1');
+	s->mtu = RTE_MIN(s->mtu, s->peer.mtu);
+	return 0;
+}
+
+static void
+format_key(struct session *s)
+{
+	struct rdmadev_remote exposed = rdmadev_mr_remote(s->mr, s->area_size);
+	char text[2 * PERF_KEY_SIZE];
+	int used = sprintf(text, "0000:%04x:%06x:%06x:%08x:%016" PRIx64 ":", s->local.max_reads_in,
+			   s->local.qpn, s->local.psn, exposed.rkey, exposed.addr);
+
+	for (size_t i = 0; i < sizeof(s->local.gid); i++)
+		used += sprintf(text + used, "%02x:", s->local.gid[i]);
+	sprintf(text + used, "00000000:");
+	memcpy(s->key_message, text, PERF_KEY_SIZE);
+}
+
+static bool
+parse_key(struct session *s, const char *text)
+{
+	static const int widths[KEY_FIELDS] = {4, 4, 6, 6, 8, 16, [KEY_FIELDS - 1] = 8};
+	uint64_t fields[KEY_FIELDS];
+
+	for (size_t i = 0; i < KEY_FIELDS; i++) {
+		size_t width = strspn(text, "0123456789abcdefABCDEF");
+
+		if (width != (size_t)(widths[i] ?: 2) || text[width] != ':')
+			return false;
+		fields[i] = strtoull(text, NULL, 16);
+		text += width + 1;
+	}
+	s->peer.max_reads_in = (uint32_t)fields[1];
+	s->peer.qpn = (uint32_t)fields[2];
+	s->peer.psn = (uint32_t)fields[3];
+	s->remote = (struct rdmadev_remote){fields[5], (uint32_t)fields[4]};
+	for (size_t i = 0; i < sizeof(s->peer.gid); i++)
+		s->peer.gid[i] = (uint8_t)fields[6 + i];
+	return true;
+}
+
+static int
+exchange_keys(struct session *s, const char *peer_version)
+{
+	char theirs[PERF_KEY_SIZE + 1] = "";
+
+	format_key(s);
+	if (channel_exchange(&s->channel, s->key_message, theirs, PERF_KEY_SIZE) < 0)
+		return -1;
+	if (parse_key(s, theirs))
+		return 0;
+	return perf_fail("the peer's address message makes no sense: %s",
+			 strcmp(peer_version, "6.28") == 0
+				 ? "perftest 6.28 can talk to no other version"
+				 : "it must use a GID, and run the same test");
+}
+
+/* The peer stores what it reads each time, so a barrier repeats the real values. */
+int
+handshake_barrier(struct session *s)
+{
+	char theirs[PERF_KEY_SIZE];
+	int ret = channel_exchange(&s->channel, s->key_message, theirs, PERF_KEY_SIZE);
+
+	watch_start(s);
+	return ret;
+}
+
+static int
+connect_qp(struct session *s)
+{
+	if (rdmadev_qp_connect(s->qp, &s->peer) == 0)
+		return 0;
+	return perf_fail("cannot connect to %s: %s",
+			 s->channel.peer_is_ours ? "the peer" : "stock perftest on this device",
+			 rdmadev_last_error());
+}
+
+int
+handshake_connect(struct session *s)
+{
+	const struct perf_test *test = s->options->test;
+	char peer_version[sizeof(version) + 1] = "";
+
+	if (exchange_versions(s, peer_version) < 0)
+		return -1;
+	/* A failure so far has waited for now, when the peer can be told of it. */
+	if (perf_failure() != NULL || (s->channel.peer_is_ours && exchange_extras(s) < 0))
+		return -1;
+	if (agree_on_larger(s, &s->cycle_buffer, "cycle buffer") < 0 ||
+	    agree_on_larger(s, &s->cache_line, "cache line") < 0 || agree_on_mtu(s) < 0 ||
+	    session_create_queues(s) < 0 || exchange_keys(s, peer_version) < 0)
+		return -1;
+	/* The number of barriers on each side of the connection is perftest's, for each test. */
+	if (!test->bandwidth && test->verb != PERF_SEND && handshake_barrier(s) < 0)
+		return -1;
+	if (connect_qp(s) < 0 || handshake_barrier(s) < 0)
+		return -1;
+	report_header(s);
+	if (handshake_barrier(s) < 0)
+		return -1;
+	s->channel.running = true;
+	return 0;
+}
+
+int
+handshake_share_result(struct session *s, struct bandwidth_result *result)
+{
+	void *const fields[] = {&result->size, &result->iterations, &result->peak, &result->average,
+				&result->mpps};
+
+	for (size_t i = 0; i < RTE_DIM(fields); i++) {
+		uint64_t ours, theirs;
+
+		memcpy(&ours, fields[i], sizeof(ours));
+		ours = htobe64(ours);
+		if (channel_exchange(&s->channel, &ours, &theirs, sizeof(ours)) < 0)
+			return -1;
+		theirs = be64toh(theirs);
+		if (!s->channel.is_client)
+			memcpy(fields[i], &theirs, sizeof(theirs));
+	}
+	return 0;
+}

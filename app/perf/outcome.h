@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* How a run ends: the first failure, and the request to stop. */
+
+#ifndef PERF_OUTCOME_H
+#define PERF_OUTCOME_H
+
+enum { EXIT_USAGE = 2 };
+
+void perf_record(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Each records its line, unless there is one already, and yields -1. */
+#define perf_fail(...) (perf_record(1, __VA_ARGS__), -1)
+#define perf_usage(...) (perf_record(EXIT_USAGE, __VA_ARGS__), -1)
+
+/** Pass on a library call's result: its failure, with the library's words, as -1. */
+int perf_library(int ret);
+
+int perf_exit_status(void);
+/** NULL while all is well. It is one line of printable ASCII. */
+const char *perf_failure(void);
+
+void perf_catch_signals(void);
+/** @return -1, recording why, once SIGINT or SIGTERM has come. */
+int perf_check_signals(void);
+
+#endif

@@ -1,0 +1,154 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* One end of a test. Calls return 0, or -1 with the failure recorded. */
+
+#ifndef PERF_H
+#define PERF_H
+
+#include <rte_branch_prediction.h>
+#include <rte_common.h>
+
+#include <rdmadev.h>
+
+#include "channel.h"
+#include "options.h"
+#include "outcome.h"
+#include "stats.h"
+
+#define PERF_KEY_SIZE 108
+#define PERF_POLL_BURST 32
+
+/** What tells whether the peer is still there. Times are TSC. */
+struct watch {
+	uint32_t turns;
+	bool heard; /* set by the loops when something comes */
+	bool message; /* one waits on the side channel */
+	uint64_t next_check;
+	uint64_t heard_at;
+	uint64_t counted_at;
+	uint64_t packets;
+	uint64_t closed_at;
+};
+
+struct session {
+	const struct perf_options *options;
+	struct channel channel;
+	struct watch watch;
+	struct rdmadev *dev;
+	struct rdmadev_cq *cq;
+	struct rdmadev_qp *qp;
+	struct rdmadev_mr *mr;
+
+	/* As agreed with the peer, or fitted to the device. */
+	uint32_t mtu;
+	uint32_t cycle_buffer;
+	uint32_t cache_line;
+	uint32_t inline_size;
+	uint32_t rx_depth;
+
+	/* Two areas: what we send from or fetch into, then what the peer reaches. */
+	uint8_t *buffer;
+	size_t area_size;
+	bool buffer_is_mapped;
+
+	struct rdmadev_endpoint local;
+	struct rdmadev_endpoint peer;
+	struct rdmadev_remote remote;
+	char key_message[PERF_KEY_SIZE];
+
+	/* The size in progress. Message i uses slot i % slots of each area. */
+	uint32_t size;
+	uint32_t stride;
+	uint32_t slots;
+};
+
+struct bandwidth_result {
+	uint64_t size;
+	uint64_t iterations;
+	double peak; /* these two in MiB/s */
+	double average;
+	double mpps;
+};
+
+static inline size_t
+slot_offset(const struct session *s, uint64_t message)
+{
+	return s->slots == 1 ? 0 : (size_t)(message % s->slots) * s->stride;
+}
+
+static inline uint8_t *
+own_slot(const struct session *s, uint64_t message)
+{
+	return s->buffer + slot_offset(s, message);
+}
+
+static inline uint8_t *
+exposed_slot(const struct session *s, uint64_t message)
+{
+	return s->buffer + s->area_size + slot_offset(s, message);
+}
+
+static inline uint8_t
+inline_flag(const struct session *s)
+{
+	return s->size <= s->inline_size ? RDMADEV_F_INLINE : 0;
+}
+
+/* session.c */
+int session_open(struct session *s);
+int session_create_queues(struct session *s);
+void session_set_size(struct session *s, uint32_t size);
+/** Post the receive for a message of the size in progress. */
+int session_post_recv(struct session *s, uint64_t message);
+/** Post as many of a run's receives as fit, and tell the peer. */
+int session_start_receiving(struct session *s, bool receives);
+/** Reap completions, all of them successes. @return How many, or -1. */
+int session_poll(struct session *s, struct rdmadev_completion completions[PERF_POLL_BURST]);
+void session_close(struct session *s);
+
+/* handshake.c */
+/** All of the side channel up to the first test: afterwards the QP is connected. */
+int handshake_connect(struct session *s);
+int handshake_barrier(struct session *s);
+/** The server of a one-sided test takes the client's result. */
+int handshake_share_result(struct session *s, struct bandwidth_result *result);
+
+/* watch.c */
+void watch_start(struct session *s);
+int watch_check(struct session *s);
+/** Serve the peer's one-sided requests until it speaks on the side channel. */
+int watch_serve(struct session *s);
+
+/** For each turn of a waiting loop: fails on a signal, and on a peer that is gone or silent. */
+static inline int
+watch_turn(struct session *s)
+{
+	return likely(++s->watch.turns % 64 != 0) ? 0 : watch_check(s);
+}
+
+/* latency.c and bandwidth.c */
+int latency_run(struct session *s);
+int bandwidth_run(struct session *s);
+
+/* verify.c: these do nothing without --verify. */
+void verify_fill(const struct session *s, uint8_t *payload, uint32_t size, uint64_t message);
+int verify_payload(const struct session *s, const uint8_t *payload, uint32_t size,
+		   uint64_t message);
+int verify_received(const struct session *s, const struct rdmadev_completion *completion);
+/** Give the area that the peer will read its known bytes. */
+void verify_prepare_exposed(const struct session *s);
+/** Spoil the slot into which a read or atomic is about to come, and check it afterwards. */
+void verify_before_fetch(const struct session *s, uint64_t message);
+int verify_fetched(const struct session *s, uint64_t message);
+
+/* report.c */
+/** Print nothing from now on: the other process of a pair reports. */
+void report_silence(void);
+void report_header(const struct session *s);
+void report_latency(const struct session *s, const struct latency_result *result);
+void report_bandwidth(const struct session *s, const struct bandwidth_result *result);
+void report_end(const struct perf_options *options);
+
+#endif

@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* The figures of a run. Times are in clock ticks until they are summed up. */
+
+#ifndef PERF_STATS_H
+#define PERF_STATS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Samples below 2^13 ticks are kept exactly, and longer ones to 1 part in 8,192. */
+#define STATS_LOG_STEPS 12
+#define STATS_LOG_RANGE 44 /* percentiles stop there, at over an hour; the maximum does not */
+#define STATS_BUCKETS ((size_t)(STATS_LOG_RANGE - STATS_LOG_STEPS + 1) << STATS_LOG_STEPS)
+
+/** Any number of latency samples, in 1 MiB. */
+struct stats {
+	uint64_t count;
+	uint64_t min;
+	uint64_t max;
+	double mean;
+	double squares; /* of the distances from the mean, by Welford's method */
+	uint64_t buckets[STATS_BUCKETS];
+};
+
+struct latency_result {
+	double min;
+	double max;
+	double median;
+	double mean;
+	double deviation;
+	double p99;
+	double p99_9;
+};
+
+void stats_reset(struct stats *stats);
+void stats_add(struct stats *stats, uint64_t ticks);
+/** Sum up at least one sample, in units of @p ticks_per_unit. Percentiles are by nearest rank. */
+struct latency_result stats_summary(const struct stats *stats, double ticks_per_unit);
+
+/** When a number of messages had been posted, or had completed. */
+struct mark {
+	uint64_t messages;
+	uint64_t time;
+};
+
+/**
+ * The best rate, in messages a tick, over any run of messages from a post to a completion.
+ * A post's count is of the messages before it.
+ */
+double stats_peak_rate(const struct mark *posts, size_t post_count, const struct mark *completions,
+		       size_t completion_count);
+
+#endif

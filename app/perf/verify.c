@@ -1,0 +1,122 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* --verify: payloads that differ in every message and at every offset, and their checks. */
+
+#include <endian.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "perf.h"
+
+#define WORD sizeof(uint64_t)
+#define EXPOSED UINT64_MAX /* stands for the message in the area that the peer reads */
+
+/* The multipliers are odd, so neighbouring messages differ even in their first byte. */
+static inline uint64_t
+pattern(uint64_t message, uint64_t offset)
+{
+	return htole64((message + 1) * UINT64_C(0x9e3779b97f4a7c15) +
+		       (offset / WORD + 1) * UINT64_C(0xbf58476d1ce4e5b9));
+}
+
+static void
+fill(uint8_t *bytes, size_t size, uint64_t message)
+{
+	size_t at = 0;
+	uint64_t word;
+
+	for (; at + WORD <= size; at += WORD) {
+		word = pattern(message, at);
+		memcpy(bytes + at, &word, WORD);
+	}
+	word = pattern(message, at);
+	memcpy(bytes + at, &word, size - at);
+}
+
+/** @return The offset of the first word that is wrong, or @p size. */
+static size_t
+first_difference(const uint8_t *bytes, size_t size, uint64_t message, uint64_t base)
+{
+	size_t at = 0;
+	uint64_t word;
+
+	for (; at + WORD <= size; at += WORD) {
+		word = pattern(message, base + at);
+		if (memcmp(bytes + at, &word, WORD) != 0)
+			return at;
+	}
+	word = pattern(message, base + at);
+	return memcmp(bytes + at, &word, size - at) == 0 ? size : at;
+}
+
+static int
+report_difference(const struct session *s, uint64_t message, size_t at, size_t size)
+{
+	if (at == size)
+		return 0;
+	return perf_fail("--verify: message %" PRIu64 " of %u bytes is wrong from about byte %zu",
+			 message, s->size, at);
+}
+
+void
+verify_fill(const struct session *s, uint8_t *payload, uint32_t size, uint64_t message)
+{
+	if (s->options->verify)
+		fill(payload, size, message + s->size);
+}
+
+int
+verify_payload(const struct session *s, const uint8_t *payload, uint32_t size, uint64_t message)
+{
+	if (!s->options->verify)
+		return 0;
+	return report_difference(s, message, first_difference(payload, size, message + s->size, 0),
+				 size);
+}
+
+int
+verify_received(const struct session *s, const struct rdmadev_completion *completion)
+{
+	if (!s->options->verify)
+		return 0;
+	if (completion->length != s->size)
+		return perf_fail("--verify: message %" PRIu64 " has %u bytes, not %u",
+				 completion->id, completion->length, s->size);
+	return verify_payload(s, exposed_slot(s, completion->id), s->size, completion->id);
+}
+
+void
+verify_prepare_exposed(const struct session *s)
+{
+	if (s->options->verify && s->options->test->verb == PERF_READ)
+		fill(s->buffer + s->area_size, s->area_size, EXPOSED);
+}
+
+void
+verify_before_fetch(const struct session *s, uint64_t message)
+{
+	if (s->options->verify)
+		memset(own_slot(s, message), 0xff, s->size);
+}
+
+int
+verify_fetched(const struct session *s, uint64_t message)
+{
+	uint64_t counter;
+
+	if (!s->options->verify)
+		return 0;
+	if (s->options->test->verb == PERF_READ)
+		return report_difference(s, message,
+					 first_difference(own_slot(s, message), s->size, EXPOSED,
+							  slot_offset(s, message)),
+					 s->size);
+	/* Each slot is a counter that starts at zero, and that its messages raise by one. */
+	memcpy(&counter, own_slot(s, message), sizeof(counter));
+	if (counter != message / s->slots)
+		return perf_fail("--verify: atomic %" PRIu64 " fetched %" PRIu64 ", not %" PRIu64,
+				 message, counter, message / s->slots);
+	return 0;
+}

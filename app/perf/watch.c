@@ -1,0 +1,98 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Never waiting for ever: signals, a peer that has quit, and one that has fallen silent. */
+
+#include <string.h>
+
+#include <rte_cycles.h>
+
+#include "perf.h"
+
+#define CHECK_SECONDS 0.002
+#define COUNTS_PER_TIMEOUT 8
+/* A stock peer may close while our last acknowledgement is still on its way. */
+#define CLOSED_GRACE_SECONDS 0.1
+
+static uint64_t
+ticks(double seconds)
+{
+	return (uint64_t)(seconds * (double)rte_get_tsc_hz());
+}
+
+void
+watch_start(struct session *s)
+{
+	s->watch.message = false;
+	s->watch.heard_at = s->watch.counted_at = rte_rdtsc();
+}
+
+static uint64_t
+packets_received(struct rdmadev *dev)
+{
+	struct rdmadev_counter counters[64];
+	int count = rdmadev_counters(dev, counters, RTE_DIM(counters));
+
+	for (int i = 0; i < count && i < (int)RTE_DIM(counters); i++)
+		if (strcmp(counters[i].name, "rx_packets") == 0)
+			return counters[i].value;
+	return 0;
+}
+
+/* A one-sided request, or the middle of a long message, shows only in the device's counters. */
+static int
+check_silence(struct session *s, uint64_t now)
+{
+	struct watch *watch = &s->watch;
+	uint64_t timeout = ticks(s->options->timeout), packets;
+
+	if (watch->heard) {
+		watch->heard = false;
+		watch->heard_at = watch->counted_at = now;
+	}
+	if (now - watch->counted_at < timeout / COUNTS_PER_TIMEOUT &&
+	    now - watch->heard_at < timeout)
+		return 0;
+	packets = packets_received(s->dev);
+	if (packets != watch->packets)
+		watch->heard_at = RTE_MAX(watch->counted_at, now - timeout / COUNTS_PER_TIMEOUT);
+	watch->packets = packets;
+	watch->counted_at = now;
+	if (now - watch->heard_at < timeout)
+		return 0;
+	return perf_fail("the peer has been silent for %g s; --timeout sets this limit",
+			 s->options->timeout);
+}
+
+int
+watch_check(struct session *s)
+{
+	struct watch *watch = &s->watch;
+	uint64_t now = rte_rdtsc();
+	int news;
+
+	if (now < watch->next_check)
+		return 0;
+	watch->next_check = now + ticks(CHECK_SECONDS);
+	news = perf_check_signals() < 0 ? -1 : channel_peek(&s->channel);
+	if (news < 0)
+		return -1;
+	watch->message = news == CHANNEL_MESSAGE;
+	if (news == CHANNEL_CLOSED && watch->closed_at == 0)
+		watch->closed_at = now;
+	if (news == CHANNEL_CLOSED && now - watch->closed_at > ticks(CLOSED_GRACE_SECONDS))
+		return channel_lost(&s->channel);
+	return check_silence(s, now);
+}
+
+int
+watch_serve(struct session *s)
+{
+	struct rdmadev_completion completions[PERF_POLL_BURST];
+
+	while (!s->watch.message)
+		if (session_poll(s, completions) < 0)
+			return -1;
+	return 0;
+}

@@ -1,0 +1,55 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# Copyright(c) 2026 The rdmadev authors
+
+# shellcheck shell=bash
+# The build directories that dev keeps, and running the tests in one.
+
+quietly() {
+	local output
+	output=$("$@" 2>&1) || {
+		echo "$output" >&2
+		return 1
+	}
+}
+
+configure() {
+	local directory=$1 options=() compiler=${CC:-cc} wanted
+	case $directory in
+	build-sanitize) options=('-Db_sanitize=address,undefined' -Db_lundef=false -Doptimization=1) ;;
+	build-gcc | build-clang) options=(-Dwerror=true) compiler=${directory#build-} ;;
+	esac
+	# Tests are left out while their packages are missing, so look again once more are there.
+	wanted="$(pkg-config --modversion cmocka 2>/dev/null) $(echo /usr/src/linux-headers-*)"
+	if [ ! -f "$directory/build.ninja" ]; then
+		CC=$compiler quietly meson setup "${options[@]}" "$directory"
+	elif [ "$(cat "$directory/configured-with" 2>/dev/null)" != "$wanted" ]; then
+		quietly meson setup --reconfigure "$directory"
+	fi
+	echo "$wanted" >"$directory/configured-with"
+}
+
+build() {
+	local directory=$1
+	shift
+	echo "dev: building in $directory/" >&2
+	configure "$directory"
+	quietly ninja -C "$directory" "$@"
+}
+
+run_tests() {
+	local directory=$1 log=$1/meson-logs/testlog.txt status=0 passed failed skipped
+	shift
+	UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1 \
+		meson test -C "$directory" --print-errorlogs "$@" || status=$?
+	# Every test program reports its cases as cmocka does.
+	passed=$(grep -c '^\[       OK \]' "$log") || true
+	failed=$(sed -n 's/^\[  FAILED  \] //p' "$log" | sort -u | grep -vc 'test(s)') || true
+	skipped=$(sed -n 's/^\[  SKIPPED \] //p' "$log" | sort -u | grep -vc 'test(s)') || true
+	grep '^Skipped: .*[a-z]' "$log" || true
+	echo "$passed passed, $failed failed, $skipped skipped"
+	if [ "$skipped" -gt 0 ] && [ -n "${CI:-}" ]; then
+		echo "dev: in CI, a skipped test is a failure" >&2
+		return 1
+	fi
+	return "$status"
+}

@@ -1,0 +1,59 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# Copyright(c) 2026 The rdmadev authors
+
+# shellcheck shell=bash
+# What each of dev's commands needs, and installing it.
+
+# The layout test reads Linux's mlx5 headers. This package has them, and brings no kernel.
+kernel_headers_package() {
+	{
+		dpkg-query -W -f '${db:Status-Status} ${Package}\n' 'linux-headers-*-common' |
+			sed -n 's/^installed //p' | grep -vE '^linux-headers-([0-5]\.|6\.([0-9]|1[01])\.)' ||
+			apt-cache pkgnames linux-headers- | grep -- '-common$'
+	} 2>/dev/null | sort -V | tail -n 1 | grep . || echo linux-headers-common
+}
+
+packages_for() {
+	local purpose
+	for purpose; do
+		case $purpose in
+		build) echo gcc libc6-dev meson ninja-build pkgconf libdpdk-dev libjansson-dev ;;
+		test) echo g++ libcmocka-dev libibverbs-dev python3 "$(kernel_headers_package)" ;;
+		lint) echo clang clang-format clang-tidy flake8 shellcheck ;;
+		bench) echo valgrind ;;
+		esac
+	done | tr ' ' '\n'
+}
+
+missing_packages() {
+	local package
+	for package in $(packages_for "$@"); do
+		[ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] ||
+			echo "$package"
+	done
+}
+
+need_packages() {
+	local missing sudo=()
+	if ! command -v apt-get >/dev/null; then
+		echo "dev: this is not Debian, so nothing is installed. You need the equivalents of:" >&2
+		packages_for "$@" | xargs echo '    ' >&2
+		return
+	fi
+	mapfile -t missing < <(missing_packages "$@")
+	[ ${#missing[@]} -gt 0 ] || return 0
+	if [ "$(id -u)" = 0 ]; then
+		echo "dev: installing ${missing[*]}" >&2
+	elif command -v sudo >/dev/null; then
+		echo "dev: installing ${missing[*]}, with sudo" >&2
+		sudo=(sudo)
+	else
+		echo "dev: there is no sudo here. As root, run: apt-get install ${missing[*]}" >&2
+		exit 1
+	fi
+	"${sudo[@]}" apt-get -qq update >&2
+	# Fresh lists may name a newer package of headers.
+	mapfile -t missing < <(missing_packages "$@")
+	"${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+		apt-get -qq -y --no-install-recommends install "${missing[@]}" >&2
+}

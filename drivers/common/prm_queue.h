@@ -1,0 +1,200 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/*
+ * What the rings hold: work queue entries, completions and events, and where the doorbells are.
+ * PRM_X is MLX5_X in Linux or rdma-core; test/layout checks each constant and field.
+ */
+
+#ifndef PRM_QUEUE_H
+#define PRM_QUEUE_H
+
+#include <stdint.h>
+
+#include <rte_byteorder.h>
+
+/* Words of a doorbell record, and offsets in a UAR page. */
+enum {
+	PRM_RCV_DBR = 0,
+	PRM_SND_DBR = 1,
+	PRM_EQ_DOORBELL_ARM = 0x40,
+	PRM_EQ_DOORBELL_UPDATE = 0x48,
+	PRM_BF_OFFSET = 0x800,
+};
+
+enum prm_opcode {
+	PRM_OPCODE_RDMA_WRITE = 0x08,
+	PRM_OPCODE_RDMA_WRITE_IMM = 0x09,
+	PRM_OPCODE_SEND = 0x0a,
+	PRM_OPCODE_SEND_IMM = 0x0b,
+	PRM_OPCODE_RDMA_READ = 0x10,
+	PRM_OPCODE_ATOMIC_CS = 0x11,
+	PRM_OPCODE_ATOMIC_FA = 0x12,
+};
+
+enum {
+	PRM_SEND_WQE_DS = 16, /* the unit of a WQE's size */
+	PRM_SEND_WQE_BB = 64, /* a block: every WQE starts on one */
+	PRM_SEND_WQEBB_NUM_DS = 4,
+	PRM_SEND_WQE_MAX_SIZE = 1024,
+	PRM_WQE_CTRL_DS_MASK = 0x3f,
+	PRM_WQE_CTRL_SOLICITED = 0x02,
+	PRM_WQE_CTRL_CQ_UPDATE = 0x08,
+	PRM_WQE_CTRL_FENCE = 0x80,
+	PRM_FENCE_MODE_FENCE = 0x40,
+	PRM_INVALID_LKEY = 0x100, /* ends a short receive list */
+};
+
+#define PRM_INLINE_SEG UINT32_C(0x80000000)
+#define PRM_EXTENDED_UD_AV UINT32_C(0x80000000)
+
+struct prm_wqe_ctrl_seg {
+	rte_be32_t opmod_idx_opcode;
+	rte_be32_t qpn_ds;
+	uint8_t reserved0[3];
+	uint8_t fm_ce_se;
+	rte_be32_t imm;
+};
+
+struct prm_wqe_raddr_seg {
+	rte_be64_t raddr;
+	rte_be32_t rkey;
+	rte_be32_t reserved0;
+};
+
+struct prm_wqe_atomic_seg {
+	rte_be64_t swap_add;
+	rte_be64_t compare;
+};
+
+/* A count of zero means 2 GiB. With PRM_INLINE_SEG in the count, the bytes follow it. */
+struct prm_wqe_data_seg {
+	rte_be32_t byte_count;
+	rte_be32_t lkey;
+	rte_be64_t addr;
+};
+
+struct prm_av {
+	rte_be32_t qkey;
+	rte_be32_t reserved0;
+	rte_be32_t dqp_dct;
+	uint8_t reserved1[2];
+	rte_be16_t udp_sport;
+	uint8_t reserved2[4];
+	uint8_t rmac[6];
+	uint8_t tclass;
+	uint8_t hop_limit;
+	rte_be32_t grh_gid_fl;
+	uint8_t rgid[16];
+};
+
+enum {
+	PRM_AV_GID_INDEX_SHIFT = 20, /* in grh_gid_fl */
+};
+
+struct prm_wqe_srq_next_seg {
+	uint8_t reserved0[2];
+	rte_be16_t next_wqe_index;
+	uint8_t reserved1[12];
+};
+
+/* op_own holds the opcode in its high four bits. */
+enum prm_cqe_opcode {
+	PRM_CQE_REQ = 0,
+	PRM_CQE_RESP_WR_IMM = 1,
+	PRM_CQE_RESP_SEND = 2,
+	PRM_CQE_RESP_SEND_IMM = 3,
+	PRM_CQE_REQ_ERR = 13,
+	PRM_CQE_RESP_ERR = 14,
+	PRM_CQE_INVALID = 15,
+};
+
+enum {
+	PRM_CQE_OWNER_MASK = 1,
+	PRM_INLINE_SCATTER_32 = 4,
+	PRM_CQE_ROCE_L3_HEADER_TYPE_IPV6 = 1,
+	PRM_CQE_ROCE_L3_HEADER_TYPE_IPV4 = 2,
+	PRM_CQE_GRH_SHIFT = 28, /* in flags_rqpn */
+	PRM_CQE_SCATTER_SIZE = 32, /* the payload replaces the first bytes of the entry */
+};
+
+enum prm_syndrome {
+	PRM_CQE_SYNDROME_LOCAL_LENGTH_ERR = 0x01,
+	PRM_CQE_SYNDROME_LOCAL_QP_OP_ERR = 0x02,
+	PRM_CQE_SYNDROME_LOCAL_PROT_ERR = 0x04,
+	PRM_CQE_SYNDROME_WR_FLUSH_ERR = 0x05,
+	PRM_CQE_SYNDROME_BAD_RESP_ERR = 0x10,
+	PRM_CQE_SYNDROME_LOCAL_ACCESS_ERR = 0x11,
+	PRM_CQE_SYNDROME_REMOTE_INVAL_REQ_ERR = 0x12,
+	PRM_CQE_SYNDROME_REMOTE_ACCESS_ERR = 0x13,
+	PRM_CQE_SYNDROME_REMOTE_OP_ERR = 0x14,
+	PRM_CQE_SYNDROME_TRANSPORT_RETRY_EXC_ERR = 0x15,
+	PRM_CQE_SYNDROME_RNR_RETRY_EXC_ERR = 0x16,
+	PRM_CQE_SYNDROME_REMOTE_ABORTED_ERR = 0x22,
+};
+
+struct prm_cqe64 {
+	uint8_t reserved0[24];
+	rte_be32_t flags_rqpn;
+	uint8_t reserved1[4];
+	rte_be32_t srqn_uidx;
+	rte_be32_t imm_inval_pkey;
+	uint8_t reserved2[4];
+	rte_be32_t byte_cnt;
+	uint8_t reserved3[7];
+	uint8_t syndrome; /* of an error entry */
+	rte_be32_t sop_drop_qpn;
+	rte_be16_t wqe_counter;
+	uint8_t reserved4;
+	uint8_t op_own;
+};
+
+enum prm_event_type {
+	PRM_EVENT_TYPE_CQ_ERROR = 0x04,
+	PRM_EVENT_TYPE_WQ_CATAS_ERROR = 0x05,
+	PRM_EVENT_TYPE_WQ_INVAL_REQ_ERROR = 0x10,
+	PRM_EVENT_TYPE_WQ_ACCESS_ERROR = 0x11,
+	PRM_EVENT_TYPE_SRQ_LAST_WQE = 0x13,
+	PRM_EVENT_TYPE_SRQ_RQ_LIMIT = 0x14,
+};
+
+enum {
+	PRM_CQ_ERROR_SYNDROME_CQ_OVERRUN = 1,
+	PRM_CQ_ERROR_SYNDROME_CQ_ACCESS_VIOLATION_ERROR = 2,
+};
+
+struct prm_eqe {
+	uint8_t reserved0;
+	uint8_t type;
+	uint8_t reserved1[30];
+	rte_be32_t cqn;
+	uint8_t reserved2[7];
+	uint8_t cq_syndrome;
+	uint8_t reserved3[12];
+	rte_be32_t qp_srq_n;
+	uint8_t reserved4[3];
+	uint8_t owner;
+};
+
+/* QP, CQ and key numbers, and the consumer indices of CQs and EQs, are 24 bits wide. */
+static inline uint32_t
+prm_low24(uint32_t value)
+{
+	return value & 0xffffff;
+}
+
+static inline uint32_t
+prm_wqe_blocks(uint32_t units)
+{
+	return (units + PRM_SEND_WQEBB_NUM_DS - 1) / PRM_SEND_WQEBB_NUM_DS;
+}
+
+/* The units that an inline segment takes, its count included. */
+static inline uint32_t
+prm_inline_units(uint32_t bytes)
+{
+	return (bytes + (uint32_t)sizeof(rte_be32_t) + PRM_SEND_WQE_DS - 1) / PRM_SEND_WQE_DS;
+}
+
+#endif

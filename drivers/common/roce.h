@@ -1,0 +1,181 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* RoCEv2 transport headers (InfiniBand Architecture Specification, volume 1, chapter 9). */
+
+#ifndef ROCE_H
+#define ROCE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#include <rte_byteorder.h>
+
+#define ROCE_UDP_PORT 4791
+#define ROCE_UDP_SPORT_MIN 0xc000
+#define ROCE_DEFAULT_PKEY 0xffff
+#define ROCE_GID_SIZE 16
+#define ROCE_GRH_SIZE 40
+#define ROCE_MAX_MTU 4096
+#define ROCE_PSN_MASK 0xffffffu
+#define ROCE_RNR_RETRY_FOREVER 7
+/* IPv6, UDP, the longest headers that precede a payload, and the ICRC. */
+#define ROCE_MAX_OVERHEAD (40 + 8 + 32 + 4)
+
+enum roce_opcode {
+	ROCE_RC_SEND_FIRST = 0x00,
+	ROCE_RC_SEND_MIDDLE = 0x01,
+	ROCE_RC_SEND_LAST = 0x02,
+	ROCE_RC_SEND_LAST_WITH_IMMEDIATE = 0x03,
+	ROCE_RC_SEND_ONLY = 0x04,
+	ROCE_RC_SEND_ONLY_WITH_IMMEDIATE = 0x05,
+	ROCE_RC_RDMA_WRITE_FIRST = 0x06,
+	ROCE_RC_RDMA_WRITE_MIDDLE = 0x07,
+	ROCE_RC_RDMA_WRITE_LAST = 0x08,
+	ROCE_RC_RDMA_WRITE_LAST_WITH_IMMEDIATE = 0x09,
+	ROCE_RC_RDMA_WRITE_ONLY = 0x0a,
+	ROCE_RC_RDMA_WRITE_ONLY_WITH_IMMEDIATE = 0x0b,
+	ROCE_RC_RDMA_READ_REQUEST = 0x0c,
+	ROCE_RC_RDMA_READ_RESPONSE_FIRST = 0x0d,
+	ROCE_RC_RDMA_READ_RESPONSE_MIDDLE = 0x0e,
+	ROCE_RC_RDMA_READ_RESPONSE_LAST = 0x0f,
+	ROCE_RC_RDMA_READ_RESPONSE_ONLY = 0x10,
+	ROCE_RC_ACKNOWLEDGE = 0x11,
+	ROCE_RC_ATOMIC_ACKNOWLEDGE = 0x12,
+	ROCE_RC_COMPARE_SWAP = 0x13,
+	ROCE_RC_FETCH_ADD = 0x14,
+	ROCE_UD_SEND_ONLY = 0x64,
+	ROCE_UD_SEND_ONLY_WITH_IMMEDIATE = 0x65,
+};
+
+/* Base transport header. */
+struct roce_bth {
+	uint8_t opcode;
+	uint8_t flags;
+	rte_be16_t pkey;
+	rte_be32_t qpn; /* the high byte is congestion marks */
+	rte_be32_t ack_psn;
+};
+
+#define ROCE_BTH_SOLICITED 0x80
+#define ROCE_BTH_MIGRATED 0x40
+#define ROCE_BTH_PAD_SHIFT 4
+#define ROCE_BTH_VERSION_MASK 0x0f
+#define ROCE_BTH_ACK_REQUEST 0x80000000u
+
+/* RDMA extended transport header. */
+struct roce_reth {
+	rte_be64_t va;
+	rte_be32_t rkey;
+	rte_be32_t length;
+} __attribute__((packed));
+
+struct roce_atomic_eth {
+	rte_be64_t va;
+	rte_be32_t rkey;
+	rte_be64_t swap_add;
+	rte_be64_t compare;
+} __attribute__((packed));
+
+/* Datagram extended transport header. */
+struct roce_deth {
+	rte_be32_t qkey;
+	rte_be32_t src_qpn;
+};
+
+/* ACK extended transport header: a syndrome byte, then the message sequence number. */
+struct roce_aeth {
+	rte_be32_t syndrome_msn;
+};
+
+struct roce_atomic_ack {
+	struct roce_aeth aeth;
+	rte_be64_t original;
+} __attribute__((packed));
+
+/* All that precedes a payload. Immediate data is the last word of the headers in use. */
+struct roce_headers {
+	struct roce_bth bth;
+	union {
+		struct roce_reth reth;
+		struct roce_atomic_eth atomic;
+		struct roce_deth deth;
+		struct roce_aeth aeth;
+		struct roce_atomic_ack atomic_ack;
+	};
+};
+
+enum roce_syndrome {
+	ROCE_AETH_ACK = 0x00,
+	ROCE_AETH_RNR_NAK = 0x20,
+	ROCE_AETH_KIND_MASK = 0xe0,
+	ROCE_AETH_VALUE_MASK = 0x1f,
+	ROCE_AETH_ACK_NO_CREDITS = 0x1f, /* end-to-end credits are not in use */
+	ROCE_AETH_NAK_SEQUENCE = 0x60,
+	ROCE_AETH_NAK_INVALID_REQUEST = 0x61,
+	ROCE_AETH_NAK_REMOTE_ACCESS = 0x62,
+	ROCE_AETH_NAK_REMOTE_OPERATION = 0x63,
+};
+
+static inline uint32_t
+roce_psn_add(uint32_t psn, uint32_t count)
+{
+	return (psn + count) & ROCE_PSN_MASK;
+}
+
+/** How far @p a is ahead of @p b on the 24-bit circle; negative if behind. */
+static inline int32_t
+roce_psn_diff(uint32_t a, uint32_t b)
+{
+	return (int32_t)((a - b) << 8) >> 8;
+}
+
+/** Packets in a message. An empty one takes one. */
+static inline uint32_t
+roce_packet_count(uint32_t length, uint8_t log_mtu)
+{
+	return length == 0 ? 1 : ((length - 1) >> log_mtu) + 1;
+}
+
+/** The wait that an RNR timer code asks for. Code 0 is the longest. */
+static inline uint32_t
+roce_rnr_delay_us(uint8_t code)
+{
+	if (code == 0)
+		return 655360;
+	if (code == 1)
+		return 10;
+	return (code % 2 == 0 ? 20u : 30u) << (code / 2 - 1);
+}
+
+/** The local ACK timeout of a code from 1 to 31. */
+static inline uint64_t
+roce_ack_timeout_ns(uint8_t code)
+{
+	return UINT64_C(4096) << code;
+}
+
+/* Path MTU codes run from 1 (256 bytes) to 5 (4096). */
+static inline uint8_t
+roce_mtu_log(uint8_t code)
+{
+	return code + 7;
+}
+
+static inline uint8_t
+roce_mtu_code(uint32_t bytes)
+{
+	return (uint8_t)(__builtin_ctz(bytes) - 7);
+}
+
+static inline bool
+roce_gid_is_ipv4(const uint8_t gid[ROCE_GID_SIZE])
+{
+	static const uint8_t mapped[12] = {[10] = 0xff, [11] = 0xff};
+
+	return memcmp(gid, mapped, sizeof(mapped)) == 0;
+}
+
+#endif

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* The drivers of this build, in the order in which they are asked about a name. */
+
+#include "mlx5/mlx_access.h"
+
+const struct rdev_driver *const rdev_drivers[] = {
+	&mlx_soft_driver,
+	NULL,
+};

@@ -1,0 +1,10 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# Copyright(c) 2026 The rdmadev authors
+
+common_includes = include_directories('common')
+common_sources = files('common/devargs.c')
+
+subdir('softhca')
+subdir('mlx5')
+
+driver_sources = files('drivers.c') + mlx5_sources

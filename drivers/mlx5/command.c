@@ -1,0 +1,98 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Running firmware commands, and saying why one was refused. */
+
+#include "mlx.h"
+
+static const char *
+purpose_of(uint32_t opcode)
+{
+	switch (opcode) {
+	case PRM_CMD_OP_CREATE_MKEY:
+	case PRM_CMD_OP_CREATE_UMEM:
+		return "to register memory";
+	case PRM_CMD_OP_CREATE_CQ:
+		return "to create a CQ";
+	case PRM_CMD_OP_CREATE_QP:
+		return "to create a QP";
+	case PRM_CMD_OP_CREATE_RMP:
+		return "to create a shared receive queue";
+	case PRM_CMD_OP_INIT2RTR_QP:
+	case PRM_CMD_OP_RTR2RTS_QP:
+		return "to connect the QP";
+	case PRM_CMD_OP_ALLOC_PD:
+		return "to create a protection domain";
+	case PRM_CMD_OP_ALLOC_UAR:
+		return "another doorbell page, of which each CQ has one";
+	case PRM_CMD_OP_ALLOC_Q_COUNTER:
+		return "another set of counters";
+	default:
+		return "a command";
+	}
+}
+
+int
+mlx_command_status(struct mlx_dev *dev, struct mlx_command command)
+{
+	static const struct {
+		uint8_t status;
+		int error;
+		const char *words;
+	} meanings[] = {
+		{PRM_CMD_STAT_BAD_OP_ERR, ENOTSUP, "it lacks the command"},
+		{PRM_CMD_STAT_BAD_PARAM_ERR, EINVAL, "a parameter is bad"},
+		{PRM_CMD_STAT_BAD_RES_ERR, EINVAL, "an object does not exist"},
+		{PRM_CMD_STAT_RES_BUSY, EBUSY, "an object is busy"},
+		{PRM_CMD_STAT_BAD_RES_STATE_ERR, EINVAL, "an object is in the wrong state"},
+		{PRM_CMD_STAT_BAD_QP_STATE_ERR, EINVAL, "the QP is in the wrong state"},
+		{PRM_CMD_STAT_LIM_ERR, ENOMEM, "it is at its limit, so destroy some first"},
+		{PRM_CMD_STAT_NO_RES_ERR, EAGAIN, "it lacks the resources just now"},
+	};
+	uint32_t status = PRM_GET(nop_out, command.out, status);
+	uint32_t syndrome = PRM_GET(nop_out, command.out, syndrome);
+	uint32_t opcode = PRM_GET(nop_in, command.in, opcode);
+	const char *words = "it has an internal fault", *detail = NULL;
+	int error = EIO;
+
+	if (status == PRM_CMD_STAT_OK)
+		return 0;
+	for (size_t i = 0; i < RTE_DIM(meanings); i++) {
+		if (meanings[i].status == status) {
+			error = meanings[i].error;
+			words = meanings[i].words;
+		}
+	}
+	if (dev->access->explain != NULL && error != ENOMEM)
+		detail = dev->access->explain(dev, syndrome);
+	return rdev_fail(
+		error, "the firmware refused %s: %s (command 0x%x, status 0x%x, syndrome 0x%x)",
+		purpose_of(opcode), detail != NULL ? detail : words, opcode, status, syndrome);
+}
+
+int
+mlx_command(struct mlx_dev *dev, const struct mlx_object *on, struct mlx_command command)
+{
+	return dev->access->command(dev, on, command) ?: mlx_command_status(dev, command);
+}
+
+int
+mlx_short_command(struct mlx_dev *dev, const struct mlx_object *on, uint16_t opcode,
+		  prm_field_t field, uint32_t number)
+{
+	uint8_t in[PRM_SIZE(nop_in)] = {0}, out[PRM_SIZE(nop_out)];
+
+	PRM_SET(nop_in, in, opcode, opcode);
+	if (field != 0)
+		prm_set(in, field, number);
+	return mlx_command(dev, on, MLX_COMMAND(in, out));
+}
+
+void
+mlx_object_destroy(struct mlx_dev *dev, struct mlx_object *object)
+{
+	if (object->made_by != 0)
+		dev->access->object_destroy(dev, object);
+	*object = (struct mlx_object){0};
+}

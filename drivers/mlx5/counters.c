@@ -1,0 +1,139 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Counters: the card's, widened to 64 bits, and the driver's own for each QP. */
+
+#include <rte_cycles.h>
+
+#include "mlx_queue.h"
+
+#define REFRESH_SECONDS 10
+
+static const struct {
+	const char *name;
+	prm_field_t field;
+} transport_counters[MLX_TRANSPORT_COUNTERS] = {
+	{"rx_write_requests", PRM_FIELD(query_q_counter_out, rx_write_requests)},
+	{"rx_read_requests", PRM_FIELD(query_q_counter_out, rx_read_requests)},
+	{"rx_atomic_requests", PRM_FIELD(query_q_counter_out, rx_atomic_requests)},
+	{"rx_no_buffer", PRM_FIELD(query_q_counter_out, out_of_buffer)},
+	{"rx_out_of_sequence", PRM_FIELD(query_q_counter_out, out_of_sequence)},
+	{"rx_duplicates", PRM_FIELD(query_q_counter_out, duplicate_request)},
+	{"rnr_naks", PRM_FIELD(query_q_counter_out, rnr_nak_retry_err)},
+	{"sequence_naks", PRM_FIELD(query_q_counter_out, packet_seq_err)},
+	{"implied_naks", PRM_FIELD(query_q_counter_out, implied_nak_seq_err)},
+	{"ack_timeouts", PRM_FIELD(query_q_counter_out, local_ack_timeout_err)},
+	{"early_retransmits", PRM_FIELD(query_q_counter_out, roce_adp_retrans)},
+	{"requester_errors", PRM_FIELD(query_q_counter_out, req_cqe_error)},
+	{"responder_errors", PRM_FIELD(query_q_counter_out, resp_cqe_error)},
+};
+
+static int
+refresh(struct mlx_dev *dev, struct mlx_counter_set *set)
+{
+	uint8_t in[PRM_SIZE(query_q_counter_in)] = {0}, out[PRM_SIZE(query_q_counter_out)];
+	int ret;
+
+	PRM_SET(nop_in, in, opcode, PRM_CMD_OP_QUERY_Q_COUNTER);
+	PRM_SET(query_q_counter_in, in, counter_set_id, set->object.id);
+	PRM_SET(query_q_counter_in, in, clear, 1);
+	ret = mlx_command(dev, &set->object, MLX_COMMAND(in, out));
+	for (size_t i = 0; ret == 0 && i < MLX_TRANSPORT_COUNTERS; i++) {
+		set->values[i] += prm_get(out, transport_counters[i].field);
+		dev->counter_totals[i] += prm_get(out, transport_counters[i].field);
+	}
+	return ret;
+}
+
+static int
+refresh_all(struct mlx_dev *dev)
+{
+	struct mlx_counter_set *set;
+	int ret = 0;
+
+	dev->counters_due = rte_rdtsc() + REFRESH_SECONDS * rte_get_tsc_hz();
+	LIST_FOREACH(set, &dev->counter_sets, link)
+		ret = ret ?: refresh(dev, set);
+	return ret;
+}
+
+void
+mlx_counters_tick(struct mlx_dev *dev)
+{
+	if (rte_rdtsc() >= dev->counters_due)
+		refresh_all(dev);
+}
+
+int
+mlx_counter_set_create(struct mlx_dev *dev, struct mlx_counter_set *set)
+{
+	uint8_t in[PRM_SIZE(nop_in)] = {0}, out[PRM_SIZE(alloc_q_counter_out)];
+	int ret;
+
+	PRM_SET(nop_in, in, opcode, PRM_CMD_OP_ALLOC_Q_COUNTER);
+	ret = dev->access->object_create(dev, MLX_COMMAND(in, out), &set->object);
+	if (ret == 0)
+		LIST_INSERT_HEAD(&dev->counter_sets, set, link);
+	return ret;
+}
+
+void
+mlx_counter_set_destroy(struct mlx_dev *dev, struct mlx_counter_set *set)
+{
+	if (set->object.made_by == 0)
+		return;
+	refresh(dev, set);
+	LIST_REMOVE(set, link);
+	mlx_object_destroy(dev, &set->object);
+}
+
+static void
+add_transport_counters(struct rdev_counters *counters, const uint64_t *values)
+{
+	for (size_t i = 0; i < MLX_TRANSPORT_COUNTERS; i++)
+		rdev_counter_add(counters, transport_counters[i].name, values[i]);
+}
+
+int
+mlx_dev_counters(struct rdmadev *base, struct rdev_counters *counters)
+{
+	uint8_t in[PRM_SIZE(query_vport_counter_in)] = {0}, out[PRM_SIZE(query_vport_counter_out)];
+	const uint8_t *rx = PRM_AT(query_vport_counter_out, out, received_ib_unicast);
+	const uint8_t *tx = PRM_AT(query_vport_counter_out, out, transmitted_ib_unicast);
+	struct mlx_dev *dev = (struct mlx_dev *)base;
+	int ret;
+
+	PRM_SET(nop_in, in, opcode, PRM_CMD_OP_QUERY_VPORT_COUNTER);
+	ret = mlx_command(dev, NULL, MLX_COMMAND(in, out)) ?: refresh_all(dev);
+	if (ret < 0)
+		return ret;
+	rdev_counter_add(counters, "rx_packets", PRM_GET64(traffic_counter, rx, packets));
+	rdev_counter_add(counters, "rx_bytes", PRM_GET64(traffic_counter, rx, octets));
+	rdev_counter_add(counters, "tx_packets", PRM_GET64(traffic_counter, tx, packets));
+	rdev_counter_add(counters, "tx_bytes", PRM_GET64(traffic_counter, tx, octets));
+	add_transport_counters(counters, dev->counter_totals);
+	if (dev->access->counters != NULL)
+		dev->access->counters(dev, counters);
+	return 0;
+}
+
+int
+mlx_qp_counters(struct rdev_qp *base, struct rdev_counters *counters)
+{
+	struct mlx_qp *qp = (struct mlx_qp *)base;
+	int ret;
+
+	rdev_counter_add(counters, "send_posted", qp->sq.posted);
+	rdev_counter_add(counters, "send_pending", (uint16_t)(qp->sq.posted - qp->sq.tail.request));
+	rdev_counter_add(counters, "send_errors", qp->send_errors);
+	rdev_counter_add(counters, "recv_pending", qp->rq.head - qp->rq.tail);
+	rdev_counter_add(counters, "recv_messages", qp->received);
+	rdev_counter_add(counters, "recv_bytes", qp->received_bytes);
+	rdev_counter_add(counters, "recv_errors", qp->recv_errors);
+	if (qp->counters.object.made_by == 0)
+		return 0;
+	ret = refresh(mlx_dev_of(&base->obj), &qp->counters);
+	add_transport_counters(counters, qp->counters.values);
+	return ret;
+}

@@ -1,0 +1,128 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Making and ending CQs, and removing a QP's entries from one. */
+
+#include <stdlib.h>
+
+#include "barrier.h"
+#include "mlx_queue.h"
+
+#define REGISTER_HALF 256 /* where the card does not say */
+
+static void
+cq_free(struct mlx_dev *dev, struct mlx_cq *cq)
+{
+	if (cq->object.made_by != 0)
+		mlx_map_clear(&dev->cqs, cq->object.id);
+	mlx_object_destroy(dev, &cq->object);
+	mlx_ring_free(dev, &cq->memory);
+	mlx_object_destroy(dev, &cq->uar.object);
+	free(cq);
+}
+
+static void
+init_datapath(const struct mlx_dev *dev, struct mlx_cq *cq)
+{
+	cq->base.pub.poll = dev->access->poll;
+	cq->ring = (struct prm_cqe64 *)cq->memory.memory;
+	cq->record = cq->memory.record;
+	cq->mask = (UINT32_C(1) << cq->log_size) - 1;
+	cq->last_qpn = MLX_NO_QPN;
+	for (uint32_t i = 0; i <= cq->mask; i++)
+		cq->ring[i].op_own = PRM_CQE_INVALID << 4 | PRM_CQE_OWNER_MASK;
+	cq->doorbell.half = cq->uar.page + PRM_BF_OFFSET;
+	cq->doorbell.toggle = dev->caps.blueflame_size ?: REGISTER_HALF;
+	if (cq->uar.blueflame)
+		cq->doorbell.blueflame_blocks = dev->caps.blueflame_size / PRM_SEND_WQE_BB;
+}
+
+static int
+create_in_firmware(struct mlx_dev *dev, struct mlx_cq *cq)
+{
+	uint8_t in[PRM_SIZE(create_cq_in)] = {0}, out[PRM_SIZE(create_cq_out)];
+	uint8_t *cqc = PRM_AT(create_cq_in, in, cq_context);
+
+	PRM_SET(nop_in, in, opcode, PRM_CMD_OP_CREATE_CQ);
+	PRM_SET(create_cq_in, in, cq_umem_valid, 1);
+	PRM_SET(create_cq_in, in, cq_umem_id, cq->memory.umem.id);
+	PRM_SET(cqc, cqc, log_cq_size, cq->log_size);
+	PRM_SET(cqc, cqc, uar_page, cq->uar.object.id);
+	PRM_SET(cqc, cqc, c_eqn_or_apu_element, dev->eqn);
+	PRM_SET(cqc, cqc, dbr_umem_valid, 1);
+	PRM_SET(cqc, cqc, dbr_umem_id, cq->memory.umem.id);
+	PRM_SET(cqc, cqc, dbr_addr, mlx_record_offset(&cq->memory));
+	return dev->access->object_create(dev, MLX_COMMAND(in, out), &cq->object);
+}
+
+int
+mlx_cq_create(struct rdmadev *base, const struct rdmadev_cq_conf *conf, struct rdev_cq **out)
+{
+	struct mlx_dev *dev = (struct mlx_dev *)base;
+	struct mlx_cq *cq = rdev_zalloc(sizeof(*cq));
+	int ret;
+
+	if (cq == NULL)
+		return -ENOMEM;
+	/* One spare entry, as rdma-core and Linux leave. */
+	cq->log_size = rte_log2_u32(conf->depth + 1);
+	ret = dev->access->uar_alloc(dev, &cq->uar)
+		      ?: mlx_ring_alloc(dev, &cq->memory, sizeof(struct prm_cqe64) << cq->log_size);
+	if (ret == 0) {
+		init_datapath(dev, cq);
+		ret = create_in_firmware(dev, cq) ?: mlx_map_set(&dev->cqs, cq->object.id, cq);
+	}
+	if (ret < 0) {
+		cq_free(dev, cq);
+		return ret;
+	}
+	*out = &cq->base;
+	return 0;
+}
+
+void
+mlx_cq_destroy(struct rdev_object *obj)
+{
+	cq_free(mlx_dev_of(obj), container_of(obj, struct mlx_cq, base.obj));
+}
+
+static bool
+belongs_to(const struct prm_cqe64 *cqe, const struct mlx_qp *qp)
+{
+	return prm_low24(rte_be_to_cpu_32(cqe->sop_drop_qpn)) == qp->base.qpn;
+}
+
+static bool
+is_receive(const struct prm_cqe64 *cqe)
+{
+	return cqe->op_own >> 4 != PRM_CQE_REQ && cqe->op_own >> 4 != PRM_CQE_REQ_ERR;
+}
+
+/* The card may be adding entries of other QPs, so those that stay move towards its end. */
+void
+mlx_cq_purge(struct mlx_cq *cq, struct mlx_qp *qp)
+{
+	uint32_t end = cq->consumer, kept;
+
+	cq->last_qpn = MLX_NO_QPN;
+	while (end - cq->consumer <= cq->mask && mlx_cqe_at(cq, end) != NULL)
+		end++;
+	mlx_from_device_barrier();
+	for (kept = end; end != cq->consumer;) {
+		struct prm_cqe64 cqe = cq->ring[--end & cq->mask];
+
+		if (!belongs_to(&cqe, qp)) {
+			kept--;
+			cqe.op_own = (cqe.op_own & ~PRM_CQE_OWNER_MASK) |
+				     (kept >> cq->log_size & PRM_CQE_OWNER_MASK);
+			cq->ring[kept & cq->mask] = cqe;
+		} else if (qp->srq != NULL && is_receive(&cqe)) {
+			mlx_srq_repost(qp->srq,
+				       rte_be_to_cpu_16(cqe.wqe_counter) & qp->srq->rq.mask);
+		}
+	}
+	cq->consumer = kept;
+	mlx_release_barrier();
+	mlx_record_write(cq->record, prm_low24(kept));
+}

@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* The card's asynchronous events. */
+
+#include "mlx_queue.h"
+
+/* The card writes no more to this CQ. Once its QPs have stopped, polling can end their requests. */
+static void
+cq_failed(struct mlx_dev *dev, struct mlx_cq *cq)
+{
+	struct rdev_object *obj;
+
+	TAILQ_FOREACH(obj, &dev->base.objects[RDEV_QP], link) {
+		struct mlx_qp *qp = container_of(obj, struct mlx_qp, base.obj);
+
+		if (qp->base.conf.send_cq == &cq->base.pub ||
+		    qp->base.conf.recv_cq == &cq->base.pub) {
+			mlx_qp_to_error(qp);
+			rdev_qp_blame(&qp->base, RDMADEV_DEVICE_ERROR);
+		}
+	}
+	cq->base.overrun = true;
+	__atomic_store_n(&cq->failed, true, __ATOMIC_RELEASE);
+	rdev_event_raise(&cq->base.obj, RDMADEV_EVENT_CQ_OVERRUN);
+}
+
+static void
+qp_failed(struct mlx_qp *qp, enum rdmadev_event_type event, enum rdmadev_status cause)
+{
+	rdev_qp_blame(&qp->base, cause);
+	rdev_event_raise(&qp->base.obj, event);
+}
+
+static void
+qp_event(struct mlx_qp *qp, uint8_t type)
+{
+	if (type == PRM_EVENT_TYPE_WQ_CATAS_ERROR) {
+		qp_failed(qp, RDMADEV_EVENT_QP_FATAL, RDMADEV_DEVICE_ERROR);
+	} else if (type == PRM_EVENT_TYPE_WQ_ACCESS_ERROR) {
+		qp_failed(qp, RDMADEV_EVENT_QP_ACCESS, RDMADEV_LOCAL_ACCESS);
+	} else if (type == PRM_EVENT_TYPE_WQ_INVAL_REQ_ERROR) {
+		qp_failed(qp, RDMADEV_EVENT_QP_REQUEST, RDMADEV_REMOTE_INVALID);
+	} else if (type == PRM_EVENT_TYPE_SRQ_LAST_WQE) {
+		qp->drained = true;
+		rdev_event_raise(&qp->base.obj, RDMADEV_EVENT_QP_DRAINED);
+	}
+}
+
+/* An event can outlive its object, so each lookup may find nothing. */
+static void
+dispatch(struct mlx_dev *dev, const struct prm_eqe *eqe)
+{
+	uint32_t number = prm_low24(rte_be_to_cpu_32(eqe->qp_srq_n));
+
+	if (eqe->type == PRM_EVENT_TYPE_CQ_ERROR) {
+		struct mlx_cq *cq = mlx_map_get(&dev->cqs, prm_low24(rte_be_to_cpu_32(eqe->cqn)));
+
+		if (cq != NULL)
+			cq_failed(dev, cq);
+	} else if (eqe->type == PRM_EVENT_TYPE_SRQ_RQ_LIMIT) {
+		struct mlx_srq *srq = mlx_map_get(&dev->srqs, number);
+
+		if (srq != NULL)
+			rdev_event_raise(&srq->base.obj, RDMADEV_EVENT_SRQ_LOW);
+	} else {
+		struct mlx_qp *qp = mlx_map_get(&dev->qps, number);
+
+		if (qp != NULL)
+			qp_event(qp, eqe->type);
+	}
+}
+
+void
+mlx_collect_events(struct rdmadev *base)
+{
+	struct mlx_dev *dev = (struct mlx_dev *)base;
+	struct prm_eqe eqe;
+
+	while (dev->access->next_event(dev, &eqe))
+		dispatch(dev, &eqe);
+	mlx_counters_tick(dev);
+}

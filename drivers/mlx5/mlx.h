@@ -1,0 +1,157 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* The mlx5 poll-mode driver's device and its slow path. mlx_queue.h has the queues. */
+
+#ifndef MLX_H
+#define MLX_H
+
+#include <errno.h>
+
+#include <rte_branch_prediction.h>
+#include <rte_log.h>
+
+#include "mlx_access.h"
+
+#define MLX_MAP_LOG_LEAF 12
+#define MLX_MAP_LEAF (1u << MLX_MAP_LOG_LEAF)
+#define MLX_TRANSPORT_COUNTERS 13
+
+/** Entries by 24-bit number. Leaves stay until the device closes, so readers need no lock. */
+struct mlx_map {
+	void *leaves[1u << (24 - MLX_MAP_LOG_LEAF)];
+};
+
+/** A locally writable region, for the bytes that the driver itself places. */
+struct mlx_region {
+	uint32_t lkey;
+	const struct rdmadev_pd *pd; /* NULL if there is no such region */
+	uint8_t *start;
+	uint64_t length;
+};
+
+struct mlx_counter_set {
+	struct mlx_object object;
+	uint64_t values[MLX_TRANSPORT_COUNTERS];
+	LIST_ENTRY(mlx_counter_set) link;
+};
+
+struct mlx_caps {
+	uint32_t max_send_units; /* of one WQE */
+	uint32_t blueflame_size; /* of one half of a register */
+	bool scatter_to_cqe;
+	bool swap_atomics; /* results come big-endian to a little-endian host */
+	bool timestamp_format;
+};
+
+struct mlx_dev {
+	struct rdmadev base;
+	const struct mlx_access *access;
+	uint32_t eqn; /* set by the access layer */
+	struct mlx_caps caps;
+	uint8_t next_key_byte;
+
+	struct mlx_counter_set shared_counters;
+	LIST_HEAD(, mlx_counter_set) counter_sets;
+	uint64_t counter_totals[MLX_TRANSPORT_COUNTERS];
+	uint64_t counters_due; /* TSC */
+
+	struct mlx_map qps; /* these three hold pointers */
+	struct mlx_map cqs;
+	struct mlx_map srqs;
+	struct mlx_map regions;
+};
+
+struct mlx_pd {
+	struct rdmadev_pd base;
+	struct mlx_object object;
+};
+
+/** A ring with its doorbell record behind it, in a page-aligned umem of its own. */
+struct mlx_ring {
+	uint8_t *memory;
+	rte_be32_t *record;
+	size_t allocated;
+	struct mlx_object umem;
+};
+
+static inline struct mlx_dev *
+mlx_dev_of(const struct rdev_object *obj)
+{
+	return (struct mlx_dev *)obj->dev;
+}
+
+static inline uint32_t
+mlx_pd_number(const struct rdmadev_pd *pd)
+{
+	return ((const struct mlx_pd *)pd)->object.id;
+}
+
+static inline uint64_t
+mlx_record_offset(const struct mlx_ring *ring)
+{
+	return (uint64_t)((const uint8_t *)ring->record - ring->memory);
+}
+
+/** @return The entry, or NULL if no number near this one has been used. */
+static inline void *
+mlx_map_entry(const struct mlx_map *map, uint32_t number, size_t entry_size)
+{
+	uint8_t *leaf = __atomic_load_n(&map->leaves[number >> MLX_MAP_LOG_LEAF], __ATOMIC_ACQUIRE);
+
+	return likely(leaf != NULL) ? leaf + number % MLX_MAP_LEAF * entry_size : NULL;
+}
+
+static inline void *
+mlx_map_get(const struct mlx_map *map, uint32_t number)
+{
+	void **entry = mlx_map_entry(map, number, sizeof(*entry));
+
+	return likely(entry != NULL) ? *entry : NULL;
+}
+
+/* map.c */
+void *mlx_map_make_entry(struct mlx_map *map, uint32_t number, size_t entry_size);
+int mlx_map_set(struct mlx_map *map, uint32_t number, void *object);
+void mlx_map_clear(struct mlx_map *map, uint32_t number);
+void mlx_map_free(struct mlx_map *map);
+
+/* device.c */
+/** Query an HCA that its access layer has brought up, and make it usable. */
+int mlx_dev_start(struct mlx_dev *dev);
+int mlx_query_caps(struct mlx_dev *dev, uint32_t page, uint8_t out[PRM_SIZE(query_hca_cap_out)]);
+
+/* command.c */
+/** Turn the status of a command that has run into an errno and its text. */
+int mlx_command_status(struct mlx_dev *dev, struct mlx_command command);
+int mlx_command(struct mlx_dev *dev, const struct mlx_object *on, struct mlx_command command);
+/** Run a command that has only its opcode and, unless @p field is 0, one number. */
+int mlx_short_command(struct mlx_dev *dev, const struct mlx_object *on, uint16_t opcode,
+		      prm_field_t field, uint32_t number);
+/** Does nothing for an object that does not exist. */
+void mlx_object_destroy(struct mlx_dev *dev, struct mlx_object *object);
+
+/* memory.c */
+int mlx_ring_alloc(struct mlx_dev *dev, struct mlx_ring *ring, size_t size);
+void mlx_ring_free(struct mlx_dev *dev, struct mlx_ring *ring);
+/** Page-aligned, zeroed DPDK memory near the device, for rte_free(). */
+void *mlx_dma_alloc(const struct mlx_dev *dev, size_t size);
+int mlx_pd_create(struct rdmadev *dev, struct rdmadev_pd **pd);
+void mlx_pd_destroy(struct rdev_object *obj);
+int mlx_mr_register(struct rdmadev_pd *pd, void *addr, size_t length, uint32_t access,
+		    struct rdev_mr **mr);
+void mlx_mr_deregister(struct rdev_object *obj);
+
+/* counters.c */
+int mlx_counter_set_create(struct mlx_dev *dev, struct mlx_counter_set *set);
+void mlx_counter_set_destroy(struct mlx_dev *dev, struct mlx_counter_set *set);
+/** Read the card's 32-bit counters now and then, before they can wrap. */
+void mlx_counters_tick(struct mlx_dev *dev);
+int mlx_dev_counters(struct rdmadev *dev, struct rdev_counters *counters);
+int mlx_qp_counters(struct rdev_qp *qp, struct rdev_counters *counters);
+
+/* event.c */
+void mlx_collect_events(struct rdmadev *dev);
+
+#endif

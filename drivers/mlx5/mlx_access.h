@@ -1,0 +1,91 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/*
+ * The seam under the mlx5 driver: what each way of reaching an HCA supplies.
+ *
+ * Kernel DEVX refuses the raw commands for domains, memory, UARs and EQs, so these are
+ * operations. CQs, QPs, RMPs and counter sets are made by commands that all ways share.
+ */
+
+#ifndef MLX_ACCESS_H
+#define MLX_ACCESS_H
+
+#include "prm_cmd.h"
+#include "prm_queue.h"
+#include "rdmadev_driver.h"
+
+struct mlx_dev;
+
+/** Something in the firmware. All zero means that it does not exist. */
+struct mlx_object {
+	uint32_t id;
+	uint16_t made_by; /* the command's opcode */
+	void *handle; /* the access layer's own */
+};
+
+struct mlx_uar {
+	struct mlx_object object;
+	uint8_t *page;
+	bool blueflame; /* the mapping may take whole WQEs */
+};
+
+struct mlx_key {
+	struct mlx_object object;
+	struct mlx_object umem;
+	uint32_t key;
+};
+
+struct mlx_command {
+	const uint8_t *in;
+	size_t in_size;
+	uint8_t *out;
+	size_t out_size;
+};
+
+#define MLX_COMMAND(in, out) ((struct mlx_command){in, sizeof(in), out, sizeof(out)})
+
+/* Operations return 0 or a negative errno, with the error's text set. */
+struct mlx_access {
+	/**
+	 * Run a command, on an existing object or none. A refusal by the firmware is no failure
+	 * here: its status is in the answer.
+	 */
+	int (*command)(struct mlx_dev *dev, const struct mlx_object *on,
+		       struct mlx_command command);
+	int (*object_create)(struct mlx_dev *dev, struct mlx_command command,
+			     struct mlx_object *object);
+	void (*object_destroy)(struct mlx_dev *dev, struct mlx_object *object);
+
+	/** Both are undone by object_destroy. */
+	int (*pd_alloc)(struct mlx_dev *dev, struct mlx_object *pd);
+	int (*uar_alloc)(struct mlx_dev *dev, struct mlx_uar *uar);
+	int (*umem_register)(struct mlx_dev *dev, void *addr, size_t size, bool writable,
+			     struct mlx_object *umem);
+	void (*umem_deregister)(struct mlx_dev *dev, struct mlx_object *umem);
+	int (*mr_register)(struct mlx_dev *dev, uint32_t pd, void *addr, size_t size,
+			   uint32_t access, struct mlx_key *key);
+	void (*mr_deregister)(struct mlx_dev *dev, struct mlx_key *key);
+
+	/** Fill in the MAC of a peer, and the index of the GID that reaches it. */
+	int (*resolve)(struct mlx_dev *dev, const struct rdmadev_endpoint *peer, uint8_t mac[6],
+		       uint8_t *gid_index);
+	bool (*next_event)(struct mlx_dev *dev, struct prm_eqe *eqe);
+	uint32_t (*service)(struct mlx_dev *dev);
+	/** Release what the access layer holds, and free the device. */
+	void (*close)(struct mlx_dev *dev);
+
+	/** The fast path: mlx_submit() and mlx_poll() themselves, or wrappers around them. */
+	void (*submit)(struct rdmadev_qp *qp);
+	uint16_t (*poll)(struct rdmadev_cq *cq, struct rdmadev_completion *out, uint16_t max);
+
+	/* Optional. */
+	void (*progress)(struct mlx_dev *dev);
+	void (*counters)(struct mlx_dev *dev, struct rdev_counters *counters);
+	const char *(*explain)(struct mlx_dev *dev, uint32_t syndrome);
+};
+
+extern const struct rdev_driver mlx_soft_driver;
+
+#endif

@@ -1,0 +1,246 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* The mlx5 driver's queues. In each, what the fast path touches comes first. */
+
+#ifndef MLX_QUEUE_H
+#define MLX_QUEUE_H
+
+#include <string.h>
+
+#include "mlx.h"
+
+/** A place in a send queue. Both counts run freely. */
+struct mlx_position {
+	uint16_t block;
+	uint16_t request;
+} __rte_aligned(4);
+
+/** What we remember of a send request, at the index of its first block. */
+struct mlx_send_entry {
+	uint64_t id;
+	struct mlx_position end;
+	uint8_t op;
+	uint8_t flags; /* the caller's; the WQE may be signalled without the caller's asking */
+};
+
+/** A UAR's send register, shared by the queues of one CQ and so of one thread. */
+struct mlx_doorbell {
+	uint8_t *half; /* the one to write next */
+	uint32_t toggle;
+	uint32_t blueflame_blocks; /* the largest WQE to write whole; 0 for none */
+};
+
+struct mlx_sq {
+	uint8_t *ring;
+	struct mlx_send_entry *entries;
+	uint8_t *last_wqe;
+	uint64_t posted; /* requests */
+	uint32_t mask; /* of blocks */
+	uint16_t head; /* blocks */
+	uint16_t depth; /* 0 while nothing may be posted */
+	struct mlx_position tail;
+	struct mlx_position rung;
+	uint16_t signalled_at; /* see keep_draining() */
+	uint16_t signal_interval;
+	uint32_t max_inline;
+	uint32_t max_msg_size;
+	rte_be32_t qpn_ds; /* with a size of 0 */
+	rte_be32_t *record;
+	struct mlx_doorbell *doorbell;
+	bool failed; /* an error has been polled */
+};
+
+/** Receive WQEs: a QP's own ring, or a shared queue's list. */
+struct mlx_rq {
+	uint8_t *ring; /* the segments of entry 0 */
+	uint64_t *ids;
+	rte_be32_t *record;
+	const struct rdmadev_pd *pd;
+	uint32_t head; /* receives posted */
+	uint32_t tail; /* and polled */
+	uint32_t depth;
+	uint32_t mask;
+	uint8_t log_stride;
+	uint8_t slots; /* for segments, in each entry */
+	uint8_t max_sge;
+};
+
+struct mlx_srq {
+	struct rdev_srq base;
+	struct mlx_rq rq;
+	uint16_t first_free;
+	uint16_t last_free; /* never posted: the card reads an entry's link as it takes the entry */
+	struct mlx_ring memory;
+	struct mlx_object object;
+};
+
+struct mlx_qp {
+	struct rdev_qp base;
+	struct mlx_sq sq __rte_cache_aligned;
+	uint64_t send_errors;
+
+	struct mlx_rq rq __rte_cache_aligned;
+	struct mlx_srq *srq;
+	uint64_t received;
+	uint64_t received_bytes;
+	uint64_t recv_errors;
+
+	bool drained; /* the last-WQE event has come */
+	struct mlx_ring memory;
+	struct mlx_object object;
+	struct mlx_counter_set counters;
+};
+
+struct mlx_cq {
+	struct rdev_cq base;
+	struct prm_cqe64 *ring __rte_cache_aligned;
+	rte_be32_t *record;
+	uint32_t consumer;
+	uint32_t mask;
+	uint32_t log_size;
+	uint32_t last_qpn; /* as a CQE has it, or MLX_NO_QPN */
+	struct mlx_qp *last_qp;
+	bool failed; /* set by the control thread once the CQ's QPs have stopped */
+	struct mlx_doorbell doorbell;
+	struct mlx_uar uar;
+	struct mlx_ring memory;
+	struct mlx_object object;
+};
+
+#define MLX_NO_QPN UINT32_MAX
+
+struct mlx_ah {
+	struct rdmadev_ah base;
+	struct prm_av av;
+	uint32_t mtu;
+};
+
+static inline struct mlx_cq *
+mlx_cq_of(struct rdmadev_cq *cq)
+{
+	return (struct mlx_cq *)cq;
+}
+
+/** The CQE at @p index, if the card has written it in this lap. The ring starts as lap -1. */
+static inline struct prm_cqe64 *
+mlx_cqe_at(const struct mlx_cq *cq, uint32_t index)
+{
+	struct prm_cqe64 *cqe = &cq->ring[index & cq->mask];
+	uint8_t op_own = __atomic_load_n(&cqe->op_own, __ATOMIC_RELAXED);
+
+	return ((op_own ^ index >> cq->log_size) & PRM_CQE_OWNER_MASK) == 0 ? cqe : NULL;
+}
+
+static inline struct prm_wqe_data_seg *
+mlx_rq_segments(const struct mlx_rq *rq, uint32_t index)
+{
+	return (struct prm_wqe_data_seg *)(rq->ring + ((size_t)index << rq->log_stride));
+}
+
+static inline struct prm_wqe_srq_next_seg *
+mlx_srq_link(const struct mlx_srq *srq, uint16_t index)
+{
+	return (struct prm_wqe_srq_next_seg *)mlx_rq_segments(&srq->rq, index) - 1;
+}
+
+static inline void
+mlx_srq_release(struct mlx_srq *srq, uint16_t index)
+{
+	mlx_srq_link(srq, srq->last_free)->next_wqe_index = rte_cpu_to_be_16(index);
+	srq->last_free = index;
+	srq->rq.tail++;
+}
+
+static inline struct prm_wqe_data_seg
+mlx_data_seg(struct rdmadev_sge sge)
+{
+	return (struct prm_wqe_data_seg){
+		.byte_count = rte_cpu_to_be_32(sge.length),
+		.lkey = rte_cpu_to_be_32(sge.lkey),
+		.addr = rte_cpu_to_be_64(sge.addr),
+	};
+}
+
+/** Copy up to 48 bytes with a few overlapping moves, and no call. */
+static __rte_always_inline void
+mlx_copy_small(uint8_t *to, const uint8_t *from, size_t size)
+{
+	if (likely(size - 8 <= 8)) {
+		memcpy(to, from, 8);
+		memcpy(to + size - 8, from + size - 8, 8);
+	} else if (size > 16) {
+		memcpy(to, from, 16);
+		memcpy(to + size / 2 - 8, from + size / 2 - 8, 16);
+		memcpy(to + size - 16, from + size - 16, 16);
+	} else if (size >= 4) {
+		memcpy(to, from, 4);
+		memcpy(to + size - 4, from + size - 4, 4);
+	} else if (size > 0) {
+		to[0] = from[0];
+		to[size / 2] = from[size / 2];
+		to[size - 1] = from[size - 1];
+	}
+}
+
+/* send.c */
+void mlx_send_ops_set(struct mlx_qp *qp);
+
+/* submit.c */
+void mlx_submit(struct rdmadev_qp *qp);
+
+/* recv.c */
+int mlx_recv(struct rdmadev_qp *qp, uint64_t id, struct rdmadev_sge sge);
+int mlx_recv_burst(struct rdmadev_qp *qp, const struct rdmadev_recv_request *requests,
+		   uint16_t count);
+int mlx_srq_recv_burst(struct rdmadev_srq *srq, const struct rdmadev_recv_request *requests,
+		       uint16_t count);
+/** Post again a receive that the card has taken, and whose completion will never be polled. */
+void mlx_srq_repost(struct mlx_srq *srq, uint16_t index);
+/** Size a ring of at least @p entries, whose WQEs have @p lead bytes before their segments. */
+int mlx_rq_init(struct mlx_rq *rq, uint32_t entries, uint32_t max_sge, size_t lead);
+
+/* poll.c */
+uint16_t mlx_poll(struct rdmadev_cq *cq, struct rdmadev_completion *out, uint16_t max);
+
+/* poll_error.c */
+/** Turn an error CQE into one completion. @return false if the CQE stands for more. */
+bool mlx_poll_error(struct mlx_qp *qp, const struct prm_cqe64 *cqe, struct rdmadev_completion *out);
+/** End in software the requests of a CQ that the card no longer writes. */
+uint16_t mlx_poll_failed(struct mlx_cq *cq, struct rdmadev_completion *out, uint16_t max);
+
+/* cq.c */
+int mlx_cq_create(struct rdmadev *dev, const struct rdmadev_cq_conf *conf, struct rdev_cq **cq);
+void mlx_cq_destroy(struct rdev_object *obj);
+/** Remove the CQEs of a QP that has stopped. */
+void mlx_cq_purge(struct mlx_cq *cq, struct mlx_qp *qp);
+
+/* srq.c */
+int mlx_srq_create(const struct rdmadev_srq_conf *conf, struct rdev_srq **srq);
+int mlx_srq_arm(struct rdev_srq *srq, uint32_t limit);
+void mlx_srq_destroy(struct rdev_object *obj);
+
+/* qp.c */
+int mlx_qp_create(const struct rdev_qp *model, struct rdev_qp **qp);
+int mlx_qp_reset(struct rdev_qp *qp);
+void mlx_qp_destroy(struct rdev_object *obj);
+
+/* qp_state.c */
+/** From the reset state to idle, or to ready for UD. */
+int mlx_qp_start(struct mlx_qp *qp);
+int mlx_qp_connect(struct rdev_qp *qp, const struct rdmadev_endpoint *peer);
+int mlx_qp_to_error(struct mlx_qp *qp);
+int mlx_qp_to_reset(struct mlx_qp *qp);
+int mlx_qp_flush(struct rdev_qp *qp);
+int mlx_qp_state(struct rdev_qp *qp);
+
+/* address.c */
+/** Write an RC QP's path to its peer into a context. */
+int mlx_path_set(struct mlx_dev *dev, uint32_t qpn, const struct rdmadev_endpoint *peer,
+		 uint8_t *path);
+int mlx_ah_create(struct rdmadev_pd *pd, const struct rdmadev_endpoint *peer,
+		  struct rdmadev_ah **ah);
+void mlx_ah_destroy(struct rdev_object *obj);
+
+#endif

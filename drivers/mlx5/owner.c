@@ -1,0 +1,204 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+#include <string.h>
+
+#include "barrier.h"
+#include "owner.h"
+#include "roce.h"
+
+#define GID_INDEX 0
+
+static const struct lifetime {
+	uint16_t create;
+	uint16_t destroy;
+	prm_field_t made; /* the number, in the answer to one and in the other */
+	prm_field_t named;
+} lifetimes[] = {
+	{PRM_CMD_OP_ALLOC_PD, PRM_CMD_OP_DEALLOC_PD, PRM_FIELD(alloc_pd_out, pd),
+	 PRM_FIELD(dealloc_pd_in, pd)},
+	{PRM_CMD_OP_ALLOC_UAR, PRM_CMD_OP_DEALLOC_UAR, PRM_FIELD(alloc_uar_out, uar),
+	 PRM_FIELD(dealloc_uar_in, uar)},
+	{PRM_CMD_OP_ALLOC_Q_COUNTER, PRM_CMD_OP_DEALLOC_Q_COUNTER,
+	 PRM_FIELD(alloc_q_counter_out, counter_set_id),
+	 PRM_FIELD(dealloc_q_counter_in, counter_set_id)},
+	{PRM_CMD_OP_CREATE_UMEM, PRM_CMD_OP_DESTROY_UMEM, PRM_FIELD(create_umem_out, umem_id),
+	 PRM_FIELD(destroy_umem_in, umem_id)},
+	{PRM_CMD_OP_CREATE_MKEY, PRM_CMD_OP_DESTROY_MKEY, PRM_FIELD(create_mkey_out, mkey_index),
+	 PRM_FIELD(destroy_mkey_in, mkey_index)},
+	{PRM_CMD_OP_CREATE_EQ, PRM_CMD_OP_DESTROY_EQ, PRM_FIELD(create_eq_out, eq_number),
+	 PRM_FIELD(destroy_eq_in, eq_number)},
+	{PRM_CMD_OP_CREATE_CQ, PRM_CMD_OP_DESTROY_CQ, PRM_FIELD(create_cq_out, cqn),
+	 PRM_FIELD(destroy_cq_in, cqn)},
+	{PRM_CMD_OP_CREATE_RMP, PRM_CMD_OP_DESTROY_RMP, PRM_FIELD(create_rmp_out, rmpn),
+	 PRM_FIELD(destroy_rmp_in, rmpn)},
+	{PRM_CMD_OP_CREATE_QP, PRM_CMD_OP_DESTROY_QP, PRM_FIELD(create_qp_out, qpn),
+	 PRM_FIELD(destroy_qp_in, qpn)},
+};
+
+static const struct lifetime *
+lifetime_of(uint32_t create)
+{
+	for (size_t i = 0; i < RTE_DIM(lifetimes); i++)
+		if (lifetimes[i].create == create)
+			return &lifetimes[i];
+	return NULL;
+}
+
+int
+mlx_owner_object_create(struct mlx_dev *dev, struct mlx_command command, struct mlx_object *object)
+{
+	const struct lifetime *lifetime = lifetime_of(PRM_GET(nop_in, command.in, opcode));
+	int ret = lifetime != NULL ? mlx_command(dev, NULL, command)
+				   : rdev_fail(EINVAL, "this command makes no object");
+
+	if (ret == 0) {
+		object->id = (uint32_t)prm_get(command.out, lifetime->made);
+		object->made_by = lifetime->create;
+	}
+	return ret;
+}
+
+void
+mlx_owner_object_destroy(struct mlx_dev *dev, struct mlx_object *object)
+{
+	const struct lifetime *lifetime = lifetime_of(object->made_by);
+
+	if (mlx_short_command(dev, object, lifetime->destroy, lifetime->named, object->id) < 0)
+		RDEV_LOG(ERR, "%s", rdmadev_last_error());
+}
+
+static int
+allocate(struct mlx_dev *dev, uint16_t opcode, struct mlx_object *object)
+{
+	uint8_t in[PRM_SIZE(nop_in)] = {0}, out[PRM_SIZE(nop_out)];
+
+	PRM_SET(nop_in, in, opcode, opcode);
+	return mlx_owner_object_create(dev, MLX_COMMAND(in, out), object);
+}
+
+int
+mlx_owner_pd_alloc(struct mlx_dev *dev, struct mlx_object *pd)
+{
+	return allocate(dev, PRM_CMD_OP_ALLOC_PD, pd);
+}
+
+int
+mlx_owner_uar_alloc(struct mlx_dev *dev, struct mlx_uar *uar)
+{
+	return allocate(dev, PRM_CMD_OP_ALLOC_UAR, &uar->object);
+}
+
+int
+mlx_owner_mr_register(struct mlx_dev *dev, uint32_t pd, void *addr, size_t size, uint32_t access,
+		      struct mlx_key *key)
+{
+	uint8_t in[PRM_SIZE(create_mkey_in)] = {0}, out[PRM_SIZE(create_mkey_out)];
+	uint8_t *mkc = PRM_AT(create_mkey_in, in, memory_key_mkey_entry);
+	bool writable = (access & RDMADEV_ACCESS_LOCAL_WRITE) != 0;
+	uint8_t key_byte = dev->next_key_byte++;
+	int ret = dev->access->umem_register(dev, addr, size, writable, &key->umem);
+
+	if (ret < 0)
+		return ret;
+	PRM_SET(nop_in, in, opcode, PRM_CMD_OP_CREATE_MKEY);
+	PRM_SET(create_mkey_in, in, mkey_umem_valid, 1);
+	PRM_SET(create_mkey_in, in, mkey_umem_id, key->umem.id);
+	PRM_SET(mkc, mkc, access_mode_1_0, PRM_MKC_ACCESS_MODE_MTT);
+	PRM_SET(mkc, mkc, lr, 1);
+	PRM_SET(mkc, mkc, lw, writable);
+	PRM_SET(mkc, mkc, rr, (access & RDMADEV_ACCESS_REMOTE_READ) != 0);
+	PRM_SET(mkc, mkc, rw, (access & RDMADEV_ACCESS_REMOTE_WRITE) != 0);
+	PRM_SET(mkc, mkc, a, (access & RDMADEV_ACCESS_REMOTE_ATOMIC) != 0);
+	PRM_SET(mkc, mkc, pd, pd);
+	PRM_SET(mkc, mkc, qpn, prm_low24(UINT32_MAX));
+	PRM_SET(mkc, mkc, mkey_7_0, key_byte);
+	PRM_SET(mkc, mkc, start_addr, (uintptr_t)addr);
+	PRM_SET(mkc, mkc, len, size);
+	ret = mlx_owner_object_create(dev, MLX_COMMAND(in, out), &key->object);
+	if (ret < 0)
+		dev->access->umem_deregister(dev, &key->umem);
+	key->key = key->object.id << 8 | key_byte;
+	return ret;
+}
+
+void
+mlx_owner_mr_deregister(struct mlx_dev *dev, struct mlx_key *key)
+{
+	mlx_object_destroy(dev, &key->object);
+	dev->access->umem_deregister(dev, &key->umem);
+}
+
+int
+mlx_owner_resolve(struct mlx_dev *dev __rte_unused, const struct rdmadev_endpoint *peer,
+		  uint8_t mac[6], uint8_t *gid_index)
+{
+	memcpy(mac, peer->mac, sizeof(peer->mac));
+	*gid_index = GID_INDEX;
+	return 0;
+}
+
+int
+mlx_owner_set_gid(struct mlx_dev *dev, const uint8_t gid[16])
+{
+	uint8_t in[PRM_SIZE(set_roce_address_in)] = {0}, out[PRM_SIZE(nop_out)];
+	uint8_t *entry = PRM_AT(set_roce_address_in, in, roce_address);
+	struct rdmadev_info *info = &dev->base.info;
+
+	memcpy(info->gid, gid, sizeof(info->gid));
+	PRM_SET(nop_in, in, opcode, PRM_CMD_OP_SET_ROCE_ADDRESS);
+	PRM_SET(set_roce_address_in, in, roce_address_index, GID_INDEX);
+	memcpy(PRM_AT(roce_addr_layout, entry, source_l3_address), gid, sizeof(info->gid));
+	memcpy(PRM_AT(roce_addr_layout, entry, source_mac_47_32), info->mac, sizeof(info->mac));
+	PRM_SET(roce_addr_layout, entry, roce_version, PRM_ROCE_VERSION_2);
+	PRM_SET(roce_addr_layout, entry, roce_l3_type,
+		roce_gid_is_ipv4(gid) ? PRM_ROCE_L3_TYPE_IPV4 : PRM_ROCE_L3_TYPE_IPV6);
+	return mlx_command(dev, NULL, MLX_COMMAND(in, out));
+}
+
+void
+mlx_owner_eq_command(const struct mlx_uar *uar, uint8_t in[PRM_SIZE(create_eq_in)])
+{
+	static const uint8_t wanted[] = {
+		PRM_EVENT_TYPE_CQ_ERROR,	   PRM_EVENT_TYPE_WQ_CATAS_ERROR,
+		PRM_EVENT_TYPE_WQ_INVAL_REQ_ERROR, PRM_EVENT_TYPE_WQ_ACCESS_ERROR,
+		PRM_EVENT_TYPE_SRQ_LAST_WQE,	   PRM_EVENT_TYPE_SRQ_RQ_LIMIT,
+	};
+	uint8_t *eqc = PRM_AT(create_eq_in, in, eq_context_entry);
+	uint64_t mask = 0;
+
+	for (size_t i = 0; i < RTE_DIM(wanted); i++)
+		mask |= UINT64_C(1) << wanted[i];
+	PRM_SET(nop_in, in, opcode, PRM_CMD_OP_CREATE_EQ);
+	PRM_SET(eqc, eqc, log_eq_size, MLX_LOG_EQ_SIZE);
+	PRM_SET(eqc, eqc, uar_page, uar->object.id);
+	prm_store64(PRM_AT(create_eq_in, in, event_bitmask), mask);
+}
+
+void
+mlx_owner_eq_attach(struct mlx_owner *owner, void *ring, const struct mlx_uar *uar)
+{
+	owner->eq_ring = ring;
+	/* The control thread polls, so the EQ is never armed. */
+	owner->eq_doorbell = (rte_be32_t *)(uar->page + PRM_EQ_DOORBELL_UPDATE);
+	for (uint32_t i = 0; i < 1u << MLX_LOG_EQ_SIZE; i++)
+		owner->eq_ring[i].owner = 1;
+}
+
+bool
+mlx_owner_next_event(struct mlx_dev *dev, struct prm_eqe *eqe)
+{
+	struct mlx_owner *owner = (struct mlx_owner *)dev;
+	struct prm_eqe *slot = &owner->eq_ring[owner->eq_consumer % (1u << MLX_LOG_EQ_SIZE)];
+
+	if (((__atomic_load_n(&slot->owner, __ATOMIC_RELAXED) ^
+	      owner->eq_consumer >> MLX_LOG_EQ_SIZE) &
+	     1) != 0)
+		return false;
+	mlx_from_device_barrier();
+	*eqe = *slot;
+	mlx_release_barrier();
+	mlx_record_write(owner->eq_doorbell, dev->eqn << 24 | prm_low24(++owner->eq_consumer));
+	return true;
+}

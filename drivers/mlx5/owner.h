@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/*
+ * What a process does when the whole HCA is its own, and no kernel driver does it: objects by
+ * raw commands, the GID, and an event queue. These fill most of struct mlx_access.
+ */
+
+#ifndef MLX_OWNER_H
+#define MLX_OWNER_H
+
+#include "mlx.h"
+
+/* 64 bytes each. An event for every QP of a large program fits between two collections. */
+#define MLX_LOG_EQ_SIZE 14
+
+struct mlx_owner {
+	struct mlx_dev dev;
+	struct prm_eqe *eq_ring;
+	rte_be32_t *eq_doorbell;
+	uint32_t eq_consumer;
+};
+
+int mlx_owner_object_create(struct mlx_dev *dev, struct mlx_command command,
+			    struct mlx_object *object);
+void mlx_owner_object_destroy(struct mlx_dev *dev, struct mlx_object *object);
+int mlx_owner_pd_alloc(struct mlx_dev *dev, struct mlx_object *pd);
+/** The caller maps the page. */
+int mlx_owner_uar_alloc(struct mlx_dev *dev, struct mlx_uar *uar);
+int mlx_owner_mr_register(struct mlx_dev *dev, uint32_t pd, void *addr, size_t size,
+			  uint32_t access, struct mlx_key *key);
+void mlx_owner_mr_deregister(struct mlx_dev *dev, struct mlx_key *key);
+int mlx_owner_resolve(struct mlx_dev *dev, const struct rdmadev_endpoint *peer, uint8_t mac[6],
+		      uint8_t *gid_index);
+bool mlx_owner_next_event(struct mlx_dev *dev, struct prm_eqe *eqe);
+
+/** Make @p gid the device's address. */
+int mlx_owner_set_gid(struct mlx_dev *dev, const uint8_t gid[16]);
+/** Fill in CREATE_EQ, all but the ring's pages. */
+void mlx_owner_eq_command(const struct mlx_uar *uar, uint8_t in[PRM_SIZE(create_eq_in)]);
+/** Take the ring of the EQ that is now dev.eqn, before any event can come. */
+void mlx_owner_eq_attach(struct mlx_owner *owner, void *ring, const struct mlx_uar *uar);
+
+#endif

@@ -1,0 +1,113 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Completions of requests that failed: from the card's error CQEs, or made here in their place. */
+
+#include "mlx_queue.h"
+
+static uint8_t
+status_of(uint8_t syndrome)
+{
+	static const uint8_t statuses[UINT8_MAX + 1] = {
+		[PRM_CQE_SYNDROME_LOCAL_LENGTH_ERR] = RDMADEV_LOCAL_LENGTH,
+		[PRM_CQE_SYNDROME_LOCAL_QP_OP_ERR] = RDMADEV_LOCAL_OPERATION,
+		[PRM_CQE_SYNDROME_LOCAL_PROT_ERR] = RDMADEV_LOCAL_PROTECTION,
+		[PRM_CQE_SYNDROME_WR_FLUSH_ERR] = RDMADEV_FLUSHED,
+		[PRM_CQE_SYNDROME_BAD_RESP_ERR] = RDMADEV_BAD_RESPONSE,
+		[PRM_CQE_SYNDROME_LOCAL_ACCESS_ERR] = RDMADEV_LOCAL_ACCESS,
+		[PRM_CQE_SYNDROME_REMOTE_INVAL_REQ_ERR] = RDMADEV_REMOTE_INVALID,
+		[PRM_CQE_SYNDROME_REMOTE_ACCESS_ERR] = RDMADEV_REMOTE_ACCESS,
+		[PRM_CQE_SYNDROME_REMOTE_OP_ERR] = RDMADEV_REMOTE_OPERATION,
+		[PRM_CQE_SYNDROME_TRANSPORT_RETRY_EXC_ERR] = RDMADEV_RETRY_EXCEEDED,
+		[PRM_CQE_SYNDROME_RNR_RETRY_EXC_ERR] = RDMADEV_RNR_EXCEEDED,
+		[PRM_CQE_SYNDROME_REMOTE_ABORTED_ERR] = RDMADEV_REMOTE_OPERATION,
+	};
+
+	return statuses[syndrome] != RDMADEV_OK ? statuses[syndrome] : RDMADEV_DEVICE_ERROR;
+}
+
+static struct rdmadev_completion
+fail_send(struct mlx_qp *qp, uint16_t block, uint8_t status)
+{
+	const struct mlx_send_entry *entry = &qp->sq.entries[block & qp->sq.mask];
+
+	qp->sq.tail = entry->end;
+	qp->sq.failed = true;
+	qp->send_errors++;
+	return (struct rdmadev_completion){
+		.id = entry->id, .qp = &qp->base.pub, .op = entry->op, .status = status};
+}
+
+static struct rdmadev_completion
+fail_receive(struct mlx_qp *qp, uint16_t counter, uint8_t status)
+{
+	struct mlx_rq *rq = qp->srq != NULL ? &qp->srq->rq : &qp->rq;
+	uint64_t id = rq->ids[counter & rq->mask];
+
+	if (qp->srq != NULL)
+		mlx_srq_release(qp->srq, counter & rq->mask);
+	else
+		rq->tail++;
+	qp->recv_errors++;
+	return (struct rdmadev_completion){
+		.id = id, .qp = &qp->base.pub, .op = RDMADEV_OP_RECV, .status = status};
+}
+
+static bool
+has_submitted(const struct mlx_sq *sq)
+{
+	return sq->tail.request != sq->rung.request;
+}
+
+bool
+mlx_poll_error(struct mlx_qp *qp, const struct prm_cqe64 *cqe, struct rdmadev_completion *out)
+{
+	uint16_t counter = rte_be_to_cpu_16(cqe->wqe_counter);
+	uint8_t status = status_of(cqe->syndrome);
+
+	rdev_qp_blame(&qp->base, status);
+	if (cqe->op_own >> 4 != PRM_CQE_REQ_ERR) {
+		*out = fail_receive(qp, qp->srq != NULL ? counter : (uint16_t)qp->rq.tail, status);
+		return true;
+	}
+	/* A card need not give each unsignalled WQE a flush CQE; after an error, none has run. */
+	if (qp->sq.failed && qp->sq.tail.block != counter && has_submitted(&qp->sq)) {
+		*out = fail_send(qp, qp->sq.tail.block, RDMADEV_FLUSHED);
+		return false;
+	}
+	*out = fail_send(qp, counter, status);
+	return true;
+}
+
+static uint16_t
+flush_qp(const struct mlx_cq *cq, struct mlx_qp *qp, struct rdmadev_completion *out, uint16_t max)
+{
+	uint16_t count = 0;
+
+	if (qp->base.conf.send_cq == &cq->base.pub)
+		while (count < max && has_submitted(&qp->sq))
+			out[count++] = fail_send(qp, qp->sq.tail.block, RDMADEV_FLUSHED);
+	if (qp->base.conf.recv_cq == &cq->base.pub)
+		while (count < max && qp->rq.tail != qp->rq.head)
+			out[count++] = fail_receive(qp, (uint16_t)qp->rq.tail, RDMADEV_FLUSHED);
+	return count;
+}
+
+uint16_t
+mlx_poll_failed(struct mlx_cq *cq, struct rdmadev_completion *out, uint16_t max)
+{
+	struct rdmadev *dev = cq->base.obj.dev;
+	struct rdev_object *obj;
+	uint16_t count = 0;
+
+	if (pthread_mutex_trylock(&dev->lock) != 0)
+		return 0;
+	/* Whatever the card wrote before it stopped comes first. */
+	if (mlx_cqe_at(cq, cq->consumer) == NULL)
+		TAILQ_FOREACH(obj, &dev->objects[RDEV_QP], link)
+			count += flush_qp(cq, container_of(obj, struct mlx_qp, base.obj),
+					  out + count, max - count);
+	pthread_mutex_unlock(&dev->lock);
+	return count;
+}

@@ -1,0 +1,224 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Making, emptying and ending QPs. */
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include <rte_cycles.h>
+
+#include "mlx_queue.h"
+
+#define LOG_RQ_STRIDE_BASE 4
+#define DRAIN_WAIT_US 100
+#define DRAIN_WAITS 10000
+
+static uint32_t
+blocks_per_request(const struct rdmadev_qp_conf *conf)
+{
+	size_t address = conf->type == RDMADEV_QP_UD ? sizeof(struct prm_av)
+						     : sizeof(struct prm_wqe_raddr_seg);
+	uint32_t header = (sizeof(struct prm_wqe_ctrl_seg) + address) / PRM_SEND_WQE_DS;
+
+	return prm_wqe_blocks(header +
+			      RTE_MAX(conf->max_send_sge, prm_inline_units(conf->max_inline)));
+}
+
+/* The ring has room for the largest request in every place, so counting requests is enough. */
+static int
+size_send_queue(const struct mlx_dev *dev, struct mlx_qp *qp)
+{
+	const struct rdmadev_qp_conf *conf = &qp->base.conf;
+	uint32_t blocks = blocks_per_request(conf);
+	uint32_t max_depth = dev->base.info.max_send_depth / blocks;
+
+	if (conf->send_depth == 0)
+		return 0;
+	if (conf->send_depth > max_depth)
+		return rdev_fail(EINVAL,
+				 "send_depth %u is out of range: with max_send_sge %u and "
+				 "max_inline %u, give 0 to %u",
+				 conf->send_depth, conf->max_send_sge, conf->max_inline, max_depth);
+	qp->sq.mask = rte_align32pow2(conf->send_depth * blocks) - 1;
+	qp->sq.entries = rdev_zalloc((qp->sq.mask + 1) * sizeof(*qp->sq.entries));
+	return qp->sq.entries != NULL ? 0 : -ENOMEM;
+}
+
+static int
+make_rings(struct mlx_dev *dev, struct mlx_qp *qp)
+{
+	const struct rdmadev_qp_conf *conf = &qp->base.conf;
+	size_t rq_size, sq_size;
+	int ret = size_send_queue(dev, qp);
+
+	if (ret == 0 && conf->recv_depth > 0)
+		ret = mlx_rq_init(&qp->rq, conf->recv_depth, conf->max_recv_sge, 0);
+	if (ret < 0)
+		return ret;
+	rq_size = conf->recv_depth > 0 ? (size_t)(qp->rq.mask + 1) << qp->rq.log_stride : 0;
+	sq_size = conf->send_depth > 0 ? (size_t)(qp->sq.mask + 1) * PRM_SEND_WQE_BB : 0;
+	ret = mlx_ring_alloc(dev, &qp->memory, rq_size + sq_size);
+	if (ret < 0)
+		return ret;
+	qp->rq.ring = qp->memory.memory;
+	qp->sq.ring = qp->memory.memory + rq_size;
+	return 0;
+}
+
+static int
+create_in_firmware(struct mlx_dev *dev, struct mlx_qp *qp)
+{
+	uint8_t in[PRM_SIZE(create_qp_in)] = {0}, out[PRM_SIZE(create_qp_out)];
+	uint8_t *qpc = PRM_AT(create_qp_in, in, qpc);
+	const struct rdmadev_qp_conf *conf = &qp->base.conf;
+
+	PRM_SET(nop_in, in, opcode, PRM_CMD_OP_CREATE_QP);
+	PRM_SET(create_qp_in, in, wq_umem_valid, 1);
+	PRM_SET(create_qp_in, in, wq_umem_id, qp->memory.umem.id);
+	PRM_SET(qpc, qpc, dbr_umem_valid, 1);
+	PRM_SET(qpc, qpc, dbr_umem_id, qp->memory.umem.id);
+	PRM_SET(qpc, qpc, dbr_addr, mlx_record_offset(&qp->memory));
+
+	PRM_SET(qpc, qpc, st, conf->type == RDMADEV_QP_UD ? PRM_QPC_ST_UD : PRM_QPC_ST_RC);
+	PRM_SET(qpc, qpc, pm_state, PRM_QPC_PM_STATE_MIGRATED);
+	PRM_SET(qpc, qpc, pd, mlx_pd_number(conf->pd));
+	PRM_SET(qpc, qpc, uar_page, mlx_cq_of(conf->send_cq)->uar.object.id);
+	PRM_SET(qpc, qpc, cqn_snd, mlx_cq_of(conf->send_cq)->object.id);
+	PRM_SET(qpc, qpc, cqn_rcv, mlx_cq_of(conf->recv_cq)->object.id);
+	PRM_SET(qpc, qpc, ts_format, dev->caps.timestamp_format ? PRM_TIMESTAMP_FORMAT_DEFAULT : 0);
+	PRM_SET(qpc, qpc, no_sq, conf->send_depth == 0);
+	PRM_SET(qpc, qpc, log_sq_size, rte_log2_u32(qp->sq.mask + 1));
+	if (qp->srq != NULL) {
+		PRM_SET(qpc, qpc, rq_type, PRM_SRQ_RQ);
+		PRM_SET(qpc, qpc, srqn_rmpn_xrqn, qp->srq->object.id);
+	} else if (conf->recv_depth == 0) {
+		PRM_SET(qpc, qpc, rq_type, PRM_ZERO_LEN_RQ);
+	} else {
+		PRM_SET(qpc, qpc, log_rq_size, rte_log2_u32(qp->rq.mask + 1));
+		PRM_SET(qpc, qpc, log_rq_stride, qp->rq.log_stride - LOG_RQ_STRIDE_BASE);
+	}
+	/* For receives only: a fenced request must find an earlier read's bytes in memory. */
+	if (dev->caps.scatter_to_cqe && conf->type == RDMADEV_QP_RC)
+		PRM_SET(qpc, qpc, cs_res, PRM_QPC_CS_RES_UP_TO_32B);
+	return dev->access->object_create(dev, MLX_COMMAND(in, out), &qp->object);
+}
+
+static void
+init_datapath(const struct mlx_dev *dev, struct mlx_qp *qp)
+{
+	const struct rdmadev_qp_conf *conf = &qp->base.conf;
+
+	qp->base.qpn = qp->object.id;
+	qp->base.pub.submit = dev->access->submit;
+	qp->base.pub.recv = mlx_recv;
+	qp->base.pub.recv_burst = mlx_recv_burst;
+	mlx_send_ops_set(qp);
+	qp->sq.qpn_ds = rte_cpu_to_be_32(qp->base.qpn << 8);
+	qp->sq.record = &qp->memory.record[PRM_SND_DBR];
+	qp->sq.doorbell = &mlx_cq_of(conf->send_cq)->doorbell;
+	qp->sq.signal_interval = (conf->send_depth + 1) / 2;
+	qp->sq.max_inline = conf->max_inline;
+	qp->sq.max_msg_size = dev->base.info.max_msg_size;
+	qp->rq.record = &qp->memory.record[PRM_RCV_DBR];
+	qp->rq.depth = conf->recv_depth;
+	qp->rq.pd = conf->pd;
+}
+
+static void
+qp_free(struct mlx_dev *dev, struct mlx_qp *qp)
+{
+	if (qp->object.made_by != 0)
+		mlx_map_clear(&dev->qps, qp->object.id);
+	mlx_object_destroy(dev, &qp->object);
+	mlx_counter_set_destroy(dev, &qp->counters);
+	mlx_ring_free(dev, &qp->memory);
+	free(qp->sq.entries);
+	free(qp->rq.ids);
+	free(qp);
+}
+
+int
+mlx_qp_create(const struct rdev_qp *model, struct rdev_qp **out)
+{
+	struct mlx_dev *dev = mlx_dev_of(&model->obj);
+	struct mlx_qp *qp = rdev_zalloc(sizeof(*qp));
+	int ret;
+
+	if (qp == NULL)
+		return -ENOMEM;
+	qp->base = *model;
+	qp->srq = (struct mlx_srq *)model->conf.srq;
+	ret = make_rings(dev, qp) ?: create_in_firmware(dev, qp);
+	if (ret == 0 && (model->conf.flags & RDMADEV_QP_OWN_COUNTERS) != 0)
+		ret = mlx_counter_set_create(dev, &qp->counters);
+	if (ret == 0) {
+		init_datapath(dev, qp);
+		ret = mlx_map_set(&dev->qps, qp->base.qpn, qp) ?: mlx_qp_start(qp);
+	}
+	if (ret < 0) {
+		qp_free(dev, qp);
+		return ret;
+	}
+	*out = &qp->base;
+	return 0;
+}
+
+/* Only the last-WQE event says that every shared receive which the QP took has its CQE. */
+static void
+drain_shared_receives(struct mlx_qp *qp)
+{
+	if (mlx_qp_to_error(qp) < 0)
+		return;
+	for (int i = 0; i < DRAIN_WAITS; i++) {
+		mlx_collect_events(qp->base.obj.dev);
+		if (qp->drained)
+			return;
+		usleep(DRAIN_WAIT_US);
+	}
+	RDEV_LOG(WARNING, "QP 0x%x did not report its last receive; one may be lost", qp->base.qpn);
+}
+
+static int
+stop_and_purge(struct mlx_qp *qp)
+{
+	const struct rdmadev_qp_conf *conf = &qp->base.conf;
+	int ret;
+
+	if (qp->srq != NULL)
+		drain_shared_receives(qp);
+	ret = mlx_qp_to_reset(qp);
+	mlx_cq_purge(mlx_cq_of(conf->send_cq), qp);
+	if (conf->recv_cq != conf->send_cq)
+		mlx_cq_purge(mlx_cq_of(conf->recv_cq), qp);
+	/* So that no event of this life is taken for one of the next, or of another QP's. */
+	mlx_collect_events(qp->base.obj.dev);
+	return ret;
+}
+
+int
+mlx_qp_reset(struct rdev_qp *base)
+{
+	struct mlx_qp *qp = (struct mlx_qp *)base;
+	struct mlx_sq *sq = &qp->sq;
+	int ret = stop_and_purge(qp);
+
+	sq->head = sq->depth = 0;
+	sq->tail = sq->rung = (struct mlx_position){0, (uint16_t)sq->posted};
+	sq->signalled_at = (uint16_t)sq->posted;
+	sq->failed = false;
+	qp->rq.head = qp->rq.tail = 0;
+	*sq->record = *qp->rq.record = 0;
+	qp->drained = false;
+	return ret ?: mlx_qp_start(qp);
+}
+
+void
+mlx_qp_destroy(struct rdev_object *obj)
+{
+	struct mlx_qp *qp = container_of(obj, struct mlx_qp, base.obj);
+
+	stop_and_purge(qp);
+	qp_free(mlx_dev_of(obj), qp);
+}

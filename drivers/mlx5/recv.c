@@ -1,0 +1,158 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Writing receive WQEs, for a QP's own queue and for a shared one. */
+
+#include "barrier.h"
+#include "mlx_queue.h"
+
+#define MAX_SEGMENT ((uint32_t)INT32_MAX) /* the next bit would mark it inline */
+
+static const struct prm_wqe_data_seg end_of_list = {.lkey = RTE_BE32(PRM_INVALID_LKEY)};
+
+int
+mlx_rq_init(struct mlx_rq *rq, uint32_t entries, uint32_t max_sge, size_t lead)
+{
+	uint32_t stride = rte_align32pow2(lead + max_sge * sizeof(struct prm_wqe_data_seg));
+
+	/* The send ring follows, and starts on a block. */
+	rq->mask = rte_align32pow2(RTE_MAX(entries, PRM_SEND_WQE_BB / stride)) - 1;
+	rq->log_stride = rte_log2_u32(stride);
+	rq->slots = (stride - lead) / sizeof(struct prm_wqe_data_seg);
+	rq->max_sge = max_sge;
+	rq->ids = rdev_zalloc((rq->mask + 1) * sizeof(*rq->ids));
+	return rq->ids != NULL ? 0 : -ENOMEM;
+}
+
+/* Empty segments are left out: to the card, a count of zero means 2 GiB. */
+static __rte_noinline int
+write_any(struct mlx_rq *rq, uint32_t index, const struct rdmadev_recv_request *request)
+{
+	struct prm_wqe_data_seg *segments = mlx_rq_segments(rq, index);
+	uint32_t used = 0;
+
+	if (rq->depth == 0)
+		return rdev_fail(EINVAL, "the QP has no receive queue of its own: give it a "
+					 "recv_depth, or post to its shared queue");
+	if (request->nb_sge > rq->max_sge)
+		return rdev_fail(E2BIG, "%u segments are too many: the receive queue's limit is %u",
+				 request->nb_sge, rq->max_sge);
+	if (rq->head - rq->tail >= rq->depth)
+		return -ENOSPC;
+	for (uint16_t i = 0; i < request->nb_sge; i++) {
+		if (request->sge[i].length > MAX_SEGMENT)
+			return rdev_fail(EMSGSIZE,
+					 "%u bytes are too many: the limit for a segment is %u",
+					 request->sge[i].length, MAX_SEGMENT);
+		if (request->sge[i].length > 0)
+			segments[used++] = mlx_data_seg(request->sge[i]);
+	}
+	if (used < rq->slots)
+		segments[used] = end_of_list;
+	rq->ids[index] = request->id;
+	return 0;
+}
+
+/** @return false, having done nothing, if the request needs write_any(). */
+static __rte_always_inline bool
+write_simple(struct mlx_rq *rq, uint32_t index, uint64_t id, struct rdmadev_sge sge)
+{
+	struct prm_wqe_data_seg *segments = mlx_rq_segments(rq, index);
+
+	if (unlikely(rq->head - rq->tail >= rq->depth || sge.length - 1 >= MAX_SEGMENT))
+		return false;
+	segments[0] = mlx_data_seg(sge);
+	if (unlikely(rq->slots > 1))
+		segments[1] = end_of_list;
+	rq->ids[index] = id;
+	return true;
+}
+
+static __rte_always_inline void
+announce(const struct mlx_rq *rq)
+{
+	mlx_record_write(rq->record, (uint16_t)rq->head);
+}
+
+static __rte_always_inline void
+pop_free(struct mlx_srq *srq)
+{
+	srq->first_free = rte_be_to_cpu_16(mlx_srq_link(srq, srq->first_free)->next_wqe_index);
+}
+
+/** @param srq NULL for a QP's own ring, whose entries are used in order. */
+static __rte_always_inline int
+post_burst(struct mlx_rq *rq, struct mlx_srq *srq, const struct rdmadev_recv_request *requests,
+	   uint16_t count)
+{
+	const struct rdmadev_recv_request *request;
+	int ret = 0;
+
+	for (request = requests; request != requests + count; request++) {
+		uint32_t index = srq != NULL ? srq->first_free : rq->head & rq->mask;
+
+		if (unlikely(request->nb_sge != 1 ||
+			     !write_simple(rq, index, request->id, *request->sge))) {
+			ret = write_any(rq, index, request);
+			if (ret < 0)
+				break;
+		}
+		rq->head++;
+		if (srq != NULL)
+			pop_free(srq);
+	}
+	if (request == requests)
+		return ret;
+	announce(rq);
+	return (int)(request - requests);
+}
+
+int
+mlx_recv_burst(struct rdmadev_qp *qp, const struct rdmadev_recv_request *requests, uint16_t count)
+{
+	return post_burst(&((struct mlx_qp *)qp)->rq, NULL, requests, count);
+}
+
+int
+mlx_srq_recv_burst(struct rdmadev_srq *handle, const struct rdmadev_recv_request *requests,
+		   uint16_t count)
+{
+	struct mlx_srq *srq = (struct mlx_srq *)handle;
+
+	return post_burst(&srq->rq, srq, requests, count);
+}
+
+static __rte_noinline int
+recv_as_burst(struct rdmadev_qp *qp, uint64_t id, struct rdmadev_sge sge)
+{
+	struct rdmadev_recv_request request = {id, &sge, 1};
+
+	return RTE_MIN(mlx_recv_burst(qp, &request, 1), 0);
+}
+
+int
+mlx_recv(struct rdmadev_qp *qp, uint64_t id, struct rdmadev_sge sge)
+{
+	struct mlx_rq *rq = &((struct mlx_qp *)qp)->rq;
+
+	if (unlikely(!write_simple(rq, rq->head & rq->mask, id, sge)))
+		return recv_as_burst(qp, id, sge);
+	rq->head++;
+	announce(rq);
+	return 0;
+}
+
+void
+mlx_srq_repost(struct mlx_srq *srq, uint16_t index)
+{
+	struct mlx_rq *rq = &srq->rq;
+
+	mlx_srq_release(srq, index);
+	memcpy(mlx_rq_segments(rq, srq->first_free), mlx_rq_segments(rq, index),
+	       rq->slots * sizeof(struct prm_wqe_data_seg));
+	rq->ids[srq->first_free] = rq->ids[index];
+	pop_free(srq);
+	rq->head++;
+	announce(rq);
+}

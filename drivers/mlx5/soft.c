@@ -1,0 +1,311 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Reaching the software HCA: the only file that knows both it and the driver. */
+
+#include <stdlib.h>
+
+#include <rte_malloc.h>
+
+#include "../softhca/softhca.h"
+#include "mlx_queue.h"
+#include "owner.h"
+#include "soft_iommu.h"
+
+#define MAX_LOG_PAGE_SIZE 31u
+
+struct mlx_soft {
+	struct mlx_owner owner;
+	struct softhca *hca;
+	struct soft_iommu iommu;
+	struct mlx_uar eq_uar;
+	void *eq_memory;
+};
+
+static struct softhca *
+hca_of(const struct mlx_dev *dev)
+{
+	return ((const struct mlx_soft *)dev)->hca;
+}
+
+static int
+soft_command(struct mlx_dev *dev, const struct mlx_object *on __rte_unused,
+	     struct mlx_command command)
+{
+	softhca_command(hca_of(dev), command.in, command.in_size, command.out, command.out_size);
+	return 0;
+}
+
+static int
+soft_uar_alloc(struct mlx_dev *dev, struct mlx_uar *uar)
+{
+	int ret = mlx_owner_uar_alloc(dev, uar);
+
+	if (ret == 0) {
+		uar->page = softhca_uar_page(hca_of(dev), uar->object.id);
+		uar->blueflame = true;
+	}
+	return ret;
+}
+
+/* One page spans the umem, as under libmlx5's VFIO provider, so the same limits bind us. */
+static int
+create_umem(struct mlx_dev *dev, const struct soft_mapping *mapping, struct mlx_object *umem)
+{
+	uint64_t offset = mapping->iova % PRM_ADAPTER_PAGE_SIZE, span = offset + mapping->size;
+	uint32_t log_page = RTE_MIN(rte_log2_u64(RTE_ALIGN_CEIL(span, PRM_ADAPTER_PAGE_SIZE)),
+				    MAX_LOG_PAGE_SIZE);
+	uint64_t pages = ((span - 1) >> log_page) + 1;
+	size_t in_size = PRM_SIZE(create_umem_in) + pages * PRM_SIZE(mtt);
+	uint8_t *in = rdev_zalloc(in_size), *context, out[PRM_SIZE(create_umem_out)];
+	int ret;
+
+	if (in == NULL)
+		return -ENOMEM;
+	context = PRM_AT(create_umem_in, in, umem);
+	PRM_SET(nop_in, in, opcode, PRM_CMD_OP_CREATE_UMEM);
+	PRM_SET(umem, context, log_page_size, log_page - PRM_ADAPTER_PAGE_SHIFT);
+	PRM_SET(umem, context, page_offset, offset);
+	PRM_SET(umem, context, num_of_mtt, pages);
+	for (uint64_t i = 0; i < pages; i++) {
+		uint8_t *entry = PRM_AT(umem, context, mtt) + i * PRM_SIZE(mtt);
+
+		prm_store64(entry, mapping->iova - offset + (i << log_page));
+		PRM_SET(mtt, entry, rd_en, 1);
+		PRM_SET(mtt, entry, wr_en, mapping->writable);
+	}
+	ret = mlx_owner_object_create(dev, (struct mlx_command){in, in_size, out, sizeof(out)},
+				      umem);
+	free(in);
+	return ret;
+}
+
+static int
+soft_umem_register(struct mlx_dev *dev, void *addr, size_t size, bool writable,
+		   struct mlx_object *umem)
+{
+	struct soft_iommu *iommu = &((struct mlx_soft *)dev)->iommu;
+	struct soft_mapping *mapping;
+	int ret = soft_iommu_map(iommu, addr, size, writable, &mapping);
+
+	if (ret < 0)
+		return ret;
+	umem->handle = mapping;
+	ret = create_umem(dev, mapping, umem);
+	if (ret < 0)
+		soft_iommu_unmap(iommu, mapping);
+	return ret;
+}
+
+static void
+soft_umem_deregister(struct mlx_dev *dev, struct mlx_object *umem)
+{
+	struct soft_mapping *mapping = umem->handle;
+
+	mlx_object_destroy(dev, umem);
+	soft_iommu_unmap(&((struct mlx_soft *)dev)->iommu, mapping);
+}
+
+/* The driver's own submit and poll run unchanged. Around them, the HCA borrows the core. */
+static void
+soft_submit(struct rdmadev_qp *qp)
+{
+	const struct mlx_cq *cq = mlx_cq_of(((struct rdev_qp *)qp)->conf.send_cq);
+
+	mlx_submit(qp);
+	softhca_doorbell(hca_of(mlx_dev_of(&cq->base.obj)), cq->uar.object.id);
+}
+
+static uint16_t
+soft_poll(struct rdmadev_cq *handle, struct rdmadev_completion *out, uint16_t max)
+{
+	const struct mlx_cq *cq = mlx_cq_of(handle);
+
+	softhca_poll(hca_of(mlx_dev_of(&cq->base.obj)), cq->object.id);
+	return mlx_poll(handle, out, max);
+}
+
+static void
+soft_progress(struct mlx_dev *dev)
+{
+	softhca_progress(hca_of(dev));
+}
+
+static uint32_t
+soft_service(struct mlx_dev *dev)
+{
+	return softhca_service(hca_of(dev));
+}
+
+static void
+soft_counters(struct mlx_dev *dev, struct rdev_counters *counters)
+{
+	const char *name;
+	uint64_t value;
+
+	for (unsigned int i = 0; (name = softhca_counter(hca_of(dev), i, &value)) != NULL; i++)
+		rdev_counter_add(counters, name, value);
+}
+
+static const char *
+soft_explain(struct mlx_dev *dev, uint32_t syndrome)
+{
+	return softhca_syndrome_str(hca_of(dev), syndrome);
+}
+
+static void
+soft_close(struct mlx_dev *dev)
+{
+	struct mlx_soft *soft = (struct mlx_soft *)dev;
+
+	if (soft->hca != NULL)
+		softhca_destroy(soft->hca);
+	rte_free(soft->eq_memory);
+	soft_iommu_free(&soft->iommu);
+	free(soft);
+}
+
+static const struct mlx_access soft_access = {
+	.command = soft_command,
+	.object_create = mlx_owner_object_create,
+	.object_destroy = mlx_owner_object_destroy,
+	.pd_alloc = mlx_owner_pd_alloc,
+	.uar_alloc = soft_uar_alloc,
+	.umem_register = soft_umem_register,
+	.umem_deregister = soft_umem_deregister,
+	.mr_register = mlx_owner_mr_register,
+	.mr_deregister = mlx_owner_mr_deregister,
+	.resolve = mlx_owner_resolve,
+	.next_event = mlx_owner_next_event,
+	.service = soft_service,
+	.close = soft_close,
+	.submit = soft_submit,
+	.poll = soft_poll,
+	.progress = soft_progress,
+	.counters = soft_counters,
+	.explain = soft_explain,
+};
+
+static int
+ask_for_host_atomics(struct mlx_dev *dev)
+{
+	uint8_t in[PRM_SIZE(set_hca_cap_in)] = {0}, out[PRM_SIZE(nop_out)];
+
+	PRM_SET(nop_in, in, opcode, PRM_CMD_OP_SET_HCA_CAP);
+	PRM_SET(nop_in, in, op_mod, PRM_CAP_ATOMIC << 1);
+	PRM_SET(atomic_caps, PRM_AT(set_hca_cap_in, in, capability), atomic_req_8B_endianness_mode,
+		1);
+	return mlx_command(dev, NULL, MLX_COMMAND(in, out));
+}
+
+static int
+enable_roce(struct mlx_dev *dev)
+{
+	uint8_t in[PRM_SIZE(modify_nic_vport_context_in)] = {0}, out[PRM_SIZE(nop_out)];
+
+	PRM_SET(nop_in, in, opcode, PRM_CMD_OP_MODIFY_NIC_VPORT_CONTEXT);
+	PRM_SET(modify_nic_vport_field_select,
+		PRM_AT(modify_nic_vport_context_in, in, field_select), roce_en, 1);
+	PRM_SET(nic_vport_context, PRM_AT(modify_nic_vport_context_in, in, nic_vport_context),
+		roce_en, 1);
+	return mlx_command(dev, NULL, MLX_COMMAND(in, out));
+}
+
+static int
+create_eq(struct mlx_soft *soft)
+{
+	const size_t size = sizeof(struct prm_eqe) << MLX_LOG_EQ_SIZE;
+	uint8_t in[PRM_SIZE(create_eq_in) + PRM_SIZE(mtt)] = {0}, out[PRM_SIZE(create_eq_out)];
+	struct mlx_dev *dev = &soft->owner.dev;
+	struct soft_mapping *mapping;
+	struct mlx_object eq = {0};
+	int ret;
+
+	soft->eq_memory = mlx_dma_alloc(dev, size);
+	if (soft->eq_memory == NULL)
+		return -ENOMEM;
+	ret = soft_uar_alloc(dev, &soft->eq_uar)
+		      ?: soft_iommu_map(&soft->iommu, soft->eq_memory, size, true, &mapping);
+	if (ret != 0)
+		return ret;
+	mlx_owner_eq_command(&soft->eq_uar, in);
+	PRM_SET(eqc, PRM_AT(create_eq_in, in, eq_context_entry), log_page_size,
+		rte_log2_u64(size) - PRM_ADAPTER_PAGE_SHIFT);
+	prm_store64(PRM_AT(create_eq_in, in, pas), mapping->iova);
+	mlx_owner_eq_attach(&soft->owner, soft->eq_memory, &soft->eq_uar);
+	ret = mlx_owner_object_create(dev, MLX_COMMAND(in, out), &eq);
+	dev->eqn = eq.id;
+	return ret;
+}
+
+/* What libmlx5 or the kernel does for a card. */
+static int
+bring_up(struct mlx_soft *soft, const struct softhca_options *options)
+{
+	struct mlx_dev *dev = &soft->owner.dev;
+
+	return mlx_short_command(dev, NULL, PRM_CMD_OP_ENABLE_HCA, 0, 0)
+		?: (options->host_atomics ? ask_for_host_atomics(dev) : 0)
+		?: mlx_short_command(dev, NULL, PRM_CMD_OP_INIT_HCA, 0, 0)
+		?: enable_roce(dev)
+		?: create_eq(soft);
+}
+
+static int
+create_hca(struct mlx_soft *soft, const struct softhca_options *options)
+{
+	struct softhca_bus bus = {soft_iommu_translate, &soft->iommu, .stable = true};
+	char why[SOFTHCA_WHY_SIZE];
+	int ret = softhca_create(options, &bus, NULL, &soft->hca, why);
+
+	return ret < 0 ? rdev_fail(-ret, "soft: %s", why) : 0;
+}
+
+static int
+soft_open(const char *name __rte_unused, const char *keys, struct rdmadev **out)
+{
+	struct softhca_options options;
+	char why[SOFTHCA_WHY_SIZE];
+	struct mlx_soft *soft;
+	struct mlx_dev *dev;
+	int ret;
+
+	if (softhca_options_parse(keys, &options, why) < 0)
+		return rdev_fail(EINVAL, "soft: %s", why);
+	soft = rdev_zalloc(sizeof(*soft));
+	if (soft == NULL)
+		return -ENOMEM;
+	dev = &soft->owner.dev;
+	dev->access = &soft_access;
+	dev->base.info = (struct rdmadev_info){
+		.name = "soft",
+		.description = "software HCA on shared memory, not a card",
+		.caps = RDMADEV_CAP_SOFTWARE,
+		.numa_node = SOCKET_ID_ANY,
+	};
+	ret = soft_iommu_init(&soft->iommu)
+		?: create_hca(soft, &options)
+		?: bring_up(soft, &options)
+		?: mlx_dev_start(dev)
+		?: mlx_owner_set_gid(dev, softhca_ip(soft->hca));
+	if (ret < 0) {
+		soft_close(dev);
+		return ret;
+	}
+	dev->base.service_fd = softhca_fd(soft->hca);
+	*out = &dev->base;
+	return 0;
+}
+
+static bool
+soft_claims(const char *name)
+{
+	return strcmp(name, "soft") == 0;
+}
+
+const struct rdev_driver mlx_soft_driver = {
+	.names = "soft",
+	.claims = soft_claims,
+	.open = soft_open,
+};

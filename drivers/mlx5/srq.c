@@ -1,0 +1,102 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Making and ending shared receive queues, which the firmware calls RMPs. */
+
+#include <stdlib.h>
+
+#include "mlx_queue.h"
+
+static void
+srq_free(struct mlx_dev *dev, struct mlx_srq *srq)
+{
+	if (srq->object.made_by != 0)
+		mlx_map_clear(&dev->srqs, srq->object.id);
+	mlx_object_destroy(dev, &srq->object);
+	mlx_ring_free(dev, &srq->memory);
+	free(srq->rq.ids);
+	free(srq);
+}
+
+static void
+init_datapath(struct mlx_srq *srq, const struct rdmadev_srq_conf *conf)
+{
+	struct mlx_rq *rq = &srq->rq;
+
+	srq->base.pub.recv_burst = mlx_srq_recv_burst;
+	rq->ring = srq->memory.memory + sizeof(struct prm_wqe_srq_next_seg);
+	rq->record = &srq->memory.record[PRM_RCV_DBR];
+	rq->pd = conf->pd;
+	rq->depth = conf->depth;
+	for (uint32_t i = 0; i <= rq->mask; i++)
+		mlx_srq_link(srq, i)->next_wqe_index = rte_cpu_to_be_16((i + 1) & rq->mask);
+	srq->last_free = rq->mask;
+}
+
+static int
+create_in_firmware(struct mlx_dev *dev, struct mlx_srq *srq)
+{
+	uint8_t in[PRM_SIZE(create_rmp_in)] = {0}, out[PRM_SIZE(create_rmp_out)];
+	uint8_t *rmpc = PRM_AT(create_rmp_in, in, ctx), *wq = PRM_AT(rmpc, rmpc, wq);
+
+	PRM_SET(nop_in, in, opcode, PRM_CMD_OP_CREATE_RMP);
+	PRM_SET(rmpc, rmpc, state, PRM_RMPC_STATE_RDY);
+	PRM_SET(wq, wq, wq_type, PRM_WQ_TYPE_LINKED_LIST);
+	PRM_SET(wq, wq, pd, mlx_pd_number(srq->rq.pd));
+	PRM_SET(wq, wq, log_wq_sz, rte_log2_u32(srq->rq.mask + 1));
+	PRM_SET(wq, wq, log_wq_stride, srq->rq.log_stride);
+	PRM_SET(wq, wq, wq_umem_valid, 1);
+	PRM_SET(wq, wq, wq_umem_id, srq->memory.umem.id);
+	PRM_SET(wq, wq, dbr_umem_valid, 1);
+	PRM_SET(wq, wq, dbr_umem_id, srq->memory.umem.id);
+	PRM_SET(wq, wq, dbr_addr, mlx_record_offset(&srq->memory));
+	return dev->access->object_create(dev, MLX_COMMAND(in, out), &srq->object);
+}
+
+int
+mlx_srq_create(const struct rdmadev_srq_conf *conf, struct rdev_srq **out)
+{
+	struct mlx_dev *dev = mlx_dev_of(&conf->pd->obj);
+	struct mlx_srq *srq = rdev_zalloc(sizeof(*srq));
+	int ret;
+
+	if (srq == NULL)
+		return -ENOMEM;
+	ret = mlx_rq_init(&srq->rq, conf->depth + 1, conf->max_sge,
+			  sizeof(struct prm_wqe_srq_next_seg))
+		      ?: mlx_ring_alloc(dev, &srq->memory,
+					(size_t)(srq->rq.mask + 1) << srq->rq.log_stride);
+	if (ret == 0) {
+		init_datapath(srq, conf);
+		ret = create_in_firmware(dev, srq) ?: mlx_map_set(&dev->srqs, srq->object.id, srq);
+	}
+	if (ret < 0) {
+		srq_free(dev, srq);
+		return ret;
+	}
+	*out = &srq->base;
+	return 0;
+}
+
+int
+mlx_srq_arm(struct rdev_srq *base, uint32_t limit)
+{
+	uint8_t in[PRM_SIZE(modify_rmp_in)] = {0}, out[PRM_SIZE(nop_out)];
+	uint8_t *rmpc = PRM_AT(modify_rmp_in, in, ctx);
+	struct mlx_srq *srq = (struct mlx_srq *)base;
+
+	PRM_SET(nop_in, in, opcode, PRM_CMD_OP_MODIFY_RMP);
+	PRM_SET(modify_rmp_in, in, rmpn, srq->object.id);
+	PRM_SET(modify_rmp_in, in, rmp_state, PRM_RMPC_STATE_RDY);
+	PRM_SET(rmp_bitmask, PRM_AT(modify_rmp_in, in, bitmask), lwm, 1);
+	PRM_SET(rmpc, rmpc, state, PRM_RMPC_STATE_RDY);
+	PRM_SET(wq, PRM_AT(rmpc, rmpc, wq), lwm, limit);
+	return mlx_command(mlx_dev_of(&base->obj), &srq->object, MLX_COMMAND(in, out));
+}
+
+void
+mlx_srq_destroy(struct rdev_object *obj)
+{
+	srq_free(mlx_dev_of(obj), container_of(obj, struct mlx_srq, base.obj));
+}

@@ -1,0 +1,179 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* The UD transport. */
+
+#include <netinet/in.h>
+#include <netinet/ip.h>
+#include <netinet/ip6.h>
+
+#include <rte_ip.h>
+#include <rte_udp.h>
+
+#include "packet.h"
+#include "wqe.h"
+
+#define HOP_LIMIT 64
+#define ICRC_SIZE 4
+/* A Q_Key with this bit set in a WQE stands for the QP's own. */
+#define CONTROLLED_QKEY UINT32_C(0x80000000)
+
+static uint8_t
+path_of(const struct softhca *hca, const struct prm_av *av, struct shca_path *path)
+{
+	uint32_t gid = rte_be_to_cpu_32(av->grh_gid_fl) >> PRM_AV_GID_INDEX_SHIFT & 0xff;
+	uint32_t dqp = rte_be_to_cpu_32(av->dqp_dct);
+
+	if ((dqp & PRM_EXTENDED_UD_AV) == 0 || gid >= SHCA_GIDS || !hca->gids[gid].valid ||
+	    roce_gid_is_ipv4(av->rgid) != roce_gid_is_ipv4(hca->gids[gid].address))
+		return PRM_CQE_SYNDROME_LOCAL_QP_OP_ERR;
+	memcpy(path->src_gid, hca->gids[gid].address, ROCE_GID_SIZE);
+	memcpy(path->dst_gid, av->rgid, ROCE_GID_SIZE);
+	memcpy(path->dst_mac, av->rmac, sizeof(path->dst_mac));
+	path->dst_lane = shca_lane_of_qpn(dqp);
+	return 0;
+}
+
+static uint8_t
+send_on_route(struct shca_qp *qp, const struct shca_send *send, const uint8_t *wqe,
+	      struct shca_route *route, struct shca_turn *turn)
+{
+	const struct prm_wqe_ctrl_seg *ctrl = (const struct prm_wqe_ctrl_seg *)wqe;
+	const struct prm_av *av = (const struct prm_av *)(ctrl + 1);
+	bool immediate = send->opcode == PRM_OPCODE_SEND_IMM;
+	uint8_t opcode = immediate ? ROCE_UD_SEND_ONLY_WITH_IMMEDIATE : ROCE_UD_SEND_ONLY;
+	uint8_t *payload = shca_packet_begin(qp, route, turn, opcode, send->length);
+	struct roce_headers headers = {
+		.bth = shca_bth(opcode, prm_low24(rte_be_to_cpu_32(av->dqp_dct)), qp->req.next_psn,
+				send->length),
+		.deth = {av->qkey, rte_cpu_to_be_32(qp->qpn)},
+	};
+	uint8_t syndrome;
+
+	if (payload == NULL)
+		return 0;
+	syndrome = shca_send_gather(qp, send, wqe, 0, payload, send->length);
+	if (syndrome != 0)
+		return syndrome;
+	if ((av->qkey & RTE_BE32(CONTROLLED_QKEY)) != 0)
+		headers.deth.qkey = rte_cpu_to_be_32(qp->qkey);
+	if (immediate)
+		shca_set_immediate(&headers, ctrl->imm);
+	if ((send->flags & PRM_WQE_CTRL_SOLICITED) != 0)
+		headers.bth.flags |= ROCE_BTH_SOLICITED;
+	shca_packet_end(qp, route, turn, &headers, send->length);
+	qp->req.next_psn = roce_psn_add(qp->req.next_psn, 1);
+	return 0;
+}
+
+static uint8_t
+send_oldest(struct shca_qp *qp, const struct shca_send *send, struct shca_turn *turn)
+{
+	struct shca_link *link = qp->lane->hca->link;
+	struct shca_wqe_buffer buffer;
+	const uint8_t *wqe = shca_send_fetch(qp, qp->req.done, send->units, &buffer);
+	struct shca_route *route;
+	struct shca_path path;
+	uint8_t syndrome;
+
+	if (wqe == NULL)
+		return PRM_CQE_SYNDROME_LOCAL_QP_OP_ERR;
+	syndrome = path_of(qp->lane->hca,
+			   (const struct prm_av *)(wqe + sizeof(struct prm_wqe_ctrl_seg)), &path);
+	if (syndrome != 0)
+		return syndrome;
+	route = link->ops->route_get(link, qp->lane, &path);
+	if (route == NULL)
+		return PRM_CQE_SYNDROME_LOCAL_QP_OP_ERR;
+	syndrome = send_on_route(qp, send, wqe, route, turn);
+	link->ops->route_put(route);
+	return syndrome;
+}
+
+void
+shca_datagram_send(struct shca_qp *qp, struct shca_turn *turn)
+{
+	while (qp->req.done != qp->req.rung && qp->state == PRM_QPC_STATE_RTS) {
+		const struct shca_send *send = qp->req.done == qp->req.parsed
+						       ? shca_send_parse(qp)
+						       : shca_send_at(qp, qp->req.done);
+		uint8_t syndrome =
+			send->syndrome != 0 ? send->syndrome : send_oldest(qp, send, turn);
+
+		if (turn->more)
+			return;
+		shca_send_complete(qp, syndrome);
+	}
+}
+
+/** The IP header, as a receive buffer starts with it: IPv4's takes the second half. */
+static uint8_t
+rebuild_ip_header(const struct shca_packet *packet, uint8_t grh[ROCE_GRH_SIZE])
+{
+	const struct shca_path *path = packet->path;
+	uint16_t udp_size = sizeof(struct rte_udp_hdr) + packet->header_size +
+			    RTE_ALIGN(packet->payload_size, 4) + ICRC_SIZE;
+	struct ip6_hdr v6 = {0};
+
+	if (roce_gid_is_ipv4(path->src_gid)) {
+		struct rte_ipv4_hdr v4 = {
+			.version_ihl = RTE_IPV4_VHL_DEF,
+			.total_length = rte_cpu_to_be_16(sizeof(v4) + udp_size),
+			.fragment_offset = RTE_BE16(RTE_IPV4_HDR_DF_FLAG),
+			.time_to_live = HOP_LIMIT,
+			.next_proto_id = IPPROTO_UDP,
+		};
+
+		memcpy(&v4.src_addr, path->src_gid + 12, sizeof(v4.src_addr));
+		memcpy(&v4.dst_addr, path->dst_gid + 12, sizeof(v4.dst_addr));
+		v4.hdr_checksum = rte_ipv4_cksum(&v4);
+		memset(grh, 0, ROCE_GRH_SIZE - sizeof(v4));
+		memcpy(grh + ROCE_GRH_SIZE - sizeof(v4), &v4, sizeof(v4));
+		return PRM_CQE_ROCE_L3_HEADER_TYPE_IPV4;
+	}
+	v6.ip6_flow = RTE_BE32(6u << 28);
+	v6.ip6_plen = rte_cpu_to_be_16(udp_size);
+	v6.ip6_nxt = IPPROTO_UDP;
+	v6.ip6_hlim = HOP_LIMIT;
+	memcpy(&v6.ip6_src, path->src_gid, ROCE_GID_SIZE);
+	memcpy(&v6.ip6_dst, path->dst_gid, ROCE_GID_SIZE);
+	memcpy(grh, &v6, sizeof(v6));
+	return PRM_CQE_ROCE_L3_HEADER_TYPE_IPV6;
+}
+
+void
+shca_datagram_receive(struct shca_qp *qp, const struct shca_packet *packet)
+{
+	bool immediate = shca_opcodes[packet->headers.bth.opcode].immediate;
+	uint32_t length = ROCE_GRH_SIZE + packet->payload_size, l3_type;
+	uint8_t grh[ROCE_GRH_SIZE], syndrome;
+	struct prm_cqe64 cqe;
+
+	if (rte_be_to_cpu_32(packet->headers.deth.qkey) != qp->qkey) {
+		qp->lane->stats[SHCA_RX_BAD_QKEY]++;
+		return;
+	}
+	if (!shca_recv_take(qp)) {
+		shca_count(qp, SHCA_OUT_OF_BUFFER);
+		return;
+	}
+	l3_type = rebuild_ip_header(packet, grh);
+	syndrome = shca_recv_scatter(qp, 0, NULL, length)
+		?: shca_recv_scatter(qp, 0, grh, sizeof(grh))
+		?: shca_recv_scatter(qp, sizeof(grh), packet->payload, packet->payload_size);
+	if (syndrome != 0) {
+		shca_recv_fail(qp, syndrome);
+		shca_qp_fail(qp);
+		return;
+	}
+	cqe = (struct prm_cqe64){
+		.flags_rqpn =
+			rte_cpu_to_be_32(l3_type << PRM_CQE_GRH_SHIFT |
+					 prm_low24(rte_be_to_cpu_32(packet->headers.deth.src_qpn))),
+		.imm_inval_pkey = immediate ? shca_packet_immediate(packet) : 0,
+		.byte_cnt = rte_cpu_to_be_32(length),
+		.op_own = (immediate ? PRM_CQE_RESP_SEND_IMM : PRM_CQE_RESP_SEND) << 4,
+	};
+	shca_recv_complete(qp, &cqe);
+}

@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Reaching memory: through a key, then a page list, then the bus. Each step can fail. */
+
+#ifndef SHCA_DMA_H
+#define SHCA_DMA_H
+
+#include "hca.h"
+
+/** Keep the translation of the whole range, if the bus allows that and it is one run. */
+void shca_pages_flatten(const struct softhca *hca, struct shca_pages *pages, bool write);
+void shca_pages_release(struct shca_pages *pages);
+
+uint8_t *shca_dma_run(const struct softhca *hca, const struct shca_pages *pages, uint64_t offset,
+		      bool write, uint64_t *run);
+bool shca_dma_copy(const struct softhca *hca, const struct shca_pages *pages, uint64_t offset,
+		   uint8_t *local, uint32_t length, bool write);
+
+/* In all of these, the caller has checked the range against the length of the pages. */
+
+/** @return The bytes, or NULL if they are not mapped in one piece. */
+static inline void *
+shca_dma_at(const struct softhca *hca, const struct shca_pages *pages, uint64_t offset,
+	    uint32_t length, bool write)
+{
+	uint8_t *at;
+	uint64_t run;
+
+	if (likely(pages->flat != NULL))
+		return pages->flat + offset;
+	at = shca_dma_run(hca, pages, offset, write, &run);
+	return at != NULL && run >= length ? at : NULL;
+}
+
+static inline bool
+shca_dma_read(const struct softhca *hca, const struct shca_pages *pages, uint64_t offset,
+	      uint8_t *to, uint32_t length)
+{
+	if (unlikely(pages->flat == NULL))
+		return shca_dma_copy(hca, pages, offset, to, length, false);
+	memcpy(to, pages->flat + offset, length);
+	return true;
+}
+
+static inline bool
+shca_dma_write(const struct softhca *hca, const struct shca_pages *pages, uint64_t offset,
+	       const uint8_t *from, uint32_t length)
+{
+	if (unlikely(pages->flat == NULL))
+		return shca_dma_copy(hca, pages, offset, (uint8_t *)(uintptr_t)from, length, true);
+	memcpy(pages->flat + offset, from, length);
+	return true;
+}
+
+/** Read a word of a doorbell record. What the driver wrote before that word is then visible. */
+static inline bool
+shca_record_read(const struct softhca *hca, const struct shca_pages *record, uint32_t word,
+		 uint32_t *value)
+{
+	const rte_be32_t *at = shca_dma_at(hca, record, word * sizeof(*at), sizeof(*at), false);
+
+	if (unlikely(at == NULL))
+		return false;
+	*value = rte_be_to_cpu_32(__atomic_load_n(at, __ATOMIC_ACQUIRE));
+	return true;
+}
+
+/** @return The key's context, if it exists in this domain and grants this right over this range. */
+static inline const struct shca_mkey *
+shca_key_check(const struct softhca *hca, uint32_t key, const struct shca_object *pd, uint64_t addr,
+	       uint64_t length, enum shca_right right)
+{
+	const struct shca_mkey *mkey = shca_find(hca, SHCA_MKEY, key >> 8);
+
+	if (unlikely(mkey == NULL || mkey->key != key || mkey->pd != pd ||
+		     (mkey->rights & right) == 0))
+		return NULL;
+	if (unlikely(length > mkey->pages.length ||
+		     addr - mkey->start > mkey->pages.length - length))
+		return NULL;
+	return mkey;
+}
+
+#endif

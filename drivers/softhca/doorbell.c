@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Send doorbells, plain and BlueFlame. */
+
+#include <rte_cycles.h>
+
+#include "dma.h"
+#include "wqe.h"
+
+#define HALF_SIZE (1u << (SHCA_LOG_BF_REG_SIZE - 1))
+#define SEND_REGISTERS 2u /* halves that we watch, from PRM_BF_OFFSET */
+
+/* A card may run either copy of a BlueFlame WQE, so copies that differ are the driver's fault. */
+static bool
+blueflame_matches_ring(const struct shca_qp *qp, const uint8_t *copy)
+{
+	const struct prm_wqe_ctrl_seg *ctrl = (const struct prm_wqe_ctrl_seg *)copy;
+	uint32_t units = rte_be_to_cpu_32(ctrl->qpn_ds) & PRM_WQE_CTRL_DS_MASK;
+	uint16_t index = (uint16_t)(rte_be_to_cpu_32(ctrl->opmod_idx_opcode) >> 8);
+	struct shca_wqe_buffer buffer;
+	const uint8_t *wqe;
+
+	if (!qp->lane->hca->blueflame || units * PRM_SEND_WQE_DS > HALF_SIZE ||
+	    prm_wqe_blocks(units) > qp->sq_blocks)
+		return false;
+	wqe = shca_send_fetch(qp, index, units, &buffer);
+	return wqe != NULL && memcmp(wqe, copy, (size_t)units * PRM_SEND_WQE_DS) == 0;
+}
+
+static inline void
+ring(struct shca_lane *lane, uint32_t uar, const uint8_t *reg, bool blueflame)
+{
+	const struct prm_wqe_ctrl_seg *ctrl = (const struct prm_wqe_ctrl_seg *)reg;
+	struct shca_qp *qp = shca_find_qp(lane->hca, rte_be_to_cpu_32(ctrl->qpn_ds) >> 8);
+	uint32_t counter;
+	bool more;
+
+	if (unlikely(qp == NULL || qp->uar->obj.id != uar || qp->sq_blocks == 0 ||
+		     qp->state < PRM_QPC_STATE_RTS)) {
+		lane->stats[SHCA_BAD_DOORBELLS]++;
+		return;
+	}
+	if (unlikely(!shca_record_read(lane->hca, &qp->record, PRM_SND_DBR, &counter) ||
+		     (uint16_t)(counter - qp->req.done) > qp->sq_blocks ||
+		     (uint16_t)(counter - qp->req.rung) > (uint16_t)(counter - qp->req.done) ||
+		     (blueflame && !blueflame_matches_ring(qp, reg)))) {
+		lane->stats[SHCA_BAD_DOORBELLS]++;
+		shca_qp_fail_with_event(qp, PRM_EVENT_TYPE_WQ_CATAS_ERROR);
+		return;
+	}
+	qp->req.rung = (uint16_t)counter;
+	lane->now = rte_rdtsc();
+	shca_qp_turn(qp, &more);
+	if (more)
+		shca_qp_activate(qp);
+}
+
+void
+softhca_doorbell(struct softhca *hca, uint32_t uar)
+{
+	struct shca_lane *lane = &hca->lanes[uar % SHCA_LANES];
+	uint8_t *page = softhca_uar_page(hca, uar);
+
+	for (size_t half = 0; page != NULL && half < SEND_REGISTERS; half++) {
+		uint64_t *words = (uint64_t *)(page + PRM_BF_OFFSET + half * HALF_SIZE);
+
+		if (words[0] == 0)
+			continue;
+		shca_lock(&lane->lock);
+		/* We leave the first four words zero, so anything after the first is a copy. */
+		ring(lane, uar, (const uint8_t *)words, (words[1] | words[2] | words[3]) != 0);
+		shca_unlock(&lane->lock);
+		memset(words, 0, 4 * sizeof(*words));
+	}
+}

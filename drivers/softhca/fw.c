@@ -1,0 +1,205 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* The table of firmware commands, and the checks that all of them share. */
+
+#include <rte_jhash.h>
+#include <rte_log.h>
+
+#include "fw.h"
+
+RTE_LOG_REGISTER(shca_logtype, lib.rdmadev.softhca, NOTICE)
+
+struct command {
+	uint16_t opcode;
+	shca_handler_t *handler;
+	size_t in_size;
+	size_t out_size;
+	uint8_t phases; /* a bit for each in which it is allowed */
+};
+
+enum {
+	DISABLED = 1 << SHCA_DISABLED,
+	ENABLED = 1 << SHCA_ENABLED,
+	RUNNING = 1 << SHCA_RUNNING,
+};
+
+#define COMMAND(opcode, handler, in, out, phases) \
+	{ \
+		opcode, handler, PRM_SIZE(in), PRM_SIZE(out), phases \
+	}
+
+static const struct command commands[] = {
+	COMMAND(PRM_CMD_OP_NOP, shca_fw_nop, nop_in, nop_out, ENABLED | RUNNING),
+	COMMAND(PRM_CMD_OP_ENABLE_HCA, shca_fw_enable_hca, nop_in, nop_out, DISABLED),
+	COMMAND(PRM_CMD_OP_DISABLE_HCA, shca_fw_disable_hca, nop_in, nop_out, ENABLED),
+	COMMAND(PRM_CMD_OP_INIT_HCA, shca_fw_init_hca, nop_in, nop_out, ENABLED),
+	COMMAND(PRM_CMD_OP_TEARDOWN_HCA, shca_fw_teardown_hca, nop_in, nop_out, RUNNING),
+	COMMAND(PRM_CMD_OP_QUERY_HCA_CAP, shca_fw_query_hca_cap, nop_in, query_hca_cap_out,
+		ENABLED | RUNNING),
+	COMMAND(PRM_CMD_OP_SET_HCA_CAP, shca_fw_set_hca_cap, set_hca_cap_in, nop_out, ENABLED),
+	COMMAND(PRM_CMD_OP_QUERY_NIC_VPORT_CONTEXT, shca_fw_query_nic_vport_context, nop_in,
+		query_nic_vport_context_out, RUNNING),
+	COMMAND(PRM_CMD_OP_MODIFY_NIC_VPORT_CONTEXT, shca_fw_modify_nic_vport_context,
+		modify_nic_vport_context_in, nop_out, RUNNING),
+	COMMAND(PRM_CMD_OP_SET_ROCE_ADDRESS, shca_fw_set_roce_address, set_roce_address_in, nop_out,
+		RUNNING),
+	COMMAND(PRM_CMD_OP_ALLOC_Q_COUNTER, shca_fw_alloc_q_counter, nop_in, alloc_q_counter_out,
+		RUNNING),
+	COMMAND(PRM_CMD_OP_DEALLOC_Q_COUNTER, shca_fw_dealloc_q_counter, dealloc_q_counter_in,
+		nop_out, RUNNING),
+	COMMAND(PRM_CMD_OP_QUERY_Q_COUNTER, shca_fw_query_q_counter, query_q_counter_in,
+		query_q_counter_out, RUNNING),
+	COMMAND(PRM_CMD_OP_QUERY_VPORT_COUNTER, shca_fw_query_vport_counter, query_vport_counter_in,
+		query_vport_counter_out, RUNNING),
+	COMMAND(PRM_CMD_OP_ALLOC_PD, shca_fw_alloc_pd, nop_in, alloc_pd_out, RUNNING),
+	COMMAND(PRM_CMD_OP_DEALLOC_PD, shca_fw_dealloc_pd, dealloc_pd_in, nop_out, RUNNING),
+	COMMAND(PRM_CMD_OP_ALLOC_UAR, shca_fw_alloc_uar, nop_in, alloc_uar_out, RUNNING),
+	COMMAND(PRM_CMD_OP_DEALLOC_UAR, shca_fw_dealloc_uar, dealloc_uar_in, nop_out, RUNNING),
+	COMMAND(PRM_CMD_OP_CREATE_UMEM, shca_fw_create_umem, create_umem_in, create_umem_out,
+		RUNNING),
+	COMMAND(PRM_CMD_OP_DESTROY_UMEM, shca_fw_destroy_umem, destroy_umem_in, nop_out, RUNNING),
+	COMMAND(PRM_CMD_OP_CREATE_MKEY, shca_fw_create_mkey, create_mkey_in, create_mkey_out,
+		RUNNING),
+	COMMAND(PRM_CMD_OP_DESTROY_MKEY, shca_fw_destroy_mkey, destroy_mkey_in, nop_out, RUNNING),
+	COMMAND(PRM_CMD_OP_CREATE_EQ, shca_fw_create_eq, create_eq_in, create_eq_out, RUNNING),
+	COMMAND(PRM_CMD_OP_DESTROY_EQ, shca_fw_destroy_eq, destroy_eq_in, nop_out, RUNNING),
+	COMMAND(PRM_CMD_OP_CREATE_CQ, shca_fw_create_cq, create_cq_in, create_cq_out, RUNNING),
+	COMMAND(PRM_CMD_OP_DESTROY_CQ, shca_fw_destroy_cq, destroy_cq_in, nop_out, RUNNING),
+	COMMAND(PRM_CMD_OP_CREATE_RMP, shca_fw_create_rmp, create_rmp_in, create_rmp_out, RUNNING),
+	COMMAND(PRM_CMD_OP_MODIFY_RMP, shca_fw_modify_rmp, modify_rmp_in, nop_out, RUNNING),
+	COMMAND(PRM_CMD_OP_DESTROY_RMP, shca_fw_destroy_rmp, destroy_rmp_in, nop_out, RUNNING),
+	COMMAND(PRM_CMD_OP_CREATE_QP, shca_fw_create_qp, create_qp_in, create_qp_out, RUNNING),
+	COMMAND(PRM_CMD_OP_DESTROY_QP, shca_fw_destroy_qp, destroy_qp_in, nop_out, RUNNING),
+	COMMAND(PRM_CMD_OP_QUERY_QP, shca_fw_query_qp, query_qp_in, rst2init_qp_in, RUNNING),
+	COMMAND(PRM_CMD_OP_RST2INIT_QP, shca_fw_rst2init_qp, rst2init_qp_in, nop_out, RUNNING),
+	COMMAND(PRM_CMD_OP_INIT2RTR_QP, shca_fw_init2rtr_qp, rst2init_qp_in, nop_out, RUNNING),
+	COMMAND(PRM_CMD_OP_RTR2RTS_QP, shca_fw_rtr2rts_qp, rst2init_qp_in, nop_out, RUNNING),
+	COMMAND(PRM_CMD_OP_2ERR_QP, shca_fw_2err_qp, qp_2err_in, nop_out, RUNNING),
+	COMMAND(PRM_CMD_OP_2RST_QP, shca_fw_2rst_qp, qp_2err_in, nop_out, RUNNING),
+};
+
+void *
+shca_cmd_make(struct shca_cmd *cmd, enum shca_kind kind)
+{
+	cmd->made = shca_object_new(cmd->hca, kind);
+	cmd->made_kind = kind;
+	if (cmd->made == NULL)
+		shca_refuse(cmd, PRM_CMD_STAT_LIM_ERR, "no room for another object of this kind");
+	return cmd->made;
+}
+
+void *
+shca_cmd_find(struct shca_cmd *cmd, enum shca_kind kind, uint32_t id)
+{
+	static const char *const missing[SHCA_KINDS] = {
+		[SHCA_QP] = "no such QP",
+		[SHCA_SRQ] = "no such RMP",
+		[SHCA_CQ] = "no such CQ",
+		[SHCA_EQ] = "no such EQ",
+		[SHCA_MKEY] = "no such mkey",
+		[SHCA_UMEM] = "no such umem",
+		[SHCA_COUNTER_SET] = "no such counter set",
+		[SHCA_UAR] = "no such UAR",
+		[SHCA_PD] = "no such PD",
+	};
+	void *obj = shca_find(cmd->hca, kind, id);
+
+	if (obj == NULL)
+		shca_refuse(cmd, PRM_CMD_STAT_BAD_RES_ERR, missing[kind]);
+	return obj;
+}
+
+void *
+shca_cmd_hold(struct shca_cmd *cmd, enum shca_kind kind, uint32_t id)
+{
+	struct shca_object *obj = shca_cmd_find(cmd, kind, id);
+
+	if (obj != NULL)
+		obj->users++;
+	return obj;
+}
+
+bool
+shca_cmd_destroy(struct shca_cmd *cmd, enum shca_kind kind, uint32_t id)
+{
+	struct shca_object *obj = shca_cmd_find(cmd, kind, id);
+
+	if (obj == NULL)
+		return false;
+	if (obj->users > 0)
+		return shca_refuse(cmd, PRM_CMD_STAT_BAD_RES_STATE_ERR, "the object is in use");
+	shca_object_free(cmd->hca, kind, obj);
+	return true;
+}
+
+static bool
+dispatch(struct shca_cmd *cmd, size_t out_size)
+{
+	const struct command *command = commands;
+	uint32_t opcode;
+
+	if (cmd->in_size < PRM_SIZE(nop_in))
+		return shca_refuse(cmd, PRM_CMD_STAT_BAD_INP_LEN_ERR, "the command is too short");
+	opcode = PRM_GET(nop_in, cmd->in, opcode);
+	while (command->opcode != opcode) {
+		if (++command == commands + RTE_DIM(commands)) {
+			rte_log(RTE_LOG_NOTICE, shca_logtype, "softhca: unknown command 0x%x\n",
+				opcode);
+			return shca_refuse(cmd, PRM_CMD_STAT_BAD_OP_ERR, "unknown command");
+		}
+	}
+	if (cmd->in_size < command->in_size)
+		return shca_refuse(cmd, PRM_CMD_STAT_BAD_INP_LEN_ERR, "the command is too short");
+	if (out_size < command->out_size)
+		return shca_refuse(cmd, PRM_CMD_STAT_BAD_OUTP_LEN_ERR,
+				   "the answer has too little room");
+	if ((command->phases >> cmd->hca->phase & 1) == 0)
+		return shca_refuse(cmd, PRM_CMD_STAT_BAD_SYS_STATE_ERR,
+				   "the command is out of turn in the HCA's bring-up");
+	return command->handler(cmd);
+}
+
+/* A card's syndromes are opaque numbers too, one for each check. */
+static uint32_t
+syndrome_of(const char *why)
+{
+	char padded[128] = {0};
+
+	strncpy(padded, why, sizeof(padded) - 1);
+	return prm_low24(rte_jhash(padded, sizeof(padded) - 12, 0));
+}
+
+void
+softhca_command(struct softhca *hca, const uint8_t *in, size_t in_size, uint8_t *out,
+		size_t out_size)
+{
+	struct shca_cmd cmd = {.hca = hca, .in = in, .in_size = in_size, .out = out};
+
+	memset(out, 0, out_size);
+	shca_lock_all(hca);
+	if (!dispatch(&cmd, out_size)) {
+		if (cmd.made != NULL)
+			shca_object_free(hca, cmd.made_kind, cmd.made);
+		hca->last_refusal = cmd.why;
+		memset(out, 0, out_size);
+		PRM_SET(nop_out, out, status, cmd.status);
+		PRM_SET(nop_out, out, syndrome, syndrome_of(cmd.why));
+		rte_log(RTE_LOG_DEBUG, shca_logtype,
+			"softhca: command refused with status 0x%x, syndrome 0x%x: %s\n",
+			cmd.status, syndrome_of(cmd.why), cmd.why);
+	}
+	shca_unlock_all(hca);
+}
+
+const char *
+softhca_syndrome_str(struct softhca *hca, uint32_t syndrome)
+{
+	const char *why;
+
+	pthread_mutex_lock(&hca->command_lock);
+	why = hca->last_refusal;
+	pthread_mutex_unlock(&hca->command_lock);
+	return why != NULL && syndrome_of(why) == syndrome ? why : NULL;
+}

@@ -1,0 +1,91 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* The firmware: commands behind one table, in files by family of object. */
+
+#ifndef SHCA_FW_H
+#define SHCA_FW_H
+
+#include "hca.h"
+
+/** A command in progress. Its handler has every lock, and at least the sizes in its table row. */
+struct shca_cmd {
+	struct softhca *hca;
+	const uint8_t *in;
+	size_t in_size;
+	uint8_t *out;
+	/* An object that the handler has made, to be freed if the command is refused after all. */
+	struct shca_object *made;
+	enum shca_kind made_kind;
+	enum prm_status status;
+	const char *why;
+};
+
+/** @return true, or false after shca_refuse(). So do the helpers below. */
+typedef bool shca_handler_t(struct shca_cmd *cmd);
+
+static inline bool
+shca_refuse(struct shca_cmd *cmd, enum prm_status status, const char *why)
+{
+	cmd->status = status;
+	cmd->why = why;
+	return false;
+}
+
+/** Refuse the command as having a bad parameter, unless @p holds. */
+static inline bool
+shca_require(struct shca_cmd *cmd, bool holds, const char *why)
+{
+	return holds || shca_refuse(cmd, PRM_CMD_STAT_BAD_PARAM_ERR, why);
+}
+
+/** Make the command's object. @return NULL after a refusal, as do the next two. */
+void *shca_cmd_make(struct shca_cmd *cmd, enum shca_kind kind);
+void *shca_cmd_find(struct shca_cmd *cmd, enum shca_kind kind, uint32_t id);
+/** Find an object and count one more user of it. */
+void *shca_cmd_hold(struct shca_cmd *cmd, enum shca_kind kind, uint32_t id);
+bool shca_cmd_destroy(struct shca_cmd *cmd, enum shca_kind kind, uint32_t id);
+
+/** Where a command says that a ring is: in a umem, or in the pages that end the command. */
+struct shca_ring_place {
+	bool umem_valid;
+	uint32_t umem_id;
+	uint64_t umem_offset;
+	size_t list_at; /* in the command */
+	uint8_t log_page_size; /* relative to 4 KiB */
+	uint8_t page_offset; /* in 64ths of a page */
+};
+
+/* fw_pages.c */
+bool shca_pages_from_list(struct shca_cmd *cmd, struct shca_pages *pages, size_t list_at,
+			  uint32_t log_page_size, uint64_t offset, uint64_t length, bool write);
+bool shca_pages_from_umem(struct shca_cmd *cmd, struct shca_pages *pages, uint32_t umem_id,
+			  uint64_t offset, uint64_t length, bool write);
+/** Resolve the @p length bytes that start @p skip bytes into a ring's memory. */
+bool shca_ring_resolve(struct shca_cmd *cmd, struct shca_pages *pages,
+		       const struct shca_ring_place *place, uint64_t skip, uint64_t length,
+		       bool write);
+bool shca_record_resolve(struct shca_cmd *cmd, struct shca_pages *record, bool umem_valid,
+			 uint32_t umem_id, uint64_t addr);
+
+/* fw_device.c */
+shca_handler_t shca_fw_nop, shca_fw_enable_hca, shca_fw_disable_hca, shca_fw_init_hca,
+	shca_fw_teardown_hca, shca_fw_query_hca_cap, shca_fw_set_hca_cap;
+/* fw_port.c */
+shca_handler_t shca_fw_query_nic_vport_context, shca_fw_modify_nic_vport_context,
+	shca_fw_set_roce_address;
+/* fw_counters.c */
+shca_handler_t shca_fw_alloc_q_counter, shca_fw_dealloc_q_counter, shca_fw_query_q_counter,
+	shca_fw_query_vport_counter;
+/* fw_memory.c */
+shca_handler_t shca_fw_alloc_pd, shca_fw_dealloc_pd, shca_fw_alloc_uar, shca_fw_dealloc_uar,
+	shca_fw_create_umem, shca_fw_destroy_umem, shca_fw_create_mkey, shca_fw_destroy_mkey;
+/* fw_queues.c */
+shca_handler_t shca_fw_create_eq, shca_fw_destroy_eq, shca_fw_create_cq, shca_fw_destroy_cq,
+	shca_fw_create_rmp, shca_fw_modify_rmp, shca_fw_destroy_rmp;
+/* fw_qp.c */
+shca_handler_t shca_fw_create_qp, shca_fw_destroy_qp, shca_fw_query_qp, shca_fw_rst2init_qp,
+	shca_fw_init2rtr_qp, shca_fw_rtr2rts_qp, shca_fw_2err_qp, shca_fw_2rst_qp;
+
+#endif

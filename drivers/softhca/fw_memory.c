@@ -1,0 +1,159 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Protection domains, doorbell pages, umems and memory keys. */
+
+#include <stdlib.h>
+
+#include "fw.h"
+
+bool
+shca_fw_alloc_pd(struct shca_cmd *cmd)
+{
+	const struct shca_object *pd = shca_cmd_make(cmd, SHCA_PD);
+
+	if (pd != NULL)
+		PRM_SET(alloc_pd_out, cmd->out, pd, pd->id);
+	return pd != NULL;
+}
+
+bool
+shca_fw_dealloc_pd(struct shca_cmd *cmd)
+{
+	return shca_cmd_destroy(cmd, SHCA_PD, PRM_GET(dealloc_pd_in, cmd->in, pd));
+}
+
+bool
+shca_fw_alloc_uar(struct shca_cmd *cmd)
+{
+	struct shca_uar *uar = shca_cmd_make(cmd, SHCA_UAR);
+
+	if (uar == NULL)
+		return false;
+	uar->page = aligned_alloc(PRM_ADAPTER_PAGE_SIZE, PRM_ADAPTER_PAGE_SIZE);
+	if (uar->page == NULL)
+		return shca_refuse(cmd, PRM_CMD_STAT_LIM_ERR, "no room for a UAR page");
+	memset(uar->page, 0, PRM_ADAPTER_PAGE_SIZE);
+	PRM_SET(alloc_uar_out, cmd->out, uar, uar->obj.id);
+	return true;
+}
+
+bool
+shca_fw_dealloc_uar(struct shca_cmd *cmd)
+{
+	return shca_cmd_destroy(cmd, SHCA_UAR, PRM_GET(dealloc_uar_in, cmd->in, uar));
+}
+
+bool
+shca_fw_create_umem(struct shca_cmd *cmd)
+{
+	const uint8_t *context = PRM_AT(create_umem_in, cmd->in, umem);
+	const uint8_t *entries = PRM_AT(umem, context, mtt);
+	uint32_t log_page_size = PRM_GET(umem, context, log_page_size) + PRM_ADAPTER_PAGE_SHIFT;
+	uint64_t count = PRM_GET64(umem, context, num_of_mtt);
+	uint64_t offset = PRM_GET(umem, context, page_offset);
+	size_t list_at = entries - cmd->in;
+	struct shca_umem *umem;
+
+	if (count > (cmd->in_size - list_at) / PRM_SIZE(mtt))
+		return shca_refuse(cmd, PRM_CMD_STAT_BAD_INP_LEN_ERR,
+				   "the list of pages is too short");
+	if (!shca_require(cmd,
+			  count > 0 && count <= UINT64_MAX >> log_page_size &&
+				  offset >> log_page_size == 0,
+			  "the umem's offset is not in its first page"))
+		return false;
+	umem = shca_cmd_make(cmd, SHCA_UMEM);
+	if (umem == NULL)
+		return false;
+	umem->writable = true;
+	for (uint64_t i = 0; i < count; i++) {
+		if (!shca_require(cmd, PRM_GET(mtt, entries + i * PRM_SIZE(mtt), rd_en),
+				  "a page of the umem is not readable"))
+			return false;
+		umem->writable &= PRM_GET(mtt, entries + i * PRM_SIZE(mtt), wr_en);
+	}
+	PRM_SET(create_umem_out, cmd->out, umem_id, umem->obj.id);
+	return shca_pages_from_list(cmd, &umem->pages, list_at, log_page_size, offset,
+				    (count << log_page_size) - offset, false);
+}
+
+bool
+shca_fw_destroy_umem(struct shca_cmd *cmd)
+{
+	return shca_cmd_destroy(cmd, SHCA_UMEM, PRM_GET(destroy_umem_in, cmd->in, umem_id));
+}
+
+static uint32_t
+rights_of(const uint8_t *mkc)
+{
+	/* A free key is a placeholder, which allows nothing. */
+	if (PRM_GET(mkc, mkc, free))
+		return 0;
+	return PRM_GET(mkc, mkc, lr) * SHCA_LOCAL_READ | PRM_GET(mkc, mkc, lw) * SHCA_LOCAL_WRITE |
+	       PRM_GET(mkc, mkc, rr) * SHCA_REMOTE_READ |
+	       PRM_GET(mkc, mkc, rw) * SHCA_REMOTE_WRITE |
+	       PRM_GET(mkc, mkc, a) * SHCA_REMOTE_ATOMIC;
+}
+
+static bool
+resolve_key_pages(struct shca_cmd *cmd, const uint8_t *mkc, struct shca_mkey *mkey)
+{
+	bool write =
+		(mkey->rights & (SHCA_LOCAL_WRITE | SHCA_REMOTE_WRITE | SHCA_REMOTE_ATOMIC)) != 0;
+	uint32_t umem_id = PRM_GET(create_mkey_in, cmd->in, mkey_umem_id);
+	uint32_t log_page_size = PRM_GET(mkc, mkc, log_page_size);
+	uint64_t length = PRM_GET64(mkc, mkc, len);
+	uint64_t offset = mkey->start & ((UINT64_C(1) << log_page_size) - 1);
+	/* An octword holds two entries. */
+	uint64_t entries = 2 * (uint64_t)RTE_MIN(PRM_GET(mkc, mkc, translations_octword_size),
+						 PRM_GET(create_mkey_in, cmd->in,
+							 translations_octword_actual_size));
+
+	if (!shca_require(cmd, length > 0 && mkey->start + length >= length,
+			  "the key's range is empty or wraps"))
+		return false;
+	if (PRM_GET(create_mkey_in, cmd->in, mkey_umem_valid))
+		return shca_pages_from_umem(cmd, &mkey->pages, umem_id,
+					    PRM_GET64(create_mkey_in, cmd->in, mkey_umem_offset),
+					    length, write) &&
+		       shca_require(cmd,
+				    (mkey->pages.offset - mkey->start) % PRM_ADAPTER_PAGE_SIZE == 0,
+				    "the key's address and its memory differ within a page");
+	return shca_require(cmd, umem_id == 0, "a key's umem id is given without its valid bit") &&
+	       shca_require(cmd, (offset + length - 1) >> log_page_size < entries,
+			    "the key has too few translations") &&
+	       shca_pages_from_list(cmd, &mkey->pages, PRM_OFFSET(create_mkey_in, klm_pas_mtt),
+				    log_page_size, offset, length, write);
+}
+
+bool
+shca_fw_create_mkey(struct shca_cmd *cmd)
+{
+	const uint8_t *mkc = PRM_AT(create_mkey_in, cmd->in, memory_key_mkey_entry);
+	uint32_t mode =
+		PRM_GET(mkc, mkc, access_mode_4_2) << 2 | PRM_GET(mkc, mkc, access_mode_1_0);
+	struct shca_mkey *mkey;
+
+	if (!shca_require(cmd, mode == PRM_MKC_ACCESS_MODE_MTT && !PRM_GET(mkc, mkc, length64),
+			  "unsupported access mode") ||
+	    !shca_require(cmd, PRM_GET(mkc, mkc, qpn) == prm_low24(UINT32_MAX),
+			  "a key cannot be bound to a QP"))
+		return false;
+	mkey = shca_cmd_make(cmd, SHCA_MKEY);
+	if (mkey == NULL)
+		return false;
+	mkey->key = mkey->obj.id << 8 | PRM_GET(mkc, mkc, mkey_7_0);
+	mkey->rights = rights_of(mkc);
+	mkey->start = PRM_GET64(mkc, mkc, start_addr);
+	mkey->pd = shca_cmd_hold(cmd, SHCA_PD, PRM_GET(mkc, mkc, pd));
+	PRM_SET(create_mkey_out, cmd->out, mkey_index, mkey->obj.id);
+	return mkey->pd != NULL && resolve_key_pages(cmd, mkc, mkey);
+}
+
+bool
+shca_fw_destroy_mkey(struct shca_cmd *cmd)
+{
+	return shca_cmd_destroy(cmd, SHCA_MKEY, PRM_GET(destroy_mkey_in, cmd->in, mkey_index));
+}

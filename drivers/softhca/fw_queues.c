@@ -1,0 +1,149 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Event queues, completion queues and shared receive queues (RMPs). */
+
+#include "fw.h"
+
+#define LOG_CQE_SIZE 6
+#define MIN_LOG_RMP_STRIDE 5 /* a link and one segment */
+
+bool
+shca_fw_create_eq(struct shca_cmd *cmd)
+{
+	const uint8_t *eqc = PRM_AT(create_eq_in, cmd->in, eq_context_entry);
+	struct shca_ring_place place = {
+		.list_at = PRM_OFFSET(create_eq_in, pas),
+		.log_page_size = PRM_GET(eqc, eqc, log_page_size),
+		.page_offset = PRM_GET(eqc, eqc, page_offset),
+	};
+	struct shca_eq *eq = shca_cmd_make(cmd, SHCA_EQ);
+
+	if (eq == NULL)
+		return false;
+	eq->log_size = PRM_GET(eqc, eqc, log_eq_size);
+	eq->event_mask = prm_load64(PRM_AT(create_eq_in, cmd->in, event_bitmask));
+	eq->uar = shca_cmd_hold(cmd, SHCA_UAR, PRM_GET(eqc, eqc, uar_page));
+	PRM_SET(create_eq_out, cmd->out, eq_number, eq->obj.id);
+	return eq->uar != NULL &&
+	       shca_require(cmd, eq->log_size <= SHCA_LOG_MAX_EQ_SIZE, "the EQ is too large") &&
+	       shca_ring_resolve(cmd, &eq->ring, &place, 0, sizeof(struct prm_eqe) << eq->log_size,
+				 true);
+}
+
+bool
+shca_fw_destroy_eq(struct shca_cmd *cmd)
+{
+	return shca_cmd_destroy(cmd, SHCA_EQ, PRM_GET(destroy_eq_in, cmd->in, eq_number));
+}
+
+bool
+shca_fw_create_cq(struct shca_cmd *cmd)
+{
+	const uint8_t *cqc = PRM_AT(create_cq_in, cmd->in, cq_context);
+	struct shca_ring_place place = {
+		.umem_valid = PRM_GET(create_cq_in, cmd->in, cq_umem_valid),
+		.umem_id = PRM_GET(create_cq_in, cmd->in, cq_umem_id),
+		.umem_offset = PRM_GET64(create_cq_in, cmd->in, cq_umem_offset),
+		.list_at = PRM_OFFSET(create_cq_in, pas),
+		.log_page_size = PRM_GET(cqc, cqc, log_page_size),
+		.page_offset = PRM_GET(cqc, cqc, page_offset),
+	};
+	struct shca_cq *cq;
+
+	if (!shca_require(cmd, PRM_GET(cqc, cqc, log_cq_size) <= SHCA_LOG_MAX_CQ_SIZE,
+			  "the CQ is too large") ||
+	    !shca_require(cmd, PRM_GET(cqc, cqc, cqe_sz) <= PRM_CQC_CQE_SZ_128_BYTES,
+			  "unsupported size of CQE") ||
+	    !shca_require(cmd, !PRM_GET(cqc, cqc, cqe_comp_en), "CQE compression is not supported"))
+		return false;
+	cq = shca_cmd_make(cmd, SHCA_CQ);
+	if (cq == NULL)
+		return false;
+	cq->log_size = PRM_GET(cqc, cqc, log_cq_size);
+	cq->log_stride = LOG_CQE_SIZE + PRM_GET(cqc, cqc, cqe_sz);
+	cq->ignore_overrun = PRM_GET(cqc, cqc, oi);
+	cq->uar = shca_cmd_hold(cmd, SHCA_UAR, PRM_GET(cqc, cqc, uar_page));
+	cq->eq = shca_cmd_hold(cmd, SHCA_EQ, PRM_GET(cqc, cqc, c_eqn_or_apu_element));
+	PRM_SET(create_cq_out, cmd->out, cqn, cq->obj.id);
+	return cq->uar != NULL && cq->eq != NULL &&
+	       shca_ring_resolve(cmd, &cq->ring, &place, 0,
+				 UINT64_C(1) << (cq->log_size + cq->log_stride), true) &&
+	       shca_record_resolve(cmd, &cq->record, PRM_GET(cqc, cqc, dbr_umem_valid),
+				   PRM_GET(cqc, cqc, dbr_umem_id), PRM_GET64(cqc, cqc, dbr_addr));
+}
+
+bool
+shca_fw_destroy_cq(struct shca_cmd *cmd)
+{
+	return shca_cmd_destroy(cmd, SHCA_CQ, PRM_GET(destroy_cq_in, cmd->in, cqn));
+}
+
+bool
+shca_fw_create_rmp(struct shca_cmd *cmd)
+{
+	const uint8_t *rmpc = PRM_AT(create_rmp_in, cmd->in, ctx);
+	const uint8_t *wq = PRM_AT(rmpc, rmpc, wq);
+	uint32_t log_size = PRM_GET(wq, wq, log_wq_sz), log_stride = PRM_GET(wq, wq, log_wq_stride);
+	struct shca_ring_place place = {
+		.umem_valid = PRM_GET(wq, wq, wq_umem_valid),
+		.umem_id = PRM_GET(wq, wq, wq_umem_id),
+		.umem_offset = PRM_GET64(wq, wq, wq_umem_offset),
+		.list_at = PRM_AT(wq, wq, pas) - cmd->in,
+		.log_page_size = PRM_GET(wq, wq, log_wq_pg_sz),
+		.page_offset = PRM_GET(wq, wq, page_offset),
+	};
+	struct shca_srq *srq;
+
+	if (!shca_require(cmd, PRM_GET(rmpc, rmpc, state) == PRM_RMPC_STATE_RDY,
+			  "an RMP starts in the ready state") ||
+	    !shca_require(cmd, PRM_GET(wq, wq, wq_type) == PRM_WQ_TYPE_LINKED_LIST,
+			  "an RMP is a linked list") ||
+	    !shca_require(cmd, log_size <= SHCA_LOG_MAX_SRQ_SIZE, "the RMP is too large") ||
+	    !shca_require(cmd,
+			  log_stride >= MIN_LOG_RMP_STRIDE && 1u << log_stride <= SHCA_MAX_RECV_WQE,
+			  "unsupported size of receive WQE"))
+		return false;
+	srq = shca_cmd_make(cmd, SHCA_SRQ);
+	if (srq == NULL)
+		return false;
+	srq->ring.log_size = log_size;
+	srq->ring.log_stride = log_stride;
+	srq->limit = PRM_GET(wq, wq, lwm);
+	srq->ring.pd = shca_cmd_hold(cmd, SHCA_PD, PRM_GET(wq, wq, pd));
+	PRM_SET(create_rmp_out, cmd->out, rmpn, srq->obj.id);
+	return srq->ring.pd != NULL &&
+	       shca_ring_resolve(cmd, &srq->ring.pages, &place, 0,
+				 UINT64_C(1) << (log_size + log_stride), false) &&
+	       shca_record_resolve(cmd, &srq->record, PRM_GET(wq, wq, dbr_umem_valid),
+				   PRM_GET(wq, wq, dbr_umem_id), PRM_GET64(wq, wq, dbr_addr));
+}
+
+bool
+shca_fw_modify_rmp(struct shca_cmd *cmd)
+{
+	struct shca_srq *srq = shca_cmd_find(cmd, SHCA_SRQ, PRM_GET(modify_rmp_in, cmd->in, rmpn));
+	const uint8_t *rmpc = PRM_AT(modify_rmp_in, cmd->in, ctx);
+	uint32_t limit = PRM_GET(wq, PRM_AT(rmpc, rmpc, wq), lwm);
+
+	if (srq == NULL)
+		return false;
+	if (PRM_GET(modify_rmp_in, cmd->in, rmp_state) != PRM_RMPC_STATE_RDY ||
+	    PRM_GET(rmpc, rmpc, state) != PRM_RMPC_STATE_RDY)
+		return shca_refuse(cmd, PRM_CMD_STAT_BAD_RES_STATE_ERR,
+				   "the RMP is ready, and stays so");
+	if (!PRM_GET(rmp_bitmask, PRM_AT(modify_rmp_in, cmd->in, bitmask), lwm))
+		return true;
+	if (!shca_require(cmd, limit >> srq->ring.log_size == 0,
+			  "the limit is past the RMP's size"))
+		return false;
+	srq->limit = limit;
+	return true;
+}
+
+bool
+shca_fw_destroy_rmp(struct shca_cmd *cmd)
+{
+	return shca_cmd_destroy(cmd, SHCA_SRQ, PRM_GET(destroy_rmp_in, cmd->in, rmpn));
+}

@@ -1,0 +1,150 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Making and ending a software HCA. */
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include <rte_cycles.h>
+
+#include "hca.h"
+
+static int
+init_lanes(struct softhca *hca, const struct softhca_options *options)
+{
+	bool faulty = options->loss > 0 || options->dup > 0 || options->reorder > 0;
+
+	for (uint32_t i = 0; i < SHCA_LANES; i++) {
+		struct shca_lane *lane = &hca->lanes[i];
+
+		lane->hca = hca;
+		lane->index = i;
+		lane->next_timer = UINT64_MAX;
+		TAILQ_INIT(&lane->active);
+		TAILQ_INIT(&lane->timed);
+		TAILQ_INIT(&lane->failed);
+		lane->faults = faulty ? shca_faults_create(options, i) : NULL;
+		if (faulty && lane->faults == NULL)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+int
+softhca_create(const struct softhca_options *options, const struct softhca_bus *bus,
+	       struct shca_link *link, struct softhca **out, char why[SOFTHCA_WHY_SIZE])
+{
+	int ret = link != NULL ? 0 : shca_shm_open(options, &link, why);
+	struct softhca *hca;
+
+	if (ret < 0)
+		return ret;
+	hca = shca_zalloc(sizeof(*hca));
+	if (hca == NULL) {
+		link->ops->close(link);
+		goto no_memory;
+	}
+	hca->link = link;
+	hca->bus = *bus;
+	hca->blueflame = options->blueflame;
+	hca->ticks_per_ms = rte_get_tsc_hz() / MS_PER_S;
+	pthread_mutex_init(&hca->command_lock, NULL);
+	if (shca_tables_init(hca) < 0 || init_lanes(hca, options) < 0) {
+		softhca_destroy(hca);
+		goto no_memory;
+	}
+	*out = hca;
+	return 0;
+
+no_memory:
+	snprintf(why, SOFTHCA_WHY_SIZE, "out of memory for the software HCA");
+	return -ENOMEM;
+}
+
+void
+softhca_destroy(struct softhca *hca)
+{
+	shca_objects_free_all(hca);
+	shca_tables_free(hca);
+	hca->link->ops->close(hca->link);
+	for (uint32_t i = 0; i < SHCA_LANES; i++)
+		free(hca->lanes[i].faults);
+	pthread_mutex_destroy(&hca->command_lock);
+	free(hca);
+}
+
+const uint8_t *
+softhca_ip(const struct softhca *hca)
+{
+	return hca->link->ip;
+}
+
+int
+softhca_fd(const struct softhca *hca)
+{
+	return hca->link->fd;
+}
+
+uint8_t *
+softhca_uar_page(struct softhca *hca, uint32_t number)
+{
+	struct shca_uar *uar = shca_find(hca, SHCA_UAR, number);
+
+	return uar != NULL ? uar->page : NULL;
+}
+
+void
+shca_lock_all(struct softhca *hca)
+{
+	pthread_mutex_lock(&hca->command_lock);
+	for (uint32_t i = 0; i < SHCA_LANES; i++)
+		shca_lock(&hca->lanes[i].lock);
+}
+
+void
+shca_unlock_all(struct softhca *hca)
+{
+	for (uint32_t i = 0; i < SHCA_LANES; i++)
+		shca_unlock(&hca->lanes[i].lock);
+	pthread_mutex_unlock(&hca->command_lock);
+}
+
+uint64_t
+shca_stat_sum(const struct softhca *hca, enum shca_stat stat)
+{
+	uint64_t sum = 0;
+
+	for (uint32_t i = 0; i < SHCA_LANES; i++)
+		sum += hca->lanes[i].stats[stat];
+	return sum;
+}
+
+const char *
+softhca_counter(struct softhca *hca, unsigned int index, uint64_t *value)
+{
+	static const char *const names[SHCA_STATS] = {
+		[SHCA_RX_MALFORMED] = "rx_drop_malformed",
+		[SHCA_RX_MISADDRESSED] = "rx_drop_misaddressed",
+		[SHCA_RX_NO_QP] = "rx_drop_no_qp",
+		[SHCA_RX_BAD_QKEY] = "rx_drop_bad_qkey",
+		[SHCA_RX_STALE] = "rx_drop_stale",
+		[SHCA_TX_NO_PEER] = "tx_drop_no_peer",
+		[SHCA_TX_STALLED] = "tx_drop_stalled",
+		[SHCA_LINK_REFUSED] = "link_refused",
+		[SHCA_BAD_DOORBELLS] = "bad_doorbells",
+		[SHCA_EVENTS_LOST] = "events_lost",
+		[SHCA_FAULT_LOST] = "fault_lost",
+		[SHCA_FAULT_DUPLICATED] = "fault_duplicated",
+		[SHCA_FAULT_REORDERED] = "fault_reordered",
+	};
+
+	if (index >= SHCA_STATS - SHCA_RX_MALFORMED)
+		return NULL;
+	shca_lock_all(hca);
+	*value = shca_stat_sum(hca, SHCA_RX_MALFORMED + index);
+	shca_unlock_all(hca);
+	return names[SHCA_RX_MALFORMED + index];
+}

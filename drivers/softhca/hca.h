@@ -1,0 +1,249 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* The state of the software HCA: its limits and its objects, QPs aside. */
+
+#ifndef SHCA_HCA_H
+#define SHCA_HCA_H
+
+#include <pthread.h>
+
+#include "link.h"
+#include "prm_cmd.h"
+#include "prm_queue.h"
+
+/* The limits that it advertises, after a ConnectX-5's. */
+enum {
+	SHCA_LOG_MAX_QP_SIZE = 15,
+	SHCA_LOG_MAX_SRQ_SIZE = 15,
+	SHCA_LOG_MAX_CQ_SIZE = 22,
+	SHCA_LOG_MAX_EQ_SIZE = 22,
+	SHCA_LOG_MAX_READS = 4,
+	SHCA_LOG_MAX_MSG = 30,
+	SHCA_LOG_BF_REG_SIZE = 9, /* both halves */
+	SHCA_MAX_RECV_WQE = 512,
+	SHCA_GIDS = 8,
+	SHCA_PORT_MTU = 4200 + 22, /* an IP MTU that holds 4096 bytes of payload */
+};
+
+enum shca_kind {
+	SHCA_QP,
+	SHCA_SRQ,
+	SHCA_CQ,
+	SHCA_EQ,
+	SHCA_MKEY,
+	SHCA_UMEM,
+	SHCA_COUNTER_SET,
+	SHCA_UAR,
+	SHCA_PD,
+	SHCA_KINDS, /* each kind uses only later ones */
+};
+
+struct shca_object {
+	uint32_t id;
+	uint32_t users;
+};
+
+struct shca_table {
+	struct shca_object **slots;
+	uint32_t size;
+	uint32_t next; /* numbers go round, so that a stale one is not soon valid again */
+	uint32_t count;
+};
+
+/** A range of bytes, laid over a list of pages on the bus. */
+struct shca_pages {
+	uint8_t *flat; /* the whole range, where the bus lets us keep it */
+	uint64_t *iovas; /* the umem's, if there is one */
+	struct shca_umem *umem;
+	uint64_t offset; /* of the first byte, from the start of the first page */
+	uint64_t length;
+	uint8_t log_page_size;
+};
+
+struct shca_umem {
+	struct shca_object obj;
+	struct shca_pages pages;
+	bool writable;
+};
+
+enum shca_right {
+	SHCA_LOCAL_READ = 1 << 0,
+	SHCA_LOCAL_WRITE = 1 << 1,
+	SHCA_REMOTE_READ = 1 << 2,
+	SHCA_REMOTE_WRITE = 1 << 3,
+	SHCA_REMOTE_ATOMIC = 1 << 4,
+};
+
+struct shca_mkey {
+	struct shca_object obj;
+	uint32_t key;
+	uint32_t rights;
+	struct shca_object *pd;
+	uint64_t start;
+	struct shca_pages pages;
+};
+
+struct shca_uar {
+	struct shca_object obj;
+	uint8_t *page;
+};
+
+enum shca_counter {
+	SHCA_RX_WRITE_REQUESTS,
+	SHCA_RX_READ_REQUESTS,
+	SHCA_RX_ATOMIC_REQUESTS,
+	SHCA_OUT_OF_BUFFER,
+	SHCA_OUT_OF_SEQUENCE,
+	SHCA_DUPLICATE_REQUEST,
+	SHCA_RNR_NAKS,
+	SHCA_SEQUENCE_NAKS,
+	SHCA_IMPLIED_NAKS,
+	SHCA_ACK_TIMEOUTS,
+	SHCA_EARLY_RETRANSMITS,
+	SHCA_RESPONDER_ERRORS,
+	SHCA_REQUESTER_ERRORS,
+	SHCA_COUNTERS,
+};
+
+struct shca_counter_set {
+	struct shca_object obj;
+	struct {
+		uint32_t values[SHCA_COUNTERS];
+	} __rte_cache_aligned lanes[SHCA_LANES];
+};
+
+/** A CQ or SRQ needs a lock of its own only while QPs of several lanes use it. */
+struct shca_sharing {
+	struct shca_lock lock;
+	uint32_t lanes; /* a bit for each */
+	uint32_t qps[SHCA_LANES];
+};
+
+struct shca_eq {
+	struct shca_object obj;
+	struct shca_lock lock;
+	struct shca_pages ring;
+	struct shca_uar *uar;
+	uint64_t event_mask;
+	uint32_t producer;
+	uint32_t consumer;
+	uint8_t log_size;
+};
+
+struct shca_cq {
+	struct shca_object obj;
+	uint32_t producer;
+	uint32_t consumer; /* as last read from the doorbell record */
+	uint8_t log_size;
+	uint8_t log_stride;
+	bool ignore_overrun;
+	bool failed;
+	struct shca_sharing sharing;
+	struct shca_pages ring;
+	struct shca_pages record;
+	struct shca_eq *eq;
+	struct shca_uar *uar;
+};
+
+/** A ring of receive WQEs: a QP's own, or the linked list of a shared one. */
+struct shca_recv_ring {
+	struct shca_pages pages;
+	struct shca_object *pd;
+	uint16_t taken;
+	uint8_t log_size;
+	uint8_t log_stride;
+};
+
+struct shca_srq {
+	struct shca_object obj;
+	struct shca_recv_ring ring;
+	struct shca_pages record;
+	struct shca_sharing sharing;
+	uint16_t next;
+	uint16_t limit; /* 0 when not armed */
+};
+
+struct shca_gid {
+	uint8_t address[ROCE_GID_SIZE];
+	bool valid;
+};
+
+enum shca_phase { SHCA_DISABLED, SHCA_ENABLED, SHCA_RUNNING };
+
+struct softhca {
+	struct shca_lane lanes[SHCA_LANES];
+	struct shca_table tables[SHCA_KINDS];
+	struct softhca_bus bus;
+	struct shca_link *link;
+	uint64_t ticks_per_ms;
+	struct shca_gid gids[SHCA_GIDS];
+	enum shca_phase phase;
+	bool roce_enabled;
+	bool blueflame;
+	bool host_atomics;
+	pthread_mutex_t command_lock;
+	const char *last_refusal;
+};
+
+static inline void *
+shca_find(const struct softhca *hca, enum shca_kind kind, uint32_t id)
+{
+	const struct shca_table *table = &hca->tables[kind];
+
+	return id < table->size ? table->slots[id] : NULL;
+}
+
+static inline uint64_t
+shca_us_to_ticks(const struct softhca *hca, uint64_t us)
+{
+	return us * hca->ticks_per_ms / 1000;
+}
+
+/* The set of lanes changes only under every lane's lock, and the caller holds one. */
+static inline void
+shca_sharing_lock(struct shca_sharing *sharing)
+{
+	if ((sharing->lanes & (sharing->lanes - 1)) != 0)
+		shca_lock(&sharing->lock);
+}
+
+static inline void
+shca_sharing_unlock(struct shca_sharing *sharing)
+{
+	shca_unlock(&sharing->lock);
+}
+
+/* objects.c */
+int shca_tables_init(struct softhca *hca);
+void shca_tables_free(struct softhca *hca);
+uint8_t shca_log_max_objects(enum shca_kind kind);
+/** A zeroed object with a number. @return NULL at the limit, or without memory. */
+void *shca_object_new(struct softhca *hca, enum shca_kind kind);
+/** Free an object, however little of it has been set up. */
+void shca_object_free(struct softhca *hca, enum shca_kind kind, struct shca_object *obj);
+void shca_objects_free_all(struct softhca *hca);
+void *shca_zalloc(size_t size);
+void shca_sharing_add(struct shca_sharing *sharing, uint32_t lane, int qps);
+
+/* hca.c */
+void shca_lock_all(struct softhca *hca);
+void shca_unlock_all(struct softhca *hca);
+uint64_t shca_stat_sum(const struct softhca *hca, enum shca_stat stat);
+
+/* notify.c */
+/** @return false if the entry could not be written: the CQ has failed. */
+bool shca_cq_push(struct shca_lane *lane, struct shca_cq *cq, const struct prm_cqe64 *cqe);
+/** Report an event about a QP or SRQ to every EQ that has asked for its type. */
+void shca_event(struct shca_lane *lane, enum prm_event_type type, uint32_t number);
+
+/* faults.c */
+struct shca_faults *shca_faults_create(const struct softhca_options *options, uint32_t lane);
+/** Deliver a held packet that nothing has come to overtake. @return Whether one is still held. */
+bool shca_faults_tick(struct shca_lane *lane);
+
+/* deliver.c */
+void shca_deliver(struct shca_lane *lane, const struct shca_packet *packet);
+
+#endif

@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/*
+ * A lane is one share of the engine: some QPs, their timers, and their own rings on the link.
+ *
+ * A QP's lane follows from its UAR, and drivers give each thread its own UAR, so threads do not
+ * meet. The lane is in the low bits of the QP's number, so a sender can steer to it. A lane's
+ * lock covers all that is in it. Firmware commands take every lane's lock.
+ */
+
+#ifndef SHCA_LANE_H
+#define SHCA_LANE_H
+
+#include <sys/queue.h>
+
+#include <rte_common.h>
+
+#include "lock.h"
+
+#define SHCA_LOG_LANES 3
+#define SHCA_LANES (1u << SHCA_LOG_LANES)
+
+enum shca_stat {
+	SHCA_RX_PACKETS,
+	SHCA_RX_BYTES,
+	SHCA_TX_PACKETS,
+	SHCA_TX_BYTES,
+	/* Those above are read by command, as on a card. */
+	SHCA_RX_MALFORMED,
+	SHCA_RX_MISADDRESSED,
+	SHCA_RX_NO_QP,
+	SHCA_RX_BAD_QKEY,
+	SHCA_RX_STALE,
+	SHCA_TX_NO_PEER,
+	SHCA_TX_STALLED,
+	SHCA_LINK_REFUSED,
+	SHCA_BAD_DOORBELLS,
+	SHCA_EVENTS_LOST,
+	SHCA_FAULT_LOST,
+	SHCA_FAULT_DUPLICATED,
+	SHCA_FAULT_REORDERED,
+	SHCA_STATS,
+};
+
+struct shca_lane {
+	struct shca_lock lock;
+	uint32_t index;
+	uint32_t qps;
+	uint64_t now; /* TSC, read once for each turn */
+	uint64_t polled_at; /* when its own poller last came; read without the lock */
+	uint64_t next_timer; /* no deadline in the timed list is earlier */
+	struct softhca *hca;
+	struct shca_faults *faults; /* NULL on a faultless link */
+	TAILQ_HEAD(, shca_qp) active; /* with something to send or flush */
+	TAILQ_HEAD(, shca_qp) timed;
+	TAILQ_HEAD(, shca_qp) failed; /* whose receive doorbell record must be watched */
+	uint64_t stats[SHCA_STATS];
+} __rte_cache_aligned;
+
+static inline uint32_t
+shca_lane_of_qpn(uint32_t qpn)
+{
+	return qpn % SHCA_LANES;
+}
+
+#endif

@@ -1,0 +1,185 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* The tables of firmware objects, and what each kind lets go of at its end. */
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "dma.h"
+#include "qp.h"
+
+static const struct {
+	size_t size;
+	uint8_t log_max;
+	uint8_t first; /* lower numbers are reserved */
+} kinds[SHCA_KINDS] = {
+	[SHCA_QP] = {sizeof(struct shca_qp), 17, 1},
+	[SHCA_SRQ] = {sizeof(struct shca_srq), 16, 1},
+	[SHCA_CQ] = {sizeof(struct shca_cq), 16, 1},
+	[SHCA_EQ] = {sizeof(struct shca_eq), 6, 1},
+	[SHCA_MKEY] = {sizeof(struct shca_mkey), 17, 2}, /* key 0x100 ends a receive list */
+	[SHCA_UMEM] = {sizeof(struct shca_umem), 19, 1},
+	[SHCA_COUNTER_SET] = {sizeof(struct shca_counter_set), 8, 1},
+	[SHCA_UAR] = {sizeof(struct shca_uar), 16, 4}, /* the BAR starts with other things */
+	[SHCA_PD] = {sizeof(struct shca_object), 16, 1},
+};
+
+void *
+shca_zalloc(size_t size)
+{
+	void *memory = aligned_alloc(RTE_CACHE_LINE_SIZE, RTE_CACHE_LINE_ROUNDUP(size));
+
+	return memory != NULL ? memset(memory, 0, size) : NULL;
+}
+
+uint8_t
+shca_log_max_objects(enum shca_kind kind)
+{
+	return kinds[kind].log_max;
+}
+
+int
+shca_tables_init(struct softhca *hca)
+{
+	for (int kind = 0; kind < SHCA_KINDS; kind++) {
+		struct shca_table *table = &hca->tables[kind];
+
+		table->size = UINT32_C(1) << kinds[kind].log_max;
+		table->next = kinds[kind].first;
+		table->slots = calloc(table->size, sizeof(struct shca_object *));
+		if (table->slots == NULL)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+void
+shca_tables_free(struct softhca *hca)
+{
+	for (int kind = 0; kind < SHCA_KINDS; kind++)
+		free(hca->tables[kind].slots);
+}
+
+void *
+shca_object_new(struct softhca *hca, enum shca_kind kind)
+{
+	struct shca_table *table = &hca->tables[kind];
+	struct shca_object *obj;
+
+	if (table->count == table->size - kinds[kind].first)
+		return NULL;
+	obj = shca_zalloc(kinds[kind].size);
+	if (obj == NULL)
+		return NULL;
+	do {
+		obj->id = table->next;
+		table->next = obj->id + 1 < table->size ? obj->id + 1 : kinds[kind].first;
+	} while (table->slots[obj->id] != NULL);
+	table->slots[obj->id] = obj;
+	table->count++;
+	return obj;
+}
+
+void
+shca_sharing_add(struct shca_sharing *sharing, uint32_t lane, int qps)
+{
+	uint32_t others = sharing->lanes & ~(UINT32_C(1) << lane);
+
+	sharing->qps[lane] += qps;
+	/* A poller reads this before it has any lock. */
+	__atomic_store_n(&sharing->lanes, others | (uint32_t)(sharing->qps[lane] > 0) << lane,
+			 __ATOMIC_RELAXED);
+}
+
+static void
+let_go(void *held)
+{
+	if (held != NULL)
+		((struct shca_object *)held)->users--;
+}
+
+static void
+release_qp(struct shca_qp *qp)
+{
+	if (qp->lane != NULL) {
+		shca_qp_reset(qp);
+		shca_qp_share(qp, -1);
+	}
+	shca_pages_release(&qp->sq_ring);
+	shca_pages_release(&qp->rq.pages);
+	shca_pages_release(&qp->record);
+	let_go(qp->pd);
+	let_go(qp->uar);
+	let_go(qp->send_cq);
+	let_go(qp->recv_cq);
+	let_go(qp->srq);
+	free(qp->sends);
+}
+
+static void
+release(enum shca_kind kind, struct shca_object *obj)
+{
+	union {
+		struct shca_object *obj;
+		struct shca_qp *qp;
+		struct shca_srq *srq;
+		struct shca_cq *cq;
+		struct shca_eq *eq;
+		struct shca_mkey *mkey;
+		struct shca_umem *umem;
+		struct shca_uar *uar;
+	} as = {obj};
+
+	switch (kind) {
+	case SHCA_QP:
+		release_qp(as.qp);
+		break;
+	case SHCA_SRQ:
+		shca_pages_release(&as.srq->ring.pages);
+		shca_pages_release(&as.srq->record);
+		let_go(as.srq->ring.pd);
+		break;
+	case SHCA_CQ:
+		shca_pages_release(&as.cq->ring);
+		shca_pages_release(&as.cq->record);
+		let_go(as.cq->eq);
+		let_go(as.cq->uar);
+		break;
+	case SHCA_EQ:
+		shca_pages_release(&as.eq->ring);
+		let_go(as.eq->uar);
+		break;
+	case SHCA_MKEY:
+		shca_pages_release(&as.mkey->pages);
+		let_go(as.mkey->pd);
+		break;
+	case SHCA_UMEM:
+		shca_pages_release(&as.umem->pages);
+		break;
+	case SHCA_UAR:
+		free(as.uar->page);
+		break;
+	default:
+		break;
+	}
+}
+
+void
+shca_object_free(struct softhca *hca, enum shca_kind kind, struct shca_object *obj)
+{
+	release(kind, obj);
+	hca->tables[kind].slots[obj->id] = NULL;
+	hca->tables[kind].count--;
+	free(obj);
+}
+
+void
+shca_objects_free_all(struct softhca *hca)
+{
+	for (int kind = 0; kind < SHCA_KINDS; kind++)
+		for (uint32_t id = 0; hca->tables[kind].count > 0; id++)
+			if (hca->tables[kind].slots[id] != NULL)
+				shca_object_free(hca, kind, hca->tables[kind].slots[id]);
+}

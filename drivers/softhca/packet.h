@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Building and taking apart the transport headers that every service shares. */
+
+#ifndef SHCA_PACKET_H
+#define SHCA_PACKET_H
+
+#include "qp.h"
+
+static inline uint32_t
+shca_packet_psn(const struct shca_packet *packet)
+{
+	return rte_be_to_cpu_32(packet->headers.bth.ack_psn) & ROCE_PSN_MASK;
+}
+
+static inline rte_be32_t
+shca_packet_immediate(const struct shca_packet *packet)
+{
+	rte_be32_t value;
+
+	memcpy(&value, (const uint8_t *)&packet->headers + packet->header_size - sizeof(value),
+	       sizeof(value));
+	return value;
+}
+
+static inline void
+shca_set_immediate(struct roce_headers *headers, rte_be32_t value)
+{
+	memcpy((uint8_t *)headers + shca_opcodes[headers->bth.opcode].header_size - sizeof(value),
+	       &value, sizeof(value));
+}
+
+static inline struct roce_bth
+shca_bth(uint8_t opcode, uint32_t qpn, uint32_t psn, uint32_t payload_size)
+{
+	return (struct roce_bth){
+		.opcode = opcode,
+		.flags = ROCE_BTH_MIGRATED | (-payload_size & 3) << ROCE_BTH_PAD_SHIFT,
+		.pkey = RTE_BE16(ROCE_DEFAULT_PKEY),
+		.qpn = rte_cpu_to_be_32(qpn),
+		.ack_psn = rte_cpu_to_be_32(psn),
+	};
+}
+
+/** @return Where the payload goes, or NULL if the QP must wait for another turn. */
+static inline uint8_t *
+shca_packet_begin(struct shca_qp *qp, struct shca_route *route, struct shca_turn *turn,
+		  uint8_t opcode, uint32_t payload_size)
+{
+	uint8_t *payload = NULL;
+
+	if (likely(turn->budget > 0))
+		payload = qp->lane->hca->link->ops->reserve(route, shca_opcodes[opcode].header_size,
+							    payload_size);
+	if (unlikely(payload == NULL))
+		turn->more = true;
+	return payload;
+}
+
+static inline void
+shca_packet_end(struct shca_qp *qp, struct shca_route *route, struct shca_turn *turn,
+		const struct roce_headers *headers, uint32_t payload_size)
+{
+	struct shca_lane *lane = qp->lane;
+
+	lane->hca->link->ops->commit(route, headers);
+	lane->stats[SHCA_TX_PACKETS]++;
+	lane->stats[SHCA_TX_BYTES] += shca_opcodes[headers->bth.opcode].header_size + payload_size;
+	turn->budget--;
+}
+
+#endif

@@ -1,0 +1,170 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* What RC and UD share: a QP's turn, the end of a send WQE, failure, flushing and reset. */
+
+#include "wqe.h"
+
+/* Packets in one turn, for our own requests and again for answers to the peer's. */
+#define TURN_BUDGET 32
+
+void
+shca_qp_share(struct shca_qp *qp, int change)
+{
+	uint32_t lane = qp->lane->index;
+
+	__atomic_store_n(&qp->lane->qps, qp->lane->qps + change, __ATOMIC_RELAXED);
+	shca_sharing_add(&qp->send_cq->sharing, lane, change);
+	shca_sharing_add(&qp->recv_cq->sharing, lane, change);
+	if (qp->srq != NULL)
+		shca_sharing_add(&qp->srq->sharing, lane, change);
+}
+
+void
+shca_qp_reset(struct shca_qp *qp)
+{
+	struct shca_lane *lane = qp->lane;
+
+	if (qp->is_active)
+		TAILQ_REMOVE(&lane->active, qp, active_link);
+	if (qp->is_timed)
+		TAILQ_REMOVE(&lane->timed, qp, timed_link);
+	if (qp->is_watched)
+		TAILQ_REMOVE(&lane->failed, qp, failed_link);
+	if (qp->route != NULL)
+		lane->hca->link->ops->route_put(qp->route);
+	if (qp->counter_set != NULL)
+		qp->counter_set->obj.users--;
+	qp->rq.taken = 0;
+	memset((uint8_t *)qp + offsetof(struct shca_qp, state), 0,
+	       sizeof(*qp) - offsetof(struct shca_qp, state));
+}
+
+void
+shca_qp_fail(struct shca_qp *qp)
+{
+	if (qp->state == PRM_QPC_STATE_ERR)
+		return;
+	qp->state = PRM_QPC_STATE_ERR;
+	qp->deadline = 0;
+	shca_qp_activate(qp);
+	/* Receives posted from now on ring no doorbell, and must be flushed all the same. */
+	qp->is_watched = qp->has_rq;
+	if (qp->is_watched)
+		TAILQ_INSERT_TAIL(&qp->lane->failed, qp, failed_link);
+}
+
+void
+shca_qp_fail_with_event(struct shca_qp *qp, enum prm_event_type event)
+{
+	if (qp->state != PRM_QPC_STATE_ERR)
+		shca_event(qp->lane, event, qp->qpn);
+	shca_qp_fail(qp);
+}
+
+void
+shca_send_complete(struct shca_qp *qp, uint8_t syndrome)
+{
+	const struct shca_send *send = shca_send_at(qp, qp->req.done);
+	uint16_t index = qp->req.done;
+	struct prm_cqe64 cqe;
+
+	qp->req.done += prm_wqe_blocks(send->units);
+	if (syndrome == 0 && (send->flags & PRM_WQE_CTRL_CQ_UPDATE) == 0)
+		return;
+	cqe = (struct prm_cqe64){
+		.byte_cnt = rte_cpu_to_be_32(
+			send->opcode == PRM_OPCODE_RDMA_READ && syndrome == 0 ? send->length : 0),
+		.syndrome = syndrome,
+		.sop_drop_qpn = rte_cpu_to_be_32((uint32_t)send->opcode << 24 | qp->qpn),
+		.wqe_counter = rte_cpu_to_be_16(index),
+		.op_own = (syndrome != 0 ? PRM_CQE_REQ_ERR : PRM_CQE_REQ) << 4,
+	};
+	if (unlikely(!shca_cq_push(qp->lane, qp->send_cq, &cqe)))
+		shca_qp_fail_with_event(qp, PRM_EVENT_TYPE_WQ_CATAS_ERROR);
+	if (likely(syndrome == 0))
+		return;
+	shca_count(qp, SHCA_REQUESTER_ERRORS);
+	/* A datagram QP loses only its send queue, and goes on receiving. */
+	if (qp->service == PRM_QPC_ST_RC)
+		shca_qp_fail(qp);
+	else if (qp->state == PRM_QPC_STATE_RTS)
+		qp->state = PRM_QPC_STATE_SQER;
+}
+
+static uint32_t
+flush_sends(struct shca_qp *qp)
+{
+	uint32_t flushed = 0;
+
+	for (; qp->req.done != qp->req.rung; flushed++) {
+		if (qp->req.done == qp->req.parsed)
+			shca_send_parse(qp);
+		shca_send_complete(qp, PRM_CQE_SYNDROME_WR_FLUSH_ERR);
+	}
+	return flushed;
+}
+
+static uint32_t
+flush_receives(struct shca_qp *qp)
+{
+	uint32_t flushed = 0;
+
+	/* The bound holds against a driver that posts as fast as we flush. */
+	for (; flushed <= UINT16_MAX && (qp->resp.holds_recv || (qp->has_rq && shca_recv_take(qp)));
+	     flushed++)
+		shca_recv_fail(qp, PRM_CQE_SYNDROME_WR_FLUSH_ERR);
+	if (qp->srq != NULL && !qp->drained)
+		shca_event(qp->lane, PRM_EVENT_TYPE_SRQ_LAST_WQE, qp->qpn);
+	qp->drained = true;
+	return flushed;
+}
+
+static inline uint32_t
+run(struct shca_qp *qp, void (*half)(struct shca_qp *, struct shca_turn *), bool *more)
+{
+	struct shca_turn turn = {.budget = TURN_BUDGET};
+
+	half(qp, &turn);
+	*more |= turn.more;
+	return TURN_BUDGET - turn.budget;
+}
+
+/* When the link has room for only one of the two halves, they take it in turns. */
+static inline uint32_t
+run_connected(struct shca_qp *qp, bool *more)
+{
+	bool answers = qp->resp.pending != 0 || qp->resp.ack_due;
+	uint32_t answered = 0, requested = 0;
+
+	if (answers && qp->responder_first)
+		answered = run(qp, shca_responder_send, more);
+	if (qp->state == PRM_QPC_STATE_RTS && qp->req.next != qp->req.rung)
+		requested = run(qp, shca_requester_send, more);
+	if (answers && !qp->responder_first && qp->state != PRM_QPC_STATE_ERR)
+		answered = run(qp, shca_responder_send, more);
+	if (answers && (qp->responder_first ? answered : requested) > 0)
+		qp->responder_first = !qp->responder_first;
+	return answered + requested;
+}
+
+uint32_t
+shca_qp_turn(struct shca_qp *qp, bool *more)
+{
+	uint32_t work = 0;
+
+	*more = false;
+	if (qp->service == PRM_QPC_ST_RC && qp->state != PRM_QPC_STATE_ERR)
+		work = run_connected(qp, more);
+	else if (qp->state == PRM_QPC_STATE_RTS)
+		work = run(qp, shca_datagram_send, more);
+
+	if (unlikely(qp->state == PRM_QPC_STATE_ERR || qp->state == PRM_QPC_STATE_SQER)) {
+		*more = false;
+		work += flush_sends(qp);
+		if (qp->state == PRM_QPC_STATE_ERR)
+			work += flush_receives(qp);
+	}
+	return work;
+}

@@ -1,0 +1,107 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* The entries of a QP's own receive queue, and of a shared one. */
+
+#include "dma.h"
+#include "wqe.h"
+
+static inline uint64_t
+entry_offset(const struct shca_recv_ring *ring, uint16_t index)
+{
+	return (uint64_t)(index & ((1u << ring->log_size) - 1)) << ring->log_stride;
+}
+
+/** @return How many entries wait. A count that the ring could not hold is taken for none. */
+static inline uint16_t
+entries_posted(const struct softhca *hca, const struct shca_recv_ring *ring,
+	       const struct shca_pages *record)
+{
+	uint32_t counter;
+	uint16_t posted;
+
+	if (unlikely(!shca_record_read(hca, record, PRM_RCV_DBR, &counter)))
+		return 0;
+	posted = (uint16_t)(counter - ring->taken);
+	return posted <= 1u << ring->log_size ? posted : 0;
+}
+
+static bool
+take_shared(struct shca_qp *qp, struct shca_srq *srq)
+{
+	const struct softhca *hca = qp->lane->hca;
+	uint16_t posted = entries_posted(hca, &srq->ring, &srq->record);
+	const struct prm_wqe_srq_next_seg *link;
+
+	if (posted == 0)
+		return false;
+	link = shca_dma_at(hca, &srq->ring.pages, entry_offset(&srq->ring, srq->next),
+			   sizeof(*link), false);
+	if (link == NULL)
+		return false;
+	qp->resp.recv_index = srq->next;
+	srq->next = rte_be_to_cpu_16(link->next_wqe_index) & ((1u << srq->ring.log_size) - 1);
+	srq->ring.taken++;
+	if (posted - 1 < srq->limit) {
+		srq->limit = 0;
+		shca_event(qp->lane, PRM_EVENT_TYPE_SRQ_RQ_LIMIT, srq->obj.id);
+	}
+	return true;
+}
+
+bool
+shca_recv_take(struct shca_qp *qp)
+{
+	if (qp->srq != NULL) {
+		shca_sharing_lock(&qp->srq->sharing);
+		qp->resp.holds_recv = take_shared(qp, qp->srq);
+		shca_sharing_unlock(&qp->srq->sharing);
+	} else if (qp->has_rq && entries_posted(qp->lane->hca, &qp->rq, &qp->record) > 0) {
+		qp->resp.recv_index = qp->rq.taken++;
+		qp->resp.holds_recv = true;
+	}
+	return qp->resp.holds_recv;
+}
+
+uint8_t
+shca_recv_scatter(const struct shca_qp *qp, uint32_t offset, const uint8_t *from, uint32_t length)
+{
+	const struct softhca *hca = qp->lane->hca;
+	const struct shca_recv_ring *ring = qp->srq != NULL ? &qp->srq->ring : &qp->rq;
+	uint64_t at = entry_offset(ring, qp->resp.recv_index);
+	uint32_t stride = 1u << ring->log_stride;
+	const uint8_t *wqe = shca_dma_at(hca, &ring->pages, at, stride, false);
+	struct shca_wqe_buffer buffer;
+	struct shca_segments list;
+
+	if (unlikely(wqe == NULL)) {
+		if (!shca_dma_read(hca, &ring->pages, at, buffer.bytes, stride))
+			return PRM_CQE_SYNDROME_LOCAL_QP_OP_ERR;
+		wqe = buffer.bytes;
+	}
+	list = (struct shca_segments){wqe, wqe + stride, ring->pd};
+	if (qp->srq != NULL)
+		list.at += sizeof(struct prm_wqe_srq_next_seg);
+	return shca_segments_scatter(hca, list, offset, from, length);
+}
+
+void
+shca_recv_complete(struct shca_qp *qp, struct prm_cqe64 *cqe)
+{
+	cqe->srqn_uidx = rte_cpu_to_be_32(qp->srq != NULL ? qp->srq->obj.id : 0);
+	cqe->sop_drop_qpn = rte_cpu_to_be_32(qp->qpn);
+	cqe->wqe_counter = rte_cpu_to_be_16(qp->resp.recv_index);
+	qp->resp.holds_recv = false;
+	if (unlikely(!shca_cq_push(qp->lane, qp->recv_cq, cqe)))
+		shca_qp_fail_with_event(qp, PRM_EVENT_TYPE_WQ_CATAS_ERROR);
+}
+
+void
+shca_recv_fail(struct shca_qp *qp, uint8_t syndrome)
+{
+	struct prm_cqe64 cqe = {.syndrome = syndrome, .op_own = PRM_CQE_RESP_ERR << 4};
+
+	shca_count(qp, SHCA_RESPONDER_ERRORS);
+	shca_recv_complete(qp, &cqe);
+}

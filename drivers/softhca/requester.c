@@ -1,0 +1,139 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* The RC requester's sending half: from WQEs to packets. retransmit.c has the other half. */
+
+#include "packet.h"
+#include "wqe.h"
+
+/* PSNs that may await their acknowledgement. */
+#define WINDOW 512
+
+static inline uint8_t
+request_opcode(uint8_t wqe_opcode, bool first, bool last)
+{
+	bool write = wqe_opcode == PRM_OPCODE_RDMA_WRITE || wqe_opcode == PRM_OPCODE_RDMA_WRITE_IMM;
+	bool immediate =
+		wqe_opcode == PRM_OPCODE_SEND_IMM || wqe_opcode == PRM_OPCODE_RDMA_WRITE_IMM;
+	uint8_t as_send = first ? ROCE_RC_SEND_FIRST : ROCE_RC_SEND_MIDDLE;
+
+	if (wqe_opcode == PRM_OPCODE_RDMA_READ)
+		return ROCE_RC_RDMA_READ_REQUEST;
+	if (shca_is_atomic(wqe_opcode))
+		return wqe_opcode == PRM_OPCODE_ATOMIC_CS ? ROCE_RC_COMPARE_SWAP
+							  : ROCE_RC_FETCH_ADD;
+	if (last)
+		as_send = (first ? ROCE_RC_SEND_ONLY : ROCE_RC_SEND_LAST) + immediate;
+	/* The six opcodes of a write are in the order of a send's. */
+	return as_send + (write ? ROCE_RC_RDMA_WRITE_FIRST : 0);
+}
+
+static inline void
+fill_extended_headers(struct roce_headers *headers, const struct shca_send *send,
+		      const uint8_t *wqe, uint32_t offset)
+{
+	const struct shca_opcode *op = &shca_opcodes[headers->bth.opcode];
+	const struct prm_wqe_ctrl_seg *ctrl = (const struct prm_wqe_ctrl_seg *)wqe;
+	const struct prm_wqe_raddr_seg *remote = (const struct prm_wqe_raddr_seg *)(ctrl + 1);
+
+	if (op->kind == SHCA_PACKET_ATOMIC) {
+		const struct prm_wqe_atomic_seg *operands =
+			(const struct prm_wqe_atomic_seg *)(remote + 1);
+
+		headers->atomic = (struct roce_atomic_eth){remote->raddr, remote->rkey,
+							   operands->swap_add, operands->compare};
+	} else if (op->first && op->kind != SHCA_PACKET_SEND) {
+		/* A read that is sent again asks only for what is still missing. */
+		headers->reth = (struct roce_reth){
+			.va = rte_cpu_to_be_64(rte_be_to_cpu_64(remote->raddr) + offset),
+			.rkey = remote->rkey,
+			.length = rte_cpu_to_be_32(send->length - offset),
+		};
+	}
+	if (op->immediate)
+		shca_set_immediate(headers, ctrl->imm);
+	if (op->last && (op->kind == SHCA_PACKET_SEND || op->immediate) &&
+	    (send->flags & PRM_WQE_CTRL_SOLICITED) != 0)
+		headers->bth.flags |= ROCE_BTH_SOLICITED;
+}
+
+/** Send the packet at next_psn. @return false if it must wait, or its WQE has turned out bad. */
+static inline bool
+send_packet(struct shca_qp *qp, struct shca_send *send, struct shca_turn *turn)
+{
+	struct shca_requester *req = &qp->req;
+	uint32_t number = (uint32_t)roce_psn_diff(req->next_psn, send->psn);
+	uint32_t offset = number << qp->log_mtu;
+	bool read_like = shca_is_read_like(send->opcode);
+	bool last = read_like || number + 1 == send->packets;
+	uint32_t size = read_like ? 0 : last ? send->length - offset : 1u << qp->log_mtu;
+	uint8_t opcode = request_opcode(send->opcode, number == 0, last);
+	uint8_t *payload = shca_packet_begin(qp, qp->route, turn, opcode, size);
+	struct roce_headers headers = {
+		.bth = shca_bth(opcode, qp->remote_qpn, req->next_psn, size)};
+	struct shca_wqe_buffer buffer;
+	const uint8_t *wqe;
+
+	if (payload == NULL)
+		return false;
+	wqe = shca_send_fetch(qp, req->next, send->units, &buffer);
+	if (unlikely(wqe == NULL)) {
+		send->syndrome = PRM_CQE_SYNDROME_LOCAL_QP_OP_ERR;
+		return false;
+	}
+	send->syndrome = shca_send_gather(qp, send, wqe, offset, payload, size);
+	if (unlikely(send->syndrome != 0))
+		return false;
+	fill_extended_headers(&headers, send, wqe, offset);
+	if (last || (req->next_psn & req->ack_request_mask & (WINDOW / 4 - 1)) == 0)
+		headers.bth.ack_psn |= RTE_BE32(ROCE_BTH_ACK_REQUEST);
+	shca_packet_end(qp, qp->route, turn, &headers, size);
+
+	req->next_psn = roce_psn_add(send->psn, last ? send->packets : number + 1);
+	if (roce_psn_diff(req->next_psn, req->sent_psn) > 0)
+		req->sent_psn = req->next_psn;
+	if (last) {
+		req->next += prm_wqe_blocks(send->units);
+		req->reads += read_like;
+	}
+	if (qp->deadline == 0)
+		shca_requester_start_timer(qp);
+	return true;
+}
+
+/* Whatever holds a request back here ends with an acknowledgement, which brings a new turn. */
+static inline bool
+may_send(const struct shca_requester *req, const struct shca_send *send)
+{
+	if (roce_psn_diff(req->next_psn, req->unacked) >= WINDOW)
+		return false;
+	if (req->reads == 0)
+		return true;
+	if ((send->flags & (PRM_WQE_CTRL_FENCE | PRM_FENCE_MODE_FENCE)) != 0)
+		return false;
+	return !shca_is_read_like(send->opcode) || req->reads < req->max_reads;
+}
+
+void
+shca_requester_send(struct shca_qp *qp, struct shca_turn *turn)
+{
+	struct shca_requester *req = &qp->req;
+
+	while (req->next != req->rung && !req->rnr_wait) {
+		struct shca_send *send = shca_send_at(qp, req->next);
+
+		if (req->next == req->parsed) {
+			shca_send_parse(qp);
+			send->psn = req->free_psn;
+			req->free_psn = roce_psn_add(req->free_psn, send->packets);
+		}
+		if (likely(send->syndrome == 0) && may_send(req, send) &&
+		    send_packet(qp, send, turn))
+			continue;
+		/* Completions keep their order, so a bad request waits for those before it. */
+		if (unlikely(send->syndrome != 0) && req->next == req->done)
+			shca_send_complete(qp, send->syndrome);
+		return;
+	}
+}

@@ -1,0 +1,229 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/*
+ * The RC requester's receiving half: acknowledgements, answers and timers. Recovery is
+ * go-back-N (InfiniBand Architecture Specification, volume 1, section 9.7).
+ */
+
+#include "packet.h"
+#include "wqe.h"
+
+/*
+ * Like a ConnectX with adaptive retransmission, a connection that has seen loss tries again
+ * early, at doubling intervals. Only the configured timeout uses up a retry.
+ */
+#define FIRST_EARLY_RETRY_US 250
+
+static void
+set_next_deadline(struct shca_qp *qp)
+{
+	const struct shca_requester *req = &qp->req;
+	uint64_t deadline = req->expiry;
+
+	if (req->lossy && req->retries > 0)
+		deadline = RTE_MIN(deadline, qp->lane->now + req->early);
+	shca_qp_set_deadline(qp, deadline);
+}
+
+void
+shca_requester_start_timer(struct shca_qp *qp)
+{
+	struct shca_requester *req = &qp->req;
+
+	if (req->timeout == 0)
+		return;
+	req->expiry = qp->lane->now + req->timeout;
+	if (unlikely(req->lossy))
+		req->early = shca_us_to_ticks(qp->lane->hca, FIRST_EARLY_RETRY_US);
+	set_next_deadline(qp);
+}
+
+static void
+go_back(struct shca_qp *qp)
+{
+	qp->req.next = qp->req.done;
+	qp->req.next_psn = qp->req.unacked;
+	qp->req.reads = 0;
+	qp->req.rewound = true;
+	shca_qp_activate(qp);
+}
+
+static void
+retry(struct shca_qp *qp, enum shca_counter reason)
+{
+	shca_count(qp, reason);
+	if (qp->req.retries_left == 0) {
+		shca_send_complete(qp, PRM_CQE_SYNDROME_TRANSPORT_RETRY_EXC_ERR);
+		return;
+	}
+	qp->req.retries_left--;
+	qp->req.lossy = true;
+	go_back(qp);
+	shca_requester_start_timer(qp);
+}
+
+/* One loss shows in every packet that was in flight behind it, and is acted on once. */
+static void
+note_loss(struct shca_qp *qp, enum shca_counter reason)
+{
+	if (!qp->req.rewound && qp->state == PRM_QPC_STATE_RTS)
+		retry(qp, reason);
+}
+
+void
+shca_requester_timer(struct shca_qp *qp)
+{
+	struct shca_requester *req = &qp->req;
+
+	qp->deadline = 0;
+	if (req->rnr_wait) {
+		req->rnr_wait = false;
+		shca_qp_activate(qp);
+	} else if (qp->lane->now >= req->expiry) {
+		retry(qp, SHCA_ACK_TIMEOUTS);
+	} else {
+		shca_count(qp, SHCA_EARLY_RETRANSMITS);
+		req->early *= 2;
+		go_back(qp);
+		set_next_deadline(qp);
+	}
+}
+
+/** Take @p count more packets of the oldest request as acknowledged. */
+static inline void
+advance(struct shca_qp *qp, const struct shca_send *send, uint32_t count)
+{
+	struct shca_requester *req = &qp->req;
+
+	req->unacked = roce_psn_add(req->unacked, count);
+	/* After going back, answers to the first transmission can overtake the second. */
+	if (unlikely(roce_psn_diff(req->next_psn, req->unacked) < 0))
+		req->next_psn = req->unacked;
+	req->retries_left = req->retries;
+	req->rnr_retries_left = req->rnr_retries;
+	req->rewound = false;
+	req->rnr_wait = false;
+	if (req->unacked == req->sent_psn)
+		qp->deadline = 0;
+	else
+		shca_requester_start_timer(qp);
+
+	if (req->unacked == roce_psn_add(send->psn, send->packets)) {
+		if (unlikely(req->next == req->done))
+			req->next += prm_wqe_blocks(send->units);
+		else
+			req->reads -= shca_is_read_like(send->opcode);
+		shca_send_complete(qp, 0);
+	}
+	if (req->next != req->rung)
+		shca_qp_activate(qp);
+}
+
+/** Acknowledge all before @p psn. @return false at a read or atomic whose answer is missing. */
+static inline bool
+acknowledge_before(struct shca_qp *qp, uint32_t psn)
+{
+	while (qp->req.unacked != psn && qp->state == PRM_QPC_STATE_RTS) {
+		const struct shca_send *send = shca_send_at(qp, qp->req.done);
+		int32_t in_send = roce_psn_diff(send->psn + send->packets, qp->req.unacked);
+		int32_t acknowledged = roce_psn_diff(psn, qp->req.unacked);
+
+		if (shca_is_read_like(send->opcode)) {
+			note_loss(qp, SHCA_IMPLIED_NAKS);
+			return false;
+		}
+		advance(qp, send, (uint32_t)RTE_MIN(in_send, acknowledged));
+	}
+	return qp->state == PRM_QPC_STATE_RTS;
+}
+
+static void
+receiver_not_ready(struct shca_qp *qp, uint8_t timer)
+{
+	struct shca_requester *req = &qp->req;
+
+	if (req->rnr_wait)
+		return;
+	shca_count(qp, SHCA_RNR_NAKS);
+	if (req->rnr_retries_left == 0) {
+		shca_send_complete(qp, PRM_CQE_SYNDROME_RNR_RETRY_EXC_ERR);
+		return;
+	}
+	if (req->rnr_retries != ROCE_RNR_RETRY_FOREVER)
+		req->rnr_retries_left--;
+	req->retries_left = req->retries;
+	go_back(qp);
+	req->rnr_wait = true;
+	shca_qp_set_deadline(qp, qp->lane->now +
+					 shca_us_to_ticks(qp->lane->hca, roce_rnr_delay_us(timer)));
+}
+
+static void
+negative_acknowledge(struct shca_qp *qp, uint8_t syndrome)
+{
+	if ((syndrome & ROCE_AETH_KIND_MASK) == ROCE_AETH_RNR_NAK)
+		receiver_not_ready(qp, syndrome & ROCE_AETH_VALUE_MASK);
+	else if (syndrome == ROCE_AETH_NAK_SEQUENCE)
+		note_loss(qp, SHCA_SEQUENCE_NAKS);
+	else if (syndrome == ROCE_AETH_NAK_INVALID_REQUEST)
+		shca_send_complete(qp, PRM_CQE_SYNDROME_REMOTE_INVAL_REQ_ERR);
+	else if (syndrome == ROCE_AETH_NAK_REMOTE_ACCESS)
+		shca_send_complete(qp, PRM_CQE_SYNDROME_REMOTE_ACCESS_ERR);
+	else if (syndrome == ROCE_AETH_NAK_REMOTE_OPERATION)
+		shca_send_complete(qp, PRM_CQE_SYNDROME_REMOTE_OP_ERR);
+	else
+		qp->lane->stats[SHCA_RX_MALFORMED]++;
+}
+
+static uint8_t
+place_answer(struct shca_qp *qp, const struct shca_send *send, const struct shca_packet *packet)
+{
+	uint32_t offset = (uint32_t)roce_psn_diff(qp->req.unacked, send->psn) << qp->log_mtu;
+	uint64_t original;
+
+	if (shca_opcodes[packet->headers.bth.opcode].kind == SHCA_PACKET_READ_RESPONSE) {
+		if (send->opcode != PRM_OPCODE_RDMA_READ ||
+		    packet->payload_size != RTE_MIN(send->length - offset, 1u << qp->log_mtu))
+			return PRM_CQE_SYNDROME_BAD_RESP_ERR;
+		return shca_send_scatter(qp, offset, packet->payload, packet->payload_size);
+	}
+	if (!shca_is_atomic(send->opcode))
+		return PRM_CQE_SYNDROME_BAD_RESP_ERR;
+	original = packet->headers.atomic_ack.original;
+	if (qp->lane->hca->host_atomics)
+		original = rte_be_to_cpu_64(original);
+	return shca_send_scatter(qp, 0, (const uint8_t *)&original, sizeof(original));
+}
+
+void
+shca_requester_receive(struct shca_qp *qp, const struct shca_packet *packet)
+{
+	uint32_t psn = shca_packet_psn(packet);
+	const struct shca_send *send;
+	uint8_t syndrome;
+
+	if (qp->state != PRM_QPC_STATE_RTS ||
+	    ((psn - qp->req.unacked) & ROCE_PSN_MASK) >=
+		    ((qp->req.sent_psn - qp->req.unacked) & ROCE_PSN_MASK)) {
+		qp->lane->stats[SHCA_RX_STALE]++;
+		return;
+	}
+	if (packet->headers.bth.opcode == ROCE_RC_ACKNOWLEDGE) {
+		syndrome = rte_be_to_cpu_32(packet->headers.aeth.syndrome_msn) >> 24;
+		if (likely((syndrome & ROCE_AETH_KIND_MASK) == ROCE_AETH_ACK))
+			acknowledge_before(qp, roce_psn_add(psn, 1));
+		else if (acknowledge_before(qp, psn))
+			negative_acknowledge(qp, syndrome);
+		return;
+	}
+	if (!acknowledge_before(qp, psn))
+		return;
+	send = shca_send_at(qp, qp->req.done);
+	syndrome = place_answer(qp, send, packet);
+	if (syndrome == 0)
+		advance(qp, send, 1);
+	else
+		shca_send_complete(qp, syndrome);
+}

@@ -1,0 +1,166 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* The shm link's rings: one writer, one reader. */
+
+#include <sys/socket.h>
+
+#include "hca.h"
+#include "shm.h"
+
+#define RECEIVE_BURST 32
+/* A full ring holds its senders back. If its reader has stopped, it drops, as a switch would. */
+#define STALL_US 100000
+
+static inline bool
+has_room(const struct shca_route *route)
+{
+	return route->end.slots - route->slots_read < SHM_SLOTS &&
+	       route->bulk_after - route->bulk_read <= SHM_BULK_SIZE;
+}
+
+static uint8_t *
+drop(struct shca_route *route, enum shca_stat reason)
+{
+	route->dropping = true;
+	route->end.lane->stats[reason]++;
+	return route->shm->lanes[route->end.lane->index].discard;
+}
+
+static bool
+find_room(struct shca_route *route)
+{
+	/* Pairs with the release in read_burst(): the reader has done with what it counts. */
+	uint32_t slots_read = __atomic_load_n(&route->end.ring->slots_read, __ATOMIC_ACQUIRE);
+
+	if (slots_read != route->slots_read)
+		route->full_since = 0;
+	route->slots_read = slots_read;
+	route->bulk_read = __atomic_load_n(&route->end.ring->bulk_read, __ATOMIC_ACQUIRE);
+	return has_room(route);
+}
+
+static uint8_t *
+wait_or_drop(struct shca_route *route)
+{
+	const struct shca_lane *lane = route->end.lane;
+
+	if (route->full_since == 0)
+		route->full_since = lane->now;
+	if (lane->now < route->full_since + shca_us_to_ticks(lane->hca, STALL_US))
+		return NULL;
+	return drop(route, SHCA_TX_STALLED);
+}
+
+uint8_t *
+shm_reserve(struct shca_route *route, uint32_t header_size, uint32_t payload_size)
+{
+	struct shm_end *end = &route->end;
+	uint8_t *payload;
+
+	if (unlikely(end->ring == NULL)) {
+		shm_route_connect(route);
+		if (end->ring == NULL)
+			return drop(route, SHCA_TX_NO_PEER);
+	}
+	route->dropping = false;
+	route->header_size = header_size;
+	route->payload_size = payload_size;
+	route->bulk_after = end->bulk;
+	if (shm_fits_in_slot(header_size, payload_size))
+		payload = end->ring->slots[end->slots % SHM_SLOTS].bytes + header_size;
+	else
+		payload = end->ring->bulk + shm_bulk_place(&route->bulk_after, payload_size);
+	return likely(has_room(route)) || find_room(route) ? payload : wait_or_drop(route);
+}
+
+void
+shm_commit(struct shca_route *route, const struct roce_headers *headers)
+{
+	struct shm_end *end = &route->end;
+	struct shm_slot *slot;
+	uint32_t naps;
+
+	if (unlikely(route->dropping))
+		return;
+	slot = &end->ring->slots[end->slots % SHM_SLOTS];
+	slot->header_size = route->header_size;
+	slot->payload_size = route->payload_size;
+	memcpy(slot->bytes, headers, route->header_size);
+	end->bulk = route->bulk_after;
+	__atomic_store_n(&slot->stamp, ++end->slots, __ATOMIC_RELEASE);
+
+	/* No fence: should this miss a nap that begins just now, the reader's tick ends it. */
+	naps = __atomic_load_n(&end->ring->naps, __ATOMIC_RELAXED);
+	if (unlikely(naps != route->naps_ended)) {
+		route->naps_ended = naps;
+		send(end->socket, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+	}
+}
+
+bool
+shm_has_packet(const struct shm_end *reader)
+{
+	const struct shm_slot *slot = &reader->ring->slots[reader->slots % SHM_SLOTS];
+
+	return __atomic_load_n(&slot->stamp, __ATOMIC_ACQUIRE) == reader->slots + 1;
+}
+
+static inline void
+read_packet(struct shm_end *reader)
+{
+	const struct shm_slot *slot = &reader->ring->slots[reader->slots++ % SHM_SLOTS];
+	struct shca_packet packet;
+
+	/* Sizes and headers are copied once, and only the copies are checked and used. */
+	packet.header_size = __atomic_load_n(&slot->header_size, __ATOMIC_RELAXED);
+	packet.payload_size = __atomic_load_n(&slot->payload_size, __ATOMIC_RELAXED);
+	packet.path = &reader->path;
+	memcpy(&packet.headers, slot->bytes, sizeof(packet.headers));
+	if (unlikely(packet.header_size > sizeof(packet.headers) ||
+		     packet.payload_size > ROCE_MAX_MTU)) {
+		reader->lane->stats[SHCA_RX_MALFORMED]++;
+		return;
+	}
+	if (shm_fits_in_slot(packet.header_size, packet.payload_size))
+		packet.payload = slot->bytes + packet.header_size;
+	else
+		packet.payload =
+			reader->ring->bulk + shm_bulk_place(&reader->bulk, packet.payload_size);
+	shca_arrive(reader->lane, &packet);
+}
+
+static inline uint32_t
+read_burst(struct shm_end *reader)
+{
+	uint32_t count;
+
+	for (count = 0; count < RECEIVE_BURST && shm_has_packet(reader); count++)
+		read_packet(reader);
+	if (count > 0) {
+		__atomic_store_n(&reader->ring->bulk_read, reader->bulk, __ATOMIC_RELEASE);
+		__atomic_store_n(&reader->ring->slots_read, reader->slots, __ATOMIC_RELEASE);
+	}
+	return count;
+}
+
+uint32_t
+shm_receive(struct shca_link *link, struct shca_lane *lane)
+{
+	struct shm_end *reader;
+	uint32_t count = 0;
+
+	LIST_FOREACH(reader, &((struct shm_link *)link)->lanes[lane->index].readers, link)
+		count += read_burst(reader);
+	return count;
+}
+
+void
+shm_arm(struct shca_link *link, struct shca_lane *lane)
+{
+	struct shm_end *reader;
+
+	LIST_FOREACH(reader, &((struct shm_link *)link)->lanes[lane->index].readers, link)
+		__atomic_fetch_add(&reader->ring->naps, 1, __ATOMIC_SEQ_CST);
+}

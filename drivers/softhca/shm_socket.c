@@ -1,0 +1,196 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* The shm link's sockets: names, the check of the user, and the passing of rings. */
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "shm.h"
+
+#define SOCKET_FLAGS (SOCK_NONBLOCK | SOCK_CLOEXEC)
+
+struct one_descriptor {
+	char bytes[CMSG_SPACE(sizeof(int))];
+} __rte_aligned(sizeof(size_t));
+
+socklen_t
+shm_address(const char *fabric, const char *kind, const uint8_t *bytes, size_t count,
+	    struct sockaddr_un *address)
+{
+	char *at = address->sun_path + 1; /* a leading NUL makes the name abstract */
+
+	*address = (struct sockaddr_un){.sun_family = AF_UNIX};
+	at += sprintf(at, "rdmadev/%u/%.32s/%.3s/", geteuid(), fabric, kind);
+	for (size_t i = 0; i < count; i++)
+		at += sprintf(at, "%02x", bytes[i]);
+	return (socklen_t)(at - (char *)address);
+}
+
+static int
+close_and_return(int fd, int ret)
+{
+	close(fd);
+	return ret;
+}
+
+int
+shm_bind(const char *fabric, const char *kind, const uint8_t *bytes, size_t count)
+{
+	struct sockaddr_un address;
+	socklen_t size = shm_address(fabric, kind, bytes, count, &address);
+	int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCKET_FLAGS, 0);
+
+	if (fd < 0)
+		return -errno;
+	return bind(fd, (struct sockaddr *)&address, size) == 0 ? fd : close_and_return(fd, -errno);
+}
+
+/* Abstract names have no permissions, so each end asks the kernel who the other is. */
+static int
+check_user(int fd)
+{
+	struct ucred peer;
+	socklen_t size = sizeof(peer);
+
+	if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0 || peer.uid != geteuid())
+		return -EACCES;
+	return 0;
+}
+
+static int
+map_ring(struct shm_end *end, int memfd)
+{
+	void *ring = mmap(NULL, sizeof(*end->ring), PROT_READ | PROT_WRITE, MAP_SHARED, memfd, 0);
+
+	if (ring == MAP_FAILED)
+		return -errno;
+	/* Spare the first messages their page faults. The bulk area is paid for as it is used. */
+	madvise(ring, offsetof(struct shm_ring, bulk), MADV_POPULATE_WRITE);
+	end->ring = ring;
+	end->slots = 0;
+	end->bulk = 0;
+	return 0;
+}
+
+static int
+send_hello(const struct shm_end *writer, int memfd)
+{
+	struct shm_hello hello = {SHM_MAGIC, writer->path};
+	struct iovec iov = {&hello, sizeof(hello)};
+	struct one_descriptor control = {0};
+	struct msghdr message = {
+		.msg_iov = &iov,
+		.msg_iovlen = 1,
+		.msg_control = &control,
+		.msg_controllen = sizeof(control),
+	};
+	struct cmsghdr *rights = CMSG_FIRSTHDR(&message);
+
+	rights->cmsg_len = CMSG_LEN(sizeof(memfd));
+	rights->cmsg_level = SOL_SOCKET;
+	rights->cmsg_type = SCM_RIGHTS;
+	memcpy(CMSG_DATA(rights), &memfd, sizeof(memfd));
+	return sendmsg(writer->socket, &message, MSG_NOSIGNAL) < 0 ? -errno : 0;
+}
+
+static int
+pass_new_ring(struct shm_end *writer)
+{
+	int memfd = memfd_create("rdmadev-ring", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+
+	if (memfd < 0)
+		return -errno;
+	if (ftruncate(memfd, sizeof(struct shm_ring)) < 0 ||
+	    fcntl(memfd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) < 0)
+		return close_and_return(memfd, -errno);
+	return close_and_return(memfd, map_ring(writer, memfd) ?: send_hello(writer, memfd));
+}
+
+int
+shm_connect(const char *fabric, struct shm_end *writer)
+{
+	struct sockaddr_un address;
+	socklen_t size = shm_address(fabric, "mac", writer->path.dst_mac,
+				     sizeof(writer->path.dst_mac), &address);
+	int ret;
+
+	writer->socket = socket(AF_UNIX, SOCK_SEQPACKET | SOCKET_FLAGS, 0);
+	if (writer->socket < 0)
+		return -errno;
+	if (connect(writer->socket, (struct sockaddr *)&address, size) < 0)
+		ret = -errno;
+	else
+		ret = check_user(writer->socket) ?: pass_new_ring(writer);
+	if (ret < 0)
+		shm_disconnect(writer);
+	return ret;
+}
+
+int
+shm_accept(int listener)
+{
+	int fd = accept4(listener, NULL, NULL, SOCKET_FLAGS);
+
+	if (fd < 0)
+		return -errno;
+	return check_user(fd) == 0 ? fd : close_and_return(fd, -EACCES);
+}
+
+/* A ring that its sender could shrink would be a way to fault us. */
+static bool
+is_sound_ring(int memfd)
+{
+	int seals = fcntl(memfd, F_GET_SEALS);
+	struct stat status;
+
+	return seals >= 0 && (seals & F_SEAL_SHRINK) != 0 && fstat(memfd, &status) == 0 &&
+	       status.st_size == sizeof(struct shm_ring);
+}
+
+int
+shm_greet(struct shm_end *reader)
+{
+	struct shm_hello hello;
+	struct iovec iov = {&hello, sizeof(hello)};
+	struct one_descriptor control;
+	struct msghdr message = {
+		.msg_iov = &iov,
+		.msg_iovlen = 1,
+		.msg_control = &control,
+		.msg_controllen = CMSG_LEN(sizeof(int)), /* the kernel closes any beyond one */
+	};
+	ssize_t size = recvmsg(reader->socket, &message, MSG_CMSG_CLOEXEC);
+	const struct cmsghdr *rights;
+	int memfd;
+
+	if (size < 0)
+		return -errno;
+	rights = CMSG_FIRSTHDR(&message);
+	if (rights == NULL || rights->cmsg_type != SCM_RIGHTS ||
+	    rights->cmsg_len != CMSG_LEN(sizeof(memfd)))
+		return -EPROTO;
+	memcpy(&memfd, CMSG_DATA(rights), sizeof(memfd));
+	if (size != sizeof(hello) || hello.magic != SHM_MAGIC ||
+	    hello.path.dst_lane >= SHCA_LANES || !is_sound_ring(memfd))
+		return close_and_return(memfd, -EPROTO);
+	reader->path = hello.path;
+	return close_and_return(memfd, map_ring(reader, memfd));
+}
+
+void
+shm_disconnect(struct shm_end *end)
+{
+	if (end->ring != NULL)
+		munmap(end->ring, sizeof(*end->ring));
+	if (end->socket >= 0)
+		close(end->socket);
+	end->ring = NULL;
+	end->socket = -1;
+}

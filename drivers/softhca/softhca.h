@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/*
+ * The software HCA, as seen from outside: commands in, doorbells in, DMA out.
+ *
+ * It has no thread of its own. Whoever attaches it lends it a core through the calls under
+ * "progress", all of which may run at once on different threads.
+ */
+
+#ifndef SOFTHCA_H
+#define SOFTHCA_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define SOFTHCA_FABRIC_MAX 32
+#define SOFTHCA_WHY_SIZE 256
+
+struct softhca;
+struct shca_link;
+
+/** The only way in which the HCA reaches memory. */
+struct softhca_bus {
+	/**
+	 * @param run Receives how many bytes from @p iova are contiguous behind the result.
+	 * @return NULL if the address is not mapped for this access.
+	 */
+	uint8_t *(*translate)(void *context, uint64_t iova, bool write, uint64_t *run);
+	void *context;
+	/** Nothing is unmapped while an object uses it, so translations may be kept. */
+	bool stable;
+};
+
+/** The keys of a device's name. */
+struct softhca_options {
+	char fabric[SOFTHCA_FABRIC_MAX + 1];
+	uint8_t ip[16]; /* all zero for an automatic one */
+	double loss; /* these three are fractions of the packets that arrive */
+	double dup;
+	double reorder;
+	uint32_t seed;
+	bool blueflame;
+	bool host_atomics; /* for whoever brings the HCA up: results in host byte order */
+};
+
+/** @return 0, or a negative errno with a sentence in @p why. So does softhca_create(). */
+int softhca_options_parse(const char *keys, struct softhca_options *options,
+			  char why[SOFTHCA_WHY_SIZE]);
+
+/** @param link NULL for the one that the options name. The HCA owns it, even on failure. */
+int softhca_create(const struct softhca_options *options, const struct softhca_bus *bus,
+		   struct shca_link *link, struct softhca **hca, char why[SOFTHCA_WHY_SIZE]);
+
+void softhca_destroy(struct softhca *hca);
+
+/** The address that the link has set aside for this HCA. A driver makes its GID of it. */
+const uint8_t *softhca_ip(const struct softhca *hca);
+
+/** Run one firmware command. Status and syndrome are in @p out, which has at least 8 bytes. */
+void softhca_command(struct softhca *hca, const uint8_t *in, size_t in_size, uint8_t *out,
+		     size_t out_size);
+
+/** What the firmware had against a command, in words, or NULL if it was not the latest refusal. */
+const char *softhca_syndrome_str(struct softhca *hca, uint32_t syndrome);
+
+/** The page of an allocated UAR. After writing a send doorbell to it, call softhca_doorbell(). */
+uint8_t *softhca_uar_page(struct softhca *hca, uint32_t uar);
+
+/* Progress. */
+
+/** Consume the send doorbells of a UAR page, and start their work. One thread for each page. */
+void softhca_doorbell(struct softhca *hca, uint32_t uar);
+
+/** Do a share of the work of the QPs that complete into a CQ, which must exist. */
+void softhca_poll(struct softhca *hca, uint32_t cqn);
+
+/** Do a share of all work. */
+void softhca_progress(struct softhca *hca);
+
+/**
+ * Keep the link's connections, and do the work that nobody else has come for.
+ * One thread calls this, again within the returned microseconds or when softhca_fd() is readable.
+ */
+uint32_t softhca_service(struct softhca *hca);
+int softhca_fd(const struct softhca *hca);
+
+/** Counters that a card lacks, by index from 0. @return The name, or NULL past the last. */
+const char *softhca_counter(struct softhca *hca, unsigned int index, uint64_t *value);
+
+#endif

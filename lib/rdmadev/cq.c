@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Completion queues, and the room that attached queues reserve in them. */
+
+#include <stdlib.h>
+
+#include "private.h"
+
+/* A shared receive queue reserves its depth once in a CQ, however many QPs join the two. */
+struct rdev_srq_share {
+	LIST_ENTRY(rdev_srq_share) link;
+	struct rdev_srq *srq;
+	uint32_t qps;
+};
+
+int
+rdmadev_cq_create(struct rdmadev *dev, const struct rdmadev_cq_conf *conf, struct rdmadev_cq **out)
+{
+	static const struct rdmadev_cq_conf defaults = RDMADEV_CQ_CONF_DEFAULT;
+	struct rdev_cq *cq;
+	int ret;
+
+	if (dev == NULL || out == NULL)
+		return rdev_null_argument();
+	if (conf == NULL)
+		conf = &defaults;
+	ret = rdev_check_size("rdmadev_cq_conf", conf->size, sizeof(*conf))
+		?: rdev_check_flags("CQ flags", conf->flags, RDMADEV_CQ_OVERCOMMIT)
+		?: rdev_check_range("CQ depth", conf->depth, 1, dev->info.max_cq_depth);
+	if (ret < 0)
+		return ret;
+	RDEV_LOCKED(dev);
+	ret = dev->ops->cq_create(dev, conf, &cq);
+	if (ret < 0)
+		return ret;
+	cq->conf = *conf;
+	rdev_object_add(dev, &cq->obj, RDEV_CQ, NULL);
+	*out = &cq->pub;
+	return 0;
+}
+
+int
+rdmadev_cq_destroy(struct rdmadev_cq *cq)
+{
+	return cq != NULL ? rdev_object_destroy(&rdev_cq_of(cq)->obj) : 0;
+}
+
+static struct rdev_srq_share *
+find_share(struct rdev_cq *cq, const struct rdev_srq *srq)
+{
+	struct rdev_srq_share *share;
+
+	LIST_FOREACH(share, &cq->shares, link)
+		if (share->srq == srq)
+			break;
+	return share;
+}
+
+static int
+check_room(const struct rdev_cq *cq, uint32_t need)
+{
+	if (cq->overrun)
+		return rdev_fail(EIO, "the CQ has overrun: create another");
+	if ((cq->conf.flags & RDMADEV_CQ_OVERCOMMIT) == 0 && need > cq->conf.depth - cq->reserved)
+		return rdev_fail(ENOSPC,
+				 "the QP needs room for %u completions, and its CQ has %u of %u "
+				 "left: create a deeper CQ, or one with RDMADEV_CQ_OVERCOMMIT",
+				 need, cq->conf.depth - cq->reserved, cq->conf.depth);
+	return 0;
+}
+
+int
+rdev_qp_attach(const struct rdmadev_qp_conf *conf)
+{
+	struct rdev_cq *send_cq = rdev_cq_of(conf->send_cq), *recv_cq = rdev_cq_of(conf->recv_cq);
+	struct rdev_srq *srq = rdev_srq_of(conf->srq);
+	struct rdev_srq_share *share = find_share(recv_cq, srq);
+	bool new_share = srq != NULL && share == NULL;
+	uint32_t recv_need = new_share ? srq->conf.depth : conf->recv_depth;
+	int ret;
+
+	/* After an overrun, nobody could tell which of the shared receives had been used. */
+	if (srq != NULL && (recv_cq->conf.flags & RDMADEV_CQ_OVERCOMMIT) != 0)
+		return rdev_fail(EINVAL,
+				 "a shared receive queue cannot complete into an overcommitted CQ: "
+				 "give the QP a recv_cq without that flag");
+	ret = check_room(recv_cq, recv_need + (send_cq == recv_cq ? conf->send_depth : 0))
+		      ?: check_room(send_cq, conf->send_depth);
+	if (ret < 0)
+		return ret;
+	if (new_share) {
+		share = rdev_zalloc(sizeof(*share));
+		if (share == NULL)
+			return -ENOMEM;
+		share->srq = srq;
+		LIST_INSERT_HEAD(&recv_cq->shares, share, link);
+	}
+	if (srq != NULL) {
+		share->qps++;
+		srq->obj.users++;
+	}
+	send_cq->reserved += conf->send_depth;
+	send_cq->obj.users++;
+	recv_cq->reserved += recv_need;
+	recv_cq->obj.users++;
+	return 0;
+}
+
+void
+rdev_qp_detach(const struct rdmadev_qp_conf *conf)
+{
+	struct rdev_cq *send_cq = rdev_cq_of(conf->send_cq), *recv_cq = rdev_cq_of(conf->recv_cq);
+	struct rdev_srq_share *share = find_share(recv_cq, rdev_srq_of(conf->srq));
+
+	send_cq->reserved -= conf->send_depth;
+	send_cq->obj.users--;
+	recv_cq->reserved -= conf->recv_depth;
+	recv_cq->obj.users--;
+	if (share == NULL)
+		return;
+	share->srq->obj.users--;
+	if (--share->qps == 0) {
+		recv_cq->reserved -= share->srq->conf.depth;
+		LIST_REMOVE(share, link);
+		free(share);
+	}
+}

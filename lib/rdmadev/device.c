@@ -1,0 +1,157 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Opening, querying and closing a device. */
+
+#include <stdio.h>
+#include <string.h>
+
+#include <rte_cycles.h>
+#include <rte_eal.h>
+#include <rte_string_fns.h>
+
+#include "private.h"
+
+#define DEFAULT_DEVICE "soft"
+
+const char *
+rdmadev_version(void)
+{
+	return RDMADEV_VERSION_TEXT;
+}
+
+/** Copy the part before the first comma. @return The part after it. */
+static const char *
+split_devargs(const char *devargs, char name[RDEV_NAME_MAX])
+{
+	size_t length = strcspn(devargs, ",");
+
+	rte_strlcpy(name, devargs, RTE_MIN(length + 1, (size_t)RDEV_NAME_MAX));
+	return devargs + length + (devargs[length] == ',');
+}
+
+const struct rdev_driver *
+rdev_driver_for(const char *devargs)
+{
+	const struct rdev_driver *const *driver = rdev_drivers;
+	char name[RDEV_NAME_MAX];
+
+	split_devargs(devargs, name);
+	while (*driver != NULL && !(*driver)->claims(name))
+		driver++;
+	return *driver;
+}
+
+static int
+unknown_device(const char *name)
+{
+	char known[256] = "";
+	size_t used = 0;
+
+	for (size_t i = 0; rdev_drivers[i] != NULL && used < sizeof(known); i++)
+		used += snprintf(known + used, sizeof(known) - used, "%s%s", i > 0 ? ", " : "",
+				 rdev_drivers[i]->names);
+	return rdev_fail(ENODEV, "unknown device '%.64s'; the devices are: %s", name, known);
+}
+
+static int
+check_process(void)
+{
+	/* EAL measures the clock late in its start, and offers no plainer sign. */
+	if (rte_get_tsc_hz() == 0)
+		return rdev_fail(EPERM, "EAL is not running: call rte_eal_init() first");
+	if (rte_eal_process_type() != RTE_PROC_PRIMARY)
+		return rdev_fail(ENOTSUP,
+				 "a secondary process cannot open a device: use a primary one");
+	return 0;
+}
+
+static void
+release_device(struct rdmadev *dev)
+{
+	for (int kind = 0; kind < RDEV_KINDS; kind++)
+		while (!TAILQ_EMPTY(&dev->objects[kind]))
+			rdev_object_free(TAILQ_FIRST(&dev->objects[kind]));
+	pthread_mutex_destroy(&dev->lock);
+	dev->ops->close(dev);
+}
+
+int
+rdmadev_open(const char *name, struct rdmadev **out)
+{
+	const char *devargs = name != NULL ? name : DEFAULT_DEVICE;
+	const struct rdev_driver *driver = rdev_driver_for(devargs);
+	char bare_name[RDEV_NAME_MAX];
+	const char *keys = split_devargs(devargs, bare_name);
+	struct rdmadev *dev;
+	int ret;
+
+	if (out == NULL)
+		return rdev_null_argument();
+	ret = rdev_check_range("device name length", strlen(devargs), 0, RDEV_NAME_MAX - 1);
+	if (ret < 0)
+		return ret;
+	if (driver == NULL)
+		return unknown_device(bare_name);
+	ret = check_process();
+	if (ret == 0)
+		ret = driver->open(bare_name, keys, &dev);
+	if (ret < 0)
+		return ret;
+
+	pthread_mutex_init(&dev->lock, NULL);
+	for (int kind = 0; kind < RDEV_KINDS; kind++)
+		TAILQ_INIT(&dev->objects[kind]);
+	TAILQ_INIT(&dev->with_events);
+	ret = rdmadev_pd_create(dev, &dev->default_pd);
+	if (ret == 0)
+		ret = rdev_control_start(dev);
+	if (ret < 0) {
+		release_device(dev);
+		return ret;
+	}
+	*out = dev;
+	return 0;
+}
+
+void
+rdmadev_close(struct rdmadev *dev)
+{
+	if (dev == NULL)
+		return;
+	rdev_control_stop(dev);
+	release_device(dev);
+}
+
+const struct rdmadev_info *
+rdmadev_info(const struct rdmadev *dev)
+{
+	return &dev->info;
+}
+
+void
+rdmadev_progress(struct rdmadev *dev)
+{
+	if (dev->ops->progress != NULL)
+		dev->ops->progress(dev);
+}
+
+void
+rdev_counter_add(struct rdev_counters *counters, const char *name, uint64_t value)
+{
+	if (counters->count < counters->max)
+		counters->out[counters->count] = (struct rdmadev_counter){name, value};
+	counters->count++;
+}
+
+int
+rdmadev_counters(struct rdmadev *dev, struct rdmadev_counter *out, unsigned int max)
+{
+	struct rdev_counters counters = {.out = out, .max = max};
+
+	if (dev == NULL || (out == NULL && max > 0))
+		return rdev_null_argument();
+	RDEV_LOCKED(dev);
+	return dev->ops->counters(dev, &counters) ?: (int)counters.count;
+}

@@ -1,0 +1,156 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Endpoints: their text, their checks, and the address handles made from them. */
+
+#include <arpa/inet.h>
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+
+#include <rte_ether.h>
+#include <rte_string_fns.h>
+
+#include "devargs.h"
+#include "private.h"
+#include "roce.h"
+
+#define MAX_READS 0xffff
+#define AT(field) offsetof(struct rdmadev_endpoint, field)
+
+/* The first word is the type. Every key is required, so that a cut text is never taken. */
+#define ADDRESS_KEYS \
+	{"qpn", devarg_u32, AT(qpn), ROCE_PSN_MASK, true, "a number below 2^24"}, \
+		{"mtu", devarg_u32, AT(mtu), ROCE_MAX_MTU, true, "256, 512, 1024, 2048 or 4096"}, \
+		{"ip", devarg_ip, AT(gid), 0, true, "an IPv4 or IPv6 address"}, \
+	{ \
+		"mac", devarg_mac, AT(mac), 0, true, "an address such as 02:00:00:00:00:01" \
+	}
+
+static const struct devarg rc_keys[] = {
+	ADDRESS_KEYS,
+	{"psn", devarg_u32, AT(psn), ROCE_PSN_MASK, true, "a number below 2^24"},
+	{"reads", devarg_u32, AT(max_reads_in), MAX_READS, true, "0 to 65535"},
+	{0},
+};
+
+static const struct devarg ud_keys[] = {
+	ADDRESS_KEYS,
+	{"qkey", devarg_u32, AT(qkey), UINT32_MAX, true, "a 32-bit number"},
+	{0},
+};
+
+const char *
+rdmadev_gid_format(const uint8_t gid[16], char text[RDMADEV_GID_STRLEN])
+{
+	if (roce_gid_is_ipv4(gid))
+		return inet_ntop(AF_INET, gid + 12, text, RDMADEV_GID_STRLEN);
+	return inet_ntop(AF_INET6, gid, text, RDMADEV_GID_STRLEN);
+}
+
+const char *
+rdmadev_endpoint_format(const struct rdmadev_endpoint *endpoint, char text[RDMADEV_ENDPOINT_STRLEN])
+{
+	const uint8_t *mac = endpoint->mac;
+	char ip[RDMADEV_GID_STRLEN];
+	int used;
+
+	if (endpoint->type == RDMADEV_QP_UD)
+		used = sprintf(text, "ud,qpn=0x%06x,qkey=0x%08x", endpoint->qpn, endpoint->qkey);
+	else
+		used = sprintf(text, "rc,qpn=0x%06x,psn=0x%06x,reads=%u", endpoint->qpn,
+			       endpoint->psn, endpoint->max_reads_in);
+	/* The MTU comes last because no part of one is another. */
+	snprintf(text + used, RDMADEV_ENDPOINT_STRLEN - used,
+		 ",ip=%s,mac=%02x:%02x:%02x:%02x:%02x:%02x,mtu=%u",
+		 rdmadev_gid_format(endpoint->gid, ip), mac[0], mac[1], mac[2], mac[3], mac[4],
+		 mac[5], endpoint->mtu);
+	return text;
+}
+
+int
+rdmadev_endpoint_parse(const char *text, struct rdmadev_endpoint *endpoint)
+{
+	char trimmed[RDMADEV_ENDPOINT_STRLEN], why[256];
+	struct rdmadev_endpoint parsed = {0};
+	size_t length;
+	int ret;
+
+	if (text == NULL || endpoint == NULL)
+		return rdev_null_argument();
+	while (isspace((unsigned char)*text))
+		text++;
+	length = strlen(text);
+	while (length > 0 && isspace((unsigned char)text[length - 1]))
+		length--;
+	ret = rdev_check_range("endpoint text length", length, 1, sizeof(trimmed) - 1);
+	if (ret < 0)
+		return ret;
+	rte_strlcpy(trimmed, text, length + 1);
+
+	if (strncmp(trimmed, "ud,", 3) == 0)
+		parsed.type = RDMADEV_QP_UD;
+	else if (strncmp(trimmed, "rc,", 3) != 0)
+		return rdev_fail(EINVAL,
+				 "'%.40s' is not an endpoint: one starts with 'rc,' or 'ud,'",
+				 trimmed);
+	if (devargs_parse(trimmed + 3, parsed.type == RDMADEV_QP_UD ? ud_keys : rc_keys, &parsed,
+			  why, sizeof(why)) < 0)
+		return rdev_fail(EINVAL, "endpoint: %s", why);
+	ret = rdev_check_mtu(parsed.mtu, ROCE_MAX_MTU);
+	if (ret == 0)
+		*endpoint = parsed;
+	return ret;
+}
+
+int
+rdev_check_peer(const struct rdmadev *dev, const struct rdmadev_endpoint *peer, uint32_t type)
+{
+	char ours[RDMADEV_GID_STRLEN], theirs[RDMADEV_GID_STRLEN];
+	bool ipv4 = roce_gid_is_ipv4(dev->info.gid);
+	struct rte_ether_addr mac;
+	int ret = rdev_check_cap(dev, RDMADEV_CAP_ENDPOINT, "endpoints");
+
+	if (ret < 0)
+		return ret;
+	if (peer->type != type)
+		return rdev_fail(EINVAL, "the peer's endpoint is not that of %s QP",
+				 type == RDMADEV_QP_RC ? "an RC" : "a UD");
+	if (roce_gid_is_ipv4(peer->gid) != ipv4)
+		return rdev_fail(EAFNOSUPPORT,
+				 "our address %s is IPv%d and the peer's %s is IPv%d: give both "
+				 "devices the same kind with ip=",
+				 rdmadev_gid_format(dev->info.gid, ours), ipv4 ? 4 : 6,
+				 rdmadev_gid_format(peer->gid, theirs), ipv4 ? 6 : 4);
+	memcpy(&mac, peer->mac, sizeof(mac));
+	if (!rte_is_valid_assigned_ether_addr(&mac))
+		return rdev_fail(EINVAL, "the peer's endpoint has no unicast MAC address");
+	return rdev_check_range("the peer's qpn", peer->qpn, 1, ROCE_PSN_MASK)
+		?: rdev_check_range("the peer's psn", peer->psn, 0, ROCE_PSN_MASK)
+		?: rdev_check_mtu(peer->mtu, ROCE_MAX_MTU);
+}
+
+int
+rdmadev_ah_create(struct rdmadev *dev, struct rdmadev_pd *pd, const struct rdmadev_endpoint *peer,
+		  struct rdmadev_ah **ah)
+{
+	int ret;
+
+	if (dev == NULL || peer == NULL || ah == NULL)
+		return rdev_null_argument();
+	RDEV_LOCKED(dev);
+	ret = rdev_check_cap(dev, RDMADEV_CAP_UD, "datagram QPs")
+		?: rdev_pd_resolve(dev, &pd)
+		?: rdev_check_peer(dev, peer, RDMADEV_QP_UD)
+		?: dev->ops->ah_create(pd, peer, ah);
+	if (ret == 0)
+		rdev_object_add(dev, &(*ah)->obj, RDEV_AH, pd);
+	return ret;
+}
+
+int
+rdmadev_ah_destroy(struct rdmadev_ah *ah)
+{
+	return ah != NULL ? rdev_object_destroy(&ah->obj) : 0;
+}

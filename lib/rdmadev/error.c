@@ -1,0 +1,120 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Failures in words, and the checks that most calls share. */
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include <rte_log.h>
+
+#include "private.h"
+
+RTE_LOG_REGISTER(rdev_logtype, lib.rdmadev, NOTICE)
+
+static __thread char last_error[512];
+
+void
+rdev_set_error(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(last_error, sizeof(last_error), format, args);
+	va_end(args);
+	/* It quotes the caller's text, and must stay one line. */
+	for (char *c = last_error; *c != '\0'; c++)
+		if ((unsigned char)*c < ' ' || *c == 0x7f)
+			*c = '?';
+}
+
+const char *
+rdmadev_last_error(void)
+{
+	return last_error[0] != '\0' ? last_error : "no call has failed on this thread";
+}
+
+const char *
+rdmadev_status_str(uint32_t status)
+{
+	static const char *const words[] = {
+		[RDMADEV_OK] = "success",
+		[RDMADEV_FLUSHED] = "flushed: the QP had failed before this request ended",
+		[RDMADEV_LOCAL_LENGTH] =
+			"local length error: the message does not fit its buffer or the path",
+		[RDMADEV_LOCAL_PROTECTION] =
+			"local protection error: a buffer has a bad key, range, right or domain",
+		[RDMADEV_LOCAL_OPERATION] = "local operation error: the device refused the request",
+		[RDMADEV_LOCAL_ACCESS] =
+			"local access error: the peer used a bad key, range, right or domain",
+		[RDMADEV_REMOTE_ACCESS] =
+			"remote access error: the peer refused the key, range, right or domain",
+		[RDMADEV_REMOTE_INVALID] = "invalid request: too long for the receive, misaligned, "
+					   "or not allowed by the responder's QP",
+		[RDMADEV_REMOTE_OPERATION] =
+			"remote operation error: the peer could not use its receive buffer",
+		[RDMADEV_BAD_RESPONSE] = "bad response: the peer's answer does not fit the request",
+		[RDMADEV_RETRY_EXCEEDED] = "retries exceeded: the peer is gone, unreachable, "
+					   "failed or not connected to us",
+		[RDMADEV_RNR_EXCEEDED] =
+			"receiver-not-ready retries exceeded: the peer posted no receive in time",
+		[RDMADEV_DEVICE_ERROR] = "device error: the device or a completion queue failed",
+	};
+
+	return status < RTE_DIM(words) ? words[status] : "unknown status";
+}
+
+int
+rdev_check_size(const char *type, uint32_t size, size_t known)
+{
+	if (size > known)
+		return rdev_fail(ENOTSUP,
+				 "struct %s has size %u, but this library knows %zu bytes: start "
+				 "from its _DEFAULT initialiser, or upgrade the library",
+				 type, size, known);
+	/* No structure has grown yet. When one does, its earlier sizes stay valid. */
+	if (size < known)
+		return rdev_fail(
+			EINVAL,
+			"struct %s has size %u, not %zu: start from its _DEFAULT initialiser", type,
+			size, known);
+	return 0;
+}
+
+int
+rdev_check_range(const char *what, uint64_t value, uint64_t min, uint64_t max)
+{
+	if (value < min || value > max)
+		return rdev_fail(EINVAL,
+				 "%s %" PRIu64 " is out of range: give %" PRIu64 " to %" PRIu64,
+				 what, value, min, max);
+	return 0;
+}
+
+int
+rdev_check_flags(const char *what, uint32_t flags, uint32_t known)
+{
+	if ((flags & ~known) != 0)
+		return rdev_fail(EINVAL, "unknown %s 0x%x: the known bits are 0x%x", what,
+				 flags & ~known, known);
+	return 0;
+}
+
+int
+rdev_check_mtu(uint32_t mtu, uint32_t max)
+{
+	if (mtu < 256 || mtu > max || (mtu & (mtu - 1)) != 0)
+		return rdev_fail(EINVAL, "bad mtu %u: give a power of two from 256 to %u", mtu,
+				 max);
+	return 0;
+}
+
+int
+rdev_check_cap(const struct rdmadev *dev, uint64_t cap, const char *feature)
+{
+	if ((dev->info.caps & cap) == 0)
+		return rdev_fail(ENOTSUP, "device %s has no %s", dev->info.name, feature);
+	return 0;
+}

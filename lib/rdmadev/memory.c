@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Protection domains and memory regions. */
+
+#include "private.h"
+
+int
+rdmadev_pd_create(struct rdmadev *dev, struct rdmadev_pd **pd)
+{
+	int ret;
+
+	if (dev == NULL || pd == NULL)
+		return rdev_null_argument();
+	RDEV_LOCKED(dev);
+	ret = dev->ops->pd_create(dev, pd);
+	if (ret == 0)
+		rdev_object_add(dev, &(*pd)->obj, RDEV_PD, NULL);
+	return ret;
+}
+
+int
+rdmadev_pd_destroy(struct rdmadev_pd *pd)
+{
+	return pd != NULL ? rdev_object_destroy(&pd->obj) : 0;
+}
+
+int
+rdev_pd_resolve(struct rdmadev *dev, struct rdmadev_pd **pd)
+{
+	if (*pd == NULL)
+		*pd = dev->default_pd;
+	if ((*pd)->obj.dev != dev)
+		return rdev_fail(EINVAL, "the protection domain belongs to another device");
+	return 0;
+}
+
+static int
+check_region(const void *addr, size_t length, uint32_t access)
+{
+	if (length == 0 || (uintptr_t)addr + length < length)
+		return rdev_fail(EINVAL,
+				 "cannot register %zu bytes at %p: give a range that is not empty "
+				 "and does not wrap",
+				 length, addr);
+	if ((access & (RDMADEV_ACCESS_REMOTE_WRITE | RDMADEV_ACCESS_REMOTE_ATOMIC)) != 0 &&
+	    (access & RDMADEV_ACCESS_LOCAL_WRITE) == 0)
+		return rdev_fail(
+			EINVAL,
+			"remote write and atomic access need RDMADEV_ACCESS_LOCAL_WRITE too");
+	return rdev_check_flags("access rights", access, RDMADEV_ACCESS_ALL);
+}
+
+int
+rdmadev_mr_register(struct rdmadev *dev, struct rdmadev_pd *pd, void *addr, size_t length,
+		    uint32_t access, struct rdmadev_mr **out)
+{
+	struct rdev_mr *mr;
+	int ret;
+
+	if (dev == NULL || out == NULL)
+		return rdev_null_argument();
+	ret = rdev_pd_resolve(dev, &pd) ?: check_region(addr, length, access);
+	if (ret < 0)
+		return ret;
+	RDEV_LOCKED(dev);
+	ret = dev->ops->mr_register(pd, addr, length, access, &mr);
+	if (ret < 0)
+		return ret;
+	rdev_object_add(dev, &mr->obj, RDEV_MR, pd);
+	*out = &mr->pub;
+	return 0;
+}
+
+int
+rdmadev_mr_deregister(struct rdmadev_mr *mr)
+{
+	return mr != NULL ? rdev_object_destroy(&((struct rdev_mr *)mr)->obj) : 0;
+}

@@ -1,0 +1,49 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# Copyright(c) 2026 The rdmadev authors
+
+lib_sources = files(
+        'args.c',
+        'control.c',
+        'cq.c',
+        'device.c',
+        'endpoint.c',
+        'error.c',
+        'event.c',
+        'memory.c',
+        'object.c',
+        'qp.c',
+        'srq.c',
+)
+lib_includes = include_directories('.')
+version_map = meson.current_source_dir() / 'version.map'
+
+rdmadev_lib = both_libraries('rdmadev', lib_sources, driver_sources,
+        c_args: [
+            '-DRDMADEV_VERSION_TEXT="@0@"'.format(meson.project_version()),
+            '-fno-semantic-interposition',
+        ],
+        include_directories: [lib_includes, common_includes],
+        dependencies: [dpdk, threads],
+        objects: softhca_lib.extract_all_objects(recursive: false),
+        link_args: '-Wl,--version-script=' + version_map,
+        link_depends: version_map,
+        version: meson.project_version(),
+        install: true,
+)
+install_headers('rdmadev.h', 'rdmadev_io.h', 'rdmadev_types.h', subdir: 'rdmadev')
+
+import('pkgconfig').generate(
+        name: 'rdmadev',
+        description: 'Poll-mode RDMA for DPDK applications',
+        libraries: ['-L${libdir}', '-lrdmadev'],
+        libraries_private: '-pthread',
+        requires: 'libdpdk',
+        subdirs: 'rdmadev',
+)
+
+rdmadev_dep = declare_dependency(
+        link_with: rdmadev_lib.get_shared_lib(),
+        include_directories: lib_includes,
+        dependencies: dpdk,
+)
+meson.override_dependency('rdmadev', rdmadev_dep)

@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* What all of a device's objects share: their lists, their users and their end. */
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "private.h"
+
+void *
+rdev_zalloc(size_t size)
+{
+	void *memory = aligned_alloc(RTE_CACHE_LINE_SIZE, RTE_CACHE_LINE_ROUNDUP(size));
+
+	if (memory == NULL) {
+		rdev_set_error("out of memory for %zu bytes", size);
+		return NULL;
+	}
+	return memset(memory, 0, size);
+}
+
+void
+rdev_object_add(struct rdmadev *dev, struct rdev_object *obj, enum rdev_kind kind,
+		struct rdmadev_pd *pd)
+{
+	obj->dev = dev;
+	obj->kind = kind;
+	obj->pd = pd;
+	if (pd != NULL)
+		pd->obj.users++;
+	TAILQ_INSERT_TAIL(&dev->objects[kind], obj, link);
+}
+
+void
+rdev_object_free(struct rdev_object *obj)
+{
+	struct rdmadev *dev = obj->dev;
+
+	if (obj->kind == RDEV_QP)
+		rdev_qp_detach(&container_of(obj, struct rdev_qp, obj)->conf);
+	if (obj->pd != NULL)
+		obj->pd->obj.users--;
+	TAILQ_REMOVE(&dev->objects[obj->kind], obj, link);
+	rdev_events_drop(obj);
+	/* The driver may collect events while it destroys, and none may name this object. */
+	obj->events = UINT32_MAX;
+	dev->ops->destroy[obj->kind](obj);
+}
+
+int
+rdev_object_destroy(struct rdev_object *obj)
+{
+	static const char *const in_use[RDEV_KINDS] = {
+		[RDEV_SRQ] = "the shared receive queue is in use: destroy its QPs first",
+		[RDEV_CQ] = "the CQ is in use: destroy its QPs first",
+		[RDEV_PD] = "the protection domain is in use: destroy its regions, queues and "
+			    "address handles first",
+	};
+
+	RDEV_LOCKED(obj->dev);
+	if (obj->users > 0)
+		return rdev_fail(EBUSY, "%s", in_use[obj->kind]);
+	rdev_object_free(obj);
+	return 0;
+}

@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Shared by the library's own files. */
+
+#ifndef RDMADEV_PRIVATE_H
+#define RDMADEV_PRIVATE_H
+
+#include <errno.h>
+
+#include "rdmadev_driver.h"
+
+#define RDEV_NAME_MAX 512
+
+static inline void
+rdev_unlock(struct rdmadev **dev)
+{
+	pthread_mutex_unlock(&(*dev)->lock);
+}
+
+static inline struct rdmadev *
+rdev_lock(struct rdmadev *dev)
+{
+	pthread_mutex_lock(&dev->lock);
+	return dev;
+}
+
+/** Hold the device's lock to the end of the block. */
+#define RDEV_LOCKED(dev) \
+	struct rdmadev *locked_ __attribute__((cleanup(rdev_unlock), unused)) = rdev_lock(dev)
+
+#define rdev_null_argument() rdev_fail(EINVAL, "%s: a required argument is NULL", __func__)
+
+const struct rdev_driver *rdev_driver_for(const char *devargs);
+
+void rdev_object_add(struct rdmadev *dev, struct rdev_object *obj, enum rdev_kind kind,
+		     struct rdmadev_pd *pd);
+void rdev_object_free(struct rdev_object *obj);
+/** Lock, and free an object unless it is in use. */
+int rdev_object_destroy(struct rdev_object *obj);
+/** Replace NULL with the default domain, and refuse another device's. */
+int rdev_pd_resolve(struct rdmadev *dev, struct rdmadev_pd **pd);
+
+/** Check the size that starts a caller's structure, of which ours has @p known bytes. */
+int rdev_check_size(const char *type, uint32_t size, size_t known);
+int rdev_check_range(const char *what, uint64_t value, uint64_t min, uint64_t max);
+int rdev_check_flags(const char *what, uint32_t flags, uint32_t known);
+int rdev_check_mtu(uint32_t mtu, uint32_t max);
+int rdev_check_cap(const struct rdmadev *dev, uint64_t cap, const char *feature);
+/** Check that @p peer is a well-formed endpoint of @p type that @p dev can reach. */
+int rdev_check_peer(const struct rdmadev *dev, const struct rdmadev_endpoint *peer, uint32_t type);
+
+/** Reserve room in a QP's CQs for its queues, and hold all that it uses; and the reverse. */
+int rdev_qp_attach(const struct rdmadev_qp_conf *conf);
+void rdev_qp_detach(const struct rdmadev_qp_conf *conf);
+
+void rdev_events_drop(struct rdev_object *obj);
+
+int rdev_control_start(struct rdmadev *dev);
+void rdev_control_stop(struct rdmadev *dev);
+
+#endif

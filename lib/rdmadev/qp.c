@@ -1,0 +1,270 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Queue pairs: their configuration and their life. */
+
+#include <string.h>
+#include <sys/random.h>
+
+#include <rte_cycles.h>
+
+#include "private.h"
+#include "roce.h"
+
+#define MAX_ACK_TIMEOUT_US 1000000000u
+#define MAX_RETRIES 7u
+
+static struct rdev_qp *
+qp_of(struct rdmadev_qp *qp)
+{
+	return (struct rdev_qp *)qp;
+}
+
+static int
+resolve_queues(struct rdmadev *dev, struct rdmadev_qp_conf *conf)
+{
+	if (conf->recv_cq == NULL)
+		conf->recv_cq = conf->send_cq;
+	if (conf->send_cq == NULL && conf->send_depth == 0)
+		conf->send_cq = conf->recv_cq;
+	if (conf->send_cq == NULL)
+		return rdev_fail(EINVAL, "the QP has no CQ: set send_cq");
+	if (rdev_cq_of(conf->send_cq)->obj.dev != dev ||
+	    rdev_cq_of(conf->recv_cq)->obj.dev != dev ||
+	    (conf->srq != NULL && rdev_srq_of(conf->srq)->obj.dev != dev))
+		return rdev_fail(EINVAL, "a CQ or shared receive queue belongs to another device");
+	if (conf->srq != NULL)
+		conf->recv_depth = 0;
+	if (conf->recv_depth == 0)
+		conf->max_recv_sge = 1;
+	if (conf->send_depth == 0)
+		conf->max_send_sge = 1;
+	return rdev_check_range("send_depth", conf->send_depth, 0, dev->info.max_send_depth)
+		?: rdev_check_range("recv_depth", conf->recv_depth, 0, dev->info.max_recv_depth)
+		?: rdev_check_range("max_send_sge", conf->max_send_sge, 1, dev->info.max_send_sge)
+		?: rdev_check_range("max_recv_sge", conf->max_recv_sge, 1, dev->info.max_recv_sge)
+		?: rdev_check_range("max_inline", conf->max_inline, 0, dev->info.max_inline);
+}
+
+static int
+resolve_transport(const struct rdmadev_info *info, struct rdmadev_qp_conf *conf)
+{
+	if (conf->max_reads_out == RDMADEV_AUTO)
+		conf->max_reads_out = info->max_reads;
+	if (conf->max_reads_in == RDMADEV_AUTO)
+		conf->max_reads_in = info->max_reads;
+	if (conf->mtu == RDMADEV_AUTO)
+		conf->mtu = info->mtu;
+	return rdev_check_flags("QP access rights", conf->access, RDMADEV_ACCESS_ALL)
+		?: rdev_check_range("max_reads_out", conf->max_reads_out, 0, info->max_reads)
+		?: rdev_check_range("max_reads_in", conf->max_reads_in, 0, info->max_reads)
+		?: rdev_check_mtu(conf->mtu, info->mtu)
+		?: rdev_check_range("psn", conf->psn == RDMADEV_AUTO ? 0 : conf->psn, 0, ROCE_PSN_MASK)
+		?: rdev_check_range("qkey", conf->qkey, 0, INT32_MAX)
+		?: rdev_check_range("ack_timeout_us", conf->ack_timeout_us, 1, MAX_ACK_TIMEOUT_US)
+		?: rdev_check_range("retries", conf->retries, 0, MAX_RETRIES)
+		?: rdev_check_range("rnr_delay_us", conf->rnr_delay_us, roce_rnr_delay_us(1), roce_rnr_delay_us(0))
+		?: rdev_check_range("rnr_retries", conf->rnr_retries, 0, RDMADEV_RNR_FOREVER);
+}
+
+static int
+resolve_conf(struct rdmadev *dev, const struct rdmadev_qp_conf *given, struct rdmadev_qp_conf *conf)
+{
+	int ret = rdev_check_size("rdmadev_qp_conf", given->size, sizeof(*conf));
+
+	if (ret < 0)
+		return ret;
+	*conf = *given;
+	if (conf->type == RDMADEV_QP_UD)
+		ret = rdev_check_cap(dev, RDMADEV_CAP_UD, "datagram QPs");
+	return ret ?: rdev_check_range("QP type", conf->type, RDMADEV_QP_RC, RDMADEV_QP_UD)
+		?: rdev_check_flags("QP flags", conf->flags, RDMADEV_QP_OWN_COUNTERS)
+		?: rdev_pd_resolve(dev, &conf->pd)
+		?: resolve_queues(dev, conf)
+		?: resolve_transport(&dev->info, conf);
+}
+
+static void
+forget_peer(struct rdev_qp *qp)
+{
+	qp->mtu = qp->conf.mtu;
+	qp->max_reads_out = qp->conf.max_reads_out;
+}
+
+/* A fresh PSN keeps a new connection from taking the last one's stray packets. */
+static void
+choose_psn(struct rdev_qp *qp)
+{
+	/* Not rte_rand(): forked processes share its seed, and threads outside EAL its state. */
+	if (qp->conf.psn != RDMADEV_AUTO)
+		qp->psn = qp->conf.psn;
+	else if (getrandom(&qp->psn, sizeof(qp->psn), GRND_NONBLOCK) < 0)
+		qp->psn = (uint32_t)rte_rdtsc();
+	qp->psn &= ROCE_PSN_MASK;
+}
+
+int
+rdmadev_qp_create(struct rdmadev *dev, const struct rdmadev_qp_conf *conf, struct rdmadev_qp **out)
+{
+	struct rdev_qp model = {.obj.dev = dev}, *qp;
+	int ret;
+
+	if (dev == NULL || conf == NULL || out == NULL)
+		return rdev_null_argument();
+	ret = resolve_conf(dev, conf, &model.conf);
+	if (ret != 0)
+		return ret;
+	RDEV_LOCKED(dev);
+	forget_peer(&model);
+	choose_psn(&model);
+	ret = rdev_qp_attach(&model.conf);
+	if (ret < 0)
+		return ret;
+	ret = dev->ops->qp_create(&model, &qp);
+	if (ret < 0) {
+		rdev_qp_detach(&model.conf);
+		return ret;
+	}
+	rdev_object_add(dev, &qp->obj, RDEV_QP, model.conf.pd);
+	*out = &qp->pub;
+	return 0;
+}
+
+int
+rdmadev_qp_destroy(struct rdmadev_qp *qp)
+{
+	return qp != NULL ? rdev_object_destroy(&qp_of(qp)->obj) : 0;
+}
+
+int
+rdmadev_qp_endpoint(struct rdmadev_qp *handle, struct rdmadev_endpoint *endpoint)
+{
+	struct rdev_qp *qp = qp_of(handle);
+	const struct rdmadev *dev;
+
+	if (qp == NULL || endpoint == NULL)
+		return rdev_null_argument();
+	dev = qp->obj.dev;
+	*endpoint = (struct rdmadev_endpoint){
+		.type = qp->conf.type,
+		.qpn = qp->qpn,
+		.mtu = qp->conf.mtu,
+	};
+	if (qp->conf.type == RDMADEV_QP_UD) {
+		endpoint->qkey = qp->conf.qkey;
+	} else {
+		endpoint->psn = qp->psn;
+		endpoint->max_reads_in = qp->conf.max_reads_in;
+	}
+	memcpy(endpoint->gid, dev->info.gid, sizeof(endpoint->gid));
+	memcpy(endpoint->mac, dev->info.mac, sizeof(endpoint->mac));
+	return rdev_check_cap(dev, RDMADEV_CAP_ENDPOINT, "endpoints");
+}
+
+int
+rdmadev_qp_connect(struct rdmadev_qp *handle, const struct rdmadev_endpoint *peer)
+{
+	struct rdev_qp *qp = qp_of(handle);
+	struct rdmadev *dev;
+	int ret;
+
+	if (qp == NULL || peer == NULL)
+		return rdev_null_argument();
+	dev = qp->obj.dev;
+	if (qp->conf.type != RDMADEV_QP_RC)
+		return rdev_fail(EINVAL, "a UD QP does not connect: use rdmadev_ah_create()");
+	RDEV_LOCKED(dev);
+	ret = rdev_check_peer(dev, peer, RDMADEV_QP_RC) ?: dev->ops->qp_state(qp);
+	if (ret < 0)
+		return ret;
+	if (ret != RDMADEV_QP_IDLE)
+		return rdev_fail(EISCONN, "the QP %s: call rdmadev_qp_reset() first",
+				 ret == RDMADEV_QP_READY ? "is connected already" : "has failed");
+	qp->mtu = RTE_MIN(qp->conf.mtu, peer->mtu);
+	qp->max_reads_out = RTE_MIN(qp->conf.max_reads_out, peer->max_reads_in);
+	ret = dev->ops->qp_connect(qp, peer);
+	if (ret < 0)
+		forget_peer(qp);
+	return ret;
+}
+
+int
+rdmadev_qp_flush(struct rdmadev_qp *handle)
+{
+	struct rdev_qp *qp = qp_of(handle);
+
+	if (qp == NULL)
+		return rdev_null_argument();
+	RDEV_LOCKED(qp->obj.dev);
+	return qp->obj.dev->ops->qp_flush(qp);
+}
+
+int
+rdmadev_qp_reset(struct rdmadev_qp *handle)
+{
+	struct rdev_qp *qp = qp_of(handle);
+	int ret;
+
+	if (qp == NULL)
+		return rdev_null_argument();
+	RDEV_LOCKED(qp->obj.dev);
+	qp->obj.dev->ops->collect_events(qp->obj.dev);
+	if (rdev_cq_of(qp->conf.send_cq)->overrun || rdev_cq_of(qp->conf.recv_cq)->overrun)
+		return rdev_fail(EIO, "the QP's CQ has overrun: create another CQ and QP");
+	forget_peer(qp);
+	choose_psn(qp);
+	ret = qp->obj.dev->ops->qp_reset(qp);
+	rdev_events_drop(&qp->obj);
+	__atomic_store_n(&qp->cause, RDMADEV_OK, __ATOMIC_RELAXED);
+	return ret;
+}
+
+void *
+rdmadev_qp_context(const struct rdmadev_qp *qp)
+{
+	return ((const struct rdev_qp *)qp)->conf.context;
+}
+
+void
+rdev_qp_blame(struct rdev_qp *qp, enum rdmadev_status status)
+{
+	uint8_t known = __atomic_load_n(&qp->cause, __ATOMIC_RELAXED);
+
+	if (known == RDMADEV_OK || known == RDMADEV_FLUSHED)
+		__atomic_store_n(&qp->cause, status, __ATOMIC_RELAXED);
+}
+
+int
+rdmadev_qp_query(struct rdmadev_qp *handle, struct rdmadev_qp_info *info)
+{
+	struct rdev_qp *qp = qp_of(handle);
+	int ret;
+
+	if (qp == NULL || info == NULL)
+		return rdev_null_argument();
+	RDEV_LOCKED(qp->obj.dev);
+	ret = rdev_check_size("rdmadev_qp_info", info->size, sizeof(*info))
+		      ?: qp->obj.dev->ops->qp_state(qp);
+	if (ret < 0)
+		return ret;
+	qp->obj.dev->ops->collect_events(qp->obj.dev);
+	info->cause = __atomic_load_n(&qp->cause, __ATOMIC_RELAXED);
+	info->state = info->cause != RDMADEV_OK ? RDMADEV_QP_FAILED : (uint32_t)ret;
+	info->qpn = qp->qpn;
+	info->mtu = qp->mtu;
+	info->max_reads_out = qp->max_reads_out;
+	return 0;
+}
+
+int
+rdmadev_qp_counters(struct rdmadev_qp *handle, struct rdmadev_counter *out, unsigned int max)
+{
+	struct rdev_counters counters = {.out = out, .max = max};
+	struct rdev_qp *qp = qp_of(handle);
+
+	if (qp == NULL || (out == NULL && max > 0))
+		return rdev_null_argument();
+	RDEV_LOCKED(qp->obj.dev);
+	return qp->obj.dev->ops->qp_counters(qp, &counters) ?: (int)counters.count;
+}

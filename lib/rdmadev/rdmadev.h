@@ -1,0 +1,386 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/**
+ * @file
+ * rdmadev: poll-mode RDMA for DPDK applications.
+ *
+ * This header has the slow path, and includes the fast path (rdmadev_io.h).
+ *
+ * The caller starts EAL first, in a primary process. A slow-path call returns 0 or a negative
+ * errno, leaves nothing behind when it fails, and may be made from any thread. A CQ and the
+ * queues that complete into it belong to one thread at a time; that covers polling, posting,
+ * and the calls that connect, flush, reset or destroy a QP.
+ */
+
+#ifndef RDMADEV_H
+#define RDMADEV_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include <rdmadev_io.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/** The library's version, such as "0.1.0". */
+const char *rdmadev_version(void);
+
+/** One line on this thread's latest failed call: the cause and, where there is one, the fix. */
+const char *rdmadev_last_error(void);
+
+/**
+ * Take rdmadev's devices out of an EAL command line, which would refuse them.
+ *
+ * Looks at -a, --allow and --vdev before the first "--". If that empties the allow-list,
+ * --no-pci takes its place, so that EAL does not probe every device.
+ *
+ * @param names Receives up to @p max device names, which point into the arguments.
+ * @return The number of names, or -E2BIG with the command line unchanged.
+ */
+int rdmadev_args_take(int *argc, char **argv, const char **names, unsigned int max);
+
+/** @name Devices */
+/** @{ */
+
+struct rdmadev;
+
+#define RDMADEV_CAP_SOFTWARE (UINT64_C(1) << 0) /**< No card: the host's CPU does the work. */
+#define RDMADEV_CAP_UD (UINT64_C(1) << 1) /**< Datagram QPs. */
+#define RDMADEV_CAP_SRQ (UINT64_C(1) << 2) /**< Shared receive queues. */
+#define RDMADEV_CAP_ATOMIC (UINT64_C(1) << 3) /**< Fetch-and-add and compare-and-swap. */
+#define RDMADEV_CAP_IMM (UINT64_C(1) << 4) /**< Immediate data. */
+#define RDMADEV_CAP_RNR (UINT64_C(1) << 5) /**< A send waits for a receive to be posted. */
+#define RDMADEV_CAP_ENDPOINT (UINT64_C(1) << 6) /**< Connecting by hand, with endpoints. */
+
+/** What a device is and can do. Later versions add fields at the end. */
+struct rdmadev_info {
+	const char *name; /**< As opened, without its keys. */
+	const char *driver; /**< Such as "mlx5". */
+	const char *description; /**< For people: the model, and how it is reached. */
+	uint64_t caps; /**< RDMADEV_CAP_* */
+	uint64_t page_size; /**< Of the memory that holds the rings. */
+	int32_t numa_node; /**< Or -1 for none in particular. */
+	uint32_t mtu; /**< The largest payload of one packet: 256 to 4096. */
+	uint32_t max_msg_size; /**< For RC. A datagram is limited to the MTU. */
+	uint32_t max_inline;
+	uint32_t max_send_sge;
+	uint32_t max_recv_sge;
+	uint32_t max_send_depth; /**< Less for a QP with many segments or much inline data. */
+	uint32_t max_recv_depth;
+	uint32_t max_srq_depth;
+	uint32_t max_cq_depth;
+	uint32_t max_reads; /**< Reads and atomics in flight on a QP, in each direction. */
+	uint8_t gid[16]; /**< The IP address; IPv4 in its IPv6-mapped form. */
+	uint8_t mac[6];
+};
+
+/**
+ * Open a device.
+ * @param name In DPDK's devargs style, such as "soft,loss=0.01", or NULL for the default.
+ * @return -ENODEV for an unknown device, -EINVAL for a bad key or value.
+ */
+int rdmadev_open(const char *name, struct rdmadev **dev);
+
+/** Close a device and free all that it owns. NULL is allowed. */
+void rdmadev_close(struct rdmadev *dev);
+
+/** The result is valid until the device is closed. */
+const struct rdmadev_info *rdmadev_info(const struct rdmadev *dev);
+
+/**
+ * Let a software device work on the caller's core, for a caller that watches memory and not a
+ * CQ. It does nothing on a card. Any thread may call it.
+ */
+void rdmadev_progress(struct rdmadev *dev);
+
+/** @} */
+
+/** @name Memory */
+/** @{ */
+
+/** A protection domain. Wherever one is asked for, NULL means the device's default. */
+struct rdmadev_pd;
+
+int rdmadev_pd_create(struct rdmadev *dev, struct rdmadev_pd **pd);
+
+/** Every destroying call accepts NULL, and gives -EBUSY while other objects use this one. */
+int rdmadev_pd_destroy(struct rdmadev_pd *pd);
+
+#define RDMADEV_ACCESS_LOCAL_WRITE (1u << 0) /**< For receives, and results of reads and atomics. \
+					      */
+#define RDMADEV_ACCESS_REMOTE_WRITE (1u << 1) /**< Needs local write too. */
+#define RDMADEV_ACCESS_REMOTE_READ (1u << 2)
+#define RDMADEV_ACCESS_REMOTE_ATOMIC (1u << 3) /**< Needs local write too. */
+#define RDMADEV_ACCESS_REMOTE \
+	(RDMADEV_ACCESS_REMOTE_WRITE | RDMADEV_ACCESS_REMOTE_READ | RDMADEV_ACCESS_REMOTE_ATOMIC)
+#define RDMADEV_ACCESS_ALL (RDMADEV_ACCESS_LOCAL_WRITE | RDMADEV_ACCESS_REMOTE)
+
+/**
+ * Let the device reach @p length bytes, which must stay mapped until they are deregistered.
+ * @param access RDMADEV_ACCESS_*. Local reading is always allowed.
+ * @return -EFAULT if the memory is not mapped with those rights.
+ */
+int rdmadev_mr_register(struct rdmadev *dev, struct rdmadev_pd *pd, void *addr, size_t length,
+			uint32_t access, struct rdmadev_mr **mr);
+
+/** Once this returns, neither the device nor the driver touches the memory. */
+int rdmadev_mr_deregister(struct rdmadev_mr *mr);
+
+/** @} */
+
+/** @name Completion queues */
+/** @{ */
+
+/**
+ * Attach queues without reserving room for them. If the CQ then overruns, that is an event,
+ * its QPs fail, and their requests end as flushed. No shared receive queue may use such a CQ.
+ */
+#define RDMADEV_CQ_OVERCOMMIT (1u << 0)
+
+struct rdmadev_cq_conf {
+	uint32_t size; /**< Of this structure; the initialiser sets it. */
+	uint32_t flags; /**< RDMADEV_CQ_* */
+	uint32_t depth; /**< Completions that it holds. */
+};
+
+#define RDMADEV_CQ_CONF_DEFAULT \
+	{ \
+		.size = sizeof(struct rdmadev_cq_conf), .flags = 0, .depth = 1024 \
+	}
+
+/** @param conf NULL for the defaults. */
+int rdmadev_cq_create(struct rdmadev *dev, const struct rdmadev_cq_conf *conf,
+		      struct rdmadev_cq **cq);
+
+int rdmadev_cq_destroy(struct rdmadev_cq *cq);
+
+/** @} */
+
+/** @name Shared receive queues */
+/** @{ */
+
+struct rdmadev_srq_conf {
+	uint32_t size; /**< Of this structure; the initialiser sets it. */
+	uint32_t flags; /**< None yet. */
+	struct rdmadev_pd *pd;
+	uint32_t depth;
+	uint32_t max_sge;
+};
+
+#define RDMADEV_SRQ_CONF_DEFAULT \
+	{ \
+		.size = sizeof(struct rdmadev_srq_conf), .flags = 0, .pd = NULL, .depth = 512, \
+		.max_sge = 1 \
+	}
+
+/** @param conf NULL for the defaults. */
+int rdmadev_srq_create(struct rdmadev *dev, const struct rdmadev_srq_conf *conf,
+		       struct rdmadev_srq **srq);
+
+/** Ask for one RDMADEV_EVENT_SRQ_LOW, when a message leaves fewer than @p limit receives. */
+int rdmadev_srq_arm(struct rdmadev_srq *srq, uint32_t limit);
+
+/** Receives that are still posted are dropped with the queue. */
+int rdmadev_srq_destroy(struct rdmadev_srq *srq);
+
+/** @} */
+
+/** @name Queue pairs */
+/** @{ */
+
+enum rdmadev_qp_type {
+	RDMADEV_QP_RC, /**< Reliable and connected. */
+	RDMADEV_QP_UD, /**< Unreliable datagrams. */
+};
+
+enum rdmadev_qp_state {
+	RDMADEV_QP_IDLE, /**< Not connected yet. Receives may be posted. */
+	RDMADEV_QP_READY, /**< Connected. A UD QP starts here. */
+	RDMADEV_QP_FAILED, /**< Requests are flushed until rdmadev_qp_reset(). */
+};
+
+/** Keep transport counters for this QP alone. A card has room for few such QPs. */
+#define RDMADEV_QP_OWN_COUNTERS (1u << 0)
+
+/** In a field that says so: let the library choose. */
+#define RDMADEV_AUTO UINT32_MAX
+#define RDMADEV_RNR_FOREVER 7u
+
+struct rdmadev_qp_conf {
+	uint32_t size; /**< Of this structure; the initialiser sets it. */
+	uint32_t flags; /**< RDMADEV_QP_OWN_COUNTERS */
+	struct rdmadev_pd *pd;
+	struct rdmadev_cq *send_cq; /**< May be NULL if send_depth is 0. */
+	struct rdmadev_cq *recv_cq; /**< NULL for the send CQ. */
+	struct rdmadev_srq *srq; /**< If set, recv_depth and max_recv_sge are not used. */
+	void *context; /**< For rdmadev_qp_context(). */
+	uint32_t type; /**< enum rdmadev_qp_type */
+	uint32_t send_depth; /**< 0 for no send queue. */
+	uint32_t recv_depth; /**< 0 for no receive queue. */
+	uint32_t max_send_sge;
+	uint32_t max_recv_sge;
+	uint32_t max_inline; /**< Bytes. */
+	uint32_t access; /**< What the peer may do: RDMADEV_ACCESS_REMOTE_* */
+	uint32_t
+		max_reads_out; /**< Our reads and atomics in flight; 0 for none, or RDMADEV_AUTO. */
+	uint32_t max_reads_in; /**< The peer's; 0 for none, or RDMADEV_AUTO. */
+	uint32_t mtu; /**< A power of two from 256, or RDMADEV_AUTO for the device's. */
+	uint32_t psn; /**< The first that we send, below 2^24; RDMADEV_AUTO for a random one. */
+	uint32_t qkey; /**< UD: what a datagram must carry to be accepted. */
+	uint32_t ack_timeout_us; /**< Before sending again; rounded up to 4.096 us times 2^n. */
+	uint32_t retries; /**< Timeouts in a row that are survived: 0 to 7. */
+	uint32_t rnr_delay_us; /**< The peer's wait when we have no receive; 10 to 655360. */
+	uint32_t rnr_retries; /**< 0 to 6, or RDMADEV_RNR_FOREVER. */
+};
+
+#define RDMADEV_QP_CONF_DEFAULT \
+	{ \
+		.size = sizeof(struct rdmadev_qp_conf), .flags = 0, .pd = NULL, .send_cq = NULL, \
+		.recv_cq = NULL, .srq = NULL, .context = NULL, .type = RDMADEV_QP_RC, \
+		.send_depth = 128, .recv_depth = 128, .max_send_sge = 1, .max_recv_sge = 1, \
+		.max_inline = 28, .access = RDMADEV_ACCESS_REMOTE, .max_reads_out = RDMADEV_AUTO, \
+		.max_reads_in = RDMADEV_AUTO, .mtu = RDMADEV_AUTO, .psn = RDMADEV_AUTO, \
+		.qkey = 0x11111111, .ack_timeout_us = 67000, .retries = 7, .rnr_delay_us = 640, \
+		.rnr_retries = RDMADEV_RNR_FOREVER \
+	}
+
+/**
+ * Create a QP, reserving room in its CQs for every request that it can hold.
+ * @return -ENOSPC if a CQ lacks that room.
+ */
+int rdmadev_qp_create(struct rdmadev *dev, const struct rdmadev_qp_conf *conf,
+		      struct rdmadev_qp **qp);
+
+/**
+ * Destroy a QP and drop its requests, completions and events. Receives that it had taken from a
+ * shared queue go back there. To see every request end, flush and poll first.
+ */
+int rdmadev_qp_destroy(struct rdmadev_qp *qp);
+
+/** Make a QP fail. Every request in it, and every later one, completes as flushed. */
+int rdmadev_qp_flush(struct rdmadev_qp *qp);
+
+/** Drop what rdmadev_qp_destroy() drops, and make the QP as new. Fetch its endpoint again. */
+int rdmadev_qp_reset(struct rdmadev_qp *qp);
+
+void *rdmadev_qp_context(const struct rdmadev_qp *qp);
+
+struct rdmadev_qp_info {
+	uint32_t size; /**< Of this structure; the initialiser sets it. */
+	uint32_t state; /**< enum rdmadev_qp_state */
+	uint32_t cause; /**< Why it failed, once known: enum rdmadev_status. */
+	uint32_t qpn;
+	uint32_t mtu; /**< As agreed with the peer, once connected. */
+	uint32_t max_reads_out; /**< Likewise. */
+};
+
+#define RDMADEV_QP_INFO_DEFAULT \
+	{ \
+		.size = sizeof(struct rdmadev_qp_info), .state = 0, .cause = 0, .qpn = 0, \
+		.mtu = 0, .max_reads_out = 0 \
+	}
+
+int rdmadev_qp_query(struct rdmadev_qp *qp, struct rdmadev_qp_info *info);
+
+/** @} */
+
+/** @name Connecting by hand */
+/** @{ */
+
+/** All that a peer needs to reach a QP. Between hosts, send its text form. */
+struct rdmadev_endpoint {
+	uint8_t gid[16];
+	uint8_t mac[6];
+	uint8_t reserved0[2];
+	uint32_t type; /**< enum rdmadev_qp_type */
+	uint32_t qpn;
+	uint32_t psn; /**< The first that this QP sends. */
+	uint32_t qkey;
+	uint32_t mtu;
+	uint32_t max_reads_in;
+	uint32_t reserved1[4]; /**< Zero. */
+};
+
+/** Enough for the text of any endpoint, and of any GID, with the final NUL. */
+#define RDMADEV_ENDPOINT_STRLEN 256
+#define RDMADEV_GID_STRLEN 46
+
+int rdmadev_qp_endpoint(struct rdmadev_qp *qp, struct rdmadev_endpoint *endpoint);
+
+/**
+ * Connect an idle RC QP. The peer does the same with our endpoint. The smaller MTU and read
+ * depth win.
+ */
+int rdmadev_qp_connect(struct rdmadev_qp *qp, const struct rdmadev_endpoint *peer);
+
+/** Write one line of printable ASCII without spaces. @return @p text. */
+const char *rdmadev_endpoint_format(const struct rdmadev_endpoint *endpoint,
+				    char text[RDMADEV_ENDPOINT_STRLEN]);
+
+/** White space around the text is ignored. */
+int rdmadev_endpoint_parse(const char *text, struct rdmadev_endpoint *endpoint);
+
+/** Write a GID as an IPv4 or IPv6 address. @return @p text. */
+const char *rdmadev_gid_format(const uint8_t gid[16], char text[RDMADEV_GID_STRLEN]);
+
+/** Make the destination of datagrams from a UD QP's endpoint. Any UD QP of @p pd may use it. */
+int rdmadev_ah_create(struct rdmadev *dev, struct rdmadev_pd *pd,
+		      const struct rdmadev_endpoint *peer, struct rdmadev_ah **ah);
+
+/** Wait until the sends that use it have ended. */
+int rdmadev_ah_destroy(struct rdmadev_ah *ah);
+
+/** @} */
+
+/** @name Events and counters */
+/** @{ */
+
+enum rdmadev_event_type {
+	RDMADEV_EVENT_QP_FATAL, /**< A QP failed, and no request is to blame. */
+	RDMADEV_EVENT_QP_ACCESS, /**< A QP failed: the peer used a bad key, range or right. */
+	RDMADEV_EVENT_QP_REQUEST, /**< A QP failed: the peer sent an invalid request. */
+	RDMADEV_EVENT_QP_DRAINED, /**< A failed QP takes no more from its shared receive queue. */
+	RDMADEV_EVENT_CQ_OVERRUN, /**< A CQ lost completions, and cannot be used for new QPs. */
+	RDMADEV_EVENT_SRQ_LOW, /**< See rdmadev_srq_arm(). */
+};
+
+struct rdmadev_event {
+	uint32_t type; /**< enum rdmadev_event_type. Ignore types that you do not know. */
+	uint32_t reserved;
+	struct rdmadev_qp *qp; /**< The object concerned; the others are NULL. */
+	struct rdmadev_cq *cq;
+	struct rdmadev_srq *srq;
+};
+
+/**
+ * Fetch an event without waiting. Repeats of an event that has not been fetched are merged.
+ * @return 1, or 0 if there is none.
+ */
+int rdmadev_event_poll(struct rdmadev *dev, struct rdmadev_event *event);
+
+/** An event type in words. */
+const char *rdmadev_event_str(uint32_t type);
+
+struct rdmadev_counter {
+	const char *name; /**< Valid for as long as the library is loaded. */
+	uint64_t value; /**< Since the device was opened, or the QP created. */
+};
+
+/**
+ * Read up to @p max counters. Which ones exist depends on the device.
+ * @return How many there are, which may be more than @p max.
+ */
+int rdmadev_counters(struct rdmadev *dev, struct rdmadev_counter *counters, unsigned int max);
+int rdmadev_qp_counters(struct rdmadev_qp *qp, struct rdmadev_counter *counters, unsigned int max);
+
+/** @} */
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,174 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/*
+ * What a driver implements and may call. Not installed.
+ *
+ * The library checks arguments against the device's limits, keeps the lists of objects and who
+ * uses whom, reserves CQ room and queues events. A driver allocates each object, with the
+ * library's part at its start. Operations run under the device's lock unless they say otherwise.
+ */
+
+#ifndef RDMADEV_DRIVER_H
+#define RDMADEV_DRIVER_H
+
+#include <pthread.h>
+#include <stdbool.h>
+#include <sys/queue.h>
+
+#include <rte_common.h>
+
+#include "rdmadev.h"
+
+/* In the order in which a closing device frees them. */
+enum rdev_kind { RDEV_QP, RDEV_AH, RDEV_SRQ, RDEV_CQ, RDEV_MR, RDEV_PD, RDEV_KINDS };
+
+struct rdev_object {
+	struct rdmadev *dev;
+	struct rdmadev_pd *pd; /* NULL for a CQ or a domain */
+	enum rdev_kind kind;
+	uint32_t users;
+	uint32_t events; /* a bit for each type that waits to be fetched */
+	TAILQ_ENTRY(rdev_object) link;
+	TAILQ_ENTRY(rdev_object) event_link;
+};
+
+TAILQ_HEAD(rdev_objects, rdev_object);
+
+struct rdmadev_pd {
+	struct rdev_object obj;
+};
+
+struct rdmadev_ah {
+	struct rdev_object obj;
+};
+
+struct rdev_mr {
+	struct rdmadev_mr pub;
+	struct rdev_object obj;
+};
+
+struct rdev_srq {
+	struct rdmadev_srq pub;
+	struct rdev_object obj;
+	struct rdmadev_srq_conf conf;
+};
+
+struct rdev_cq {
+	struct rdmadev_cq pub;
+	struct rdev_object obj;
+	struct rdmadev_cq_conf conf;
+	uint32_t reserved;
+	bool overrun;
+	LIST_HEAD(, rdev_srq_share) shares;
+};
+
+struct rdev_qp {
+	struct rdmadev_qp pub;
+	struct rdev_object obj;
+	struct rdmadev_qp_conf conf; /* with both CQs set, and only the PSN left automatic */
+	uint32_t qpn; /* set by the driver */
+	uint32_t psn;
+	uint32_t mtu; /* this and the next: ours, or as agreed with the peer */
+	uint32_t max_reads_out;
+	uint8_t cause; /* see rdev_qp_blame() */
+};
+
+/** Counters being gathered for a caller that has room for @c max. */
+struct rdev_counters {
+	struct rdmadev_counter *out;
+	unsigned int max;
+	unsigned int count;
+};
+
+struct rdev_ops {
+	void (*close)(struct rdmadev *dev);
+	/** The control thread's work, without the lock. @return Microseconds until it is due again.
+	 */
+	uint32_t (*service)(struct rdmadev *dev);
+	/** Optional, and without the lock. */
+	void (*progress)(struct rdmadev *dev);
+	/** Pass what the device has reported to rdev_event_raise(). */
+	void (*collect_events)(struct rdmadev *dev);
+	int (*counters)(struct rdmadev *dev, struct rdev_counters *counters);
+
+	int (*pd_create)(struct rdmadev *dev, struct rdmadev_pd **pd);
+	int (*mr_register)(struct rdmadev_pd *pd, void *addr, size_t length, uint32_t access,
+			   struct rdev_mr **mr);
+	int (*cq_create)(struct rdmadev *dev, const struct rdmadev_cq_conf *conf,
+			 struct rdev_cq **cq);
+	int (*srq_create)(const struct rdmadev_srq_conf *conf, struct rdev_srq **srq);
+	int (*srq_arm)(struct rdev_srq *srq, uint32_t limit);
+	int (*ah_create)(struct rdmadev_pd *pd, const struct rdmadev_endpoint *peer,
+			 struct rdmadev_ah **ah);
+
+	/** @param model The library's part, to be copied into the new QP. */
+	int (*qp_create)(const struct rdev_qp *model, struct rdev_qp **qp);
+	int (*qp_connect)(struct rdev_qp *qp, const struct rdmadev_endpoint *peer);
+	int (*qp_flush)(struct rdev_qp *qp);
+	int (*qp_reset)(struct rdev_qp *qp);
+	/** @return An rdmadev_qp_state, or a negative errno. */
+	int (*qp_state)(struct rdev_qp *qp);
+	int (*qp_counters)(struct rdev_qp *qp, struct rdev_counters *counters);
+
+	/** Free an object. This cannot fail: nothing uses it any more. */
+	void (*destroy[RDEV_KINDS])(struct rdev_object *obj);
+};
+
+struct rdmadev {
+	/* Set by the driver. */
+	const struct rdev_ops *ops;
+	struct rdmadev_info info;
+	int service_fd; /* readable when the service operation is due early */
+
+	pthread_mutex_t lock;
+	struct rdmadev_pd *default_pd;
+	struct rdev_objects objects[RDEV_KINDS];
+	struct rdev_objects with_events;
+	pthread_t control_thread;
+	int stop_fd;
+};
+
+struct rdev_driver {
+	const char *names; /* for the message that lists what can be opened */
+	bool (*claims)(const char *name);
+	/** @param keys What followed the name's first comma, or "". */
+	int (*open)(const char *name, const char *keys, struct rdmadev **dev);
+};
+
+/** Ends with NULL. The drivers' side defines it, so that the library names no driver. */
+extern const struct rdev_driver *const rdev_drivers[];
+
+extern int rdev_logtype;
+#define RDEV_LOG(level, format, ...) \
+	rte_log(RTE_LOG_##level, rdev_logtype, "rdmadev: " format "\n", ##__VA_ARGS__)
+
+void rdev_set_error(const char *format, ...) __attribute__((format(printf, 1, 2), cold));
+
+/** Set the text of rdmadev_last_error(), and yield minus @p code. */
+#define rdev_fail(code, ...) (rdev_set_error(__VA_ARGS__), -(code))
+
+/** Zeroed memory on a cache line's boundary, for free(). On failure, the error text is set. */
+void *rdev_zalloc(size_t size);
+
+void rdev_event_raise(struct rdev_object *obj, enum rdmadev_event_type type);
+
+/** Note why a QP failed. The first cause stays; a flush is only a consequence. */
+void rdev_qp_blame(struct rdev_qp *qp, enum rdmadev_status status);
+
+void rdev_counter_add(struct rdev_counters *counters, const char *name, uint64_t value);
+
+static inline struct rdev_cq *
+rdev_cq_of(struct rdmadev_cq *cq)
+{
+	return (struct rdev_cq *)cq;
+}
+
+static inline struct rdev_srq *
+rdev_srq_of(struct rdmadev_srq *srq)
+{
+	return (struct rdev_srq *)srq;
+}
+
+#endif

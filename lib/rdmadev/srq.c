@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Shared receive queues. */
+
+#include "private.h"
+
+static int
+resolve_conf(struct rdmadev *dev, const struct rdmadev_srq_conf *given,
+	     struct rdmadev_srq_conf *conf)
+{
+	int ret = rdev_check_size("rdmadev_srq_conf", given->size, sizeof(*conf));
+
+	if (ret < 0)
+		return ret;
+	*conf = *given;
+	return rdev_check_cap(dev, RDMADEV_CAP_SRQ, "shared receive queues")
+		?: rdev_pd_resolve(dev, &conf->pd)
+		?: rdev_check_flags("SRQ flags", conf->flags, 0)
+		?: rdev_check_range("SRQ depth", conf->depth, 1, dev->info.max_srq_depth)
+		?: rdev_check_range("max_sge", conf->max_sge, 1, dev->info.max_recv_sge);
+}
+
+int
+rdmadev_srq_create(struct rdmadev *dev, const struct rdmadev_srq_conf *given,
+		   struct rdmadev_srq **out)
+{
+	static const struct rdmadev_srq_conf defaults = RDMADEV_SRQ_CONF_DEFAULT;
+	struct rdmadev_srq_conf conf;
+	struct rdev_srq *srq;
+	int ret;
+
+	if (dev == NULL || out == NULL)
+		return rdev_null_argument();
+	ret = resolve_conf(dev, given != NULL ? given : &defaults, &conf);
+	if (ret != 0)
+		return ret;
+	RDEV_LOCKED(dev);
+	ret = dev->ops->srq_create(&conf, &srq);
+	if (ret < 0)
+		return ret;
+	srq->conf = conf;
+	rdev_object_add(dev, &srq->obj, RDEV_SRQ, conf.pd);
+	*out = &srq->pub;
+	return 0;
+}
+
+int
+rdmadev_srq_arm(struct rdmadev_srq *handle, uint32_t limit)
+{
+	struct rdev_srq *srq = rdev_srq_of(handle);
+
+	if (srq == NULL)
+		return rdev_null_argument();
+	RDEV_LOCKED(srq->obj.dev);
+	return rdev_check_range("SRQ limit", limit, 1, srq->conf.depth)
+		       ?: srq->obj.dev->ops->srq_arm(srq, limit);
+}
+
+int
+rdmadev_srq_destroy(struct rdmadev_srq *srq)
+{
+	return srq != NULL ? rdev_object_destroy(&rdev_srq_of(srq)->obj) : 0;
+}

@@ -1,0 +1,40 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# Copyright(c) 2026 The rdmadev authors
+
+project('rdmadev', 'c',
+        version: '0.1.0',
+        license: 'BSD-3-Clause',
+        meson_version: '>= 1.0',
+        default_options: [
+            'c_std=gnu11',
+            'warning_level=2',
+            'buildtype=custom',
+            'optimization=3',
+            'debug=true',
+        ],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments('-D_GNU_SOURCE', language: 'c')
+add_project_arguments(cc.get_supported_arguments(
+        '-Wmissing-prototypes',
+        '-Wstrict-prototypes',
+        '-Wformat-security',
+        '-Wwrite-strings',
+        '-Wvla',
+        # Rings are bytes that hold structures, as in DPDK's own drivers.
+        '-fno-strict-aliasing',
+), language: 'c')
+
+dpdk = dependency('libdpdk', version: '>= 22.11', include_type: 'system')
+threads = dependency('threads')
+libm = cc.find_library('m')
+
+subdir('drivers')
+subdir('lib/rdmadev')
+if get_option('apps')
+    subdir('app')
+endif
+if get_option('tests').require(get_option('apps')).allowed()
+    subdir('test')
+endif

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* What the test programs share. */
+
+#ifndef TEST_SUPPORT_H
+#define TEST_SUPPORT_H
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+/* Long enough for a loaded or emulated machine. Only a test that is failing waits it out. */
+#define PATIENCE_SECONDS 60.0
+
+#define assert_contains(text, part) check_contains(text, part, __FILE__, __LINE__)
+void check_contains(const char *text, const char *part, const char *file, int line);
+
+double seconds_now(void);
+
+/** Repeat the following statement until @p done, and fail if that takes too long. */
+#define UNTIL(done) \
+	for (double deadline_ = seconds_now() + PATIENCE_SECONDS; \
+	     !(done) && still_patient(deadline_, #done, __FILE__, __LINE__);)
+bool still_patient(double deadline, const char *what, const char *file, int line);
+
+/** Start EAL with the apps' defaults, or exit. */
+void start_eal(char *program, unsigned int rank);
+
+/** A number below @p bound from a seeded sequence. */
+uint32_t random_below(uint64_t *state, uint32_t bound);
+void random_fill(uint64_t seed, uint8_t *bytes, size_t size);
+
+bool all_bytes_are(const uint8_t *bytes, size_t size, uint8_t value);
+unsigned int count_entries(const char *directory);
+
+#endif

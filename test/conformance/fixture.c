@@ -1,0 +1,305 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include <rte_lcore.h>
+#include <rte_malloc.h>
+
+#include "fixture.h"
+
+#define FAULTS ",loss=0.03,dup=0.02,reorder=0.03"
+#define QUIET_SECONDS 0.02
+
+const char *device_name;
+bool share_one_device;
+
+struct footprint {
+	size_t heap;
+	unsigned int descriptors;
+};
+
+static struct footprint before_test;
+
+static struct footprint
+footprint(void)
+{
+	struct footprint now = {.descriptors = count_entries("/proc/self/fd")};
+	struct rte_malloc_socket_stats stats;
+
+	for (unsigned int i = 0; i < rte_socket_count(); i++)
+		if (rte_malloc_get_socket_stats(rte_socket_id_by_idx(i), &stats) == 0)
+			now.heap += stats.alloc_count;
+	return now;
+}
+
+void
+check_result(int ret, int expected, const char *words, const char *call, const char *file, int line)
+{
+	if (ret != expected) {
+		print_error("%s gave %d, not %d; the last error is: %s\n", call, ret, expected,
+			    rdmadev_last_error());
+		_fail(file, line);
+	}
+	check_contains(rdmadev_last_error(), words, file, line);
+}
+
+struct rdmadev_cq *
+make_cq(const struct side *side, uint32_t depth, uint32_t flags)
+{
+	struct rdmadev_cq_conf conf = RDMADEV_CQ_CONF_DEFAULT;
+	struct rdmadev_cq *cq = NULL;
+
+	conf.depth = depth;
+	conf.flags = flags;
+	assert_ok(rdmadev_cq_create(side->dev, &conf, &cq));
+	return cq;
+}
+
+struct rdmadev_mr *
+make_mr(const struct side *side, struct rdmadev_pd *pd, size_t offset, size_t length,
+	uint32_t access)
+{
+	struct rdmadev_mr *mr = NULL;
+
+	assert_ok(rdmadev_mr_register(side->dev, pd, side->buffer + offset, length, access, &mr));
+	return mr;
+}
+
+static void
+furnish(struct side *side, struct side *peer)
+{
+	side->peer = peer;
+	side->buffer = memset(aligned_alloc(4096, BUFFER_SIZE), UNTOUCHED, BUFFER_SIZE);
+	side->mr = make_mr(side, NULL, 0, BUFFER_SIZE, RDMADEV_ACCESS_ALL);
+	side->cq = make_cq(side, CQ_DEPTH, 0);
+	side->conf = (struct rdmadev_qp_conf)RDMADEV_QP_CONF_DEFAULT;
+	side->conf.send_cq = side->cq;
+	side->conf.context = side;
+}
+
+static int
+set_up(void **state, bool lossy)
+{
+	static struct pair pair;
+	char name[600];
+	int ret;
+
+	memset(&pair, 0, sizeof(pair));
+	before_test = footprint();
+	lossy = lossy && strncmp(device_name, "soft", 4) == 0;
+	snprintf(name, sizeof(name), "%s%s", device_name, lossy ? FAULTS ",seed=1" : "");
+	assert_ok(rdmadev_open(name, &pair.a.dev));
+	snprintf(name, sizeof(name), "%s%s", device_name, lossy ? FAULTS ",seed=2" : "");
+	ret = share_one_device ? -EBUSY : rdmadev_open(name, &pair.b.dev);
+	if (ret == -EBUSY || ret == -EADDRINUSE)
+		pair.b.dev = pair.a.dev;
+	else
+		assert_ok(ret);
+	furnish(&pair.a, &pair.b);
+	furnish(&pair.b, &pair.a);
+	*state = &pair;
+	return 0;
+}
+
+int
+pair_setup(void **state)
+{
+	return set_up(state, false);
+}
+
+int
+lossy_setup(void **state)
+{
+	return set_up(state, true);
+}
+
+/* Closing is left to free everything, so each test also checks that it does. */
+int
+pair_teardown(void **state)
+{
+	struct pair *pair = *state;
+
+	if (pair->b.dev != pair->a.dev)
+		rdmadev_close(pair->b.dev);
+	rdmadev_close(pair->a.dev);
+	free(pair->a.buffer);
+	free(pair->b.buffer);
+	assert_int_equal(footprint().heap, before_test.heap);
+	assert_int_equal(footprint().descriptors, before_test.descriptors);
+	return 0;
+}
+
+void
+create_qp(struct side *side)
+{
+	assert_ok(rdmadev_qp_destroy(side->qp));
+	assert_ok(rdmadev_qp_create(side->dev, &side->conf, &side->qp));
+	side->backlog_head = side->backlog_tail;
+}
+
+void
+connect_qps(struct rdmadev_qp *one, struct rdmadev_qp *other)
+{
+	struct rdmadev_endpoint of_one, of_other;
+
+	assert_ok(rdmadev_qp_endpoint(one, &of_one));
+	assert_ok(rdmadev_qp_endpoint(other, &of_other));
+	assert_ok(rdmadev_qp_connect(one, &of_other));
+	assert_ok(rdmadev_qp_connect(other, &of_one));
+}
+
+void
+connect_pair(struct pair *pair)
+{
+	create_qp(&pair->a);
+	create_qp(&pair->b);
+	if (pair->a.conf.type == RDMADEV_QP_RC)
+		connect_qps(pair->a.qp, pair->b.qp);
+}
+
+bool
+has(struct pair *pair, uint64_t cap)
+{
+	struct side *a = &pair->a;
+	struct rdmadev_srq *srq;
+
+	if ((rdmadev_info(a->dev)->caps & cap) != 0)
+		return true;
+	if (cap == RDMADEV_CAP_SRQ) {
+		assert_refused(rdmadev_srq_create(a->dev, NULL, &srq), ENOTSUP, "");
+	} else if (cap == RDMADEV_CAP_UD) {
+		a->conf.type = RDMADEV_QP_UD;
+		assert_refused(rdmadev_qp_create(a->dev, &a->conf, &a->qp), ENOTSUP, "");
+	} else {
+		struct rdmadev_sge sge = local(a, 0, 8);
+		struct rdmadev_request request = {
+			.sge = &sge,
+			.nb_sge = 1,
+			.op = cap == RDMADEV_CAP_IMM ? RDMADEV_OP_SEND_IMM : RDMADEV_OP_FETCH_ADD};
+
+		connect_pair(pair);
+		assert_refused(rdmadev_post(a->qp, &request), ENOTSUP, "");
+	}
+	return false;
+}
+
+bool
+injects_faults(const struct pair *pair)
+{
+	return strcmp(rdmadev_info(pair->a.dev)->name, "soft") == 0;
+}
+
+void
+collect(struct side *side)
+{
+	struct rdmadev_completion completions[16];
+	uint16_t count = rdmadev_poll(side->cq, completions, RTE_DIM(completions));
+
+	assert_true(side->backlog_tail - side->backlog_head + count <= CQ_DEPTH);
+	for (uint16_t i = 0; i < count; i++)
+		side->backlog[side->backlog_tail++ % CQ_DEPTH] = completions[i];
+}
+
+struct rdmadev_completion
+next_completion(struct side *side)
+{
+	UNTIL(side->backlog_head != side->backlog_tail) {
+		collect(side->peer);
+		collect(side);
+	}
+	return side->backlog[side->backlog_head++ % CQ_DEPTH];
+}
+
+struct rdmadev_completion
+check_completion(struct rdmadev_completion got, uint64_t id, uint8_t op, uint8_t status,
+		 const char *file, int line)
+{
+	if (got.id != id || got.op != op || got.status != status) {
+		print_error("expected request %" PRIu64 ", op %u, \"%s\"; got %" PRIu64
+			    ", op %u, \"%s\"\n",
+			    id, op, rdmadev_status_str(status), got.id, got.op,
+			    rdmadev_status_str(got.status));
+		_fail(file, line);
+	}
+	return got;
+}
+
+void
+expect_quiet(struct pair *pair)
+{
+	for (double end = seconds_now() + QUIET_SECONDS; seconds_now() < end;) {
+		collect(&pair->a);
+		collect(&pair->b);
+	}
+	assert_int_equal(pair->a.backlog_tail - pair->a.backlog_head, 0);
+	assert_int_equal(pair->b.backlog_tail - pair->b.backlog_head, 0);
+}
+
+struct rdmadev_event
+next_event(struct side *side)
+{
+	struct rdmadev_event event = {0};
+
+	UNTIL(rdmadev_event_poll(side->dev, &event) == 1) {
+		collect(side->peer);
+		collect(side);
+	}
+	return event;
+}
+
+struct rdmadev_qp_info
+query(struct rdmadev_qp *qp)
+{
+	struct rdmadev_qp_info info = RDMADEV_QP_INFO_DEFAULT;
+
+	assert_ok(rdmadev_qp_query(qp, &info));
+	return info;
+}
+
+#define MAX_COUNTERS 64
+
+static uint64_t
+find_counter(const struct rdmadev_counter *counters, int count, const char *name)
+{
+	assert_in_range(count, 1, MAX_COUNTERS);
+	for (int i = 0; i < count; i++)
+		if (strcmp(counters[i].name, name) == 0)
+			return counters[i].value;
+	fail_msg("there is no counter %s", name);
+	return 0;
+}
+
+uint64_t
+device_counter(struct rdmadev *dev, const char *name)
+{
+	struct rdmadev_counter counters[MAX_COUNTERS];
+
+	return find_counter(counters, rdmadev_counters(dev, counters, MAX_COUNTERS), name);
+}
+
+uint64_t
+qp_counter(struct rdmadev_qp *qp, const char *name)
+{
+	struct rdmadev_counter counters[MAX_COUNTERS];
+
+	return find_counter(counters, rdmadev_qp_counters(qp, counters, MAX_COUNTERS), name);
+}
+
+void
+expect_working(struct side *from)
+{
+	enum { ID = 0x600d, SIZE = 100, AT = BUFFER_SIZE - SIZE };
+	static uint64_t seed;
+	struct side *to = from->peer;
+
+	random_fill(seed++, from->buffer + AT, SIZE);
+	assert_ok(rdmadev_recv(to->qp, ID, local(to, AT, SIZE)));
+	assert_ok(rdmadev_send(from->qp, ID, local(from, AT, SIZE), NOW));
+	assert_int_equal(expect_ok(to, ID, RDMADEV_OP_RECV).length, SIZE);
+	expect_ok(from, ID, RDMADEV_OP_SEND);
+	assert_memory_equal(to->buffer + AT, from->buffer + AT, SIZE);
+}

@@ -1,0 +1,132 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/*
+ * The conformance suite's one fixture: two sides, each with a device, a CQ, a QP and a buffer.
+ * Where a device can be opened only once, both sides share it. It uses the public API only.
+ */
+
+#ifndef CONFORMANCE_FIXTURE_H
+#define CONFORMANCE_FIXTURE_H
+
+#include <errno.h>
+#include <string.h>
+
+#include <rte_common.h>
+
+#include <rdmadev.h>
+
+#include "support.h"
+
+#define BUFFER_SIZE ((size_t)1 << 20)
+#define UNTOUCHED 0xee /* what a buffer starts as */
+#define CQ_DEPTH 2048
+#define SIGNAL RDMADEV_F_SIGNAL
+#define NOW (RDMADEV_F_SIGNAL | RDMADEV_F_SUBMIT)
+
+struct side {
+	struct side *peer;
+	struct rdmadev *dev;
+	struct rdmadev_cq *cq;
+	struct rdmadev_qp *qp;
+	struct rdmadev_mr *mr;
+	uint8_t *buffer;
+	struct rdmadev_qp_conf conf; /* change it before connect_pair() */
+	/* Completions that have been polled and not yet expected. */
+	struct rdmadev_completion backlog[CQ_DEPTH];
+	uint32_t backlog_head;
+	uint32_t backlog_tail;
+};
+
+struct pair {
+	struct side a;
+	struct side b;
+};
+
+struct suite {
+	const char *name;
+	const struct CMUnitTest *tests;
+	size_t count;
+};
+
+#define TEST(function) cmocka_unit_test_setup_teardown(function, pair_setup, pair_teardown)
+/** With loss, duplication and reordering, on a device that can inject them. */
+#define LOSSY_TEST(function) cmocka_unit_test_setup_teardown(function, lossy_setup, pair_teardown)
+#define SUITE(name, ...) \
+	static const struct CMUnitTest name##_tests[] = {__VA_ARGS__}; \
+	const struct suite name##_suite = {#name, name##_tests, RTE_DIM(name##_tests)}
+
+extern const struct suite transfer_suite, empty_suite, flow_suite, wrap_suite, protection_suite,
+	failure_suite, srq_suite, datagram_suite, object_suite, endpoint_suite, peer_suite,
+	thread_suite, model_suite;
+
+extern const char *device_name;
+extern bool share_one_device;
+
+int pair_setup(void **state);
+int lossy_setup(void **state);
+int pair_teardown(void **state);
+
+/** Create both QPs from the sides' configurations, replacing any earlier ones, and connect RC ones.
+ */
+void connect_pair(struct pair *pair);
+void create_qp(struct side *side);
+void connect_qps(struct rdmadev_qp *one, struct rdmadev_qp *other);
+struct rdmadev_cq *make_cq(const struct side *side, uint32_t depth, uint32_t flags);
+struct rdmadev_mr *make_mr(const struct side *side, struct rdmadev_pd *pd, size_t offset,
+			   size_t length, uint32_t access);
+
+/** Whether the device has a feature. If not, this asserts that asking for it gives -ENOTSUP. */
+bool has(struct pair *pair, uint64_t cap);
+bool injects_faults(const struct pair *pair);
+
+/** Poll a side's CQ once, into its backlog. */
+void collect(struct side *side);
+/** Poll both sides until this one has a completion. */
+struct rdmadev_completion next_completion(struct side *side);
+/** Poll both sides for a while, in which no completion may come. */
+void expect_quiet(struct pair *pair);
+struct rdmadev_event next_event(struct side *side);
+struct rdmadev_qp_info query(struct rdmadev_qp *qp);
+uint64_t device_counter(struct rdmadev *dev, const char *name);
+uint64_t qp_counter(struct rdmadev_qp *qp, const char *name);
+
+#define expect(side, id, op, status) \
+	check_completion(next_completion(side), id, op, status, __FILE__, __LINE__)
+#define expect_ok(side, id, op) expect(side, id, op, RDMADEV_OK)
+struct rdmadev_completion check_completion(struct rdmadev_completion completion, uint64_t id,
+					   uint8_t op, uint8_t status, const char *file, int line);
+
+#define assert_ok(call) check_result(call, 0, "", #call, __FILE__, __LINE__)
+/** The call fails with this errno, and the library's words include @p words. */
+#define assert_refused(call, error, words) \
+	check_result(call, -(error), words, #call, __FILE__, __LINE__)
+void check_result(int ret, int expected, const char *words, const char *call, const char *file,
+		  int line);
+
+static inline struct rdmadev_sge
+local(const struct side *side, size_t offset, uint32_t length)
+{
+	return rdmadev_mr_sge(side->mr, offset, length);
+}
+
+static inline struct rdmadev_remote
+remote(const struct side *side, size_t offset)
+{
+	return rdmadev_mr_remote(side->mr, offset);
+}
+
+static inline uint64_t *
+word_at(const struct side *side, size_t offset)
+{
+	return (uint64_t *)(side->buffer + offset);
+}
+
+/** Send some bytes one way, and check that they arrive. */
+void expect_working(struct side *from);
+
+/** The other process of the peer tests. */
+int peer_main(const char *device);
+
+#endif

@@ -1,0 +1,35 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# Copyright(c) 2026 The rdmadev authors
+
+conformance_fixture = files('fixture.c')
+conformance_includes = include_directories('.')
+conformance = executable('rdmadev-conformance',
+        conformance_fixture,
+        files(
+            'datagram.c',
+            'empty.c',
+            'endpoint.c',
+            'failure.c',
+            'flow.c',
+            'main.c',
+            'model.c',
+            'object.c',
+            'peer.c',
+            'protection.c',
+            'srq.c',
+            'thread.c',
+            'transfer.c',
+            'wrap.c',
+        ),
+        dependencies: [rdmadev_dep, test_support, threads],
+)
+
+# Each of these reaches paths of the driver that the others do not.
+conformance_runs = {
+    'soft': ['soft'],
+    'soft-plain-doorbells': ['soft,blueflame=0,host_atomics=1'],
+    'soft-one-device-ipv6': ['soft,fabric=conformance,ip=fd00::1'],
+}
+foreach name, args : conformance_runs
+    test(name, conformance, args: args, suite: 'conformance', is_parallel: false, timeout: 600)
+endforeach

@@ -1,0 +1,17 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# Copyright(c) 2026 The rdmadev authors
+
+cmocka = dependency('cmocka', required: get_option('tests'))
+if not cmocka.found()
+    subdir_done()
+endif
+
+test_support = declare_dependency(
+        link_with: static_library('test_support', 'common/support.c',
+            dependencies: [cmocka, app_common]),
+        include_directories: include_directories('common'),
+        dependencies: [cmocka, app_common],
+)
+
+subdir('conformance')
+subdir('bench')
