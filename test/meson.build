@@ -14,4 +14,7 @@ test_support = declare_dependency(
 )
 
 subdir('conformance')
+subdir('layout')
+subdir('unit')
+subdir('apps')
 subdir('bench')

@@ -29,7 +29,9 @@ init_datapath(const struct mlx_dev *dev, struct mlx_cq *cq)
 	cq->ring = (struct prm_cqe64 *)cq->memory.memory;
 	cq->record = cq->memory.record;
 	cq->mask = (UINT32_C(1) << cq->log_size) - 1;
+	cq->ring_end = cq->ring + cq->mask + 1;
 	cq->last_qpn = MLX_NO_QPN;
+	mlx_cq_seek(cq, 0);
 	for (uint32_t i = 0; i <= cq->mask; i++)
 		cq->ring[i].op_own = PRM_CQE_INVALID << 4 | PRM_CQE_OWNER_MASK;
 	cq->doorbell.half = cq->uar.page + PRM_BF_OFFSET;
@@ -106,7 +108,8 @@ mlx_cq_purge(struct mlx_cq *cq, struct mlx_qp *qp)
 	uint32_t end = cq->consumer, kept;
 
 	cq->last_qpn = MLX_NO_QPN;
-	while (end - cq->consumer <= cq->mask && mlx_cqe_at(cq, end) != NULL)
+	while (end - cq->consumer <= cq->mask &&
+	       mlx_cqe_ready(&cq->ring[end & cq->mask], mlx_cq_lap(cq, end)))
 		end++;
 	mlx_from_device_barrier();
 	for (kept = end; end != cq->consumer;) {
@@ -114,15 +117,14 @@ mlx_cq_purge(struct mlx_cq *cq, struct mlx_qp *qp)
 
 		if (!belongs_to(&cqe, qp)) {
 			kept--;
-			cqe.op_own = (cqe.op_own & ~PRM_CQE_OWNER_MASK) |
-				     (kept >> cq->log_size & PRM_CQE_OWNER_MASK);
+			cqe.op_own = (cqe.op_own & ~PRM_CQE_OWNER_MASK) | mlx_cq_lap(cq, kept);
 			cq->ring[kept & cq->mask] = cqe;
 		} else if (qp->srq != NULL && is_receive(&cqe)) {
 			mlx_srq_repost(qp->srq,
 				       rte_be_to_cpu_16(cqe.wqe_counter) & qp->srq->rq.mask);
 		}
 	}
-	cq->consumer = kept;
+	mlx_cq_seek(cq, kept);
 	mlx_release_barrier();
 	mlx_record_write(cq->record, prm_low24(kept));
 }

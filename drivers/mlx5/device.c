@@ -213,5 +213,6 @@ mlx_dev_start(struct mlx_dev *dev)
 {
 	dev->base.ops = &mlx_ops;
 	dev->base.info.driver = "mlx5";
-	return probe_general(dev) ?: probe_roce(dev) ?: probe_port(dev) ?: probe_memory(dev) ?: mlx_counter_set_create(dev, &dev->shared_counters);
+	return probe_general(dev) ?: probe_roce(dev) ?: probe_port(dev) ?: probe_memory(dev)
+		?: mlx_counter_set_create(dev, &dev->shared_counters);
 }

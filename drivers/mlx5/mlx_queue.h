@@ -22,14 +22,16 @@ struct mlx_send_entry {
 	uint64_t id;
 	struct mlx_position end;
 	uint8_t op;
-	uint8_t flags; /* the caller's; the WQE may be signalled without the caller's asking */
+	/* 0 unless the caller asked for a completion; RDMADEV_F_SIGNAL for a send or write, else 1.
+	 */
+	uint8_t signal;
 };
 
 /** A UAR's send register, shared by the queues of one CQ and so of one thread. */
 struct mlx_doorbell {
 	uint8_t *half; /* the one to write next */
-	uint32_t toggle;
-	uint32_t blueflame_blocks; /* the largest WQE to write whole; 0 for none */
+	uintptr_t toggle;
+	uint16_t blueflame_blocks; /* the largest WQE to write whole; 0 for none */
 };
 
 struct mlx_sq {
@@ -44,9 +46,9 @@ struct mlx_sq {
 	struct mlx_position rung;
 	uint16_t signalled_at; /* see keep_draining() */
 	uint16_t signal_interval;
-	uint32_t max_inline;
+	uint32_t simple_inline; /* bytes that a write, and so a send, holds in its first block */
 	uint32_t max_msg_size;
-	rte_be32_t qpn_ds; /* with a size of 0 */
+	uint32_t qpn_ds; /* with a size of 0 */
 	rte_be32_t *record;
 	struct mlx_doorbell *doorbell;
 	bool failed; /* an error has been polled */
@@ -95,14 +97,17 @@ struct mlx_qp {
 
 struct mlx_cq {
 	struct rdev_cq base;
-	struct prm_cqe64 *ring __rte_cache_aligned;
-	rte_be32_t *record;
+	struct prm_cqe64 *next __rte_cache_aligned; /* the entry at the consumer index */
+	uint8_t lap; /* the owner bit that it has once it is ours */
+	bool failed; /* set by the control thread once the CQ's QPs have stopped */
 	uint32_t consumer;
+	struct prm_cqe64 *ring;
+	struct prm_cqe64 *ring_end;
+	rte_be32_t *record;
 	uint32_t mask;
 	uint32_t log_size;
 	uint32_t last_qpn; /* as a CQE has it, or MLX_NO_QPN */
 	struct mlx_qp *last_qp;
-	bool failed; /* set by the control thread once the CQ's QPs have stopped */
 	struct mlx_doorbell doorbell;
 	struct mlx_uar uar;
 	struct mlx_ring memory;
@@ -123,14 +128,25 @@ mlx_cq_of(struct rdmadev_cq *cq)
 	return (struct mlx_cq *)cq;
 }
 
-/** The CQE at @p index, if the card has written it in this lap. The ring starts as lap -1. */
-static inline struct prm_cqe64 *
-mlx_cqe_at(const struct mlx_cq *cq, uint32_t index)
+/** Whether the card has written a CQE in this lap. The ring starts as if from lap -1. */
+static inline bool
+mlx_cqe_ready(const struct prm_cqe64 *cqe, uint8_t lap)
 {
-	struct prm_cqe64 *cqe = &cq->ring[index & cq->mask];
-	uint8_t op_own = __atomic_load_n(&cqe->op_own, __ATOMIC_RELAXED);
+	return ((__atomic_load_n(&cqe->op_own, __ATOMIC_RELAXED) ^ lap) & PRM_CQE_OWNER_MASK) == 0;
+}
 
-	return ((op_own ^ index >> cq->log_size) & PRM_CQE_OWNER_MASK) == 0 ? cqe : NULL;
+static inline uint8_t
+mlx_cq_lap(const struct mlx_cq *cq, uint32_t index)
+{
+	return index >> cq->log_size & PRM_CQE_OWNER_MASK;
+}
+
+static inline void
+mlx_cq_seek(struct mlx_cq *cq, uint32_t consumer)
+{
+	cq->consumer = consumer;
+	cq->next = &cq->ring[consumer & cq->mask];
+	cq->lap = mlx_cq_lap(cq, consumer);
 }
 
 static inline struct prm_wqe_data_seg *

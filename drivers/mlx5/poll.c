@@ -4,10 +4,14 @@
 
 /* Reading CQEs. poll_error.c has those of requests that failed. */
 
+#include <assert.h>
+
 #include "barrier.h"
 #include "mlx_queue.h"
 
 #define CQE_QPN_MASK RTE_BE32(0xffffff)
+
+static_assert(RTE_BYTE_ORDER == RTE_LITTLE_ENDIAN, "poll_plain_sends() takes a CQE's bytes apart");
 
 /**
  * Where the driver may write for a segment. The card has not made this access, so we check the
@@ -101,31 +105,50 @@ swap_atomic_result(const struct mlx_qp *qp, uint32_t index)
 	return RDMADEV_OK;
 }
 
-static __rte_noinline void
-complete_read(const struct mlx_qp *qp, const struct prm_cqe64 *cqe, struct rdmadev_completion *out)
+/** A read, an atomic, or a request that only the driver had signalled. */
+static __rte_noinline bool
+finish_unusual_send(const struct mlx_qp *qp, const struct prm_cqe64 *cqe,
+		    struct rdmadev_completion *out)
 {
-	out->length =
-		out->op == RDMADEV_OP_READ ? rte_be_to_cpu_32(cqe->byte_cnt) : sizeof(uint64_t);
-	if (out->op != RDMADEV_OP_READ && mlx_dev_of(&qp->base.obj)->caps.swap_atomics)
-		out->status =
-			swap_atomic_result(qp, rte_be_to_cpu_16(cqe->wqe_counter) & qp->sq.mask);
+	uint32_t index = rte_be_to_cpu_16(cqe->wqe_counter) & qp->sq.mask;
+
+	if (out->op >= RDMADEV_OP_READ)
+		out->length = out->op == RDMADEV_OP_READ ? rte_be_to_cpu_32(cqe->byte_cnt)
+							 : sizeof(uint64_t);
+	if (out->op > RDMADEV_OP_READ && mlx_dev_of(&qp->base.obj)->caps.swap_atomics)
+		out->status = swap_atomic_result(qp, index);
+	return qp->sq.entries[index].signal != 0 || out->status != RDMADEV_OK;
 }
 
-/** A send CQE retires all earlier requests too. @return Whether the caller is to see this one. */
+/** A send or write that the caller signalled. Its completion needs nothing from the CQE. */
+static __rte_always_inline bool
+is_plain(const struct mlx_send_entry *entry)
+{
+	return likely(entry->signal == RDMADEV_F_SIGNAL);
+}
+
+static __rte_always_inline const struct mlx_send_entry *
+entry_of(const struct mlx_qp *qp, const struct prm_cqe64 *cqe)
+{
+	return &qp->sq.entries[rte_be_to_cpu_16(cqe->wqe_counter) & qp->sq.mask];
+}
+
+/* A send CQE retires all earlier requests too. */
+static __rte_always_inline void
+retire(struct mlx_qp *qp, const struct mlx_send_entry *entry, struct rdmadev_completion *out)
+{
+	*out = (struct rdmadev_completion){.id = entry->id, .qp = &qp->base.pub, .op = entry->op};
+	qp->sq.tail = entry->end;
+}
+
+/** @return Whether the caller is to see this completion. */
 static __rte_always_inline bool
 complete_send(struct mlx_qp *qp, const struct prm_cqe64 *cqe, struct rdmadev_completion *out)
 {
-	const struct mlx_send_entry *entry =
-		&qp->sq.entries[rte_be_to_cpu_16(cqe->wqe_counter) & qp->sq.mask];
+	const struct mlx_send_entry *entry = entry_of(qp, cqe);
 
-	qp->sq.tail = entry->end;
-	*out = (struct rdmadev_completion){.id = entry->id, .qp = &qp->base.pub, .op = entry->op};
-	if (entry->op >= RDMADEV_OP_READ) {
-		complete_read(qp, cqe, out);
-		if (unlikely(out->status != RDMADEV_OK))
-			return true;
-	}
-	return (entry->flags & RDMADEV_F_SIGNAL) != 0;
+	retire(qp, entry, out);
+	return is_plain(entry) || finish_unusual_send(qp, cqe, out);
 }
 
 static __rte_always_inline bool
@@ -140,39 +163,104 @@ find_qp(struct mlx_cq *cq, const struct prm_cqe64 *cqe)
 	return cq->last_qp != NULL;
 }
 
-static __rte_noinline uint16_t
-poll_ready(struct mlx_cq *cq, struct rdmadev_completion *first, uint16_t max,
-	   const struct prm_cqe64 *cqe)
+static __rte_always_inline void
+release_entries(const struct mlx_cq *cq)
 {
-	struct rdmadev_completion *out = first, *end = first + max;
-	uint32_t consumer = cq->consumer;
-
-	for (; out != end && cqe != NULL; cqe = mlx_cqe_at(cq, consumer)) {
-		mlx_from_device_barrier();
-		consumer++;
-		if (unlikely(!find_qp(cq, cqe)))
-			continue;
-		if (cqe->op_own >> 4 == PRM_CQE_REQ)
-			out += complete_send(cq->last_qp, cqe, out);
-		else if (likely(cqe->op_own >> 4 <= PRM_CQE_RESP_SEND_IMM))
-			complete_receive(cq->last_qp, cqe, out++);
-		else if (!mlx_poll_error(cq->last_qp, cqe, out++))
-			consumer--;
-	}
-	cq->consumer = consumer;
 	mlx_release_barrier();
-	mlx_record_write(cq->record, prm_low24(consumer));
-	return (uint16_t)(out - first);
+	mlx_record_write(cq->record, prm_low24(cq->consumer));
+}
+
+/** Read CQEs of any kind, from one that is ready, into the @p left last of @p max places. */
+static __rte_noinline uint16_t
+poll_any(struct mlx_cq *cq, struct rdmadev_completion *out, uint32_t max, uint32_t left)
+{
+	struct prm_cqe64 *cqe = cq->next;
+
+	while (left > 0) {
+		mlx_from_device_barrier();
+		if (likely(find_qp(cq, cqe))) {
+			uint8_t op_own = cqe->op_own;
+
+			if (op_own < (PRM_CQE_REQ + 1) << 4) {
+				if (unlikely(!complete_send(cq->last_qp, cqe, out)))
+					goto consume;
+			} else if (likely(op_own < (PRM_CQE_RESP_SEND_IMM + 1) << 4)) {
+				complete_receive(cq->last_qp, cqe, out);
+			} else if (!mlx_poll_error(cq->last_qp, cqe, out)) {
+				out++;
+				left--;
+				continue;
+			}
+			out++;
+			left--;
+		}
+	consume:
+		cq->consumer++;
+		if (unlikely(++cqe == cq->ring_end)) {
+			cqe = cq->ring;
+			cq->lap ^= 1;
+		}
+		if (!mlx_cqe_ready(cqe, cq->lap))
+			break;
+	}
+	cq->next = cqe;
+	release_entries(cq);
+	return (uint16_t)(max - left);
+}
+
+/*
+ * The commonest run of CQEs: plain sends of the QP that we saw last. The last eight bytes of a
+ * CQE hold its QP, WQE, opcode and owner, so one load and one branch stand for all those checks,
+ * and one barrier serves the whole run.
+ */
+static __rte_always_inline uint32_t
+poll_plain_sends(struct mlx_cq *cq, struct rdmadev_completion *out, uint32_t max)
+{
+	const uint64_t mask = RTE_BE64(UINT64_C(0x00ffffff000000ff));
+	const uint64_t expected = cq->last_qpn | rte_cpu_to_be_64(cq->lap);
+	/* The ring's last entry is left to poll_any(), which turns the lap. */
+	struct prm_cqe64 *cqe = cq->next, *end = cq->ring_end - 1;
+	struct mlx_qp *qp = cq->last_qp;
+	uint32_t count;
+
+	if ((size_t)(end - cqe) > max)
+		end = cqe + max;
+	for (; cqe != end; cqe++) {
+		uint64_t last = __atomic_load_n((const uint64_t *)(cqe + 1) - 1, __ATOMIC_RELAXED);
+		const struct mlx_send_entry *entry;
+
+		if ((last & mask) != expected)
+			break;
+		entry = &qp->sq.entries[rte_bswap32((uint32_t)(last >> 16)) & qp->sq.mask];
+		if (!is_plain(entry))
+			break;
+		retire(qp, entry, out++);
+	}
+	count = (uint32_t)(cqe - cq->next);
+	cq->next = cqe;
+	cq->consumer += count;
+	return count;
+}
+
+static __rte_noinline uint16_t
+poll_ready(struct mlx_cq *cq, struct rdmadev_completion *out, uint32_t max)
+{
+	uint32_t count = poll_plain_sends(cq, out, max);
+
+	if (count < max && mlx_cqe_ready(cq->next, cq->lap))
+		return poll_any(cq, out + count, max, max - count);
+	mlx_from_device_barrier();
+	release_entries(cq);
+	return (uint16_t)count;
 }
 
 uint16_t
 mlx_poll(struct rdmadev_cq *handle, struct rdmadev_completion *out, uint16_t max)
 {
 	struct mlx_cq *cq = mlx_cq_of(handle);
-	const struct prm_cqe64 *cqe = mlx_cqe_at(cq, cq->consumer);
 
-	if (cqe != NULL)
-		return poll_ready(cq, out, max, cqe);
+	if (mlx_cqe_ready(cq->next, cq->lap))
+		return poll_ready(cq, out, max);
 	return likely(!__atomic_load_n(&cq->failed, __ATOMIC_RELAXED))
 		       ? 0
 		       : mlx_poll_failed(cq, out, max);

@@ -104,7 +104,7 @@ mlx_poll_failed(struct mlx_cq *cq, struct rdmadev_completion *out, uint16_t max)
 	if (pthread_mutex_trylock(&dev->lock) != 0)
 		return 0;
 	/* Whatever the card wrote before it stopped comes first. */
-	if (mlx_cqe_at(cq, cq->consumer) == NULL)
+	if (!mlx_cqe_ready(cq->next, cq->lap))
 		TAILQ_FOREACH(obj, &dev->objects[RDEV_QP], link)
 			count += flush_qp(cq, container_of(obj, struct mlx_qp, base.obj),
 					  out + count, max - count);

@@ -115,11 +115,10 @@ init_datapath(const struct mlx_dev *dev, struct mlx_qp *qp)
 	qp->base.pub.recv = mlx_recv;
 	qp->base.pub.recv_burst = mlx_recv_burst;
 	mlx_send_ops_set(qp);
-	qp->sq.qpn_ds = rte_cpu_to_be_32(qp->base.qpn << 8);
+	qp->sq.qpn_ds = qp->base.qpn << 8;
 	qp->sq.record = &qp->memory.record[PRM_SND_DBR];
 	qp->sq.doorbell = &mlx_cq_of(conf->send_cq)->doorbell;
 	qp->sq.signal_interval = (conf->send_depth + 1) / 2;
-	qp->sq.max_inline = conf->max_inline;
 	qp->sq.max_msg_size = dev->base.info.max_msg_size;
 	qp->rq.record = &qp->memory.record[PRM_RCV_DBR];
 	qp->rq.depth = conf->recv_depth;

@@ -81,16 +81,17 @@ pop_free(struct mlx_srq *srq)
 	srq->first_free = rte_be_to_cpu_16(mlx_srq_link(srq, srq->first_free)->next_wqe_index);
 }
 
-/** @param srq NULL for a QP's own ring, whose entries are used in order. */
+/* A QP's own ring uses its entries in order, and a shared one follows its free list. */
 static __rte_always_inline int
-post_burst(struct mlx_rq *rq, struct mlx_srq *srq, const struct rdmadev_recv_request *requests,
+post_burst(struct mlx_rq *rq, bool shared, const struct rdmadev_recv_request *requests,
 	   uint16_t count)
 {
+	struct mlx_srq *srq = shared ? container_of(rq, struct mlx_srq, rq) : NULL;
 	const struct rdmadev_recv_request *request;
 	int ret = 0;
 
 	for (request = requests; request != requests + count; request++) {
-		uint32_t index = srq != NULL ? srq->first_free : rq->head & rq->mask;
+		uint32_t index = shared ? srq->first_free : rq->head & rq->mask;
 
 		if (unlikely(request->nb_sge != 1 ||
 			     !write_simple(rq, index, request->id, *request->sge))) {
@@ -99,7 +100,7 @@ post_burst(struct mlx_rq *rq, struct mlx_srq *srq, const struct rdmadev_recv_req
 				break;
 		}
 		rq->head++;
-		if (srq != NULL)
+		if (shared)
 			pop_free(srq);
 	}
 	if (request == requests)
@@ -111,16 +112,14 @@ post_burst(struct mlx_rq *rq, struct mlx_srq *srq, const struct rdmadev_recv_req
 int
 mlx_recv_burst(struct rdmadev_qp *qp, const struct rdmadev_recv_request *requests, uint16_t count)
 {
-	return post_burst(&((struct mlx_qp *)qp)->rq, NULL, requests, count);
+	return post_burst(&((struct mlx_qp *)qp)->rq, false, requests, count);
 }
 
 int
 mlx_srq_recv_burst(struct rdmadev_srq *handle, const struct rdmadev_recv_request *requests,
 		   uint16_t count)
 {
-	struct mlx_srq *srq = (struct mlx_srq *)handle;
-
-	return post_burst(&srq->rq, srq, requests, count);
+	return post_burst(&((struct mlx_srq *)handle)->rq, true, requests, count);
 }
 
 static __rte_noinline int

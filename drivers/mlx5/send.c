@@ -34,43 +34,60 @@ is_full(const struct mlx_sq *sq)
 	return (uint16_t)(sq->posted - sq->tail.request) >= sq->depth;
 }
 
-static __rte_always_inline uint8_t *
-next_wqe(const struct mlx_sq *sq)
+/** A big-endian word and a zero word after it, in one store. */
+static __rte_always_inline void
+store_padded(void *at, uint32_t value)
 {
-	return sq->ring + (size_t)(sq->head & sq->mask) * PRM_SEND_WQE_BB;
+	uint64_t pair =
+		RTE_BYTE_ORDER == RTE_LITTLE_ENDIAN ? rte_bswap32(value) : (uint64_t)value << 32;
+
+	memcpy(at, &pair, sizeof(pair));
 }
 
 static __rte_always_inline void
 set_remote(uint8_t *wqe, uint64_t addr, uint32_t rkey)
 {
-	*(struct prm_wqe_raddr_seg *)(wqe + sizeof(struct prm_wqe_ctrl_seg)) =
-		(struct prm_wqe_raddr_seg){
-			.raddr = rte_cpu_to_be_64(addr),
-			.rkey = rte_cpu_to_be_32(rkey),
-		};
+	struct prm_wqe_raddr_seg *segment =
+		(struct prm_wqe_raddr_seg *)(wqe + sizeof(struct prm_wqe_ctrl_seg));
+
+	segment->raddr = rte_cpu_to_be_64(addr);
+	store_padded(&segment->rkey, rkey);
 }
 
-/** Write the control segment, remember the request, and step past the WQE. */
-static __rte_always_inline void
-finish_wqe(struct mlx_sq *sq, uint8_t *wqe, uint64_t id, uint8_t op, uint32_t flags, uint32_t units,
-	   uint32_t blocks)
-{
-	uint32_t head = sq->head;
-	struct mlx_send_entry *entry = &sq->entries[head & sq->mask];
-	uint64_t posted = sq->posted + 1;
-	rte_be32_t *words = (rte_be32_t *)wqe;
+/* The place of the next WQE, read once: to the compiler, any store to a ring may change the queue.
+ */
+struct place {
+	uint8_t *wqe;
+	size_t index;
+	uint32_t head;
+};
 
-	words[0] = rte_cpu_to_be_32(head << 8 | opcodes[op]);
-	words[1] = sq->qpn_ds | rte_cpu_to_be_32(units);
-	words[2] = rte_cpu_to_be_32(flags & WQE_FLAGS);
-	words[3] = 0;
-	sq->last_wqe = wqe;
-	sq->posted = posted;
-	sq->head = head + blocks;
+static __rte_always_inline struct place
+next_place(const struct mlx_sq *sq)
+{
+	size_t index = sq->head & sq->mask;
+
+	return (struct place){sq->ring + index * PRM_SEND_WQE_BB, index, sq->head};
+}
+
+/** Write the control segment, remember the request, and step past its WQE. */
+static __rte_always_inline void
+finish_wqe(struct mlx_sq *sq, struct place at, uint64_t id, uint8_t op, uint32_t flags,
+	   uint32_t units, uint32_t blocks)
+{
+	struct prm_wqe_ctrl_seg *ctrl = (struct prm_wqe_ctrl_seg *)at.wqe;
+	struct mlx_send_entry *entry = &sq->entries[at.index];
+
 	entry->id = id;
-	entry->end = (struct mlx_position){head + blocks, posted};
 	entry->op = op;
-	entry->flags = flags;
+	entry->signal =
+		op < RDMADEV_OP_READ ? flags & RDMADEV_F_SIGNAL : (flags & RDMADEV_F_SIGNAL) != 0;
+	entry->end.request = ++sq->posted;
+	store_padded(ctrl->reserved0, flags & WQE_FLAGS);
+	entry->end.block = sq->head = at.head + blocks;
+	ctrl->opmod_idx_opcode = rte_cpu_to_be_32(at.head << 8 | opcodes[op]);
+	ctrl->qpn_ds = rte_cpu_to_be_32(sq->qpn_ds + units);
+	sq->last_wqe = at.wqe;
 }
 
 static int
@@ -118,9 +135,9 @@ check_length(const struct mlx_qp *qp, const struct rdmadev_request *request, uin
 		limit_name = "a datagram on this path";
 		limit = RTE_MIN(qp->base.mtu, ((const struct mlx_ah *)request->ah)->mtu);
 	}
-	if ((request->flags & RDMADEV_F_INLINE) != 0 && qp->sq.max_inline < limit) {
+	if ((request->flags & RDMADEV_F_INLINE) != 0 && qp->base.conf.max_inline < limit) {
 		limit_name = "inline data on this QP";
-		limit = qp->sq.max_inline;
+		limit = qp->base.conf.max_inline;
 	}
 	if (length > limit)
 		return rdev_fail(EMSGSIZE, "%zu bytes are too many: the limit for %s is %u",
@@ -196,7 +213,8 @@ static __rte_noinline int
 post_any(struct mlx_qp *qp, const struct rdmadev_request *request)
 {
 	struct mlx_sq *sq = &qp->sq;
-	struct prm_wqe_ctrl_seg *ctrl;
+	struct place at = next_place(sq);
+	struct prm_wqe_ctrl_seg *ctrl = (struct prm_wqe_ctrl_seg *)at.wqe;
 	int ret = check_operation(qp, request);
 	uint64_t length = 0;
 	uint32_t units;
@@ -211,10 +229,8 @@ post_any(struct mlx_qp *qp, const struct rdmadev_request *request)
 	if (is_full(sq))
 		return -ENOSPC;
 
-	ctrl = (struct prm_wqe_ctrl_seg *)next_wqe(sq);
-	units = set_data(sq, request, (uint32_t)length, set_headers(qp, request, (uint8_t *)ctrl));
-	finish_wqe(sq, (uint8_t *)ctrl, request->id, request->op, request->flags, units,
-		   prm_wqe_blocks(units));
+	units = set_data(sq, request, (uint32_t)length, set_headers(qp, request, at.wqe));
+	finish_wqe(sq, at, request->id, request->op, request->flags, units, prm_wqe_blocks(units));
 	if (request->op == RDMADEV_OP_SEND_IMM || request->op == RDMADEV_OP_WRITE_IMM)
 		ctrl->imm = rte_cpu_to_be_32(request->imm);
 	/* Polling puts the result in host order, so it needs a CQE even if the caller does not. */
@@ -223,118 +239,149 @@ post_any(struct mlx_qp *qp, const struct rdmadev_request *request)
 	return 0;
 }
 
-static __rte_noinline int
-post_one_as_any(struct rdmadev_qp *qp, uint64_t id, struct rdmadev_sge sge,
-		struct rdmadev_target target, uint8_t op)
+static __rte_always_inline uint32_t
+header_size(uint8_t op)
 {
+	return sizeof(struct prm_wqe_ctrl_seg) +
+	       (op == RDMADEV_OP_SEND ? 0 : sizeof(struct prm_wqe_raddr_seg));
+}
+
+/** @return false, having done nothing, if the request needs post_any(). */
+static __rte_always_inline bool
+post_simple(struct mlx_qp *qp, uint8_t op, bool is_inline, uint64_t id, struct rdmadev_sge sge,
+	    struct rdmadev_remote remote, uint32_t flags)
+{
+	struct mlx_sq *sq = &qp->sq;
+	struct place at;
+	uint8_t *data;
+
+	if (op == RDMADEV_OP_READ &&
+	    unlikely((flags & RDMADEV_F_INLINE) != 0 || qp->base.max_reads_out == 0))
+		return false;
+	if (unlikely(sge.length - 1 >= (is_inline ? sq->simple_inline : sq->max_msg_size) ||
+		     is_full(sq)))
+		return false;
+	at = next_place(sq);
+	data = at.wqe + header_size(op);
+	if (op != RDMADEV_OP_SEND)
+		set_remote(at.wqe, remote.addr, remote.rkey);
+	finish_wqe(sq, at, id, op, flags,
+		   header_size(op) / PRM_SEND_WQE_DS +
+			   (is_inline ? prm_inline_units(sge.length) : 1),
+		   1);
+	if (is_inline) {
+		*(rte_be32_t *)data = rte_cpu_to_be_32(sge.length | PRM_INLINE_SEG);
+		mlx_copy_small(data + sizeof(rte_be32_t), (const uint8_t *)(uintptr_t)sge.addr,
+			       sge.length);
+	} else {
+		*(struct prm_wqe_data_seg *)data = mlx_data_seg(sge);
+	}
+	return true;
+}
+
+static __rte_always_inline struct rdmadev_sge
+unpack_sge(uint64_t addr, uint64_t lkey_length)
+{
+	return (struct rdmadev_sge){addr, (uint32_t)lkey_length, (uint32_t)(lkey_length >> 32)};
+}
+
+static __rte_always_inline struct rdmadev_remote
+unpack_remote(uint64_t addr, uint64_t rkey_flags)
+{
+	return (struct rdmadev_remote){addr, (uint32_t)(rkey_flags >> 32)};
+}
+
+/* These two serve a UD QP too, which post_any() then refuses by name. */
+
+static __rte_noinline int
+any_send(struct rdmadev_qp *qp, uint64_t id, uint64_t addr, uint64_t lkey_length, uint32_t flags)
+{
+	struct rdmadev_sge sge = unpack_sge(addr, lkey_length);
+	struct rdmadev_request request = {.id = id, .sge = &sge, .nb_sge = 1, .flags = flags};
+
+	return post_any((struct mlx_qp *)qp, &request);
+}
+
+static __rte_noinline int
+any_write_or_read(struct rdmadev_qp *qp, uint64_t id, uint64_t addr, uint64_t lkey_length,
+		  uint64_t remote_addr, uint64_t rkey_flags)
+{
+	struct rdmadev_sge sge = unpack_sge(addr, lkey_length);
 	struct rdmadev_request request = {
 		.id = id,
 		.sge = &sge,
 		.nb_sge = 1,
-		.op = op,
-		.flags = target.flags,
-		.remote = {target.addr, target.rkey},
+		.op = (rkey_flags & RDMADEV_F_READ_) != 0 ? RDMADEV_OP_READ : RDMADEV_OP_WRITE,
+		.flags = rkey_flags,
+		.remote = unpack_remote(remote_addr, rkey_flags),
 	};
 
 	return post_any((struct mlx_qp *)qp, &request);
 }
 
-/** @return false, having done nothing, if the request needs post_any(). */
+static __rte_always_inline int
+post_one(struct rdmadev_qp *qp, uint8_t op, bool is_inline, uint64_t id, uint64_t addr,
+	 uint64_t lkey_length, uint64_t remote_addr, uint64_t rkey_flags)
+{
+	if (likely(post_simple((struct mlx_qp *)qp, op, is_inline, id,
+			       unpack_sge(addr, lkey_length),
+			       unpack_remote(remote_addr, rkey_flags), (uint32_t)rkey_flags)))
+		return 0;
+	if (op == RDMADEV_OP_SEND)
+		return any_send(qp, id, addr, lkey_length, (uint32_t)rkey_flags);
+	return any_write_or_read(qp, id, addr, lkey_length, remote_addr, rkey_flags);
+}
+
+static int
+rc_send(struct rdmadev_qp *qp, uint64_t id, uint64_t addr, uint64_t lkey_length, uint32_t flags)
+{
+	return post_one(qp, RDMADEV_OP_SEND, false, id, addr, lkey_length, 0, flags);
+}
+
+static int
+rc_send_inline(struct rdmadev_qp *qp, uint64_t id, uint64_t addr, uint64_t length, uint32_t flags)
+{
+	return post_one(qp, RDMADEV_OP_SEND, true, id, addr, length, 0, flags);
+}
+
+static int
+rc_write_or_read(struct rdmadev_qp *qp, uint64_t id, uint64_t addr, uint64_t lkey_length,
+		 uint64_t remote_addr, uint64_t rkey_flags)
+{
+	if ((rkey_flags & RDMADEV_F_READ_) != 0)
+		return post_one(qp, RDMADEV_OP_READ, false, id, addr, lkey_length, remote_addr,
+				rkey_flags);
+	return post_one(qp, RDMADEV_OP_WRITE, false, id, addr, lkey_length, remote_addr,
+			rkey_flags);
+}
+
+static int
+rc_write_inline(struct rdmadev_qp *qp, uint64_t id, uint64_t addr, uint64_t length,
+		uint64_t remote_addr, uint64_t rkey_flags)
+{
+	return post_one(qp, RDMADEV_OP_WRITE, true, id, addr, length, remote_addr, rkey_flags);
+}
+
 static __rte_always_inline bool
-post_simple(struct mlx_qp *qp, uint8_t op, uint64_t id, struct rdmadev_sge sge,
-	    struct rdmadev_target target)
+post_as(struct mlx_qp *qp, uint8_t op, const struct rdmadev_request *request)
 {
-	const uint32_t header = sizeof(struct prm_wqe_ctrl_seg) +
-				(op == RDMADEV_OP_SEND ? 0 : sizeof(struct prm_wqe_raddr_seg));
-	struct mlx_sq *sq = &qp->sq;
-	uint8_t *wqe = next_wqe(sq);
-	bool is_inline = (target.flags & RDMADEV_F_INLINE) != 0;
-
-	if (unlikely(is_full(sq)))
-		return false;
-	if (op == RDMADEV_OP_READ && unlikely(is_inline || qp->base.max_reads_out == 0))
-		return false;
-	if (is_inline) {
-		if (unlikely(sge.length - 1 >= PRM_SEND_WQE_BB - header - sizeof(rte_be32_t) ||
-			     sge.length > sq->max_inline))
-			return false;
-		finish_wqe(sq, wqe, id, op, target.flags,
-			   header / PRM_SEND_WQE_DS + prm_inline_units(sge.length), 1);
-		if (op != RDMADEV_OP_SEND)
-			set_remote(wqe, target.addr, target.rkey);
-		*(rte_be32_t *)(wqe + header) = rte_cpu_to_be_32(sge.length | PRM_INLINE_SEG);
-		mlx_copy_small(wqe + header + sizeof(rte_be32_t),
-			       (const uint8_t *)(uintptr_t)sge.addr, sge.length);
-		return true;
-	}
-	if (unlikely(sge.length - 1 >= sq->max_msg_size))
-		return false;
-	finish_wqe(sq, wqe, id, op, target.flags, header / PRM_SEND_WQE_DS + 1, 1);
-	if (op != RDMADEV_OP_SEND)
-		set_remote(wqe, target.addr, target.rkey);
-	*(struct prm_wqe_data_seg *)(wqe + header) = mlx_data_seg(sge);
-	return true;
-}
-
-/* These three serve a UD QP too, which post_any() then refuses by name. */
-
-static __rte_noinline int
-any_send(struct rdmadev_qp *qp, uint64_t id, struct rdmadev_sge sge, uint32_t flags)
-{
-	return post_one_as_any(qp, id, sge, (struct rdmadev_target){.flags = flags},
-			       RDMADEV_OP_SEND);
-}
-
-static __rte_noinline int
-any_write(struct rdmadev_qp *qp, uint64_t id, struct rdmadev_sge sge, struct rdmadev_target target)
-{
-	return post_one_as_any(qp, id, sge, target, RDMADEV_OP_WRITE);
-}
-
-static __rte_noinline int
-any_read(struct rdmadev_qp *qp, uint64_t id, struct rdmadev_sge sge, struct rdmadev_target target)
-{
-	return post_one_as_any(qp, id, sge, target, RDMADEV_OP_READ);
-}
-
-static int
-rc_send(struct rdmadev_qp *qp, uint64_t id, struct rdmadev_sge sge, uint32_t flags)
-{
-	if (likely(post_simple((struct mlx_qp *)qp, RDMADEV_OP_SEND, id, sge,
-			       (struct rdmadev_target){.flags = flags})))
-		return 0;
-	return any_send(qp, id, sge, flags);
-}
-
-static int
-rc_write(struct rdmadev_qp *qp, uint64_t id, struct rdmadev_sge sge, struct rdmadev_target target)
-{
-	if (likely(post_simple((struct mlx_qp *)qp, RDMADEV_OP_WRITE, id, sge, target)))
-		return 0;
-	return any_write(qp, id, sge, target);
-}
-
-static int
-rc_read(struct rdmadev_qp *qp, uint64_t id, struct rdmadev_sge sge, struct rdmadev_target target)
-{
-	if (likely(post_simple((struct mlx_qp *)qp, RDMADEV_OP_READ, id, sge, target)))
-		return 0;
-	return any_read(qp, id, sge, target);
+	if (op != RDMADEV_OP_READ && (request->flags & RDMADEV_F_INLINE) != 0)
+		return post_simple(qp, op, true, request->id, *request->sge, request->remote,
+				   request->flags);
+	return post_simple(qp, op, false, request->id, *request->sge, request->remote,
+			   request->flags);
 }
 
 static __rte_always_inline bool
 post_request_simply(struct mlx_qp *qp, const struct rdmadev_request *request)
 {
-	struct rdmadev_target target = {request->remote.addr, request->remote.rkey, request->flags};
-
 	if (unlikely(request->nb_sge != 1))
 		return false;
 	if (request->op == RDMADEV_OP_WRITE)
-		return post_simple(qp, RDMADEV_OP_WRITE, request->id, *request->sge, target);
+		return post_as(qp, RDMADEV_OP_WRITE, request);
 	if (request->op == RDMADEV_OP_SEND)
-		return post_simple(qp, RDMADEV_OP_SEND, request->id, *request->sge, target);
-	return request->op == RDMADEV_OP_READ &&
-	       post_simple(qp, RDMADEV_OP_READ, request->id, *request->sge, target);
+		return post_as(qp, RDMADEV_OP_SEND, request);
+	return request->op == RDMADEV_OP_READ && post_as(qp, RDMADEV_OP_READ, request);
 }
 
 static __rte_always_inline int
@@ -370,8 +417,12 @@ mlx_send_ops_set(struct mlx_qp *qp)
 {
 	bool connected = qp->base.conf.type == RDMADEV_QP_RC;
 
+	qp->sq.simple_inline =
+		RTE_MIN(qp->base.conf.max_inline, PRM_SEND_WQE_BB - header_size(RDMADEV_OP_WRITE) -
+							  (uint32_t)sizeof(rte_be32_t));
 	qp->base.pub.send = connected ? rc_send : any_send;
-	qp->base.pub.write = connected ? rc_write : any_write;
-	qp->base.pub.read = connected ? rc_read : any_read;
+	qp->base.pub.send_inline = connected ? rc_send_inline : any_send;
+	qp->base.pub.write_or_read = connected ? rc_write_or_read : any_write_or_read;
+	qp->base.pub.write_inline = connected ? rc_write_inline : any_write_or_read;
 	qp->base.pub.post_burst = connected ? rc_post_burst : ud_post_burst;
 }

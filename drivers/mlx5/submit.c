@@ -49,21 +49,21 @@ void
 mlx_submit(struct rdmadev_qp *handle)
 {
 	struct mlx_sq *sq = &((struct mlx_qp *)handle)->sq;
-	struct mlx_position from = sq->rung, to = {sq->head, (uint16_t)sq->posted};
 	struct mlx_doorbell *doorbell = sq->doorbell;
-	uint16_t blocks = to.block - from.block;
+	uint16_t posted = (uint16_t)sq->posted, requests = posted - sq->rung.request;
+	uint16_t first = sq->rung.block, blocks = sq->head - first;
 	uint8_t *reg = doorbell->half;
 
-	if (unlikely(blocks == 0))
+	if (unlikely(requests == 0))
 		return;
-	sq->rung = to;
-	keep_draining(sq, to.request);
+	keep_draining(sq, posted);
+	sq->rung.request = posted;
 	doorbell->half = (uint8_t *)((uintptr_t)reg ^ doorbell->toggle);
 
-	mlx_record_write(sq->record, to.block);
+	mlx_record_write(sq->record, sq->rung.block = sq->head);
 	mlx_mmio_flush();
-	if ((uint16_t)(to.request - from.request) == 1 && blocks <= doorbell->blueflame_blocks)
-		copy_wqe(sq, reg, from.block, blocks);
+	if (requests == 1 && blocks <= doorbell->blueflame_blocks)
+		copy_wqe(sq, reg, first, blocks);
 	else
 		*(volatile word_t *)reg = *(const word_t *)sq->last_wqe;
 	mlx_mmio_flush();

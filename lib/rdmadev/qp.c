@@ -50,6 +50,8 @@ resolve_queues(struct rdmadev *dev, struct rdmadev_qp_conf *conf)
 static int
 resolve_transport(const struct rdmadev_info *info, struct rdmadev_qp_conf *conf)
 {
+	uint32_t psn = conf->psn == RDMADEV_AUTO ? 0 : conf->psn;
+
 	if (conf->max_reads_out == RDMADEV_AUTO)
 		conf->max_reads_out = info->max_reads;
 	if (conf->max_reads_in == RDMADEV_AUTO)
@@ -60,11 +62,12 @@ resolve_transport(const struct rdmadev_info *info, struct rdmadev_qp_conf *conf)
 		?: rdev_check_range("max_reads_out", conf->max_reads_out, 0, info->max_reads)
 		?: rdev_check_range("max_reads_in", conf->max_reads_in, 0, info->max_reads)
 		?: rdev_check_mtu(conf->mtu, info->mtu)
-		?: rdev_check_range("psn", conf->psn == RDMADEV_AUTO ? 0 : conf->psn, 0, ROCE_PSN_MASK)
+		?: rdev_check_range("psn", psn, 0, ROCE_PSN_MASK)
 		?: rdev_check_range("qkey", conf->qkey, 0, INT32_MAX)
 		?: rdev_check_range("ack_timeout_us", conf->ack_timeout_us, 1, MAX_ACK_TIMEOUT_US)
 		?: rdev_check_range("retries", conf->retries, 0, MAX_RETRIES)
-		?: rdev_check_range("rnr_delay_us", conf->rnr_delay_us, roce_rnr_delay_us(1), roce_rnr_delay_us(0))
+		?: rdev_check_range("rnr_delay_us", conf->rnr_delay_us, roce_rnr_delay_us(1),
+				    roce_rnr_delay_us(0))
 		?: rdev_check_range("rnr_retries", conf->rnr_retries, 0, RDMADEV_RNR_FOREVER);
 }
 

@@ -110,8 +110,9 @@ int rdmadev_pd_create(struct rdmadev *dev, struct rdmadev_pd **pd);
 /** Every destroying call accepts NULL, and gives -EBUSY while other objects use this one. */
 int rdmadev_pd_destroy(struct rdmadev_pd *pd);
 
-#define RDMADEV_ACCESS_LOCAL_WRITE (1u << 0) /**< For receives, and results of reads and atomics. \
-					      */
+#define RDMADEV_ACCESS_LOCAL_WRITE \
+	(1u << 0) /**< For receives, and results of reads and atomics. \
+		   */
 #define RDMADEV_ACCESS_REMOTE_WRITE (1u << 1) /**< Needs local write too. */
 #define RDMADEV_ACCESS_REMOTE_READ (1u << 2)
 #define RDMADEV_ACCESS_REMOTE_ATOMIC (1u << 3) /**< Needs local write too. */

@@ -97,29 +97,49 @@ rdmadev_post(struct rdmadev_qp *qp, const struct rdmadev_request *request)
 	return rdmadev_enqueued_(qp, ret < 0 ? ret : 0, request->flags);
 }
 
+/** @internal */
+static inline uint64_t
+rdmadev_keyed_(uint32_t key, uint32_t value)
+{
+	return (uint64_t)key << 32 | value;
+}
+
 /** Enqueue a send on an RC QP. */
 static inline int
 rdmadev_send(struct rdmadev_qp *qp, uint64_t id, struct rdmadev_sge from, uint32_t flags)
 {
-	return rdmadev_enqueued_(qp, qp->send(qp, id, from, flags), flags);
+	int ret;
+
+	if ((flags & RDMADEV_F_INLINE) != 0)
+		ret = qp->send_inline(qp, id, from.addr, from.length, flags);
+	else
+		ret = qp->send(qp, id, from.addr, rdmadev_keyed_(from.lkey, from.length), flags);
+	return rdmadev_enqueued_(qp, ret, flags);
 }
 
 static inline int
 rdmadev_write(struct rdmadev_qp *qp, uint64_t id, struct rdmadev_sge from, struct rdmadev_remote to,
 	      uint32_t flags)
 {
-	struct rdmadev_target target = {to.addr, to.rkey, flags};
+	uint64_t rkey_flags = rdmadev_keyed_(to.rkey, (uint8_t)flags);
+	int ret;
 
-	return rdmadev_enqueued_(qp, qp->write(qp, id, from, target), flags);
+	if ((flags & RDMADEV_F_INLINE) != 0)
+		ret = qp->write_inline(qp, id, from.addr, from.length, to.addr, rkey_flags);
+	else
+		ret = qp->write_or_read(qp, id, from.addr, rdmadev_keyed_(from.lkey, from.length),
+					to.addr, rkey_flags);
+	return rdmadev_enqueued_(qp, ret, flags);
 }
 
 static inline int
 rdmadev_read(struct rdmadev_qp *qp, uint64_t id, struct rdmadev_sge to, struct rdmadev_remote from,
 	     uint32_t flags)
 {
-	struct rdmadev_target target = {from.addr, from.rkey, flags};
+	int ret = qp->write_or_read(qp, id, to.addr, rdmadev_keyed_(to.lkey, to.length), from.addr,
+				    rdmadev_keyed_(from.rkey, flags | RDMADEV_F_READ_));
 
-	return rdmadev_enqueued_(qp, qp->read(qp, id, to, target), flags);
+	return rdmadev_enqueued_(qp, ret, flags);
 }
 
 /** Enqueue a datagram on a UD QP. */

@@ -115,17 +115,18 @@ struct rdmadev_mr {
 	uint32_t rkey;
 };
 
-/* A remote place with the request's flags in its padding, so that all fits in registers. */
-struct rdmadev_target {
-	uint64_t addr;
-	uint32_t rkey;
-	uint32_t flags;
-};
+#define RDMADEV_F_READ_ 0x100u /* tells write_or_read which it is */
 
+/* A key shares its word with the length or the flags, so that every argument has a register. */
 struct rdmadev_qp {
-	int (*send)(struct rdmadev_qp *, uint64_t, struct rdmadev_sge, uint32_t);
-	int (*write)(struct rdmadev_qp *, uint64_t, struct rdmadev_sge, struct rdmadev_target);
-	int (*read)(struct rdmadev_qp *, uint64_t, struct rdmadev_sge, struct rdmadev_target);
+	int (*send)(struct rdmadev_qp *qp, uint64_t id, uint64_t addr, uint64_t lkey_length,
+		    uint32_t flags);
+	int (*send_inline)(struct rdmadev_qp *qp, uint64_t id, uint64_t addr, uint64_t length,
+			   uint32_t flags);
+	int (*write_or_read)(struct rdmadev_qp *qp, uint64_t id, uint64_t addr,
+			     uint64_t lkey_length, uint64_t remote_addr, uint64_t rkey_flags);
+	int (*write_inline)(struct rdmadev_qp *qp, uint64_t id, uint64_t addr, uint64_t length,
+			    uint64_t remote_addr, uint64_t rkey_flags);
 	int (*post_burst)(struct rdmadev_qp *, const struct rdmadev_request *, uint16_t);
 	void (*submit)(struct rdmadev_qp *);
 	int (*recv)(struct rdmadev_qp *, uint64_t, struct rdmadev_sge);

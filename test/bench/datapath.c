@@ -12,7 +12,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include <rte_atomic.h>
 #include <rte_common.h>
 #include <rte_eal.h>
 
@@ -40,18 +39,24 @@ check(int ret)
 	}
 }
 
-/* The device's time. Afterwards the poll finds its work ready, as it would after waiting. */
+static uint64_t
+counter(const struct rdmadev_counter *counters, const char *name)
+{
+	while (strcmp(counters->name, name) != 0)
+		counters++;
+	return counters->value;
+}
+
+/* The device's time: until every packet is in, so that the poll finds its work ready. */
 static __rte_noinline void
 settle(struct rdmadev *dev)
 {
-	for (int i = 0; i < 4; i++)
-		rdmadev_progress(dev);
-}
+	struct rdmadev_counter counters[64];
 
-static __rte_noinline void
-begin_count(void)
-{
-	rte_compiler_barrier();
+	do {
+		rdmadev_progress(dev);
+		check(rdmadev_counters(dev, counters, RTE_DIM(counters)));
+	} while (counter(counters, "rx_packets") != counter(counters, "tx_packets"));
 }
 
 static __rte_always_inline uint64_t
@@ -134,7 +139,6 @@ main(int argc, char **argv)
 	}
 	set_up(&bench, argv[1]);
 	total = strtoull(argv[3], NULL, 10);
-	begin_count();
 	done = strcmp(argv[2], "1") == 0 ? counted_1(&bench, total) : counted_32(&bench, total);
 	rdmadev_close(bench.dev);
 	rte_eal_cleanup();

@@ -5,21 +5,26 @@
 # Count the driver's instructions for one write and its completion, and fail above the bounds.
 
 set -euo pipefail
+shopt -s inherit_errexit
 program=$1
-writes=64000
+writes=6400
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
-# Each toggle flips counting on the way into a function and out of it. So it is on in the
-# caller's loop, off in the wrappers that run the software HCA, and on again in the driver's
-# submit and poll. Set-up would flip it on too, so the counts are zeroed after that.
+# All of the caller's loop, less its calls that run the software HCA, plus the driver's own
+# submit and poll, which those wrap. In the profile, a call's whole cost follows its "calls" line.
 count() {
-	valgrind --tool=callgrind --quiet --collect-atstart=no --callgrind-out-file="$scratch/out" \
-		--zero-before='begin_count*' --toggle-collect='counted_*' --toggle-collect='settle*' \
-		--toggle-collect=soft_submit --toggle-collect=soft_poll \
-		--toggle-collect=mlx_submit --toggle-collect=mlx_poll \
-		"$program" "$@" >&2
-	sed -n 's/^totals: //p' "$scratch/out"
+	valgrind --tool=callgrind --quiet --collect-atstart=no --toggle-collect='counted_*' \
+		--compress-strings=no --callgrind-out-file="$scratch/profile" "$program" "$@" >&2
+	awk '
+	/^cfn=/ { callee = substr($0, 5); sub(/\..*/, "", callee) }
+	/^calls=/ { getline; cost[callee] += $2 }
+	/^totals:/ { total = $2 }
+	END {
+		device = cost["settle"] + cost["soft_submit"] + cost["soft_poll"]
+		print total - device + cost["mlx_submit"] + cost["mlx_poll"]
+		exit !(cost["settle"] && cost["mlx_submit"] && cost["mlx_poll"])
+	}' "$scratch/profile"
 }
 
 row() {

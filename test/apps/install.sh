@@ -1,0 +1,76 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: BSD-3-Clause
+# Copyright(c) 2026 The rdmadev authors
+#
+# Install, move the result somewhere else, and use it as a user would.
+
+set -euo pipefail
+source_dir=$1 build_dir=$2
+flags=(-Wall -Wextra -Werror)
+[ "$3" = none ] || [ -z "$3" ] || flags+=("-fsanitize=$3")
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+chmod 755 "$scratch"
+cd "$scratch"
+
+meson install -C "$build_dir" --no-rebuild --quiet --destdir "$scratch/stage"
+pc=$(find "$scratch/stage" -name rdmadev.pc)
+mv "$scratch/stage$(sed -n 's/^prefix=//p' "$pc")" prefix
+pc=$(find "$scratch/prefix" -name rdmadev.pc)
+sed -i "s|^prefix=.*|prefix=$scratch/prefix|" "$pc"
+export PKG_CONFIG_PATH=${pc%/*}
+unset LD_LIBRARY_PATH
+libdir=$(pkg-config --variable=libdir rdmadev)
+read -ra cflags < <(pkg-config --cflags rdmadev)
+read -ra libs < <(pkg-config --libs rdmadev)
+read -ra private < <(sed -n 's/^Libs.private: //p' "$pc")
+
+apps_run_from_any_prefix_as_any_user() {
+	local user=()
+	[ "$(id -u)" != 0 ] || user=(setpriv --reuid=65534 --regid=65534 --clear-groups)
+	"${user[@]}" prefix/bin/rdmadev-perf send_lat --pair --verify | grep -E '^ 2 +1000 '
+}
+
+only_versioned_public_symbols_are_exported() {
+	nm -D --defined-only "$libdir/librdmadev.so" >symbols
+	grep -q ' rdmadev_open@@RDMADEV_1$' symbols
+	awk '$3 !~ /^rdmadev_[a-z_]+@@RDMADEV_1$/ && $2 != "A" { print; exit 1 }' symbols
+	# Every function that the headers declare, and do not define, is among them.
+	sed -nE 's/^(int|void|const)[^(]*[ *](rdmadev_[a-z_]+)\(.*/\2/p' prefix/include/rdmadev/*.h |
+		while read -r name; do grep -q " $name@" symbols; done
+}
+
+play_pingpong() {
+	local eal=(--no-huge --no-shconf --no-pci --no-telemetry -m 64 --log-level=lib.eal:error) endpoint
+	coproc FIRST { timeout 60 "$1" "${eal[@]}" --vdev soft 2>first.log; }
+	local first=$!
+	read -r endpoint <&"${FIRST[0]}"
+	timeout 60 "$1" "${eal[@]}" -- "$endpoint" >&"${FIRST[1]}"
+	wait "$first"
+	grep 'the counter is at 2000' first.log
+}
+
+the_example_works_with_the_shared_library() {
+	cc "${flags[@]}" "${cflags[@]}" "$source_dir/examples/pingpong/pingpong.c" "${libs[@]}" -o shared
+	LD_LIBRARY_PATH=$libdir play_pingpong ./shared
+}
+
+the_example_works_with_the_static_library() {
+	cc "${flags[@]}" "${cflags[@]}" "$source_dir/examples/pingpong/pingpong.c" \
+		"${libs[@]/#-lrdmadev/-l:librdmadev.a}" "${private[@]}" -o static
+	play_pingpong ./static
+}
+
+the_headers_work_from_cplusplus() {
+	c++ "${flags[@]}" "${cflags[@]}" "$source_dir/test/apps/headers.cpp" "${libs[@]}" -o cplusplus
+	LD_LIBRARY_PATH=$libdir ./cplusplus
+}
+
+for check in apps_run_from_any_prefix_as_any_user only_versioned_public_symbols_are_exported \
+	the_example_works_with_the_shared_library the_example_works_with_the_static_library \
+	the_headers_work_from_cplusplus; do
+	trap 'echo "[  FAILED  ] $check"' ERR
+	set -E
+	"$check"
+	echo "[       OK ] $check"
+done

@@ -1,0 +1,14 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# Copyright(c) 2026 The rdmadev authors
+
+process = declare_dependency(sources: files('process.c'), dependencies: test_support)
+
+foreach name : ['perf', 'side_channel']
+    test(name, executable('test-' + name, name + '.c', dependencies: [process, jansson]),
+            args: perf, suite: 'apps', is_parallel: false, timeout: 600)
+endforeach
+
+test('install', find_program('install.sh'),
+        args: [meson.project_source_root(), meson.project_build_root(), get_option('b_sanitize')],
+        depends: [perf, rdmadev_lib.get_static_lib()],
+        suite: 'apps', is_parallel: false, timeout: 300)

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Running an app as its user would, and looking at what it printed. */
+
+#ifndef APPS_PROCESS_H
+#define APPS_PROCESS_H
+
+#include <sys/types.h>
+
+#include "support.h"
+
+struct process {
+	pid_t pid;
+	int out_fd;
+	int err_fd;
+	int status; /* its exit status, once finished */
+	char out[16384];
+	char err[16384];
+};
+
+/** The app under test. */
+extern const char *program;
+
+/** Start it with arguments that single spaces separate. It dies with this process. */
+void start(struct process *process, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void read_output(struct process *process);
+void wait_for_output(struct process *process, const char *text);
+/** Wait for it to exit with this status. */
+void finish(struct process *process, int status);
+/** The same, and the last line on its standard error has this text. */
+void finish_failing(struct process *process, int status, const char *text);
+
+/** A listening socket on loopback, and its port. */
+int listen_anywhere(unsigned int *port);
+unsigned int free_port(void);
+int connect_to_port(unsigned int port);
+
+#endif

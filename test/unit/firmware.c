@@ -1,0 +1,512 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* The firmware refuses what it should. Each case spoils one field of a command that works. */
+
+#include <string.h>
+
+#include <rte_eal.h>
+
+#include "softhca/dma.h"
+#include "support.h"
+
+enum { PAGE = 4096, PAGES = 16, BASE = 0x100000, MAX_COMMAND = 4200 };
+
+struct command {
+	uint8_t bytes[MAX_COMMAND];
+	size_t size;
+};
+
+struct spoil {
+	size_t at; /* of the layout that holds the field */
+	prm_field_t field;
+	uint64_t value;
+	enum prm_status status;
+	const char *why;
+};
+
+static uint8_t memory[PAGES * PAGE] __rte_aligned(PAGE), out[MAX_COMMAND];
+static struct softhca *hca;
+static uint32_t pd, uar, umem, eq, cq;
+
+/* The bus has the pages in reverse, so nothing longer than a page is in one piece. */
+static uint8_t *
+translate(void *context __rte_unused, uint64_t iova, bool write __rte_unused, uint64_t *run)
+{
+	*run = PAGE - iova % PAGE;
+	return iova - BASE < sizeof(memory)
+		       ? &memory[(PAGES - 1 - (iova - BASE) / PAGE) * PAGE + iova % PAGE]
+		       : NULL;
+}
+
+static struct command
+command(uint16_t opcode, size_t size)
+{
+	struct command made = {.size = size};
+
+	PRM_SET(nop_in, made.bytes, opcode, opcode);
+	return made;
+}
+
+/* Every command that names one object has it here. */
+static struct command
+on(uint16_t opcode, uint32_t id)
+{
+	struct command made = command(opcode, PRM_SIZE(nop_in));
+
+	PRM_SET(destroy_qp_in, made.bytes, qpn, id);
+	return made;
+}
+
+static uint32_t
+run(struct command in)
+{
+	softhca_command(hca, in.bytes, in.size, out, sizeof(out));
+	if (PRM_GET(nop_out, out, status) != PRM_CMD_STAT_OK)
+		fail_msg("refused: %s", hca->last_refusal);
+	return PRM_GET(create_qp_out, out, qpn);
+}
+
+static void
+refused(struct command in, enum prm_status status, const char *why)
+{
+	struct shca_table before[SHCA_KINDS];
+
+	memcpy(before, hca->tables, sizeof(before));
+	softhca_command(hca, in.bytes, in.size, out, sizeof(out));
+	if (PRM_GET(nop_out, out, status) == PRM_CMD_STAT_OK)
+		fail_msg("accepted, in spite of: %s", why);
+	assert_contains(softhca_syndrome_str(hca, PRM_GET(nop_out, out, syndrome)), why);
+	assert_int_equal(PRM_GET(nop_out, out, status), status);
+	for (int kind = 0; kind < SHCA_KINDS; kind++)
+		assert_int_equal(hca->tables[kind].count, before[kind].count);
+}
+
+/** @return What the unspoiled command makes, which is run last. */
+static uint32_t
+each_refused(struct command good, const struct spoil *spoils, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		struct command bad = good;
+
+		prm_set(bad.bytes + spoils[i].at, spoils[i].field, spoils[i].value);
+		refused(bad, spoils[i].status, spoils[i].why);
+	}
+	good.size--;
+	refused(good, PRM_CMD_STAT_BAD_INP_LEN_ERR, "too short");
+	good.size++;
+	return run(good);
+}
+
+#define PARAM PRM_CMD_STAT_BAD_PARAM_ERR
+#define MISSING PRM_CMD_STAT_BAD_RES_ERR
+#define UMEM PRM_OFFSET(create_umem_in, umem)
+#define CQC PRM_OFFSET(create_cq_in, cq_context)
+#define QPC PRM_OFFSET(create_qp_in, qpc)
+#define PATH (QPC + PRM_OFFSET(qpc, primary_address_path))
+#define MKC PRM_OFFSET(create_mkey_in, memory_key_mkey_entry)
+#define RMPC PRM_OFFSET(create_rmp_in, ctx)
+#define WQ (RMPC + PRM_OFFSET(rmpc, wq))
+
+/* One page of 64 KiB, as libmlx5's VFIO provider would make it. */
+static struct command
+create_umem(void)
+{
+	struct command in =
+		command(PRM_CMD_OP_CREATE_UMEM, PRM_SIZE(create_umem_in) + PRM_SIZE(mtt));
+
+	PRM_SET(umem, in.bytes + UMEM, log_page_size, 4);
+	PRM_SET(umem, in.bytes + UMEM, num_of_mtt, 1);
+	prm_store64(PRM_AT(umem, in.bytes + UMEM, mtt), BASE | 3);
+	return in;
+}
+
+static struct command
+create_cq(void)
+{
+	struct command in = command(PRM_CMD_OP_CREATE_CQ, PRM_SIZE(create_cq_in));
+
+	PRM_SET(create_cq_in, in.bytes, cq_umem_valid, 1);
+	PRM_SET(create_cq_in, in.bytes, cq_umem_id, umem);
+	PRM_SET(cqc, in.bytes + CQC, dbr_umem_valid, 1);
+	PRM_SET(cqc, in.bytes + CQC, dbr_umem_id, umem);
+	PRM_SET(cqc, in.bytes + CQC, log_cq_size, 4);
+	PRM_SET(cqc, in.bytes + CQC, uar_page, uar);
+	PRM_SET(cqc, in.bytes + CQC, c_eqn_or_apu_element, eq);
+	return in;
+}
+
+static struct command
+create_qp(void)
+{
+	struct command in = command(PRM_CMD_OP_CREATE_QP, PRM_SIZE(create_qp_in));
+
+	PRM_SET(create_qp_in, in.bytes, wq_umem_valid, 1);
+	PRM_SET(create_qp_in, in.bytes, wq_umem_id, umem);
+	PRM_SET(qpc, in.bytes + QPC, dbr_umem_valid, 1);
+	PRM_SET(qpc, in.bytes + QPC, dbr_umem_id, umem);
+	PRM_SET(qpc, in.bytes + QPC, pm_state, PRM_QPC_PM_STATE_MIGRATED);
+	PRM_SET(qpc, in.bytes + QPC, pd, pd);
+	PRM_SET(qpc, in.bytes + QPC, uar_page, uar);
+	PRM_SET(qpc, in.bytes + QPC, cqn_snd, cq);
+	PRM_SET(qpc, in.bytes + QPC, cqn_rcv, cq);
+	PRM_SET(qpc, in.bytes + QPC, log_rq_size, 2);
+	return in;
+}
+
+static struct command
+create_mkey(uint64_t start, uint64_t length)
+{
+	struct command in = command(PRM_CMD_OP_CREATE_MKEY, PRM_SIZE(create_mkey_in));
+
+	PRM_SET(mkc, in.bytes + MKC, access_mode_1_0, PRM_MKC_ACCESS_MODE_MTT);
+	PRM_SET(mkc, in.bytes + MKC, qpn, 0xffffff);
+	PRM_SET(mkc, in.bytes + MKC, pd, pd);
+	PRM_SET(mkc, in.bytes + MKC, lr, 1);
+	PRM_SET(mkc, in.bytes + MKC, lw, 1);
+	PRM_SET(mkc, in.bytes + MKC, start_addr, start);
+	PRM_SET(mkc, in.bytes + MKC, len, length);
+	return in;
+}
+
+static struct command
+transition(uint16_t opcode, uint32_t qpn)
+{
+	struct command in = on(opcode, qpn);
+
+	in.size = PRM_SIZE(rst2init_qp_in);
+	PRM_SET(ads, in.bytes + PATH, vhca_port_num, 1);
+	PRM_SET(ads, in.bytes + PATH, udp_sport, ROCE_UDP_SPORT_MIN);
+	PRM_AT(ads, in.bytes + PATH, rgid_rip)[0] = 0xfd;
+	PRM_SET(qpc, in.bytes + QPC, mtu, 3);
+	PRM_SET(qpc, in.bytes + QPC, log_msg_max, 30);
+	return in;
+}
+
+static int
+power_on(void **state __rte_unused)
+{
+	struct softhca_bus bus = {translate, NULL, .stable = true};
+	struct softhca_options options;
+	char why[SOFTHCA_WHY_SIZE];
+
+	return softhca_options_parse("fabric=unit", &options, why)
+		       ?: softhca_create(&options, &bus, NULL, &hca, why);
+}
+
+static int
+bring_up(void **state)
+{
+	struct command in = command(PRM_CMD_OP_CREATE_EQ, PRM_SIZE(create_eq_in) + PRM_SIZE(mtt));
+
+	assert_int_equal(power_on(state), 0);
+	run(on(PRM_CMD_OP_ENABLE_HCA, 0));
+	run(on(PRM_CMD_OP_INIT_HCA, 0));
+	pd = run(on(PRM_CMD_OP_ALLOC_PD, 0));
+	uar = run(on(PRM_CMD_OP_ALLOC_UAR, 0));
+	umem = run(create_umem());
+	PRM_SET(eqc, PRM_AT(create_eq_in, in.bytes, eq_context_entry), uar_page, uar);
+	prm_store64(PRM_AT(create_eq_in, in.bytes, pas), BASE);
+	eq = run(in);
+	cq = run(create_cq());
+	return 0;
+}
+
+static int
+power_off(void **state __rte_unused)
+{
+	softhca_destroy(hca);
+	return 0;
+}
+
+static void
+commands_out_of_turn(void **state __rte_unused)
+{
+	struct command set_caps = command(PRM_CMD_OP_SET_HCA_CAP, PRM_SIZE(set_hca_cap_in));
+	struct command query = on(PRM_CMD_OP_QUERY_HCA_CAP, 0);
+
+	PRM_SET(nop_in, set_caps.bytes, op_mod, PRM_CAP_ATOMIC << 1);
+	refused(on(PRM_CMD_OP_INIT_HCA, 0), PRM_CMD_STAT_BAD_SYS_STATE_ERR, "out of turn");
+	run(on(PRM_CMD_OP_ENABLE_HCA, 0));
+	refused(on(PRM_CMD_OP_ALLOC_PD, 0), PRM_CMD_STAT_BAD_SYS_STATE_ERR, "out of turn");
+	run(set_caps);
+	run(on(PRM_CMD_OP_INIT_HCA, 0));
+	refused(set_caps, PRM_CMD_STAT_BAD_SYS_STATE_ERR, "out of turn");
+	refused(on(0x7777, 0), PRM_CMD_STAT_BAD_OP_ERR, "unknown command");
+	softhca_command(hca, query.bytes, query.size, out, PRM_SIZE(nop_out));
+	assert_int_equal(PRM_GET(nop_out, out, status), PRM_CMD_STAT_BAD_OUTP_LEN_ERR);
+	run(on(PRM_CMD_OP_ALLOC_PD, 0));
+	run(on(PRM_CMD_OP_TEARDOWN_HCA, 0));
+	assert_int_equal(hca->tables[SHCA_PD].count, 0);
+	run(on(PRM_CMD_OP_DISABLE_HCA, 0));
+}
+
+static void
+bad_umems(void **state __rte_unused)
+{
+	const struct spoil spoils[] = {
+		{UMEM, PRM_FIELD(umem, num_of_mtt), 2, PRM_CMD_STAT_BAD_INP_LEN_ERR, "too short"},
+		{UMEM, PRM_FIELD(umem, num_of_mtt), 0, PARAM, "first page"},
+		{UMEM, PRM_FIELD(umem, page_offset), sizeof(memory), PARAM, "first page"},
+		{UMEM, PRM_FIELD(umem, log_page_size), 9, PARAM, "not aligned"},
+		{UMEM + PRM_OFFSET(umem, mtt), PRM_FIELD(mtt, rd_en), 0, PARAM, "not readable"},
+	};
+	struct command read_only = create_umem();
+
+	each_refused(create_umem(), spoils, RTE_DIM(spoils));
+	PRM_SET(mtt, PRM_AT(umem, read_only.bytes + UMEM, mtt), wr_en, 0);
+	umem = run(read_only);
+	refused(create_cq(), PARAM, "not writable");
+}
+
+static void
+bad_cqs(void **state __rte_unused)
+{
+	const struct spoil spoils[] = {
+		{0, PRM_FIELD(create_cq_in, cq_umem_valid), 0, PARAM,
+		 "ring's umem id is given without its valid bit"},
+		{CQC, PRM_FIELD(cqc, dbr_umem_valid), 0, PARAM,
+		 "record's umem id is given without its valid bit"},
+		{0, PRM_FIELD(create_cq_in, cq_umem_id), 999, MISSING, "no such umem"},
+		{0, PRM_FIELD(create_cq_in, cq_umem_offset), 512, PARAM, "64th"},
+		{0, PRM_FIELD(create_cq_in, cq_umem_offset), sizeof(memory), PARAM,
+		 "past its umem"},
+		{0, PRM_FIELD(create_cq_in, cq_umem_offset), UINT64_MAX, PARAM, "past its umem"},
+		{CQC, PRM_FIELD(cqc, log_cq_size), 11, PARAM, "past its umem"},
+		{CQC, PRM_FIELD(cqc, log_cq_size), 23, PARAM, "too large"},
+		{CQC, PRM_FIELD(cqc, dbr_addr), sizeof(memory) - 4, PARAM, "past its umem"},
+		{CQC, PRM_FIELD(cqc, dbr_addr), 2, PARAM, "misaligned"},
+		{CQC, PRM_FIELD(cqc, cqe_sz), 3, PARAM, "size of CQE"},
+		{CQC, PRM_FIELD(cqc, cqe_comp_en), 1, PARAM, "compression"},
+		{CQC, PRM_FIELD(cqc, uar_page), 999, MISSING, "no such UAR"},
+		{CQC, PRM_FIELD(cqc, c_eqn_or_apu_element), 0, MISSING, "no such EQ"},
+	};
+	struct command good = create_cq();
+
+	PRM_SET(create_cq_in, good.bytes, cq_umem_offset, 1024);
+	each_refused(good, spoils, RTE_DIM(spoils));
+}
+
+static void
+bad_qps(void **state __rte_unused)
+{
+	const struct spoil spoils[] = {
+		{0, PRM_FIELD(create_qp_in, wq_umem_valid), 0, PARAM, "valid bit"},
+		{QPC, PRM_FIELD(qpc, dbr_umem_valid), 0, PARAM, "valid bit"},
+		{0, PRM_FIELD(create_qp_in, wq_umem_offset), 64, PARAM, "64th"},
+		{QPC, PRM_FIELD(qpc, st), 5, PARAM, "service type"},
+		{QPC, PRM_FIELD(qpc, pm_state), 0, PARAM, "migrated"},
+		{QPC, PRM_FIELD(qpc, rq_type), 2, PARAM, "type of receive queue"},
+		{QPC, PRM_FIELD(qpc, rq_type), PRM_SRQ_RQ, MISSING, "no such RMP"},
+		{QPC, PRM_FIELD(qpc, log_rq_size), 1, PARAM, "at least 64 bytes"},
+		{QPC, PRM_FIELD(qpc, log_rq_stride), 6, PARAM, "size of receive WQE"},
+		{QPC, PRM_FIELD(qpc, log_sq_size), 10, PARAM, "past its umem"},
+		{QPC, PRM_FIELD(qpc, cs_req), 1, PARAM, "scatter"},
+		{QPC, PRM_FIELD(qpc, cs_res), PRM_QPC_CS_RES_UP_TO_64B, PARAM, "128-byte"},
+		{QPC, PRM_FIELD(qpc, pd), 999, MISSING, "no such PD"},
+		{QPC, PRM_FIELD(qpc, cqn_rcv), 999, MISSING, "no such CQ"},
+	};
+	uint32_t qpn = each_refused(create_qp(), spoils, RTE_DIM(spoils));
+
+	/* No refusal has kept a hold on what it had already looked up. */
+	run(on(PRM_CMD_OP_DESTROY_QP, qpn));
+	run(on(PRM_CMD_OP_DESTROY_CQ, cq));
+	run(on(PRM_CMD_OP_DEALLOC_PD, pd));
+	run(on(PRM_CMD_OP_DESTROY_UMEM, umem));
+}
+
+static void
+set_up_roce(void)
+{
+	const size_t entry = PRM_OFFSET(set_roce_address_in, roce_address);
+	const struct spoil spoils[] = {
+		{0, PRM_FIELD(set_roce_address_in, roce_address_index), SHCA_GIDS, PARAM,
+		 "past the table"},
+		{entry, PRM_FIELD(roce_addr_layout, roce_version), 0, PARAM, "version 2"},
+		{entry, PRM_FIELD(roce_addr_layout, roce_l3_type), PRM_ROCE_L3_TYPE_IPV4, PARAM,
+		 "L3 type"},
+		{entry, PRM_FIELD(roce_addr_layout, source_mac_47_32), 0, PARAM, "source MAC"},
+	};
+	struct command enable =
+		command(PRM_CMD_OP_MODIFY_NIC_VPORT_CONTEXT, PRM_SIZE(modify_nic_vport_context_in));
+	struct command gid = command(PRM_CMD_OP_SET_ROCE_ADDRESS, PRM_SIZE(set_roce_address_in));
+
+	PRM_SET(modify_nic_vport_field_select,
+		PRM_AT(modify_nic_vport_context_in, enable.bytes, field_select), roce_en, 1);
+	PRM_SET(nic_vport_context,
+		PRM_AT(modify_nic_vport_context_in, enable.bytes, nic_vport_context), roce_en, 1);
+	run(enable);
+	PRM_AT(roce_addr_layout, gid.bytes + entry, source_l3_address)[0] = 0xfd;
+	memcpy(PRM_AT(roce_addr_layout, gid.bytes + entry, source_mac_47_32), hca->link->mac, 6);
+	PRM_SET(roce_addr_layout, gid.bytes + entry, roce_version, PRM_ROCE_VERSION_2);
+	PRM_SET(roce_addr_layout, gid.bytes + entry, roce_l3_type, PRM_ROCE_L3_TYPE_IPV6);
+	each_refused(gid, spoils, RTE_DIM(spoils));
+}
+
+static void
+bad_transitions(void **state __rte_unused)
+{
+	const struct spoil to_init[] = {
+		{PATH, PRM_FIELD(ads, vhca_port_num), 0, PARAM, "no such port"},
+		{PATH, PRM_FIELD(ads, pkey_index), 1, PARAM, "P_Key"},
+		{QPC, PRM_FIELD(qpc, counter_set_id), 9, MISSING, "counter set"},
+		{0, PRM_FIELD(rst2init_qp_in, qpn), 999, MISSING, "no such QP"},
+	};
+	const struct spoil to_rtr[] = {
+		{QPC, PRM_FIELD(qpc, mtu), 0, PARAM, "MTU"},
+		{QPC, PRM_FIELD(qpc, mtu), 6, PARAM, "MTU"},
+		{QPC, PRM_FIELD(qpc, log_msg_max), 31, PARAM, "message's size"},
+		{QPC, PRM_FIELD(qpc, log_rra_max), 5, PARAM, "inbound reads"},
+		{QPC, PRM_FIELD(qpc, atomic_mode), 8, PARAM, "atomic mode"},
+		{PATH, PRM_FIELD(ads, src_addr_index), 1, PARAM, "no GID"},
+		{PATH, PRM_FIELD(ads, udp_sport), 0, PARAM, "source port"},
+		{PATH, PRM_FIELD(ads, grh), 1, PARAM, "GRH"},
+	};
+	const struct spoil to_rts[] = {
+		{QPC, PRM_FIELD(qpc, log_sra_max), 5, PARAM, "outbound reads"},
+		{0, PRM_FIELD(rst2init_qp_in, opt_param_mask), 1u << 12, PARAM,
+		 "optional parameter"},
+	};
+	uint32_t qpn = run(create_qp());
+
+	refused(on(PRM_CMD_OP_2ERR_QP, qpn), PRM_CMD_STAT_BAD_QP_STATE_ERR, "reset state");
+	refused(transition(PRM_CMD_OP_INIT2RTR_QP, qpn), PRM_CMD_STAT_BAD_QP_STATE_ERR,
+		"not in the state");
+	each_refused(transition(PRM_CMD_OP_RST2INIT_QP, qpn), to_init, RTE_DIM(to_init));
+	refused(transition(PRM_CMD_OP_RTR2RTS_QP, qpn), PRM_CMD_STAT_BAD_QP_STATE_ERR,
+		"not in the state");
+	refused(transition(PRM_CMD_OP_INIT2RTR_QP, qpn), PRM_CMD_STAT_BAD_SYS_STATE_ERR,
+		"RoCE is not enabled");
+	set_up_roce();
+	each_refused(transition(PRM_CMD_OP_INIT2RTR_QP, qpn), to_rtr, RTE_DIM(to_rtr));
+	each_refused(transition(PRM_CMD_OP_RTR2RTS_QP, qpn), to_rts, RTE_DIM(to_rts));
+	run(on(PRM_CMD_OP_2ERR_QP, qpn));
+	refused(transition(PRM_CMD_OP_RST2INIT_QP, qpn), PRM_CMD_STAT_BAD_QP_STATE_ERR,
+		"not in the state");
+	run(on(PRM_CMD_OP_2RST_QP, qpn));
+	run(transition(PRM_CMD_OP_RST2INIT_QP, qpn));
+}
+
+static void
+bad_rmps(void **state __rte_unused)
+{
+	const struct spoil spoils[] = {
+		{WQ, PRM_FIELD(wq, wq_umem_valid), 0, PARAM, "valid bit"},
+		{WQ, PRM_FIELD(wq, dbr_umem_valid), 0, PARAM, "valid bit"},
+		{RMPC, PRM_FIELD(rmpc, state), 0, PARAM, "ready state"},
+		{WQ, PRM_FIELD(wq, wq_type), 1, PARAM, "linked list"},
+		{WQ, PRM_FIELD(wq, log_wq_sz), 16, PARAM, "too large"},
+		{WQ, PRM_FIELD(wq, log_wq_stride), 4, PARAM, "size of receive WQE"},
+		{WQ, PRM_FIELD(wq, pd), 0, MISSING, "no such PD"},
+	};
+	struct command in = command(PRM_CMD_OP_CREATE_RMP, PRM_SIZE(create_rmp_in));
+
+	PRM_SET(rmpc, in.bytes + RMPC, state, PRM_RMPC_STATE_RDY);
+	PRM_SET(wq, in.bytes + WQ, pd, pd);
+	PRM_SET(wq, in.bytes + WQ, log_wq_stride, 5);
+	PRM_SET(wq, in.bytes + WQ, wq_umem_valid, 1);
+	PRM_SET(wq, in.bytes + WQ, wq_umem_id, umem);
+	PRM_SET(wq, in.bytes + WQ, dbr_umem_valid, 1);
+	PRM_SET(wq, in.bytes + WQ, dbr_umem_id, umem);
+	each_refused(in, spoils, RTE_DIM(spoils));
+}
+
+static void
+bad_keys(void **state __rte_unused)
+{
+	const struct spoil spoils[] = {
+		{0, PRM_FIELD(create_mkey_in, mkey_umem_valid), 0, PARAM, "valid bit"},
+		{0, PRM_FIELD(create_mkey_in, mkey_umem_offset), 8, PARAM, "within a page"},
+		{MKC, PRM_FIELD(mkc, len), sizeof(memory) + 1, PARAM, "past its umem"},
+		{MKC, PRM_FIELD(mkc, len), 0, PARAM, "empty or wraps"},
+		{MKC, PRM_FIELD(mkc, start_addr), UINT64_MAX, PARAM, "empty or wraps"},
+		{MKC, PRM_FIELD(mkc, access_mode_1_0), 2, PARAM, "access mode"},
+		{MKC, PRM_FIELD(mkc, qpn), 0, PARAM, "bound"},
+		{MKC, PRM_FIELD(mkc, pd), 999, MISSING, "no such PD"},
+	};
+	struct command in = create_mkey(0x7000, 100);
+
+	PRM_SET(create_mkey_in, in.bytes, mkey_umem_valid, 1);
+	PRM_SET(create_mkey_in, in.bytes, mkey_umem_id, umem);
+	each_refused(in, spoils, RTE_DIM(spoils));
+}
+
+static void
+a_key_over_listed_pages_stops_where_the_bus_does(void **state __rte_unused)
+{
+	static const uint64_t pages[] = {BASE, BASE + 2 * PAGE, BASE + sizeof(memory), 0};
+	struct command in = create_mkey(0x7ff0, (uint64_t)2 * PAGE);
+	const struct shca_mkey *key;
+	uint8_t bytes[32];
+
+	in.size += sizeof(pages);
+	for (size_t i = 0; i < RTE_DIM(pages); i++)
+		prm_store64(PRM_AT(create_mkey_in, in.bytes, klm_pas_mtt) + i * PRM_SIZE(mtt),
+			    pages[i] | 3);
+	PRM_SET(mkc, in.bytes + MKC, log_page_size, 12);
+	PRM_SET(mkc, in.bytes + MKC, translations_octword_size, 2);
+	refused(in, PARAM, "too few translations");
+	PRM_SET(create_mkey_in, in.bytes, translations_octword_actual_size, 2);
+	key = shca_find(hca, SHCA_MKEY, run(in));
+	random_fill(1, bytes, sizeof(bytes));
+	assert_true(shca_dma_write(hca, &key->pages, 0, bytes, sizeof(bytes)));
+	assert_memory_equal(memory + sizeof(memory) - 16, bytes, 16);
+	assert_memory_equal(memory + (size_t)(PAGES - 3) * PAGE, bytes + 16, 16);
+	assert_false(shca_dma_read(hca, &key->pages, PAGE, bytes, sizeof(bytes)));
+}
+
+static void
+objects_in_use_stay(void **state __rte_unused)
+{
+	uint32_t qpn = run(create_qp());
+	const struct command destroy[] = {
+		on(PRM_CMD_OP_DESTROY_CQ, cq),	   on(PRM_CMD_OP_DEALLOC_PD, pd),
+		on(PRM_CMD_OP_DESTROY_UMEM, umem), on(PRM_CMD_OP_DESTROY_EQ, eq),
+		on(PRM_CMD_OP_DEALLOC_UAR, uar),
+	};
+
+	for (size_t i = 0; i < RTE_DIM(destroy); i++)
+		refused(destroy[i], PRM_CMD_STAT_BAD_RES_STATE_ERR, "in use");
+	run(on(PRM_CMD_OP_DESTROY_QP, qpn));
+	for (size_t i = 0; i < RTE_DIM(destroy); i++) {
+		run(destroy[i]);
+		refused(destroy[i], MISSING, "no such");
+	}
+}
+
+static void
+tables_have_their_advertised_limits(void **state __rte_unused)
+{
+	uint32_t limit;
+
+	run(on(PRM_CMD_OP_QUERY_HCA_CAP, 0));
+	limit = PRM_GET(cmd_hca_cap, PRM_AT(query_hca_cap_out, out, capability), max_qp_cnt);
+	for (uint32_t i = 0; i < limit; i++)
+		run(on(PRM_CMD_OP_ALLOC_Q_COUNTER, 0));
+	refused(on(PRM_CMD_OP_ALLOC_Q_COUNTER, 0), PRM_CMD_STAT_LIM_ERR, "no room");
+	run(on(PRM_CMD_OP_DEALLOC_Q_COUNTER, 7));
+	assert_int_equal(run(on(PRM_CMD_OP_ALLOC_Q_COUNTER, 0)), 7);
+}
+
+#define RUNNING(function) cmocka_unit_test_setup_teardown(function, bring_up, power_off)
+
+int
+main(int argc __rte_unused, char **argv)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test_setup_teardown(commands_out_of_turn, power_on, power_off),
+		RUNNING(bad_umems),
+		RUNNING(bad_cqs),
+		RUNNING(bad_qps),
+		RUNNING(bad_transitions),
+		RUNNING(bad_rmps),
+		RUNNING(bad_keys),
+		RUNNING(a_key_over_listed_pages_stops_where_the_bus_does),
+		RUNNING(objects_in_use_stay),
+		RUNNING(tables_have_their_advertised_limits),
+	};
+
+	start_eal(argv[0], 0);
+	return cmocka_run_group_tests_name("firmware", tests, NULL, NULL) | rte_eal_cleanup();
+}

@@ -1,0 +1,28 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# Copyright(c) 2026 The rdmadev authors
+
+# These look inside, so they link the static library.
+internals = declare_dependency(
+        link_with: rdmadev_lib.get_static_lib(),
+        include_directories: [lib_includes, common_includes, conformance_includes, include_directories('../../drivers')],
+        dependencies: [test_support, threads],
+)
+# The rig stands between the driver and the software HCA that it creates.
+rig = declare_dependency(
+        sources: [files('rig.c'), conformance_fixture],
+        link_args: '-Wl,--wrap=softhca_create',
+        dependencies: internals,
+)
+
+unit_tests = {
+    'driver': [rig],
+    'firmware': [internals],
+    'names': [internals],
+    'shm': [rig],
+    'stats': [test_support, libm, declare_dependency(sources: perf_stats_sources, include_directories: perf_includes)],
+    'wire': [rig],
+}
+foreach name, dependencies : unit_tests
+    test(name, executable('test-' + name, name + '.c', dependencies: dependencies),
+            suite: 'unit', is_parallel: false, timeout: 300)
+endforeach

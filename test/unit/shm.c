@@ -1,0 +1,271 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* The shm link: who may join, what is left behind, and peers that misbehave. */
+
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <rte_eal.h>
+
+#include "rig.h"
+#include "softhca/shm.h"
+
+#define NOBODY 65534
+
+static struct shm_end
+writer_to(const struct side *side)
+{
+	struct shm_end writer = {.socket = -1};
+
+	memcpy(writer.path.dst_mac, rdmadev_info(side->dev)->mac, 6);
+	return writer;
+}
+
+static void
+another_user_is_kept_out_both_ways(void **state)
+{
+	struct side *a = &((struct pair *)*state)->a;
+	struct shm_end writer = writer_to(a);
+	struct sockaddr_un ours, squatted;
+	socklen_t size = shm_address("unit", "mac", writer.path.dst_mac, 6, &ours);
+	int status, ready[2];
+	pid_t child;
+
+	if (geteuid() != 0) {
+		print_message("Skipped: only root can play another user\n");
+		skip();
+	}
+	writer.path.dst_mac[5] ^= 1;
+	shm_address("unit", "mac", writer.path.dst_mac, 6, &squatted);
+	assert_ok(pipe(ready));
+	child = fork();
+	if (child == 0) {
+		/* It knocks at our name, and listens on one that could be a member's. */
+		int in, out, caller;
+		char byte;
+
+		if (setuid(NOBODY) < 0)
+			_exit(1);
+		in = socket(AF_UNIX, SOCK_SEQPACKET, 0);
+		out = socket(AF_UNIX, SOCK_SEQPACKET, 0);
+		if (bind(in, (struct sockaddr *)&squatted, size) < 0 || listen(in, 1) < 0 ||
+		    connect(out, (struct sockaddr *)&ours, size) < 0 || write(ready[1], "", 1) != 1)
+			_exit(1);
+		caller = accept(in, NULL, NULL);
+		_exit(recv(out, &byte, 1, 0) != 0 || recv(caller, &byte, 1, 0) != 0);
+	}
+	close(ready[1]);
+	assert_int_equal(read(ready[0], &status, 1), 1);
+	close(ready[0]);
+	assert_int_equal(shm_connect("unit", &writer), -EACCES);
+	assert_int_equal(waitpid(child, &status, 0), child);
+	assert_int_equal(status, 0);
+	UNTIL(device_counter(a->dev, "link_refused") == 1)
+		continue;
+}
+
+static void
+a_killed_member_leaves_nothing(void **state)
+{
+	struct side *a = &((struct pair *)*state)->a;
+	unsigned int descriptors = count_entries("/proc/self/fd"),
+		     files = count_entries("/dev/shm");
+	struct shm_end writer = writer_to(a);
+	const uint8_t ip[16] = {[10] = 0xff, 0xff, 192, 0, 2, 9};
+	struct rdmadev *dev = NULL;
+	pid_t child = fork();
+
+	if (child == 0) {
+		if (shm_bind("unit", "ip", ip, sizeof(ip)) >= 0 &&
+		    shm_connect("unit", &writer) == 0)
+			pause();
+		_exit(1);
+	}
+	UNTIL(count_entries("/proc/self/fd") > descriptors)
+		usleep(1000);
+	assert_refused(rdmadev_open("soft,fabric=unit,ip=192.0.2.9", &dev), EADDRINUSE,
+		       "another member has this IP");
+	kill(child, SIGKILL);
+	waitpid(child, NULL, 0);
+	UNTIL(count_entries("/proc/self/fd") == descriptors)
+		usleep(1000);
+	assert_int_equal(count_entries("/dev/shm"), files);
+	assert_ok(rdmadev_open("soft,fabric=unit,ip=192.0.2.9/24", &dev));
+	rdmadev_close(dev);
+}
+
+static void
+fabrics_are_apart(void **state)
+{
+	struct pair *pair = *state;
+	struct shm_end writer = writer_to(&pair->a);
+
+	assert_int_equal(shm_connect("elsewhere", &writer), -ECONNREFUSED);
+}
+
+static void
+a_scribbled_ring_is_only_bad_packets(void **state)
+{
+	struct pair *pair = *state;
+	struct shm_end writer = writer_to(&pair->b);
+
+	connect_pair(pair);
+	writer.path.dst_lane = shca_lane_of_qpn(query(pair->b.qp).qpn);
+	assert_ok(shm_connect("unit", &writer));
+	for (uint32_t i = 0; i < SHM_SLOTS; i++) {
+		struct shm_slot *slot = &writer.ring->slots[i];
+
+		random_fill(i, (uint8_t *)slot + sizeof(slot->stamp),
+			    sizeof(*slot) - sizeof(slot->stamp));
+		slot->header_size %= i % 2 == 0 ? 48 : UINT16_MAX;
+		slot->payload_size %= i % 4 < 2 ? 5000 : UINT16_MAX;
+		__atomic_store_n(&slot->stamp, i + 1, __ATOMIC_RELEASE);
+	}
+	UNTIL(device_counter(pair->b.dev, "rx_drop_malformed") == SHM_SLOTS)
+		collect(&pair->b);
+	shm_disconnect(&writer);
+	assert_true(all_bytes_are(pair->b.buffer, BUFFER_SIZE, UNTOUCHED));
+	expect_working(&pair->a);
+}
+
+static void
+a_bad_hello_is_refused(void **state)
+{
+	struct side *a = &((struct pair *)*state)->a;
+	struct shm_end writer = writer_to(a);
+
+	writer.path.dst_lane = SHCA_LANES;
+	assert_ok(shm_connect("unit", &writer));
+	UNTIL(device_counter(a->dev, "link_refused") == 1)
+		continue;
+	shm_disconnect(&writer);
+}
+
+static void
+datagrams_to_a_stuck_or_missing_member_still_complete(void **state)
+{
+	struct side *a = &((struct pair *)*state)->a;
+	struct rdmadev_endpoint peer;
+	struct rdmadev_ah *ah;
+	int stuck;
+
+	a->conf.type = RDMADEV_QP_UD;
+	create_qp(a);
+	assert_ok(rdmadev_qp_endpoint(a->qp, &peer));
+	peer.mac[5] ^= 1;
+	assert_ok(rdmadev_ah_create(a->dev, NULL, &peer, &ah));
+	assert_ok(rdmadev_send_to(a->qp, 0, local(a, 0, 8), ah, NOW));
+	expect_ok(a, 0, RDMADEV_OP_SEND);
+	assert_int_equal(device_counter(a->dev, "tx_drop_no_peer"), 1);
+
+	stuck = shm_bind("unit", "mac", peer.mac, sizeof(peer.mac));
+	assert_ok(listen(stuck, 1));
+	UNTIL(device_counter(a->dev, "tx_drop_stalled") > 0) {
+		assert_ok(rdmadev_send_to(a->qp, 1, local(a, 0, 4096), ah, NOW));
+		expect_ok(a, 1, RDMADEV_OP_SEND);
+	}
+	close(stuck);
+}
+
+static void
+many_members_reach_each_other(void **state)
+{
+	enum { MEMBERS = 12 };
+	struct side *a = &((struct pair *)*state)->a;
+	struct rdmadev *devs[MEMBERS];
+	struct rdmadev_endpoint hub;
+
+	a->conf.type = RDMADEV_QP_UD;
+	create_qp(a);
+	assert_ok(rdmadev_qp_endpoint(a->qp, &hub));
+	for (uint64_t i = 0; i < MEMBERS; i++) {
+		struct rdmadev_qp_conf conf = RDMADEV_QP_CONF_DEFAULT;
+		struct rdmadev_qp *qp;
+		struct rdmadev_ah *ah;
+
+		conf.type = RDMADEV_QP_UD;
+		assert_ok(rdmadev_open(device_name, &devs[i]));
+		assert_ok(rdmadev_cq_create(devs[i], NULL, &conf.send_cq));
+		assert_ok(rdmadev_qp_create(devs[i], &conf, &qp));
+		assert_ok(rdmadev_ah_create(devs[i], NULL, &hub, &ah));
+		assert_ok(rdmadev_recv(a->qp, i, local(a, 0, 100)));
+		assert_ok(rdmadev_send_to(qp, 0, rdmadev_inline_sge(&i, 8), ah,
+					  NOW | RDMADEV_F_INLINE));
+		expect_ok(a, i, RDMADEV_OP_RECV);
+		assert_int_equal(*word_at(a, RDMADEV_GRH_SIZE), i);
+	}
+	for (size_t i = 0; i < MEMBERS; i++)
+		rdmadev_close(devs[i]);
+}
+
+/** @return A bit for each of 64 datagrams that got through. */
+static uint64_t
+survivors(const char *name)
+{
+	static uint64_t slots[64][6];
+	struct rdmadev_qp_conf conf = RDMADEV_QP_CONF_DEFAULT;
+	struct rdmadev_endpoint itself;
+	struct rdmadev *dev;
+	struct rdmadev_qp *qp;
+	struct rdmadev_ah *ah;
+	struct rdmadev_mr *mr;
+	uint64_t seen = 0;
+
+	conf.type = RDMADEV_QP_UD;
+	memset(slots, 0, sizeof(slots));
+	assert_ok(rdmadev_open(name, &dev));
+	assert_ok(rdmadev_mr_register(dev, NULL, slots, sizeof(slots), RDMADEV_ACCESS_LOCAL_WRITE,
+				      &mr));
+	assert_ok(rdmadev_cq_create(dev, NULL, &conf.send_cq));
+	assert_ok(rdmadev_qp_create(dev, &conf, &qp));
+	assert_ok(rdmadev_qp_endpoint(qp, &itself));
+	assert_ok(rdmadev_ah_create(dev, NULL, &itself, &ah));
+	for (uint64_t i = 0, bit = 1; i < 64; i++, bit <<= 1) {
+		assert_ok(rdmadev_recv(qp, i,
+				       rdmadev_mr_sge(mr, i * sizeof(slots[0]), sizeof(slots[0]))));
+		assert_ok(rdmadev_send_to(qp, 0, rdmadev_inline_sge(&bit, 8), ah,
+					  RDMADEV_F_SUBMIT | RDMADEV_F_INLINE));
+	}
+	UNTIL(device_counter(dev, "rx_packets") + device_counter(dev, "fault_lost") == 64)
+		rdmadev_progress(dev);
+	rdmadev_close(dev);
+	for (size_t i = 0; i < 64; i++)
+		seen |= slots[i][5];
+	return seen;
+}
+
+static void
+a_seed_repeats_its_faults(void **state __rte_unused)
+{
+	uint64_t first = survivors("soft,loss=0.5,seed=7");
+
+	assert_in_range(__builtin_popcountll(first), 16, 48);
+	assert_int_equal(survivors("soft,loss=0.5,seed=7"), first);
+	assert_int_not_equal(survivors("soft,loss=0.5,seed=8"), first);
+	assert_int_equal(survivors("soft,loss=1"), 0);
+	assert_int_equal(survivors("soft,reorder=1"), UINT64_MAX);
+}
+
+int
+main(int argc __rte_unused, char **argv)
+{
+	const struct CMUnitTest tests[] = {
+		RIG_TEST(another_user_is_kept_out_both_ways),
+		RIG_TEST(a_killed_member_leaves_nothing),
+		RIG_TEST(fabrics_are_apart),
+		RIG_TEST(a_scribbled_ring_is_only_bad_packets),
+		RIG_TEST(a_bad_hello_is_refused),
+		RIG_TEST(datagrams_to_a_stuck_or_missing_member_still_complete),
+		RIG_TEST(many_members_reach_each_other),
+		cmocka_unit_test(a_seed_repeats_its_faults),
+	};
+
+	start_eal(argv[0], 0);
+	return cmocka_run_group_tests_name("shm", tests, NULL, NULL) | rte_eal_cleanup();
+}
