@@ -26,6 +26,8 @@ add_project_arguments(cc.get_supported_arguments(
         '-fno-strict-aliasing',
 ), language: 'c')
 
+version_define = '-DRDMADEV_VERSION_TEXT="@0@"'.format(meson.project_version())
+
 dpdk = dependency('libdpdk', version: '>= 22.11', include_type: 'system')
 threads = dependency('threads')
 libm = cc.find_library('m')

@@ -12,3 +12,5 @@ endforeach
 app_rpath = app_rpath / get_option('libdir')
 
 subdir('perf')
+subdir('softhca')
+subdir('testpmd')

@@ -17,9 +17,11 @@ packages_for() {
 	local purpose
 	for purpose; do
 		case $purpose in
-		build) echo gcc libc6-dev meson ninja-build pkgconf libdpdk-dev libjansson-dev ;;
-		test) echo g++ libcmocka-dev libibverbs-dev python3 "$(kernel_headers_package)" ;;
+		build) echo gcc libc6-dev meson ninja-build pkgconf libdpdk-dev libjansson-dev \
+			libibverbs-dev libpci-dev ;;
+		test) echo g++ libcmocka-dev pci.ids python3 "$(kernel_headers_package)" ;;
 		lint) echo clang clang-format clang-tidy flake8 shellcheck ;;
+		lab) echo mmdebstrap busybox-static cpio xz-utils iproute2 ;;
 		bench) echo valgrind ;;
 		esac
 	done | tr ' ' '\n'
@@ -33,8 +35,23 @@ missing_packages() {
 	done
 }
 
+as_root() {
+	local purpose=$1
+	shift
+	if [ "$(id -u)" = 0 ]; then
+		echo "dev: about to $purpose" >&2
+		"$@"
+	elif command -v sudo >/dev/null; then
+		echo "dev: about to $purpose, with sudo" >&2
+		sudo "$@"
+	else
+		echo "dev: only root can $purpose, and there is no sudo here" >&2
+		exit 1
+	fi
+}
+
 need_packages() {
-	local missing sudo=()
+	local missing
 	if ! command -v apt-get >/dev/null; then
 		echo "dev: this is not Debian, so nothing is installed. You need the equivalents of:" >&2
 		packages_for "$@" | xargs echo '    ' >&2
@@ -42,18 +59,10 @@ need_packages() {
 	fi
 	mapfile -t missing < <(missing_packages "$@")
 	[ ${#missing[@]} -gt 0 ] || return 0
-	if [ "$(id -u)" = 0 ]; then
-		echo "dev: installing ${missing[*]}" >&2
-	elif command -v sudo >/dev/null; then
-		echo "dev: installing ${missing[*]}, with sudo" >&2
-		sudo=(sudo)
-	else
-		echo "dev: there is no sudo here. As root, run: apt-get install ${missing[*]}" >&2
-		exit 1
-	fi
-	"${sudo[@]}" apt-get -qq update >&2
+	echo "dev: these packages are missing: ${missing[*]}" >&2
+	as_root "update the package lists" apt-get -qq update >&2
 	# Fresh lists may name a newer package of headers.
 	mapfile -t missing < <(missing_packages "$@")
-	"${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+	as_root "install ${missing[*]}" env DEBIAN_FRONTEND=noninteractive \
 		apt-get -qq -y --no-install-recommends install "${missing[@]}" >&2
 }

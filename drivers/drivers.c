@@ -8,5 +8,6 @@
 
 const struct rdev_driver *const rdev_drivers[] = {
 	&mlx_soft_driver,
+	&mlx_vfio_driver,
 	NULL,
 };

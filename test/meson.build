@@ -13,8 +13,12 @@ test_support = declare_dependency(
         dependencies: [cmocka, app_common],
 )
 
+# The tests must not find, and take, a card of this machine.
+add_test_setup('default', env: {'RDMADEV_SYSROOT': '/nonexistent'}, is_default: true)
+
 subdir('conformance')
 subdir('layout')
 subdir('unit')
 subdir('apps')
 subdir('bench')
+subdir('lab')

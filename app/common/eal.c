@@ -43,33 +43,46 @@ hugepages_available(void)
 	return true;
 }
 
+static cpu_set_t process_cpus;
+static bool user_chose_lcores;
+
 static int
 nth_cpu(unsigned int rank)
 {
-	cpu_set_t cpus;
-
-	if (sched_getaffinity(0, sizeof(cpus), &cpus) < 0)
-		return 0;
-	rank %= (unsigned int)CPU_COUNT(&cpus);
+	rank %= (unsigned int)CPU_COUNT(&process_cpus);
 	for (int cpu = 0;; cpu++)
-		if (CPU_ISSET(cpu, &cpus) && rank-- == 0)
+		if (CPU_ISSET(cpu, &process_cpus) && rank-- == 0)
 			return cpu;
 }
 
-static void
-move_to_nth_lcore(unsigned int rank)
+void
+app_eal_move(unsigned int rank)
 {
 	unsigned int lcore = rte_get_main_lcore();
-	rte_cpuset_t cpus;
+	cpu_set_t cpus = process_cpus;
 
-	while (rank-- > 0)
-		lcore = rte_get_next_lcore(lcore, 0, 1);
-	cpus = rte_lcore_cpuset(lcore);
+	if (user_chose_lcores) {
+		for (; rank > 0 && rank != APP_ANY_CPU; rank--)
+			lcore = rte_get_next_lcore(lcore, 0, 1);
+		cpus = rte_lcore_cpuset(lcore);
+	} else if (rank != APP_ANY_CPU) {
+		CPU_ZERO(&cpus);
+		CPU_SET(nth_cpu(rank), &cpus);
+	}
 	sched_setaffinity(0, sizeof(cpus), &cpus);
 }
 
+int
+app_eal_words(int argc, char **argv)
+{
+	for (int i = 1; i < argc; i++)
+		if (strcmp(argv[i], "--") == 0)
+			return i;
+	return 0;
+}
+
 const char *
-app_eal_start(int argc, char **argv, unsigned int rank)
+app_eal_start(int argc, char **argv, unsigned int rank, const char *card)
 {
 	static const char *const cores[] = {"-l", "-c", "--lcores", NULL};
 	static const char *const pages[] = {"--no-huge",     "--in-memory", "--huge-",
@@ -78,7 +91,8 @@ app_eal_start(int argc, char **argv, unsigned int rank)
 	static const char *const sharing[] = {"--in-memory", "--file-prefix", "--no-shconf", NULL};
 	static const char *const amount[] = {"-m", NULL};
 	static const char *const no_huge[] = {"--no-huge", NULL};
-	static const char *const pci[] = {"-a", "--allow", "-b", "--block", "--no-pci", NULL};
+	static const char *const allow[] = {"-a", "--allow", "--no-pci", NULL};
+	static const char *const block[] = {"-b", "--block", NULL};
 	/* EAL keeps pointers into its arguments. */
 	static const char *args[MAX_USER_OPTIONS + MAX_DEFAULTS];
 	static char lcores[32], why[128];
@@ -88,10 +102,12 @@ app_eal_start(int argc, char **argv, unsigned int rank)
 
 	if (argc > MAX_USER_OPTIONS)
 		return "too many EAL options: give at most 127";
+	sched_getaffinity(0, sizeof(process_cpus), &process_cpus);
+	user_chose_lcores = mentions(argc, argv, cores);
 	args[count++] = argv[0];
 	args[count++] = "--log-level=lib.eal:error";
 	args[count++] = "--no-telemetry";
-	if (!mentions(argc, argv, cores)) {
+	if (!user_chose_lcores) {
 		snprintf(lcores, sizeof(lcores), "--lcores=0@%d", nth_cpu(rank));
 		args[count++] = lcores;
 	}
@@ -102,18 +118,22 @@ app_eal_start(int argc, char **argv, unsigned int rank)
 	/* No files, so any number of processes can run, and none leaves anything behind. */
 	if (!mentions(argc, argv, sharing))
 		args[count++] = huge && choose_pages ? "--in-memory" : "--no-shconf";
-	if (!mentions(argc, argv, pci))
+	if (mentions(argc, argv, block) && card != NULL) {
+		args[count++] = "-b";
+		args[count++] = card;
+	} else if (!mentions(argc, argv, block) && !mentions(argc, argv, allow)) {
 		args[count++] = "--no-pci";
+	}
 	for (int i = 1; i < argc; i++)
 		args[count++] = argv[i];
 
 	rte_openlog_stream(stderr);
 	optind = 1;
 	if (rte_eal_init(count, (char **)args) < 0) {
-		snprintf(why, sizeof(why), "EAL did not start: %s", rte_strerror(rte_errno));
+		snprintf(why, sizeof(why), "EAL did not start: %s",
+			 rte_errno != 0 ? rte_strerror(rte_errno) : "its messages above say why");
 		return why;
 	}
-	if (mentions(argc, argv, cores))
-		move_to_nth_lcore(rank);
+	app_eal_move(rank);
 	return NULL;
 }

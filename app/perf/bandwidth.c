@@ -5,6 +5,7 @@
 /* The bandwidth tests. The client streams; the server receives, or only serves. */
 
 #include <stdlib.h>
+#include <string.h>
 
 #include <rte_cycles.h>
 
@@ -239,26 +240,29 @@ bandwidth_run(struct session *s)
 		[PERF_READ] = RDMADEV_OP_READ,
 		[PERF_ATOMIC] = RDMADEV_OP_FETCH_ADD,
 	};
-	static struct run run;
+	static struct run of_each_end[2];
+	struct run *run = &of_each_end[s->channel.is_client];
 	const struct perf_options *o = s->options;
 	int ret;
 
 	/* This also touches the marks' pages before the clock runs. */
-	run = (struct run){.s = s, .marking = o->iterations <= PEAK_ITERATIONS};
-	run.requests = calloc(o->post_list, sizeof(*run.requests));
-	run.sges = calloc(o->post_list, sizeof(*run.sges));
-	if (run.requests == NULL || run.sges == NULL) {
+	memset(run, 0, sizeof(*run));
+	run->s = s;
+	run->marking = o->iterations <= PEAK_ITERATIONS;
+	run->requests = calloc(o->post_list, sizeof(*run->requests));
+	run->sges = calloc(o->post_list, sizeof(*run->sges));
+	if (run->requests == NULL || run->sges == NULL) {
 		ret = perf_fail("out of memory");
 	} else {
 		for (size_t i = 0; i < o->post_list; i++)
-			run.requests[i] = (struct rdmadev_request){.sge = &run.sges[i],
-								   .nb_sge = 1,
-								   .op = ops[o->test->verb],
-								   .remote = s->remote,
-								   .operand = 1};
-		ret = run_sizes(&run);
+			run->requests[i] = (struct rdmadev_request){.sge = &run->sges[i],
+								    .nb_sge = 1,
+								    .op = ops[o->test->verb],
+								    .remote = s->remote,
+								    .operand = 1};
+		ret = run_sizes(run);
 	}
-	free(run.requests);
-	free(run.sges);
+	free(run->requests);
+	free(run->sges);
 	return ret;
 }

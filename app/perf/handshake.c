@@ -13,6 +13,7 @@
 
 #include <jansson.h>
 
+#include <rte_bitops.h>
 #include <rte_ether.h>
 
 #include "perf.h"

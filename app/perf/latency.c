@@ -186,11 +186,12 @@ run_sizes(struct session *s, struct stats *stats)
 int
 latency_run(struct session *s)
 {
-	static struct stats stats;
+	static struct stats of_each_end[2];
 	const struct perf_test *test = s->options->test;
 
-	if ((perf_fetches(test) && !s->channel.is_client ? watch_serve(s) : run_sizes(s, &stats)) <
-	    0)
+	if ((perf_fetches(test) && !s->channel.is_client
+		     ? watch_serve(s)
+		     : run_sizes(s, &of_each_end[s->channel.is_client])) < 0)
 		return -1;
 	/* perftest's write test alone has no closing barrier. */
 	return test->verb != PERF_WRITE || s->channel.peer_is_ours ? handshake_barrier(s) : 0;

@@ -5,6 +5,7 @@
 /* rdmadev-perf: perftest's latency and bandwidth tests on any rdmadev device. */
 
 #include <errno.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -13,6 +14,8 @@
 #include <unistd.h>
 
 #include <rte_eal.h>
+#include <rte_lcore.h>
+#include <rte_pci.h>
 
 #include "eal.h"
 #include "perf.h"
@@ -29,12 +32,69 @@ reach_peer(struct session *s)
 			       : channel_serve(&s->channel, port);
 }
 
-static void
-run_end(struct session *s, bool is_client)
+/** The device, and whether it is a card that the two ends of a pair must share. */
+struct choice {
+	const char *devargs;
+	char default_name[RDMADEV_NAME_STRLEN];
+	char card[RDMADEV_NAME_STRLEN]; /* "" for any other device */
+	bool exclusive;
+};
+
+static int
+match_card(const struct rdmadev_card *card, void *arg)
+{
+	struct choice *choice = arg;
+	struct rte_pci_addr theirs, ours;
+	char name[RDMADEV_NAME_STRLEN];
+
+	snprintf(name, sizeof(name), "%.*s", (int)strcspn(choice->devargs, ","), choice->devargs);
+	if (rte_pci_addr_parse(name, &ours) != 0 || rte_pci_addr_parse(card->name, &theirs) != 0 ||
+	    rte_pci_addr_cmp(&ours, &theirs) != 0)
+		return 0;
+	snprintf(choice->card, sizeof(choice->card), "%s", card->name);
+	choice->exclusive = (card->flags & RDMADEV_CARD_EXCLUSIVE) != 0;
+	return 1;
+}
+
+static int
+choose_device(const struct perf_options *o, struct choice *choice)
+{
+	choice->devargs = o->device != NULL ? o->device : choice->default_name;
+	if (o->device == NULL && perf_library(rdmadev_default_name(choice->default_name)) < 0)
+		return -1;
+	/* Listing opens each card for a moment, which could get in another process's way. */
+	if (strchr(choice->devargs, ':') != NULL)
+		rdmadev_list(match_card, choice);
+	return 0;
+}
+
+static bool eal_started;
+
+static int
+open_device(struct session *s, const struct choice *choice, bool is_client)
 {
 	const struct perf_options *o = s->options;
-	const char *why = app_eal_start(o->eal_argc, o->eal_argv, is_client);
-	int ret = why != NULL ? perf_fail("%s", why) : session_open(s);
+	const char *why = app_eal_start(o->eal_argc, o->eal_argv, is_client,
+					choice->card[0] != '\0' ? choice->card : NULL);
+
+	eal_started = why == NULL;
+	return eal_started ? perf_library(rdmadev_open(choice->devargs, &s->dev))
+			   : perf_fail("%s", why);
+}
+
+static void
+close_device(struct session *s)
+{
+	perf_library(rdmadev_close(s->dev));
+	if (eal_started)
+		rte_eal_cleanup();
+}
+
+static void
+run_test(struct session *s, bool is_client)
+{
+	const struct perf_options *o = s->options;
+	int ret = s->dev != NULL ? session_start(s) : -1;
 
 	/* The silent half of a pair goes on even after a failure, to pass it to the other half. */
 	if (o->pair ? ret == 0 || !is_client : ret == 0 && reach_peer(s) == 0)
@@ -42,8 +102,46 @@ run_end(struct session *s, bool is_client)
 	if (ret == 0 && perf_failure() == NULL)
 		(o->test->bandwidth ? bandwidth_run : latency_run)(s);
 	session_close(s);
-	if (why == NULL)
-		rte_eal_cleanup();
+}
+
+static void
+run_end(struct session *s, const struct choice *choice, bool is_client)
+{
+	open_device(s, choice, is_client);
+	run_test(s, is_client);
+	close_device(s);
+}
+
+static void *
+server_thread(void *session)
+{
+	app_eal_move(0);
+	rte_thread_register();
+	report_silence();
+	run_test(session, false);
+	rte_thread_unregister();
+	return perf_failure() != NULL ? session : NULL;
+}
+
+/* One process owns a card under VFIO, so there the two ends are two lcores. */
+static void
+run_two_lcores(struct session *s, struct session *server, const struct choice *choice)
+{
+	pthread_t thread;
+	void *failed;
+
+	if (open_device(s, choice, true) == 0) {
+		server->dev = s->dev;
+		if (pthread_create(&thread, NULL, server_thread, server) == 0) {
+			run_test(s, true);
+			pthread_join(thread, &failed);
+			if (failed != NULL)
+				perf_record(1, "the server's end failed");
+		} else {
+			perf_record(1, "cannot start the server's thread");
+		}
+	}
+	close_device(s);
 }
 
 static void
@@ -67,30 +165,38 @@ collect_child(pid_t child)
 
 /* EAL does not survive a fork, so each end starts its own afterwards. */
 static void
-run_pair(struct session *s)
+run_two_processes(struct session *s, struct session *server, const struct choice *choice)
 {
-	struct channel server = s->channel;
-	pid_t child;
+	pid_t child = fork();
 
-	if (channel_pair(&server, &s->channel,
-			 s->options->port != PERF_UNSET ? (uint16_t)s->options->port : 0) < 0)
-		return;
-	child = fork();
 	if (child < 0) {
 		perf_record(1, "cannot start the server process: %s", strerror(errno));
-		return;
-	}
-	if (child == 0) {
+	} else if (child == 0) {
 		prctl(PR_SET_PDEATHSIG, SIGTERM);
 		close(s->channel.fd);
-		s->channel = server;
 		report_silence();
-		run_end(s, false);
-		return;
+		run_end(server, choice, false);
+	} else {
+		close(server->channel.fd);
+		run_end(s, choice, true);
+		collect_child(child);
 	}
-	close(server.fd);
-	run_end(s, true);
-	collect_child(child);
+}
+
+static void
+run(struct session *s)
+{
+	const struct perf_options *o = s->options;
+	struct choice choice = {0};
+	struct session server = *s;
+
+	if (choose_device(o, &choice) < 0)
+		return;
+	if (!o->pair)
+		run_end(s, &choice, o->host != NULL);
+	else if (channel_pair(&server.channel, &s->channel,
+			      o->port != PERF_UNSET ? (uint16_t)o->port : 0) == 0)
+		(choice.exclusive ? run_two_lcores : run_two_processes)(s, &server, &choice);
 }
 
 int
@@ -106,10 +212,8 @@ main(int argc, char **argv)
 			perf_print_help();
 		else if (options.version)
 			printf("rdmadev-perf %s\n", rdmadev_version());
-		else if (options.pair)
-			run_pair(&session);
 		else
-			run_end(&session, options.host != NULL);
+			run(&session);
 	}
 	report_end(&options);
 	return perf_exit_status();

@@ -18,7 +18,7 @@ perf = executable('rdmadev-perf',
             'verify.c',
             'watch.c',
         ),
-        dependencies: [rdmadev_dep, app_common, jansson, libm],
+        dependencies: [rdmadev_dep, app_common, jansson, libm, threads],
         install: true,
         install_rpath: app_rpath,
 )

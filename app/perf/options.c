@@ -11,10 +11,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <rte_bitops.h>
 #include <rte_common.h>
 
 #include <rdmadev.h>
 
+#include "eal.h"
 #include "options.h"
 #include "outcome.h"
 
@@ -51,7 +53,7 @@ static const struct flag {
 	const char *help;
 } flags[] = {
 	{'d', "ib-dev", TEXT, AT(device), 0, 0,
-	 "device, such as soft or soft,loss=0.01 (default: soft)"},
+	 "device, such as 03:00.0 or soft (the only card, else soft)"},
 	{'p', "port", COUNT, AT(port), 1, UINT16_MAX, "TCP port of the side channel (18515)"},
 	{'s', "size", BYTES, AT(max_size), 1, UINT32_MAX,
 	 "message size, with K or M (2; bandwidth 64K; atomics 8)"},
@@ -68,7 +70,7 @@ static const struct flag {
 	 "requests for each doorbell, in bandwidth tests (1)"},
 	{'F', "CPU-freq", SWITCH, AT(ignore_cpu_freq), 0, 0,
 	 "accepted for perftest's scripts; the clock does not scale"},
-	{0, "pair", SWITCH, AT(pair), 0, 0, "run both ends, as two local processes"},
+	{0, "pair", SWITCH, AT(pair), 0, 0, "run both ends on this host"},
 	{0, "verify", SWITCH, AT(verify), 0, 0, "check every payload, which is timed too"},
 	{0, "json", SWITCH, AT(json), 0, 0, "print one JSON document instead of the table"},
 	{0, "timeout", SECONDS, AT(timeout), 0, 0, "give up on a silent peer (10)"},
@@ -261,15 +263,29 @@ apply_defaults(struct perf_options *o)
 static int
 split_eal_options(int argc, char **argv, struct perf_options *options, const char **device)
 {
-	int dashes = 1;
+	int dashes = app_eal_words(argc, argv);
 
-	while (dashes < argc && strcmp(argv[dashes], "--") != 0)
-		dashes++;
 	options->eal_argv = argv;
-	options->eal_argc = dashes < argc ? dashes : 1;
+	options->eal_argc = RTE_MAX(dashes, 1);
 	if (rdmadev_args_take(&options->eal_argc, argv, device, 1) < 0)
 		return perf_usage("%s", rdmadev_last_error());
-	return dashes < argc ? dashes : 0;
+	return dashes;
+}
+
+/* What is left among EAL's options is not ours, and must not quietly become the default device. */
+static int
+refuse_foreign_device(const struct perf_options *options)
+{
+	for (int i = 1; i < options->eal_argc; i++) {
+		const char *word = options->eal_argv[i];
+
+		if (strncmp(word, "-a", 2) == 0 || strncmp(word, "--allow", 7) == 0 ||
+		    strncmp(word, "--vdev", 6) == 0)
+			return perf_usage("EAL's option %s names no RDMA device that can be used: "
+					  "'rdmadev-testpmd --list' shows what there is",
+					  word);
+	}
+	return 0;
 }
 
 int
@@ -299,6 +315,8 @@ perf_options_parse(int argc, char **argv, struct perf_options *options)
 			"two devices are named, one before the '--' and one with -d: give one");
 	if (eal_device != NULL)
 		options->device = eal_device;
+	if (options->device == NULL && refuse_foreign_device(options) < 0)
+		return -1;
 	if (parse_operands(argc - skip - optind, argv + skip + optind, options) < 0 ||
 	    check_combination(options) < 0)
 		return -1;

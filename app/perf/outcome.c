@@ -11,8 +11,9 @@
 
 #include "outcome.h"
 
-static char failure[512];
-static int exit_status;
+/* The two ends of a pair may be threads. */
+static __thread char failure[512];
+static __thread int exit_status;
 static volatile sig_atomic_t caught;
 
 void

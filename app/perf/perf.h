@@ -97,7 +97,8 @@ inline_flag(const struct session *s)
 }
 
 /* session.c */
-int session_open(struct session *s);
+/** Fit the options to the device, which the caller has opened. */
+int session_start(struct session *s);
 int session_create_queues(struct session *s);
 void session_set_size(struct session *s, uint32_t size);
 /** Post the receive for a message of the size in progress. */
@@ -144,7 +145,7 @@ void verify_before_fetch(const struct session *s, uint64_t message);
 int verify_fetched(const struct session *s, uint64_t message);
 
 /* report.c */
-/** Print nothing from now on: the other process of a pair reports. */
+/** Print nothing from now on: the other end of a pair reports. */
 void report_silence(void);
 void report_header(const struct session *s);
 void report_latency(const struct session *s, const struct latency_result *result);

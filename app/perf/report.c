@@ -16,9 +16,9 @@
 	"---------------------------------------------------------------------------------------"
 #define SMALL_PAGE_LIMIT 65536
 
-static bool silent;
-static bool begun;
-static json_t *document;
+static __thread bool silent;
+static __thread bool begun;
+static __thread json_t *document;
 
 void
 report_silence(void)

@@ -28,14 +28,14 @@ check_limit(const char *option, uint64_t value, uint32_t limit, const struct rdm
 }
 
 int
-session_open(struct session *s)
+session_start(struct session *s)
 {
 	const struct perf_options *o = s->options;
-	const struct rdmadev_info *info;
+	const struct rdmadev_info *info = rdmadev_info(s->dev);
 
-	if (perf_library(rdmadev_open(o->device, &s->dev)) < 0)
-		return -1;
-	info = rdmadev_info(s->dev);
+	if (rdmadev_link_up(s->dev) == 0)
+		return perf_fail("device %s has no link: check its cable and the switch",
+				 info->name);
 	if (check_limit("-s", o->max_size, info->max_msg_size, info) < 0 ||
 	    check_limit("-m", o->mtu, info->mtu, info) < 0 ||
 	    check_limit("-t", o->tx_depth, info->max_send_depth, info) < 0 ||
@@ -184,7 +184,8 @@ void
 session_close(struct session *s)
 {
 	channel_close(&s->channel);
-	rdmadev_close(s->dev);
+	rdmadev_qp_destroy(s->qp);
+	rdmadev_mr_deregister(s->mr);
 	if (s->buffer_is_mapped)
 		munmap(s->buffer, 2 * s->area_size);
 	else

@@ -29,15 +29,16 @@ watch_start(struct session *s)
 }
 
 static uint64_t
-packets_received(struct rdmadev *dev)
+arrivals(struct rdmadev *dev)
 {
 	struct rdmadev_counter counters[64];
 	int count = rdmadev_counters(dev, counters, RTE_DIM(counters));
+	uint64_t sum = 0;
 
 	for (int i = 0; i < count && i < (int)RTE_DIM(counters); i++)
-		if (strcmp(counters[i].name, "rx_packets") == 0)
-			return counters[i].value;
-	return 0;
+		if (strncmp(counters[i].name, "rx_", 3) == 0)
+			sum += counters[i].value;
+	return sum;
 }
 
 /* A one-sided request, or the middle of a long message, shows only in the device's counters. */
@@ -54,7 +55,7 @@ check_silence(struct session *s, uint64_t now)
 	if (now - watch->counted_at < timeout / COUNTS_PER_TIMEOUT &&
 	    now - watch->heard_at < timeout)
 		return 0;
-	packets = packets_received(s->dev);
+	packets = arrivals(s->dev);
 	if (packets != watch->packets)
 		watch->heard_at = RTE_MAX(watch->counted_at, now - timeout / COUNTS_PER_TIMEOUT);
 	watch->packets = packets;

@@ -102,8 +102,16 @@ devarg_ip(const struct devarg *arg __rte_unused, const char *text, void *out)
 	return true;
 }
 
+static bool
+is_unicast(const uint8_t ip[ROCE_GID_SIZE])
+{
+	if (roce_gid_is_ipv4(ip))
+		return ip[12] != 0 && ip[12] < 224;
+	return ip[0] != 0xff && !roce_gid_is_unset(ip);
+}
+
 bool
-devarg_ip_prefix(const struct devarg *arg, const char *text, void *out)
+devarg_own_ip(const struct devarg *arg, const char *text, void *out)
 {
 	const char *slash = strchrnul(text, '/');
 	char address[INET6_ADDRSTRLEN];
@@ -112,7 +120,7 @@ devarg_ip_prefix(const struct devarg *arg, const char *text, void *out)
 	if ((size_t)(slash - text) >= sizeof(address))
 		return false;
 	rte_strlcpy(address, text, slash - text + 1);
-	return devarg_ip(arg, address, out) &&
+	return devarg_ip(arg, address, out) && is_unicast(out) &&
 	       (*slash == '\0' ||
 		parse_number(slash + 1, roce_gid_is_ipv4(out) ? 32 : 128, &prefix));
 }

@@ -31,7 +31,9 @@ devarg_parser_t devarg_fraction; /* a double from 0 to 1, whatever the locale */
 devarg_parser_t devarg_word; /* up to max letters, digits, '.', '_' and '-' */
 devarg_parser_t devarg_mac; /* six bytes */
 devarg_parser_t devarg_ip; /* 16 bytes, IPv4 in its IPv6-mapped form */
-devarg_parser_t devarg_ip_prefix; /* the same, and a prefix length that is only checked */
+devarg_parser_t devarg_own_ip; /* the same, but unicast, and a prefix length may follow */
+
+#define DEVARG_OWN_IP_ALLOWED "a unicast address, such as 192.0.2.3/24 or fd00::3"
 
 /**
  * Fill @p values from @p text. @p table ends with a NULL key.

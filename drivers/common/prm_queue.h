@@ -153,6 +153,9 @@ struct prm_cqe64 {
 enum prm_event_type {
 	PRM_EVENT_TYPE_CQ_ERROR = 0x04,
 	PRM_EVENT_TYPE_WQ_CATAS_ERROR = 0x05,
+	PRM_EVENT_TYPE_PORT_CHANGE = 0x09,
+	PRM_EVENT_TYPE_CMD = 0x0a,
+	PRM_EVENT_TYPE_PAGE_REQUEST = 0x0b,
 	PRM_EVENT_TYPE_WQ_INVAL_REQ_ERROR = 0x10,
 	PRM_EVENT_TYPE_WQ_ACCESS_ERROR = 0x11,
 	PRM_EVENT_TYPE_SRQ_LAST_WQE = 0x13,
@@ -160,6 +163,8 @@ enum prm_event_type {
 };
 
 enum {
+	PRM_PORT_CHANGE_SUBTYPE_DOWN = 1,
+	PRM_PORT_CHANGE_SUBTYPE_ACTIVE = 4,
 	PRM_CQ_ERROR_SYNDROME_CQ_OVERRUN = 1,
 	PRM_CQ_ERROR_SYNDROME_CQ_ACCESS_VIOLATION_ERROR = 2,
 };
@@ -167,9 +172,16 @@ enum {
 struct prm_eqe {
 	uint8_t reserved0;
 	uint8_t type;
-	uint8_t reserved1[30];
-	rte_be32_t cqn;
-	uint8_t reserved2[7];
+	uint8_t reserved1;
+	uint8_t sub_type;
+	uint8_t reserved2[28];
+	union {
+		rte_be32_t cqn;
+		rte_be32_t command_slots;
+	};
+	rte_be32_t num_pages;
+	uint8_t port; /* in the high four bits */
+	uint8_t reserved5[2];
 	uint8_t cq_syndrome;
 	uint8_t reserved3[12];
 	rte_be32_t qp_srq_n;

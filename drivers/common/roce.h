@@ -23,6 +23,8 @@
 #define ROCE_RNR_RETRY_FOREVER 7
 /* IPv6, UDP, the longest headers that precede a payload, and the ICRC. */
 #define ROCE_MAX_OVERHEAD (40 + 8 + 32 + 4)
+/* The Ethernet header, a VLAN tag and the FCS: in a port's MTU, and not in IP's. */
+#define ROCE_ETHERNET_OVERHEAD 22
 
 enum roce_opcode {
 	ROCE_RC_SEND_FIRST = 0x00,
@@ -168,6 +170,14 @@ static inline uint8_t
 roce_mtu_code(uint32_t bytes)
 {
 	return (uint8_t)(__builtin_ctz(bytes) - 7);
+}
+
+static inline bool
+roce_gid_is_unset(const uint8_t gid[ROCE_GID_SIZE])
+{
+	static const uint8_t unset[ROCE_GID_SIZE];
+
+	return memcmp(gid, unset, ROCE_GID_SIZE) == 0;
 }
 
 static inline bool

@@ -12,10 +12,9 @@
 
 #define MAX_LOG_DEPTH 15u /* the rings' counters have 16 bits */
 #define MAX_LOG_READS 7u /* and a context's read depths three */
-#define ETHERNET_OVERHEAD 22u /* header, VLAN tag and FCS: in a port's MTU, and not in IP's */
 
-int
-mlx_query_caps(struct mlx_dev *dev, uint32_t page, uint8_t out[PRM_SIZE(query_hca_cap_out)])
+static int
+query_caps(struct mlx_dev *dev, uint32_t page, uint8_t out[PRM_SIZE(query_hca_cap_out)])
 {
 	uint8_t in[PRM_SIZE(nop_in)] = {0};
 
@@ -63,7 +62,7 @@ probe_atomics(struct mlx_dev *dev)
 	uint32_t both = PRM_ATOMIC_OPS_CMP_SWAP | PRM_ATOMIC_OPS_FETCH_ADD;
 	uint8_t out[PRM_SIZE(query_hca_cap_out)];
 	const uint8_t *caps = PRM_AT(query_hca_cap_out, out, capability);
-	int ret = mlx_query_caps(dev, PRM_CAP_ATOMIC, out);
+	int ret = query_caps(dev, PRM_CAP_ATOMIC, out);
 
 	if (ret < 0)
 		return ret;
@@ -81,7 +80,7 @@ probe_general(struct mlx_dev *dev)
 {
 	uint8_t out[PRM_SIZE(query_hca_cap_out)];
 	const uint8_t *caps = PRM_AT(query_hca_cap_out, out, capability);
-	int ret = mlx_query_caps(dev, PRM_CAP_GENERAL, out);
+	int ret = query_caps(dev, PRM_CAP_GENERAL, out);
 
 	if (ret < 0)
 		return ret;
@@ -92,6 +91,7 @@ probe_general(struct mlx_dev *dev)
 	read_limits(dev, caps);
 	dev->base.info.caps |= RDMADEV_CAP_UD | RDMADEV_CAP_SRQ | RDMADEV_CAP_IMM |
 			       RDMADEV_CAP_RNR | RDMADEV_CAP_ENDPOINT;
+	dev->caps.manages_switch = PRM_GET(cmd_hca_cap, caps, eswitch_manager);
 	dev->caps.scatter_to_cqe = PRM_GET(cmd_hca_cap, caps, sctr_data_cqe);
 	if (PRM_GET(cmd_hca_cap, caps, bf))
 		dev->caps.blueflame_size = (1u << PRM_GET(cmd_hca_cap, caps, log_bf_reg_size)) / 2;
@@ -103,7 +103,7 @@ probe_roce(struct mlx_dev *dev)
 {
 	uint8_t out[PRM_SIZE(query_hca_cap_out)];
 	const uint8_t *caps = PRM_AT(query_hca_cap_out, out, capability);
-	int ret = mlx_query_caps(dev, PRM_CAP_ROCE, out);
+	int ret = query_caps(dev, PRM_CAP_ROCE, out);
 
 	if (ret < 0)
 		return ret;
@@ -130,11 +130,30 @@ probe_port(struct mlx_dev *dev)
 	       PRM_AT(mac_address_layout, PRM_AT(nic_vport_context, context, permanent_address),
 		      mac_addr_47_32),
 	       sizeof(info->mac));
-	for (info->mtu = ROCE_MAX_MTU; info->mtu > 256; info->mtu /= 2)
-		if (info->mtu + ROCE_MAX_OVERHEAD + ETHERNET_OVERHEAD <=
-		    PRM_GET(nic_vport_context, context, mtu))
-			break;
+	info->mtu =
+		mlx_payload_mtu(PRM_GET(nic_vport_context, context, mtu) - ROCE_ETHERNET_OVERHEAD);
 	return 0;
+}
+
+uint32_t
+mlx_payload_mtu(uint32_t ip_mtu)
+{
+	uint32_t mtu = ROCE_MAX_MTU;
+
+	while (mtu > 256 && mtu + ROCE_MAX_OVERHEAD > ip_mtu)
+		mtu /= 2;
+	return mtu;
+}
+
+int
+mlx_link_up(struct rdmadev *dev)
+{
+	uint8_t in[PRM_SIZE(nop_in)] = {0}, out[PRM_SIZE(query_vport_state_out)];
+
+	PRM_SET(nop_in, in, opcode, PRM_CMD_OP_QUERY_VPORT_STATE);
+	return mlx_command((struct mlx_dev *)dev, NULL, MLX_COMMAND(in, out))
+		       ?: PRM_GET(query_vport_state_out, out, state) ==
+				  PRM_QUERY_VPORT_STATE_OUT_STATE_UP;
 }
 
 static int
@@ -149,7 +168,7 @@ probe_memory(struct mlx_dev *dev)
 	return 0;
 }
 
-static void
+static int
 dev_close(struct rdmadev *base)
 {
 	struct mlx_dev *dev = (struct mlx_dev *)base;
@@ -159,7 +178,7 @@ dev_close(struct rdmadev *base)
 	mlx_map_free(&dev->cqs);
 	mlx_map_free(&dev->srqs);
 	mlx_map_free(&dev->regions);
-	dev->access->close(dev);
+	return dev->access->close(dev);
 }
 
 static uint32_t
@@ -181,6 +200,7 @@ dev_progress(struct rdmadev *base)
 
 static const struct rdev_ops mlx_ops = {
 	.close = dev_close,
+	.link_up = mlx_link_up,
 	.service = dev_service,
 	.progress = dev_progress,
 	.collect_events = mlx_collect_events,

@@ -6,6 +6,24 @@
 
 #include "mlx_queue.h"
 
+void
+mlx_dev_fail(struct mlx_dev *dev, const char *why)
+{
+	RDEV_LOG(ERR, "card %s has failed: %s", dev->base.info.name, why);
+	__atomic_store_n(&dev->failure, why, __ATOMIC_RELEASE);
+}
+
+int
+mlx_dev_check(const struct mlx_dev *dev)
+{
+	if (!mlx_dev_failed(dev))
+		return 0;
+	return rdev_fail(EIO,
+			 "card %s has failed: %s. It is reset, and can be opened again, once this "
+			 "process has ended",
+			 dev->base.info.name, dev->failure);
+}
+
 /* The card writes no more to this CQ. Once its QPs have stopped, polling can end their requests. */
 static void
 cq_failed(struct mlx_dev *dev, struct mlx_cq *cq)
@@ -24,6 +42,20 @@ cq_failed(struct mlx_dev *dev, struct mlx_cq *cq)
 	cq->base.overrun = true;
 	__atomic_store_n(&cq->failed, true, __ATOMIC_RELEASE);
 	rdev_event_raise(&cq->base.obj, RDMADEV_EVENT_CQ_OVERRUN);
+}
+
+static void
+report_failure(struct mlx_dev *dev)
+{
+	struct rdev_object *obj;
+
+	TAILQ_FOREACH(obj, &dev->base.objects[RDEV_QP], link)
+		rdev_qp_blame(container_of(obj, struct rdev_qp, obj), RDMADEV_DEVICE_ERROR);
+	TAILQ_FOREACH(obj, &dev->base.objects[RDEV_CQ], link)
+		__atomic_store_n(&container_of(obj, struct mlx_cq, base.obj)->failed, true,
+				 __ATOMIC_RELEASE);
+	rdev_event_raise(&dev->base.self, RDMADEV_EVENT_DEVICE_FAILED);
+	dev->failure_reported = true;
 }
 
 static void
@@ -54,7 +86,9 @@ dispatch(struct mlx_dev *dev, const struct prm_eqe *eqe)
 {
 	uint32_t number = prm_low24(rte_be_to_cpu_32(eqe->qp_srq_n));
 
-	if (eqe->type == PRM_EVENT_TYPE_CQ_ERROR) {
+	if (eqe->type == PRM_EVENT_TYPE_PORT_CHANGE) {
+		rdev_event_raise(&dev->base.self, RDMADEV_EVENT_LINK);
+	} else if (eqe->type == PRM_EVENT_TYPE_CQ_ERROR) {
 		struct mlx_cq *cq = mlx_map_get(&dev->cqs, prm_low24(rte_be_to_cpu_32(eqe->cqn)));
 
 		if (cq != NULL)
@@ -72,6 +106,20 @@ dispatch(struct mlx_dev *dev, const struct prm_eqe *eqe)
 	}
 }
 
+/* A bad datagram stops only its send queue (the SQ error state), but a QP fails as a whole. */
+static void
+fail_datagram_qps(struct mlx_dev *dev)
+{
+	struct rdev_object *obj;
+
+	TAILQ_FOREACH(obj, &dev->base.objects[RDEV_QP], link) {
+		struct mlx_qp *qp = container_of(obj, struct mlx_qp, base.obj);
+
+		if (qp->base.conf.type == RDMADEV_QP_UD && qp->sq.failed)
+			mlx_qp_to_error(qp);
+	}
+}
+
 void
 mlx_collect_events(struct rdmadev *base)
 {
@@ -80,5 +128,10 @@ mlx_collect_events(struct rdmadev *base)
 
 	while (dev->access->next_event(dev, &eqe))
 		dispatch(dev, &eqe);
-	mlx_counters_tick(dev);
+	if (__atomic_exchange_n(&dev->datagram_send_failed, false, __ATOMIC_ACQUIRE))
+		fail_datagram_qps(dev);
+	if (!mlx_dev_failed(dev))
+		mlx_counters_tick(dev);
+	else if (!dev->failure_reported)
+		report_failure(dev);
 }

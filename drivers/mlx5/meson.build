@@ -3,6 +3,8 @@
 
 mlx5_sources = files(
         'address.c',
+        'card.c',
+        'card_check.c',
         'command.c',
         'counters.c',
         'cq.c',
@@ -13,6 +15,7 @@ mlx5_sources = files(
         'owner.c',
         'poll.c',
         'poll_error.c',
+        'port.c',
         'qp.c',
         'qp_state.c',
         'recv.c',
@@ -21,5 +24,7 @@ mlx5_sources = files(
         'soft_iommu.c',
         'srq.c',
         'submit.c',
+        'vfio.c',
+        'vfio_guard.c',
 )
-mlx5_includes = include_directories('.')
+mlx5_dependencies = [dependency('libmlx5'), dependency('libibverbs'), dependency('libpci')]

@@ -43,6 +43,7 @@ struct mlx_caps {
 	bool scatter_to_cqe;
 	bool swap_atomics; /* results come big-endian to a little-endian host */
 	bool timestamp_format;
+	bool manages_switch;
 };
 
 struct mlx_dev {
@@ -51,6 +52,9 @@ struct mlx_dev {
 	uint32_t eqn; /* set by the access layer */
 	struct mlx_caps caps;
 	uint8_t next_key_byte;
+	const char *failure; /* see mlx_dev_fail() */
+	bool failure_reported;
+	bool datagram_send_failed; /* set by a poller, for the control thread */
 
 	struct mlx_counter_set shared_counters;
 	LIST_HEAD(, mlx_counter_set) counter_sets;
@@ -80,6 +84,12 @@ static inline struct mlx_dev *
 mlx_dev_of(const struct rdev_object *obj)
 {
 	return (struct mlx_dev *)obj->dev;
+}
+
+static inline bool
+mlx_dev_failed(const struct mlx_dev *dev)
+{
+	return __atomic_load_n(&dev->failure, __ATOMIC_ACQUIRE) != NULL;
 }
 
 static inline uint32_t
@@ -120,7 +130,9 @@ void mlx_map_free(struct mlx_map *map);
 /* device.c */
 /** Query an HCA that its access layer has brought up, and make it usable. */
 int mlx_dev_start(struct mlx_dev *dev);
-int mlx_query_caps(struct mlx_dev *dev, uint32_t page, uint8_t out[PRM_SIZE(query_hca_cap_out)]);
+/** The largest path MTU whose packets fit an IP MTU. */
+uint32_t mlx_payload_mtu(uint32_t ip_mtu);
+int mlx_link_up(struct rdmadev *dev);
 
 /* command.c */
 /** Turn the status of a command that has run into an errno and its text. */
@@ -152,6 +164,10 @@ int mlx_dev_counters(struct rdmadev *dev, struct rdev_counters *counters);
 int mlx_qp_counters(struct rdev_qp *qp, struct rdev_counters *counters);
 
 /* event.c */
+/** The card is dead, and reaches no memory any more. Any thread may say so, with no lock. */
+void mlx_dev_fail(struct mlx_dev *dev, const char *why);
+/** @return 0, or -EIO with the error's text set if the card has failed. */
+int mlx_dev_check(const struct mlx_dev *dev);
 void mlx_collect_events(struct rdmadev *dev);
 
 #endif

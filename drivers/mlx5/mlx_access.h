@@ -74,7 +74,7 @@ struct mlx_access {
 	bool (*next_event)(struct mlx_dev *dev, struct prm_eqe *eqe);
 	uint32_t (*service)(struct mlx_dev *dev);
 	/** Release what the access layer holds, and free the device. */
-	void (*close)(struct mlx_dev *dev);
+	int (*close)(struct mlx_dev *dev);
 
 	/** The fast path: mlx_submit() and mlx_poll() themselves, or wrappers around them. */
 	void (*submit)(struct rdmadev_qp *qp);
@@ -86,6 +86,6 @@ struct mlx_access {
 	const char *(*explain)(struct mlx_dev *dev, uint32_t syndrome);
 };
 
-extern const struct rdev_driver mlx_soft_driver;
+extern const struct rdev_driver mlx_soft_driver, mlx_vfio_driver;
 
 #endif

@@ -6,9 +6,6 @@
 
 #include "barrier.h"
 #include "owner.h"
-#include "roce.h"
-
-#define GID_INDEX 0
 
 static const struct lifetime {
 	uint16_t create;
@@ -65,7 +62,8 @@ mlx_owner_object_destroy(struct mlx_dev *dev, struct mlx_object *object)
 {
 	const struct lifetime *lifetime = lifetime_of(object->made_by);
 
-	if (mlx_short_command(dev, object, lifetime->destroy, lifetime->named, object->id) < 0)
+	if (mlx_short_command(dev, object, lifetime->destroy, lifetime->named, object->id) < 0 &&
+	    !mlx_dev_failed(dev))
 		RDEV_LOG(ERR, "%s", rdmadev_last_error());
 }
 
@@ -135,26 +133,8 @@ mlx_owner_resolve(struct mlx_dev *dev __rte_unused, const struct rdmadev_endpoin
 		  uint8_t mac[6], uint8_t *gid_index)
 {
 	memcpy(mac, peer->mac, sizeof(peer->mac));
-	*gid_index = GID_INDEX;
+	*gid_index = MLX_OWNER_GID_INDEX;
 	return 0;
-}
-
-int
-mlx_owner_set_gid(struct mlx_dev *dev, const uint8_t gid[16])
-{
-	uint8_t in[PRM_SIZE(set_roce_address_in)] = {0}, out[PRM_SIZE(nop_out)];
-	uint8_t *entry = PRM_AT(set_roce_address_in, in, roce_address);
-	struct rdmadev_info *info = &dev->base.info;
-
-	memcpy(info->gid, gid, sizeof(info->gid));
-	PRM_SET(nop_in, in, opcode, PRM_CMD_OP_SET_ROCE_ADDRESS);
-	PRM_SET(set_roce_address_in, in, roce_address_index, GID_INDEX);
-	memcpy(PRM_AT(roce_addr_layout, entry, source_l3_address), gid, sizeof(info->gid));
-	memcpy(PRM_AT(roce_addr_layout, entry, source_mac_47_32), info->mac, sizeof(info->mac));
-	PRM_SET(roce_addr_layout, entry, roce_version, PRM_ROCE_VERSION_2);
-	PRM_SET(roce_addr_layout, entry, roce_l3_type,
-		roce_gid_is_ipv4(gid) ? PRM_ROCE_L3_TYPE_IPV4 : PRM_ROCE_L3_TYPE_IPV6);
-	return mlx_command(dev, NULL, MLX_COMMAND(in, out));
 }
 
 void
@@ -164,6 +144,7 @@ mlx_owner_eq_command(const struct mlx_uar *uar, uint8_t in[PRM_SIZE(create_eq_in
 		PRM_EVENT_TYPE_CQ_ERROR,	   PRM_EVENT_TYPE_WQ_CATAS_ERROR,
 		PRM_EVENT_TYPE_WQ_INVAL_REQ_ERROR, PRM_EVENT_TYPE_WQ_ACCESS_ERROR,
 		PRM_EVENT_TYPE_SRQ_LAST_WQE,	   PRM_EVENT_TYPE_SRQ_RQ_LIMIT,
+		PRM_EVENT_TYPE_PORT_CHANGE,
 	};
 	uint8_t *eqc = PRM_AT(create_eq_in, in, eq_context_entry);
 	uint64_t mask = 0;

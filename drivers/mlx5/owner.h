@@ -14,6 +14,8 @@
 
 /* 64 bytes each. An event for every QP of a large program fits between two collections. */
 #define MLX_LOG_EQ_SIZE 14
+#define MLX_OWNER_GID_INDEX 0
+#define MLX_MIN_IP_MTU 576u
 
 struct mlx_owner {
 	struct mlx_dev dev;
@@ -35,8 +37,11 @@ int mlx_owner_resolve(struct mlx_dev *dev, const struct rdmadev_endpoint *peer, 
 		      uint8_t *gid_index);
 bool mlx_owner_next_event(struct mlx_dev *dev, struct prm_eqe *eqe);
 
-/** Make @p gid the device's address. */
-int mlx_owner_set_gid(struct mlx_dev *dev, const uint8_t gid[16]);
+/**
+ * Set the MTU, MAC and GID, and raise the link (port.c).
+ * @param ip All zero for the IPv6 link-local address of the MAC.
+ */
+int mlx_owner_start_port(struct mlx_dev *dev, uint32_t ip_mtu, const uint8_t ip[16]);
 /** Fill in CREATE_EQ, all but the ring's pages. */
 void mlx_owner_eq_command(const struct mlx_uar *uar, uint8_t in[PRM_SIZE(create_eq_in)]);
 /** Take the ring of the EQ that is now dev.eqn, before any event can come. */

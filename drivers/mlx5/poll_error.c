@@ -4,6 +4,8 @@
 
 /* Completions of requests that failed: from the card's error CQEs, or made here in their place. */
 
+#include <limits.h>
+
 #include "mlx_queue.h"
 
 static uint8_t
@@ -77,7 +79,47 @@ mlx_poll_error(struct mlx_qp *qp, const struct prm_cqe64 *cqe, struct rdmadev_co
 		return false;
 	}
 	*out = fail_send(qp, counter, status);
+	if (qp->base.conf.type == RDMADEV_QP_UD && status != RDMADEV_FLUSHED)
+		__atomic_store_n(&mlx_dev_of(&qp->base.obj)->datagram_send_failed, true,
+				 __ATOMIC_RELEASE);
 	return true;
+}
+
+/* Another CQ may still hold the completion of one of its receives. */
+static bool
+all_completions_polled(struct rdmadev *dev, const struct mlx_srq *srq)
+{
+	struct rdev_object *obj;
+
+	TAILQ_FOREACH(obj, &dev->objects[RDEV_QP], link) {
+		const struct mlx_qp *qp = container_of(obj, struct mlx_qp, base.obj);
+		const struct mlx_cq *cq = mlx_cq_of(qp->base.conf.recv_cq);
+
+		if (qp->srq == srq && mlx_cqe_ready(cq->next, cq->lap))
+			return false;
+	}
+	return true;
+}
+
+/* A dead card takes no more shared receives. Those that are posted are those off the free list. */
+static uint16_t
+flush_shared(struct mlx_qp *qp, struct rdmadev_completion *out, uint16_t max)
+{
+	uint8_t is_free[(INT16_MAX + 1) / CHAR_BIT] = {0};
+	struct mlx_srq *srq = qp->srq;
+	uint16_t index = srq->first_free, count = 0;
+
+	if (max == 0 || srq->rq.head == srq->rq.tail ||
+	    !all_completions_polled(qp->base.obj.dev, srq))
+		return 0;
+	for (uint32_t left = srq->rq.mask + 1 - (srq->rq.head - srq->rq.tail); left > 0; left--) {
+		is_free[index / CHAR_BIT] |= 1u << index % CHAR_BIT;
+		index = rte_be_to_cpu_16(mlx_srq_link(srq, index)->next_wqe_index);
+	}
+	for (index = 0; index <= srq->rq.mask && count < max; index++)
+		if ((is_free[index / CHAR_BIT] >> index % CHAR_BIT & 1) == 0)
+			out[count++] = fail_receive(qp, index, RDMADEV_FLUSHED);
+	return count;
 }
 
 static uint16_t
@@ -91,6 +133,9 @@ flush_qp(const struct mlx_cq *cq, struct mlx_qp *qp, struct rdmadev_completion *
 	if (qp->base.conf.recv_cq == &cq->base.pub)
 		while (count < max && qp->rq.tail != qp->rq.head)
 			out[count++] = fail_receive(qp, (uint16_t)qp->rq.tail, RDMADEV_FLUSHED);
+	if (qp->base.conf.recv_cq == &cq->base.pub && qp->srq != NULL &&
+	    mlx_dev_failed(mlx_dev_of(&qp->base.obj)))
+		count += flush_shared(qp, out + count, max - count);
 	return count;
 }
 

@@ -4,6 +4,8 @@
 
 /* Moving a QP through the firmware's states. */
 
+#include <rte_bitops.h>
+
 #include "mlx_queue.h"
 #include "roce.h"
 
@@ -173,7 +175,7 @@ mlx_qp_flush(struct rdev_qp *base)
 	struct mlx_qp *qp = (struct mlx_qp *)base;
 	int ret = mlx_qp_to_error(qp);
 
-	if (ret < 0)
+	if (ret < 0 && !mlx_dev_failed(mlx_dev_of(&base->obj)))
 		return ret;
 	rdev_qp_blame(base, RDMADEV_FLUSHED);
 	qp->sq.depth = base->conf.send_depth;
@@ -193,7 +195,7 @@ mlx_qp_state(struct rdev_qp *base)
 	PRM_SET(query_qp_in, in, qpn, base->qpn);
 	ret = mlx_command(mlx_dev_of(&base->obj), &qp->object, MLX_COMMAND(in, out));
 	if (ret < 0)
-		return ret;
+		return mlx_dev_failed(mlx_dev_of(&base->obj)) ? RDMADEV_QP_FAILED : ret;
 	switch (PRM_GET(qpc, PRM_AT(query_qp_out, out, qpc), state)) {
 	case PRM_QPC_STATE_INIT:
 		return RDMADEV_QP_IDLE;

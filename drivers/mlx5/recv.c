@@ -4,6 +4,8 @@
 
 /* Writing receive WQEs, for a QP's own queue and for a shared one. */
 
+#include <rte_bitops.h>
+
 #include "barrier.h"
 #include "mlx_queue.h"
 

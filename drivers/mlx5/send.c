@@ -54,8 +54,7 @@ set_remote(uint8_t *wqe, uint64_t addr, uint32_t rkey)
 	store_padded(&segment->rkey, rkey);
 }
 
-/* The place of the next WQE, read once: to the compiler, any store to a ring may change the queue.
- */
+/* The next WQE's place, read once: to the compiler, any store to a ring may change the queue. */
 struct place {
 	uint8_t *wqe;
 	size_t index;

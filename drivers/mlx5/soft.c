@@ -14,6 +14,7 @@
 #include "soft_iommu.h"
 
 #define MAX_LOG_PAGE_SIZE 31u
+#define IP_MTU 4200 /* room for the largest payload */
 
 struct mlx_soft {
 	struct mlx_owner owner;
@@ -154,7 +155,7 @@ soft_explain(struct mlx_dev *dev, uint32_t syndrome)
 	return softhca_syndrome_str(hca_of(dev), syndrome);
 }
 
-static void
+static int
 soft_close(struct mlx_dev *dev)
 {
 	struct mlx_soft *soft = (struct mlx_soft *)dev;
@@ -164,6 +165,7 @@ soft_close(struct mlx_dev *dev)
 	rte_free(soft->eq_memory);
 	soft_iommu_free(&soft->iommu);
 	free(soft);
+	return 0;
 }
 
 static const struct mlx_access soft_access = {
@@ -243,9 +245,11 @@ create_eq(struct mlx_soft *soft)
 static int
 bring_up(struct mlx_soft *soft, const struct softhca_options *options)
 {
+	const prm_field_t issi = PRM_FIELD(set_issi_in, current_issi);
 	struct mlx_dev *dev = &soft->owner.dev;
 
 	return mlx_short_command(dev, NULL, PRM_CMD_OP_ENABLE_HCA, 0, 0)
+		?: mlx_short_command(dev, NULL, PRM_CMD_OP_SET_ISSI, issi, 1)
 		?: (options->host_atomics ? ask_for_host_atomics(dev) : 0)
 		?: mlx_short_command(dev, NULL, PRM_CMD_OP_INIT_HCA, 0, 0)
 		?: enable_roce(dev)
@@ -288,7 +292,7 @@ soft_open(const char *name __rte_unused, const char *keys, struct rdmadev **out)
 		?: create_hca(soft, &options)
 		?: bring_up(soft, &options)
 		?: mlx_dev_start(dev)
-		?: mlx_owner_set_gid(dev, softhca_ip(soft->hca));
+		?: mlx_owner_start_port(dev, IP_MTU, softhca_ip(soft->hca));
 	if (ret < 0) {
 		soft_close(dev);
 		return ret;

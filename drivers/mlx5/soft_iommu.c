@@ -30,8 +30,7 @@ soft_iommu_free(struct soft_iommu *iommu)
 	free(iommu->mappings);
 }
 
-/* Fault the pages in, as pinning would, so that bad memory is an error now and not a crash later.
- */
+/* Fault the pages in, as pinning would, so that bad memory is an error now, not a crash later. */
 static bool
 populate(uint8_t *addr, size_t size, bool writable)
 {

@@ -6,6 +6,8 @@
 
 #include <stdlib.h>
 
+#include <rte_bitops.h>
+
 #include "mlx_queue.h"
 
 static void

@@ -25,10 +25,10 @@ path_of(const struct softhca *hca, const struct prm_av *av, struct shca_path *pa
 	uint32_t gid = rte_be_to_cpu_32(av->grh_gid_fl) >> PRM_AV_GID_INDEX_SHIFT & 0xff;
 	uint32_t dqp = rte_be_to_cpu_32(av->dqp_dct);
 
-	if ((dqp & PRM_EXTENDED_UD_AV) == 0 || gid >= SHCA_GIDS || !hca->gids[gid].valid ||
-	    roce_gid_is_ipv4(av->rgid) != roce_gid_is_ipv4(hca->gids[gid].address))
+	if ((dqp & PRM_EXTENDED_UD_AV) == 0 || gid >= SHCA_GIDS || !hca->port.gids[gid].valid ||
+	    roce_gid_is_ipv4(av->rgid) != roce_gid_is_ipv4(hca->port.gids[gid].address))
 		return PRM_CQE_SYNDROME_LOCAL_QP_OP_ERR;
-	memcpy(path->src_gid, hca->gids[gid].address, ROCE_GID_SIZE);
+	memcpy(path->src_gid, hca->port.gids[gid].address, ROCE_GID_SIZE);
 	memcpy(path->dst_gid, av->rgid, ROCE_GID_SIZE);
 	memcpy(path->dst_mac, av->rmac, sizeof(path->dst_mac));
 	path->dst_lane = shca_lane_of_qpn(dqp);

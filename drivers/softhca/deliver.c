@@ -58,11 +58,20 @@ is_well_formed(const struct shca_packet *packet, struct shca_opcode op)
 	       (bth->pkey | RTE_BE16(0x8000)) == RTE_BE16(ROCE_DEFAULT_PKEY);
 }
 
+static inline bool
+port_takes(const struct shca_port *port, const struct shca_packet *packet)
+{
+	uint32_t frame = packet->payload_size + ROCE_MAX_OVERHEAD + ROCE_ETHERNET_OVERHEAD;
+
+	return port->up && port->mac_listed && frame <= port->mtu && frame <= port->vport_mtu;
+}
+
 static bool
 is_our_gid(const struct softhca *hca, const uint8_t *gid)
 {
 	for (uint32_t i = 0; i < SHCA_GIDS; i++)
-		if (hca->gids[i].valid && memcmp(hca->gids[i].address, gid, ROCE_GID_SIZE) == 0)
+		if (hca->port.gids[i].valid &&
+		    memcmp(hca->port.gids[i].address, gid, ROCE_GID_SIZE) == 0)
 			return true;
 	return false;
 }
@@ -94,6 +103,8 @@ shca_deliver(struct shca_lane *lane, const struct shca_packet *packet)
 	lane->stats[SHCA_RX_BYTES] += packet->header_size + packet->payload_size;
 	if (unlikely(!is_well_formed(packet, op)))
 		lane->stats[SHCA_RX_MALFORMED]++;
+	else if (unlikely(!port_takes(&lane->hca->port, packet)))
+		lane->stats[SHCA_PORT_DROPS]++;
 	else if (unlikely(qp == NULL || qp->lane != lane || !accepts(qp, op)))
 		lane->stats[SHCA_RX_NO_QP]++;
 	else if (unlikely(!is_addressed_to(qp, packet->path)))

@@ -25,59 +25,75 @@ enum {
 	RUNNING = 1 << SHCA_RUNNING,
 };
 
+/* Some drivers leave room for no more than an answer's status and syndrome. */
+PRM_LAYOUT(status_only, 64);
+
 #define COMMAND(opcode, handler, in, out, phases) \
 	{ \
 		opcode, handler, PRM_SIZE(in), PRM_SIZE(out), phases \
 	}
 
 static const struct command commands[] = {
-	COMMAND(PRM_CMD_OP_NOP, shca_fw_nop, nop_in, nop_out, ENABLED | RUNNING),
-	COMMAND(PRM_CMD_OP_ENABLE_HCA, shca_fw_enable_hca, nop_in, nop_out, DISABLED),
-	COMMAND(PRM_CMD_OP_DISABLE_HCA, shca_fw_disable_hca, nop_in, nop_out, ENABLED),
-	COMMAND(PRM_CMD_OP_INIT_HCA, shca_fw_init_hca, nop_in, nop_out, ENABLED),
-	COMMAND(PRM_CMD_OP_TEARDOWN_HCA, shca_fw_teardown_hca, nop_in, nop_out, RUNNING),
+	COMMAND(PRM_CMD_OP_NOP, shca_fw_nop, nop_in, status_only, ENABLED | RUNNING),
+	COMMAND(PRM_CMD_OP_ENABLE_HCA, shca_fw_enable_hca, nop_in, status_only, DISABLED),
+	COMMAND(PRM_CMD_OP_DISABLE_HCA, shca_fw_disable_hca, nop_in, status_only, ENABLED),
+	COMMAND(PRM_CMD_OP_INIT_HCA, shca_fw_init_hca, nop_in, status_only, ENABLED),
+	COMMAND(PRM_CMD_OP_TEARDOWN_HCA, shca_fw_teardown_hca, nop_in, status_only, RUNNING),
 	COMMAND(PRM_CMD_OP_QUERY_HCA_CAP, shca_fw_query_hca_cap, nop_in, query_hca_cap_out,
 		ENABLED | RUNNING),
-	COMMAND(PRM_CMD_OP_SET_HCA_CAP, shca_fw_set_hca_cap, set_hca_cap_in, nop_out, ENABLED),
+	COMMAND(PRM_CMD_OP_SET_HCA_CAP, shca_fw_set_hca_cap, set_hca_cap_in, status_only, ENABLED),
+	COMMAND(PRM_CMD_OP_QUERY_ISSI, shca_fw_query_issi, nop_in, query_issi_out,
+		ENABLED | RUNNING),
+	COMMAND(PRM_CMD_OP_SET_ISSI, shca_fw_set_issi, set_issi_in, status_only, ENABLED),
+	COMMAND(PRM_CMD_OP_QUERY_PAGES, shca_fw_query_pages, nop_in, query_pages_out,
+		ENABLED | RUNNING),
+	COMMAND(PRM_CMD_OP_MANAGE_PAGES, shca_fw_manage_pages, manage_pages_in, manage_pages_out,
+		ENABLED | RUNNING),
+	COMMAND(PRM_CMD_OP_ACCESS_REG, shca_fw_access_reg, access_register_in, access_register_out,
+		ENABLED | RUNNING),
+	COMMAND(PRM_CMD_OP_QUERY_VPORT_STATE, shca_fw_query_vport_state, nop_in,
+		query_vport_state_out, RUNNING),
 	COMMAND(PRM_CMD_OP_QUERY_NIC_VPORT_CONTEXT, shca_fw_query_nic_vport_context, nop_in,
 		query_nic_vport_context_out, RUNNING),
 	COMMAND(PRM_CMD_OP_MODIFY_NIC_VPORT_CONTEXT, shca_fw_modify_nic_vport_context,
-		modify_nic_vport_context_in, nop_out, RUNNING),
-	COMMAND(PRM_CMD_OP_SET_ROCE_ADDRESS, shca_fw_set_roce_address, set_roce_address_in, nop_out,
-		RUNNING),
+		modify_nic_vport_context_in, status_only, RUNNING),
+	COMMAND(PRM_CMD_OP_SET_ROCE_ADDRESS, shca_fw_set_roce_address, set_roce_address_in,
+		status_only, RUNNING),
 	COMMAND(PRM_CMD_OP_ALLOC_Q_COUNTER, shca_fw_alloc_q_counter, nop_in, alloc_q_counter_out,
 		RUNNING),
 	COMMAND(PRM_CMD_OP_DEALLOC_Q_COUNTER, shca_fw_dealloc_q_counter, dealloc_q_counter_in,
-		nop_out, RUNNING),
+		status_only, RUNNING),
 	COMMAND(PRM_CMD_OP_QUERY_Q_COUNTER, shca_fw_query_q_counter, query_q_counter_in,
 		query_q_counter_out, RUNNING),
 	COMMAND(PRM_CMD_OP_QUERY_VPORT_COUNTER, shca_fw_query_vport_counter, query_vport_counter_in,
 		query_vport_counter_out, RUNNING),
 	COMMAND(PRM_CMD_OP_ALLOC_PD, shca_fw_alloc_pd, nop_in, alloc_pd_out, RUNNING),
-	COMMAND(PRM_CMD_OP_DEALLOC_PD, shca_fw_dealloc_pd, dealloc_pd_in, nop_out, RUNNING),
+	COMMAND(PRM_CMD_OP_DEALLOC_PD, shca_fw_dealloc_pd, dealloc_pd_in, status_only, RUNNING),
 	COMMAND(PRM_CMD_OP_ALLOC_UAR, shca_fw_alloc_uar, nop_in, alloc_uar_out, RUNNING),
-	COMMAND(PRM_CMD_OP_DEALLOC_UAR, shca_fw_dealloc_uar, dealloc_uar_in, nop_out, RUNNING),
+	COMMAND(PRM_CMD_OP_DEALLOC_UAR, shca_fw_dealloc_uar, dealloc_uar_in, status_only, RUNNING),
 	COMMAND(PRM_CMD_OP_CREATE_UMEM, shca_fw_create_umem, create_umem_in, create_umem_out,
 		RUNNING),
-	COMMAND(PRM_CMD_OP_DESTROY_UMEM, shca_fw_destroy_umem, destroy_umem_in, nop_out, RUNNING),
+	COMMAND(PRM_CMD_OP_DESTROY_UMEM, shca_fw_destroy_umem, destroy_umem_in, status_only,
+		RUNNING),
 	COMMAND(PRM_CMD_OP_CREATE_MKEY, shca_fw_create_mkey, create_mkey_in, create_mkey_out,
 		RUNNING),
-	COMMAND(PRM_CMD_OP_DESTROY_MKEY, shca_fw_destroy_mkey, destroy_mkey_in, nop_out, RUNNING),
+	COMMAND(PRM_CMD_OP_DESTROY_MKEY, shca_fw_destroy_mkey, destroy_mkey_in, status_only,
+		RUNNING),
 	COMMAND(PRM_CMD_OP_CREATE_EQ, shca_fw_create_eq, create_eq_in, create_eq_out, RUNNING),
-	COMMAND(PRM_CMD_OP_DESTROY_EQ, shca_fw_destroy_eq, destroy_eq_in, nop_out, RUNNING),
+	COMMAND(PRM_CMD_OP_DESTROY_EQ, shca_fw_destroy_eq, destroy_eq_in, status_only, RUNNING),
 	COMMAND(PRM_CMD_OP_CREATE_CQ, shca_fw_create_cq, create_cq_in, create_cq_out, RUNNING),
-	COMMAND(PRM_CMD_OP_DESTROY_CQ, shca_fw_destroy_cq, destroy_cq_in, nop_out, RUNNING),
+	COMMAND(PRM_CMD_OP_DESTROY_CQ, shca_fw_destroy_cq, destroy_cq_in, status_only, RUNNING),
 	COMMAND(PRM_CMD_OP_CREATE_RMP, shca_fw_create_rmp, create_rmp_in, create_rmp_out, RUNNING),
-	COMMAND(PRM_CMD_OP_MODIFY_RMP, shca_fw_modify_rmp, modify_rmp_in, nop_out, RUNNING),
-	COMMAND(PRM_CMD_OP_DESTROY_RMP, shca_fw_destroy_rmp, destroy_rmp_in, nop_out, RUNNING),
+	COMMAND(PRM_CMD_OP_MODIFY_RMP, shca_fw_modify_rmp, modify_rmp_in, status_only, RUNNING),
+	COMMAND(PRM_CMD_OP_DESTROY_RMP, shca_fw_destroy_rmp, destroy_rmp_in, status_only, RUNNING),
 	COMMAND(PRM_CMD_OP_CREATE_QP, shca_fw_create_qp, create_qp_in, create_qp_out, RUNNING),
-	COMMAND(PRM_CMD_OP_DESTROY_QP, shca_fw_destroy_qp, destroy_qp_in, nop_out, RUNNING),
+	COMMAND(PRM_CMD_OP_DESTROY_QP, shca_fw_destroy_qp, destroy_qp_in, status_only, RUNNING),
 	COMMAND(PRM_CMD_OP_QUERY_QP, shca_fw_query_qp, query_qp_in, rst2init_qp_in, RUNNING),
-	COMMAND(PRM_CMD_OP_RST2INIT_QP, shca_fw_rst2init_qp, rst2init_qp_in, nop_out, RUNNING),
-	COMMAND(PRM_CMD_OP_INIT2RTR_QP, shca_fw_init2rtr_qp, rst2init_qp_in, nop_out, RUNNING),
-	COMMAND(PRM_CMD_OP_RTR2RTS_QP, shca_fw_rtr2rts_qp, rst2init_qp_in, nop_out, RUNNING),
-	COMMAND(PRM_CMD_OP_2ERR_QP, shca_fw_2err_qp, qp_2err_in, nop_out, RUNNING),
-	COMMAND(PRM_CMD_OP_2RST_QP, shca_fw_2rst_qp, qp_2err_in, nop_out, RUNNING),
+	COMMAND(PRM_CMD_OP_RST2INIT_QP, shca_fw_rst2init_qp, rst2init_qp_in, status_only, RUNNING),
+	COMMAND(PRM_CMD_OP_INIT2RTR_QP, shca_fw_init2rtr_qp, rst2init_qp_in, status_only, RUNNING),
+	COMMAND(PRM_CMD_OP_RTR2RTS_QP, shca_fw_rtr2rts_qp, rst2init_qp_in, status_only, RUNNING),
+	COMMAND(PRM_CMD_OP_2ERR_QP, shca_fw_2err_qp, qp_2err_in, status_only, RUNNING),
+	COMMAND(PRM_CMD_OP_2RST_QP, shca_fw_2rst_qp, qp_2err_in, status_only, RUNNING),
 };
 
 void *
@@ -135,7 +151,7 @@ shca_cmd_destroy(struct shca_cmd *cmd, enum shca_kind kind, uint32_t id)
 }
 
 static bool
-dispatch(struct shca_cmd *cmd, size_t out_size)
+dispatch(struct shca_cmd *cmd)
 {
 	const struct command *command = commands;
 	uint32_t opcode;
@@ -152,7 +168,7 @@ dispatch(struct shca_cmd *cmd, size_t out_size)
 	}
 	if (cmd->in_size < command->in_size)
 		return shca_refuse(cmd, PRM_CMD_STAT_BAD_INP_LEN_ERR, "the command is too short");
-	if (out_size < command->out_size)
+	if (cmd->out_size < command->out_size)
 		return shca_refuse(cmd, PRM_CMD_STAT_BAD_OUTP_LEN_ERR,
 				   "the answer has too little room");
 	if ((command->phases >> cmd->hca->phase & 1) == 0)
@@ -175,11 +191,12 @@ void
 softhca_command(struct softhca *hca, const uint8_t *in, size_t in_size, uint8_t *out,
 		size_t out_size)
 {
-	struct shca_cmd cmd = {.hca = hca, .in = in, .in_size = in_size, .out = out};
+	struct shca_cmd cmd = {
+		.hca = hca, .in = in, .in_size = in_size, .out = out, .out_size = out_size};
 
 	memset(out, 0, out_size);
 	shca_lock_all(hca);
-	if (!dispatch(&cmd, out_size)) {
+	if (!dispatch(&cmd)) {
 		if (cmd.made != NULL)
 			shca_object_free(hca, cmd.made_kind, cmd.made);
 		hca->last_refusal = cmd.why;

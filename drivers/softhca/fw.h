@@ -15,6 +15,7 @@ struct shca_cmd {
 	const uint8_t *in;
 	size_t in_size;
 	uint8_t *out;
+	size_t out_size;
 	/* An object that the handler has made, to be freed if the command is refused after all. */
 	struct shca_object *made;
 	enum shca_kind made_kind;
@@ -72,9 +73,16 @@ bool shca_record_resolve(struct shca_cmd *cmd, struct shca_pages *record, bool u
 /* fw_device.c */
 shca_handler_t shca_fw_nop, shca_fw_enable_hca, shca_fw_disable_hca, shca_fw_init_hca,
 	shca_fw_teardown_hca, shca_fw_query_hca_cap, shca_fw_set_hca_cap;
+shca_handler_t shca_fw_query_issi, shca_fw_set_issi;
+/* fw_host_pages.c */
+shca_handler_t shca_fw_query_pages, shca_fw_manage_pages;
+/** Whether the driver has lent the pages that the HCA needs in order to start. */
+bool shca_has_init_pages(const struct softhca *hca);
+/** Ask by event for more, if the objects have outgrown them. */
+void shca_ask_for_pages(struct softhca *hca);
 /* fw_port.c */
-shca_handler_t shca_fw_query_nic_vport_context, shca_fw_modify_nic_vport_context,
-	shca_fw_set_roce_address;
+shca_handler_t shca_fw_access_reg, shca_fw_query_vport_state, shca_fw_query_nic_vport_context,
+	shca_fw_modify_nic_vport_context, shca_fw_set_roce_address;
 /* fw_counters.c */
 shca_handler_t shca_fw_alloc_q_counter, shca_fw_dealloc_q_counter, shca_fw_query_q_counter,
 	shca_fw_query_vport_counter;

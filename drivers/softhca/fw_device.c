@@ -6,6 +6,8 @@
 
 #include "fw.h"
 
+#define ISSI 1 /* the version of the command interface */
+
 bool
 shca_fw_nop(struct shca_cmd *cmd __rte_unused)
 {
@@ -30,6 +32,12 @@ shca_fw_disable_hca(struct shca_cmd *cmd)
 bool
 shca_fw_init_hca(struct shca_cmd *cmd)
 {
+	if (cmd->hca->issi != ISSI)
+		return shca_refuse(cmd, PRM_CMD_STAT_BAD_SYS_STATE_ERR,
+				   "the interface's version is not set");
+	if (!shca_has_init_pages(cmd->hca))
+		return shca_refuse(cmd, PRM_CMD_STAT_NO_RES_ERR,
+				   "the firmware has not been given its pages");
 	cmd->hca->phase = SHCA_RUNNING;
 	return true;
 }
@@ -37,12 +45,26 @@ shca_fw_init_hca(struct shca_cmd *cmd)
 bool
 shca_fw_teardown_hca(struct shca_cmd *cmd)
 {
-	struct softhca *hca = cmd->hca;
+	shca_tear_down(cmd->hca);
+	cmd->hca->phase = SHCA_ENABLED;
+	return true;
+}
 
-	shca_objects_free_all(hca);
-	memset(hca->gids, 0, sizeof(hca->gids));
-	hca->roce_enabled = false;
-	hca->phase = SHCA_ENABLED;
+bool
+shca_fw_query_issi(struct shca_cmd *cmd)
+{
+	PRM_SET(query_issi_out, cmd->out, current_issi, cmd->hca->issi);
+	PRM_SET(query_issi_out, cmd->out, supported_issi_dw0, 1u << ISSI);
+	return true;
+}
+
+bool
+shca_fw_set_issi(struct shca_cmd *cmd)
+{
+	if (!shca_require(cmd, PRM_GET(set_issi_in, cmd->in, current_issi) == ISSI,
+			  "unsupported version of the interface"))
+		return false;
+	cmd->hca->issi = ISSI;
 	return true;
 }
 
@@ -128,12 +150,25 @@ shca_fw_query_hca_cap(struct shca_cmd *cmd)
 	}
 }
 
+/* A driver may send the general page back, as long as it asks for nothing else. */
+static bool
+set_general_caps(struct shca_cmd *cmd, const uint8_t *caps)
+{
+	uint8_t ours[PRM_SIZE(set_hca_cap_in) - PRM_OFFSET(set_hca_cap_in, capability)] = {0};
+
+	general_caps(cmd->hca, ours);
+	return shca_require(cmd, memcmp(caps, ours, sizeof(ours)) == 0,
+			    "a general capability cannot be changed");
+}
+
 bool
 shca_fw_set_hca_cap(struct shca_cmd *cmd)
 {
 	const uint8_t *caps = PRM_AT(set_hca_cap_in, cmd->in, capability);
 	uint32_t mode = PRM_GET(atomic_caps, caps, atomic_req_8B_endianness_mode);
 
+	if (PRM_GET(nop_in, cmd->in, op_mod) >> 1 == PRM_CAP_GENERAL)
+		return set_general_caps(cmd, caps);
 	if (!shca_require(cmd, PRM_GET(nop_in, cmd->in, op_mod) >> 1 == PRM_CAP_ATOMIC,
 			  "this page of capabilities cannot be set") ||
 	    !shca_require(cmd, mode <= 1, "unknown byte order for atomics"))

@@ -112,6 +112,7 @@ shca_fw_create_qp(struct shca_cmd *cmd)
 	qp->lane = &cmd->hca->lanes[qp->uar->obj.id % SHCA_LANES];
 	qp->qpn = qp->obj.id << SHCA_LOG_LANES | qp->lane->index;
 	shca_qp_share(qp, 1);
+	shca_ask_for_pages(cmd->hca);
 	PRM_SET(create_qp_out, cmd->out, qpn, qp->qpn);
 	return true;
 }
@@ -228,16 +229,17 @@ connect_path(struct shca_cmd *cmd, const uint8_t *qpc, struct shca_qp *qp)
 	const uint8_t *peer = PRM_AT(ads, path, rgid_rip);
 	uint32_t gid = PRM_GET(ads, path, src_addr_index);
 
-	if (!shca_require(cmd, gid < SHCA_GIDS && hca->gids[gid].valid,
+	if (!shca_require(cmd, gid < SHCA_GIDS && hca->port.gids[gid].valid,
 			  "no GID at the source address index") ||
-	    !shca_require(cmd, roce_gid_is_ipv4(peer) == roce_gid_is_ipv4(hca->gids[gid].address),
+	    !shca_require(cmd,
+			  roce_gid_is_ipv4(peer) == roce_gid_is_ipv4(hca->port.gids[gid].address),
 			  "the two GIDs are of different kinds") ||
 	    !shca_require(cmd, PRM_GET(ads, path, udp_sport) >= ROCE_UDP_SPORT_MIN,
 			  "the UDP source port is below RoCEv2's range") ||
 	    !shca_require(cmd, !PRM_GET(ads, path, grh), "a RoCE path has no GRH bit"))
 		return false;
 	qp->remote_qpn = PRM_GET(qpc, qpc, remote_qpn);
-	memcpy(qp->path.src_gid, hca->gids[gid].address, ROCE_GID_SIZE);
+	memcpy(qp->path.src_gid, hca->port.gids[gid].address, ROCE_GID_SIZE);
 	memcpy(qp->path.dst_gid, peer, ROCE_GID_SIZE);
 	memcpy(qp->path.dst_mac, PRM_AT(ads, path, rmac_47_32), sizeof(qp->path.dst_mac));
 	qp->path.dst_lane = shca_lane_of_qpn(qp->remote_qpn);
@@ -277,7 +279,7 @@ shca_fw_init2rtr_qp(struct shca_cmd *cmd)
 
 	if (qp == NULL)
 		return false;
-	if (!cmd->hca->roce_enabled)
+	if (!cmd->hca->port.roce_enabled)
 		return shca_refuse(cmd, PRM_CMD_STAT_BAD_SYS_STATE_ERR,
 				   "RoCE is not enabled on the port");
 	if (!shca_require(cmd, mtu >= PRM_QPC_MTU_256_BYTES && mtu <= PRM_QPC_MTU_4K_BYTES,
@@ -312,7 +314,7 @@ shca_fw_rtr2rts_qp(struct shca_cmd *cmd)
 	if ((options & PRM_QP_OPTPAR_RNR_TIMEOUT) != 0)
 		qp->resp.rnr_timer = PRM_GET(qpc, qpc, min_rnr_nak);
 	req = &qp->req;
-	req->unacked = req->next_psn = req->sent_psn = req->free_psn =
+	req->unacked = req->next_psn = req->sent_psn = req->free_psn = req->asked_psn =
 		PRM_GET(qpc, qpc, next_send_psn);
 	req->ack_request_mask = (1u << PRM_GET(qpc, qpc, log_ack_req_freq)) - 1;
 	req->max_reads = 1u << PRM_GET(qpc, qpc, log_sra_max);

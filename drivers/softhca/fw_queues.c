@@ -23,10 +23,13 @@ shca_fw_create_eq(struct shca_cmd *cmd)
 	if (eq == NULL)
 		return false;
 	eq->log_size = PRM_GET(eqc, eqc, log_eq_size);
+	eq->vector = PRM_GET(eqc, eqc, intr);
 	eq->event_mask = prm_load64(PRM_AT(create_eq_in, cmd->in, event_bitmask));
 	eq->uar = shca_cmd_hold(cmd, SHCA_UAR, PRM_GET(eqc, eqc, uar_page));
 	PRM_SET(create_eq_out, cmd->out, eq_number, eq->obj.id);
 	return eq->uar != NULL &&
+	       shca_require(cmd, eq->vector == 0 || eq->vector < cmd->hca->bus.vectors,
+			    "no such interrupt vector") &&
 	       shca_require(cmd, eq->log_size <= SHCA_LOG_MAX_EQ_SIZE, "the EQ is too large") &&
 	       shca_ring_resolve(cmd, &eq->ring, &place, 0, sizeof(struct prm_eqe) << eq->log_size,
 				 true);

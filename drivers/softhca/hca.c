@@ -56,6 +56,7 @@ softhca_create(const struct softhca_options *options, const struct softhca_bus *
 		softhca_destroy(hca);
 		goto no_memory;
 	}
+	shca_tear_down(hca);
 	*out = hca;
 	return 0;
 
@@ -74,6 +75,28 @@ softhca_destroy(struct softhca *hca)
 		free(hca->lanes[i].faults);
 	pthread_mutex_destroy(&hca->command_lock);
 	free(hca);
+}
+
+void
+shca_tear_down(struct softhca *hca)
+{
+	shca_objects_free_all(hca);
+	hca->port = (struct shca_port){.mtu = SHCA_DEFAULT_PORT_MTU,
+				       .vport_mtu = SHCA_DEFAULT_PORT_MTU};
+}
+
+void
+softhca_reset(struct softhca *hca)
+{
+	shca_lock_all(hca);
+	shca_tear_down(hca);
+	hca->phase = SHCA_DISABLED;
+	hca->issi = 0;
+	hca->host_atomics = false;
+	hca->host_pages.count = hca->host_pages.wanted = 0;
+	for (uint32_t i = 0; i < SHCA_LANES; i++)
+		memset(hca->lanes[i].stats, 0, sizeof(hca->lanes[i].stats));
+	shca_unlock_all(hca);
 }
 
 const uint8_t *
@@ -131,6 +154,7 @@ softhca_counter(struct softhca *hca, unsigned int index, uint64_t *value)
 		[SHCA_RX_NO_QP] = "rx_drop_no_qp",
 		[SHCA_RX_BAD_QKEY] = "rx_drop_bad_qkey",
 		[SHCA_RX_STALE] = "rx_drop_stale",
+		[SHCA_PORT_DROPS] = "port_drops",
 		[SHCA_TX_NO_PEER] = "tx_drop_no_peer",
 		[SHCA_TX_STALLED] = "tx_drop_stalled",
 		[SHCA_LINK_REFUSED] = "link_refused",

@@ -24,7 +24,9 @@ enum {
 	SHCA_LOG_BF_REG_SIZE = 9, /* both halves */
 	SHCA_MAX_RECV_WQE = 512,
 	SHCA_GIDS = 8,
-	SHCA_PORT_MTU = 4200 + 22, /* an IP MTU that holds 4096 bytes of payload */
+	SHCA_DEFAULT_PORT_MTU = 1500 + ROCE_ETHERNET_OVERHEAD,
+	SHCA_MAX_PORT_MTU = 10000,
+	SHCA_MAX_HOST_PAGES = 16384,
 };
 
 enum shca_kind {
@@ -129,7 +131,9 @@ struct shca_eq {
 	uint64_t event_mask;
 	uint32_t producer;
 	uint32_t consumer;
+	uint32_t vector;
 	uint8_t log_size;
+	bool armed;
 };
 
 struct shca_cq {
@@ -170,6 +174,22 @@ struct shca_gid {
 	bool valid;
 };
 
+struct shca_port {
+	struct shca_gid gids[SHCA_GIDS];
+	uint32_t mtu;
+	uint32_t vport_mtu;
+	bool up;
+	bool mac_listed; /* without that, the vport receives nothing */
+	bool roce_enabled;
+};
+
+/** Memory that the driver has lent to the firmware. */
+struct shca_host_pages {
+	uint64_t iovas[SHCA_MAX_HOST_PAGES];
+	uint32_t count;
+	uint32_t wanted; /* in all, as last asked for by event */
+};
+
 enum shca_phase { SHCA_DISABLED, SHCA_ENABLED, SHCA_RUNNING };
 
 struct softhca {
@@ -178,13 +198,14 @@ struct softhca {
 	struct softhca_bus bus;
 	struct shca_link *link;
 	uint64_t ticks_per_ms;
-	struct shca_gid gids[SHCA_GIDS];
+	struct shca_port port;
 	enum shca_phase phase;
-	bool roce_enabled;
+	uint8_t issi;
 	bool blueflame;
 	bool host_atomics;
 	pthread_mutex_t command_lock;
 	const char *last_refusal;
+	struct shca_host_pages host_pages;
 };
 
 static inline void *
@@ -228,6 +249,8 @@ void *shca_zalloc(size_t size);
 void shca_sharing_add(struct shca_sharing *sharing, uint32_t lane, int qps);
 
 /* hca.c */
+/** Free every object, and put the port as it is at power-on. */
+void shca_tear_down(struct softhca *hca);
 void shca_lock_all(struct softhca *hca);
 void shca_unlock_all(struct softhca *hca);
 uint64_t shca_stat_sum(const struct softhca *hca, enum shca_stat stat);
@@ -235,7 +258,9 @@ uint64_t shca_stat_sum(const struct softhca *hca, enum shca_stat stat);
 /* notify.c */
 /** @return false if the entry could not be written: the CQ has failed. */
 bool shca_cq_push(struct shca_lane *lane, struct shca_cq *cq, const struct prm_cqe64 *cqe);
-/** Report an event about a QP or SRQ to every EQ that has asked for its type. */
+/** Report an event to every EQ that has asked for its type. */
+void shca_notify(struct shca_lane *lane, const struct prm_eqe *eqe);
+/** Report an event about a QP or SRQ. */
 void shca_event(struct shca_lane *lane, enum prm_event_type type, uint32_t number);
 
 /* faults.c */

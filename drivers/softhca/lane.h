@@ -33,6 +33,7 @@ enum shca_stat {
 	SHCA_RX_NO_QP,
 	SHCA_RX_BAD_QKEY,
 	SHCA_RX_STALE,
+	SHCA_PORT_DROPS,
 	SHCA_TX_NO_PEER,
 	SHCA_TX_STALLED,
 	SHCA_LINK_REFUSED,
@@ -50,7 +51,9 @@ struct shca_lane {
 	uint32_t qps;
 	uint64_t now; /* TSC, read once for each turn */
 	uint64_t polled_at; /* when its own poller last came; read without the lock */
-	uint64_t next_timer; /* no deadline in the timed list is earlier */
+	uint64_t heard_at; /* when a packet last arrived */
+	uint64_t next_timer; /* when to look through the timed list */
+	uint64_t timers_rest_until;
 	struct softhca *hca;
 	struct shca_faults *faults; /* NULL on a faultless link */
 	TAILQ_HEAD(, shca_qp) active; /* with something to send or flush */

@@ -13,6 +13,7 @@ softhca_lib = static_library('softhca',
             'fw.c',
             'fw_counters.c',
             'fw_device.c',
+            'fw_host_pages.c',
             'fw_memory.c',
             'fw_pages.c',
             'fw_port.c',
@@ -41,3 +42,16 @@ softhca_lib = static_library('softhca',
         pic: true,
 )
 softhca_includes = include_directories('.')
+
+# The PCI face is for rdmadev-softhca alone, and stays out of the library.
+softhca_pci = declare_dependency(
+        link_with: static_library('softhca_pci',
+            files('pci/bar.c', 'pci/command_queue.c', 'pci/config.c', 'pci/device.c',
+                'pci/mappings.c', 'pci/vfio_user.c'),
+            include_directories: common_includes,
+            link_with: softhca_lib,
+            dependencies: dpdk,
+        ),
+        include_directories: [softhca_includes, common_includes],
+        dependencies: [dpdk, threads],
+)

@@ -26,29 +26,51 @@ is_full(uint32_t producer, uint32_t consumer, uint8_t log_size)
 	return prm_low24(producer - consumer) >> log_size != 0;
 }
 
-/* Either of two registers may hold the newer index, and the EQs of a page share them. */
 static void
-read_eq_doorbells(struct shca_eq *eq)
+note_consumer(struct shca_eq *eq, uint32_t doorbell)
 {
-	static const size_t offsets[] = {PRM_EQ_DOORBELL_ARM, PRM_EQ_DOORBELL_UPDATE};
+	if (doorbell >> 24 == eq->obj.id &&
+	    prm_low24(doorbell - eq->consumer) <= prm_low24(eq->producer - eq->consumer))
+		eq->consumer = doorbell;
+}
 
-	for (size_t i = 0; i < RTE_DIM(offsets); i++) {
-		rte_be32_t *reg = (rte_be32_t *)(eq->uar->page + offsets[i]);
-		uint32_t value = rte_be_to_cpu_32(__atomic_load_n(reg, __ATOMIC_ACQUIRE));
+/* An armed EQ interrupts once, as soon as it holds an event. */
+static void
+interrupt_if_armed(const struct softhca *hca, struct shca_eq *eq)
+{
+	if (!eq->armed || prm_low24(eq->producer - eq->consumer) == 0)
+		return;
+	eq->armed = false;
+	if (hca->bus.interrupt != NULL)
+		hca->bus.interrupt(hca->bus.context, eq->vector);
+}
 
-		if (value >> 24 == eq->obj.id &&
-		    prm_low24(value - eq->consumer) <= prm_low24(eq->producer - eq->consumer))
-			eq->consumer = value;
+void
+softhca_eq_doorbell(struct softhca *hca, uint32_t uar, uint32_t value, bool arm)
+{
+	struct shca_eq *eq;
+
+	shca_lock_all(hca);
+	eq = shca_find(hca, SHCA_EQ, value >> 24);
+	if (eq != NULL && eq->uar->obj.id == uar) {
+		note_consumer(eq, value);
+		eq->armed |= arm;
+		interrupt_if_armed(hca, eq);
+	} else {
+		hca->lanes->stats[SHCA_BAD_DOORBELLS]++;
 	}
+	shca_unlock_all(hca);
 }
 
 static void
 eq_push(struct shca_lane *lane, struct shca_eq *eq, const struct prm_eqe *eqe)
 {
+	/* Where the UAR is plain memory, a driver's last doorbell is still there to be read. */
+	const rte_be32_t *doorbell = (const rte_be32_t *)(eq->uar->page + PRM_EQ_DOORBELL_UPDATE);
 	uint8_t *slot = NULL;
 
 	shca_lock(&eq->lock);
-	read_eq_doorbells(eq);
+	note_consumer(eq, rte_be_to_cpu_32(__atomic_load_n(doorbell, __ATOMIC_ACQUIRE)));
 	if (!is_full(eq->producer, eq->consumer, eq->log_size))
 		slot = shca_dma_at(lane->hca, &eq->ring,
 				   (eq->producer * (uint64_t)ENTRY_SIZE) & (eq->ring.length - 1),
@@ -57,11 +79,12 @@ eq_push(struct shca_lane *lane, struct shca_eq *eq, const struct prm_eqe *eqe)
 		publish(slot, eqe, eq->producer++ >> eq->log_size);
 	else
 		lane->stats[SHCA_EVENTS_LOST]++;
+	interrupt_if_armed(lane->hca, eq);
 	shca_unlock(&eq->lock);
 }
 
-static void
-broadcast(struct shca_lane *lane, const struct prm_eqe *eqe)
+void
+shca_notify(struct shca_lane *lane, const struct prm_eqe *eqe)
 {
 	for (uint32_t id = 0; id < lane->hca->tables[SHCA_EQ].size; id++) {
 		struct shca_eq *eq = shca_find(lane->hca, SHCA_EQ, id);
@@ -76,7 +99,17 @@ shca_event(struct shca_lane *lane, enum prm_event_type type, uint32_t number)
 {
 	struct prm_eqe eqe = {.type = type, .qp_srq_n = rte_cpu_to_be_32(number)};
 
-	broadcast(lane, &eqe);
+	shca_notify(lane, &eqe);
+}
+
+void
+softhca_commands_done(struct softhca *hca, uint32_t slots)
+{
+	struct prm_eqe eqe = {.type = PRM_EVENT_TYPE_CMD, .command_slots = rte_cpu_to_be_32(slots)};
+
+	shca_lock_all(hca);
+	shca_notify(hca->lanes, &eqe);
+	shca_unlock_all(hca);
 }
 
 static __rte_cold uint8_t *
@@ -89,7 +122,7 @@ cq_fail(struct shca_lane *lane, struct shca_cq *cq, uint8_t syndrome)
 	};
 
 	cq->failed = true;
-	broadcast(lane, &eqe);
+	shca_notify(lane, &eqe);
 	return NULL;
 }
 

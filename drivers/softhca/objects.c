@@ -47,6 +47,8 @@ shca_tables_init(struct softhca *hca)
 		struct shca_table *table = &hca->tables[kind];
 
 		table->size = UINT32_C(1) << kinds[kind].log_max;
+		if (kind == SHCA_UAR && hca->bus.uar_pages != 0)
+			table->size = hca->bus.uar_pages;
 		table->next = kinds[kind].first;
 		table->slots = calloc(table->size, sizeof(struct shca_object *));
 		if (table->slots == NULL)

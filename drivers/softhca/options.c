@@ -4,10 +4,11 @@
 
 /* The keys of a software HCA's name. */
 
+#include <string.h>
+
 #include <rte_common.h>
 
 #include "devargs.h"
-#include "roce.h"
 #include "softhca.h"
 
 #define AT(field) offsetof(struct softhca_options, field)
@@ -19,25 +20,11 @@ parse_link(const struct devarg *arg __rte_unused, const char *text, void *out __
 	return strcmp(text, "shm") == 0;
 }
 
-static bool
-parse_own_ip(const struct devarg *arg, const char *text, void *out)
-{
-	static const uint8_t unspecified[ROCE_GID_SIZE];
-	const uint8_t *ip = out;
-
-	if (!devarg_ip_prefix(arg, text, out))
-		return false;
-	if (roce_gid_is_ipv4(ip))
-		return ip[12] != 0 && ip[12] < 224;
-	return ip[0] != 0xff && memcmp(ip, unspecified, sizeof(unspecified)) != 0;
-}
-
 static const struct devarg keys[] = {
 	{"link", parse_link, 0, 0, false, "shm"},
 	{"fabric", devarg_word, AT(fabric), SOFTHCA_FABRIC_MAX, false,
 	 "up to 32 letters, digits, '.', '_' or '-'"},
-	{"ip", parse_own_ip, AT(ip), 0, false,
-	 "a unicast address, such as 192.0.2.3/24 or fd00::3"},
+	{"ip", devarg_own_ip, AT(ip), 0, false, DEVARG_OWN_IP_ALLOWED},
 	{"loss", devarg_fraction, AT(loss), 0, false, FRACTION},
 	{"dup", devarg_fraction, AT(dup), 0, false, FRACTION},
 	{"reorder", devarg_fraction, AT(reorder), 0, false, FRACTION},

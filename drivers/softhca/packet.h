@@ -65,7 +65,10 @@ shca_packet_end(struct shca_qp *qp, struct shca_route *route, struct shca_turn *
 {
 	struct shca_lane *lane = qp->lane;
 
-	lane->hca->link->ops->commit(route, headers);
+	if (likely(lane->hca->port.up))
+		lane->hca->link->ops->commit(route, headers);
+	else
+		lane->stats[SHCA_PORT_DROPS]++;
 	lane->stats[SHCA_TX_PACKETS]++;
 	lane->stats[SHCA_TX_BYTES] += shca_opcodes[headers->bth.opcode].header_size + payload_size;
 	turn->budget--;

@@ -8,7 +8,8 @@
 
 #include "qp.h"
 
-#define TURNS_PER_PASS 32 /* QPs that send before the lane receives again */
+#define TURNS_PER_PASS 32 /* QPs that may send before the lane receives again */
+#define TIMER_REST_US 1 /* for each timed QP, between two looks at them all */
 #define UNATTENDED_US 200 /* without its poller, after which anyone runs a lane */
 #define IDLE_POLLS_TO_HELP 64
 #define IDLE_POLLS_TO_YIELD 1024
@@ -23,10 +24,12 @@ static void
 run_timers(struct shca_lane *lane)
 {
 	struct shca_qp *qp, *next;
+	uint64_t visited = 0;
 
 	lane->next_timer = UINT64_MAX;
 	for (qp = TAILQ_FIRST(&lane->timed); qp != NULL; qp = next) {
 		next = TAILQ_NEXT(qp, timed_link);
+		visited++;
 		if (qp->deadline != 0 && qp->deadline <= lane->now)
 			shca_requester_timer(qp);
 		if (qp->deadline != 0) {
@@ -36,6 +39,8 @@ run_timers(struct shca_lane *lane)
 			qp->is_timed = false;
 		}
 	}
+	/* However many QPs are timed, looking through them takes a small share of the lane. */
+	lane->timers_rest_until = lane->now + shca_us_to_ticks(lane->hca, visited * TIMER_REST_US);
 }
 
 /* A QP that found the link full keeps its place, and one that has sent goes to the back. */
@@ -44,10 +49,10 @@ run_active(struct shca_lane *lane)
 {
 	TAILQ_HEAD(, shca_qp) served = TAILQ_HEAD_INITIALIZER(served);
 	struct shca_qp *qp, *next;
-	uint32_t turns = 0;
+	uint32_t turns = 0, tries = 0;
 	bool more;
 
-	for (qp = TAILQ_FIRST(&lane->active); qp != NULL && turns < TURNS_PER_PASS; qp = next) {
+	for (qp = TAILQ_FIRST(&lane->active); qp != NULL && tries++ < TURNS_PER_PASS; qp = next) {
 		bool worked = shca_qp_turn(qp, &more) > 0;
 
 		next = TAILQ_NEXT(qp, active_link);
@@ -83,9 +88,11 @@ run_locked(struct shca_lane *lane, uint64_t now)
 
 	lane->now = now;
 	work = link->ops->receive(link, lane);
+	if (work > 0)
+		lane->heard_at = now;
 	if (unlikely(lane->faults != NULL))
 		work += shca_faults_tick(lane);
-	if (unlikely(now >= lane->next_timer))
+	if (unlikely(now >= lane->next_timer) && now >= lane->timers_rest_until)
 		run_timers(lane);
 	if (unlikely(!TAILQ_EMPTY(&lane->failed)))
 		watch_next_failed(lane);

@@ -31,6 +31,7 @@ struct shca_requester {
 	uint32_t next_psn;
 	uint32_t sent_psn;
 	uint32_t free_psn;
+	uint32_t asked_psn; /* just past the newest packet that asked for an answer */
 	uint32_t ack_request_mask;
 	uint8_t reads; /* and atomics, from done to next */
 	uint8_t max_reads;

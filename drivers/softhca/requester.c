@@ -73,6 +73,7 @@ send_packet(struct shca_qp *qp, struct shca_send *send, struct shca_turn *turn)
 	struct roce_headers headers = {
 		.bth = shca_bth(opcode, qp->remote_qpn, req->next_psn, size)};
 	struct shca_wqe_buffer buffer;
+	bool ask = last || (req->next_psn & req->ack_request_mask & (WINDOW / 4 - 1)) == 0;
 	const uint8_t *wqe;
 
 	if (payload == NULL)
@@ -86,7 +87,7 @@ send_packet(struct shca_qp *qp, struct shca_send *send, struct shca_turn *turn)
 	if (unlikely(send->syndrome != 0))
 		return false;
 	fill_extended_headers(&headers, send, wqe, offset);
-	if (last || (req->next_psn & req->ack_request_mask & (WINDOW / 4 - 1)) == 0)
+	if (ask)
 		headers.bth.ack_psn |= RTE_BE32(ROCE_BTH_ACK_REQUEST);
 	shca_packet_end(qp, qp->route, turn, &headers, size);
 
@@ -97,8 +98,12 @@ send_packet(struct shca_qp *qp, struct shca_send *send, struct shca_turn *turn)
 		req->next += prm_wqe_blocks(send->units);
 		req->reads += read_like;
 	}
-	if (qp->deadline == 0)
-		shca_requester_start_timer(qp);
+	/* Time runs only while an answer is due: the rest of a message may wait for the link. */
+	if (ask) {
+		req->asked_psn = req->next_psn;
+		if (qp->deadline == 0)
+			shca_requester_start_timer(qp);
+	}
 	return true;
 }
 

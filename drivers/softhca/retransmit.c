@@ -59,7 +59,9 @@ retry(struct shca_qp *qp, enum shca_counter reason)
 		return;
 	}
 	qp->req.retries_left--;
-	qp->req.lossy = true;
+	/* While other packets keep arriving, a timeout may only mean that the peer is busy. */
+	if (reason != SHCA_ACK_TIMEOUTS || qp->lane->now - qp->lane->heard_at > qp->req.timeout / 2)
+		qp->req.lossy = true;
 	go_back(qp);
 	shca_requester_start_timer(qp);
 }
@@ -105,7 +107,7 @@ advance(struct shca_qp *qp, const struct shca_send *send, uint32_t count)
 	req->rnr_retries_left = req->rnr_retries;
 	req->rewound = false;
 	req->rnr_wait = false;
-	if (req->unacked == req->sent_psn)
+	if (roce_psn_diff(req->unacked, req->asked_psn) >= 0)
 		qp->deadline = 0;
 	else
 		shca_requester_start_timer(qp);

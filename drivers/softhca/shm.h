@@ -103,8 +103,7 @@ shm_fits_in_slot(uint32_t header_size, uint32_t payload_size)
 	return header_size + payload_size <= SHM_SLOT_BYTES;
 }
 
-/** Where a payload lies in the bulk area: on a cache line, and in one piece. Both ends work it out.
- */
+/** Where a payload lies in the bulk area: on a cache line, in one piece. Both ends work it out. */
 static inline uint32_t
 shm_bulk_place(uint32_t *position, uint32_t size)
 {

@@ -282,8 +282,7 @@ static int
 join(struct shm_link *shm, const struct softhca_options *options)
 {
 	static const uint8_t link_local[ROCE_GID_SIZE] = {[10] = 0xff, 0xff, 169, 254};
-	static const uint8_t unspecified[ROCE_GID_SIZE];
-	bool automatic = memcmp(options->ip, unspecified, ROCE_GID_SIZE) == 0;
+	bool automatic = roce_gid_is_unset(options->ip);
 	struct shca_link *link = &shm->link;
 
 	link->fd = epoll_create1(EPOLL_CLOEXEC);

@@ -32,6 +32,11 @@ struct softhca_bus {
 	void *context;
 	/** Nothing is unmapped while an object uses it, so translations may be kept. */
 	bool stable;
+	/* The rest is for a PCI bus, and zero otherwise. */
+	void (*interrupt)(void *context, uint32_t vector);
+	uint32_t vectors;
+	uint32_t uar_pages; /* that the BAR has room for */
+	bool lends_pages; /* the firmware asks for host memory, as a card's does */
 };
 
 /** The keys of a device's name. */
@@ -56,6 +61,9 @@ int softhca_create(const struct softhca_options *options, const struct softhca_b
 
 void softhca_destroy(struct softhca *hca);
 
+/** A function reset: everything that a driver has made or set is gone. */
+void softhca_reset(struct softhca *hca);
+
 /** The address that the link has set aside for this HCA. A driver makes its GID of it. */
 const uint8_t *softhca_ip(const struct softhca *hca);
 
@@ -68,6 +76,12 @@ const char *softhca_syndrome_str(struct softhca *hca, uint32_t syndrome);
 
 /** The page of an allocated UAR. After writing a send doorbell to it, call softhca_doorbell(). */
 uint8_t *softhca_uar_page(struct softhca *hca, uint32_t uar);
+
+/** A write to an EQ's doorbell, where writes are seen as they happen. */
+void softhca_eq_doorbell(struct softhca *hca, uint32_t uar, uint32_t value, bool arm);
+
+/** Tell the EQs that have asked that these slots of the command queue are done. */
+void softhca_commands_done(struct softhca *hca, uint32_t slots);
 
 /* Progress. */
 

@@ -41,7 +41,7 @@ device_option_at(int argc, char **argv, int i)
 static bool
 is_ours(struct device_option option)
 {
-	return option.value != NULL && rdev_driver_for(option.value) != NULL;
+	return option.value != NULL && rdev_takes_from_eal(option.value);
 }
 
 int

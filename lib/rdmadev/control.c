@@ -24,9 +24,9 @@ RTE_INIT(remember_process_cpus)
 	sched_getaffinity(0, sizeof(process_cpus), &process_cpus);
 }
 
-/* The process's CPUs without the lcores', or all of them if that leaves none. */
-static void
-leave_the_lcores(void)
+/* The process's CPUs without the lcores', or all of them if that leaves too few. */
+static cpu_set_t
+spare_cpus(void)
 {
 	cpu_set_t spare = process_cpus;
 	unsigned int lcore;
@@ -38,7 +38,26 @@ leave_the_lcores(void)
 		CPU_XOR(&spare, &spare, &busy);
 	}
 	/* A single spare CPU may be another program's poller, so keep a choice. */
-	sched_setaffinity(0, sizeof(spare), CPU_COUNT(&spare) > 1 ? &spare : &process_cpus);
+	return CPU_COUNT(&spare) > 1 ? spare : process_cpus;
+}
+
+int
+rdev_thread_start(pthread_t *thread, const char *name, void *(*main)(void *), void *arg)
+{
+	cpu_set_t cpus = spare_cpus();
+	sigset_t all, before;
+	int error;
+
+	/* Signals are the application's, so none may land on our threads. */
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	error = pthread_create(thread, NULL, main, arg);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	if (error != 0)
+		return rdev_fail(error, "cannot start thread %s: %s", name, strerror(error));
+	pthread_setname_np(*thread, name);
+	pthread_setaffinity_np(*thread, sizeof(cpus), &cpus);
+	return 0;
 }
 
 static void *
@@ -50,8 +69,6 @@ control_main(void *arg)
 		{.fd = dev->service_fd, .events = POLLIN},
 	};
 
-	pthread_setname_np(pthread_self(), "rdmadev-ctrl");
-	leave_the_lcores();
 	while (fds[0].revents == 0) {
 		uint32_t wait_us = dev->ops->service(dev);
 		struct timespec wait = {wait_us / US_PER_S, wait_us % US_PER_S * 1000L};
@@ -69,23 +86,17 @@ control_main(void *arg)
 int
 rdev_control_start(struct rdmadev *dev)
 {
-	sigset_t all, before;
-	int error;
+	int ret;
 
 	dev->stop_fd = eventfd(0, EFD_CLOEXEC);
 	if (dev->stop_fd < 0) {
-		error = errno;
-	} else {
-		/* Signals are the application's, so none may land on this thread. */
-		sigfillset(&all);
-		pthread_sigmask(SIG_SETMASK, &all, &before);
-		error = pthread_create(&dev->control_thread, NULL, control_main, dev);
-		pthread_sigmask(SIG_SETMASK, &before, NULL);
-		if (error == 0)
-			return 0;
-		close(dev->stop_fd);
+		ret = errno;
+		return rdev_fail(ret, "cannot start the control thread: %s", strerror(ret));
 	}
-	return rdev_fail(error, "cannot start the control thread: %s", strerror(error));
+	ret = rdev_thread_start(&dev->control_thread, "rdmadev-ctrl", control_main, dev);
+	if (ret < 0)
+		close(dev->stop_fd);
+	return ret;
 }
 
 void

@@ -82,10 +82,11 @@ rdev_qp_attach(const struct rdmadev_qp_conf *conf)
 	int ret;
 
 	/* After an overrun, nobody could tell which of the shared receives had been used. */
-	if (srq != NULL && (recv_cq->conf.flags & RDMADEV_CQ_OVERCOMMIT) != 0)
+	if (srq != NULL &&
+	    ((recv_cq->conf.flags | send_cq->conf.flags) & RDMADEV_CQ_OVERCOMMIT) != 0)
 		return rdev_fail(EINVAL,
-				 "a shared receive queue cannot complete into an overcommitted CQ: "
-				 "give the QP a recv_cq without that flag");
+				 "a QP with a shared receive queue cannot use an overcommitted CQ: "
+				 "give it CQs without that flag");
 	ret = check_room(recv_cq, recv_need + (send_cq == recv_cq ? conf->send_depth : 0))
 		      ?: check_room(send_cq, conf->send_depth);
 	if (ret < 0)

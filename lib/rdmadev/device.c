@@ -13,8 +13,6 @@
 
 #include "private.h"
 
-#define DEFAULT_DEVICE "soft"
-
 const char *
 rdmadev_version(void)
 {
@@ -31,16 +29,25 @@ split_devargs(const char *devargs, char name[RDEV_NAME_MAX])
 	return devargs + length + (devargs[length] == ',');
 }
 
-const struct rdev_driver *
-rdev_driver_for(const char *devargs)
+static const struct rdev_driver *
+driver_for(const char *name)
 {
 	const struct rdev_driver *const *driver = rdev_drivers;
-	char name[RDEV_NAME_MAX];
 
-	split_devargs(devargs, name);
 	while (*driver != NULL && !(*driver)->claims(name))
 		driver++;
 	return *driver;
+}
+
+bool
+rdev_takes_from_eal(const char *devargs)
+{
+	const struct rdev_driver *driver;
+	char name[RDEV_NAME_MAX];
+
+	split_devargs(devargs, name);
+	driver = driver_for(name);
+	return driver != NULL && (driver->takes_from_eal == NULL || driver->takes_from_eal(name));
 }
 
 static int
@@ -67,39 +74,47 @@ check_process(void)
 	return 0;
 }
 
-static void
+static int
 release_device(struct rdmadev *dev)
 {
 	for (int kind = 0; kind < RDEV_KINDS; kind++)
 		while (!TAILQ_EMPTY(&dev->objects[kind]))
 			rdev_object_free(TAILQ_FIRST(&dev->objects[kind]));
 	pthread_mutex_destroy(&dev->lock);
-	dev->ops->close(dev);
+	return dev->ops->close(dev);
+}
+
+static int
+open_by_driver(const char *devargs, struct rdmadev **dev)
+{
+	char name[RDEV_NAME_MAX];
+	const char *keys = split_devargs(devargs, name);
+	const struct rdev_driver *driver = driver_for(name);
+	int ret = rdev_check_range("device name length", strlen(devargs), 0, RDEV_NAME_MAX - 1);
+
+	if (ret < 0)
+		return ret;
+	if (driver == NULL)
+		return unknown_device(name);
+	return check_process() ?: driver->open(name, keys, dev);
 }
 
 int
 rdmadev_open(const char *name, struct rdmadev **out)
 {
-	const char *devargs = name != NULL ? name : DEFAULT_DEVICE;
-	const struct rdev_driver *driver = rdev_driver_for(devargs);
-	char bare_name[RDEV_NAME_MAX];
-	const char *keys = split_devargs(devargs, bare_name);
-	struct rdmadev *dev;
+	char default_name[RDMADEV_NAME_STRLEN];
+	struct rdmadev *dev = NULL;
 	int ret;
 
 	if (out == NULL)
 		return rdev_null_argument();
-	ret = rdev_check_range("device name length", strlen(devargs), 0, RDEV_NAME_MAX - 1);
-	if (ret < 0)
-		return ret;
-	if (driver == NULL)
-		return unknown_device(bare_name);
-	ret = check_process();
+	ret = name == NULL ? rdmadev_default_name(default_name) : 0;
 	if (ret == 0)
-		ret = driver->open(bare_name, keys, &dev);
-	if (ret < 0)
+		ret = open_by_driver(name != NULL ? name : default_name, &dev);
+	if (dev == NULL)
 		return ret;
 
+	dev->self = (struct rdev_object){.dev = dev, .kind = RDEV_KINDS};
 	pthread_mutex_init(&dev->lock, NULL);
 	for (int kind = 0; kind < RDEV_KINDS; kind++)
 		TAILQ_INIT(&dev->objects[kind]);
@@ -115,13 +130,22 @@ rdmadev_open(const char *name, struct rdmadev **out)
 	return 0;
 }
 
-void
+int
 rdmadev_close(struct rdmadev *dev)
 {
 	if (dev == NULL)
-		return;
+		return 0;
 	rdev_control_stop(dev);
-	release_device(dev);
+	return release_device(dev);
+}
+
+int
+rdmadev_link_up(struct rdmadev *dev)
+{
+	if (dev == NULL)
+		return rdev_null_argument();
+	RDEV_LOCKED(dev);
+	return dev->ops->link_up(dev);
 }
 
 const struct rdmadev_info *

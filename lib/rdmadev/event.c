@@ -40,7 +40,7 @@ rdmadev_event_poll(struct rdmadev *dev, struct rdmadev_event *event)
 		event->qp = &container_of(obj, struct rdev_qp, obj)->pub;
 	else if (obj->kind == RDEV_CQ)
 		event->cq = &container_of(obj, struct rdev_cq, obj)->pub;
-	else
+	else if (obj->kind == RDEV_SRQ)
 		event->srq = &container_of(obj, struct rdev_srq, obj)->pub;
 	obj->events &= obj->events - 1;
 	if (obj->events == 0)
@@ -59,6 +59,8 @@ rdmadev_event_str(uint32_t type)
 		[RDMADEV_EVENT_QP_DRAINED] = "the failed QP takes no more shared receives",
 		[RDMADEV_EVENT_CQ_OVERRUN] = "the CQ overran, and its QPs have failed",
 		[RDMADEV_EVENT_SRQ_LOW] = "the shared receive queue fell below its limit",
+		[RDMADEV_EVENT_LINK] = "the link has come or gone",
+		[RDMADEV_EVENT_DEVICE_FAILED] = "the device has failed",
 	};
 
 	return type < RTE_DIM(words) ? words[type] : "unknown event";

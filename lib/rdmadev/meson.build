@@ -9,6 +9,7 @@ lib_sources = files(
         'endpoint.c',
         'error.c',
         'event.c',
+        'list.c',
         'memory.c',
         'object.c',
         'qp.c',
@@ -19,11 +20,11 @@ version_map = meson.current_source_dir() / 'version.map'
 
 rdmadev_lib = both_libraries('rdmadev', lib_sources, driver_sources,
         c_args: [
-            '-DRDMADEV_VERSION_TEXT="@0@"'.format(meson.project_version()),
+            version_define,
             '-fno-semantic-interposition',
         ],
         include_directories: [lib_includes, common_includes],
-        dependencies: [dpdk, threads],
+        dependencies: [dpdk, threads, mlx5_dependencies],
         objects: softhca_lib.extract_all_objects(recursive: false),
         link_args: '-Wl,--version-script=' + version_map,
         link_depends: version_map,
@@ -37,6 +38,7 @@ import('pkgconfig').generate(
         description: 'Poll-mode RDMA for DPDK applications',
         libraries: ['-L${libdir}', '-lrdmadev'],
         libraries_private: '-pthread',
+        requires_private: mlx5_dependencies,
         requires: 'libdpdk',
         subdirs: 'rdmadev',
 )

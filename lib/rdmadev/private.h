@@ -32,7 +32,8 @@ rdev_lock(struct rdmadev *dev)
 
 #define rdev_null_argument() rdev_fail(EINVAL, "%s: a required argument is NULL", __func__)
 
-const struct rdev_driver *rdev_driver_for(const char *devargs);
+/** Whether a value of EAL's -a or --vdev names one of our devices. */
+bool rdev_takes_from_eal(const char *devargs);
 
 void rdev_object_add(struct rdmadev *dev, struct rdev_object *obj, enum rdev_kind kind,
 		     struct rdmadev_pd *pd);

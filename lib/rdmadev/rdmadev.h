@@ -78,15 +78,57 @@ struct rdmadev_info {
 	uint8_t mac[6];
 };
 
+/** One process at a time can have the card, as under VFIO. */
+#define RDMADEV_CARD_EXCLUSIVE (1u << 0)
+
+/** A card on this machine. Later versions add fields at the end. */
+struct rdmadev_card {
+	const char *name; /**< Its PCI address, in full. */
+	const char *model;
+	const char *kernel_driver; /**< Or "". */
+	const char *problem; /**< Why it cannot be used, or advice if it can, or "". */
+	const char *fix; /**< What mends the problem, or "". */
+	int32_t error; /**< 0 if it can be opened; else what rdmadev_open() would return. */
+	int32_t numa_node; /**< Or -1. */
+	int32_t iommu_group; /**< Or -1. */
+	uint32_t link_speed; /**< Of PCIe, in megatransfers a second; 0 if unknown. */
+	uint32_t link_width;
+	uint32_t flags; /**< RDMADEV_CARD_* */
+};
+
+/** @param card Valid until this returns. @return 0 to go on. */
+typedef int rdmadev_card_visitor(const struct rdmadev_card *card, void *arg);
+
+/**
+ * Visit each card, in the order of their addresses. This changes nothing, and needs no EAL.
+ * @return 0, a negative errno, or the first result of @p visit that is not 0.
+ */
+int rdmadev_list(rdmadev_card_visitor *visit, void *arg);
+
+#define RDMADEV_NAME_STRLEN 64
+
+/**
+ * Name the default device: the only usable card, or "soft" if there is no card. It needs no EAL.
+ * @return -ENODEV if there are cards, and none or several are usable.
+ */
+int rdmadev_default_name(char name[RDMADEV_NAME_STRLEN]);
+
 /**
  * Open a device.
  * @param name In DPDK's devargs style, such as "soft,loss=0.01", or NULL for the default.
- * @return -ENODEV for an unknown device, -EINVAL for a bad key or value.
+ * @return -ENODEV for an unknown device, -EINVAL for a bad key or value, -EBUSY for a card
+ *         that is in use.
  */
 int rdmadev_open(const char *name, struct rdmadev **dev);
 
-/** Close a device and free all that it owns. NULL is allowed. */
-void rdmadev_close(struct rdmadev *dev);
+/**
+ * Close a device and free all that it owns. NULL is allowed.
+ * @return -EIO if the device had failed, or did so now. It is closed all the same.
+ */
+int rdmadev_close(struct rdmadev *dev);
+
+/** @return 1 if the port has a link, 0 if not, or a negative errno. */
+int rdmadev_link_up(struct rdmadev *dev);
 
 /** The result is valid until the device is closed. */
 const struct rdmadev_info *rdmadev_info(const struct rdmadev *dev);
@@ -347,12 +389,14 @@ enum rdmadev_event_type {
 	RDMADEV_EVENT_QP_DRAINED, /**< A failed QP takes no more from its shared receive queue. */
 	RDMADEV_EVENT_CQ_OVERRUN, /**< A CQ lost completions, and cannot be used for new QPs. */
 	RDMADEV_EVENT_SRQ_LOW, /**< See rdmadev_srq_arm(). */
+	RDMADEV_EVENT_LINK, /**< The link has come or gone: see rdmadev_link_up(). */
+	RDMADEV_EVENT_DEVICE_FAILED, /**< For good. Polling ends every request as flushed. */
 };
 
 struct rdmadev_event {
 	uint32_t type; /**< enum rdmadev_event_type. Ignore types that you do not know. */
 	uint32_t reserved;
-	struct rdmadev_qp *qp; /**< The object concerned; the others are NULL. */
+	struct rdmadev_qp *qp; /**< The object concerned, if any; the others are NULL. */
 	struct rdmadev_cq *cq;
 	struct rdmadev_srq *srq;
 };

@@ -83,7 +83,8 @@ struct rdev_counters {
 };
 
 struct rdev_ops {
-	void (*close)(struct rdmadev *dev);
+	int (*close)(struct rdmadev *dev);
+	int (*link_up)(struct rdmadev *dev);
 	/** The control thread's work, without the lock. @return Microseconds until it is due again.
 	 */
 	uint32_t (*service)(struct rdmadev *dev);
@@ -123,6 +124,7 @@ struct rdmadev {
 	int service_fd; /* readable when the service operation is due early */
 
 	pthread_mutex_t lock;
+	struct rdev_object self; /* holds the events of the whole device */
 	struct rdmadev_pd *default_pd;
 	struct rdev_objects objects[RDEV_KINDS];
 	struct rdev_objects with_events;
@@ -133,6 +135,10 @@ struct rdmadev {
 struct rdev_driver {
 	const char *names; /* for the message that lists what can be opened */
 	bool (*claims)(const char *name);
+	/** Optional: of the names that it claims, those that are not for one of DPDK's drivers. */
+	bool (*takes_from_eal)(const char *name);
+	/** Optional. */
+	int (*list)(rdmadev_card_visitor *visit, void *arg);
 	/** @param keys What followed the name's first comma, or "". */
 	int (*open)(const char *name, const char *keys, struct rdmadev **dev);
 };
@@ -151,6 +157,9 @@ void rdev_set_error(const char *format, ...) __attribute__((format(printf, 1, 2)
 
 /** Zeroed memory on a cache line's boundary, for free(). On failure, the error text is set. */
 void *rdev_zalloc(size_t size);
+
+/** Start a thread that takes no signals, and keeps off the lcores where it can. */
+int rdev_thread_start(pthread_t *thread, const char *name, void *(*main)(void *), void *arg);
 
 void rdev_event_raise(struct rdev_object *obj, enum rdmadev_event_type type);
 

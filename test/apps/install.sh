@@ -23,7 +23,7 @@ unset LD_LIBRARY_PATH
 libdir=$(pkg-config --variable=libdir rdmadev)
 read -ra cflags < <(pkg-config --cflags rdmadev)
 read -ra libs < <(pkg-config --libs rdmadev)
-read -ra private < <(sed -n 's/^Libs.private: //p' "$pc")
+read -ra private <<<"-pthread $(sed -n 's/^Requires.private: //p' "$pc" | xargs pkg-config --libs)"
 
 apps_run_from_any_prefix_as_any_user() {
 	local user=()
@@ -50,6 +50,19 @@ play_pingpong() {
 	grep 'the counter is at 2000' first.log
 }
 
+testpmd_lists_the_cards() {
+	local card=machine/sys/bus/pci/devices/0000:03:00.0
+	prefix/bin/rdmadev-testpmd --list | grep 'No mlx5 card was found'
+	mkdir -p $card
+	echo 0x15b3 >$card/vendor
+	echo 0x1017 >$card/device
+	echo 0x020000 >$card/class
+	RDMADEV_SYSROOT=machine prefix/bin/rdmadev-testpmd --list >list
+	grep '^0000:03:00.0  .*ConnectX-5' list
+	grep 'Usable: *no: it has no IOMMU' list
+	grep 'Fix: .*intel_iommu=on' list
+}
+
 the_example_works_with_the_shared_library() {
 	cc "${flags[@]}" "${cflags[@]}" "$source_dir/examples/pingpong/pingpong.c" "${libs[@]}" -o shared
 	LD_LIBRARY_PATH=$libdir play_pingpong ./shared
@@ -67,6 +80,7 @@ the_headers_work_from_cplusplus() {
 }
 
 for check in apps_run_from_any_prefix_as_any_user only_versioned_public_symbols_are_exported \
+	testpmd_lists_the_cards \
 	the_example_works_with_the_shared_library the_example_works_with_the_static_library \
 	the_headers_work_from_cplusplus; do
 	trap 'echo "[  FAILED  ] $check"' ERR

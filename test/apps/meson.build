@@ -8,7 +8,11 @@ foreach name : ['perf', 'side_channel']
             args: perf, suite: 'apps', is_parallel: false, timeout: 600)
 endforeach
 
+test('softhca', executable('test-softhca', 'softhca.c', dependencies: process,
+            include_directories: [common_includes, include_directories('../../drivers')]),
+        args: softhca_app, suite: 'apps', is_parallel: false, timeout: 300)
+
 test('install', find_program('install.sh'),
         args: [meson.project_source_root(), meson.project_build_root(), get_option('b_sanitize')],
-        depends: [perf, rdmadev_lib.get_static_lib()],
+        depends: [perf, testpmd, softhca_app, conformance, rdmadev_lib.get_static_lib()],
         suite: 'apps', is_parallel: false, timeout: 300)

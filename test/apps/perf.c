@@ -189,6 +189,8 @@ bad_usage_gets_one_line(void **state __rte_unused)
 		{"send_lat --pair -d hard", "unknown device 'hard'; the devices are: soft"},
 		{"send_lat -d soft,loss=2", "bad value '2' for loss"},
 		{"--vdev soft -- send_lat -d soft", "two devices"},
+		{"--vdev sotf -- send_lat", "--vdev names no RDMA device"},
+		{"-a 03:00.0 -- send_lat", "-a names no RDMA device"},
 	};
 
 	for (size_t i = 0; i < RTE_DIM(cases); i++) {

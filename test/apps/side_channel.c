@@ -2,8 +2,7 @@
  * Copyright(c) 2026 The rdmadev authors
  */
 
-/* rdmadev-perf's TCP side channel, seen by a stand-in for stock perftest and from between two ends.
- */
+/* rdmadev-perf's side channel, seen by a stand-in for stock perftest and from between two ends. */
 
 #include <regex.h>
 #include <stdio.h>

@@ -15,6 +15,11 @@
 
 #include <cmocka.h>
 
+/* cmocka 2 has this, and deprecates the older name. */
+#ifndef assert_uint_in_range
+#define assert_uint_in_range assert_in_range
+#endif
+
 /* Long enough for a loaded or emulated machine. Only a test that is failing waits it out. */
 #define PATIENCE_SECONDS 60.0
 

@@ -164,11 +164,13 @@ datagram_qps_fail_and_recover(void **state)
 	if (ah == NULL)
 		return;
 	assert_ok(rdmadev_recv(b->qp, 1, local(b, 0, RDMADEV_GRH_SIZE + 7)));
+	assert_ok(rdmadev_recv(a->qp, 9, local(a, 100, 100)));
 	assert_ok(rdmadev_send_to(a->qp, 2, local(a, 0, 8), ah, 0));
 	assert_ok(rdmadev_send_to(a->qp, 3, local(a, BUFFER_SIZE, 8), ah, 0));
 	assert_ok(rdmadev_send_to(a->qp, 4, local(a, 0, 8), ah, RDMADEV_F_SUBMIT));
 	expect(a, 3, RDMADEV_OP_SEND, RDMADEV_LOCAL_PROTECTION);
 	expect(a, 4, RDMADEV_OP_SEND, RDMADEV_FLUSHED);
+	expect(a, 9, RDMADEV_OP_RECV, RDMADEV_FLUSHED);
 	expect(b, 1, RDMADEV_OP_RECV, RDMADEV_LOCAL_LENGTH);
 	assert_true(all_bytes_are(b->buffer, 100, UNTOUCHED));
 	assert_int_equal(query(a->qp).state, RDMADEV_QP_FAILED);

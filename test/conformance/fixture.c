@@ -265,7 +265,7 @@ query(struct rdmadev_qp *qp)
 static uint64_t
 find_counter(const struct rdmadev_counter *counters, int count, const char *name)
 {
-	assert_in_range(count, 1, MAX_COUNTERS);
+	assert_uint_in_range(count, 1, MAX_COUNTERS);
 	for (int i = 0; i < count; i++)
 		if (strcmp(counters[i].name, name) == 0)
 			return counters[i].value;

@@ -68,8 +68,7 @@ int pair_setup(void **state);
 int lossy_setup(void **state);
 int pair_teardown(void **state);
 
-/** Create both QPs from the sides' configurations, replacing any earlier ones, and connect RC ones.
- */
+/** Create both QPs from the sides' configurations, replacing earlier ones, and connect RC ones. */
 void connect_pair(struct pair *pair);
 void create_qp(struct side *side);
 void connect_qps(struct rdmadev_qp *one, struct rdmadev_qp *other);

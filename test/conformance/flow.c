@@ -138,7 +138,7 @@ an_overrun_is_an_event_and_no_request_vanishes(void **state)
 			    (got.status == RDMADEV_OK && flushed == 0));
 		flushed += got.status == RDMADEV_FLUSHED;
 	}
-	assert_in_range(flushed, RECEIVES + 1, RECEIVES + COUNT - 7);
+	assert_uint_in_range(flushed, RECEIVES + 1, RECEIVES + COUNT - 7);
 	assert_int_equal(rdmadev_poll(cq, &got, 1), 0);
 	assert_int_equal(query(a->qp).state, RDMADEV_QP_FAILED);
 	assert_refused(rdmadev_qp_reset(a->qp), EIO, "overrun");
@@ -249,7 +249,7 @@ reads_keep_within_the_agreed_depth(void **state)
 
 	for (b->conf.max_reads_in = 1; b->conf.max_reads_in <= 3; b->conf.max_reads_in++) {
 		connect_pair(pair);
-		assert_in_range(query(a->qp).max_reads_out, 1, b->conf.max_reads_in);
+		assert_uint_in_range(query(a->qp).max_reads_out, 1, b->conf.max_reads_in);
 		random_fill(b->conf.max_reads_in, b->buffer, (size_t)SIZE * COUNT);
 		for (size_t i = 0; i < COUNT; i++)
 			assert_ok(rdmadev_read(a->qp, i, local(a, i * SIZE, SIZE),

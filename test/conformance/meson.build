@@ -22,6 +22,8 @@ conformance = executable('rdmadev-conformance',
             'wrap.c',
         ),
         dependencies: [rdmadev_dep, test_support, threads],
+        install: true,
+        install_rpath: app_rpath,
 )
 
 # Each of these reaches paths of the driver that the others do not.

@@ -151,7 +151,7 @@ post_random(struct direction *d)
 static void
 check_sent(struct direction *d, const struct rdmadev_completion *got)
 {
-	assert_in_range(got->id, d->retired, d->posted - 1);
+	assert_uint_in_range(got->id, d->retired, d->posted - 1);
 	for (; d->retired <= got->id; d->retired++) {
 		const struct planned *plan = &d->plans[d->retired % DEPTH];
 

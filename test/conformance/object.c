@@ -7,6 +7,8 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
+#include <rte_bitops.h>
+
 #include "fixture.h"
 
 static void

@@ -179,6 +179,9 @@ a_shared_queue_reserves_its_depth_once(void **state)
 
 	if (share_receives(pair, 10, 1) == NULL)
 		return;
+	b->conf.send_cq = make_cq(b, 100, RDMADEV_CQ_OVERCOMMIT);
+	assert_refused(rdmadev_qp_create(b->dev, &b->conf, qps), EINVAL, "overcommitted");
+	b->conf.send_cq = make_cq(b, 1000, 0);
 	b->conf.recv_cq = make_cq(b, 9, 0);
 	assert_refused(rdmadev_qp_create(b->dev, &b->conf, qps), ENOSPC, "10 completions");
 	b->conf.recv_cq = make_cq(b, 100, RDMADEV_CQ_OVERCOMMIT);

@@ -18,6 +18,9 @@ MEMBERS = {
     'prm_av.qkey': ('mlx5_av', 'key.qkey.qkey'),
     'prm_eqe.cqn': ('mlx5_eqe', 'data.cq_err.cqn'),
     'prm_eqe.cq_syndrome': ('mlx5_eqe', 'data.cq_err.syndrome'),
+    'prm_eqe.command_slots': ('mlx5_eqe', 'data.cmd.vector'),
+    'prm_eqe.num_pages': ('mlx5_eqe', 'data.req_pages.num_pages'),
+    'prm_eqe.port': ('mlx5_eqe', 'data.port.port'),
     'prm_eqe.qp_srq_n': ('mlx5_eqe', 'data.qp_srq.qp_srq_n'),
 }
 # Commands for which we use another's layout. Each must have all the fields that we use of it.
@@ -25,7 +28,8 @@ TWINS = {
     'rst2init_qp_in': ['init2rtr_qp_in', 'rtr2rts_qp_in'],
     'qp_2err_in': ['qp_2rst_in'],
     'nop_in': ['query_hca_cap_in', 'alloc_pd_in', 'alloc_uar_in', 'alloc_q_counter_in',
-               'query_nic_vport_context_in', 'enable_hca_in', 'teardown_hca_in'],
+               'query_nic_vport_context_in', 'enable_hca_in', 'query_vport_state_in',
+               'teardown_hca_in'],
 }
 LINUX_PRELUDE = '''#include <stdint.h>
 #include <linux/types.h>

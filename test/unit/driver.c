@@ -258,6 +258,40 @@ a_deep_queue_of_large_wqes_names_its_limit(void **state)
 	assert_refused(rdmadev_qp_create(a->dev, &a->conf, &a->qp), EINVAL, "give 0 to 8192");
 }
 
+static void
+set_port(struct softhca *hca, uint32_t status)
+{
+	uint8_t in[PRM_SIZE(access_register_in) + PRM_SIZE(paos_reg)] = {0};
+	uint8_t *paos = PRM_AT(access_register_in, in, register_data), out[sizeof(in)];
+
+	PRM_SET(nop_in, in, opcode, PRM_CMD_OP_ACCESS_REG);
+	PRM_SET(access_register_in, in, register_id, PRM_REG_PAOS);
+	PRM_SET(paos_reg, paos, local_port, 1);
+	PRM_SET(paos_reg, paos, ase, 1);
+	PRM_SET(paos_reg, paos, admin_status, status);
+	softhca_command(hca, in, sizeof(in), out, sizeof(out));
+	assert_int_equal(PRM_GET(nop_out, out, status), PRM_CMD_STAT_OK);
+}
+
+static void
+a_link_that_goes_and_returns_is_reported(void **state)
+{
+	struct side *a = &((struct pair *)*state)->a;
+
+	a->conf.ack_timeout_us = 500000;
+	connect_pair(*state);
+	set_port(hca_a, PRM_PORT_DOWN);
+	assert_int_equal(next_event(a).type, RDMADEV_EVENT_LINK);
+	assert_int_equal(rdmadev_link_up(a->dev), 0);
+	assert_ok(rdmadev_write(a->qp, 1, local(a, 0, 8), remote(a->peer, 0), NOW));
+	UNTIL(device_counter(a->dev, "port_drops") > 0)
+		collect(a);
+	set_port(hca_a, PRM_PORT_UP);
+	assert_int_equal(next_event(a).type, RDMADEV_EVENT_LINK);
+	assert_int_equal(rdmadev_link_up(a->dev), 1);
+	expect_ok(a, 1, RDMADEV_OP_WRITE);
+}
+
 int
 main(int argc __rte_unused, char **argv)
 {
@@ -271,6 +305,7 @@ main(int argc __rte_unused, char **argv)
 		RIG_TEST(the_hca_holds_doorbells_to_the_rules),
 		RIG_TEST(destroyed_objects_leave_nothing_in_the_firmware),
 		RIG_TEST(a_deep_queue_of_large_wqes_names_its_limit),
+		RIG_TEST(a_link_that_goes_and_returns_is_reported),
 	};
 
 	start_eal(argv[0], 0);

@@ -202,6 +202,7 @@ bring_up(void **state)
 
 	assert_int_equal(power_on(state), 0);
 	run(on(PRM_CMD_OP_ENABLE_HCA, 0));
+	run(on(PRM_CMD_OP_SET_ISSI, 1));
 	run(on(PRM_CMD_OP_INIT_HCA, 0));
 	pd = run(on(PRM_CMD_OP_ALLOC_PD, 0));
 	uar = run(on(PRM_CMD_OP_ALLOC_UAR, 0));
@@ -231,6 +232,9 @@ commands_out_of_turn(void **state __rte_unused)
 	run(on(PRM_CMD_OP_ENABLE_HCA, 0));
 	refused(on(PRM_CMD_OP_ALLOC_PD, 0), PRM_CMD_STAT_BAD_SYS_STATE_ERR, "out of turn");
 	run(set_caps);
+	refused(on(PRM_CMD_OP_INIT_HCA, 0), PRM_CMD_STAT_BAD_SYS_STATE_ERR, "version is not set");
+	refused(on(PRM_CMD_OP_SET_ISSI, 2), PARAM, "unsupported version");
+	run(on(PRM_CMD_OP_SET_ISSI, 1));
 	run(on(PRM_CMD_OP_INIT_HCA, 0));
 	refused(set_caps, PRM_CMD_STAT_BAD_SYS_STATE_ERR, "out of turn");
 	refused(on(0x7777, 0), PRM_CMD_STAT_BAD_OP_ERR, "unknown command");

@@ -15,6 +15,7 @@ rig = declare_dependency(
 )
 
 unit_tests = {
+    'cards': [internals, declare_dependency(link_args: '-Wl,--wrap=open64')],
     'driver': [rig],
     'firmware': [internals],
     'names': [internals],

@@ -245,7 +245,7 @@ a_seed_repeats_its_faults(void **state __rte_unused)
 {
 	uint64_t first = survivors("soft,loss=0.5,seed=7");
 
-	assert_in_range(__builtin_popcountll(first), 16, 48);
+	assert_uint_in_range(__builtin_popcountll(first), 16, 48);
 	assert_int_equal(survivors("soft,loss=0.5,seed=7"), first);
 	assert_int_not_equal(survivors("soft,loss=0.5,seed=8"), first);
 	assert_int_equal(survivors("soft,loss=1"), 0);

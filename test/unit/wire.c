@@ -386,6 +386,27 @@ bad_packets_are_counted_and_dropped(void **state)
 	assert_true(all_bytes_are(us->buffer, BUFFER_SIZE, UNTOUCHED));
 }
 
+/* With thousands of busy QPs, the rest of a message can wait for longer than all its retries. */
+static void
+waiting_for_the_link_is_no_timeout(void **state)
+{
+	struct shca_qp *qp;
+
+	start(state, 1);
+	qp = shca_find_qp(hca_a, our_qpn);
+	wire.room = 3;
+	assert_ok(rdmadev_write(us->qp, 1, local(us, 0, 10 * MTU), remote(us, 0), NOW));
+	shca_lock_all(hca_a);
+	assert_int_equal(wire.sent, 3);
+	assert_true(qp->deadline != 0);
+	shca_arrive(qp->lane, (struct shca_packet[]){answer(ROCE_RC_ACKNOWLEDGE, OUR_PSN, 0, ACK)});
+	assert_int_equal(qp->deadline, 0);
+	wire.room = 7;
+	shca_qp_turn(qp, &(bool){false});
+	assert_true(wire.sent == 10 && qp->deadline != 0);
+	shca_unlock_all(hca_a);
+}
+
 int
 main(int argc __rte_unused, char **argv)
 {
@@ -402,6 +423,7 @@ main(int argc __rte_unused, char **argv)
 		WIRE_TEST(a_nak_resends_from_its_psn_across_the_wrap),
 		WIRE_TEST(a_missing_answer_is_asked_for_again),
 		WIRE_TEST(inbound_reads_and_our_sends_share_a_narrow_link),
+		WIRE_TEST(waiting_for_the_link_is_no_timeout),
 		WIRE_TEST(requests_out_of_shape_are_refused),
 		WIRE_TEST(bad_packets_are_counted_and_dropped),
 	};

@@ -1,0 +1,132 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: BSD-3-Clause
+# Copyright(c) 2026 The rdmadev authors
+#
+# Debian forky in QEMU, under software emulation: a real kernel and rdma-core as judges.
+#
+#   guest.sh root                          print the root folder, making it first if need be
+#   guest.sh compile ROOT SOURCE OUT       build SOURCE for the guest, and install it in OUT/usr
+#   guest.sh run ROOT [QEMU ARGS] -- CMD   boot, run CMD, and exit with its status (125: no status)
+#
+# The first two need root. In the guest ROOT is /, with writes going to RAM, and the current
+# folder is /mnt. GUEST_TIMEOUT is in seconds, and GUEST_APPEND has kernel arguments.
+
+set -euo pipefail
+
+packages=qemu-system-x86,linux-image-amd64,tiny-initramfs,busybox,kmod,iproute2,pci.ids
+packages+=,gcc,libc6-dev,meson,pkgconf,libdpdk-dev,libibverbs-dev,libpci-dev,libjansson-dev
+packages+=,libcmocka-dev
+
+# The host's static busybox, and the modules that reach a root folder over 9p.
+make_initramfs() {
+	local root=$1 version module number=10
+	version=$(ls "$root/usr/lib/modules")
+	mkdir "$root/tmp/initramfs"
+	cd "$root/tmp/initramfs"
+	cp /bin/busybox .
+	chroot "$root" modprobe -S "$version" -a --show-depends virtio_pci 9pnet_virtio 9p overlay |
+		awk '$1 == "insmod" && !seen[$2]++ { print $2 }' | while read -r module; do
+		number=$((number + 1))
+		xz -dcf "$root$module" >$number.ko
+	done
+	cat >init <<-'END'
+	#!/busybox sh
+	/busybox mkdir -p /bin /lower /ram /new; /busybox --install -s /bin
+	for module in /*.ko; do insmod $module; done
+	p9="mount -t 9p -o trans=virtio,version=9p2000.L,msize=512000"
+	$p9,ro,cache=loose root /lower
+	mount -t tmpfs ram /ram; mkdir /ram/upper /ram/work
+	mount -t overlay -o lowerdir=/lower,upperdir=/ram/upper,workdir=/ram/work root /new
+	mount -t proc proc /new/proc; mount -t sysfs sys /new/sys; mount -t devtmpfs dev /new/dev
+	mkdir /new/job /new/dev/shm; ln -s /proc/self/fd /new/dev/fd
+	$p9 job /new/job; $p9 cwd /new/mnt
+	exec switch_root /new /bin/sh /job/init
+	END
+	chmod +x init
+	find . | cpio --quiet -o -H newc >"$root/boot/guest.cpio"
+}
+
+root() {
+	local root mirror line options=()
+	root=${RDMADEV_CACHE:-/var/cache/rdmadev}/forky-$(sha256sum <<<"$packages" | cut -c1-8)
+	if [ ! -f "$root/boot/guest.cpio" ]; then
+		echo "guest: making $root, which takes some minutes and 1.3 GB" >&2
+		rm -rf --one-file-system "$root"
+		mkdir -p "${root%/*}"
+		# This machine's mirror, and its policy on the dates of Release files.
+		# shellcheck disable=SC2016
+		mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
+		while read -r line; do
+			options+=("--aptopt=$line")
+		done < <(apt-config dump Acquire::Check-Valid-Until Acquire::Check-Date)
+		INITRD=No mmdebstrap --quiet --mode=root --variant=apt --include="$packages" \
+			"${options[@]}" --dpkgopt=force-unsafe-io \
+			--dpkgopt=path-exclude=/usr/share/{doc,man,locale}/\* \
+			forky "$root" ${mirror:+"$mirror"} >&2
+		(make_initramfs "$root")
+	fi
+	echo "$root"
+}
+
+# In a chroot, at the host's speed.
+compile() {
+	mkdir -p "$3"
+	# shellcheck disable=SC2016
+	unshare --mount --pid --fork --mount-proc="$1/proc" sh -ec '
+		mount --bind -o ro "$2" "$1/mnt"
+		mount --bind "$3" "$1/srv"
+		chroot "$1" env -i PATH=/usr/bin sh -ec "
+			[ -f /srv/build/build.ninja ] ||
+				meson setup --prefix=/usr -Dwerror=true /srv/build /mnt
+			meson install -C /srv/build --destdir /srv"' - "$@"
+}
+
+run() {
+	local root=$1 lib=$1/usr/lib/x86_64-linux-gnu qemu_arguments=()
+	shift
+	while [ "$1" != -- ]; do
+		qemu_arguments+=("$1")
+		shift
+	done
+	shift
+	job=$(mktemp -d)
+	trap 'rm -rf "$job"' EXIT
+	printf '%q ' "$@" >"$job/command"
+	# A reboot ends QEMU at once, where powering off would wait for a stuck driver.
+	cat >"$job/init" <<-'END'
+	export PATH=/usr/sbin:/usr/bin HOME=/root TERM=dumb
+	ip link set lo up; cd /mnt
+	exec 3>/dev/ttyS1; stty -opost <&3
+	bash /job/command </dev/null >&3 2>&3
+	echo $? >/job/status
+	stty -opost <&3 # returns once the output has drained
+	echo b >/proc/sysrq-trigger
+	END
+	# ROOT's own loader runs ROOT's QEMU. RAM is a shared memfd, so a vfio-user server can map it.
+	QEMU_MODULE_DIR=$lib/qemu timeout --foreground "${GUEST_TIMEOUT:-300}" \
+		"$lib/ld-linux-x86-64.so.2" --library-path "$lib" "$root/usr/bin/qemu-system-x86_64" \
+		-L "$root/usr/share/qemu" -L "$root/usr/share/seabios" \
+		-nodefaults -no-user-config -display none -no-reboot -accel tcg -cpu max \
+		-machine q35,memory-backend=ram,sata=off,smbus=off,i8042=off -m 2G \
+		-object memory-backend-memfd,id=ram,size=2G,share=on \
+		-kernel "$root"/boot/vmlinuz-* -initrd "$root/boot/guest.cpio" \
+		-append "console=ttyS0 quiet panic=-1 mitigations=off ${GUEST_APPEND:-}" \
+		-serial "file:$job/console" -serial stdio "${qemu_arguments[@]}" \
+		-virtfs "local,mount_tag=root,path=$root,security_model=none,readonly=on,multidevs=remap" \
+		-virtfs "local,mount_tag=job,path=$job,security_model=none" \
+		-virtfs "local,mount_tag=cwd,path=$PWD,security_model=none,multidevs=remap" \
+		</dev/null || true
+	if [ ! -s "$job/status" ]; then
+		tail -n 40 "$job/console" >&2
+		exit 125
+	fi
+	exit "$(cat "$job/status")"
+}
+
+case ${1:-} in
+root | compile | run) "$@" ;;
+*)
+	sed -n '5,12s/^# \?//p' "$0" >&2
+	exit 2
+	;;
+esac

@@ -1,0 +1,219 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Why a card cannot be used, and the command that mends it. We never run that command. */
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <linux/capability.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "card.h"
+
+#define BIND "sudo modprobe vfio-pci && sudo dpdk-devbind.py -b vfio-pci"
+
+const char *
+mlx_system_path(char path[PATH_MAX], const char *format, ...)
+{
+	int used = snprintf(path, PATH_MAX / 2, "%s", secure_getenv("RDMADEV_SYSROOT") ?: "");
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(path + RTE_MIN(used, PATH_MAX / 2 - 1), PATH_MAX / 2, format, args);
+	va_end(args);
+	return path;
+}
+
+/** @return What follows @p label on the first line that starts with it, or "". */
+static const char *
+find_line(const char *path, const char *label, char *line, int size)
+{
+	FILE *file = fopen(path, "re");
+	const char *found = NULL;
+
+	while (file != NULL && found == NULL && fgets(line, size, file) != NULL)
+		if (strncmp(line, label, strlen(label)) == 0)
+			found = line + strlen(label);
+	if (file != NULL)
+		fclose(file);
+	return found != NULL ? found : "";
+}
+
+/* By hand, since the kernel's decimal point may not be the locale's. It writes one decimal. */
+double
+mlx_system_number(const char *path, const char *label)
+{
+	char line[256], *end;
+	double whole = (double)strtoul(find_line(path, label, line, sizeof(line)), &end, 10);
+
+	return end[0] == '.' ? whole + (double)strtoul(end + 1, NULL, 10) / 10 : whole;
+}
+
+uint64_t
+mlx_locked_memory_limit(void)
+{
+	char path[PATH_MAX], line[256];
+	uint64_t caps = strtoull(find_line(mlx_system_path(path, "/proc/self/status"),
+					   "CapEff:", line, sizeof(line)),
+				 NULL, 16);
+	struct rlimit limit;
+
+	if ((caps >> CAP_IPC_LOCK & 1) != 0 || getrlimit(RLIMIT_MEMLOCK, &limit) < 0)
+		return UINT64_MAX;
+	return limit.rlim_cur;
+}
+
+static __attribute__((format(printf, 3, 4))) void
+append(char *text, size_t size, const char *format, ...)
+{
+	size_t used = strlen(text);
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text + used, size - used, format, args);
+	va_end(args);
+}
+
+#define PROBLEM(card, ...) append((card)->problem, sizeof((card)->problem), __VA_ARGS__)
+#define FIX(card, ...) append((card)->fix, sizeof((card)->fix), __VA_ARGS__)
+
+static int
+check_iommu(struct mlx_card *card)
+{
+	if (card->pub.iommu_group >= 0)
+		return 0;
+	PROBLEM(card, "it has no IOMMU, which VFIO needs");
+	FIX(card, "enable VT-d or AMD-Vi in the firmware, add intel_iommu=on to GRUB_CMDLINE_LINUX "
+		  "in /etc/default/grub, then: sudo update-grub && sudo reboot");
+	return -ENXIO;
+}
+
+static int
+check_binding(struct mlx_card *card)
+{
+	if (strcmp(card->kernel_driver, "vfio-pci") == 0)
+		return 0;
+	PROBLEM(card, "it is bound to %s, not to vfio-pci",
+		card->kernel_driver[0] != '\0' ? card->kernel_driver : "no driver");
+	FIX(card, BIND " %s", card->name);
+	return -ENXIO;
+}
+
+/* These do no DMA of the kernel's. */
+static bool
+shares_with_vfio(const char *driver)
+{
+	return strstr(driver, "vfio") != NULL || strcmp(driver, "pci-stub") == 0 ||
+	       strcmp(driver, "pcieport") == 0;
+}
+
+static int
+check_group(struct mlx_card *card)
+{
+	char path[PATH_MAX], target[PATH_MAX];
+	struct dirent **members;
+	int count = scandir(
+		mlx_system_path(path, "/sys/kernel/iommu_groups/%d/devices", card->pub.iommu_group),
+		&members, NULL, alphasort);
+	int ret = 0;
+
+	for (int i = 0; i < count; i++) {
+		const char *name = members[i]->d_name;
+		ssize_t length =
+			readlink(mlx_system_path(path, "/sys/bus/pci/devices/%s/driver", name),
+				 target, sizeof(target) - 1);
+
+		target[length > 0 ? length : 0] = '\0';
+		if (length > 0 && !shares_with_vfio(basename(target))) {
+			if (ret == 0) {
+				PROBLEM(card,
+					"IOMMU group %d is not viable, because the kernel drives",
+					card->pub.iommu_group);
+				FIX(card, "if you can spare them: " BIND);
+			}
+			PROBLEM(card, "%s %s (%s)", ret == 0 ? "" : ",", name, basename(target));
+			FIX(card, " %s", name);
+			ret = -ENXIO;
+		}
+		free(members[i]);
+	}
+	if (count >= 0)
+		free(members);
+	return ret;
+}
+
+/* The kernel lets one process at a time open a group, and opening it does nothing more. */
+static int
+check_node(struct mlx_card *card)
+{
+	int group = card->pub.iommu_group;
+	char path[PATH_MAX];
+	int fd = open(mlx_system_path(path, "/dev/vfio/%d", group), O_RDWR | O_CLOEXEC),
+	    error = errno;
+
+	if (fd >= 0) {
+		close(fd);
+		return 0;
+	}
+	if (error == EBUSY) {
+		PROBLEM(card, "it is already in use, and one process can have it once");
+		FIX(card, "end the process that this shows: sudo fuser -v /dev/vfio/%d", group);
+	} else if (error == EACCES || error == EPERM) {
+		PROBLEM(card, "you have no permission to open /dev/vfio/%d", group);
+		FIX(card, "sudo chown %u /dev/vfio/%d", geteuid(), group);
+	} else {
+		PROBLEM(card, "/dev/vfio/%d cannot be opened: %s", group, strerror(error));
+		FIX(card,
+		    "in a container, pass it in: --device /dev/vfio/vfio --device /dev/vfio/%d",
+		    group);
+	}
+	return -error;
+}
+
+static int
+check_locked_memory(struct mlx_card *card)
+{
+	uint64_t limit = mlx_locked_memory_limit();
+
+	if (limit >= MLX_MIN_LOCKED_MEMORY)
+		return 0;
+	PROBLEM(card,
+		"the locked-memory limit is %" PRIu64
+		" KiB, and the card needs %u KiB besides what you register",
+		limit >> 10, MLX_MIN_LOCKED_MEMORY >> 10);
+	FIX(card, "sudo prlimit --memlock=unlimited --pid $$");
+	return -ENOMEM;
+}
+
+/* The IOMMU makes small pages work, so this is only advice. */
+static int
+check_hugepages(struct mlx_card *card)
+{
+	char path[PATH_MAX];
+
+	if (mlx_system_number(mlx_system_path(path, "/proc/meminfo"), "HugePages_Free:") == 0) {
+		PROBLEM(card, "no hugepages are free, and small pages are slower behind an IOMMU");
+		FIX(card, "sudo sysctl vm.nr_hugepages=512");
+	}
+	return 0;
+}
+
+void
+mlx_card_check(struct mlx_card *card)
+{
+	static int (*const checks[])(struct mlx_card *) = {
+		check_iommu, check_binding,	  check_group,
+		check_node,  check_locked_memory, check_hugepages,
+	};
+
+	for (size_t i = 0; i < RTE_DIM(checks) && card->pub.error == 0; i++)
+		card->pub.error = checks[i](card);
+}

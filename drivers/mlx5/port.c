@@ -1,0 +1,152 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Bringing up the Ethernet port of an HCA that we own, as the kernel's drivers otherwise would. */
+
+#include <string.h>
+#include <unistd.h>
+
+#include <rte_ether.h>
+
+#include "owner.h"
+#include "roce.h"
+
+#define LINK_WAIT_US 10000
+#define LINK_WAITS 1000 /* a cable can take seconds to train */
+#define REGISTER_SIZE PRM_SIZE(paos_reg) /* and PMTU's */
+
+/** The register's contents replace @p data. */
+static int
+access_register(struct mlx_dev *dev, uint16_t id, uint16_t operation, uint8_t data[REGISTER_SIZE])
+{
+	uint8_t in[PRM_SIZE(access_register_in) + REGISTER_SIZE] = {0};
+	uint8_t out[PRM_SIZE(access_register_out) + REGISTER_SIZE];
+	int ret;
+
+	PRM_SET(nop_in, in, opcode, PRM_CMD_OP_ACCESS_REG);
+	PRM_SET(nop_in, in, op_mod, operation);
+	PRM_SET(access_register_in, in, register_id, id);
+	memcpy(PRM_AT(access_register_in, in, register_data), data, REGISTER_SIZE);
+	ret = mlx_command(dev, NULL, MLX_COMMAND(in, out));
+	if (ret == 0)
+		memcpy(data, PRM_AT(access_register_out, out, register_data), REGISTER_SIZE);
+	return ret;
+}
+
+static int
+set_port_mtu(struct mlx_dev *dev, uint32_t ip_mtu)
+{
+	uint8_t current[REGISTER_SIZE] = {0}, wanted[REGISTER_SIZE] = {0};
+	uint32_t max;
+	int ret;
+
+	PRM_SET(pmtu_reg, current, local_port, 1);
+	ret = access_register(dev, PRM_REG_PMTU, PRM_ACCESS_REGISTER_IN_OP_MOD_READ, current);
+	if (ret < 0)
+		return ret;
+	max = PRM_GET(pmtu_reg, current, max_mtu) - ROCE_ETHERNET_OVERHEAD;
+	if (ip_mtu < MLX_MIN_IP_MTU || ip_mtu > max)
+		return rdev_fail(EINVAL, "bad value '%u' for mtu: give %u to %u", ip_mtu,
+				 MLX_MIN_IP_MTU, max);
+	PRM_SET(pmtu_reg, wanted, local_port, 1);
+	PRM_SET(pmtu_reg, wanted, admin_mtu, ip_mtu + ROCE_ETHERNET_OVERHEAD);
+	return access_register(dev, PRM_REG_PMTU, PRM_ACCESS_REGISTER_IN_OP_MOD_WRITE, wanted);
+}
+
+/* The vport has an MTU of its own, and a list of the addresses that it receives for. */
+static int
+set_vport(struct mlx_dev *dev, uint32_t ip_mtu)
+{
+	uint8_t in[PRM_SIZE(modify_nic_vport_context_in) + PRM_SIZE(mac_address_layout)] = {0};
+	uint8_t out[PRM_SIZE(nop_out)];
+	uint8_t *select = PRM_AT(modify_nic_vport_context_in, in, field_select);
+	uint8_t *context = PRM_AT(modify_nic_vport_context_in, in, nic_vport_context);
+	uint8_t *list = PRM_AT(nic_vport_context, context, current_uc_mac_address);
+
+	PRM_SET(nop_in, in, opcode, PRM_CMD_OP_MODIFY_NIC_VPORT_CONTEXT);
+	PRM_SET(modify_nic_vport_field_select, select, mtu, 1);
+	PRM_SET(nic_vport_context, context, mtu, ip_mtu + ROCE_ETHERNET_OVERHEAD);
+	PRM_SET(modify_nic_vport_field_select, select, addresses_list, 1);
+	PRM_SET(nic_vport_context, context, allowed_list_type, PRM_NVPRT_LIST_TYPE_UC);
+	PRM_SET(nic_vport_context, context, allowed_list_size, 1);
+	memcpy(PRM_AT(mac_address_layout, list, mac_addr_47_32), dev->base.info.mac,
+	       RTE_ETHER_ADDR_LEN);
+	return mlx_command(dev, NULL, MLX_COMMAND(in, out));
+}
+
+/* A function that manages the card's switch must also tell that switch its address. */
+static int
+enter_l2_table(struct mlx_dev *dev)
+{
+	uint8_t in[PRM_SIZE(set_l2_table_entry_in)] = {0}, out[PRM_SIZE(nop_out)];
+	uint8_t *address = PRM_AT(set_l2_table_entry_in, in, mac_address);
+
+	if (!dev->caps.manages_switch)
+		return 0;
+	PRM_SET(nop_in, in, opcode, PRM_CMD_OP_SET_L2_TABLE_ENTRY);
+	memcpy(PRM_AT(mac_address_layout, address, mac_addr_47_32), dev->base.info.mac,
+	       RTE_ETHER_ADDR_LEN);
+	return mlx_command(dev, NULL, MLX_COMMAND(in, out));
+}
+
+static int
+set_gid(struct mlx_dev *dev, const uint8_t ip[ROCE_GID_SIZE])
+{
+	uint8_t in[PRM_SIZE(set_roce_address_in)] = {0}, out[PRM_SIZE(nop_out)];
+	uint8_t *entry = PRM_AT(set_roce_address_in, in, roce_address), *gid = dev->base.info.gid;
+	const uint8_t *mac = dev->base.info.mac;
+	/* RFC 4291, appendix A. */
+	const uint8_t link_local[ROCE_GID_SIZE] = {0xfe, 0x80, [8] = mac[0] ^ 2, mac[1], mac[2],
+						   0xff, 0xfe, mac[3],		 mac[4], mac[5]};
+
+	memcpy(gid, roce_gid_is_unset(ip) ? link_local : ip, ROCE_GID_SIZE);
+	PRM_SET(nop_in, in, opcode, PRM_CMD_OP_SET_ROCE_ADDRESS);
+	PRM_SET(set_roce_address_in, in, roce_address_index, MLX_OWNER_GID_INDEX);
+	memcpy(PRM_AT(roce_addr_layout, entry, source_l3_address), gid, ROCE_GID_SIZE);
+	memcpy(PRM_AT(roce_addr_layout, entry, source_mac_47_32), mac, RTE_ETHER_ADDR_LEN);
+	PRM_SET(roce_addr_layout, entry, roce_version, PRM_ROCE_VERSION_2);
+	PRM_SET(roce_addr_layout, entry, roce_l3_type,
+		roce_gid_is_ipv4(gid) ? PRM_ROCE_L3_TYPE_IPV4 : PRM_ROCE_L3_TYPE_IPV6);
+	return mlx_command(dev, NULL, MLX_COMMAND(in, out));
+}
+
+/* A link that stays down is no failure: a cable may be plugged in later, and that is an event. */
+static int
+raise_link(struct mlx_dev *dev)
+{
+	uint8_t paos[REGISTER_SIZE] = {0};
+	struct prm_eqe eqe;
+	int ret;
+
+	PRM_SET(paos_reg, paos, local_port, 1);
+	PRM_SET(paos_reg, paos, admin_status, PRM_PORT_UP);
+	PRM_SET(paos_reg, paos, ase, 1);
+	ret = access_register(dev, PRM_REG_PAOS, PRM_ACCESS_REGISTER_IN_OP_MOD_WRITE, paos);
+	for (int i = 0; ret == 0 && i < LINK_WAITS; i++) {
+		ret = mlx_link_up(&dev->base);
+		if (ret == 0)
+			usleep(LINK_WAIT_US);
+	}
+	/* The only events so far are of our own doing. */
+	while (dev->access->next_event(dev, &eqe))
+		continue;
+	return ret < 0 ? ret : 0;
+}
+
+int
+mlx_owner_start_port(struct mlx_dev *dev, uint32_t ip_mtu, const uint8_t ip[16])
+{
+	struct rdmadev_info *info = &dev->base.info;
+	struct rte_ether_addr mac;
+	int ret;
+
+	memcpy(&mac, info->mac, sizeof(mac));
+	if (rte_is_zero_ether_addr(&mac))
+		return rdev_fail(EADDRNOTAVAIL,
+				 "the function has no MAC address: for a virtual function, run `ip "
+				 "link set PF vf N mac ADDRESS` on its host");
+	info->mtu = mlx_payload_mtu(ip_mtu);
+	ret = set_port_mtu(dev, ip_mtu) ?: set_vport(dev, ip_mtu) ?: enter_l2_table(dev);
+	return ret ?: set_gid(dev, ip) ?: raise_link(dev);
+}

@@ -1,0 +1,377 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/*
+ * Reaching a card that is bound to vfio-pci. libmlx5 starts its firmware and carries commands.
+ *
+ * Of the provider's objects we use only umems and one EQ. Its memory regions lose track of bus
+ * addresses in one way before rdma-core 47 and in another since, and it has only one UAR.
+ */
+
+#include <inttypes.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "devargs.h"
+#include "mlx_queue.h"
+#include "owner.h"
+#include "vfio_guard.h"
+
+#define SERVICE_US 10000
+#define MAX_TIMEOUT_S 3600
+
+struct vfio_options {
+	uint8_t ip[16];
+	uint32_t mtu;
+	uint32_t timeout_s;
+};
+
+struct mlx_vfio {
+	struct mlx_owner owner;
+	struct mlx_card card;
+	char description[192];
+	struct vfio_guard *guard;
+	uint8_t *bar;
+	int events_fd;
+};
+
+static struct vfio_guard *
+guard_of(const struct mlx_dev *dev)
+{
+	return ((const struct mlx_vfio *)dev)->guard;
+}
+
+/* Jobs, which run on the guard's thread. */
+
+static int
+open_job(struct vfio_state *state)
+{
+	struct mlx5dv_vfio_context_attr attr = {.pci_name = state->name};
+
+	errno = ENODEV;
+	state->devices = mlx5dv_get_vfio_device_list(&attr);
+	if (state->devices != NULL)
+		state->context = ibv_open_device(state->devices[0]);
+	if (state->context != NULL)
+		state->uar = mlx5dv_devx_alloc_uar(state->context, MLX5DV_UAR_ALLOC_TYPE_NC);
+	if (state->uar != NULL)
+		state->vector = mlx5dv_devx_alloc_msi_vector(state->context);
+	return state->vector != NULL ? 0 : errno ?: EIO;
+}
+
+static int
+create_eq_job(struct vfio_state *state)
+{
+	state->eq = mlx5dv_devx_create_eq(state->context, state->in, PRM_SIZE(create_eq_in),
+					  state->out, PRM_SIZE(create_eq_out));
+	return state->eq != NULL ? 0 : errno ?: EIO;
+}
+
+static int
+close_job(struct vfio_state *state)
+{
+	if (state->eq != NULL)
+		mlx5dv_devx_destroy_eq(state->eq);
+	if (state->vector != NULL)
+		mlx5dv_devx_free_msi_vector(state->vector);
+	if (state->uar != NULL)
+		mlx5dv_devx_free_uar(state->uar);
+	if (state->context != NULL)
+		ibv_close_device(state->context);
+	if (state->devices != NULL)
+		ibv_free_device_list(state->devices);
+	return 0;
+}
+
+static int
+command_job(struct vfio_state *state)
+{
+	int error = mlx5dv_devx_general_cmd(state->context, state->in, state->in_size, state->out,
+					    state->out_size);
+
+	return error == EREMOTEIO ? 0 : error;
+}
+
+static int
+register_job(struct vfio_state *state)
+{
+	state->umem = mlx5dv_devx_umem_reg(state->context, state->addr, state->size, state->access);
+	return state->umem != NULL ? 0 : errno ?: EIO;
+}
+
+static int
+deregister_job(struct vfio_state *state)
+{
+	return mlx5dv_devx_umem_dereg(state->umem);
+}
+
+/** Turn a job's result into ours. @param pinning The bytes that it tried to pin. */
+static int
+explain(int result, const char *doing, size_t pinning)
+{
+	uint64_t limit = result == ENOMEM && pinning > 0 ? mlx_locked_memory_limit() : UINT64_MAX;
+
+	if (result <= 0)
+		return result;
+	if (limit != UINT64_MAX)
+		return rdev_fail(
+			ENOMEM,
+			"cannot %s: %zu KiB more would pass the locked-memory limit of %" PRIu64
+			" KiB; raise it with: sudo prlimit --memlock=unlimited --pid $$",
+			doing, (pinning + 1023) >> 10, limit >> 10);
+	if (result == EFAULT)
+		return rdev_fail(
+			EFAULT, "cannot %s: under VFIO it must all be mapped, and writable", doing);
+	return rdev_fail(result, "libmlx5 could not %s: %s", doing, strerror(result));
+}
+
+static int
+vfio_command(struct mlx_dev *dev, const struct mlx_object *on __rte_unused,
+	     struct mlx_command command)
+{
+	struct vfio_state *state;
+	int ret;
+
+	if (command.in_size > VFIO_MAX_COMMAND || command.out_size > VFIO_MAX_COMMAND)
+		return rdev_fail(E2BIG, "a firmware command is longer than %zu bytes",
+				 VFIO_MAX_COMMAND);
+	state = vfio_guard_enter(guard_of(dev));
+	if (state == NULL)
+		return -EIO;
+	memcpy(state->in, command.in, command.in_size);
+	state->in_size = command.in_size;
+	state->out_size = command.out_size;
+	ret = explain(vfio_guard_run(guard_of(dev), command_job), "run a command", 0);
+	if (ret == 0)
+		memcpy(command.out, state->out, command.out_size);
+	vfio_guard_leave(guard_of(dev));
+	return ret;
+}
+
+static int
+vfio_umem_register(struct mlx_dev *dev, void *addr, size_t size, bool writable,
+		   struct mlx_object *umem)
+{
+	struct vfio_state *state = vfio_guard_enter(guard_of(dev));
+	int ret;
+
+	if (state == NULL)
+		return -EIO;
+	state->addr = addr;
+	state->size = size;
+	state->access = writable ? IBV_ACCESS_LOCAL_WRITE : 0;
+	ret = explain(vfio_guard_run(guard_of(dev), register_job), "register the memory", size);
+	if (ret == 0)
+		*umem = (struct mlx_object){state->umem->umem_id, PRM_CMD_OP_CREATE_UMEM,
+					    state->umem};
+	vfio_guard_leave(guard_of(dev));
+	return ret;
+}
+
+static void
+vfio_umem_deregister(struct mlx_dev *dev, struct mlx_object *umem)
+{
+	struct vfio_state *state = vfio_guard_enter(guard_of(dev));
+
+	if (state != NULL) {
+		state->umem = umem->handle;
+		if (vfio_guard_run(guard_of(dev), deregister_job) > 0)
+			RDEV_LOG(ERR, "the firmware would not release umem 0x%x", umem->id);
+		vfio_guard_leave(guard_of(dev));
+	}
+	*umem = (struct mlx_object){0};
+}
+
+/* The BAR is mapped uncached, so there is no BlueFlame. */
+static int
+vfio_uar_alloc(struct mlx_dev *dev, struct mlx_uar *uar)
+{
+	int ret = mlx_owner_uar_alloc(dev, uar);
+
+	uar->page = ((struct mlx_vfio *)dev)->bar + (size_t)uar->object.id * PRM_ADAPTER_PAGE_SIZE;
+	return ret;
+}
+
+/*
+ * The provider must see its events, or the firmware's requests for pages go unanswered. Its call
+ * for that is the one that can abort, but it also sees them while it waits for any command.
+ */
+static uint32_t
+vfio_service(struct mlx_dev *dev)
+{
+	struct pollfd events = {.fd = ((struct mlx_vfio *)dev)->events_fd, .events = POLLIN};
+	bool waiting;
+
+	if (vfio_guard_enter(guard_of(dev)) == NULL)
+		return SERVICE_US;
+	waiting = vfio_guard_check(guard_of(dev)) && poll(&events, 1, 0) > 0;
+	vfio_guard_leave(guard_of(dev));
+	if (waiting)
+		mlx_short_command(dev, NULL, PRM_CMD_OP_NOP, 0, 0);
+	return SERVICE_US;
+}
+
+static int
+vfio_close(struct mlx_dev *dev)
+{
+	struct vfio_guard *guard = guard_of(dev);
+	int ret = 0;
+
+	if (guard != NULL) {
+		if (vfio_guard_enter(guard) != NULL) {
+			/* The job unmaps the BAR, so only the deadline guards it. */
+			vfio_guard_watch(guard, NULL);
+			vfio_guard_run(guard, close_job);
+			vfio_guard_leave(guard);
+		}
+		ret = mlx_dev_check(dev);
+		vfio_guard_destroy(guard);
+	}
+	free(dev);
+	return ret;
+}
+
+static const struct mlx_access vfio_access = {
+	.command = vfio_command,
+	.object_create = mlx_owner_object_create,
+	.object_destroy = mlx_owner_object_destroy,
+	.pd_alloc = mlx_owner_pd_alloc,
+	.uar_alloc = vfio_uar_alloc,
+	.umem_register = vfio_umem_register,
+	.umem_deregister = vfio_umem_deregister,
+	.mr_register = mlx_owner_mr_register,
+	.mr_deregister = mlx_owner_mr_deregister,
+	.resolve = mlx_owner_resolve,
+	.next_event = mlx_owner_next_event,
+	.service = vfio_service,
+	.close = vfio_close,
+	.submit = mlx_submit,
+	.poll = mlx_poll,
+};
+
+/* The provider's own EQ drops what we need to hear, so we make another. */
+static int
+start_provider(struct mlx_vfio *vfio, struct vfio_state *state)
+{
+	int ret = explain(vfio_guard_open(vfio->guard, open_job), "start the card",
+			  MLX_MIN_LOCKED_MEMORY);
+	struct mlx_uar uar = {0};
+
+	if (ret != 0)
+		return ret;
+	uar.object.id = state->uar->page_id;
+	uar.page = state->uar->base_addr;
+	vfio->bar = uar.page - (size_t)uar.object.id * PRM_ADAPTER_PAGE_SIZE;
+	vfio->events_fd = mlx5dv_vfio_get_events_fd(state->context);
+	vfio_guard_watch(vfio->guard, vfio->bar);
+
+	mlx_owner_eq_command(&uar, state->in);
+	PRM_SET(eqc, PRM_AT(create_eq_in, state->in, eq_context_entry), intr,
+		state->vector->vector);
+	ret = explain(vfio_guard_run(vfio->guard, create_eq_job), "create an event queue",
+		      sizeof(struct prm_eqe) << MLX_LOG_EQ_SIZE);
+	if (ret != 0)
+		return ret;
+	vfio->owner.dev.eqn = PRM_GET(create_eq_out, state->out, eq_number);
+	mlx_owner_eq_attach(&vfio->owner, state->eq->vaddr, &uar);
+	return 0;
+}
+
+static int
+take_card(struct mlx_vfio *vfio, const char *address, uint32_t timeout_s)
+{
+	struct mlx_card *card = &vfio->card;
+	struct mlx_dev *dev = &vfio->owner.dev;
+	int ret = mlx_card_find(address, card);
+
+	if (ret < 0)
+		return ret;
+	mlx_card_check(card);
+	if (card->pub.error < 0)
+		return rdev_fail(-card->pub.error, "cannot use card %s: %s. To fix it: %s",
+				 card->name, card->problem, card->fix);
+	if (sysconf(_SC_PAGESIZE) != PRM_ADAPTER_PAGE_SIZE)
+		return rdev_fail(ENOTSUP, "libmlx5's VFIO provider assumes pages of 4 KiB: boot a "
+					  "kernel that has them");
+	snprintf(vfio->description, sizeof(vfio->description), "%s, through VFIO", card->model);
+	dev->base.info = (struct rdmadev_info){.name = card->name,
+					       .description = vfio->description,
+					       .numa_node = card->pub.numa_node};
+	dev->base.service_fd = -1;
+	ret = vfio_guard_create(dev, card, timeout_s, &vfio->guard);
+	if (ret < 0)
+		return ret;
+	ret = start_provider(vfio, vfio_guard_enter(vfio->guard));
+	vfio_guard_leave(vfio->guard);
+	return ret;
+}
+
+static bool
+parse_timeout(const struct devarg *arg, const char *text, void *out)
+{
+	return devarg_u32(arg, text, out) && *(uint32_t *)out > 0;
+}
+
+static int
+vfio_open(const char *address, const char *text, struct rdmadev **out)
+{
+	static const struct devarg keys[] = {
+		{"ip", devarg_own_ip, offsetof(struct vfio_options, ip), 0, false,
+		 DEVARG_OWN_IP_ALLOWED},
+		{"mtu", devarg_u32, offsetof(struct vfio_options, mtu), UINT16_MAX, false,
+		 "the network's IP MTU, such as 1500 or 9000"},
+		{"timeout", parse_timeout, offsetof(struct vfio_options, timeout_s), MAX_TIMEOUT_S,
+		 false, "1 to 3600 seconds"},
+		{0},
+	};
+	struct vfio_options options = {.mtu = 1500, .timeout_s = 60};
+	struct mlx_vfio *vfio;
+	struct mlx_dev *dev;
+	char why[256];
+	int ret;
+
+	if (devargs_parse(text, keys, &options, why, sizeof(why)) < 0)
+		return rdev_fail(EINVAL, "%s: %s", address, why);
+	vfio = rdev_zalloc(sizeof(*vfio));
+	if (vfio == NULL)
+		return -ENOMEM;
+	dev = &vfio->owner.dev;
+	dev->access = &vfio_access;
+	ret = take_card(vfio, address, options.timeout_s) ?: mlx_dev_start(dev);
+	if (ret == 0)
+		ret = mlx_owner_start_port(dev, options.mtu, options.ip);
+	if (ret < 0) {
+		vfio_close(dev);
+		return ret;
+	}
+	*out = &dev->base;
+	return 0;
+}
+
+static bool
+is_pci_address(const char *name)
+{
+	struct rte_pci_addr address;
+
+	return rte_pci_addr_parse(name, &address) == 0;
+}
+
+/* Any other PCI device, or a card that the kernel keeps, may be meant for a driver of DPDK's. */
+static bool
+is_vfio_card(const char *name)
+{
+	struct mlx_card card;
+
+	return mlx_card_find(name, &card) == 0 && (card.pub.flags & RDMADEV_CARD_EXCLUSIVE) != 0;
+}
+
+const struct rdev_driver mlx_vfio_driver = {
+	.names = "a card's PCI address",
+	.claims = is_pci_address,
+	.takes_from_eal = is_vfio_card,
+	.list = mlx_cards_list,
+	.open = vfio_open,
+};

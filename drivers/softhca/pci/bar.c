@@ -1,0 +1,109 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* BAR 0: the initialisation segment, with the card's health, and the UAR pages. */
+
+#include <rte_bitops.h>
+#include <rte_cycles.h>
+#include <rte_common.h>
+
+#include "pci.h"
+
+#define COMMAND_INTERFACE_REVISION 5
+#define FIRMWARE_MAJOR 16 /* a ConnectX-5's */
+#define FIRMWARE_MINOR 35
+#define HEALTH_BEATS_PER_SECOND 100
+#define SEND_REGISTER_HALF 256
+
+void
+shca_bar_reset(struct softhca_pci *pci)
+{
+	uint8_t *segment = memset(pci->initial_segment, 0, sizeof(pci->initial_segment));
+
+	PRM_SET(initial_seg, segment, fw_rev_major, FIRMWARE_MAJOR);
+	PRM_SET(initial_seg, segment, fw_rev_minor, FIRMWARE_MINOR);
+	PRM_SET(initial_seg, segment, cmd_interface_rev, COMMAND_INTERFACE_REVISION);
+	PRM_SET(initial_seg, segment, log_cmdq_size, rte_log2_u32(PRM_MAX_COMMANDS));
+	PRM_SET(initial_seg, segment, log_cmdq_stride, SHCA_LOG_COMMAND_STRIDE);
+}
+
+void
+shca_pci_die(struct softhca_pci *pci)
+{
+	uint8_t *health = PRM_AT(initial_seg, pci->initial_segment, health_buffer);
+
+	pci->dead = true;
+	if (pci->fate.death == SOFTHCA_ASSERT) {
+		PRM_SET(health_buffer, health, rfr, 1);
+		PRM_SET(health_buffer, health, synd,
+			PRM_INITIAL_SEG_HEALTH_SYNDROME_FW_INTERNAL_ERR);
+	}
+}
+
+void
+shca_bar_read(struct softhca_pci *pci, uint32_t offset, uint8_t *bytes, uint32_t size)
+{
+	if (!pci->dead || pci->fate.death == SOFTHCA_HANG)
+		PRM_SET(initial_seg, pci->initial_segment, health_counter,
+			rte_rdtsc() / (rte_get_tsc_hz() / HEALTH_BEATS_PER_SECOND));
+	if (pci->dead && pci->fate.death == SOFTHCA_UNPLUG)
+		memset(bytes, UINT8_MAX, size);
+	else if (offset + size <= SHCA_INITIAL_SEGMENT_SIZE)
+		memcpy(bytes, pci->initial_segment + offset, size);
+	else
+		memset(bytes, 0, size);
+}
+
+static void
+write_initial_segment(struct softhca_pci *pci, uint32_t offset, uint32_t value)
+{
+	uint8_t *segment = pci->initial_segment;
+	uint64_t queue = prm_load64(PRM_AT(initial_seg, segment, cmdq_phy_addr_63_32));
+
+	if (offset == PRM_OFFSET(initial_seg, cmdq_phy_addr_63_32))
+		PRM_SET(initial_seg, segment, cmdq_phy_addr_63_32, value);
+	else if (offset == PRM_OFFSET(initial_seg, cmdq_phy_addr_31_12))
+		PRM_SET(initial_seg, segment, cmdq_phy_addr_31_12, value >> PRM_ADAPTER_PAGE_SHIFT);
+	else if (offset == PRM_OFFSET(initial_seg, command_doorbell_vector))
+		shca_commands_run(pci, RTE_ALIGN_FLOOR(queue, PRM_ADAPTER_PAGE_SIZE), value);
+}
+
+/* A send doorbell is eight bytes, which may come as two words. The second starts the work. */
+static void
+write_uar(struct softhca_pci *pci, uint32_t uar, uint32_t offset, rte_be32_t word)
+{
+	uint8_t *page = softhca_uar_page(pci->hca, uar);
+	uint32_t in_register = (offset - PRM_BF_OFFSET) & ~SEND_REGISTER_HALF;
+
+	if (offset == PRM_EQ_DOORBELL_ARM || offset == PRM_EQ_DOORBELL_UPDATE)
+		softhca_eq_doorbell(pci->hca, uar, rte_be_to_cpu_32(word),
+				    offset == PRM_EQ_DOORBELL_ARM);
+	if (page == NULL || in_register > sizeof(word))
+		return;
+	memcpy(page + offset, &word, sizeof(word));
+	if (in_register == 0)
+		return;
+	if (++pci->doorbells == pci->fate.after_doorbells && pci->doorbells != 0)
+		shca_pci_die(pci);
+	else
+		softhca_doorbell(pci->hca, uar);
+}
+
+/* Registers take whole words, and other writes are ignored. */
+void
+shca_bar_write(struct softhca_pci *pci, uint32_t offset, const uint8_t *bytes, uint32_t size)
+{
+	rte_be32_t word;
+
+	if ((offset | size) % sizeof(word) != 0)
+		return;
+	for (uint32_t at = offset; at < offset + size && !pci->dead; at += sizeof(word)) {
+		memcpy(&word, bytes + (at - offset), sizeof(word));
+		if (at < SHCA_INITIAL_SEGMENT_SIZE)
+			write_initial_segment(pci, at, rte_be_to_cpu_32(word));
+		else
+			write_uar(pci, at / PRM_ADAPTER_PAGE_SIZE, at % PRM_ADAPTER_PAGE_SIZE,
+				  word);
+	}
+}

@@ -1,0 +1,127 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* The command queue. An entry holds 16 bytes each way, and chains of mailboxes hold the rest. */
+
+#include <stdlib.h>
+
+#include <rte_common.h>
+
+#include "pci.h"
+
+#define INLINE_SIZE 16u
+#define MIN_SIZE 8u
+#define MAX_SIZE (16u << 20) /* a list of pages for 8 GiB */
+#define POINTER_FLAGS UINT64_C(0x1ff)
+
+static uint8_t *
+reach(struct softhca_pci *pci, uint64_t iova, size_t size)
+{
+	uint64_t run;
+	uint8_t *at = shca_pci_translate(pci, iova, true, &run);
+
+	return at != NULL && run >= size ? at : NULL;
+}
+
+enum transfer { CHECK, FETCH, STORE };
+
+/** Walk a chain for the bytes of a message that its entry lacks. @return A delivery status. */
+static uint8_t
+walk_chain(struct softhca_pci *pci, const uint8_t *pointer, uint8_t token, uint8_t *message,
+	   uint32_t size, enum transfer transfer)
+{
+	for (uint32_t done = INLINE_SIZE, number = 0; done < size;
+	     done += PRM_CMD_DATA_BLOCK_SIZE, number++) {
+		uint8_t *box =
+			reach(pci, prm_load64(pointer) & ~POINTER_FLAGS, PRM_SIZE(cmd_if_box));
+		uint32_t part = RTE_MIN(size - done, (uint32_t)PRM_CMD_DATA_BLOCK_SIZE);
+
+		if (box == NULL)
+			return PRM_CMD_DELIVERY_STAT_FW_ERR;
+		if (PRM_GET(cmd_if_box, box, block_number) != number)
+			return PRM_CMD_DELIVERY_STAT_BAD_BLK_NUM_ERR;
+		if (PRM_GET(cmd_if_box, box, token) != token)
+			return PRM_CMD_DELIVERY_STAT_TOK_ERR;
+		if (transfer == FETCH)
+			memcpy(message + done, PRM_AT(cmd_if_box, box, mailbox_data), part);
+		else if (transfer == STORE)
+			memcpy(PRM_AT(cmd_if_box, box, mailbox_data), message + done, part);
+		pointer = PRM_AT(cmd_if_box, box, next_pointer_63_32);
+	}
+	return 0;
+}
+
+/** @param entry Our own copy, which gets the start of the answer. @return A delivery status. */
+static uint8_t
+run_entry(struct softhca_pci *pci, uint8_t *entry)
+{
+	const uint8_t *in_chain = PRM_AT(cmd_queue_entry, entry, input_mailbox_pointer_63_32);
+	const uint8_t *out_chain = PRM_AT(cmd_queue_entry, entry, output_mailbox_pointer_63_32);
+	uint32_t in_size = PRM_GET(cmd_queue_entry, entry, input_length);
+	uint32_t out_size = PRM_GET(cmd_queue_entry, entry, output_length);
+	uint8_t token = PRM_GET(cmd_queue_entry, entry, token),
+		status = PRM_CMD_DELIVERY_STAT_FW_ERR, *in, *out;
+
+	if (PRM_GET(cmd_queue_entry, entry, type) != PRM_PCI_CMD_XPORT)
+		return PRM_CMD_DELIVERY_STAT_CMD_DESCR_ERR;
+	if (in_size < MIN_SIZE || in_size > MAX_SIZE)
+		return PRM_CMD_DELIVERY_STAT_IN_LENGTH_ERR;
+	if (out_size < MIN_SIZE || out_size > MAX_SIZE)
+		return PRM_CMD_DELIVERY_STAT_OUT_LENGTH_ERR;
+	in = malloc(in_size);
+	out = malloc(out_size);
+	if (in != NULL && out != NULL) {
+		memcpy(in, PRM_AT(cmd_queue_entry, entry, command_input_inline_data),
+		       RTE_MIN(in_size, INLINE_SIZE));
+		status = walk_chain(pci, in_chain, token, in, in_size, FETCH)
+				 ?: walk_chain(pci, out_chain, token, out, out_size, CHECK);
+		if (status == 0) {
+			softhca_command(pci->hca, in, in_size, out, out_size);
+			memcpy(PRM_AT(cmd_queue_entry, entry, command_output_inline_data), out,
+			       RTE_MIN(out_size, INLINE_SIZE));
+			status = walk_chain(pci, out_chain, token, out, out_size, STORE);
+		}
+	}
+	free(in);
+	free(out);
+	return status;
+}
+
+/** @return Whether the slot held a command, which is now done. */
+static bool
+run_slot(struct softhca_pci *pci, uint64_t iova)
+{
+	uint8_t entry[PRM_SIZE(cmd_queue_entry)], *slot = reach(pci, iova, sizeof(entry));
+	uint8_t *answer = PRM_AT(cmd_queue_entry, entry, command_output_inline_data), status;
+
+	if (slot == NULL)
+		return false;
+	memcpy(entry, slot, sizeof(entry));
+	if (!PRM_GET(cmd_queue_entry, entry, ownership))
+		return false;
+	if (pci->fate.on_command != 0 &&
+	    PRM_GET(nop_in, PRM_AT(cmd_queue_entry, entry, command_input_inline_data), opcode) ==
+		    pci->fate.on_command) {
+		shca_pci_die(pci);
+		return false;
+	}
+	status = run_entry(pci, entry);
+	/* libmlx5 does not look at the delivery status, so the answer fails too. */
+	if (status != 0)
+		PRM_SET(nop_out, answer, status, PRM_CMD_STAT_INT_ERR);
+	PRM_SET(cmd_queue_entry, entry, status, status);
+	PRM_SET(cmd_queue_entry, entry, ownership, 0);
+	memcpy(slot + (answer - entry), answer, INLINE_SIZE);
+	__atomic_store_n(&slot[sizeof(entry) - 1], entry[sizeof(entry) - 1], __ATOMIC_RELEASE);
+	return true;
+}
+
+void
+shca_commands_run(struct softhca_pci *pci, uint64_t queue, uint32_t slots)
+{
+	for (uint64_t slot = 0; slot < PRM_MAX_COMMANDS; slot++)
+		if ((slots >> slot & 1) != 0 &&
+		    run_slot(pci, queue + (slot << SHCA_LOG_COMMAND_STRIDE)))
+			softhca_commands_done(pci->hca, UINT32_C(1) << slot);
+}

@@ -1,0 +1,70 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Configuration space: a ConnectX-5's identity, with PCI Express and MSI-X. */
+
+#include <rte_common.h>
+
+#include "pci.h"
+
+enum { EXPRESS = 0x60, MSIX = 0x9c };
+
+#define LINK_8GT_X16 (PCI_EXP_LNKSTA_CLS_8_0GB | 16 << PCI_EXP_LNKSTA_NLW_SHIFT)
+
+static const struct {
+	uint16_t offset;
+	uint8_t size;
+	uint32_t value;
+	uint32_t writable;
+} registers[] = {
+	{PCI_VENDOR_ID, 2, 0x15b3, 0},
+	{PCI_DEVICE_ID, 2, 0x1017, 0},
+	{PCI_COMMAND, 2, 0, PCI_COMMAND_MEMORY | PCI_COMMAND_MASTER | PCI_COMMAND_INTX_DISABLE},
+	{PCI_STATUS, 2, PCI_STATUS_CAP_LIST, 0},
+	{PCI_CLASS_DEVICE, 2, 0x0200, 0}, /* Ethernet */
+	{PCI_CACHE_LINE_SIZE, 1, 0, UINT8_MAX},
+	{PCI_BASE_ADDRESS_0, 4, PCI_BASE_ADDRESS_MEM_TYPE_64 | PCI_BASE_ADDRESS_MEM_PREFETCH,
+	 ~(SHCA_BAR_SIZE - 1u)},
+	{PCI_BASE_ADDRESS_1, 4, 0, UINT32_MAX},
+	{PCI_SUBSYSTEM_VENDOR_ID, 2, 0x15b3, 0},
+	{PCI_CAPABILITY_LIST, 1, EXPRESS, 0},
+
+	{EXPRESS + PCI_CAP_LIST_ID, 2, PCI_CAP_ID_EXP | MSIX << 8, 0},
+	{EXPRESS + PCI_EXP_FLAGS, 2, 2, 0}, /* version 2, an endpoint */
+	{EXPRESS + PCI_EXP_DEVCAP, 4, PCI_EXP_DEVCAP_FLR, 0},
+	{EXPRESS + PCI_EXP_DEVCTL, 2, 0, UINT16_MAX & ~PCI_EXP_DEVCTL_BCR_FLR},
+	{EXPRESS + PCI_EXP_LNKCAP, 4, LINK_8GT_X16, 0},
+	{EXPRESS + PCI_EXP_LNKSTA, 2, LINK_8GT_X16, 0},
+
+	{MSIX + PCI_CAP_LIST_ID, 2, PCI_CAP_ID_MSIX, 0},
+	{MSIX + PCI_MSIX_FLAGS, 2, SHCA_VECTORS - 1,
+	 PCI_MSIX_FLAGS_ENABLE | PCI_MSIX_FLAGS_MASKALL},
+	{MSIX + PCI_MSIX_TABLE, 4, SHCA_MSIX_TABLE_AT, 0},
+	{MSIX + PCI_MSIX_PBA, 4, SHCA_MSIX_PBA_AT, 0},
+};
+
+void
+shca_config_reset(struct softhca_pci *pci)
+{
+	for (size_t i = 0; i < RTE_DIM(registers); i++) {
+		for (uint32_t byte = 0; byte < registers[i].size; byte++) {
+			pci->config[registers[i].offset + byte] =
+				(uint8_t)(registers[i].value >> 8 * byte);
+			pci->config_writable[registers[i].offset + byte] =
+				(uint8_t)(registers[i].writable >> 8 * byte);
+		}
+	}
+}
+
+void
+shca_config_write(struct softhca_pci *pci, uint32_t offset, const uint8_t *bytes, uint32_t size)
+{
+	uint32_t reset_at = EXPRESS + PCI_EXP_DEVCTL + 1 - offset;
+
+	for (uint32_t i = 0; i < size; i++)
+		pci->config[offset + i] ^=
+			(pci->config[offset + i] ^ bytes[i]) & pci->config_writable[offset + i];
+	if (reset_at < size && (bytes[reset_at] & PCI_EXP_DEVCTL_BCR_FLR >> 8) != 0)
+		shca_pci_reset(pci);
+}

@@ -1,0 +1,104 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* The PCI function as a whole: its bus, its interrupts and its reset. */
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "pci.h"
+
+static bool
+is_bus_master(const struct softhca_pci *pci)
+{
+	return (pci->config[PCI_COMMAND] & PCI_COMMAND_MASTER) != 0 && !pci->dead;
+}
+
+uint8_t *
+shca_pci_translate(void *context, uint64_t iova, bool write, uint64_t *run)
+{
+	struct softhca_pci *pci = context;
+
+	return is_bus_master(pci) ? shca_mappings_find(&pci->mappings, iova, write, run) : NULL;
+}
+
+static void
+interrupt(void *context, uint32_t vector)
+{
+	struct softhca_pci *pci = context;
+
+	if (is_bus_master(pci) && pci->interrupts[vector] >= 0)
+		eventfd_write(pci->interrupts[vector], 1);
+}
+
+void
+shca_pci_set_interrupt(struct softhca_pci *pci, uint32_t vector, int fd)
+{
+	if (pci->interrupts[vector] >= 0)
+		close(pci->interrupts[vector]);
+	pci->interrupts[vector] = fd;
+}
+
+void
+shca_pci_reset(struct softhca_pci *pci)
+{
+	pci->dead = false;
+	pci->doorbells = 0;
+	softhca_reset(pci->hca);
+	shca_config_reset(pci);
+	shca_bar_reset(pci);
+}
+
+void
+shca_pci_detach(struct softhca_pci *pci)
+{
+	shca_pci_reset(pci);
+	shca_mappings_clear(&pci->mappings);
+	for (uint32_t vector = 0; vector < SHCA_VECTORS; vector++)
+		shca_pci_set_interrupt(pci, vector, -1);
+}
+
+int
+softhca_pci_create(const struct softhca_options *options, const struct softhca_fate *fate,
+		   struct softhca_pci **out, char why[SOFTHCA_WHY_SIZE])
+{
+	struct softhca_pci *pci = calloc(1, sizeof(*pci));
+	struct softhca_bus bus = {
+		.translate = shca_pci_translate,
+		.context = pci,
+		.interrupt = interrupt,
+		.vectors = SHCA_VECTORS,
+		.uar_pages = SHCA_UAR_PAGES,
+		.lends_pages = true,
+	};
+	struct softhca_options trapped = *options;
+	int ret;
+
+	if (pci == NULL) {
+		snprintf(why, SOFTHCA_WHY_SIZE, "out of memory for the PCI device");
+		return -ENOMEM;
+	}
+	/* Each write to the BAR is a message, so a WQE would come in many pieces. */
+	trapped.blueflame = false;
+	ret = softhca_create(&trapped, &bus, NULL, &pci->hca, why);
+	if (ret < 0) {
+		free(pci);
+		return ret;
+	}
+	pci->fate = *fate;
+	memset(pci->interrupts, -1, sizeof(pci->interrupts));
+	shca_pci_reset(pci);
+	*out = pci;
+	return 0;
+}
+
+void
+softhca_pci_destroy(struct softhca_pci *pci)
+{
+	softhca_destroy(pci->hca);
+	free(pci);
+}

@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Listing cards, and choosing the default device. */
+
+#include <stdio.h>
+
+#include <rte_string_fns.h>
+
+#include "private.h"
+
+#define SOFTWARE_DEVICE "soft"
+
+int
+rdmadev_list(rdmadev_card_visitor *visit, void *arg)
+{
+	int ret = visit != NULL ? 0 : rdev_null_argument();
+
+	for (size_t i = 0; rdev_drivers[i] != NULL && ret == 0; i++)
+		if (rdev_drivers[i]->list != NULL)
+			ret = rdev_drivers[i]->list(visit, arg);
+	return ret;
+}
+
+struct census {
+	char *name;
+	unsigned int cards;
+	unsigned int usable;
+};
+
+static int
+count_card(const struct rdmadev_card *card, void *arg)
+{
+	struct census *census = arg;
+
+	if (census->cards++ == 0 && card->error < 0)
+		rdev_set_error("no card is usable; name `" SOFTWARE_DEVICE
+			       "` for the software HCA. Card %s: %s. To fix it: %s",
+			       card->name, card->problem, card->fix);
+	if (card->error == 0 && census->usable++ == 0)
+		rte_strlcpy(census->name, card->name, RDMADEV_NAME_STRLEN);
+	return 0;
+}
+
+int
+rdmadev_default_name(char name[RDMADEV_NAME_STRLEN])
+{
+	struct census census = {.name = name};
+	int ret = name != NULL ? rdmadev_list(count_card, &census) : rdev_null_argument();
+
+	if (ret != 0)
+		return ret;
+	if (census.cards == 0)
+		rte_strlcpy(name, SOFTWARE_DEVICE, RDMADEV_NAME_STRLEN);
+	if (census.usable > 1)
+		return rdev_fail(ENODEV, "%u cards are usable: name one, such as %s", census.usable,
+				 name);
+	return census.cards > 0 && census.usable == 0 ? -ENODEV : 0;
+}

@@ -1,0 +1,201 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* What only a card goes through: being taken again, many registrations, and death. */
+
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <rte_eal.h>
+
+#include "fixture.h"
+
+static void
+it_opens_again_after_a_close(void **state)
+{
+	for (int i = 0; i < 3; i++) {
+		struct pair *pair;
+
+		pair_setup(state);
+		pair = *state;
+		assert_ptr_equal(pair->a.dev, pair->b.dev);
+		assert_int_equal(rdmadev_link_up(pair->a.dev), 1);
+		assert_int_equal(rdmadev_info(pair->a.dev)->mtu, 1024);
+		assert_int_equal(rdmadev_info(pair->a.dev)->page_size, 2 << 20);
+		connect_pair(pair);
+		expect_working(&pair->a);
+		pair_teardown(state);
+	}
+}
+
+/* libmlx5's own regions fail here: by crossing a large power of two, or by being released. */
+static void
+two_thousand_registrations_of_mixed_sizes(void **state)
+{
+	enum { LIVE = 16, SPAN = 1 << 20 };
+	const size_t gib = (size_t)1 << 30;
+	uint8_t *space = mmap(NULL, 2 * gib, PROT_READ | PROT_WRITE,
+			      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	uint8_t *middle = RTE_PTR_ALIGN_CEIL(space + SPAN, gib);
+	struct pair *pair = *state;
+	struct rdmadev_mr *live[LIVE] = {0};
+	uint64_t random = 1;
+
+	connect_pair(pair);
+	for (uint64_t i = 0; i < 2000; i++) {
+		uint32_t size =
+			8 +
+			random_below(&random, 1u << random_below(&random, i % 50 == 0 ? 21 : 16));
+		uint8_t *start = middle - random_below(&random, i % 2 == 0 ? size : SPAN);
+		struct rdmadev_mr **mr = &live[random_below(&random, LIVE)];
+
+		assert_ok(rdmadev_mr_deregister(*mr));
+		assert_ok(rdmadev_mr_register(pair->b.dev, NULL, start, size, RDMADEV_ACCESS_ALL,
+					      mr));
+		assert_ok(rdmadev_write(pair->a.qp, i, rdmadev_inline_sge(&i, 8),
+					rdmadev_mr_remote(*mr, size - 8), NOW | RDMADEV_F_INLINE));
+		expect_ok(&pair->a, i, RDMADEV_OP_WRITE);
+		assert_memory_equal(start + size - 8, &i, 8);
+	}
+	for (size_t i = 0; i < LIVE; i++)
+		assert_ok(rdmadev_mr_deregister(live[i]));
+	munmap(space, 2 * gib);
+}
+
+static void
+an_mtu_past_the_ports_is_refused(void **state __rte_unused)
+{
+	struct rdmadev *dev;
+	char name[64];
+
+	snprintf(name, sizeof(name), "%s,mtu=20000", device_name);
+	assert_refused(rdmadev_open(name, &dev), EINVAL, "give 576 to 9978");
+	assert_ok(rdmadev_open(device_name, &dev));
+	assert_ok(rdmadev_close(dev));
+}
+
+static void
+expect_dead(struct pair *pair, const char *why)
+{
+	struct rdmadev_cq *cq;
+
+	assert_int_equal(next_event(&pair->a).type, RDMADEV_EVENT_DEVICE_FAILED);
+	assert_refused(rdmadev_cq_create(pair->a.dev, NULL, &cq), EIO, why);
+	assert_int_equal(query(pair->a.qp).cause, RDMADEV_DEVICE_ERROR);
+	expect_quiet(pair);
+	assert_refused(rdmadev_close(pair->a.dev), EIO, why);
+}
+
+static void
+dies_in_traffic(void **state)
+{
+	enum { RECEIVES = 300 };
+	struct pair *pair = *state;
+	struct side *a = &pair->a, *b = &pair->b;
+	uint64_t posted = 0, ended = 0, succeeded = 0;
+	bool seen[RECEIVES] = {0};
+
+	assert_ok(rdmadev_srq_create(b->dev, NULL, &b->conf.srq));
+	a->conf.send_depth = 16;
+	connect_pair(pair);
+	for (uint64_t i = 0; i < RECEIVES; i++)
+		assert_ok(rdmadev_srq_recv(b->conf.srq, i, local(b, 0, 100)));
+	while (ended < RECEIVES) {
+		struct rdmadev_completion got;
+
+		while (posted < RECEIVES && rdmadev_send(a->qp, posted, local(a, 0, 100), NOW) == 0)
+			posted++;
+		got = next_completion(a);
+		succeeded += got.status == RDMADEV_OK && succeeded == ended;
+		check_completion(got, ended, RDMADEV_OP_SEND,
+				 ended < succeeded ? RDMADEV_OK : RDMADEV_FLUSHED, __FILE__,
+				 __LINE__);
+		ended++;
+	}
+	assert_uint_in_range(succeeded, 100, 199);
+	for (uint64_t i = 0; i < RECEIVES; i++) {
+		uint64_t id = next_completion(b).id;
+
+		assert_false(seen[id]);
+		seen[id] = true;
+	}
+	assert_ok(rdmadev_recv(a->qp, 7, local(a, 0, 8)));
+	expect(a, 7, RDMADEV_OP_RECV, RDMADEV_FLUSHED);
+	expect_dead(pair, "its health counter has stopped");
+}
+
+static void
+on_alarm(int number __rte_unused)
+{
+}
+
+/* A signal would make libmlx5 return with the command still running. */
+static void
+dies_in_command(void **state)
+{
+	struct side *a = &((struct pair *)*state)->a;
+
+	sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_alarm}, NULL);
+	ualarm(100000, 100000);
+	assert_refused(rdmadev_qp_create(a->dev, &a->conf, &a->qp), EIO,
+		       "did not answer a command in time");
+	ualarm(0, 0);
+	assert_int_equal(next_event(a).type, RDMADEV_EVENT_DEVICE_FAILED);
+	assert_refused(rdmadev_close(a->dev), EIO, "did not answer");
+}
+
+static void
+dies_in_close(void **state)
+{
+	struct pair *pair = *state;
+
+	connect_pair(pair);
+	expect_working(&pair->a);
+	assert_refused(rdmadev_close(pair->a.dev), EIO, "did not answer");
+}
+
+/* It says its process id, and keeps the card busy until it is killed. */
+static void
+hold(void)
+{
+	struct pair *pair;
+
+	pair_setup((void **)&pair);
+	connect_pair(pair);
+	printf("%d\n", getpid());
+	fflush(stdout);
+	UNTIL(false)
+		expect_working(&pair->a);
+}
+
+int
+main(int argc, char **argv)
+{
+	static const struct CMUnitTest life[] = {
+		cmocka_unit_test(it_opens_again_after_a_close),
+		cmocka_unit_test(an_mtu_past_the_ports_is_refused),
+		TEST(two_thousand_registrations_of_mixed_sizes),
+	};
+	static const struct CMUnitTest deaths[] = {
+		{"dies-in-traffic", dies_in_traffic, pair_setup, NULL, NULL},
+		{"dies-in-command", dies_in_command, pair_setup, NULL, NULL},
+		{"dies-in-close", dies_in_close, pair_setup, NULL, NULL},
+	};
+
+	if (argc != 3)
+		return 2;
+	device_name = argv[2];
+	start_eal(argv[0], 0);
+	if (strcmp(argv[1], "life") == 0)
+		return cmocka_run_group_tests(life, NULL, NULL);
+	for (size_t i = 0; i < RTE_DIM(deaths); i++)
+		if (strcmp(argv[1], deaths[i].name) == 0)
+			return _cmocka_run_group_tests(argv[1], &deaths[i], 1, NULL, NULL);
+	if (strcmp(argv[1], "hold") == 0)
+		hold();
+	return 2;
+}

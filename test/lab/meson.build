@@ -1,0 +1,7 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# Copyright(c) 2026 The rdmadev authors
+
+executable('lab-card', 'card.c', conformance_fixture,
+        include_directories: conformance_includes,
+        dependencies: [rdmadev_dep, test_support],
+)

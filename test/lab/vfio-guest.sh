@@ -1,0 +1,149 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: BSD-3-Clause
+# Copyright(c) 2026 The rdmadev authors
+#
+# The guest's half of `./dev lab vfio`. Usage: vfio-guest.sh HOST_BIN [CHECK...]
+
+set -uo pipefail
+host_bin=$1
+shift
+card=0000:01:00.0
+
+# Two builds, each with its own system's DPDK and libmlx5: the guest's, and the host's in a chroot.
+cp -r forky/usr /opt/
+mkdir -p /host/{usr,dev,sys,proc,tmp,host}
+cp -r host /host/
+busybox mount -t 9p -o trans=virtio,version=9p2000.L,msize=512000,ro,cache=loose usr /host/usr
+for directory in dev sys proc; do
+	busybox mount --rbind /$directory /host/$directory
+done
+for directory in bin lib lib64; do
+	ln -s usr/$directory /host/$directory
+done
+libraries() {
+	find "$1" -name 'librdmadev.so' -printf %h
+}
+forky() {
+	LD_LIBRARY_PATH=$(libraries /opt/usr) "/opt/usr/bin/$1" "${@:2}"
+}
+host() {
+	LD_LIBRARY_PATH=/$(cd /host && libraries host) chroot /host "$host_bin/$1" "${@:2}"
+}
+as_user() {
+	prlimit --memlock="$1" setpriv --reuid=1000 --regid=1000 --clear-groups "/opt/usr/bin/$2" "${@:3}"
+}
+
+modprobe -a vfio-pci virtio_net
+ip address add 192.0.2.2/24 dev eth0
+ip link set eth0 up
+group_node=/dev/vfio/$(basename "$(readlink /sys/bus/pci/devices/$card/iommu_group)")
+
+bind_to_vfio() {
+	echo vfio-pci >"/sys/bus/pci/devices/$1/driver_override"
+	echo "$1" >/sys/bus/pci/drivers_probe
+}
+
+# Run a command, show what it printed, and check its exit status and one part of that.
+expect() {
+	local status=$1 text=$2 output got=0
+	output=$("${@:3}" 2>&1) || got=$?
+	echo "$output"
+	[ "$got" = "$status" ] && [[ $output == *"$text"* ]]
+}
+
+discovery() {
+	expect 0 "dpdk-devbind.py -b vfio-pci $card" forky rdmadev-testpmd --list
+	expect 1 "not to vfio-pci" forky rdmadev-perf send_lat --pair -d 01:00.0
+	bind_to_vfio $card
+	expect 0 "[ConnectX-5]
+  Driver:      vfio-pci" forky rdmadev-testpmd --list
+	expect 0 "8 GT/s x16" host rdmadev-testpmd --list
+	expect 0 "no permission to open $group_node" as_user unlimited rdmadev-testpmd --list
+	chown 1000 "$group_node"
+	expect 1 "limit is 64 KiB" as_user 65536 rdmadev-perf send_lat --pair -d $card
+	expect 1 "locked-memory limit of 8192 KiB" as_user 8388608 rdmadev-perf send_bw --pair -s 8M -d $card
+	expect 0 "$card (MT27800 Family [ConnectX-5], through VFIO), by default" \
+		forky rdmadev-perf send_lat --pair --verify -n 20
+}
+
+conformance() {
+	"$1" rdmadev-conformance $card,ip=198.51.100.2/24,mtu=9000
+	"$1" rdmadev-conformance --suite model 02:00.0
+}
+
+conformance_as_a_user() {
+	chown 1000 "$group_node"
+	expect 0 "; hugepages" as_user unlimited rdmadev-conformance $card
+}
+
+benchmark_with_the_host() {
+	local test
+	for test in {send,write,read,atomic}_{lat,bw}; do
+		local options=("$test" --verify -n 30 --timeout 30)
+		[[ $test == atomic* ]] || options+=(-s 5000)
+		rm -f status server.log
+		echo "${options[@]}" >request.new
+		mv request.new request
+		timeout 60 sh -c 'until grep -qs Waiting server.log; do sleep 0.2; done'
+		expect 0 "KiB hugepages" "$1" rdmadev-perf -a 01:00.0,ip=198.51.100.2/24 -- "${options[@]}" 192.0.2.1
+		timeout 60 sh -c 'until [ -f status ]; do sleep 0.2; done'
+		[ "$(cat status)" = 0 ]
+	done
+}
+
+reopening() {
+	local holder
+	exec 4< <("$1" lab-card hold $card)
+	read -r holder <&4
+	expect 0 "already in use" "$1" rdmadev-testpmd --list
+	kill -KILL "$holder"
+	cat <&4
+	expect 0 "#bytes" "$1" rdmadev-perf write_bw --pair --verify -n 50 -d $card
+}
+
+life_of_a_card() {
+	"$1" lab-card life $card
+}
+
+deaths() {
+	"$1" lab-card dies-in-traffic 03:00.0
+	"$1" lab-card dies-in-command 05:00.0,timeout=5
+	"$1" lab-card dies-in-close 06:00.0,timeout=5
+	expect 1 "reports a fatal error" "$1" rdmadev-perf write_bw --pair -s 8 -n 1000000 -d 04:00.0
+}
+
+passed=0 failed=0
+check() {
+	local start=$SECONDS status
+	[ ${#wanted[@]} = 0 ] || [[ " ${wanted[*]} " == *" $1 "* ]] || return
+	(set -e && "$@") >/tmp/check.log 2>&1
+	status=$?
+	if [ $status = 0 ]; then
+		echo "ok      $* ($((SECONDS - start)) s, $(grep -c '^\[       OK \]' /tmp/check.log) cmocka tests)"
+		passed=$((passed + 1))
+	else
+		grep -vE '^\[( RUN|       OK)' /tmp/check.log | tail -n 60
+		echo "FAILED  $*"
+		failed=$((failed + 1))
+	fi
+}
+
+wanted=("$@")
+for system in '' /host; do
+	echo "lab: $(sed -n 's/^PRETTY_NAME=//p' $system/usr/lib/os-release) has" \
+		"$(basename "$(realpath $system/usr/lib/x86_64-linux-gnu/libmlx5.so.1)")"
+done
+check discovery
+for number in 1 2 3 4 5 6; do
+	bind_to_vfio 0000:0$number:00.0
+done
+for build in forky host; do
+	check life_of_a_card $build
+	check reopening $build
+	check deaths $build
+	check benchmark_with_the_host $build
+	check conformance $build
+done
+check conformance_as_a_user
+echo "$passed passed, $failed failed"
+[ "$failed" = 0 ] && [ "$passed" -gt 0 ]
