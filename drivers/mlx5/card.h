@@ -11,9 +11,6 @@
 
 #include "rdmadev_driver.h"
 
-/* What libmlx5 and our event queue pin before any ring or region, with some room for those. */
-#define MLX_MIN_LOCKED_MEMORY (4u << 20)
-
 /** Holds the texts that its public part points to, so it is never copied. */
 struct mlx_card {
 	struct rdmadev_card pub;

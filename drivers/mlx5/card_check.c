@@ -18,6 +18,9 @@
 
 #include "card.h"
 
+/* libmlx5 and our event queue need the first. A card's firmware borrows more, by its model. */
+#define MIN_LOCKED_MEMORY (4u << 20)
+#define AMPLE_LOCKED_MEMORY (256u << 20)
 #define BIND "sudo modprobe vfio-pci && sudo dpdk-devbind.py -b vfio-pci"
 
 const char *
@@ -88,7 +91,12 @@ append(char *text, size_t size, const char *format, ...)
 static int
 check_iommu(struct mlx_card *card)
 {
-	if (card->pub.iommu_group >= 0)
+	char path[PATH_MAX], line[64];
+
+	/* VFIO's no-IOMMU mode makes up a group, which libmlx5 cannot use. */
+	mlx_system_path(path, "/sys/kernel/iommu_groups/%d/name", card->pub.iommu_group);
+	if (card->pub.iommu_group >= 0 &&
+	    strstr(find_line(path, "", line, sizeof(line)), "vfio-noiommu") == NULL)
 		return 0;
 	PROBLEM(card, "it has no IOMMU, which VFIO needs");
 	FIX(card, "enable VT-d or AMD-Vi in the firmware, add intel_iommu=on to GRUB_CMDLINE_LINUX "
@@ -183,14 +191,14 @@ check_locked_memory(struct mlx_card *card)
 {
 	uint64_t limit = mlx_locked_memory_limit();
 
-	if (limit >= MLX_MIN_LOCKED_MEMORY)
+	if (limit >= AMPLE_LOCKED_MEMORY)
 		return 0;
 	PROBLEM(card,
 		"the locked-memory limit is %" PRIu64
-		" KiB, and the card needs %u KiB besides what you register",
-		limit >> 10, MLX_MIN_LOCKED_MEMORY >> 10);
+		" KiB, which %s too little for the firmware's pages, the rings and your regions",
+		limit >> 10, limit < MIN_LOCKED_MEMORY ? "is" : "may be");
 	FIX(card, "sudo prlimit --memlock=unlimited --pid $$");
-	return -ENOMEM;
+	return limit < MIN_LOCKED_MEMORY ? -ENOMEM : 0;
 }
 
 /* The IOMMU makes small pages work, so this is only advice. */
@@ -214,6 +222,6 @@ mlx_card_check(struct mlx_card *card)
 		check_node,  check_locked_memory, check_hugepages,
 	};
 
-	for (size_t i = 0; i < RTE_DIM(checks) && card->pub.error == 0; i++)
+	for (size_t i = 0; i < RTE_DIM(checks) && card->problem[0] == '\0'; i++)
 		card->pub.error = checks[i](card);
 }

@@ -92,6 +92,7 @@ probe_general(struct mlx_dev *dev)
 	dev->base.info.caps |= RDMADEV_CAP_UD | RDMADEV_CAP_SRQ | RDMADEV_CAP_IMM |
 			       RDMADEV_CAP_RNR | RDMADEV_CAP_ENDPOINT;
 	dev->caps.manages_switch = PRM_GET(cmd_hca_cap, caps, eswitch_manager);
+	dev->caps.numbers_ports = PRM_GET(cmd_hca_cap, caps, num_vhca_ports) > 0;
 	dev->caps.scatter_to_cqe = PRM_GET(cmd_hca_cap, caps, sctr_data_cqe);
 	if (PRM_GET(cmd_hca_cap, caps, bf))
 		dev->caps.blueflame_size = (1u << PRM_GET(cmd_hca_cap, caps, log_bf_reg_size)) / 2;

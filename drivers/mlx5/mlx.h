@@ -44,6 +44,7 @@ struct mlx_caps {
 	bool swap_atomics; /* results come big-endian to a little-endian host */
 	bool timestamp_format;
 	bool manages_switch;
+	bool numbers_ports; /* commands on addresses must name the port */
 };
 
 struct mlx_dev {

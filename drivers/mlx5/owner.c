@@ -95,6 +95,10 @@ mlx_owner_mr_register(struct mlx_dev *dev, uint32_t pd, void *addr, size_t size,
 	uint8_t in[PRM_SIZE(create_mkey_in)] = {0}, out[PRM_SIZE(create_mkey_out)];
 	uint8_t *mkc = PRM_AT(create_mkey_in, in, memory_key_mkey_entry);
 	bool writable = (access & RDMADEV_ACCESS_LOCAL_WRITE) != 0;
+	/* An octword holds the addresses of two pages. */
+	uint64_t octwords =
+		((uintptr_t)addr % PRM_ADAPTER_PAGE_SIZE + size - 1) / PRM_ADAPTER_PAGE_SIZE / 2 +
+		1;
 	uint8_t key_byte = dev->next_key_byte++;
 	int ret = dev->access->umem_register(dev, addr, size, writable, &key->umem);
 
@@ -104,6 +108,9 @@ mlx_owner_mr_register(struct mlx_dev *dev, uint32_t pd, void *addr, size_t size,
 	PRM_SET(create_mkey_in, in, mkey_umem_valid, 1);
 	PRM_SET(create_mkey_in, in, mkey_umem_id, key->umem.id);
 	PRM_SET(mkc, mkc, access_mode_1_0, PRM_MKC_ACCESS_MODE_MTT);
+	PRM_SET(mkc, mkc, log_page_size, PRM_ADAPTER_PAGE_SHIFT);
+	PRM_SET(mkc, mkc, translations_octword_size, octwords);
+	PRM_SET(create_mkey_in, in, translations_octword_actual_size, octwords);
 	PRM_SET(mkc, mkc, lr, 1);
 	PRM_SET(mkc, mkc, lw, writable);
 	PRM_SET(mkc, mkc, rr, (access & RDMADEV_ACCESS_REMOTE_READ) != 0);

@@ -103,6 +103,7 @@ set_gid(struct mlx_dev *dev, const uint8_t ip[ROCE_GID_SIZE])
 	memcpy(gid, roce_gid_is_unset(ip) ? link_local : ip, ROCE_GID_SIZE);
 	PRM_SET(nop_in, in, opcode, PRM_CMD_OP_SET_ROCE_ADDRESS);
 	PRM_SET(set_roce_address_in, in, roce_address_index, MLX_OWNER_GID_INDEX);
+	PRM_SET(set_roce_address_in, in, vhca_port_num, dev->caps.numbers_ports);
 	memcpy(PRM_AT(roce_addr_layout, entry, source_l3_address), gid, ROCE_GID_SIZE);
 	memcpy(PRM_AT(roce_addr_layout, entry, source_mac_47_32), mac, RTE_ETHER_ADDR_LEN);
 	PRM_SET(roce_addr_layout, entry, roce_version, PRM_ROCE_VERSION_2);

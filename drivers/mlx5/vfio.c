@@ -49,7 +49,9 @@ guard_of(const struct mlx_dev *dev)
 static int
 open_job(struct vfio_state *state)
 {
-	struct mlx5dv_vfio_context_attr attr = {.pci_name = state->name};
+	/* The provider makes our EQ before we can prepare its entries, so no event may come yet. */
+	struct mlx5dv_vfio_context_attr attr = {.pci_name = state->name,
+						.flags = MLX5DV_VFIO_CTX_FLAGS_INIT_LINK_DOWN};
 
 	errno = ENODEV;
 	state->devices = mlx5dv_get_vfio_device_list(&attr);
@@ -89,10 +91,12 @@ close_job(struct vfio_state *state)
 static int
 command_job(struct vfio_state *state)
 {
-	int error = mlx5dv_devx_general_cmd(state->context, state->in, state->in_size, state->out,
-					    state->out_size);
+	int error;
 
-	return error == EREMOTEIO ? 0 : error;
+	PRM_SET(nop_out, state->out, status, PRM_CMD_STAT_OK);
+	error = mlx5dv_devx_general_cmd(state->context, state->in, state->in_size, state->out,
+					state->out_size);
+	return error != 0 && PRM_GET(nop_out, state->out, status) == PRM_CMD_STAT_OK ? EIO : 0;
 }
 
 static int
@@ -105,23 +109,22 @@ register_job(struct vfio_state *state)
 static int
 deregister_job(struct vfio_state *state)
 {
-	return mlx5dv_devx_umem_dereg(state->umem);
+	return mlx5dv_devx_umem_dereg(state->umem) != 0 ? EIO : 0;
 }
 
-/** Turn a job's result into ours. @param pinning The bytes that it tried to pin. */
+/** Turn the result of a job that pins memory into ours. */
 static int
-explain(int result, const char *doing, size_t pinning)
+explain(int result, const char *doing)
 {
-	uint64_t limit = result == ENOMEM && pinning > 0 ? mlx_locked_memory_limit() : UINT64_MAX;
+	uint64_t limit = result == ENOMEM ? mlx_locked_memory_limit() : UINT64_MAX;
 
 	if (result <= 0)
 		return result;
 	if (limit != UINT64_MAX)
-		return rdev_fail(
-			ENOMEM,
-			"cannot %s: %zu KiB more would pass the locked-memory limit of %" PRIu64
-			" KiB; raise it with: sudo prlimit --memlock=unlimited --pid $$",
-			doing, (pinning + 1023) >> 10, limit >> 10);
+		return rdev_fail(ENOMEM,
+				 "cannot %s within the locked-memory limit of %" PRIu64
+				 " KiB; raise it with: sudo prlimit --memlock=unlimited --pid $$",
+				 doing, limit >> 10);
 	if (result == EFAULT)
 		return rdev_fail(
 			EFAULT, "cannot %s: under VFIO it must all be mapped, and writable", doing);
@@ -144,7 +147,12 @@ vfio_command(struct mlx_dev *dev, const struct mlx_object *on __rte_unused,
 	memcpy(state->in, command.in, command.in_size);
 	state->in_size = command.in_size;
 	state->out_size = command.out_size;
-	ret = explain(vfio_guard_run(guard_of(dev), command_job), "run a command", 0);
+	ret = vfio_guard_run(guard_of(dev), command_job);
+	/* The provider has stopped waiting, and the command may still be the card's. */
+	if (ret > 0)
+		ret = vfio_guard_fail(guard_of(dev),
+				      "libmlx5 abandoned a command, as it does when the "
+				      "locked-memory limit keeps pages from the firmware");
 	if (ret == 0)
 		memcpy(command.out, state->out, command.out_size);
 	vfio_guard_leave(guard_of(dev));
@@ -163,7 +171,7 @@ vfio_umem_register(struct mlx_dev *dev, void *addr, size_t size, bool writable,
 	state->addr = addr;
 	state->size = size;
 	state->access = writable ? IBV_ACCESS_LOCAL_WRITE : 0;
-	ret = explain(vfio_guard_run(guard_of(dev), register_job), "register the memory", size);
+	ret = explain(vfio_guard_run(guard_of(dev), register_job), "register the memory");
 	if (ret == 0)
 		*umem = (struct mlx_object){state->umem->umem_id, PRM_CMD_OP_CREATE_UMEM,
 					    state->umem};
@@ -256,8 +264,7 @@ static const struct mlx_access vfio_access = {
 static int
 start_provider(struct mlx_vfio *vfio, struct vfio_state *state)
 {
-	int ret = explain(vfio_guard_open(vfio->guard, open_job), "start the card",
-			  MLX_MIN_LOCKED_MEMORY);
+	int ret = explain(vfio_guard_open(vfio->guard, open_job), "start the card");
 	struct mlx_uar uar = {0};
 
 	if (ret != 0)
@@ -271,8 +278,7 @@ start_provider(struct mlx_vfio *vfio, struct vfio_state *state)
 	mlx_owner_eq_command(&uar, state->in);
 	PRM_SET(eqc, PRM_AT(create_eq_in, state->in, eq_context_entry), intr,
 		state->vector->vector);
-	ret = explain(vfio_guard_run(vfio->guard, create_eq_job), "create an event queue",
-		      sizeof(struct prm_eqe) << MLX_LOG_EQ_SIZE);
+	ret = explain(vfio_guard_run(vfio->guard, create_eq_job), "create an event queue");
 	if (ret != 0)
 		return ret;
 	vfio->owner.dev.eqn = PRM_GET(create_eq_out, state->out, eq_number);

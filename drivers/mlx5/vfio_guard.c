@@ -117,8 +117,8 @@ find_device_fd(struct vfio_guard *guard)
 }
 
 /* Bus mastering stops first: once the device has failed, its users take their memory back. */
-static void
-fail_card(struct vfio_guard *guard, const char *why)
+int
+vfio_guard_fail(struct vfio_guard *guard, const char *why)
 {
 	rte_le16_t command = RTE_LE16(PCI_COMMAND_MEMORY);
 
@@ -127,6 +127,7 @@ fail_card(struct vfio_guard *guard, const char *why)
 	if (!access_config(guard->device_fd, PCI_COMMAND, &command, sizeof(command), true))
 		RDEV_LOG(ERR, "card %s could not be cut off from memory", guard->state.name);
 	mlx_dev_fail(guard->dev, why);
+	return mlx_dev_check(guard->dev);
 }
 
 /* Registers are read as whole words. */
@@ -168,7 +169,7 @@ vfio_guard_check(struct vfio_guard *guard)
 	guard->next_look = rte_rdtsc() + rte_get_tsc_hz() / LOOKS_PER_SECOND;
 	sickness = diagnose(guard);
 	if (sickness != NULL)
-		fail_card(guard, sickness);
+		vfio_guard_fail(guard, sickness);
 	return sickness == NULL;
 }
 
@@ -204,7 +205,7 @@ vfio_guard_run(struct vfio_guard *guard, vfio_job_t *job)
 	sem_post(&guard->started);
 	while (!finishes_soon(guard)) {
 		if (++waits == guard->timeout_s * LOOKS_PER_SECOND)
-			fail_card(guard, "its firmware did not answer a command in time");
+			vfio_guard_fail(guard, "its firmware did not answer a command in time");
 		else if (vfio_guard_check(guard))
 			continue;
 		guard->stuck = true;

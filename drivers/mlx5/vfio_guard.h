@@ -55,6 +55,8 @@ void vfio_guard_destroy(struct vfio_guard *guard);
 struct vfio_state *vfio_guard_enter(struct vfio_guard *guard);
 /** @return The job's result, or -EIO if the card failed meanwhile. */
 int vfio_guard_run(struct vfio_guard *guard, vfio_job_t *job);
+/** Cut the card off from memory, and fail the device. @return -EIO. */
+int vfio_guard_fail(struct vfio_guard *guard, const char *why);
 void vfio_guard_leave(struct vfio_guard *guard);
 
 /** Run the job that opens the device, and note the descriptor that it makes. */

@@ -72,6 +72,7 @@ static void
 general_caps(const struct softhca *hca, uint8_t *caps)
 {
 	PRM_SET(cmd_hca_cap, caps, port_type, PRM_CAP_PORT_TYPE_ETH);
+	PRM_SET(cmd_hca_cap, caps, num_vhca_ports, 1);
 	PRM_SET(cmd_hca_cap, caps, num_ports, 1);
 	PRM_SET(cmd_hca_cap, caps, roce, 1);
 	PRM_SET(cmd_hca_cap, caps, rc, 1);
@@ -157,6 +158,9 @@ set_general_caps(struct shca_cmd *cmd, const uint8_t *caps)
 	uint8_t ours[PRM_SIZE(set_hca_cap_in) - PRM_OFFSET(set_hca_cap_in, capability)] = {0};
 
 	general_caps(cmd->hca, ours);
+	/* With or without this, our link stays down until the driver raises it. */
+	PRM_SET(cmd_hca_cap, ours, disable_link_up_by_init_hca,
+		PRM_GET(cmd_hca_cap, caps, disable_link_up_by_init_hca));
 	return shca_require(cmd, memcmp(caps, ours, sizeof(ours)) == 0,
 			    "a general capability cannot be changed");
 }

@@ -112,7 +112,9 @@ resolve_key_pages(struct shca_cmd *cmd, const uint8_t *mkc, struct shca_mkey *mk
 							 translations_octword_actual_size));
 
 	if (!shca_require(cmd, length > 0 && mkey->start + length >= length,
-			  "the key's range is empty or wraps"))
+			  "the key's range is empty or wraps") ||
+	    !shca_require(cmd, (offset + length - 1) >> log_page_size < entries,
+			  "the key has too few translations"))
 		return false;
 	if (PRM_GET(create_mkey_in, cmd->in, mkey_umem_valid))
 		return shca_pages_from_umem(cmd, &mkey->pages, umem_id,
@@ -122,8 +124,6 @@ resolve_key_pages(struct shca_cmd *cmd, const uint8_t *mkc, struct shca_mkey *mk
 				    (mkey->pages.offset - mkey->start) % PRM_ADAPTER_PAGE_SIZE == 0,
 				    "the key's address and its memory differ within a page");
 	return shca_require(cmd, umem_id == 0, "a key's umem id is given without its valid bit") &&
-	       shca_require(cmd, (offset + length - 1) >> log_page_size < entries,
-			    "the key has too few translations") &&
 	       shca_pages_from_list(cmd, &mkey->pages, PRM_OFFSET(create_mkey_in, klm_pas_mtt),
 				    log_page_size, offset, length, write);
 }

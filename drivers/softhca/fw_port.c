@@ -169,7 +169,9 @@ shca_fw_set_roce_address(struct shca_cmd *cmd)
 		roce_gid_is_ipv4(address) ? PRM_ROCE_L3_TYPE_IPV4 : PRM_ROCE_L3_TYPE_IPV6;
 	bool valid = !roce_gid_is_unset(address);
 
-	if (!shca_require(cmd, index < SHCA_GIDS, "the GID index is past the table"))
+	if (!shca_require(cmd, index < SHCA_GIDS, "the GID index is past the table") ||
+	    !shca_require(cmd, PRM_GET(set_roce_address_in, cmd->in, vhca_port_num) == 1,
+			  "no such port"))
 		return false;
 	if (valid &&
 	    (!shca_require(cmd,

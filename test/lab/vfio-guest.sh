@@ -61,6 +61,7 @@ discovery() {
 	expect 0 "no permission to open $group_node" as_user unlimited rdmadev-testpmd --list
 	chown 1000 "$group_node"
 	expect 1 "limit is 64 KiB" as_user 65536 rdmadev-perf send_lat --pair -d $card
+	expect 0 "yes, but the locked-memory limit is 8192 KiB" as_user 8388608 rdmadev-testpmd --list
 	expect 1 "locked-memory limit of 8192 KiB" as_user 8388608 rdmadev-perf send_bw --pair -s 8M -d $card
 	expect 0 "$card (MT27800 Family [ConnectX-5], through VFIO), by default" \
 		forky rdmadev-perf send_lat --pair --verify -n 20
@@ -91,6 +92,14 @@ benchmark_with_the_host() {
 	done
 }
 
+benchmark_between_two_cards() {
+	"$1" rdmadev-perf send_lat --verify -n 100 -d 02:00.0,ip=198.51.100.3/24 &>/tmp/server.log &
+	timeout 60 sh -c 'until grep -qs Waiting /tmp/server.log; do sleep 0.2; done'
+	expect 0 "#bytes" "$1" rdmadev-perf send_lat --verify -n 100 -d $card,ip=198.51.100.2/24 127.0.0.1
+	wait $!
+	rm /tmp/server.log
+}
+
 reopening() {
 	local holder
 	exec 4< <("$1" lab-card hold $card)
@@ -110,6 +119,7 @@ deaths() {
 	"$1" lab-card dies-in-command 05:00.0,timeout=5
 	"$1" lab-card dies-in-close 06:00.0,timeout=5
 	expect 1 "reports a fatal error" "$1" rdmadev-perf write_bw --pair -s 8 -n 1000000 -d 04:00.0
+	expect 1 "no longer answers on the PCI bus" "$1" rdmadev-perf send_lat --pair -d 07:00.0
 }
 
 passed=0 failed=0
@@ -134,7 +144,7 @@ for system in '' /host; do
 		"$(basename "$(realpath $system/usr/lib/x86_64-linux-gnu/libmlx5.so.1)")"
 done
 check discovery
-for number in 1 2 3 4 5 6; do
+for number in 1 2 3 4 5 6 7; do
 	bind_to_vfio 0000:0$number:00.0
 done
 for build in forky host; do
@@ -142,6 +152,7 @@ for build in forky host; do
 	check reopening $build
 	check deaths $build
 	check benchmark_with_the_host $build
+	check benchmark_between_two_cards $build
 	check conformance $build
 done
 check conformance_as_a_user

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # Copyright(c) 2026 The rdmadev authors
 #
-# The host's half of `./dev lab vfio`: six software cards, a guest, and a peer for the benchmark.
+# The host's half of `./dev lab vfio`: seven software cards, a guest, and a peer for the benchmark.
 # It needs root, and takes a network namespace of its own.
 # Usage: vfio.sh BUILD_DIRECTORY [CHECK...]
 
@@ -51,6 +51,7 @@ add_card 3 --die doorbells=200,how=stall
 add_card 4 --die doorbells=200,how=assert
 add_card 5 --die command=0x500,how=hang # CREATE_QP
 add_card 6 --die command=0x103,how=unplug # TEARDOWN_HCA
+add_card 7 --die doorbells=200,how=unplug
 
 ip link set lo up
 ip tuntap add tap0 mode tap
@@ -80,4 +81,6 @@ serve_benchmarks &
 GUEST_APPEND='intel_iommu=on hugepages=128' GUEST_TIMEOUT=1500 "$guest" run "$root" "${qemu[@]}" -- \
 	bash vfio-guest.sh "${host_bin#"$work"}" "$@"
 # Every server has outlived its guest.
-kill -0 "${cards[@]}"
+for card in "${cards[@]}"; do
+	kill -0 "$card"
+done

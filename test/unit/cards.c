@@ -214,6 +214,14 @@ no_iommu(void **state __rte_unused)
 }
 
 static void
+no_iommu_mode(void **state __rte_unused)
+{
+	add_card(CARD, "vfio-pci", 0);
+	put(place("sys/kernel/iommu_groups/0/name"), "vfio-noiommu");
+	expect_unusable(ENXIO, "no IOMMU", "intel_iommu=on");
+}
+
+static void
 group_not_viable(void **state __rte_unused)
 {
 	add_card(CARD, "vfio-pci", 7);
@@ -274,6 +282,7 @@ main(int argc __rte_unused, char **argv)
 		ON_A_MOCK(the_one_usable_card_is_the_default),
 		ON_A_MOCK(not_bound),
 		ON_A_MOCK(no_iommu),
+		ON_A_MOCK(no_iommu_mode),
 		ON_A_MOCK(group_not_viable),
 		ON_A_MOCK(node_closed_busy_or_missing),
 		ON_A_MOCK(locked_memory_limit),

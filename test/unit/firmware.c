@@ -167,6 +167,9 @@ create_mkey(uint64_t start, uint64_t length)
 	PRM_SET(mkc, in.bytes + MKC, lw, 1);
 	PRM_SET(mkc, in.bytes + MKC, start_addr, start);
 	PRM_SET(mkc, in.bytes + MKC, len, length);
+	PRM_SET(mkc, in.bytes + MKC, log_page_size, 12);
+	PRM_SET(mkc, in.bytes + MKC, translations_octword_size, PAGES);
+	PRM_SET(create_mkey_in, in.bytes, translations_octword_actual_size, PAGES);
 	return in;
 }
 
@@ -341,6 +344,8 @@ set_up_roce(void)
 	PRM_SET(nic_vport_context,
 		PRM_AT(modify_nic_vport_context_in, enable.bytes, nic_vport_context), roce_en, 1);
 	run(enable);
+	refused(gid, PARAM, "no such port");
+	PRM_SET(set_roce_address_in, gid.bytes, vhca_port_num, 1);
 	PRM_AT(roce_addr_layout, gid.bytes + entry, source_l3_address)[0] = 0xfd;
 	memcpy(PRM_AT(roce_addr_layout, gid.bytes + entry, source_mac_47_32), hca->link->mac, 6);
 	PRM_SET(roce_addr_layout, gid.bytes + entry, roce_version, PRM_ROCE_VERSION_2);
@@ -426,6 +431,8 @@ bad_keys(void **state __rte_unused)
 		{MKC, PRM_FIELD(mkc, len), 0, PARAM, "empty or wraps"},
 		{MKC, PRM_FIELD(mkc, start_addr), UINT64_MAX, PARAM, "empty or wraps"},
 		{MKC, PRM_FIELD(mkc, access_mode_1_0), 2, PARAM, "access mode"},
+		{MKC, PRM_FIELD(mkc, log_page_size), 0, PARAM, "too few translations"},
+		{MKC, PRM_FIELD(mkc, translations_octword_size), 0, PARAM, "too few translations"},
 		{MKC, PRM_FIELD(mkc, qpn), 0, PARAM, "bound"},
 		{MKC, PRM_FIELD(mkc, pd), 999, MISSING, "no such PD"},
 	};
@@ -448,8 +455,7 @@ a_key_over_listed_pages_stops_where_the_bus_does(void **state __rte_unused)
 	for (size_t i = 0; i < RTE_DIM(pages); i++)
 		prm_store64(PRM_AT(create_mkey_in, in.bytes, klm_pas_mtt) + i * PRM_SIZE(mtt),
 			    pages[i] | 3);
-	PRM_SET(mkc, in.bytes + MKC, log_page_size, 12);
-	PRM_SET(mkc, in.bytes + MKC, translations_octword_size, 2);
+	PRM_SET(create_mkey_in, in.bytes, translations_octword_actual_size, 1);
 	refused(in, PARAM, "too few translations");
 	PRM_SET(create_mkey_in, in.bytes, translations_octword_actual_size, 2);
 	key = shca_find(hca, SHCA_MKEY, run(in));
