@@ -15,7 +15,8 @@ set -euo pipefail
 
 packages=qemu-system-x86,linux-image-amd64,tiny-initramfs,busybox,kmod,iproute2,pci.ids
 packages+=,gcc,libc6-dev,meson,pkgconf,libdpdk-dev,libibverbs-dev,libpci-dev,libjansson-dev
-packages+=,libcmocka-dev
+packages+=,libcmocka-dev,librdmacm-dev,libisal-dev,libpcap-dev
+packages+=,ibverbs-providers,rdmacm-utils,perftest
 
 # The host's static busybox, and the modules that reach a root folder over 9p.
 make_initramfs() {

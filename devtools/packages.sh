@@ -18,8 +18,9 @@ packages_for() {
 	for purpose; do
 		case $purpose in
 		build) echo gcc libc6-dev meson ninja-build pkgconf libdpdk-dev libjansson-dev \
-			libibverbs-dev libpci-dev ;;
-		test) echo g++ libcmocka-dev pci.ids python3 "$(kernel_headers_package)" ;;
+			libibverbs-dev librdmacm-dev ibverbs-providers libpci-dev libisal-dev libpcap-dev ;;
+		test) echo g++ libcmocka-dev pci.ids python3 "$(kernel_headers_package)" \
+			iproute2 tshark python3-scapy ;;
 		lint) echo clang clang-format clang-tidy flake8 shellcheck ;;
 		lab) echo mmdebstrap busybox-static cpio xz-utils iproute2 ;;
 		bench) echo valgrind ;;

@@ -50,8 +50,10 @@ shared_options(const struct perf_options *o)
 				   o->all_sizes, "-s", (json_int_t)o->max_size, "-n",
 				   (json_int_t)o->iterations, "--verify", o->verify);
 
-	if (o->verify && o->test->bandwidth)
+	if (o->verify && o->test->bandwidth) {
 		json_object_set_new(shared, "-t", json_integer((json_int_t)o->tx_depth));
+		json_object_set_new(shared, "--dm", json_boolean(o->dm));
+	}
 	return shared;
 }
 

@@ -99,8 +99,10 @@ post_ping(struct run *run)
 	if (wait_for_completions(run, s->options->tx_depth - 1) < 0)
 		return -1;
 	verify_fill(s, s->buffer, s->size - is_write, run->posted);
-	if (is_write)
+	if (is_write) {
 		s->buffer[s->size - 1] = (uint8_t)(run->posted + 1);
+		buffer_changed(s, &s->buffer[s->size - 1], 1);
+	}
 	if (post(run) < 0)
 		return -1;
 	return !is_write && run->received > 0 && refill < s->options->iterations
@@ -120,7 +122,8 @@ wait_for_pong(struct run *run, uint64_t message)
 				return -1;
 		return 0;
 	}
-	while (__atomic_load_n(&payload[s->size - 1], __ATOMIC_ACQUIRE) != (uint8_t)(message + 1))
+	while (__atomic_load_n(buffer_look(s, &payload[s->size - 1], 1), __ATOMIC_ACQUIRE) !=
+	       (uint8_t)(message + 1))
 		if (reap(run) < 0)
 			return -1;
 	s->watch.heard = true;

@@ -7,6 +7,7 @@ perf = executable('rdmadev-perf',
         perf_stats_sources,
         files(
             'bandwidth.c',
+            'buffer.c',
             'channel.c',
             'handshake.c',
             'latency.c',

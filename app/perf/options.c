@@ -72,6 +72,8 @@ static const struct flag {
 	 "accepted for perftest's scripts; the clock does not scale"},
 	{0, "pair", SWITCH, AT(pair), 0, 0, "run both ends on this host"},
 	{0, "verify", SWITCH, AT(verify), 0, 0, "check every payload, which is timed too"},
+	{0, "dm", SWITCH, AT(dm), 0, 0,
+	 "put the buffers in on-chip memory; -a and bandwidth go to 32K"},
 	{0, "json", SWITCH, AT(json), 0, 0, "print one JSON document instead of the table"},
 	{0, "timeout", SECONDS, AT(timeout), 0, 0, "give up on a silent peer (10)"},
 	{'h', "help", SWITCH, AT(help), 0, 0, "show this text"},
@@ -218,11 +220,26 @@ check_combination(const struct perf_options *o)
 				  o->mtu);
 	if (perf_fetches(test) && o->inline_size != PERF_UNSET && o->inline_size > 0)
 		return perf_usage("reads and atomics cannot be inline: leave out -I");
+	if (o->dm && o->inline_size != PERF_UNSET && o->inline_size > 0)
+		return perf_usage(
+			"inline data comes from the host's memory: give either -I or --dm");
 	if (!test->bandwidth && o->post_list > 1)
 		return perf_usage("-l is for bandwidth tests only");
 	if (!test->bandwidth && perf_fetches(test) && o->cq_mod != PERF_UNSET && o->cq_mod > 1)
 		return perf_usage("%s times every completion: leave out -Q", test->name);
 	return 0;
+}
+
+static uint64_t
+default_size(const struct perf_options *o)
+{
+	if (o->test->verb == PERF_ATOMIC)
+		return sizeof(uint64_t);
+	if (!o->all_sizes && !o->test->bandwidth)
+		return 2;
+	if (o->dm)
+		return PERF_DM_AREA;
+	return o->all_sizes ? LARGEST_SWEPT_SIZE : 65536;
 }
 
 /* The defaults, and the limits that one option puts on another, are perftest's. */
@@ -232,10 +249,7 @@ apply_defaults(struct perf_options *o)
 	const struct perf_test *test = o->test;
 
 	if (o->max_size == PERF_UNSET)
-		o->max_size = test->verb == PERF_ATOMIC ? sizeof(uint64_t)
-			      : o->all_sizes		? LARGEST_SWEPT_SIZE
-			      : test->bandwidth		? 65536
-							: 2;
+		o->max_size = default_size(o);
 	o->min_size = o->all_sizes ? 2 : o->max_size;
 	if (o->iterations == PERF_UNSET)
 		o->iterations = test->bandwidth && test->verb == PERF_WRITE ? 5000 : 1000;

@@ -12,6 +12,7 @@
 
 #define PERF_UNSET UINT64_MAX
 #define PERF_DEFAULT_PORT 18515
+#define PERF_DM_AREA (32u << 10) /* two for each end fit in the smallest card */
 
 enum perf_verb { PERF_SEND, PERF_WRITE, PERF_READ, PERF_ATOMIC };
 
@@ -45,6 +46,7 @@ struct perf_options {
 			       */
 	bool pair;
 	bool verify;
+	bool dm;
 	bool json;
 	bool help;
 	bool version;

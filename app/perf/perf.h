@@ -52,6 +52,7 @@ struct session {
 	uint8_t *buffer;
 	size_t area_size;
 	bool buffer_is_mapped;
+	struct rdmadev_dm *dm; /* with --dm; the buffer is then only a copy */
 
 	struct rdmadev_endpoint local;
 	struct rdmadev_endpoint peer;
@@ -95,6 +96,27 @@ inline_flag(const struct session *s)
 {
 	return s->size <= s->inline_size ? RDMADEV_F_INLINE : 0;
 }
+
+/** After the CPU has changed part of the buffer. A device that has died shows in the next poll. */
+static inline void
+buffer_changed(const struct session *s, const uint8_t *at, size_t size)
+{
+	if (unlikely(s->dm != NULL))
+		rdmadev_dm_write(s->dm, at - s->buffer, at, size);
+}
+
+/** Before the CPU looks at what the device may have changed. @return @p at. */
+static inline const uint8_t *
+buffer_look(const struct session *s, const uint8_t *at, size_t size)
+{
+	if (unlikely(s->dm != NULL))
+		rdmadev_dm_read(s->dm, at - s->buffer, s->buffer + (at - s->buffer), size);
+	return at;
+}
+
+/* buffer.c */
+int buffer_create(struct session *s, uint32_t access);
+void buffer_destroy(struct session *s);
 
 /* session.c */
 /** Fit the options to the device, which the caller has opened. */

@@ -53,6 +53,8 @@ print_header(const struct session *s)
 	printf(" Driver          : rdmadev %s, %s\n", rdmadev_version(), info->driver);
 	printf(" Memory          : %" PRIu64 " KiB %s\n", info->page_size >> 10,
 	       is_huge(info) ? "hugepages" : "pages, no hugepages");
+	if (o->dm)
+		printf(" Buffers         : on-chip memory\n");
 	printf(" Connection type : RC\n");
 	printf(" TX depth        : %" PRIu64 "\n", o->tx_depth);
 	if (o->test->bandwidth)
@@ -141,6 +143,7 @@ test_info(const struct session *s)
 	set_switch(object, "Software_device", (info->caps & RDMADEV_CAP_SOFTWARE) != 0);
 	set_switch(object, "Hugepages", is_huge(info));
 	set_switch(object, "Verify", o->verify);
+	set_switch(object, "On_chip_memory", o->dm);
 	set_text(object, "Local_GID", rdmadev_gid_format(s->local.gid, gid));
 	set_text(object, "Remote_GID", rdmadev_gid_format(s->peer.gid, gid));
 	return object;

@@ -4,19 +4,12 @@
 
 /* The device, memory and queues of one end. */
 
-#include <errno.h>
 #include <inttypes.h>
-#include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
-
-#include <rte_malloc.h>
 
 #include "perf.h"
 
 #define RX_DEPTH UINT64_C(512)
-/* With --verify each message in flight has a slot of its own, up to this much memory. */
-#define VERIFY_AREA_LIMIT (UINT64_C(32) << 20)
 
 static int
 check_limit(const char *option, uint64_t value, uint32_t limit, const struct rdmadev_info *info)
@@ -49,40 +42,10 @@ session_start(struct session *s)
 	s->cache_line = RTE_CACHE_LINE_SIZE;
 	if (o->inline_size != PERF_UNSET)
 		s->inline_size = (uint32_t)o->inline_size;
-	else if (!o->test->bandwidth && !perf_fetches(o->test))
+	else if (!o->test->bandwidth && !perf_fetches(o->test) && !o->dm)
 		s->inline_size =
 			RTE_MIN(o->test->verb == PERF_SEND ? 236u : 220u, info->max_inline);
 	s->rx_depth = o->test->verb == PERF_SEND ? (uint32_t)RTE_MIN(RX_DEPTH, o->iterations) : 0;
-	return 0;
-}
-
-static int
-make_buffer(struct session *s)
-{
-	const struct perf_options *o = s->options;
-	uint64_t stride = RTE_ALIGN_CEIL(o->max_size, (uint64_t)s->cache_line);
-	uint64_t area = RTE_MAX(stride, (uint64_t)s->cycle_buffer);
-
-	if (o->verify && o->test->bandwidth) {
-		uint64_t for_all = RTE_MIN(stride * o->tx_depth, VERIFY_AREA_LIMIT);
-
-		area = RTE_MAX(area, for_all);
-	}
-	s->area_size = area;
-	s->buffer = rte_zmalloc_socket("perf", 2 * area, s->cycle_buffer,
-				       rdmadev_info(s->dev)->numa_node);
-	if (s->buffer == NULL) {
-		void *mapped = mmap(NULL, 2 * area, PROT_READ | PROT_WRITE,
-				    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-
-		if (mapped == MAP_FAILED)
-			return perf_fail("cannot allocate %" PRIu64 " bytes of buffers: %s",
-					 2 * area, strerror(errno));
-		madvise(mapped, 2 * area, MADV_HUGEPAGE);
-		s->buffer = mapped;
-		s->buffer_is_mapped = true;
-	}
-	verify_prepare_exposed(s);
 	return 0;
 }
 
@@ -107,10 +70,8 @@ session_create_queues(struct session *s)
 	if (perf_library(rdmadev_cq_create(s->dev, &cq_conf, &s->cq)) < 0)
 		return -1;
 	qp_conf.send_cq = s->cq;
-	if (perf_library(rdmadev_qp_create(s->dev, &qp_conf, &s->qp)) < 0 || make_buffer(s) < 0 ||
-	    perf_library(rdmadev_mr_register(s->dev, NULL, s->buffer, 2 * s->area_size,
-					     RDMADEV_ACCESS_LOCAL_WRITE | qp_conf.access, &s->mr)) <
-		    0)
+	if (perf_library(rdmadev_qp_create(s->dev, &qp_conf, &s->qp)) < 0 ||
+	    buffer_create(s, RDMADEV_ACCESS_LOCAL_WRITE | qp_conf.access) < 0)
 		return -1;
 	return perf_library(rdmadev_qp_endpoint(s->qp, &s->local));
 }
@@ -185,9 +146,5 @@ session_close(struct session *s)
 {
 	channel_close(&s->channel);
 	rdmadev_qp_destroy(s->qp);
-	rdmadev_mr_deregister(s->mr);
-	if (s->buffer_is_mapped)
-		munmap(s->buffer, 2 * s->area_size);
-	else
-		rte_free(s->buffer);
+	buffer_destroy(s);
 }

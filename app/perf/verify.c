@@ -63,8 +63,10 @@ report_difference(const struct session *s, uint64_t message, size_t at, size_t s
 void
 verify_fill(const struct session *s, uint8_t *payload, uint32_t size, uint64_t message)
 {
-	if (s->options->verify)
-		fill(payload, size, message + s->size);
+	if (!s->options->verify)
+		return;
+	fill(payload, size, message + s->size);
+	buffer_changed(s, payload, size);
 }
 
 int
@@ -72,8 +74,9 @@ verify_payload(const struct session *s, const uint8_t *payload, uint32_t size, u
 {
 	if (!s->options->verify)
 		return 0;
-	return report_difference(s, message, first_difference(payload, size, message + s->size, 0),
-				 size);
+	return report_difference(
+		s, message,
+		first_difference(buffer_look(s, payload, size), size, message + s->size, 0), size);
 }
 
 int
@@ -90,15 +93,17 @@ verify_received(const struct session *s, const struct rdmadev_completion *comple
 void
 verify_prepare_exposed(const struct session *s)
 {
-	if (s->options->verify && s->options->test->verb == PERF_READ)
-		fill(s->buffer + s->area_size, s->area_size, EXPOSED);
+	if (!s->options->verify || s->options->test->verb != PERF_READ)
+		return;
+	fill(s->buffer + s->area_size, s->area_size, EXPOSED);
+	buffer_changed(s, s->buffer + s->area_size, s->area_size);
 }
 
 void
 verify_before_fetch(const struct session *s, uint64_t message)
 {
 	if (s->options->verify)
-		memset(own_slot(s, message), 0xff, s->size);
+		buffer_changed(s, memset(own_slot(s, message), 0xff, s->size), s->size);
 }
 
 int
@@ -108,6 +113,7 @@ verify_fetched(const struct session *s, uint64_t message)
 
 	if (!s->options->verify)
 		return 0;
+	buffer_look(s, own_slot(s, message), s->size);
 	if (s->options->test->verb == PERF_READ)
 		return report_difference(s, message,
 					 first_difference(own_slot(s, message), s->size, EXPOSED,

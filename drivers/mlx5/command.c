@@ -13,6 +13,9 @@ purpose_of(uint32_t opcode)
 	case PRM_CMD_OP_CREATE_MKEY:
 	case PRM_CMD_OP_CREATE_UMEM:
 		return "to register memory";
+	case PRM_CMD_OP_ALLOC_MEMIC:
+	case PRM_CMD_OP_CREATE_GENERAL_OBJECT:
+		return "to allocate on-chip memory";
 	case PRM_CMD_OP_CREATE_CQ:
 		return "to create a CQ";
 	case PRM_CMD_OP_CREATE_QP:

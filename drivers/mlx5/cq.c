@@ -14,14 +14,50 @@
 #define REGISTER_HALF 256 /* where the card does not say */
 
 static void
+free_with_doorbell(struct mlx_dev *dev, struct mlx_cq *cq)
+{
+	if (cq->isolated)
+		mlx_pages_rejoin(dev, cq->uar.page);
+	mlx_object_destroy(dev, &cq->uar.object);
+	free(cq);
+}
+
+static void
 cq_free(struct mlx_dev *dev, struct mlx_cq *cq)
 {
 	if (cq->object.made_by != 0)
 		mlx_map_clear(&dev->cqs, cq->object.id);
 	mlx_object_destroy(dev, &cq->object);
 	mlx_ring_free(dev, &cq->memory);
-	mlx_object_destroy(dev, &cq->uar.object);
-	free(cq);
+	/* Given to another CQ, an exported page would let the importer ring that one's queues. */
+	if (cq->exported)
+		LIST_INSERT_HEAD(&dev->retired_cqs, cq, retired_link);
+	else
+		free_with_doorbell(dev, cq);
+}
+
+void
+mlx_cqs_close(struct mlx_dev *dev)
+{
+	struct mlx_cq *cq, *next;
+
+	for (cq = LIST_FIRST(&dev->retired_cqs); cq != NULL; cq = next) {
+		next = LIST_NEXT(cq, retired_link);
+		free_with_doorbell(dev, cq);
+	}
+}
+
+int
+mlx_doorbell_export(struct rdev_cq *base, struct rdmadev_dmabuf *dmabuf)
+{
+	struct mlx_dev *dev = mlx_dev_of(&base->obj);
+	struct mlx_cq *cq = (struct mlx_cq *)base;
+	int ret = dev->access->export(dev, &cq->uar.object, cq->uar.page, PRM_ADAPTER_PAGE_SIZE,
+				      dmabuf);
+
+	if (ret == 0)
+		__atomic_store_n(&cq->exported, true, __ATOMIC_RELAXED);
+	return ret;
 }
 
 static void
@@ -73,6 +109,10 @@ mlx_cq_create(struct rdmadev *base, const struct rdmadev_cq_conf *conf, struct r
 	cq->log_size = rte_log2_u32(conf->depth + 1);
 	ret = dev->access->uar_alloc(dev, &cq->uar)
 		      ?: mlx_ring_alloc(dev, &cq->memory, sizeof(struct prm_cqe64) << cq->log_size);
+	if (ret == 0 && (conf->flags & RDMADEV_CQ_EXPORTABLE) != 0) {
+		ret = mlx_pages_isolate(dev, cq->uar.page, PRM_ADAPTER_PAGE_SIZE);
+		cq->isolated = ret == 0;
+	}
 	if (ret == 0) {
 		init_datapath(dev, cq);
 		ret = create_in_firmware(dev, cq) ?: mlx_map_set(&dev->cqs, cq->object.id, cq);

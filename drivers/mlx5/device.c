@@ -7,14 +7,15 @@
 #include <rte_malloc.h>
 #include <rte_memory.h>
 
+#include "dm.h"
 #include "mlx_queue.h"
 #include "roce.h"
 
 #define MAX_LOG_DEPTH 15u /* the rings' counters have 16 bits */
 #define MAX_LOG_READS 7u /* and a context's read depths three */
 
-static int
-query_caps(struct mlx_dev *dev, uint32_t page, uint8_t out[PRM_SIZE(query_hca_cap_out)])
+int
+mlx_query_caps(struct mlx_dev *dev, uint32_t page, uint8_t out[PRM_SIZE(query_hca_cap_out)])
 {
 	uint8_t in[PRM_SIZE(nop_in)] = {0};
 
@@ -62,7 +63,7 @@ probe_atomics(struct mlx_dev *dev)
 	uint32_t both = PRM_ATOMIC_OPS_CMP_SWAP | PRM_ATOMIC_OPS_FETCH_ADD;
 	uint8_t out[PRM_SIZE(query_hca_cap_out)];
 	const uint8_t *caps = PRM_AT(query_hca_cap_out, out, capability);
-	int ret = query_caps(dev, PRM_CAP_ATOMIC, out);
+	int ret = mlx_query_caps(dev, PRM_CAP_ATOMIC, out);
 
 	if (ret < 0)
 		return ret;
@@ -80,7 +81,7 @@ probe_general(struct mlx_dev *dev)
 {
 	uint8_t out[PRM_SIZE(query_hca_cap_out)];
 	const uint8_t *caps = PRM_AT(query_hca_cap_out, out, capability);
-	int ret = query_caps(dev, PRM_CAP_GENERAL, out);
+	int ret = mlx_query_caps(dev, PRM_CAP_GENERAL, out);
 
 	if (ret < 0)
 		return ret;
@@ -90,13 +91,14 @@ probe_general(struct mlx_dev *dev)
 					  "enable RoCE with mlxconfig");
 	read_limits(dev, caps);
 	dev->base.info.caps |= RDMADEV_CAP_UD | RDMADEV_CAP_SRQ | RDMADEV_CAP_IMM |
-			       RDMADEV_CAP_RNR | RDMADEV_CAP_ENDPOINT;
+			       RDMADEV_CAP_RNR | RDMADEV_CAP_ENDPOINT | RDMADEV_CAP_EXPORT;
 	dev->caps.manages_switch = PRM_GET(cmd_hca_cap, caps, eswitch_manager);
 	dev->caps.numbers_ports = PRM_GET(cmd_hca_cap, caps, num_vhca_ports) > 0;
 	dev->caps.scatter_to_cqe = PRM_GET(cmd_hca_cap, caps, sctr_data_cqe);
 	if (PRM_GET(cmd_hca_cap, caps, bf))
 		dev->caps.blueflame_size = (1u << PRM_GET(cmd_hca_cap, caps, log_bf_reg_size)) / 2;
-	return PRM_GET(cmd_hca_cap, caps, atomic) ? probe_atomics(dev) : 0;
+	return (PRM_GET(cmd_hca_cap, caps, atomic) ? probe_atomics(dev) : 0)
+		       ?: mlx_dm_probe(dev, caps);
 }
 
 static int
@@ -104,7 +106,7 @@ probe_roce(struct mlx_dev *dev)
 {
 	uint8_t out[PRM_SIZE(query_hca_cap_out)];
 	const uint8_t *caps = PRM_AT(query_hca_cap_out, out, capability);
-	int ret = query_caps(dev, PRM_CAP_ROCE, out);
+	int ret = mlx_query_caps(dev, PRM_CAP_ROCE, out);
 
 	if (ret < 0)
 		return ret;
@@ -174,6 +176,8 @@ dev_close(struct rdmadev *base)
 {
 	struct mlx_dev *dev = (struct mlx_dev *)base;
 
+	mlx_dm_close(dev);
+	mlx_cqs_close(dev);
 	mlx_counter_set_destroy(dev, &dev->shared_counters);
 	mlx_map_free(&dev->qps);
 	mlx_map_free(&dev->cqs);
@@ -218,6 +222,13 @@ static const struct rdev_ops mlx_ops = {
 	.qp_reset = mlx_qp_reset,
 	.qp_state = mlx_qp_state,
 	.qp_counters = mlx_qp_counters,
+	.dm_query = mlx_dm_query,
+	.dm_alloc = mlx_dm_alloc,
+	.dm_register = mlx_dm_register,
+	.dm_export = mlx_dm_export,
+	.doorbell_export = mlx_doorbell_export,
+	.dm_write = mlx_dm_write,
+	.dm_read = mlx_dm_read,
 	.destroy =
 		{
 			[RDEV_QP] = mlx_qp_destroy,
@@ -225,6 +236,7 @@ static const struct rdev_ops mlx_ops = {
 			[RDEV_SRQ] = mlx_srq_destroy,
 			[RDEV_CQ] = mlx_cq_destroy,
 			[RDEV_MR] = mlx_mr_deregister,
+			[RDEV_DM] = mlx_dm_free,
 			[RDEV_PD] = mlx_pd_destroy,
 		},
 };

@@ -10,7 +10,7 @@
 
 #include <rte_malloc.h>
 
-#include "mlx.h"
+#include "dm.h"
 
 struct mlx_mr {
 	struct rdev_mr base;
@@ -82,10 +82,32 @@ mlx_pd_destroy(struct rdev_object *obj)
 	free(pd);
 }
 
+/** Finish a region whose key has been made, unless @p ret says otherwise. */
+static int
+publish_region(struct mlx_dev *dev, struct mlx_mr *mr, int ret, struct mlx_region region,
+	       uint32_t access, struct rdev_mr **out)
+{
+	if (ret == 0)
+		mr->region = mlx_map_make_entry(&dev->regions, mr->key.key >> 8, sizeof(region));
+	if (mr->region == NULL) {
+		if (ret == 0)
+			dev->access->mr_deregister(dev, &mr->key);
+		free(mr);
+		return ret ?: -ENOMEM;
+	}
+	region.lkey = mr->key.key;
+	if ((access & RDMADEV_ACCESS_LOCAL_WRITE) != 0)
+		*mr->region = region;
+	mr->base.pub = (struct rdmadev_mr){(uintptr_t)region.start, mr->key.key, mr->key.key};
+	*out = &mr->base;
+	return 0;
+}
+
 int
 mlx_mr_register(struct rdmadev_pd *pd, void *addr, size_t length, uint32_t access,
 		struct rdev_mr **out)
 {
+	struct mlx_region region = {.pd = pd, .start = addr, .length = length};
 	struct mlx_dev *dev = mlx_dev_of(&pd->obj);
 	struct mlx_mr *mr = rdev_zalloc(sizeof(*mr));
 	int ret;
@@ -93,24 +115,27 @@ mlx_mr_register(struct rdmadev_pd *pd, void *addr, size_t length, uint32_t acces
 	if (mr == NULL)
 		return -ENOMEM;
 	ret = dev->access->mr_register(dev, mlx_pd_number(pd), addr, length, access, &mr->key);
-	if (ret < 0)
-		goto free_mr;
-	mr->region = mlx_map_make_entry(&dev->regions, mr->key.key >> 8, sizeof(*mr->region));
-	if (mr->region == NULL) {
-		ret = -ENOMEM;
-		goto deregister;
-	}
-	if ((access & RDMADEV_ACCESS_LOCAL_WRITE) != 0)
-		*mr->region = (struct mlx_region){mr->key.key, pd, addr, length};
-	mr->base.pub = (struct rdmadev_mr){(uintptr_t)addr, mr->key.key, mr->key.key};
-	*out = &mr->base;
-	return 0;
+	return publish_region(dev, mr, ret, region, access, out);
+}
 
-deregister:
-	dev->access->mr_deregister(dev, &mr->key);
-free_mr:
-	free(mr);
-	return ret;
+int
+mlx_dm_register(struct rdmadev_dm *base, struct rdmadev_pd *pd, uint64_t offset, uint64_t length,
+		uint32_t access, struct rdev_mr **out)
+{
+	const struct mlx_dm *dm = (const struct mlx_dm *)base;
+	struct mlx_dev *dev = mlx_dev_of(&pd->obj);
+	struct mlx_mr *mr = rdev_zalloc(sizeof(*mr));
+	struct mlx_region region = {0};
+	int ret;
+
+	if (mr == NULL)
+		return -ENOMEM;
+	if (base->words != NULL)
+		region = (struct mlx_region){
+			.pd = pd, .dm = base, .dm_offset = offset, .dm_length = length};
+	ret = dev->access->dm_register(dev, mlx_pd_number(pd), &dm->chunk->block,
+				       dm->offset + offset, length, access, &mr->key);
+	return publish_region(dev, mr, ret, region, access, out);
 }
 
 void

@@ -17,6 +17,7 @@
 #define MLX_MAP_LOG_LEAF 12
 #define MLX_MAP_LEAF (1u << MLX_MAP_LOG_LEAF)
 #define MLX_TRANSPORT_COUNTERS 13
+#define MLX_DM_TYPES (RDMADEV_DM_ENCAP + 1)
 
 /** Entries by 24-bit number. Leaves stay until the device closes, so readers need no lock. */
 struct mlx_map {
@@ -27,8 +28,20 @@ struct mlx_map {
 struct mlx_region {
 	uint32_t lkey;
 	const struct rdmadev_pd *pd; /* NULL if there is no such region */
-	uint8_t *start;
-	uint64_t length;
+	uint8_t *start; /* NULL in on-chip memory */
+	uint64_t length; /* 0 there, so that the fast path turns away */
+	struct rdmadev_dm *dm;
+	uint32_t dm_offset;
+	uint32_t dm_length;
+};
+
+/** One type of on-chip memory. The total is 0 if the card lacks it. */
+struct mlx_dm_space {
+	uint64_t start;
+	uint64_t window; /* of addresses, which may be more than there is memory */
+	uint64_t total;
+	uint64_t grain;
+	uint64_t max_align;
 };
 
 struct mlx_counter_set {
@@ -45,6 +58,7 @@ struct mlx_caps {
 	bool timestamp_format;
 	bool manages_switch;
 	bool numbers_ports; /* commands on addresses must name the port */
+	struct mlx_dm_space dm[MLX_DM_TYPES];
 };
 
 struct mlx_dev {
@@ -61,6 +75,10 @@ struct mlx_dev {
 	LIST_HEAD(, mlx_counter_set) counter_sets;
 	uint64_t counter_totals[MLX_TRANSPORT_COUNTERS];
 	uint64_t counters_due; /* TSC */
+
+	LIST_HEAD(, mlx_chunk) dm_chunks;
+	uint64_t dm_used[MLX_DM_TYPES];
+	LIST_HEAD(, mlx_cq) retired_cqs; /* destroyed, but an importer may have the doorbell page */
 
 	struct mlx_map qps; /* these three hold pointers */
 	struct mlx_map cqs;
@@ -105,6 +123,19 @@ mlx_record_offset(const struct mlx_ring *ring)
 	return (uint64_t)((const uint8_t *)ring->record - ring->memory);
 }
 
+static inline int
+mlx_pages_isolate(struct mlx_dev *dev, uint8_t *at, size_t size)
+{
+	return dev->access->isolate != NULL ? dev->access->isolate(dev, at, size) : 0;
+}
+
+static inline void
+mlx_pages_rejoin(struct mlx_dev *dev, uint8_t *at)
+{
+	if (dev->access->rejoin != NULL)
+		dev->access->rejoin(dev, at);
+}
+
 /** @return The entry, or NULL if no number near this one has been used. */
 static inline void *
 mlx_map_entry(const struct mlx_map *map, uint32_t number, size_t entry_size)
@@ -131,6 +162,7 @@ void mlx_map_free(struct mlx_map *map);
 /* device.c */
 /** Query an HCA that its access layer has brought up, and make it usable. */
 int mlx_dev_start(struct mlx_dev *dev);
+int mlx_query_caps(struct mlx_dev *dev, uint32_t page, uint8_t out[PRM_SIZE(query_hca_cap_out)]);
 /** The largest path MTU whose packets fit an IP MTU. */
 uint32_t mlx_payload_mtu(uint32_t ip_mtu);
 int mlx_link_up(struct rdmadev *dev);
@@ -154,6 +186,8 @@ int mlx_pd_create(struct rdmadev *dev, struct rdmadev_pd **pd);
 void mlx_pd_destroy(struct rdev_object *obj);
 int mlx_mr_register(struct rdmadev_pd *pd, void *addr, size_t length, uint32_t access,
 		    struct rdev_mr **mr);
+int mlx_dm_register(struct rdmadev_dm *dm, struct rdmadev_pd *pd, uint64_t offset, uint64_t length,
+		    uint32_t access, struct rdev_mr **mr);
 void mlx_mr_deregister(struct rdev_object *obj);
 
 /* counters.c */

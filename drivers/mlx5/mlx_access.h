@@ -22,6 +22,7 @@ struct mlx_dev;
 struct mlx_object {
 	uint32_t id;
 	uint16_t made_by; /* the command's opcode */
+	uint16_t type; /* of a general object */
 	void *handle; /* the access layer's own */
 };
 
@@ -35,6 +36,15 @@ struct mlx_key {
 	struct mlx_object object;
 	struct mlx_object umem;
 	uint32_t key;
+};
+
+/** On-chip memory, as the card hands it out. */
+struct mlx_block {
+	struct mlx_object object;
+	uint32_t type; /* enum rdmadev_dm_type */
+	uint64_t size;
+	uint64_t address; /* in the card */
+	uint8_t *cpu; /* NULL if it has no mapping */
 };
 
 struct mlx_command {
@@ -68,6 +78,16 @@ struct mlx_access {
 			   uint32_t access, struct mlx_key *key);
 	void (*mr_deregister)(struct mlx_dev *dev, struct mlx_key *key);
 
+	/** Fill in a block that has its type and size. @return -ENOSPC if the card has no room. */
+	int (*dm_alloc)(struct mlx_dev *dev, uint64_t align, struct mlx_block *block);
+	void (*dm_free)(struct mlx_dev *dev, struct mlx_block *block);
+	/** Undone by mr_deregister. */
+	int (*dm_register)(struct mlx_dev *dev, uint32_t pd, const struct mlx_block *block,
+			   uint64_t offset, uint64_t length, uint32_t access, struct mlx_key *key);
+	/** Make a dma-buf of the mapped pages of a block or a UAR. */
+	int (*export)(struct mlx_dev *dev, const struct mlx_object *of, uint8_t *at, size_t size,
+		      struct rdmadev_dmabuf *dmabuf);
+
 	/** Fill in the MAC of a peer, and the index of the GID that reaches it. */
 	int (*resolve)(struct mlx_dev *dev, const struct rdmadev_endpoint *peer, uint8_t mac[6],
 		       uint8_t *gid_index);
@@ -81,6 +101,10 @@ struct mlx_access {
 	uint16_t (*poll)(struct rdmadev_cq *cq, struct rdmadev_completion *out, uint16_t max);
 
 	/* Optional. */
+	/** Get new pages ready for an export that may come; and undo that, before they are freed.
+	 */
+	int (*isolate)(struct mlx_dev *dev, uint8_t *at, size_t size);
+	void (*rejoin)(struct mlx_dev *dev, uint8_t *at);
 	void (*progress)(struct mlx_dev *dev);
 	void (*counters)(struct mlx_dev *dev, struct rdev_counters *counters);
 	const char *(*explain)(struct mlx_dev *dev, uint32_t syndrome);

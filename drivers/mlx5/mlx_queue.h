@@ -109,6 +109,9 @@ struct mlx_cq {
 	uint32_t last_qpn; /* as a CQE has it, or MLX_NO_QPN */
 	struct mlx_qp *last_qp;
 	struct mlx_doorbell doorbell;
+	bool isolated;
+	bool exported; /* its doorbell page */
+	LIST_ENTRY(mlx_cq) retired_link;
 	struct mlx_uar uar;
 	struct mlx_ring memory;
 	struct mlx_object object;
@@ -229,6 +232,9 @@ uint16_t mlx_poll_failed(struct mlx_cq *cq, struct rdmadev_completion *out, uint
 /* cq.c */
 int mlx_cq_create(struct rdmadev *dev, const struct rdmadev_cq_conf *conf, struct rdev_cq **cq);
 void mlx_cq_destroy(struct rdev_object *obj);
+int mlx_doorbell_export(struct rdev_cq *cq, struct rdmadev_dmabuf *dmabuf);
+/** Free the doorbell pages that were kept for importers. */
+void mlx_cqs_close(struct mlx_dev *dev);
 /** Remove the CQEs of a QP that has stopped. */
 void mlx_cq_purge(struct mlx_cq *cq, struct mlx_qp *qp);
 

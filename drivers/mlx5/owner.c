@@ -24,6 +24,8 @@ static const struct lifetime {
 	 PRM_FIELD(destroy_umem_in, umem_id)},
 	{PRM_CMD_OP_CREATE_MKEY, PRM_CMD_OP_DESTROY_MKEY, PRM_FIELD(create_mkey_out, mkey_index),
 	 PRM_FIELD(destroy_mkey_in, mkey_index)},
+	{PRM_CMD_OP_CREATE_GENERAL_OBJECT, PRM_CMD_OP_DESTROY_GENERAL_OBJECT,
+	 PRM_FIELD(general_obj_out_cmd_hdr, obj_id), PRM_FIELD(general_obj_in_cmd_hdr, obj_id)},
 	{PRM_CMD_OP_CREATE_EQ, PRM_CMD_OP_DESTROY_EQ, PRM_FIELD(create_eq_out, eq_number),
 	 PRM_FIELD(destroy_eq_in, eq_number)},
 	{PRM_CMD_OP_CREATE_CQ, PRM_CMD_OP_DESTROY_CQ, PRM_FIELD(create_cq_out, cqn),
@@ -53,6 +55,8 @@ mlx_owner_object_create(struct mlx_dev *dev, struct mlx_command command, struct 
 	if (ret == 0) {
 		object->id = (uint32_t)prm_get(command.out, lifetime->made);
 		object->made_by = lifetime->create;
+		if (lifetime->create == PRM_CMD_OP_CREATE_GENERAL_OBJECT)
+			object->type = PRM_GET(general_obj_in_cmd_hdr, command.in, obj_type);
 	}
 	return ret;
 }
@@ -61,9 +65,12 @@ void
 mlx_owner_object_destroy(struct mlx_dev *dev, struct mlx_object *object)
 {
 	const struct lifetime *lifetime = lifetime_of(object->made_by);
+	uint8_t in[PRM_SIZE(nop_in)] = {0}, out[PRM_SIZE(nop_out)];
 
-	if (mlx_short_command(dev, object, lifetime->destroy, lifetime->named, object->id) < 0 &&
-	    !mlx_dev_failed(dev))
+	PRM_SET(nop_in, in, opcode, lifetime->destroy);
+	PRM_SET(general_obj_in_cmd_hdr, in, obj_type, object->type);
+	prm_set(in, lifetime->named, object->id);
+	if (mlx_command(dev, object, MLX_COMMAND(in, out)) < 0 && !mlx_dev_failed(dev))
 		RDEV_LOG(ERR, "%s", rdmadev_last_error());
 }
 
@@ -89,42 +96,58 @@ mlx_owner_uar_alloc(struct mlx_dev *dev, struct mlx_uar *uar)
 }
 
 int
-mlx_owner_mr_register(struct mlx_dev *dev, uint32_t pd, void *addr, size_t size, uint32_t access,
-		      struct mlx_key *key)
+mlx_owner_key_create(struct mlx_dev *dev, uint8_t in[PRM_SIZE(create_mkey_in)], uint8_t mode,
+		     uint32_t pd, uint64_t start, uint64_t length, uint32_t access,
+		     struct mlx_key *key)
 {
-	uint8_t in[PRM_SIZE(create_mkey_in)] = {0}, out[PRM_SIZE(create_mkey_out)];
 	uint8_t *mkc = PRM_AT(create_mkey_in, in, memory_key_mkey_entry);
-	bool writable = (access & RDMADEV_ACCESS_LOCAL_WRITE) != 0;
-	/* An octword holds the addresses of two pages. */
-	uint64_t octwords =
-		((uintptr_t)addr % PRM_ADAPTER_PAGE_SIZE + size - 1) / PRM_ADAPTER_PAGE_SIZE / 2 +
-		1;
-	uint8_t key_byte = dev->next_key_byte++;
-	int ret = dev->access->umem_register(dev, addr, size, writable, &key->umem);
+	uint8_t out[PRM_SIZE(create_mkey_out)], key_byte = dev->next_key_byte++;
+	int ret;
 
-	if (ret < 0)
-		return ret;
 	PRM_SET(nop_in, in, opcode, PRM_CMD_OP_CREATE_MKEY);
-	PRM_SET(create_mkey_in, in, mkey_umem_valid, 1);
-	PRM_SET(create_mkey_in, in, mkey_umem_id, key->umem.id);
-	PRM_SET(mkc, mkc, access_mode_1_0, PRM_MKC_ACCESS_MODE_MTT);
-	PRM_SET(mkc, mkc, log_page_size, PRM_ADAPTER_PAGE_SHIFT);
-	PRM_SET(mkc, mkc, translations_octword_size, octwords);
-	PRM_SET(create_mkey_in, in, translations_octword_actual_size, octwords);
+	PRM_SET(mkc, mkc, access_mode_1_0, mode);
+	PRM_SET(mkc, mkc, access_mode_4_2, mode >> 2);
 	PRM_SET(mkc, mkc, lr, 1);
-	PRM_SET(mkc, mkc, lw, writable);
+	PRM_SET(mkc, mkc, lw, (access & RDMADEV_ACCESS_LOCAL_WRITE) != 0);
 	PRM_SET(mkc, mkc, rr, (access & RDMADEV_ACCESS_REMOTE_READ) != 0);
 	PRM_SET(mkc, mkc, rw, (access & RDMADEV_ACCESS_REMOTE_WRITE) != 0);
 	PRM_SET(mkc, mkc, a, (access & RDMADEV_ACCESS_REMOTE_ATOMIC) != 0);
 	PRM_SET(mkc, mkc, pd, pd);
 	PRM_SET(mkc, mkc, qpn, prm_low24(UINT32_MAX));
 	PRM_SET(mkc, mkc, mkey_7_0, key_byte);
-	PRM_SET(mkc, mkc, start_addr, (uintptr_t)addr);
-	PRM_SET(mkc, mkc, len, size);
-	ret = mlx_owner_object_create(dev, MLX_COMMAND(in, out), &key->object);
+	PRM_SET(mkc, mkc, start_addr, start);
+	PRM_SET(mkc, mkc, len, length);
+	ret = mlx_owner_object_create(
+		dev, (struct mlx_command){in, PRM_SIZE(create_mkey_in), out, sizeof(out)},
+		&key->object);
+	key->key = key->object.id << 8 | key_byte;
+	return ret;
+}
+
+int
+mlx_owner_mr_register(struct mlx_dev *dev, uint32_t pd, void *addr, size_t size, uint32_t access,
+		      struct mlx_key *key)
+{
+	uint8_t in[PRM_SIZE(create_mkey_in)] = {0};
+	uint8_t *mkc = PRM_AT(create_mkey_in, in, memory_key_mkey_entry);
+	bool writable = (access & RDMADEV_ACCESS_LOCAL_WRITE) != 0;
+	/* An octword holds the addresses of two pages. */
+	uint64_t octwords =
+		((uintptr_t)addr % PRM_ADAPTER_PAGE_SIZE + size - 1) / PRM_ADAPTER_PAGE_SIZE / 2 +
+		1;
+	int ret = dev->access->umem_register(dev, addr, size, writable, &key->umem);
+
+	if (ret < 0)
+		return ret;
+	PRM_SET(create_mkey_in, in, mkey_umem_valid, 1);
+	PRM_SET(create_mkey_in, in, mkey_umem_id, key->umem.id);
+	PRM_SET(mkc, mkc, log_page_size, PRM_ADAPTER_PAGE_SHIFT);
+	PRM_SET(mkc, mkc, translations_octword_size, octwords);
+	PRM_SET(create_mkey_in, in, translations_octword_actual_size, octwords);
+	ret = mlx_owner_key_create(dev, in, PRM_MKC_ACCESS_MODE_MTT, pd, (uintptr_t)addr, size,
+				   access, key);
 	if (ret < 0)
 		dev->access->umem_deregister(dev, &key->umem);
-	key->key = key->object.id << 8 | key_byte;
 	return ret;
 }
 
@@ -132,7 +155,8 @@ void
 mlx_owner_mr_deregister(struct mlx_dev *dev, struct mlx_key *key)
 {
 	mlx_object_destroy(dev, &key->object);
-	dev->access->umem_deregister(dev, &key->umem);
+	if (key->umem.made_by != 0)
+		dev->access->umem_deregister(dev, &key->umem);
 }
 
 int

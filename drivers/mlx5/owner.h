@@ -22,6 +22,8 @@ struct mlx_owner {
 	struct prm_eqe *eq_ring;
 	rte_be32_t *eq_doorbell;
 	uint32_t eq_consumer;
+	uint8_t *memic; /* the window, as the CPU sees it */
+	uint8_t *dm_bitmaps[MLX_DM_TYPES];
 };
 
 int mlx_owner_object_create(struct mlx_dev *dev, struct mlx_command command,
@@ -32,10 +34,21 @@ int mlx_owner_pd_alloc(struct mlx_dev *dev, struct mlx_object *pd);
 int mlx_owner_uar_alloc(struct mlx_dev *dev, struct mlx_uar *uar);
 int mlx_owner_mr_register(struct mlx_dev *dev, uint32_t pd, void *addr, size_t size,
 			  uint32_t access, struct mlx_key *key);
+/** Finish and run a CREATE_MKEY, of which @p in has all that concerns translations. */
+int mlx_owner_key_create(struct mlx_dev *dev, uint8_t in[PRM_SIZE(create_mkey_in)], uint8_t mode,
+			 uint32_t pd, uint64_t start, uint64_t length, uint32_t access,
+			 struct mlx_key *key);
 void mlx_owner_mr_deregister(struct mlx_dev *dev, struct mlx_key *key);
 int mlx_owner_resolve(struct mlx_dev *dev, const struct rdmadev_endpoint *peer, uint8_t mac[6],
 		      uint8_t *gid_index);
 bool mlx_owner_next_event(struct mlx_dev *dev, struct prm_eqe *eqe);
+
+/* owner_dm.c */
+int mlx_owner_dm_alloc(struct mlx_dev *dev, uint64_t align, struct mlx_block *block);
+void mlx_owner_dm_free(struct mlx_dev *dev, struct mlx_block *block);
+int mlx_owner_dm_register(struct mlx_dev *dev, uint32_t pd, const struct mlx_block *block,
+			  uint64_t offset, uint64_t length, uint32_t access, struct mlx_key *key);
+void mlx_owner_dm_close(struct mlx_owner *owner);
 
 /**
  * Set the MTU, MAC and GID, and raise the link (port.c).

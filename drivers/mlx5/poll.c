@@ -7,6 +7,7 @@
 #include <assert.h>
 
 #include "barrier.h"
+#include "dm.h"
 #include "mlx_queue.h"
 
 #define CQE_QPN_MASK RTE_BE32(0xffffff)
@@ -14,24 +15,49 @@
 static_assert(RTE_BYTE_ORDER == RTE_LITTLE_ENDIAN, "poll_plain_sends() takes a CQE's bytes apart");
 
 /**
- * Where the driver may write for a segment. The card has not made this access, so we check the
- * key as it would; the region may also have been deregistered since the CQE was written.
+ * The region in which the driver may write for a segment. The card has not made this access, so we
+ * check the key as it would; the region may also have been deregistered since the CQE was written.
  */
-static inline uint8_t *
-writable(const struct mlx_qp *qp, const struct rdmadev_pd *pd,
-	 const struct prm_wqe_data_seg *segment, uint32_t length)
+static inline const struct mlx_region *
+region_of(const struct mlx_qp *qp, const struct rdmadev_pd *pd,
+	  const struct prm_wqe_data_seg *segment)
 {
 	uint32_t lkey = rte_be_to_cpu_32(segment->lkey);
 	const struct mlx_region *region =
 		mlx_map_entry(&mlx_dev_of(&qp->base.obj)->regions, lkey >> 8, sizeof(*region));
-	uint64_t offset;
 
-	if (unlikely(region == NULL || region->lkey != lkey || region->pd != pd))
-		return NULL;
-	offset = rte_be_to_cpu_64(segment->addr) - (uintptr_t)region->start;
+	return likely(region != NULL && region->lkey == lkey && region->pd == pd) ? region : NULL;
+}
+
+static inline uint8_t *
+in_host_memory(const struct mlx_region *region, const struct prm_wqe_data_seg *segment,
+	       uint32_t length)
+{
+	uint64_t offset = rte_be_to_cpu_64(segment->addr) - (uintptr_t)region->start;
+
 	return likely(offset < region->length && length <= region->length - offset)
 		       ? region->start + offset
 		       : NULL;
+}
+
+/** @return Where the segment lies in the region's on-chip memory, or -1. */
+static int64_t
+on_chip(const struct mlx_region *region, const struct prm_wqe_data_seg *segment, uint32_t length)
+{
+	uint64_t offset = rte_be_to_cpu_64(segment->addr);
+
+	return offset < region->dm_length && length <= region->dm_length - offset
+		       ? (int64_t)(region->dm_offset + offset)
+		       : -1;
+}
+
+static __rte_noinline bool
+scatter_to_chip(const struct mlx_region *region, const struct prm_wqe_data_seg *segment,
+		const uint8_t *from, uint32_t length)
+{
+	int64_t at = on_chip(region, segment, length);
+
+	return at >= 0 && mlx_dm_write(region->dm, at, from, length) == 0;
 }
 
 /* A small message has come in the CQE itself, which saved the card a write. */
@@ -42,16 +68,21 @@ scatter_from_cqe(const struct mlx_qp *qp, const struct mlx_rq *rq, uint32_t inde
 	const struct prm_wqe_data_seg *segment = mlx_rq_segments(rq, index);
 
 	for (uint32_t slot = 0; length > 0; slot++, segment++) {
+		const struct mlx_region *region;
 		uint32_t part;
 		uint8_t *to;
 
 		if (unlikely(slot == rq->slots || segment->byte_count == 0))
 			return RDMADEV_LOCAL_LENGTH;
 		part = RTE_MIN(length, rte_be_to_cpu_32(segment->byte_count));
-		to = writable(qp, rq->pd, segment, part);
-		if (unlikely(to == NULL))
+		region = region_of(qp, rq->pd, segment);
+		if (unlikely(region == NULL))
 			return RDMADEV_LOCAL_PROTECTION;
-		mlx_copy_small(to, from, part);
+		to = in_host_memory(region, segment, part);
+		if (likely(to != NULL))
+			mlx_copy_small(to, from, part);
+		else if (!scatter_to_chip(region, segment, from, part))
+			return RDMADEV_LOCAL_PROTECTION;
 		from += part;
 		length -= part;
 	}
@@ -95,14 +126,25 @@ swap_atomic_result(const struct mlx_qp *qp, uint32_t index)
 	const uint8_t *wqe = qp->sq.ring + (size_t)index * PRM_SEND_WQE_BB;
 	const struct prm_wqe_data_seg *segment =
 		(const struct prm_wqe_data_seg *)(wqe + PRM_SEND_WQE_BB) - 1;
-	uint8_t *result = writable(qp, qp->base.conf.pd, segment, sizeof(uint64_t));
+	const struct mlx_region *region = region_of(qp, qp->base.conf.pd, segment);
 	uint64_t value;
+	uint8_t *result;
+	int64_t at;
 
-	if (result == NULL)
+	if (region == NULL)
 		return RDMADEV_LOCAL_PROTECTION;
-	value = prm_load64(result);
-	memcpy(result, &value, sizeof(value));
-	return RDMADEV_OK;
+	result = in_host_memory(region, segment, sizeof(value));
+	if (likely(result != NULL)) {
+		value = prm_load64(result);
+		memcpy(result, &value, sizeof(value));
+		return RDMADEV_OK;
+	}
+	at = on_chip(region, segment, sizeof(value));
+	if (at < 0 || mlx_dm_read(region->dm, at, &value, sizeof(value)) < 0)
+		return RDMADEV_LOCAL_PROTECTION;
+	value = rte_be_to_cpu_64(value);
+	return mlx_dm_write(region->dm, at, &value, sizeof(value)) == 0 ? RDMADEV_OK
+									: RDMADEV_DEVICE_ERROR;
 }
 
 /** A read, an atomic, or a request that only the driver had signalled. */

@@ -9,6 +9,7 @@
 #include <rte_malloc.h>
 
 #include "../softhca/softhca.h"
+#include "export.h"
 #include "mlx_queue.h"
 #include "owner.h"
 #include "soft_iommu.h"
@@ -22,6 +23,7 @@ struct mlx_soft {
 	struct soft_iommu iommu;
 	struct mlx_uar eq_uar;
 	void *eq_memory;
+	struct soft_files files;
 };
 
 static struct softhca *
@@ -108,6 +110,25 @@ soft_umem_deregister(struct mlx_dev *dev, struct mlx_object *umem)
 	soft_iommu_unmap(&((struct mlx_soft *)dev)->iommu, mapping);
 }
 
+static int
+soft_isolate(struct mlx_dev *dev, uint8_t *at, size_t size)
+{
+	return soft_file_attach(&((struct mlx_soft *)dev)->files, at, size);
+}
+
+static void
+soft_rejoin(struct mlx_dev *dev, uint8_t *at)
+{
+	soft_file_detach(&((struct mlx_soft *)dev)->files, at);
+}
+
+static int
+soft_export(struct mlx_dev *dev, const struct mlx_object *of __rte_unused, uint8_t *at,
+	    size_t size __rte_unused, struct rdmadev_dmabuf *dmabuf)
+{
+	return soft_file_export(&((struct mlx_soft *)dev)->files, at, dmabuf);
+}
+
 /* The driver's own submit and poll run unchanged. Around them, the HCA borrows the core. */
 static void
 soft_submit(struct rdmadev_qp *qp)
@@ -123,6 +144,9 @@ soft_poll(struct rdmadev_cq *handle, struct rdmadev_completion *out, uint16_t ma
 {
 	const struct mlx_cq *cq = mlx_cq_of(handle);
 
+	/* Nothing tells the HCA when an importer rings. */
+	if (unlikely(__atomic_load_n(&cq->exported, __ATOMIC_RELAXED)))
+		softhca_doorbell(hca_of(mlx_dev_of(&cq->base.obj)), cq->uar.object.id);
 	softhca_poll(hca_of(mlx_dev_of(&cq->base.obj)), cq->object.id);
 	return mlx_poll(handle, out, max);
 }
@@ -164,6 +188,7 @@ soft_close(struct mlx_dev *dev)
 		softhca_destroy(soft->hca);
 	rte_free(soft->eq_memory);
 	soft_iommu_free(&soft->iommu);
+	mlx_owner_dm_close(&soft->owner);
 	free(soft);
 	return 0;
 }
@@ -178,12 +203,18 @@ static const struct mlx_access soft_access = {
 	.umem_deregister = soft_umem_deregister,
 	.mr_register = mlx_owner_mr_register,
 	.mr_deregister = mlx_owner_mr_deregister,
+	.dm_alloc = mlx_owner_dm_alloc,
+	.dm_free = mlx_owner_dm_free,
+	.dm_register = mlx_owner_dm_register,
+	.export = soft_export,
 	.resolve = mlx_owner_resolve,
 	.next_event = mlx_owner_next_event,
 	.service = soft_service,
 	.close = soft_close,
 	.submit = soft_submit,
 	.poll = soft_poll,
+	.isolate = soft_isolate,
+	.rejoin = soft_rejoin,
 	.progress = soft_progress,
 	.counters = soft_counters,
 	.explain = soft_explain,
@@ -298,6 +329,7 @@ soft_open(const char *name __rte_unused, const char *keys, struct rdmadev **out)
 		return ret;
 	}
 	dev->base.service_fd = softhca_fd(soft->hca);
+	soft->owner.memic = softhca_memic(soft->hca);
 	*out = &dev->base;
 	return 0;
 }

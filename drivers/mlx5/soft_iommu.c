@@ -10,6 +10,7 @@
 #include "prm_cmd.h"
 #include "rdmadev_driver.h"
 #include "soft_iommu.h"
+#include "vma.h"
 
 /* Each mapping has a window of bus addresses to itself, so translation is an index. */
 #define LOG_WINDOW 45
@@ -30,6 +31,17 @@ soft_iommu_free(struct soft_iommu *iommu)
 	free(iommu->mappings);
 }
 
+static bool
+is_mapped(const uint8_t *addr, size_t size, bool writable)
+{
+	struct mlx_vma vma;
+
+	for (size_t done = 0; done < size; done += vma.run)
+		if (!mlx_vma_at(addr + done, &vma) || !vma.readable || (writable && !vma.writable))
+			return false;
+	return true;
+}
+
 /* Fault the pages in, as pinning would, so that bad memory is an error now, not a crash later. */
 static bool
 populate(uint8_t *addr, size_t size, bool writable)
@@ -39,8 +51,8 @@ populate(uint8_t *addr, size_t size, bool writable)
 
 	if (madvise(addr - lead, size + lead, advice) == 0)
 		return true;
-	/* Before Linux 5.14, which brought this advice, we can only ask if the range is mapped. */
-	return madvise(NULL, 0, advice) != 0 && msync(addr - lead, size + lead, MS_ASYNC) == 0;
+	/* A dma-buf's mapping does not take this advice, and nor does Linux before 5.14. */
+	return errno == EINVAL && is_mapped(addr, size, writable);
 }
 
 int

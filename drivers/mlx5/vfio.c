@@ -16,6 +16,7 @@
 #include <unistd.h>
 
 #include "devargs.h"
+#include "export.h"
 #include "mlx_queue.h"
 #include "owner.h"
 #include "vfio_guard.h"
@@ -173,8 +174,9 @@ vfio_umem_register(struct mlx_dev *dev, void *addr, size_t size, bool writable,
 	state->access = writable ? IBV_ACCESS_LOCAL_WRITE : 0;
 	ret = explain(vfio_guard_run(guard_of(dev), register_job), "register the memory");
 	if (ret == 0)
-		*umem = (struct mlx_object){state->umem->umem_id, PRM_CMD_OP_CREATE_UMEM,
-					    state->umem};
+		*umem = (struct mlx_object){.id = state->umem->umem_id,
+					    .made_by = PRM_CMD_OP_CREATE_UMEM,
+					    .handle = state->umem};
 	vfio_guard_leave(guard_of(dev));
 	return ret;
 }
@@ -201,6 +203,14 @@ vfio_uar_alloc(struct mlx_dev *dev, struct mlx_uar *uar)
 
 	uar->page = ((struct mlx_vfio *)dev)->bar + (size_t)uar->object.id * PRM_ADAPTER_PAGE_SIZE;
 	return ret;
+}
+
+static int
+vfio_export(struct mlx_dev *dev, const struct mlx_object *of __rte_unused, uint8_t *at, size_t size,
+	    struct rdmadev_dmabuf *dmabuf)
+{
+	return mlx_dev_check(dev)
+		       ?: vfio_export_pages(vfio_guard_device_fd(guard_of(dev)), at, size, dmabuf);
 }
 
 /*
@@ -238,6 +248,7 @@ vfio_close(struct mlx_dev *dev)
 		ret = mlx_dev_check(dev);
 		vfio_guard_destroy(guard);
 	}
+	mlx_owner_dm_close((struct mlx_owner *)dev);
 	free(dev);
 	return ret;
 }
@@ -252,6 +263,10 @@ static const struct mlx_access vfio_access = {
 	.umem_deregister = vfio_umem_deregister,
 	.mr_register = mlx_owner_mr_register,
 	.mr_deregister = mlx_owner_mr_deregister,
+	.dm_alloc = mlx_owner_dm_alloc,
+	.dm_free = mlx_owner_dm_free,
+	.dm_register = mlx_owner_dm_register,
+	.export = vfio_export,
 	.resolve = mlx_owner_resolve,
 	.next_event = mlx_owner_next_event,
 	.service = vfio_service,
@@ -353,6 +368,7 @@ vfio_open(const char *address, const char *text, struct rdmadev **out)
 		vfio_close(dev);
 		return ret;
 	}
+	vfio->owner.memic = vfio->bar + dev->caps.dm[RDMADEV_DM_MEMIC].start;
 	*out = &dev->base;
 	return 0;
 }

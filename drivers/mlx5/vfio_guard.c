@@ -173,6 +173,12 @@ vfio_guard_check(struct vfio_guard *guard)
 	return sickness == NULL;
 }
 
+int
+vfio_guard_device_fd(const struct vfio_guard *guard)
+{
+	return guard->device_fd;
+}
+
 void
 vfio_guard_watch(struct vfio_guard *guard, const uint8_t *bar)
 {

@@ -61,6 +61,7 @@ void vfio_guard_leave(struct vfio_guard *guard);
 
 /** Run the job that opens the device, and note the descriptor that it makes. */
 int vfio_guard_open(struct vfio_guard *guard, vfio_job_t *job);
+int vfio_guard_device_fd(const struct vfio_guard *guard);
 /** From now on, read the card's health here. NULL stops that. */
 void vfio_guard_watch(struct vfio_guard *guard, const uint8_t *bar);
 /** Between entering and leaving: fail the card if it is sick. @return Whether it is well. */

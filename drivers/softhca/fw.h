@@ -89,6 +89,14 @@ shca_handler_t shca_fw_alloc_q_counter, shca_fw_dealloc_q_counter, shca_fw_query
 /* fw_memory.c */
 shca_handler_t shca_fw_alloc_pd, shca_fw_dealloc_pd, shca_fw_alloc_uar, shca_fw_dealloc_uar,
 	shca_fw_create_umem, shca_fw_destroy_umem, shca_fw_create_mkey, shca_fw_destroy_mkey;
+/* fw_dm.c */
+shca_handler_t shca_fw_alloc_memic, shca_fw_dealloc_memic, shca_fw_create_general_object,
+	shca_fw_destroy_general_object;
+void shca_dm_caps(uint8_t *caps);
+/** Lay a key, whose start is an address in the card, over a block. Requests count from zero. */
+bool shca_key_onto_block(struct shca_cmd *cmd, enum shca_kind kind, struct shca_mkey *mkey,
+			 uint64_t length);
+
 /* fw_queues.c */
 shca_handler_t shca_fw_create_eq, shca_fw_destroy_eq, shca_fw_create_cq, shca_fw_destroy_cq,
 	shca_fw_create_rmp, shca_fw_modify_rmp, shca_fw_destroy_rmp;

@@ -80,6 +80,9 @@ general_caps(const struct softhca *hca, uint8_t *caps)
 	PRM_SET(cmd_hca_cap, caps, atomic, 1);
 	PRM_SET(cmd_hca_cap, caps, sctr_data_cqe, 1);
 	PRM_SET(cmd_hca_cap, caps, umem_uid_0, 1);
+	PRM_SET(cmd_hca_cap, caps, device_memory, 1);
+	PRM_SET(cmd_hca_cap, caps, general_obj_types, UINT64_C(1) << PRM_OBJ_TYPE_SW_ICM);
+	PRM_SET(cmd_hca_cap, caps, nic_flow_table, 1);
 	PRM_SET(cmd_hca_cap, caps, bf, hca->blueflame);
 	PRM_SET(cmd_hca_cap, caps, log_bf_reg_size, SHCA_LOG_BF_REG_SIZE);
 	PRM_SET(cmd_hca_cap, caps, log_pg_sz, PRM_ADAPTER_PAGE_SHIFT);
@@ -131,6 +134,17 @@ roce_caps(uint8_t *caps)
 	PRM_SET(roce_cap, caps, roce_address_table_size, SHCA_GIDS);
 }
 
+/* Drivers take the second bit as leave to allocate ICM. No table here can be made of it. */
+static void
+flow_table_caps(uint8_t *caps)
+{
+	uint8_t *rx = PRM_AT(flow_table_nic_cap, caps, flow_table_properties_nic_receive);
+	uint8_t *tx = PRM_AT(flow_table_nic_cap, caps, flow_table_properties_nic_transmit);
+
+	PRM_SET(flow_table_prop_layout, rx, sw_owner_v2, 1);
+	PRM_SET(flow_table_prop_layout, tx, sw_owner_v2, 1);
+}
+
 bool
 shca_fw_query_hca_cap(struct shca_cmd *cmd)
 {
@@ -145,6 +159,12 @@ shca_fw_query_hca_cap(struct shca_cmd *cmd)
 		return true;
 	case PRM_CAP_ROCE:
 		roce_caps(caps);
+		return true;
+	case PRM_CAP_FLOW_TABLE:
+		flow_table_caps(caps);
+		return true;
+	case PRM_CAP_DEV_MEM:
+		shca_dm_caps(caps);
 		return true;
 	default:
 		return shca_require(cmd, false, "no such page of capabilities");

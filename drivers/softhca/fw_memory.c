@@ -4,8 +4,6 @@
 
 /* Protection domains, doorbell pages, umems and memory keys. */
 
-#include <stdlib.h>
-
 #include "fw.h"
 
 bool
@@ -31,10 +29,9 @@ shca_fw_alloc_uar(struct shca_cmd *cmd)
 
 	if (uar == NULL)
 		return false;
-	uar->page = aligned_alloc(PRM_ADAPTER_PAGE_SIZE, PRM_ADAPTER_PAGE_SIZE);
+	uar->page = shca_bar_pages(PRM_ADAPTER_PAGE_SIZE);
 	if (uar->page == NULL)
 		return shca_refuse(cmd, PRM_CMD_STAT_LIM_ERR, "no room for a UAR page");
-	memset(uar->page, 0, PRM_ADAPTER_PAGE_SIZE);
 	PRM_SET(alloc_uar_out, cmd->out, uar, uar->obj.id);
 	return true;
 }
@@ -134,9 +131,12 @@ shca_fw_create_mkey(struct shca_cmd *cmd)
 	const uint8_t *mkc = PRM_AT(create_mkey_in, cmd->in, memory_key_mkey_entry);
 	uint32_t mode =
 		PRM_GET(mkc, mkc, access_mode_4_2) << 2 | PRM_GET(mkc, mkc, access_mode_1_0);
+	bool on_chip = mode == PRM_MKC_ACCESS_MODE_MEMIC || mode == PRM_MKC_ACCESS_MODE_SW_ICM;
 	struct shca_mkey *mkey;
 
-	if (!shca_require(cmd, mode == PRM_MKC_ACCESS_MODE_MTT && !PRM_GET(mkc, mkc, length64),
+	if (!shca_require(cmd,
+			  (mode == PRM_MKC_ACCESS_MODE_MTT || on_chip) &&
+				  !PRM_GET(mkc, mkc, length64),
 			  "unsupported access mode") ||
 	    !shca_require(cmd, PRM_GET(mkc, mkc, qpn) == prm_low24(UINT32_MAX),
 			  "a key cannot be bound to a QP"))
@@ -149,7 +149,16 @@ shca_fw_create_mkey(struct shca_cmd *cmd)
 	mkey->start = PRM_GET64(mkc, mkc, start_addr);
 	mkey->pd = shca_cmd_hold(cmd, SHCA_PD, PRM_GET(mkc, mkc, pd));
 	PRM_SET(create_mkey_out, cmd->out, mkey_index, mkey->obj.id);
-	return mkey->pd != NULL && resolve_key_pages(cmd, mkc, mkey);
+	if (mkey->pd == NULL)
+		return false;
+	if (!on_chip)
+		return resolve_key_pages(cmd, mkc, mkey);
+	return shca_require(cmd,
+			    PRM_GET(mkc, mkc, translations_octword_size) == 0 &&
+				    !PRM_GET(create_mkey_in, cmd->in, mkey_umem_valid),
+			    "a key of on-chip memory has no translations") &&
+	       shca_key_onto_block(cmd, mode == PRM_MKC_ACCESS_MODE_MEMIC ? SHCA_MEMIC : SHCA_ICM,
+				   mkey, PRM_GET64(mkc, mkc, len));
 }
 
 bool

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include <rte_cycles.h>
 
@@ -50,9 +51,11 @@ softhca_create(const struct softhca_options *options, const struct softhca_bus *
 	hca->link = link;
 	hca->bus = *bus;
 	hca->blueflame = options->blueflame;
+	hca->memic_busy = options->memic_busy;
+	hca->memic = shca_bar_pages(SOFTHCA_MEMIC_WINDOW);
 	hca->ticks_per_ms = rte_get_tsc_hz() / MS_PER_S;
 	pthread_mutex_init(&hca->command_lock, NULL);
-	if (shca_tables_init(hca) < 0 || init_lanes(hca, options) < 0) {
+	if (hca->memic == NULL || shca_tables_init(hca) < 0 || init_lanes(hca, options) < 0) {
 		softhca_destroy(hca);
 		goto no_memory;
 	}
@@ -73,6 +76,8 @@ softhca_destroy(struct softhca *hca)
 	hca->link->ops->close(hca->link);
 	for (uint32_t i = 0; i < SHCA_LANES; i++)
 		free(hca->lanes[i].faults);
+	if (hca->memic != NULL)
+		munmap(hca->memic, SOFTHCA_MEMIC_WINDOW);
 	pthread_mutex_destroy(&hca->command_lock);
 	free(hca);
 }

@@ -27,6 +27,7 @@ enum {
 	SHCA_DEFAULT_PORT_MTU = 1500 + ROCE_ETHERNET_OVERHEAD,
 	SHCA_MAX_PORT_MTU = 10000,
 	SHCA_MAX_HOST_PAGES = 16384,
+	SHCA_MEMIC_SIZE = 256 << 10,
 };
 
 enum shca_kind {
@@ -36,6 +37,8 @@ enum shca_kind {
 	SHCA_EQ,
 	SHCA_MKEY,
 	SHCA_UMEM,
+	SHCA_MEMIC,
+	SHCA_ICM,
 	SHCA_COUNTER_SET,
 	SHCA_UAR,
 	SHCA_PD,
@@ -70,6 +73,14 @@ struct shca_umem {
 	bool writable;
 };
 
+/** An allocation of MEMIC or of ICM. */
+struct shca_block {
+	struct shca_object obj;
+	uint64_t start;
+	uint64_t size;
+	uint8_t *bytes;
+};
+
 enum shca_right {
 	SHCA_LOCAL_READ = 1 << 0,
 	SHCA_LOCAL_WRITE = 1 << 1,
@@ -83,8 +94,9 @@ struct shca_mkey {
 	uint32_t key;
 	uint32_t rights;
 	struct shca_object *pd;
-	uint64_t start;
+	uint64_t start; /* the address that requests give for its first byte */
 	struct shca_pages pages;
+	struct shca_block *block; /* NULL in host memory */
 };
 
 struct shca_uar {
@@ -203,6 +215,8 @@ struct softhca {
 	uint8_t issi;
 	bool blueflame;
 	bool host_atomics;
+	uint8_t *memic;
+	uint32_t memic_busy;
 	pthread_mutex_t command_lock;
 	const char *last_refusal;
 	struct shca_host_pages host_pages;
@@ -246,6 +260,8 @@ void *shca_object_new(struct softhca *hca, enum shca_kind kind);
 void shca_object_free(struct softhca *hca, enum shca_kind kind, struct shca_object *obj);
 void shca_objects_free_all(struct softhca *hca);
 void *shca_zalloc(size_t size);
+/** Zeroed pages that the CPU may see as part of the BAR, for munmap(). NULL without memory. */
+uint8_t *shca_bar_pages(size_t size);
 void shca_sharing_add(struct shca_sharing *sharing, uint32_t lane, int qps);
 
 /* hca.c */

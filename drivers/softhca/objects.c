@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "dma.h"
 #include "qp.h"
@@ -21,6 +22,8 @@ static const struct {
 	[SHCA_EQ] = {sizeof(struct shca_eq), 6, 1},
 	[SHCA_MKEY] = {sizeof(struct shca_mkey), 17, 2}, /* key 0x100 ends a receive list */
 	[SHCA_UMEM] = {sizeof(struct shca_umem), 19, 1},
+	[SHCA_MEMIC] = {sizeof(struct shca_block), 8, 1},
+	[SHCA_ICM] = {sizeof(struct shca_block), 13, 1},
 	[SHCA_COUNTER_SET] = {sizeof(struct shca_counter_set), 8, 1},
 	[SHCA_UAR] = {sizeof(struct shca_uar), 16, 4}, /* the BAR starts with other things */
 	[SHCA_PD] = {sizeof(struct shca_object), 16, 1},
@@ -32,6 +35,14 @@ shca_zalloc(size_t size)
 	void *memory = aligned_alloc(RTE_CACHE_LINE_SIZE, RTE_CACHE_LINE_ROUNDUP(size));
 
 	return memory != NULL ? memset(memory, 0, size) : NULL;
+}
+
+uint8_t *
+shca_bar_pages(size_t size)
+{
+	void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	return pages != MAP_FAILED ? pages : NULL;
 }
 
 uint8_t
@@ -132,6 +143,7 @@ release(enum shca_kind kind, struct shca_object *obj)
 		struct shca_mkey *mkey;
 		struct shca_umem *umem;
 		struct shca_uar *uar;
+		struct shca_block *block;
 	} as = {obj};
 
 	switch (kind) {
@@ -156,12 +168,17 @@ release(enum shca_kind kind, struct shca_object *obj)
 	case SHCA_MKEY:
 		shca_pages_release(&as.mkey->pages);
 		let_go(as.mkey->pd);
+		let_go(as.mkey->block);
 		break;
 	case SHCA_UMEM:
 		shca_pages_release(&as.umem->pages);
 		break;
 	case SHCA_UAR:
-		free(as.uar->page);
+		if (as.uar->page != NULL)
+			munmap(as.uar->page, PRM_ADAPTER_PAGE_SIZE);
+		break;
+	case SHCA_ICM:
+		free(as.block->bytes);
 		break;
 	default:
 		break;

@@ -29,6 +29,8 @@ static const struct devarg keys[] = {
 	{"dup", devarg_fraction, AT(dup), 0, false, FRACTION},
 	{"reorder", devarg_fraction, AT(reorder), 0, false, FRACTION},
 	{"seed", devarg_u32, AT(seed), UINT32_MAX, false, "0 to 4294967295"},
+	{"memic_busy", devarg_u32, AT(memic_busy), SOFTHCA_MEMIC_WINDOW / 4096, false,
+	 "0 to 128 pages"},
 	{"blueflame", devarg_bool, AT(blueflame), 0, false, "0 or 1"},
 	{"host_atomics", devarg_bool, AT(host_atomics), 0, false, "0 or 1"},
 	{0},

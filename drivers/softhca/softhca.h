@@ -18,6 +18,8 @@
 
 #define SOFTHCA_FABRIC_MAX 32
 #define SOFTHCA_WHY_SIZE 256
+#define SOFTHCA_MEMIC_AT (24u << 20) /* in BAR 0 */
+#define SOFTHCA_MEMIC_WINDOW (512u << 10)
 
 struct softhca;
 struct shca_link;
@@ -47,6 +49,7 @@ struct softhca_options {
 	double dup;
 	double reorder;
 	uint32_t seed;
+	uint32_t memic_busy; /* pages at the start of the window that someone else seems to have */
 	bool blueflame;
 	bool host_atomics; /* for whoever brings the HCA up: results in host byte order */
 };
@@ -76,6 +79,12 @@ const char *softhca_syndrome_str(struct softhca *hca, uint32_t syndrome);
 
 /** The page of an allocated UAR. After writing a send doorbell to it, call softhca_doorbell(). */
 uint8_t *softhca_uar_page(struct softhca *hca, uint32_t uar);
+
+/** The MEMIC window, in pages of its own. */
+uint8_t *softhca_memic(struct softhca *hca);
+
+/** Whether there is memory behind an offset in BAR 0. Not while a command runs. */
+bool softhca_memic_is_allocated(struct softhca *hca, uint64_t offset);
 
 /** A write to an EQ's doorbell, where writes are seen as they happen. */
 void softhca_eq_doorbell(struct softhca *hca, uint32_t uar, uint32_t value, bool arm);

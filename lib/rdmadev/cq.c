@@ -27,8 +27,10 @@ rdmadev_cq_create(struct rdmadev *dev, const struct rdmadev_cq_conf *conf, struc
 	if (conf == NULL)
 		conf = &defaults;
 	ret = rdev_check_size("rdmadev_cq_conf", conf->size, sizeof(*conf))
-		?: rdev_check_flags("CQ flags", conf->flags, RDMADEV_CQ_OVERCOMMIT)
+		?: rdev_check_flags("CQ flags", conf->flags, RDMADEV_CQ_OVERCOMMIT | RDMADEV_CQ_EXPORTABLE)
 		?: rdev_check_range("CQ depth", conf->depth, 1, dev->info.max_cq_depth);
+	if (ret == 0 && (conf->flags & RDMADEV_CQ_EXPORTABLE) != 0)
+		ret = rdev_check_cap(dev, RDMADEV_CAP_EXPORT, "doorbell page to export");
 	if (ret < 0)
 		return ret;
 	RDEV_LOCKED(dev);

@@ -36,14 +36,11 @@ rdev_pd_resolve(struct rdmadev *dev, struct rdmadev_pd **pd)
 	return 0;
 }
 
-static int
-check_region(const void *addr, size_t length, uint32_t access)
+int
+rdev_check_region(uint64_t length, uint32_t access)
 {
-	if (length == 0 || (uintptr_t)addr + length < length)
-		return rdev_fail(EINVAL,
-				 "cannot register %zu bytes at %p: give a range that is not empty "
-				 "and does not wrap",
-				 length, addr);
+	if (length == 0)
+		return rdev_fail(EINVAL, "cannot register 0 bytes: give a range that is not empty");
 	if ((access & (RDMADEV_ACCESS_REMOTE_WRITE | RDMADEV_ACCESS_REMOTE_ATOMIC)) != 0 &&
 	    (access & RDMADEV_ACCESS_LOCAL_WRITE) == 0)
 		return rdev_fail(
@@ -61,7 +58,11 @@ rdmadev_mr_register(struct rdmadev *dev, struct rdmadev_pd *pd, void *addr, size
 
 	if (dev == NULL || out == NULL)
 		return rdev_null_argument();
-	ret = rdev_pd_resolve(dev, &pd) ?: check_region(addr, length, access);
+	if ((uintptr_t)addr + length < length)
+		return rdev_fail(EINVAL,
+				 "cannot register %zu bytes at %p: give a range that does not wrap",
+				 length, addr);
+	ret = rdev_pd_resolve(dev, &pd) ?: rdev_check_region(length, access);
 	if (ret < 0)
 		return ret;
 	RDEV_LOCKED(dev);

@@ -6,6 +6,8 @@ lib_sources = files(
         'control.c',
         'cq.c',
         'device.c',
+        'dm.c',
+        'dmabuf.c',
         'endpoint.c',
         'error.c',
         'event.c',
@@ -31,7 +33,7 @@ rdmadev_lib = both_libraries('rdmadev', lib_sources, driver_sources,
         version: meson.project_version(),
         install: true,
 )
-install_headers('rdmadev.h', 'rdmadev_io.h', 'rdmadev_types.h', subdir: 'rdmadev')
+install_headers('rdmadev.h', 'rdmadev_dm.h', 'rdmadev_io.h', 'rdmadev_types.h', subdir: 'rdmadev')
 
 import('pkgconfig').generate(
         name: 'rdmadev',

@@ -6,6 +6,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "private.h"
 
@@ -37,9 +38,14 @@ void
 rdev_object_free(struct rdev_object *obj)
 {
 	struct rdmadev *dev = obj->dev;
+	struct rdev_mr mr = {0};
 
 	if (obj->kind == RDEV_QP)
 		rdev_qp_detach(&container_of(obj, struct rdev_qp, obj)->conf);
+	if (obj->kind == RDEV_MR)
+		mr = *container_of(obj, struct rdev_mr, obj);
+	if (mr.dm != NULL)
+		mr.dm->obj.users--;
 	if (obj->pd != NULL)
 		obj->pd->obj.users--;
 	TAILQ_REMOVE(&dev->objects[obj->kind], obj, link);
@@ -47,6 +53,8 @@ rdev_object_free(struct rdev_object *obj)
 	/* The driver may collect events while it destroys, and none may name this object. */
 	obj->events = UINT32_MAX;
 	dev->ops->destroy[obj->kind](obj);
+	if (mr.mapping != NULL)
+		munmap(mr.mapping, mr.mapping_size);
 }
 
 int
@@ -55,6 +63,7 @@ rdev_object_destroy(struct rdev_object *obj)
 	static const char *const in_use[RDEV_KINDS] = {
 		[RDEV_SRQ] = "the shared receive queue is in use: destroy its QPs first",
 		[RDEV_CQ] = "the CQ is in use: destroy its QPs first",
+		[RDEV_DM] = "the on-chip memory is in use: deregister its regions first",
 		[RDEV_PD] = "the protection domain is in use: destroy its regions, queues and "
 			    "address handles first",
 	};

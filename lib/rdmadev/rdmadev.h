@@ -6,7 +6,8 @@
  * @file
  * rdmadev: poll-mode RDMA for DPDK applications.
  *
- * This header has the slow path, and includes the fast path (rdmadev_io.h).
+ * This header has the slow path, and includes the fast path (rdmadev_io.h) and on-chip memory
+ * (rdmadev_dm.h).
  *
  * The caller starts EAL first, in a primary process. A slow-path call returns 0 or a negative
  * errno, leaves nothing behind when it fails, and may be made from any thread. A CQ and the
@@ -20,6 +21,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include <rdmadev_dm.h>
 #include <rdmadev_io.h>
 
 #ifdef __cplusplus
@@ -55,6 +57,8 @@ struct rdmadev;
 #define RDMADEV_CAP_IMM (UINT64_C(1) << 4) /**< Immediate data. */
 #define RDMADEV_CAP_RNR (UINT64_C(1) << 5) /**< A send waits for a receive to be posted. */
 #define RDMADEV_CAP_ENDPOINT (UINT64_C(1) << 6) /**< Connecting by hand, with endpoints. */
+#define RDMADEV_CAP_DM (UINT64_C(1) << 7) /**< On-chip memory: see rdmadev_dm_query(). */
+#define RDMADEV_CAP_EXPORT (UINT64_C(1) << 8) /**< Exporting, if the kernel is new enough. */
 
 /** What a device is and can do. Later versions add fields at the end. */
 struct rdmadev_info {
@@ -152,9 +156,7 @@ int rdmadev_pd_create(struct rdmadev *dev, struct rdmadev_pd **pd);
 /** Every destroying call accepts NULL, and gives -EBUSY while other objects use this one. */
 int rdmadev_pd_destroy(struct rdmadev_pd *pd);
 
-#define RDMADEV_ACCESS_LOCAL_WRITE \
-	(1u << 0) /**< For receives, and results of reads and atomics. \
-		   */
+#define RDMADEV_ACCESS_LOCAL_WRITE (1u << 0) /**< For receives, reads and atomics. */
 #define RDMADEV_ACCESS_REMOTE_WRITE (1u << 1) /**< Needs local write too. */
 #define RDMADEV_ACCESS_REMOTE_READ (1u << 2)
 #define RDMADEV_ACCESS_REMOTE_ATOMIC (1u << 3) /**< Needs local write too. */
@@ -183,6 +185,8 @@ int rdmadev_mr_deregister(struct rdmadev_mr *mr);
  * its QPs fail, and their requests end as flushed. No shared receive queue may use such a CQ.
  */
 #define RDMADEV_CQ_OVERCOMMIT (1u << 0)
+/** Give the CQ a doorbell page that rdmadev_doorbell_export() can share. */
+#define RDMADEV_CQ_EXPORTABLE (1u << 1)
 
 struct rdmadev_cq_conf {
 	uint32_t size; /**< Of this structure; the initialiser sets it. */

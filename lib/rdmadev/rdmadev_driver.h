@@ -22,11 +22,11 @@
 #include "rdmadev.h"
 
 /* In the order in which a closing device frees them. */
-enum rdev_kind { RDEV_QP, RDEV_AH, RDEV_SRQ, RDEV_CQ, RDEV_MR, RDEV_PD, RDEV_KINDS };
+enum rdev_kind { RDEV_QP, RDEV_AH, RDEV_SRQ, RDEV_CQ, RDEV_MR, RDEV_DM, RDEV_PD, RDEV_KINDS };
 
 struct rdev_object {
 	struct rdmadev *dev;
-	struct rdmadev_pd *pd; /* NULL for a CQ or a domain */
+	struct rdmadev_pd *pd; /* NULL for what belongs to no domain */
 	enum rdev_kind kind;
 	uint32_t users;
 	uint32_t events; /* a bit for each type that waits to be fetched */
@@ -44,9 +44,19 @@ struct rdmadev_ah {
 	struct rdev_object obj;
 };
 
+struct rdmadev_dm {
+	struct rdev_object obj;
+	struct rdmadev_dm_conf conf;
+	uint64_t address; /* this and the next are set by the driver */
+	volatile uint32_t *words; /* NULL if the CPU cannot reach it */
+};
+
 struct rdev_mr {
 	struct rdmadev_mr pub;
 	struct rdev_object obj;
+	struct rdmadev_dm *dm; /* NULL in host memory */
+	void *mapping; /* of an imported dma-buf, or NULL */
+	size_t mapping_size;
 };
 
 struct rdev_srq {
@@ -112,6 +122,19 @@ struct rdev_ops {
 	/** @return An rdmadev_qp_state, or a negative errno. */
 	int (*qp_state)(struct rdev_qp *qp);
 	int (*qp_counters)(struct rdev_qp *qp, struct rdev_counters *counters);
+
+	/* Optional, as a group. The query leaves the total at 0 for a type that is missing. */
+	void (*dm_query)(struct rdmadev *dev, uint32_t type, struct rdmadev_dm_info *info);
+	/** @return -ENOSPC, with no text, if the device has no room. */
+	int (*dm_alloc)(struct rdmadev *dev, const struct rdmadev_dm_conf *conf,
+			struct rdmadev_dm **dm);
+	int (*dm_register)(struct rdmadev_dm *dm, struct rdmadev_pd *pd, uint64_t offset,
+			   uint64_t length, uint32_t access, struct rdev_mr **mr);
+	int (*dm_export)(struct rdmadev_dm *dm, struct rdmadev_dmabuf *dmabuf);
+	int (*doorbell_export)(struct rdev_cq *cq, struct rdmadev_dmabuf *dmabuf);
+	/** These two run without the lock. */
+	int (*dm_write)(struct rdmadev_dm *dm, uint64_t offset, const void *from, size_t length);
+	int (*dm_read)(struct rdmadev_dm *dm, uint64_t offset, void *to, size_t length);
 
 	/** Free an object. This cannot fail: nothing uses it any more. */
 	void (*destroy[RDEV_KINDS])(struct rdev_object *obj);

@@ -13,7 +13,9 @@
 
 #include <stdint.h>
 
+struct rdmadev;
 struct rdmadev_ah;
+struct rdmadev_pd;
 struct rdmadev_qp;
 
 /** A piece of local memory. An empty one needs no address or key. */

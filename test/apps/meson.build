@@ -12,6 +12,10 @@ test('softhca', executable('test-softhca', 'softhca.c', dependencies: process,
             include_directories: [common_includes, include_directories('../../drivers')]),
         args: softhca_app, suite: 'apps', is_parallel: false, timeout: 300)
 
+test('sharing', executable('test-sharing', 'sharing.c', conformance_fixture,
+            include_directories: conformance_includes, dependencies: [rdmadev_dep, test_support]),
+        suite: 'apps', is_parallel: false, timeout: 120)
+
 test('install', find_program('install.sh'),
         args: [meson.project_source_root(), meson.project_build_root(), get_option('b_sanitize')],
         depends: [perf, testpmd, softhca_app, conformance, rdmadev_lib.get_static_lib()],

@@ -103,6 +103,21 @@ every_test_verifies_under_faults(void **state __rte_unused)
 }
 
 static void
+every_test_runs_in_on_chip_memory(void **state __rte_unused)
+{
+	for (size_t i = 0; i < RTE_DIM(tests); i++) {
+		start(&client, "%s --pair --verify --dm -n 100 %s", tests[i],
+		      strncmp(tests[i], "atomic", 6) == 0 ? "-F" : "-a");
+		finish(&client, 0);
+		assert_contains(client.out, "on-chip memory");
+	}
+	start(&client, "write_bw --pair --dm -s 200K");
+	finish_failing(&client, 1, "262144 of 262144 are free");
+	start(&client, "send_lat --pair --dm -I 8");
+	finish_failing(&client, 2, "either -I or --dm");
+}
+
+static void
 the_table_has_perftests_columns(void **state __rte_unused)
 {
 	unsigned int size, iterations;
@@ -324,6 +339,7 @@ main(int argc, char **argv)
 	const struct CMUnitTest cases[] = {
 		cmocka_unit_test(every_test_sweeps_verifies_and_writes_json),
 		cmocka_unit_test(every_test_verifies_under_faults),
+		cmocka_unit_test(every_test_runs_in_on_chip_memory),
 		cmocka_unit_test(the_table_has_perftests_columns),
 		cmocka_unit_test(options_take_effect),
 		cmocka_unit_test(bad_usage_gets_one_line),

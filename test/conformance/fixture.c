@@ -69,6 +69,28 @@ make_mr(const struct side *side, struct rdmadev_pd *pd, size_t offset, size_t le
 	return mr;
 }
 
+struct rdmadev_dm *
+make_dm(struct rdmadev *dev, uint32_t type, uint64_t length, uint32_t flags)
+{
+	struct rdmadev_dm_conf conf = RDMADEV_DM_CONF_DEFAULT;
+	struct rdmadev_dm *dm = NULL;
+
+	conf.type = type;
+	conf.length = length;
+	conf.flags = flags;
+	assert_ok(rdmadev_dm_alloc(dev, &conf, &dm));
+	return dm;
+}
+
+struct rdmadev_dm_info
+dm_space(struct rdmadev *dev, uint32_t type)
+{
+	struct rdmadev_dm_info info = RDMADEV_DM_INFO_DEFAULT;
+
+	assert_ok(rdmadev_dm_query(dev, type, &info));
+	return info;
+}
+
 static void
 furnish(struct side *side, struct side *peer)
 {
@@ -171,6 +193,15 @@ has(struct pair *pair, uint64_t cap)
 		return true;
 	if (cap == RDMADEV_CAP_SRQ) {
 		assert_refused(rdmadev_srq_create(a->dev, NULL, &srq), ENOTSUP, "");
+	} else if (cap == RDMADEV_CAP_DM) {
+		struct rdmadev_dm *dm;
+
+		assert_refused(rdmadev_dm_alloc(a->dev, NULL, &dm), ENOTSUP, "");
+	} else if (cap == RDMADEV_CAP_EXPORT) {
+		struct rdmadev_cq_conf conf = RDMADEV_CQ_CONF_DEFAULT;
+
+		conf.flags = RDMADEV_CQ_EXPORTABLE;
+		assert_refused(rdmadev_cq_create(a->dev, &conf, &a->cq), ENOTSUP, "");
 	} else if (cap == RDMADEV_CAP_UD) {
 		a->conf.type = RDMADEV_QP_UD;
 		assert_refused(rdmadev_qp_create(a->dev, &a->conf, &a->qp), ENOTSUP, "");

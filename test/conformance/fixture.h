@@ -59,7 +59,7 @@ struct suite {
 
 extern const struct suite transfer_suite, empty_suite, flow_suite, wrap_suite, protection_suite,
 	failure_suite, srq_suite, datagram_suite, object_suite, endpoint_suite, peer_suite,
-	thread_suite, model_suite;
+	thread_suite, model_suite, dm_suite, dmabuf_suite;
 
 extern const char *device_name;
 extern bool share_one_device;
@@ -75,6 +75,9 @@ void connect_qps(struct rdmadev_qp *one, struct rdmadev_qp *other);
 struct rdmadev_cq *make_cq(const struct side *side, uint32_t depth, uint32_t flags);
 struct rdmadev_mr *make_mr(const struct side *side, struct rdmadev_pd *pd, size_t offset,
 			   size_t length, uint32_t access);
+
+struct rdmadev_dm *make_dm(struct rdmadev *dev, uint32_t type, uint64_t length, uint32_t flags);
+struct rdmadev_dm_info dm_space(struct rdmadev *dev, uint32_t type);
 
 /** Whether the device has a feature. If not, this asserts that asking for it gives -ENOTSUP. */
 bool has(struct pair *pair, uint64_t cap);

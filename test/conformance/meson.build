@@ -7,6 +7,8 @@ conformance = executable('rdmadev-conformance',
         conformance_fixture,
         files(
             'datagram.c',
+            'dm.c',
+            'dmabuf.c',
             'empty.c',
             'endpoint.c',
             'failure.c',

@@ -172,6 +172,21 @@ hold(void)
 		expect_working(&pair->a);
 }
 
+static void
+export_and_wait(void)
+{
+	struct rdmadev_dmabuf memory, doorbell;
+	struct pair *pair;
+
+	pair_setup((void **)&pair);
+	assert_ok(rdmadev_dm_export(
+		make_dm(pair->a.dev, RDMADEV_DM_MEMIC, 5000, RDMADEV_DM_EXPORTABLE), &memory));
+	assert_ok(rdmadev_doorbell_export(make_cq(&pair->a, 1, RDMADEV_CQ_EXPORTABLE), &doorbell));
+	printf("%d\n", getpid());
+	fflush(stdout);
+	sleep((unsigned int)PATIENCE_SECONDS);
+}
+
 int
 main(int argc, char **argv)
 {
@@ -197,5 +212,7 @@ main(int argc, char **argv)
 			return _cmocka_run_group_tests(argv[1], &deaths[i], 1, NULL, NULL);
 	if (strcmp(argv[1], "hold") == 0)
 		hold();
+	if (strcmp(argv[1], "export") == 0)
+		export_and_wait();
 	return 2;
 }

@@ -5,12 +5,14 @@
 # The guest's half of `./dev lab vfio`. Usage: vfio-guest.sh HOST_BIN [CHECK...]
 
 set -uo pipefail
+# shellcheck source=test/lab/checks.sh
+source checks.sh
 host_bin=$1
-shift
+wanted=("${@:2}")
 card=0000:01:00.0
 
 # Two builds, each with its own system's DPDK and libmlx5: the guest's, and the host's in a chroot.
-cp -r forky/usr /opt/
+install_our_build
 mkdir -p /host/{usr,dev,sys,proc,tmp,host}
 cp -r host /host/
 busybox mount -t 9p -o trans=virtio,version=9p2000.L,msize=512000,ro,cache=loose usr /host/usr
@@ -20,12 +22,6 @@ done
 for directory in bin lib lib64; do
 	ln -s usr/$directory /host/$directory
 done
-libraries() {
-	find "$1" -name 'librdmadev.so' -printf %h
-}
-forky() {
-	LD_LIBRARY_PATH=$(libraries /opt/usr) "/opt/usr/bin/$1" "${@:2}"
-}
 host() {
 	LD_LIBRARY_PATH=/$(cd /host && libraries host) chroot /host "$host_bin/$1" "${@:2}"
 }
@@ -37,19 +33,6 @@ modprobe -a vfio-pci virtio_net
 ip address add 192.0.2.2/24 dev eth0
 ip link set eth0 up
 group_node=/dev/vfio/$(basename "$(readlink /sys/bus/pci/devices/$card/iommu_group)")
-
-bind_to_vfio() {
-	echo vfio-pci >"/sys/bus/pci/devices/$1/driver_override"
-	echo "$1" >/sys/bus/pci/drivers_probe
-}
-
-# Run a command, show what it printed, and check its exit status and one part of that.
-expect() {
-	local status=$1 text=$2 output got=0
-	output=$("${@:3}" 2>&1) || got=$?
-	echo "$output"
-	[ "$got" = "$status" ] && [[ $output == *"$text"* ]]
-}
 
 discovery() {
 	expect 0 "dpdk-devbind.py -b vfio-pci $card" forky rdmadev-testpmd --list
@@ -122,23 +105,6 @@ deaths() {
 	expect 1 "no longer answers on the PCI bus" "$1" rdmadev-perf send_lat --pair -d 07:00.0
 }
 
-passed=0 failed=0
-check() {
-	local start=$SECONDS status
-	[ ${#wanted[@]} = 0 ] || [[ " ${wanted[*]} " == *" $1 "* ]] || return
-	(set -e && "$@") >/tmp/check.log 2>&1
-	status=$?
-	if [ $status = 0 ]; then
-		echo "ok      $* ($((SECONDS - start)) s, $(grep -c '^\[       OK \]' /tmp/check.log) cmocka tests)"
-		passed=$((passed + 1))
-	else
-		grep -vE '^\[( RUN|       OK)' /tmp/check.log | tail -n 60
-		echo "FAILED  $*"
-		failed=$((failed + 1))
-	fi
-}
-
-wanted=("$@")
 for system in '' /host; do
 	echo "lab: $(sed -n 's/^PRETTY_NAME=//p' $system/usr/lib/os-release) has" \
 		"$(basename "$(realpath $system/usr/lib/x86_64-linux-gnu/libmlx5.so.1)")"
@@ -156,5 +122,4 @@ for build in forky host; do
 	check conformance $build
 done
 check conformance_as_a_user
-echo "$passed passed, $failed failed"
-[ "$failed" = 0 ] && [ "$passed" -gt 0 ]
+summary

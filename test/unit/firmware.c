@@ -466,6 +466,85 @@ a_key_over_listed_pages_stops_where_the_bus_does(void **state __rte_unused)
 	assert_false(shca_dma_read(hca, &key->pages, PAGE, bytes, sizeof(bytes)));
 }
 
+static struct command
+on_chip_key(uint32_t mode, uint64_t start, uint64_t length)
+{
+	struct command in = create_mkey(start, length);
+
+	PRM_SET(mkc, in.bytes + MKC, access_mode_1_0, mode);
+	PRM_SET(mkc, in.bytes + MKC, access_mode_4_2, mode >> 2);
+	PRM_SET(mkc, in.bytes + MKC, translations_octword_size, 0);
+	return in;
+}
+
+static void
+bad_memic(void **state __rte_unused)
+{
+	const uint64_t start = SOFTHCA_MEMIC_AT + 2 * PAGE - 128;
+	const struct spoil allocations[] = {
+		{0, PRM_FIELD(alloc_memic_in, memic_size), 100, PARAM, "multiples of 64"},
+		{0, PRM_FIELD(alloc_memic_in, memic_size), 0, PARAM, "multiples of 64"},
+		{0, PRM_FIELD(alloc_memic_in, memic_size), PAGE + 64, PARAM, "can hold"},
+		{0, PRM_FIELD(alloc_memic_in, range_start_addr), 0, PARAM, "of the window"},
+		{0, PRM_FIELD(alloc_memic_in, range_size), SOFTHCA_MEMIC_WINDOW, PARAM,
+		 "of the window"},
+		{0, PRM_FIELD(alloc_memic_in, log_memic_addr_alignment), 9, PARAM, "alignment"},
+		{0, PRM_FIELD(alloc_memic_in, log_memic_addr_alignment), 8, PRM_CMD_STAT_NO_RES_ERR,
+		 "next"},
+	};
+	const struct spoil keys[] = {
+		{MKC, PRM_FIELD(mkc, start_addr), 0, PARAM, "inside one allocation"},
+		{MKC, PRM_FIELD(mkc, len), 129, PARAM, "inside one allocation"},
+		{MKC, PRM_FIELD(mkc, access_mode_1_0), 0, PARAM, "inside one allocation"},
+		{MKC, PRM_FIELD(mkc, translations_octword_size), 1, PARAM, "no translations"},
+	};
+	struct command alloc = command(PRM_CMD_OP_ALLOC_MEMIC, PRM_SIZE(alloc_memic_in));
+	struct command dealloc = command(PRM_CMD_OP_DEALLOC_MEMIC, PRM_SIZE(dealloc_memic_in));
+	uint32_t key;
+
+	PRM_SET(alloc_memic_in, alloc.bytes, range_start_addr, SOFTHCA_MEMIC_AT + PAGE);
+	PRM_SET(alloc_memic_in, alloc.bytes, range_size, PAGE);
+	PRM_SET(alloc_memic_in, alloc.bytes, memic_size, 128);
+	each_refused(alloc, allocations, RTE_DIM(allocations));
+	assert_int_equal(PRM_GET64(alloc_memic_out, out, memic_start_addr), start);
+	refused(alloc, PRM_CMD_STAT_NO_RES_ERR, "next");
+	PRM_SET(alloc_memic_in, alloc.bytes, range_size, SHCA_MEMIC_SIZE);
+	PRM_SET(alloc_memic_in, alloc.bytes, memic_size, SHCA_MEMIC_SIZE);
+	refused(alloc, PRM_CMD_STAT_LIM_ERR, "run out");
+
+	key = each_refused(on_chip_key(PRM_MKC_ACCESS_MODE_MEMIC, start, 128), keys, RTE_DIM(keys));
+	PRM_SET(dealloc_memic_in, dealloc.bytes, memic_start_addr, start);
+	refused(dealloc, MISSING, "that address and size");
+	PRM_SET(dealloc_memic_in, dealloc.bytes, memic_size, 128);
+	refused(dealloc, PRM_CMD_STAT_BAD_RES_STATE_ERR, "in use");
+	run(on(PRM_CMD_OP_DESTROY_MKEY, key));
+	run(dealloc);
+}
+
+static void
+bad_icm(void **state __rte_unused)
+{
+	const size_t icm = PRM_OFFSET(create_sw_icm_in, sw_icm);
+	const uint64_t start = UINT64_C(1) << 40;
+	const struct spoil spoils[] = {
+		{0, PRM_FIELD(general_obj_in_cmd_hdr, obj_type), 9, PARAM,
+		 "type of general object"},
+		{icm, PRM_FIELD(sw_icm, log_sw_icm_size), 11, PARAM, "whole blocks"},
+		{icm, PRM_FIELD(sw_icm, sw_icm_start_addr), start + 64, PARAM, "whole blocks"},
+		{icm, PRM_FIELD(sw_icm, log_sw_icm_size), 25, PARAM, "no window"},
+		{icm, PRM_FIELD(sw_icm, sw_icm_start_addr), 0, PARAM, "no window"},
+	};
+	const struct spoil atomics = {MKC, PRM_FIELD(mkc, a), 1, PARAM, "no atomics"};
+	struct command in = command(PRM_CMD_OP_CREATE_GENERAL_OBJECT, PRM_SIZE(create_sw_icm_in));
+
+	PRM_SET(general_obj_in_cmd_hdr, in.bytes, obj_type, PRM_OBJ_TYPE_SW_ICM);
+	PRM_SET(sw_icm, in.bytes + icm, sw_icm_start_addr, start);
+	PRM_SET(sw_icm, in.bytes + icm, log_sw_icm_size, 12);
+	each_refused(in, spoils, RTE_DIM(spoils));
+	refused(in, PRM_CMD_STAT_RES_BUSY, "in use");
+	each_refused(on_chip_key(PRM_MKC_ACCESS_MODE_SW_ICM, start, PAGE), &atomics, 1);
+}
+
 static void
 objects_in_use_stay(void **state __rte_unused)
 {
@@ -512,6 +591,8 @@ main(int argc __rte_unused, char **argv)
 		RUNNING(bad_transitions),
 		RUNNING(bad_rmps),
 		RUNNING(bad_keys),
+		RUNNING(bad_memic),
+		RUNNING(bad_icm),
 		RUNNING(a_key_over_listed_pages_stops_where_the_bus_does),
 		RUNNING(objects_in_use_stay),
 		RUNNING(tables_have_their_advertised_limits),

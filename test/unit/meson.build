@@ -16,6 +16,7 @@ rig = declare_dependency(
 
 unit_tests = {
     'cards': [internals, declare_dependency(link_args: '-Wl,--wrap=open64')],
+    'dm': [rig, declare_dependency(link_args: '-Wl,--wrap=softhca_command,--wrap=ioctl')],
     'driver': [rig],
     'firmware': [internals],
     'names': [internals],

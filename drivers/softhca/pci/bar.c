@@ -2,7 +2,7 @@
  * Copyright(c) 2026 The rdmadev authors
  */
 
-/* BAR 0: the initialisation segment, with the card's health, and the UAR pages. */
+/* BAR 0: the initialisation segment, with the card's health, the UAR pages and the MEMIC window. */
 
 #include <rte_bitops.h>
 #include <rte_cycles.h>
@@ -41,6 +41,45 @@ shca_pci_die(struct softhca_pci *pci)
 	}
 }
 
+static bool
+is_memic(uint32_t offset)
+{
+	return offset - SOFTHCA_MEMIC_AT < SOFTHCA_MEMIC_WINDOW;
+}
+
+/** @return NULL where nothing has been allocated. */
+static uint8_t *
+memic_word(struct softhca_pci *pci, uint32_t offset)
+{
+	return softhca_memic_is_allocated(pci->hca, offset)
+		       ? softhca_memic(pci->hca) + (offset - SOFTHCA_MEMIC_AT)
+		       : NULL;
+}
+
+/* As with any read that a PCI device refuses, part of a word gives all ones. */
+static void
+read_memic(struct softhca_pci *pci, uint32_t offset, uint8_t *bytes, uint32_t size)
+{
+	memset(bytes, UINT8_MAX, size);
+	if ((offset | size) % sizeof(uint32_t) != 0)
+		return;
+	for (uint32_t done = 0; done < size; done += sizeof(uint32_t)) {
+		const uint8_t *word = memic_word(pci, offset + done);
+
+		if (word != NULL)
+			memcpy(bytes + done, word, sizeof(uint32_t));
+	}
+}
+
+static void
+write_memic(struct softhca_pci *pci, uint32_t offset, uint32_t value)
+{
+	uint8_t *word = memic_word(pci, offset);
+
+	if (word != NULL)
+		memcpy(word, &value, sizeof(value));
+}
+
 void
 shca_bar_read(struct softhca_pci *pci, uint32_t offset, uint8_t *bytes, uint32_t size)
 {
@@ -51,6 +90,8 @@ shca_bar_read(struct softhca_pci *pci, uint32_t offset, uint8_t *bytes, uint32_t
 		memset(bytes, UINT8_MAX, size);
 	else if (offset + size <= SHCA_INITIAL_SEGMENT_SIZE)
 		memcpy(bytes, pci->initial_segment + offset, size);
+	else if (is_memic(offset))
+		read_memic(pci, offset, bytes, size);
 	else
 		memset(bytes, 0, size);
 }
@@ -90,7 +131,7 @@ write_uar(struct softhca_pci *pci, uint32_t uar, uint32_t offset, rte_be32_t wor
 		softhca_doorbell(pci->hca, uar);
 }
 
-/* Registers take whole words, and other writes are ignored. */
+/* Registers and MEMIC take whole words, and other writes are ignored. */
 void
 shca_bar_write(struct softhca_pci *pci, uint32_t offset, const uint8_t *bytes, uint32_t size)
 {
@@ -102,6 +143,8 @@ shca_bar_write(struct softhca_pci *pci, uint32_t offset, const uint8_t *bytes, u
 		memcpy(&word, bytes + (at - offset), sizeof(word));
 		if (at < SHCA_INITIAL_SEGMENT_SIZE)
 			write_initial_segment(pci, at, rte_be_to_cpu_32(word));
+		else if (is_memic(at))
+			write_memic(pci, at, word);
 		else
 			write_uar(pci, at / PRM_ADAPTER_PAGE_SIZE, at % PRM_ADAPTER_PAGE_SIZE,
 				  word);

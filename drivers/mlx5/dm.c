@@ -1,0 +1,194 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Handing out on-chip memory. The card's blocks cost a page of its window, so small ones share. */
+
+#include <stdlib.h>
+
+#include <rte_bitops.h>
+
+#include "dm.h"
+
+#define SLOT PRM_MEMIC_BASE_SIZE
+#define PAGE PRM_ADAPTER_PAGE_SIZE
+
+void
+mlx_dm_query(struct rdmadev *base, uint32_t type, struct rdmadev_dm_info *info)
+{
+	const struct mlx_dev *dev = (const struct mlx_dev *)base;
+	const struct mlx_dm_space *space = &dev->caps.dm[type];
+
+	info->access = RDMADEV_ACCESS_ALL;
+	if (type != RDMADEV_DM_MEMIC)
+		info->access &= ~RDMADEV_ACCESS_REMOTE_ATOMIC;
+	info->total = space->total;
+	info->free = space->total - dev->dm_used[type];
+	info->grain = space->grain;
+	info->max_align = space->max_align;
+}
+
+static void
+chunk_free(struct mlx_dev *dev, struct mlx_chunk *chunk)
+{
+	if (chunk->isolated)
+		mlx_pages_rejoin(dev, chunk->block.cpu);
+	dev->access->dm_free(dev, &chunk->block);
+	LIST_REMOVE(chunk, link);
+	free(chunk);
+}
+
+static int
+chunk_alloc(struct mlx_dev *dev, uint32_t type, uint64_t size, uint64_t align, struct mlx_dm *dm)
+{
+	struct mlx_chunk *chunk = rdev_zalloc(sizeof(*chunk));
+	int ret;
+
+	if (chunk == NULL)
+		return -ENOMEM;
+	chunk->block = (struct mlx_block){.type = type, .size = size};
+	ret = dev->access->dm_alloc(dev, align, &chunk->block);
+	if (ret < 0) {
+		free(chunk);
+		return ret;
+	}
+	LIST_INSERT_HEAD(&dev->dm_chunks, chunk, link);
+	dm->chunk = chunk;
+	return 0;
+}
+
+/* Only for less than a page. */
+static uint64_t
+slots_of(uint64_t offset, uint64_t size)
+{
+	return ((UINT64_C(1) << size / SLOT) - 1) << offset / SLOT;
+}
+
+/* The fullest page that has room, so that others can empty and go back to the card. */
+static bool
+find_slots(const struct mlx_dev *dev, uint64_t align, struct mlx_dm *dm)
+{
+	struct mlx_chunk *chunk;
+	int fullest = 0;
+
+	LIST_FOREACH(chunk, &dev->dm_chunks, link) {
+		int used = __builtin_popcountll(chunk->slots);
+
+		for (uint64_t at = 0; used > fullest && at + dm->size <= PAGE; at += SLOT) {
+			if ((chunk->block.address + at) % align == 0 &&
+			    (chunk->slots & slots_of(at, dm->size)) == 0) {
+				dm->chunk = chunk;
+				dm->offset = at;
+				fullest = used;
+			}
+		}
+	}
+	return dm->chunk != NULL;
+}
+
+static int
+place_shared(struct mlx_dev *dev, uint64_t align, struct mlx_dm *dm)
+{
+	int ret = find_slots(dev, align, dm) ? 0
+					     : chunk_alloc(dev, RDMADEV_DM_MEMIC, PAGE, align, dm);
+
+	if (ret == 0)
+		dm->chunk->slots |= slots_of(dm->offset, dm->size);
+	/* The card may still have less than a page. */
+	return ret == -ENOSPC ? chunk_alloc(dev, RDMADEV_DM_MEMIC, dm->size, align, dm) : ret;
+}
+
+static int
+place_exportable(struct mlx_dev *dev, uint64_t align, struct mlx_dm *dm)
+{
+	int ret = chunk_alloc(dev, RDMADEV_DM_MEMIC, dm->size, align, dm);
+
+	if (ret != 0)
+		return ret;
+	ret = mlx_pages_isolate(dev, dm->chunk->block.cpu, dm->size);
+	dm->chunk->isolated = ret == 0;
+	if (ret < 0)
+		chunk_free(dev, dm->chunk);
+	return ret;
+}
+
+static int
+place(struct mlx_dev *dev, const struct rdmadev_dm_conf *conf, struct mlx_dm *dm)
+{
+	uint64_t grain = dev->caps.dm[conf->type].grain, align = RTE_MAX(conf->align, grain);
+
+	if (conf->type != RDMADEV_DM_MEMIC) {
+		/* The card finds a table's entries by masking, so it lies on a multiple of its
+		 * size. */
+		dm->size = rte_align64pow2(RTE_MAX(conf->length, grain));
+		return chunk_alloc(dev, conf->type, dm->size, RTE_MAX(align, dm->size), dm);
+	}
+	if ((conf->flags & RDMADEV_DM_EXPORTABLE) != 0) {
+		dm->size = RTE_ALIGN_CEIL(conf->length, PAGE);
+		return place_exportable(dev, align, dm);
+	}
+	dm->size = RTE_ALIGN_CEIL(conf->length, SLOT);
+	return dm->size < PAGE ? place_shared(dev, align, dm)
+			       : chunk_alloc(dev, conf->type, dm->size, align, dm);
+}
+
+int
+mlx_dm_alloc(struct rdmadev *base, const struct rdmadev_dm_conf *conf, struct rdmadev_dm **out)
+{
+	struct mlx_dev *dev = (struct mlx_dev *)base;
+	struct mlx_dm *dm = rdev_zalloc(sizeof(*dm));
+	int ret = dm != NULL ? mlx_dev_check(dev) ?: place(dev, conf, dm) : -ENOMEM;
+
+	if (ret != 0) {
+		free(dm);
+		return ret;
+	}
+	dev->dm_used[conf->type] += dm->size;
+	rte_spinlock_init(&dm->part_lock);
+	dm->base.address = dm->chunk->block.address + dm->offset;
+	if (dm->chunk->block.cpu != NULL) {
+		dm->base.words = (volatile uint32_t *)(dm->chunk->block.cpu + dm->offset);
+		mlx_dm_zero(dm);
+	}
+	*out = &dm->base;
+	return 0;
+}
+
+void
+mlx_dm_free(struct rdev_object *obj)
+{
+	struct mlx_dm *dm = container_of(obj, struct mlx_dm, base.obj);
+	struct mlx_dev *dev = mlx_dev_of(obj);
+	struct mlx_chunk *chunk = dm->chunk;
+
+	if (chunk->slots != 0)
+		chunk->slots &= ~slots_of(dm->offset, dm->size);
+	if (!chunk->exported)
+		dev->dm_used[chunk->block.type] -= dm->size;
+	if (!chunk->exported && chunk->slots == 0)
+		chunk_free(dev, chunk);
+	free(dm);
+}
+
+int
+mlx_dm_export(struct rdmadev_dm *base, struct rdmadev_dmabuf *dmabuf)
+{
+	struct mlx_chunk *chunk = ((struct mlx_dm *)base)->chunk;
+	struct mlx_dev *dev = mlx_dev_of(&base->obj);
+	int ret = dev->access->export(dev, &chunk->block.object, chunk->block.cpu,
+				      chunk->block.size, dmabuf);
+
+	chunk->exported |= ret == 0;
+	return ret;
+}
+
+void
+mlx_dm_close(struct mlx_dev *dev)
+{
+	struct mlx_chunk *chunk, *next;
+
+	for (chunk = LIST_FIRST(&dev->dm_chunks); chunk != NULL; chunk = next) {
+		next = LIST_NEXT(chunk, link);
+		chunk_free(dev, chunk);
+	}
+}

@@ -1,0 +1,210 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* On-chip memory: MEMIC, behind a window of BAR 0, and the windows of SW ICM. */
+
+#include <stdlib.h>
+
+#include "fw.h"
+
+#define LOG_MAX_MEMIC_ALIGN 8 /* in units of 64 bytes */
+#define LOG_ICM_BLOCK 12
+#define STALE 0xa5 /* memory is not handed out clean */
+
+static const struct icm_window {
+	uint64_t start;
+	uint8_t log_size;
+	prm_field_t start_field;
+	prm_field_t size_field;
+} icm_windows[] = {
+#define WINDOW(name, number, log_size) \
+	{ \
+		UINT64_C(number) << 40, log_size, \
+			PRM_FIELD(device_mem_cap, name##_sw_icm_start_address), \
+			PRM_FIELD(device_mem_cap, log_##name##_sw_icm_size) \
+	}
+	WINDOW(steering, 1, 24),
+	WINDOW(header_modify, 2, 22),
+	WINDOW(header_modify_pattern, 3, 20),
+	WINDOW(indirect_encap, 4, 21),
+};
+
+void
+shca_dm_caps(uint8_t *caps)
+{
+	PRM_SET(device_mem_cap, caps, memic, 1);
+	PRM_SET(device_mem_cap, caps, log_max_memic_addr_alignment, LOG_MAX_MEMIC_ALIGN);
+	PRM_SET(device_mem_cap, caps, memic_bar_start_addr, SOFTHCA_MEMIC_AT);
+	PRM_SET(device_mem_cap, caps, memic_bar_size, SOFTHCA_MEMIC_WINDOW);
+	PRM_SET(device_mem_cap, caps, max_memic_size, SHCA_MEMIC_SIZE);
+	PRM_SET(device_mem_cap, caps, log_sw_icm_alloc_granularity, LOG_ICM_BLOCK);
+	for (size_t i = 0; i < RTE_DIM(icm_windows); i++) {
+		prm_set(caps, icm_windows[i].start_field, icm_windows[i].start);
+		prm_set(caps, icm_windows[i].size_field, icm_windows[i].log_size);
+	}
+}
+
+static bool
+lies_in(uint64_t start, uint64_t size, uint64_t outer_start, uint64_t outer_size)
+{
+	return size <= outer_size && start - outer_start <= outer_size - size;
+}
+
+/** @return A block of this kind that shares a byte with the range, or NULL. */
+static struct shca_block *
+block_at(const struct softhca *hca, enum shca_kind kind, uint64_t start, uint64_t size)
+{
+	for (uint32_t id = 0; id < hca->tables[kind].size; id++) {
+		struct shca_block *block = shca_find(hca, kind, id);
+
+		if (block != NULL &&
+		    (start - block->start < block->size || block->start - start < size))
+			return block;
+	}
+	return NULL;
+}
+
+static uint64_t
+memic_in_use(const struct softhca *hca)
+{
+	uint64_t used = 0;
+
+	for (uint32_t id = 0; id < hca->tables[SHCA_MEMIC].size; id++) {
+		const struct shca_block *block = shca_find(hca, SHCA_MEMIC, id);
+
+		used += block != NULL ? block->size : 0;
+	}
+	return used;
+}
+
+bool
+shca_fw_alloc_memic(struct shca_cmd *cmd)
+{
+	uint64_t range_start = PRM_GET64(alloc_memic_in, cmd->in, range_start_addr);
+	uint64_t range = PRM_GET(alloc_memic_in, cmd->in, range_size);
+	uint64_t size = PRM_GET(alloc_memic_in, cmd->in, memic_size), start;
+	uint32_t log_align = PRM_GET(alloc_memic_in, cmd->in, log_memic_addr_alignment);
+	struct softhca *hca = cmd->hca;
+	struct shca_block *block;
+
+	if (!shca_require(cmd, size > 0 && size % PRM_MEMIC_BASE_SIZE == 0,
+			  "MEMIC comes in multiples of 64 bytes") ||
+	    !shca_require(cmd, log_align <= LOG_MAX_MEMIC_ALIGN, "unsupported alignment") ||
+	    !shca_require(
+		    cmd,
+		    (range_start | range) % PRM_ADAPTER_PAGE_SIZE == 0 && size <= range &&
+			    lies_in(range_start, range, SOFTHCA_MEMIC_AT, SOFTHCA_MEMIC_WINDOW),
+		    "the range is not whole pages of the window that can hold the size"))
+		return false;
+	if (size > SHCA_MEMIC_SIZE - memic_in_use(hca))
+		return shca_refuse(cmd, PRM_CMD_STAT_LIM_ERR, "MEMIC has run out");
+	/* A card need not give the start of the range, so this one gives the end. */
+	start = RTE_ALIGN_FLOOR(range_start + range - size, PRM_MEMIC_BASE_SIZE << log_align);
+	if (start < range_start || block_at(hca, SHCA_MEMIC, range_start, range) != NULL ||
+	    range_start - SOFTHCA_MEMIC_AT < (uint64_t)hca->memic_busy * PRM_ADAPTER_PAGE_SIZE)
+		return shca_refuse(cmd, PRM_CMD_STAT_NO_RES_ERR,
+				   "these pages will not do: try the next");
+	block = shca_cmd_make(cmd, SHCA_MEMIC);
+	if (block == NULL)
+		return false;
+	block->start = start;
+	block->size = size;
+	block->bytes = memset(hca->memic + (start - SOFTHCA_MEMIC_AT), STALE, size);
+	PRM_SET(alloc_memic_out, cmd->out, memic_start_addr, start);
+	return true;
+}
+
+bool
+shca_fw_dealloc_memic(struct shca_cmd *cmd)
+{
+	uint64_t start = PRM_GET64(dealloc_memic_in, cmd->in, memic_start_addr);
+	const struct shca_block *block = block_at(cmd->hca, SHCA_MEMIC, start, 1);
+
+	if (block == NULL || block->start != start ||
+	    block->size != PRM_GET(dealloc_memic_in, cmd->in, memic_size))
+		return shca_refuse(cmd, PRM_CMD_STAT_BAD_RES_ERR,
+				   "no MEMIC has that address and size");
+	return shca_cmd_destroy(cmd, SHCA_MEMIC, block->obj.id);
+}
+
+static bool
+is_icm_command(struct shca_cmd *cmd)
+{
+	return shca_require(
+		cmd, PRM_GET(general_obj_in_cmd_hdr, cmd->in, obj_type) == PRM_OBJ_TYPE_SW_ICM,
+		"unsupported type of general object");
+}
+
+bool
+shca_fw_create_general_object(struct shca_cmd *cmd)
+{
+	const uint8_t *icm = PRM_AT(create_sw_icm_in, cmd->in, sw_icm);
+	uint64_t start = PRM_GET64(sw_icm, icm, sw_icm_start_addr), size;
+	uint32_t log_size = PRM_GET(sw_icm, icm, log_sw_icm_size);
+	struct shca_block *block;
+	bool inside = false;
+
+	if (!is_icm_command(cmd) || !shca_require(cmd,
+						  log_size >= LOG_ICM_BLOCK && log_size < 64 &&
+							  start % (1u << LOG_ICM_BLOCK) == 0,
+						  "ICM comes in whole blocks"))
+		return false;
+	size = UINT64_C(1) << log_size;
+	for (size_t i = 0; i < RTE_DIM(icm_windows); i++)
+		inside |= lies_in(start, size, icm_windows[i].start,
+				  UINT64_C(1) << icm_windows[i].log_size);
+	if (!shca_require(cmd, inside, "the range is in no window of ICM"))
+		return false;
+	if (block_at(cmd->hca, SHCA_ICM, start, size) != NULL)
+		return shca_refuse(cmd, PRM_CMD_STAT_RES_BUSY, "part of that ICM is in use");
+	block = shca_cmd_make(cmd, SHCA_ICM);
+	if (block == NULL)
+		return false;
+	block->start = start;
+	block->size = size;
+	block->bytes = calloc(1, size);
+	PRM_SET(general_obj_out_cmd_hdr, cmd->out, obj_id, block->obj.id);
+	return block->bytes != NULL ||
+	       shca_refuse(cmd, PRM_CMD_STAT_LIM_ERR, "no room for the ICM");
+}
+
+bool
+shca_fw_destroy_general_object(struct shca_cmd *cmd)
+{
+	return is_icm_command(cmd) &&
+	       shca_cmd_destroy(cmd, SHCA_ICM, PRM_GET(general_obj_in_cmd_hdr, cmd->in, obj_id));
+}
+
+bool
+shca_key_onto_block(struct shca_cmd *cmd, enum shca_kind kind, struct shca_mkey *mkey,
+		    uint64_t length)
+{
+	struct shca_block *block = block_at(cmd->hca, kind, mkey->start, 1);
+
+	if (!shca_require(cmd,
+			  block != NULL && length > 0 &&
+				  lies_in(mkey->start, length, block->start, block->size),
+			  "the key's range is not inside one allocation of its kind") ||
+	    !shca_require(cmd, kind == SHCA_MEMIC || (mkey->rights & SHCA_REMOTE_ATOMIC) == 0,
+			  "ICM allows no atomics"))
+		return false;
+	mkey->block = block;
+	block->obj.users++;
+	mkey->pages = (struct shca_pages){.flat = block->bytes + (mkey->start - block->start),
+					  .length = length};
+	mkey->start = 0;
+	return true;
+}
+
+uint8_t *
+softhca_memic(struct softhca *hca)
+{
+	return hca->memic;
+}
+
+bool
+softhca_memic_is_allocated(struct softhca *hca, uint64_t offset)
+{
+	return block_at(hca, SHCA_MEMIC, offset, 1) != NULL;
+}

@@ -1,0 +1,217 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* On-chip memory: the checks that every driver shares. */
+
+#include <inttypes.h>
+
+#include <rte_bitops.h>
+
+#include "private.h"
+
+static const char *const type_names[] = {
+	[RDMADEV_DM_MEMIC] = "MEMIC",
+	[RDMADEV_DM_STEERING] = "steering memory",
+	[RDMADEV_DM_HEADER_MODIFY] = "header modification memory",
+	[RDMADEV_DM_HEADER_PATTERN] = "header pattern memory",
+	[RDMADEV_DM_ENCAP] = "encapsulation memory",
+};
+
+static int
+query_type(struct rdmadev *dev, uint32_t type, struct rdmadev_dm_info *info)
+{
+	*info = (struct rdmadev_dm_info)RDMADEV_DM_INFO_DEFAULT;
+	if (type >= RTE_DIM(type_names))
+		return rdev_fail(ENOTSUP, "unknown type %u of on-chip memory", type);
+	if (dev->ops->dm_query != NULL)
+		dev->ops->dm_query(dev, type, info);
+	if (info->total == 0)
+		return rdev_fail(ENOTSUP, "device %s has no on-chip %s", dev->info.name,
+				 type_names[type]);
+	return 0;
+}
+
+int
+rdmadev_dm_query(struct rdmadev *dev, uint32_t type, struct rdmadev_dm_info *info)
+{
+	if (dev == NULL || info == NULL)
+		return rdev_null_argument();
+	RDEV_LOCKED(dev);
+	return rdev_check_size("rdmadev_dm_info", info->size, sizeof(*info))
+		       ?: query_type(dev, type, info);
+}
+
+static int
+in_no_bar(uint32_t type)
+{
+	return rdev_fail(EINVAL, "%s lies in no BAR, so it cannot be exported: use MEMIC",
+			 type_names[type]);
+}
+
+static int
+check_conf(const struct rdmadev_dm_conf *conf, const struct rdmadev_dm_info *info)
+{
+	if ((conf->align & (conf->align - 1)) != 0 || conf->align > info->max_align)
+		return rdev_fail(EINVAL,
+				 "bad alignment %" PRIu64 ": give a power of two up to %" PRIu64,
+				 conf->align, info->max_align);
+	if ((conf->flags & RDMADEV_DM_EXPORTABLE) != 0 && conf->type != RDMADEV_DM_MEMIC)
+		return in_no_bar(conf->type);
+	if (conf->length == 0)
+		return rdev_fail(EINVAL, "cannot allocate 0 bytes of on-chip memory");
+	return rdev_check_flags("on-chip memory flags", conf->flags, RDMADEV_DM_EXPORTABLE)
+		       ?: rdev_check_range("the reserved field", conf->reserved, 0, 0);
+}
+
+static int
+no_room(const struct rdmadev_dm_conf *conf, const struct rdmadev_dm_info *info)
+{
+	return rdev_fail(ENOMEM,
+			 "no room for %" PRIu64 " bytes of on-chip %s: %" PRIu64 " of %" PRIu64
+			 " are free%s",
+			 conf->length, type_names[conf->type], info->free, info->total,
+			 conf->length <= info->free
+				 ? ", but not in one such piece, or someone else has them"
+				 : "");
+}
+
+int
+rdmadev_dm_alloc(struct rdmadev *dev, const struct rdmadev_dm_conf *conf, struct rdmadev_dm **dm)
+{
+	static const struct rdmadev_dm_conf defaults = RDMADEV_DM_CONF_DEFAULT;
+	struct rdmadev_dm_info info;
+	int ret;
+
+	if (dev == NULL || dm == NULL)
+		return rdev_null_argument();
+	if (conf == NULL)
+		conf = &defaults;
+	RDEV_LOCKED(dev);
+	ret = rdev_check_size("rdmadev_dm_conf", conf->size, sizeof(*conf));
+	if (ret == 0)
+		ret = query_type(dev, conf->type, &info) ?: check_conf(conf, &info);
+	if (ret != 0)
+		return ret;
+	ret = conf->length <= info.free ? dev->ops->dm_alloc(dev, conf, dm) : -ENOSPC;
+	if (ret < 0)
+		return ret == -ENOSPC ? no_room(conf, &info) : ret;
+	(*dm)->conf = *conf;
+	rdev_object_add(dev, &(*dm)->obj, RDEV_DM, NULL);
+	return 0;
+}
+
+int
+rdmadev_dm_free(struct rdmadev_dm *dm)
+{
+	return dm != NULL ? rdev_object_destroy(&dm->obj) : 0;
+}
+
+uint64_t
+rdmadev_dm_address(const struct rdmadev_dm *dm)
+{
+	return dm->address;
+}
+
+static int
+check_span(const struct rdmadev_dm *dm, uint64_t offset, uint64_t length)
+{
+	if (offset > dm->conf.length || length > dm->conf.length - offset)
+		return rdev_fail(EINVAL,
+				 "%" PRIu64 " bytes at offset %" PRIu64
+				 " run past the allocation's %" PRIu64,
+				 length, offset, dm->conf.length);
+	return 0;
+}
+
+static int
+check_mapped(const struct rdmadev_dm *dm)
+{
+	if (dm->words == NULL)
+		return rdev_fail(ENOTSUP, "the CPU cannot reach %s: register it, and use RDMA",
+				 type_names[dm->conf.type]);
+	return 0;
+}
+
+int
+rdmadev_dm_write(struct rdmadev_dm *dm, uint64_t offset, const void *from, size_t length)
+{
+	if (dm == NULL || (from == NULL && length > 0))
+		return rdev_null_argument();
+	return check_mapped(dm) ?: check_span(dm, offset, length)
+		?: dm->obj.dev->ops->dm_write(dm, offset, from, length);
+}
+
+int
+rdmadev_dm_read(struct rdmadev_dm *dm, uint64_t offset, void *to, size_t length)
+{
+	if (dm == NULL || (to == NULL && length > 0))
+		return rdev_null_argument();
+	return check_mapped(dm) ?: check_span(dm, offset, length)
+		?: dm->obj.dev->ops->dm_read(dm, offset, to, length);
+}
+
+int
+rdmadev_dm_map(struct rdmadev_dm *dm, volatile uint32_t **words)
+{
+	if (dm == NULL || words == NULL)
+		return rdev_null_argument();
+	*words = dm->words;
+	return check_mapped(dm);
+}
+
+int
+rdmadev_dm_register(struct rdmadev_dm *dm, struct rdmadev_pd *pd, uint64_t offset, uint64_t length,
+		    uint32_t access, struct rdmadev_mr **out)
+{
+	struct rdmadev_dm_info info;
+	struct rdmadev *dev;
+	struct rdev_mr *mr;
+	int ret;
+
+	if (dm == NULL || out == NULL)
+		return rdev_null_argument();
+	dev = dm->obj.dev;
+	RDEV_LOCKED(dev);
+	ret = query_type(dev, dm->conf.type, &info) ?: rdev_pd_resolve(dev, &pd)
+		?: check_span(dm, offset, length) ?: rdev_check_region(length, access);
+	if (ret == 0 && (access & ~info.access) != 0)
+		ret = rdev_fail(EINVAL, "%s allows no atomics: its rights are 0x%x",
+				type_names[dm->conf.type], info.access);
+	ret = ret ?: dev->ops->dm_register(dm, pd, offset, length, access, &mr);
+	if (ret != 0)
+		return ret;
+	mr->dm = dm;
+	dm->obj.users++;
+	rdev_object_add(dev, &mr->obj, RDEV_MR, pd);
+	*out = &mr->pub;
+	return 0;
+}
+
+int
+rdmadev_dm_export(struct rdmadev_dm *dm, struct rdmadev_dmabuf *dmabuf)
+{
+	if (dm == NULL || dmabuf == NULL)
+		return rdev_null_argument();
+	if (dm->words == NULL)
+		return in_no_bar(dm->conf.type);
+	if ((dm->conf.flags & RDMADEV_DM_EXPORTABLE) == 0)
+		return rdev_fail(EINVAL, "the allocation may share its page with others: make it "
+					 "with RDMADEV_DM_EXPORTABLE");
+	RDEV_LOCKED(dm->obj.dev);
+	return dm->obj.dev->ops->dm_export(dm, dmabuf);
+}
+
+int
+rdmadev_doorbell_export(struct rdmadev_cq *handle, struct rdmadev_dmabuf *dmabuf)
+{
+	struct rdev_cq *cq = rdev_cq_of(handle);
+
+	if (cq == NULL || dmabuf == NULL)
+		return rdev_null_argument();
+	if ((cq->conf.flags & RDMADEV_CQ_EXPORTABLE) == 0)
+		return rdev_fail(EINVAL, "the CQ's doorbell page cannot be exported: make the CQ "
+					 "with RDMADEV_CQ_EXPORTABLE");
+	RDEV_LOCKED(cq->obj.dev);
+	return cq->obj.dev->ops->doorbell_export(cq, dmabuf);
+}

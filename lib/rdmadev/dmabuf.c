@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Importing a dma-buf: it is mapped, and registered as any other memory. */
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <linux/magic.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "private.h"
+
+/* A file that its owner could shrink would be a way to fault a software device. */
+static int
+check_descriptor(int fd, uint64_t offset, uint64_t length)
+{
+	int seals = fcntl(fd, F_GET_SEALS);
+	struct statfs system;
+	struct stat status;
+
+	if (fstat(fd, &status) < 0 || fstatfs(fd, &system) < 0)
+		return rdev_fail(EBADF, "descriptor %d is not open", fd);
+	if (system.f_type != DMA_BUF_MAGIC && (seals < 0 || (seals & F_SEAL_SHRINK) == 0))
+		return rdev_fail(
+			EINVAL, "descriptor %d is neither a dma-buf nor a memfd with F_SEAL_SHRINK",
+			fd);
+	if (offset > (uint64_t)status.st_size || length > status.st_size - offset)
+		return rdev_fail(EINVAL,
+				 "%" PRIu64 " bytes at offset %" PRIu64
+				 " run past the dma-buf's %" PRIu64,
+				 length, offset, (uint64_t)status.st_size);
+	return 0;
+}
+
+static int
+cannot_map(int fd, int error)
+{
+	if (error == EACCES || error == EPERM)
+		return rdev_fail(EACCES,
+				 "dma-buf %d does not allow this access: ask for no "
+				 "right to write, or export it for writing",
+				 fd);
+	if (error == ENOMEM)
+		return rdev_fail(ENOMEM, "no address space is left for dma-buf %d", fd);
+	return rdev_fail(ENOTSUP,
+			 "dma-buf %d cannot be mapped (%s): its exporter offers it only to the "
+			 "kernel's drivers, as VFIO and most GPUs do",
+			 fd, strerror(error));
+}
+
+int
+rdmadev_dmabuf_register(struct rdmadev *dev, struct rdmadev_pd *pd, int fd, uint64_t offset,
+			uint64_t length, uint32_t access, struct rdmadev_mr **out)
+{
+	size_t lead = offset % (uint64_t)sysconf(_SC_PAGESIZE), size = lead + length;
+	struct rdev_mr *mr;
+	uint8_t *mapping;
+	int ret;
+
+	if (dev == NULL || out == NULL)
+		return rdev_null_argument();
+	ret = rdev_check_region(length, access) ?: check_descriptor(fd, offset, length);
+	if (ret < 0)
+		return ret;
+	/* VFIO pins for writing whatever the rights, so that is tried first. */
+	mapping = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)(offset - lead));
+	if (mapping == MAP_FAILED && (access & RDMADEV_ACCESS_LOCAL_WRITE) == 0)
+		mapping = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, (off_t)(offset - lead));
+	if (mapping == MAP_FAILED)
+		return cannot_map(fd, errno);
+	ret = rdmadev_mr_register(dev, pd, mapping + lead, length, access, out);
+	if (ret < 0) {
+		munmap(mapping, size);
+		return ret;
+	}
+	mr = (struct rdev_mr *)*out;
+	mr->mapping = mapping;
+	mr->mapping_size = size;
+	return 0;
+}

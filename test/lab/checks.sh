@@ -1,0 +1,59 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# Copyright(c) 2026 The rdmadev authors
+
+# shellcheck shell=bash
+# Running and counting a lab's checks. Set `wanted` to run only some.
+
+passed=0 failed=0 wanted=()
+
+# Run a command, show what it printed, and check its exit status and one part of that.
+expect() {
+	local status=$1 text=$2 output got=0
+	output=$("${@:3}" 2>&1) || got=$?
+	echo "$output"
+	[ "$got" = "$status" ] && [[ $output == *"$text"* ]]
+}
+
+# Lines that start with "| " are shown even if the check passes.
+check() {
+	local start=$SECONDS status log tests
+	[ ${#wanted[@]} = 0 ] || [[ " ${wanted[*]} " == *" $1 "* ]] || return 0
+	log=$(mktemp)
+	(set -e && "$@") >"$log" 2>&1
+	status=$?
+	if [ $status = 0 ]; then
+		tests=$(grep -c '^\[       OK \]' "$log") && tests=", $tests cmocka tests" || tests=
+		echo "ok      $* ($((SECONDS - start)) s$tests)"
+		grep '^| ' "$log"
+		passed=$((passed + 1))
+	else
+		grep -vE '^\[( RUN|       OK)' "$log" | tail -n 60
+		echo "FAILED  $*"
+		failed=$((failed + 1))
+	fi
+	rm "$log"
+}
+
+summary() {
+	echo "$passed passed, $failed failed"
+	[ "$failed" = 0 ] && [ "$passed" -gt 0 ]
+}
+
+# The rest is for guests.
+
+bind_to_vfio() {
+	echo vfio-pci >"/sys/bus/pci/devices/$1/driver_override"
+	echo "$1" >/sys/bus/pci/drivers_probe
+}
+
+install_our_build() {
+	cp -r forky/usr /opt/
+}
+
+libraries() {
+	find "$1" -name 'librdmadev.so' -printf %h
+}
+
+forky() {
+	LD_LIBRARY_PATH=$(libraries /opt/usr) "/opt/usr/bin/$1" "${@:2}"
+}

@@ -1,0 +1,56 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# Copyright(c) 2026 The rdmadev authors
+
+# shellcheck shell=bash
+# The host's half of every lab. Source it first: it takes a network namespace, builds for the guest,
+# and enters a folder that the guest will see. Arguments: BUILD_DIRECTORY [CHECK...]
+
+source_dir=$(realpath "$(dirname "$0")/../..")
+build_dir=$(realpath "$1")
+guest=$source_dir/devtools/guest.sh
+root=$("$guest" root)
+[ -n "${LAB_IS_ISOLATED:-}" ] || LAB_IS_ISOLATED=yes exec unshare --net "$0" "$@"
+
+work=$root-work/$(sha256sum <<<"$source_dir" | cut -c1-8)
+mkdir -p "$work"
+cd "$work" || exit
+echo "lab: building for the guest"
+"$guest" compile "$root" "$source_dir" "$work/forky" >compile.log 2>&1 || {
+	cat compile.log
+	exit 1
+}
+rm -rf host
+meson install -C "$build_dir" --no-rebuild --quiet --destdir "$work/host"
+host_bin=$(dirname "$(find "$work/host" -name rdmadev-perf)")
+for program in test/lab/lab-card test/apps/test-sharing; do
+	cp "forky/build/$program" forky/usr/bin/
+	cp "$build_dir/$program" "$host_bin"
+done
+cp "$source_dir"/test/lab/*.sh .
+ip link set lo up
+
+sockets=$(mktemp -d)
+trap 'jobs -p | xargs -r kill; wait; rm -rf "$sockets"' EXIT
+qemu=(-smp 2 -device 'intel-iommu,intremap=on,caching-mode=on')
+cards=()
+
+# Card N is at 0N:00.0, behind a root port that gives it an IOMMU group of its own.
+add_card() {
+	local number=$1
+	shift
+	"$host_bin/rdmadev-softhca" --socket "$sockets/$number" "$@" >"card$number.log" 2>&1 &
+	cards+=($!)
+	qemu+=(-device "pcie-root-port,id=port$number,chassis=$number" -device
+		"{\"driver\":\"vfio-user-pci\",\"bus\":\"port$number\",\"socket\":{\"type\":\"unix\",\"path\":\"$sockets/$number\"}}")
+	timeout 30 sh -c "until [ -S '$sockets/$number' ]; do sleep 0.1; done"
+}
+
+# Run a script in a guest that has the cards. Every card's server must outlive it.
+run_with_cards() {
+	local card
+	GUEST_APPEND='intel_iommu=on hugepages=128' GUEST_TIMEOUT=1500 \
+		"$guest" run "$root" "${qemu[@]}" -- bash "$@"
+	for card in "${cards[@]}"; do
+		kill -0 "$card"
+	done
+}

@@ -1,0 +1,54 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: BSD-3-Clause
+# Copyright(c) 2026 The rdmadev authors
+#
+# The guest's half of `./dev lab dm`. Usage: dm-guest.sh [CHECK...]
+set -uo pipefail
+# shellcheck source=test/lab/checks.sh
+source checks.sh
+wanted=("$@")
+card=0000:01:00.0
+
+install_our_build
+modprobe -a vfio-pci udmabuf
+busybox mount -t debugfs none /sys/kernel/debug
+bind_to_vfio $card
+bind_to_vfio 0000:02:00.0
+
+conformance() {
+	forky rdmadev-conformance --suite "$1" "$2"
+}
+
+# lab-card exports two pages of MEMIC and a doorbell page, and then waits.
+the_kernels_record() {
+	local holder
+	exec 4< <(forky lab-card export $card)
+	read -r holder <&4
+	sed '/^$/d; s/^/| /' /sys/kernel/debug/dma_buf/bufinfo
+	grep -E '^0*8192\s.*vfio' /sys/kernel/debug/dma_buf/bufinfo
+	grep -E '^0*4096\s.*vfio' /sys/kernel/debug/dma_buf/bufinfo
+	kill -KILL "$holder"
+	cat <&4
+}
+
+udmabuf_crosses_processes() {
+	expect 0 "is a udmabuf" forky test-sharing "$@"
+}
+
+benchmark() {
+	local test
+	for test in send_lat write_lat read_bw atomic_bw; do
+		local options=("$test" --pair --dm --verify -n 20 --timeout 30 -d "$card")
+		[[ $test == atomic* ]] || options+=(-s 301)
+		expect 0 "on-chip" forky rdmadev-perf "${options[@]}"
+	done
+}
+
+check conformance dm $card
+check conformance dmabuf $card
+check conformance dmabuf soft
+check the_kernels_record
+check udmabuf_crosses_processes soft soft
+check udmabuf_crosses_processes $card 02:00.0
+check benchmark
+summary

@@ -1,0 +1,12 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: BSD-3-Clause
+# Copyright(c) 2026 The rdmadev authors
+#
+# The host's half of `./dev lab dm`. Usage: dm.sh BUILD_DIRECTORY [CHECK...]
+set -euo pipefail
+# shellcheck source=test/lab/common.sh
+source "$(dirname "$0")/common.sh"
+
+add_card 1 memic_busy=5
+add_card 2
+run_with_cards dm-guest.sh "${@:2}"
