@@ -33,6 +33,7 @@ threads = dependency('threads')
 libm = cc.find_library('m')
 
 subdir('drivers')
+subdir('lib/cm')
 subdir('lib/rdmadev')
 if get_option('apps')
     subdir('app')

@@ -5,9 +5,11 @@
 /* The drivers of this build, in the order in which they are asked about a name. */
 
 #include "mlx5/mlx_access.h"
+#include "verbs/verbs.h"
 
 const struct rdev_driver *const rdev_drivers[] = {
 	&mlx_soft_driver,
 	&mlx_vfio_driver,
+	&verbs_driver,
 	NULL,
 };

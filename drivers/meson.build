@@ -6,5 +6,7 @@ common_sources = files('common/devargs.c')
 
 subdir('softhca')
 subdir('mlx5')
+subdir('verbs')
 
-driver_sources = files('drivers.c') + mlx5_sources
+driver_sources = files('drivers.c') + mlx5_sources + verbs_sources
+driver_dependencies = mlx5_dependencies + softhca_dependencies + verbs_dependencies

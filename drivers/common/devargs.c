@@ -102,27 +102,26 @@ devarg_ip(const struct devarg *arg __rte_unused, const char *text, void *out)
 	return true;
 }
 
-static bool
-is_unicast(const uint8_t ip[ROCE_GID_SIZE])
-{
-	if (roce_gid_is_ipv4(ip))
-		return ip[12] != 0 && ip[12] < 224;
-	return ip[0] != 0xff && !roce_gid_is_unset(ip);
-}
-
 bool
 devarg_own_ip(const struct devarg *arg, const char *text, void *out)
 {
 	const char *slash = strchrnul(text, '/');
 	char address[INET6_ADDRSTRLEN];
-	uint32_t prefix;
+	struct devarg_prefix *prefix = out;
 
 	if ((size_t)(slash - text) >= sizeof(address))
 		return false;
 	rte_strlcpy(address, text, slash - text + 1);
-	return devarg_ip(arg, address, out) && is_unicast(out) &&
+	return devarg_ip(arg, address, prefix->address) && roce_gid_is_unicast(prefix->address) &&
 	       (*slash == '\0' ||
-		parse_number(slash + 1, roce_gid_is_ipv4(out) ? 32 : 128, &prefix));
+		parse_number(slash + 1, roce_gid_is_ipv4(prefix->address) ? 32 : 128,
+			     &prefix->length));
+}
+
+bool
+devarg_text(const struct devarg *arg, const char *text, void *out)
+{
+	return text[0] != '\0' && rte_strlcpy(out, text, arg->max + 1) <= arg->max;
 }
 
 static void

@@ -31,9 +31,13 @@ devarg_parser_t devarg_fraction; /* a double from 0 to 1, whatever the locale */
 devarg_parser_t devarg_word; /* up to max letters, digits, '.', '_' and '-' */
 devarg_parser_t devarg_mac; /* six bytes */
 devarg_parser_t devarg_ip; /* 16 bytes, IPv4 in its IPv6-mapped form */
-devarg_parser_t devarg_own_ip; /* the same, but unicast, and a prefix length may follow */
+devarg_parser_t devarg_own_ip; /* a struct devarg_prefix, from a unicast address */
+devarg_parser_t devarg_text; /* 1 to max bytes */
 
-#define DEVARG_OWN_IP_ALLOWED "a unicast address, such as 192.0.2.3/24 or fd00::3"
+struct devarg_prefix {
+	uint8_t address[16];
+	uint32_t length; /* within its own family; 0 if none was given */
+};
 
 /**
  * Fill @p values from @p text. @p table ends with a NULL key.

@@ -75,11 +75,21 @@ struct prm_wqe_data_seg {
 	rte_be64_t addr;
 };
 
+/* A raw frame's first bytes start here, and run on into the next units. */
+struct prm_wqe_eth_seg {
+	uint8_t reserved0[4];
+	uint8_t cs_flags;
+	uint8_t reserved1[7];
+	rte_be16_t inline_size;
+	uint8_t inline_start[2];
+};
+
 struct prm_av {
 	rte_be32_t qkey;
 	rte_be32_t reserved0;
 	rte_be32_t dqp_dct;
-	uint8_t reserved1[2];
+	uint8_t stat_rate_sl; /* on Ethernet, the priority from bit 1 */
+	uint8_t reserved1;
 	rte_be16_t udp_sport;
 	uint8_t reserved2[4];
 	uint8_t rmac[6];

@@ -21,6 +21,12 @@
 #define ROCE_MAX_MTU 4096
 #define ROCE_PSN_MASK 0xffffffu
 #define ROCE_RNR_RETRY_FOREVER 7
+#define ROCE_QP1 1u
+#define ROCE_QP1_QKEY UINT32_C(0x80010000)
+#define ROCE_MULTICAST_QPN 0xffffffu
+#define ROCE_HOP_LIMIT 64
+#define ROCE_VID_MASK 0xfff
+#define ROCE_PRIORITY_SHIFT 13 /* in a VLAN tag */
 /* IPv6, UDP, the longest headers that precede a payload, and the ICRC. */
 #define ROCE_MAX_OVERHEAD (40 + 8 + 32 + 4)
 /* The Ethernet header, a VLAN tag and the FCS: in a port's MTU, and not in IP's. */
@@ -186,6 +192,71 @@ roce_gid_is_ipv4(const uint8_t gid[ROCE_GID_SIZE])
 	static const uint8_t mapped[12] = {[10] = 0xff, [11] = 0xff};
 
 	return memcmp(gid, mapped, sizeof(mapped)) == 0;
+}
+
+static inline void
+roce_gid_of_ipv4(const void *address, uint8_t gid[ROCE_GID_SIZE])
+{
+	memset(gid, 0, 10);
+	gid[10] = gid[11] = 0xff;
+	memcpy(gid + 12, address, 4);
+}
+
+static inline bool
+roce_gid_is_multicast(const uint8_t gid[ROCE_GID_SIZE])
+{
+	return roce_gid_is_ipv4(gid) ? gid[12] >> 4 == 0xe : gid[0] == 0xff;
+}
+
+static inline bool
+roce_gid_is_unicast(const uint8_t gid[ROCE_GID_SIZE])
+{
+	if (roce_gid_is_ipv4(gid))
+		return gid[12] != 0 && gid[12] < 224;
+	return gid[0] != 0xff && !roce_gid_is_unset(gid);
+}
+
+/** RFC 1112, section 6.4, and RFC 2464, section 7. */
+static inline void
+roce_multicast_mac(const uint8_t gid[ROCE_GID_SIZE], uint8_t mac[6])
+{
+	const uint8_t v4[] = {0x01, 0x00, 0x5e, gid[13] & 0x7f, gid[14], gid[15]};
+	const uint8_t v6[] = {0x33, 0x33, gid[12], gid[13], gid[14], gid[15]};
+
+	memcpy(mac, roce_gid_is_ipv4(gid) ? v4 : v6, sizeof(v4));
+}
+
+/** RFC 4291, appendix A. */
+static inline void
+roce_link_local_gid(const uint8_t mac[6], uint8_t gid[ROCE_GID_SIZE])
+{
+	const uint8_t id[] = {mac[0] ^ 2, mac[1], mac[2], 0xff, 0xfe, mac[3], mac[4], mac[5]};
+
+	memset(gid, 0, ROCE_GID_SIZE);
+	gid[0] = 0xfe;
+	gid[1] = 0x80;
+	memcpy(gid + ROCE_GID_SIZE - sizeof(id), id, sizeof(id));
+}
+
+/** The shortest RNR delay that is long enough. Code 0, the longest, comes after 31. */
+static inline uint8_t
+roce_rnr_timer_code(uint32_t delay_us)
+{
+	for (uint8_t code = 1; code <= 31; code++)
+		if (roce_rnr_delay_us(code) >= delay_us)
+			return code;
+	return 0;
+}
+
+/** Never code 0, which would wait for ever. */
+static inline uint8_t
+roce_ack_timeout_code(uint32_t timeout_us)
+{
+	uint8_t code = 1;
+
+	while (code < 31 && roce_ack_timeout_ns(code) < timeout_us * UINT64_C(1000))
+		code++;
+	return code;
 }
 
 #endif

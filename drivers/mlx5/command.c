@@ -25,6 +25,8 @@ purpose_of(uint32_t opcode)
 	case PRM_CMD_OP_INIT2RTR_QP:
 	case PRM_CMD_OP_RTR2RTS_QP:
 		return "to connect the QP";
+	case PRM_CMD_OP_ATTACH_TO_MCG:
+		return "to join the group";
 	case PRM_CMD_OP_ALLOC_PD:
 		return "to create a protection domain";
 	case PRM_CMD_OP_ALLOC_UAR:

@@ -6,7 +6,7 @@
 
 #include <rte_cycles.h>
 
-#include "mlx_queue.h"
+#include "net.h"
 
 #define REFRESH_SECONDS 10
 
@@ -113,6 +113,7 @@ mlx_dev_counters(struct rdmadev *base, struct rdev_counters *counters)
 	rdev_counter_add(counters, "tx_packets", PRM_GET64(traffic_counter, tx, packets));
 	rdev_counter_add(counters, "tx_bytes", PRM_GET64(traffic_counter, tx, octets));
 	add_transport_counters(counters, dev->counter_totals);
+	mlx_net_counters(dev, counters);
 	if (dev->access->counters != NULL)
 		dev->access->counters(dev, counters);
 	return 0;
@@ -124,13 +125,11 @@ mlx_qp_counters(struct rdev_qp *base, struct rdev_counters *counters)
 	struct mlx_qp *qp = (struct mlx_qp *)base;
 	int ret;
 
-	rdev_counter_add(counters, "send_posted", qp->sq.posted);
-	rdev_counter_add(counters, "send_pending", (uint16_t)(qp->sq.posted - qp->sq.tail.request));
-	rdev_counter_add(counters, "send_errors", qp->send_errors);
-	rdev_counter_add(counters, "recv_pending", qp->rq.head - qp->rq.tail);
-	rdev_counter_add(counters, "recv_messages", qp->received);
-	rdev_counter_add(counters, "recv_bytes", qp->received_bytes);
-	rdev_counter_add(counters, "recv_errors", qp->recv_errors);
+	rdev_qp_counters_add(counters,
+			     &(struct rdev_qp_counts){
+				     qp->sq.posted, (uint16_t)(qp->sq.posted - qp->sq.tail.request),
+				     qp->send_errors, qp->rq.head - qp->rq.tail, qp->received,
+				     qp->received_bytes, qp->recv_errors});
 	if (qp->counters.object.made_by == 0)
 		return 0;
 	ret = refresh(mlx_dev_of(&base->obj), &qp->counters);

@@ -26,7 +26,7 @@ static void
 cq_free(struct mlx_dev *dev, struct mlx_cq *cq)
 {
 	if (cq->object.made_by != 0)
-		mlx_map_clear(&dev->cqs, cq->object.id);
+		rdev_map_clear(&dev->cqs, cq->object.id);
 	mlx_object_destroy(dev, &cq->object);
 	mlx_ring_free(dev, &cq->memory);
 	/* Given to another CQ, an exported page would let the importer ring that one's queues. */
@@ -115,7 +115,7 @@ mlx_cq_create(struct rdmadev *base, const struct rdmadev_cq_conf *conf, struct r
 	}
 	if (ret == 0) {
 		init_datapath(dev, cq);
-		ret = create_in_firmware(dev, cq) ?: mlx_map_set(&dev->cqs, cq->object.id, cq);
+		ret = create_in_firmware(dev, cq) ?: rdev_map_set(&dev->cqs, cq->object.id, cq);
 	}
 	if (ret < 0) {
 		cq_free(dev, cq);

@@ -8,7 +8,7 @@
 #include <rte_memory.h>
 
 #include "dm.h"
-#include "mlx_queue.h"
+#include "net.h"
 #include "roce.h"
 
 #define MAX_LOG_DEPTH 15u /* the rings' counters have 16 bits */
@@ -91,7 +91,15 @@ probe_general(struct mlx_dev *dev)
 					  "enable RoCE with mlxconfig");
 	read_limits(dev, caps);
 	dev->base.info.caps |= RDMADEV_CAP_UD | RDMADEV_CAP_SRQ | RDMADEV_CAP_IMM |
-			       RDMADEV_CAP_RNR | RDMADEV_CAP_ENDPOINT | RDMADEV_CAP_EXPORT;
+			       RDMADEV_CAP_RNR | RDMADEV_CAP_ENDPOINT | RDMADEV_CAP_EXPORT |
+			       RDMADEV_CAP_SERVICE_ID | RDMADEV_CAP_OVERCOMMIT |
+			       RDMADEV_CAP_QP_COUNTERS;
+	if (PRM_GET(cmd_hca_cap, caps, max_qp_mcg) > 0)
+		dev->base.info.caps |= RDMADEV_CAP_MULTICAST;
+	dev->caps.sq_timestamp_format =
+		PRM_GET(cmd_hca_cap, caps, sq_ts_format) != PRM_TIMESTAMP_FORMAT_CAP_FREE_RUNNING;
+	dev->caps.rq_timestamp_format =
+		PRM_GET(cmd_hca_cap, caps, rq_ts_format) != PRM_TIMESTAMP_FORMAT_CAP_FREE_RUNNING;
 	dev->caps.manages_switch = PRM_GET(cmd_hca_cap, caps, eswitch_manager);
 	dev->caps.numbers_ports = PRM_GET(cmd_hca_cap, caps, num_vhca_ports) > 0;
 	dev->caps.scatter_to_cqe = PRM_GET(cmd_hca_cap, caps, sctr_data_cqe);
@@ -171,18 +179,19 @@ probe_memory(struct mlx_dev *dev)
 	return 0;
 }
 
-static int
-dev_close(struct rdmadev *base)
+int
+mlx_dev_close(struct rdmadev *base)
 {
 	struct mlx_dev *dev = (struct mlx_dev *)base;
 
+	mlx_net_stop(dev);
 	mlx_dm_close(dev);
 	mlx_cqs_close(dev);
 	mlx_counter_set_destroy(dev, &dev->shared_counters);
-	mlx_map_free(&dev->qps);
-	mlx_map_free(&dev->cqs);
-	mlx_map_free(&dev->srqs);
-	mlx_map_free(&dev->regions);
+	rdev_map_free(&dev->qps);
+	rdev_map_free(&dev->cqs);
+	rdev_map_free(&dev->srqs);
+	rdev_map_free(&dev->regions);
 	return dev->access->close(dev);
 }
 
@@ -203,12 +212,37 @@ dev_progress(struct rdmadev *base)
 		dev->access->progress(dev);
 }
 
+static void
+dev_collect_events(struct rdmadev *base)
+{
+	mlx_collect_events(base);
+	mlx_net_progress((struct mlx_dev *)base);
+}
+
+static int
+dev_eth_input(struct rdmadev *base, struct rte_mbuf **frames, uint16_t count)
+{
+	struct mlx_dev *dev = (struct mlx_dev *)base;
+
+	return dev->access->eth_input != NULL ? dev->access->eth_input(dev, frames, count)
+					      : -ENOTSUP;
+}
+
+static int
+dev_eth_output(struct rdmadev *base, struct rte_mbuf **frames, uint16_t max)
+{
+	struct mlx_dev *dev = (struct mlx_dev *)base;
+
+	return dev->access->eth_output != NULL ? dev->access->eth_output(dev, frames, max)
+					       : -ENOTSUP;
+}
+
 static const struct rdev_ops mlx_ops = {
-	.close = dev_close,
+	.close = mlx_dev_close,
 	.link_up = mlx_link_up,
 	.service = dev_service,
 	.progress = dev_progress,
-	.collect_events = mlx_collect_events,
+	.collect_events = dev_collect_events,
 	.counters = mlx_dev_counters,
 	.pd_create = mlx_pd_create,
 	.mr_register = mlx_mr_register,
@@ -222,6 +256,11 @@ static const struct rdev_ops mlx_ops = {
 	.qp_reset = mlx_qp_reset,
 	.qp_state = mlx_qp_state,
 	.qp_counters = mlx_qp_counters,
+	.qp_join = mlx_qp_join,
+	.qp_leave = mlx_qp_leave,
+	.conn = &cm_conn_ops,
+	.eth_input = dev_eth_input,
+	.eth_output = dev_eth_output,
 	.dm_query = mlx_dm_query,
 	.dm_alloc = mlx_dm_alloc,
 	.dm_register = mlx_dm_register,
@@ -244,6 +283,7 @@ static const struct rdev_ops mlx_ops = {
 int
 mlx_dev_start(struct mlx_dev *dev)
 {
+	rdev_device_init(&dev->base);
 	dev->base.ops = &mlx_ops;
 	dev->base.info.driver = "mlx5";
 	return probe_general(dev) ?: probe_roce(dev) ?: probe_port(dev) ?: probe_memory(dev)

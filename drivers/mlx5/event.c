@@ -87,19 +87,20 @@ dispatch(struct mlx_dev *dev, const struct prm_eqe *eqe)
 	uint32_t number = prm_low24(rte_be_to_cpu_32(eqe->qp_srq_n));
 
 	if (eqe->type == PRM_EVENT_TYPE_PORT_CHANGE) {
+		dev->link_changed = true;
 		rdev_event_raise(&dev->base.self, RDMADEV_EVENT_LINK);
 	} else if (eqe->type == PRM_EVENT_TYPE_CQ_ERROR) {
-		struct mlx_cq *cq = mlx_map_get(&dev->cqs, prm_low24(rte_be_to_cpu_32(eqe->cqn)));
+		struct mlx_cq *cq = rdev_map_get(&dev->cqs, prm_low24(rte_be_to_cpu_32(eqe->cqn)));
 
 		if (cq != NULL)
 			cq_failed(dev, cq);
 	} else if (eqe->type == PRM_EVENT_TYPE_SRQ_RQ_LIMIT) {
-		struct mlx_srq *srq = mlx_map_get(&dev->srqs, number);
+		struct mlx_srq *srq = rdev_map_get(&dev->srqs, number);
 
 		if (srq != NULL)
 			rdev_event_raise(&srq->base.obj, RDMADEV_EVENT_SRQ_LOW);
 	} else {
-		struct mlx_qp *qp = mlx_map_get(&dev->qps, number);
+		struct mlx_qp *qp = rdev_map_get(&dev->qps, number);
 
 		if (qp != NULL)
 			qp_event(qp, eqe->type);

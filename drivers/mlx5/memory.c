@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include <rte_bitops.h>
 #include <rte_malloc.h>
 
 #include "dm.h"
@@ -58,6 +59,20 @@ mlx_ring_free(struct mlx_dev *dev, struct mlx_ring *ring)
 	rte_free(ring->memory);
 }
 
+void
+mlx_wq_describe(uint8_t *wq, const struct rdmadev_pd *pd, const struct mlx_ring *ring,
+		uint32_t entries, uint32_t log_stride)
+{
+	PRM_SET(wq, wq, pd, mlx_pd_number(pd));
+	PRM_SET(wq, wq, log_wq_sz, rte_log2_u32(entries));
+	PRM_SET(wq, wq, log_wq_stride, log_stride);
+	PRM_SET(wq, wq, wq_umem_valid, 1);
+	PRM_SET(wq, wq, wq_umem_id, ring->umem.id);
+	PRM_SET(wq, wq, dbr_umem_valid, 1);
+	PRM_SET(wq, wq, dbr_umem_id, ring->umem.id);
+	PRM_SET(wq, wq, dbr_addr, mlx_record_offset(ring));
+}
+
 int
 mlx_pd_create(struct rdmadev *base, struct rdmadev_pd **out)
 {
@@ -88,7 +103,7 @@ publish_region(struct mlx_dev *dev, struct mlx_mr *mr, int ret, struct mlx_regio
 	       uint32_t access, struct rdev_mr **out)
 {
 	if (ret == 0)
-		mr->region = mlx_map_make_entry(&dev->regions, mr->key.key >> 8, sizeof(region));
+		mr->region = rdev_map_make_entry(&dev->regions, mr->key.key >> 8, sizeof(region));
 	if (mr->region == NULL) {
 		if (ret == 0)
 			dev->access->mr_deregister(dev, &mr->key);

@@ -13,16 +13,10 @@
 #include <rte_log.h>
 
 #include "mlx_access.h"
+#include "rdmadev_map.h"
 
-#define MLX_MAP_LOG_LEAF 12
-#define MLX_MAP_LEAF (1u << MLX_MAP_LOG_LEAF)
 #define MLX_TRANSPORT_COUNTERS 13
 #define MLX_DM_TYPES (RDMADEV_DM_ENCAP + 1)
-
-/** Entries by 24-bit number. Leaves stay until the device closes, so readers need no lock. */
-struct mlx_map {
-	void *leaves[1u << (24 - MLX_MAP_LOG_LEAF)];
-};
 
 /** A locally writable region, for the bytes that the driver itself places. */
 struct mlx_region {
@@ -55,7 +49,9 @@ struct mlx_caps {
 	uint32_t blueflame_size; /* of one half of a register */
 	bool scatter_to_cqe;
 	bool swap_atomics; /* results come big-endian to a little-endian host */
-	bool timestamp_format;
+	bool timestamp_format; /* of QPs; then of raw queues */
+	bool sq_timestamp_format;
+	bool rq_timestamp_format;
 	bool manages_switch;
 	bool numbers_ports; /* commands on addresses must name the port */
 	struct mlx_dm_space dm[MLX_DM_TYPES];
@@ -67,6 +63,10 @@ struct mlx_dev {
 	uint32_t eqn; /* set by the access layer */
 	struct mlx_caps caps;
 	uint8_t next_key_byte;
+	uint8_t traffic_class;
+	uint8_t priority;
+	bool link_changed;
+	struct mlx_net *net; /* NULL where the kernel does its work */
 	const char *failure; /* see mlx_dev_fail() */
 	bool failure_reported;
 	bool datagram_send_failed; /* set by a poller, for the control thread */
@@ -80,10 +80,10 @@ struct mlx_dev {
 	uint64_t dm_used[MLX_DM_TYPES];
 	LIST_HEAD(, mlx_cq) retired_cqs; /* destroyed, but an importer may have the doorbell page */
 
-	struct mlx_map qps; /* these three hold pointers */
-	struct mlx_map cqs;
-	struct mlx_map srqs;
-	struct mlx_map regions;
+	struct rdev_map qps; /* these three hold pointers */
+	struct rdev_map cqs;
+	struct rdev_map srqs;
+	struct rdev_map regions;
 };
 
 struct mlx_pd {
@@ -136,35 +136,14 @@ mlx_pages_rejoin(struct mlx_dev *dev, uint8_t *at)
 		dev->access->rejoin(dev, at);
 }
 
-/** @return The entry, or NULL if no number near this one has been used. */
-static inline void *
-mlx_map_entry(const struct mlx_map *map, uint32_t number, size_t entry_size)
-{
-	uint8_t *leaf = __atomic_load_n(&map->leaves[number >> MLX_MAP_LOG_LEAF], __ATOMIC_ACQUIRE);
-
-	return likely(leaf != NULL) ? leaf + number % MLX_MAP_LEAF * entry_size : NULL;
-}
-
-static inline void *
-mlx_map_get(const struct mlx_map *map, uint32_t number)
-{
-	void **entry = mlx_map_entry(map, number, sizeof(*entry));
-
-	return likely(entry != NULL) ? *entry : NULL;
-}
-
-/* map.c */
-void *mlx_map_make_entry(struct mlx_map *map, uint32_t number, size_t entry_size);
-int mlx_map_set(struct mlx_map *map, uint32_t number, void *object);
-void mlx_map_clear(struct mlx_map *map, uint32_t number);
-void mlx_map_free(struct mlx_map *map);
-
 /* device.c */
 /** Query an HCA that its access layer has brought up, and make it usable. */
 int mlx_dev_start(struct mlx_dev *dev);
 int mlx_query_caps(struct mlx_dev *dev, uint32_t page, uint8_t out[PRM_SIZE(query_hca_cap_out)]);
 /** The largest path MTU whose packets fit an IP MTU. */
 uint32_t mlx_payload_mtu(uint32_t ip_mtu);
+/** Undo a start, however far it got, and close the access layer. */
+int mlx_dev_close(struct rdmadev *dev);
 int mlx_link_up(struct rdmadev *dev);
 
 /* command.c */
@@ -180,6 +159,9 @@ void mlx_object_destroy(struct mlx_dev *dev, struct mlx_object *object);
 /* memory.c */
 int mlx_ring_alloc(struct mlx_dev *dev, struct mlx_ring *ring, size_t size);
 void mlx_ring_free(struct mlx_dev *dev, struct mlx_ring *ring);
+/** Fill in what all work queue contexts share. */
+void mlx_wq_describe(uint8_t *wq, const struct rdmadev_pd *pd, const struct mlx_ring *ring,
+		     uint32_t entries, uint32_t log_stride);
 /** Page-aligned, zeroed DPDK memory near the device, for rte_free(). */
 void *mlx_dma_alloc(const struct mlx_dev *dev, size_t size);
 int mlx_pd_create(struct rdmadev *dev, struct rdmadev_pd **pd);

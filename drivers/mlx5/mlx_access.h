@@ -22,7 +22,7 @@ struct mlx_dev;
 struct mlx_object {
 	uint32_t id;
 	uint16_t made_by; /* the command's opcode */
-	uint16_t type; /* of a general object */
+	uint32_t within; /* the type of a general object; the table of a flow group or entry */
 	void *handle; /* the access layer's own */
 };
 
@@ -106,6 +106,8 @@ struct mlx_access {
 	int (*isolate)(struct mlx_dev *dev, uint8_t *at, size_t size);
 	void (*rejoin)(struct mlx_dev *dev, uint8_t *at);
 	void (*progress)(struct mlx_dev *dev);
+	int (*eth_input)(struct mlx_dev *dev, struct rte_mbuf **frames, uint16_t count);
+	int (*eth_output)(struct mlx_dev *dev, struct rte_mbuf **frames, uint16_t max);
 	void (*counters)(struct mlx_dev *dev, struct rdev_counters *counters);
 	const char *(*explain)(struct mlx_dev *dev, uint32_t syndrome);
 };

@@ -78,6 +78,9 @@ struct mlx_srq {
 	struct mlx_object object;
 };
 
+/** Besides its users' QPs, the driver has some of its own. A raw one is only an SQ, or an RQ. */
+enum mlx_role { MLX_USER_QP, MLX_QP1, MLX_RAW };
+
 struct mlx_qp {
 	struct rdev_qp base;
 	struct mlx_sq sq __rte_cache_aligned;
@@ -90,6 +93,7 @@ struct mlx_qp {
 	uint64_t recv_errors;
 
 	bool drained; /* the last-WQE event has come */
+	enum mlx_role role;
 	struct mlx_ring memory;
 	struct mlx_object object;
 	struct mlx_counter_set counters;
@@ -122,7 +126,6 @@ struct mlx_cq {
 struct mlx_ah {
 	struct rdmadev_ah base;
 	struct prm_av av;
-	uint32_t mtu;
 };
 
 static inline struct mlx_cq *
@@ -205,6 +208,8 @@ mlx_copy_small(uint8_t *to, const uint8_t *from, size_t size)
 
 /* send.c */
 void mlx_send_ops_set(struct mlx_qp *qp);
+/** Enqueue a frame, all of it inline. */
+int mlx_raw_send(struct mlx_qp *qp, const uint8_t *frame, uint32_t size);
 
 /* submit.c */
 void mlx_submit(struct rdmadev_qp *qp);
@@ -245,6 +250,9 @@ void mlx_srq_destroy(struct rdev_object *obj);
 
 /* qp.c */
 int mlx_qp_create(const struct rdev_qp *model, struct rdev_qp **qp);
+int mlx_qp_create_as(const struct rdev_qp *model, enum mlx_role role, struct mlx_qp **qp);
+/** Without purging its CQs. NULL is allowed. */
+void mlx_qp_free(struct mlx_dev *dev, struct mlx_qp *qp);
 int mlx_qp_reset(struct rdev_qp *qp);
 void mlx_qp_destroy(struct rdev_object *obj);
 
@@ -264,5 +272,10 @@ int mlx_path_set(struct mlx_dev *dev, uint32_t qpn, const struct rdmadev_endpoin
 int mlx_ah_create(struct rdmadev_pd *pd, const struct rdmadev_endpoint *peer,
 		  struct rdmadev_ah **ah);
 void mlx_ah_destroy(struct rdev_object *obj);
+/** All of an address but its MAC. */
+void mlx_ah_fill(const struct mlx_dev *dev, const struct rdmadev_endpoint *peer, uint8_t gid_index,
+		 struct mlx_ah *ah);
+int mlx_qp_join(struct rdev_qp *qp, const uint8_t gid[16]);
+void mlx_qp_leave(struct rdev_qp *qp, const uint8_t gid[16]);
 
 #endif

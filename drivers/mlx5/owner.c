@@ -7,33 +7,47 @@
 #include "barrier.h"
 #include "owner.h"
 
+#define LIFETIME(create, destroy, answer, command, number) \
+	{ \
+		PRM_CMD_OP_##create, PRM_CMD_OP_##destroy, PRM_FIELD(answer, number), \
+			PRM_FIELD(command, number), 0, PRM_SIZE(command) \
+	}
+
 static const struct lifetime {
 	uint16_t create;
 	uint16_t destroy;
-	prm_field_t made; /* the number, in the answer to one and in the other */
+	prm_field_t made; /* the number, in the answer to one and in the other; 0 if we chose it */
 	prm_field_t named;
+	prm_field_t within; /* what both commands also say, if anything */
+	size_t destroy_size;
 } lifetimes[] = {
-	{PRM_CMD_OP_ALLOC_PD, PRM_CMD_OP_DEALLOC_PD, PRM_FIELD(alloc_pd_out, pd),
-	 PRM_FIELD(dealloc_pd_in, pd)},
-	{PRM_CMD_OP_ALLOC_UAR, PRM_CMD_OP_DEALLOC_UAR, PRM_FIELD(alloc_uar_out, uar),
-	 PRM_FIELD(dealloc_uar_in, uar)},
-	{PRM_CMD_OP_ALLOC_Q_COUNTER, PRM_CMD_OP_DEALLOC_Q_COUNTER,
-	 PRM_FIELD(alloc_q_counter_out, counter_set_id),
-	 PRM_FIELD(dealloc_q_counter_in, counter_set_id)},
-	{PRM_CMD_OP_CREATE_UMEM, PRM_CMD_OP_DESTROY_UMEM, PRM_FIELD(create_umem_out, umem_id),
-	 PRM_FIELD(destroy_umem_in, umem_id)},
-	{PRM_CMD_OP_CREATE_MKEY, PRM_CMD_OP_DESTROY_MKEY, PRM_FIELD(create_mkey_out, mkey_index),
-	 PRM_FIELD(destroy_mkey_in, mkey_index)},
+	LIFETIME(ALLOC_PD, DEALLOC_PD, alloc_pd_out, dealloc_pd_in, pd),
+	LIFETIME(ALLOC_UAR, DEALLOC_UAR, alloc_uar_out, dealloc_uar_in, uar),
+	LIFETIME(ALLOC_Q_COUNTER, DEALLOC_Q_COUNTER, alloc_q_counter_out, dealloc_q_counter_in,
+		 counter_set_id),
+	LIFETIME(CREATE_UMEM, DESTROY_UMEM, create_umem_out, destroy_umem_in, umem_id),
+	LIFETIME(CREATE_MKEY, DESTROY_MKEY, create_mkey_out, destroy_mkey_in, mkey_index),
+	LIFETIME(CREATE_EQ, DESTROY_EQ, create_eq_out, destroy_eq_in, eq_number),
+	LIFETIME(CREATE_CQ, DESTROY_CQ, create_cq_out, destroy_cq_in, cqn),
+	LIFETIME(CREATE_RMP, DESTROY_RMP, create_rmp_out, destroy_rmp_in, rmpn),
+	LIFETIME(CREATE_QP, DESTROY_QP, create_qp_out, destroy_qp_in, qpn),
+	LIFETIME(ALLOC_TRANSPORT_DOMAIN, DEALLOC_TRANSPORT_DOMAIN, alloc_transport_domain_out,
+		 dealloc_transport_domain_in, transport_domain),
+	LIFETIME(CREATE_TIS, DESTROY_TIS, create_tis_out, destroy_tis_in, tisn),
+	LIFETIME(CREATE_TIR, DESTROY_TIR, create_tir_out, destroy_tir_in, tirn),
+	LIFETIME(CREATE_SQ, DESTROY_SQ, create_sq_out, destroy_sq_in, sqn),
+	LIFETIME(CREATE_RQ, DESTROY_RQ, create_rq_out, destroy_rq_in, rqn),
+	LIFETIME(CREATE_FLOW_TABLE, DESTROY_FLOW_TABLE, create_flow_table_out,
+		 destroy_flow_table_in, table_id),
+	{PRM_CMD_OP_CREATE_FLOW_GROUP, PRM_CMD_OP_DESTROY_FLOW_GROUP,
+	 PRM_FIELD(create_flow_group_out, group_id), PRM_FIELD(destroy_flow_group_in, group_id),
+	 PRM_FIELD(destroy_flow_group_in, table_id), PRM_SIZE(destroy_flow_group_in)},
+	{PRM_CMD_OP_SET_FLOW_TABLE_ENTRY, PRM_CMD_OP_DELETE_FLOW_TABLE_ENTRY, 0,
+	 PRM_FIELD(delete_fte_in, flow_index), PRM_FIELD(delete_fte_in, table_id),
+	 PRM_SIZE(delete_fte_in)},
 	{PRM_CMD_OP_CREATE_GENERAL_OBJECT, PRM_CMD_OP_DESTROY_GENERAL_OBJECT,
-	 PRM_FIELD(general_obj_out_cmd_hdr, obj_id), PRM_FIELD(general_obj_in_cmd_hdr, obj_id)},
-	{PRM_CMD_OP_CREATE_EQ, PRM_CMD_OP_DESTROY_EQ, PRM_FIELD(create_eq_out, eq_number),
-	 PRM_FIELD(destroy_eq_in, eq_number)},
-	{PRM_CMD_OP_CREATE_CQ, PRM_CMD_OP_DESTROY_CQ, PRM_FIELD(create_cq_out, cqn),
-	 PRM_FIELD(destroy_cq_in, cqn)},
-	{PRM_CMD_OP_CREATE_RMP, PRM_CMD_OP_DESTROY_RMP, PRM_FIELD(create_rmp_out, rmpn),
-	 PRM_FIELD(destroy_rmp_in, rmpn)},
-	{PRM_CMD_OP_CREATE_QP, PRM_CMD_OP_DESTROY_QP, PRM_FIELD(create_qp_out, qpn),
-	 PRM_FIELD(destroy_qp_in, qpn)},
+	 PRM_FIELD(general_obj_out_cmd_hdr, obj_id), PRM_FIELD(general_obj_in_cmd_hdr, obj_id),
+	 PRM_FIELD(general_obj_in_cmd_hdr, obj_type), PRM_SIZE(general_obj_in_cmd_hdr)},
 };
 
 static const struct lifetime *
@@ -53,10 +67,11 @@ mlx_owner_object_create(struct mlx_dev *dev, struct mlx_command command, struct 
 				   : rdev_fail(EINVAL, "this command makes no object");
 
 	if (ret == 0) {
-		object->id = (uint32_t)prm_get(command.out, lifetime->made);
+		object->id = lifetime->made != 0 ? prm_get(command.out, lifetime->made)
+						 : prm_get(command.in, lifetime->named);
 		object->made_by = lifetime->create;
-		if (lifetime->create == PRM_CMD_OP_CREATE_GENERAL_OBJECT)
-			object->type = PRM_GET(general_obj_in_cmd_hdr, command.in, obj_type);
+		if (lifetime->within != 0)
+			object->within = prm_get(command.in, lifetime->within);
 	}
 	return ret;
 }
@@ -65,12 +80,15 @@ void
 mlx_owner_object_destroy(struct mlx_dev *dev, struct mlx_object *object)
 {
 	const struct lifetime *lifetime = lifetime_of(object->made_by);
-	uint8_t in[PRM_SIZE(nop_in)] = {0}, out[PRM_SIZE(nop_out)];
+	uint8_t in[PRM_SIZE(delete_fte_in)] = {0}, out[PRM_SIZE(nop_out)];
 
 	PRM_SET(nop_in, in, opcode, lifetime->destroy);
-	PRM_SET(general_obj_in_cmd_hdr, in, obj_type, object->type);
+	if (lifetime->within != 0)
+		prm_set(in, lifetime->within, object->within);
 	prm_set(in, lifetime->named, object->id);
-	if (mlx_command(dev, object, MLX_COMMAND(in, out)) < 0 && !mlx_dev_failed(dev))
+	if (mlx_command(dev, object,
+			(struct mlx_command){in, lifetime->destroy_size, out, sizeof(out)}) < 0 &&
+	    !mlx_dev_failed(dev))
 		RDEV_LOG(ERR, "%s", rdmadev_last_error());
 }
 
@@ -157,15 +175,6 @@ mlx_owner_mr_deregister(struct mlx_dev *dev, struct mlx_key *key)
 	mlx_object_destroy(dev, &key->object);
 	if (key->umem.made_by != 0)
 		dev->access->umem_deregister(dev, &key->umem);
-}
-
-int
-mlx_owner_resolve(struct mlx_dev *dev __rte_unused, const struct rdmadev_endpoint *peer,
-		  uint8_t mac[6], uint8_t *gid_index)
-{
-	memcpy(mac, peer->mac, sizeof(peer->mac));
-	*gid_index = MLX_OWNER_GID_INDEX;
-	return 0;
 }
 
 void

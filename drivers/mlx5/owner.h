@@ -11,6 +11,7 @@
 #define MLX_OWNER_H
 
 #include "mlx.h"
+#include "net_options.h"
 
 /* 64 bytes each. An event for every QP of a large program fits between two collections. */
 #define MLX_LOG_EQ_SIZE 14
@@ -39,8 +40,6 @@ int mlx_owner_key_create(struct mlx_dev *dev, uint8_t in[PRM_SIZE(create_mkey_in
 			 uint32_t pd, uint64_t start, uint64_t length, uint32_t access,
 			 struct mlx_key *key);
 void mlx_owner_mr_deregister(struct mlx_dev *dev, struct mlx_key *key);
-int mlx_owner_resolve(struct mlx_dev *dev, const struct rdmadev_endpoint *peer, uint8_t mac[6],
-		      uint8_t *gid_index);
 bool mlx_owner_next_event(struct mlx_dev *dev, struct prm_eqe *eqe);
 
 /* owner_dm.c */
@@ -51,10 +50,13 @@ int mlx_owner_dm_register(struct mlx_dev *dev, uint32_t pd, const struct mlx_blo
 void mlx_owner_dm_close(struct mlx_owner *owner);
 
 /**
- * Set the MTU, MAC and GID, and raise the link (port.c).
- * @param ip All zero for the IPv6 link-local address of the MAC.
+ * Set the MTU, MAC and GID, raise the link, and start ARP and connections (port.c).
+ * @param options Without an address, the MAC's IPv6 link-local one is taken.
+ * @param trains Whether to wait a while for the link.
  */
-int mlx_owner_start_port(struct mlx_dev *dev, uint32_t ip_mtu, const uint8_t ip[16]);
+int mlx_owner_start_port(struct mlx_dev *dev, uint32_t ip_mtu, struct net_options options,
+			 bool trains);
+
 /** Fill in CREATE_EQ, all but the ring's pages. */
 void mlx_owner_eq_command(const struct mlx_uar *uar, uint8_t in[PRM_SIZE(create_eq_in)]);
 /** Take the ring of the EQ that is now dev.eqn, before any event can come. */

@@ -24,7 +24,7 @@ region_of(const struct mlx_qp *qp, const struct rdmadev_pd *pd,
 {
 	uint32_t lkey = rte_be_to_cpu_32(segment->lkey);
 	const struct mlx_region *region =
-		mlx_map_entry(&mlx_dev_of(&qp->base.obj)->regions, lkey >> 8, sizeof(*region));
+		rdev_map_entry(&mlx_dev_of(&qp->base.obj)->regions, lkey >> 8, sizeof(*region));
 
 	return likely(region != NULL && region->lkey == lkey && region->pd == pd) ? region : NULL;
 }
@@ -200,7 +200,7 @@ find_qp(struct mlx_cq *cq, const struct prm_cqe64 *cqe)
 
 	if (likely(qpn == cq->last_qpn))
 		return true;
-	cq->last_qp = mlx_map_get(&mlx_dev_of(&cq->base.obj)->qps, rte_be_to_cpu_32(qpn));
+	cq->last_qp = rdev_map_get(&mlx_dev_of(&cq->base.obj)->qps, rte_be_to_cpu_32(qpn));
 	cq->last_qpn = cq->last_qp != NULL ? qpn : MLX_NO_QPN;
 	return cq->last_qp != NULL;
 }

@@ -9,6 +9,7 @@
 
 #include <rte_ether.h>
 
+#include "net.h"
 #include "owner.h"
 #include "roce.h"
 
@@ -67,6 +68,9 @@ set_vport(struct mlx_dev *dev, uint32_t ip_mtu)
 	PRM_SET(nop_in, in, opcode, PRM_CMD_OP_MODIFY_NIC_VPORT_CONTEXT);
 	PRM_SET(modify_nic_vport_field_select, select, mtu, 1);
 	PRM_SET(nic_vport_context, context, mtu, ip_mtu + ROCE_ETHERNET_OVERHEAD);
+	/* For ARP, neighbour discovery and groups. Flow rules and group lists drop the rest. */
+	PRM_SET(modify_nic_vport_field_select, select, promisc, 1);
+	PRM_SET(nic_vport_context, context, promisc_mc, 1);
 	PRM_SET(modify_nic_vport_field_select, select, addresses_list, 1);
 	PRM_SET(nic_vport_context, context, allowed_list_type, PRM_NVPRT_LIST_TYPE_UC);
 	PRM_SET(nic_vport_context, context, allowed_list_size, 1);
@@ -91,21 +95,19 @@ enter_l2_table(struct mlx_dev *dev)
 }
 
 static int
-set_gid(struct mlx_dev *dev, const uint8_t ip[ROCE_GID_SIZE])
+set_gid(struct mlx_dev *dev, uint32_t vlan)
 {
 	uint8_t in[PRM_SIZE(set_roce_address_in)] = {0}, out[PRM_SIZE(nop_out)];
 	uint8_t *entry = PRM_AT(set_roce_address_in, in, roce_address), *gid = dev->base.info.gid;
 	const uint8_t *mac = dev->base.info.mac;
-	/* RFC 4291, appendix A. */
-	const uint8_t link_local[ROCE_GID_SIZE] = {0xfe, 0x80, [8] = mac[0] ^ 2, mac[1], mac[2],
-						   0xff, 0xfe, mac[3],		 mac[4], mac[5]};
 
-	memcpy(gid, roce_gid_is_unset(ip) ? link_local : ip, ROCE_GID_SIZE);
 	PRM_SET(nop_in, in, opcode, PRM_CMD_OP_SET_ROCE_ADDRESS);
 	PRM_SET(set_roce_address_in, in, roce_address_index, MLX_OWNER_GID_INDEX);
 	PRM_SET(set_roce_address_in, in, vhca_port_num, dev->caps.numbers_ports);
 	memcpy(PRM_AT(roce_addr_layout, entry, source_l3_address), gid, ROCE_GID_SIZE);
 	memcpy(PRM_AT(roce_addr_layout, entry, source_mac_47_32), mac, RTE_ETHER_ADDR_LEN);
+	PRM_SET(roce_addr_layout, entry, vlan_valid, vlan != NET_NO_VLAN);
+	PRM_SET(roce_addr_layout, entry, vlan_id, vlan != NET_NO_VLAN ? vlan : 0);
 	PRM_SET(roce_addr_layout, entry, roce_version, PRM_ROCE_VERSION_2);
 	PRM_SET(roce_addr_layout, entry, roce_l3_type,
 		roce_gid_is_ipv4(gid) ? PRM_ROCE_L3_TYPE_IPV4 : PRM_ROCE_L3_TYPE_IPV6);
@@ -114,7 +116,7 @@ set_gid(struct mlx_dev *dev, const uint8_t ip[ROCE_GID_SIZE])
 
 /* A link that stays down is no failure: a cable may be plugged in later, and that is an event. */
 static int
-raise_link(struct mlx_dev *dev)
+raise_link(struct mlx_dev *dev, bool trains)
 {
 	uint8_t paos[REGISTER_SIZE] = {0};
 	struct prm_eqe eqe;
@@ -124,10 +126,13 @@ raise_link(struct mlx_dev *dev)
 	PRM_SET(paos_reg, paos, admin_status, PRM_PORT_UP);
 	PRM_SET(paos_reg, paos, ase, 1);
 	ret = access_register(dev, PRM_REG_PAOS, PRM_ACCESS_REGISTER_IN_OP_MOD_WRITE, paos);
-	for (int i = 0; ret == 0 && i < LINK_WAITS; i++) {
+	for (int i = 0; ret == 0 && trains && i < LINK_WAITS; i++) {
 		ret = mlx_link_up(&dev->base);
-		if (ret == 0)
-			usleep(LINK_WAIT_US);
+		if (ret != 0)
+			break;
+		/* The control thread, which would do this, has not started. */
+		dev->access->service(dev);
+		usleep(LINK_WAIT_US);
 	}
 	/* The only events so far are of our own doing. */
 	while (dev->access->next_event(dev, &eqe))
@@ -136,7 +141,7 @@ raise_link(struct mlx_dev *dev)
 }
 
 int
-mlx_owner_start_port(struct mlx_dev *dev, uint32_t ip_mtu, const uint8_t ip[16])
+mlx_owner_start_port(struct mlx_dev *dev, uint32_t ip_mtu, struct net_options options, bool trains)
 {
 	struct rdmadev_info *info = &dev->base.info;
 	struct rte_ether_addr mac;
@@ -148,6 +153,12 @@ mlx_owner_start_port(struct mlx_dev *dev, uint32_t ip_mtu, const uint8_t ip[16])
 				 "the function has no MAC address: for a virtual function, run `ip "
 				 "link set PF vf N mac ADDRESS` on its host");
 	info->mtu = mlx_payload_mtu(ip_mtu);
-	ret = set_port_mtu(dev, ip_mtu) ?: set_vport(dev, ip_mtu) ?: enter_l2_table(dev);
-	return ret ?: set_gid(dev, ip) ?: raise_link(dev);
+	if (roce_gid_is_unset(options.ip.address))
+		roce_link_local_gid(info->mac, options.ip.address);
+	memcpy(info->gid, options.ip.address, sizeof(info->gid));
+	dev->traffic_class = options.dscp << 2;
+	dev->priority = options.priority;
+	ret = mlx_routes_check(&options) ?: set_port_mtu(dev, ip_mtu) ?: set_vport(dev, ip_mtu);
+	ret = ret ?: enter_l2_table(dev) ?: set_gid(dev, options.vlan) ?: raise_link(dev, trains);
+	return ret ?: mlx_net_start(dev, &options, ip_mtu);
 }

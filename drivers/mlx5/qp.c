@@ -10,7 +10,7 @@
 #include <rte_bitops.h>
 #include <rte_cycles.h>
 
-#include "mlx_queue.h"
+#include "net.h"
 
 #define LOG_RQ_STRIDE_BASE 4
 #define DRAIN_WAIT_US 100
@@ -75,6 +75,9 @@ create_in_firmware(struct mlx_dev *dev, struct mlx_qp *qp)
 	uint8_t *qpc = PRM_AT(create_qp_in, in, qpc);
 	const struct rdmadev_qp_conf *conf = &qp->base.conf;
 
+	if (qp->role == MLX_RAW)
+		return conf->send_depth > 0 ? mlx_raw_sq_create(dev, qp)
+					    : mlx_raw_rq_create(dev, qp);
 	PRM_SET(nop_in, in, opcode, PRM_CMD_OP_CREATE_QP);
 	PRM_SET(create_qp_in, in, wq_umem_valid, 1);
 	PRM_SET(create_qp_in, in, wq_umem_id, qp->memory.umem.id);
@@ -83,6 +86,8 @@ create_in_firmware(struct mlx_dev *dev, struct mlx_qp *qp)
 	PRM_SET(qpc, qpc, dbr_addr, mlx_record_offset(&qp->memory));
 
 	PRM_SET(qpc, qpc, st, conf->type == RDMADEV_QP_UD ? PRM_QPC_ST_UD : PRM_QPC_ST_RC);
+	if (qp->role == MLX_QP1)
+		PRM_SET(qpc, qpc, st, PRM_QPC_ST_QP1);
 	PRM_SET(qpc, qpc, pm_state, PRM_QPC_PM_STATE_MIGRATED);
 	PRM_SET(qpc, qpc, pd, mlx_pd_number(conf->pd));
 	PRM_SET(qpc, qpc, uar_page, mlx_cq_of(conf->send_cq)->uar.object.id);
@@ -126,11 +131,13 @@ init_datapath(const struct mlx_dev *dev, struct mlx_qp *qp)
 	qp->rq.pd = conf->pd;
 }
 
-static void
-qp_free(struct mlx_dev *dev, struct mlx_qp *qp)
+void
+mlx_qp_free(struct mlx_dev *dev, struct mlx_qp *qp)
 {
+	if (qp == NULL)
+		return;
 	if (qp->object.made_by != 0)
-		mlx_map_clear(&dev->qps, qp->object.id);
+		rdev_map_clear(&dev->qps, qp->object.id);
 	mlx_object_destroy(dev, &qp->object);
 	mlx_counter_set_destroy(dev, &qp->counters);
 	mlx_ring_free(dev, &qp->memory);
@@ -140,7 +147,7 @@ qp_free(struct mlx_dev *dev, struct mlx_qp *qp)
 }
 
 int
-mlx_qp_create(const struct rdev_qp *model, struct rdev_qp **out)
+mlx_qp_create_as(const struct rdev_qp *model, enum mlx_role role, struct mlx_qp **out)
 {
 	struct mlx_dev *dev = mlx_dev_of(&model->obj);
 	struct mlx_qp *qp = rdev_zalloc(sizeof(*qp));
@@ -149,20 +156,28 @@ mlx_qp_create(const struct rdev_qp *model, struct rdev_qp **out)
 	if (qp == NULL)
 		return -ENOMEM;
 	qp->base = *model;
+	qp->role = role;
 	qp->srq = (struct mlx_srq *)model->conf.srq;
 	ret = make_rings(dev, qp) ?: create_in_firmware(dev, qp);
 	if (ret == 0 && (model->conf.flags & RDMADEV_QP_OWN_COUNTERS) != 0)
 		ret = mlx_counter_set_create(dev, &qp->counters);
 	if (ret == 0) {
 		init_datapath(dev, qp);
-		ret = mlx_map_set(&dev->qps, qp->base.qpn, qp) ?: mlx_qp_start(qp);
+		ret = rdev_map_set(&dev->qps, qp->base.qpn, qp)
+			      ?: (role != MLX_RAW ? mlx_qp_start(qp) : 0);
 	}
 	if (ret < 0) {
-		qp_free(dev, qp);
+		mlx_qp_free(dev, qp);
 		return ret;
 	}
-	*out = &qp->base;
+	*out = qp;
 	return 0;
+}
+
+int
+mlx_qp_create(const struct rdev_qp *model, struct rdev_qp **out)
+{
+	return mlx_qp_create_as(model, MLX_USER_QP, (struct mlx_qp **)out);
 }
 
 /* Only the last-WQE event says that every shared receive which the QP took has its CQE. */
@@ -220,5 +235,5 @@ mlx_qp_destroy(struct rdev_object *obj)
 	struct mlx_qp *qp = container_of(obj, struct mlx_qp, base.obj);
 
 	stop_and_purge(qp);
-	qp_free(mlx_dev_of(obj), qp);
+	mlx_qp_free(mlx_dev_of(obj), qp);
 }

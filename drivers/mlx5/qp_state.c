@@ -10,7 +10,6 @@
 #include "roce.h"
 
 #define LOG_ACK_REQUEST_FREQUENCY 8 /* as Linux */
-#define MAX_TIMER_CODE 31
 
 struct transition {
 	uint8_t in[PRM_SIZE(rst2init_qp_in)];
@@ -33,17 +32,6 @@ move(struct mlx_qp *qp, uint16_t opcode, struct transition *transition)
 			   MLX_COMMAND(transition->in, out));
 }
 
-/* A read depth of zero has no encoding, so it is said by withholding the rights. */
-static uint32_t
-peer_rights(const struct mlx_qp *qp)
-{
-	uint32_t access = qp->base.conf.access;
-
-	if ((qp->base.obj.dev->info.caps & RDMADEV_CAP_ATOMIC) == 0)
-		access &= ~RDMADEV_ACCESS_REMOTE_ATOMIC;
-	return qp->base.conf.max_reads_in > 0 ? access : access & RDMADEV_ACCESS_REMOTE_WRITE;
-}
-
 static int
 to_init(struct mlx_qp *qp)
 {
@@ -59,32 +47,14 @@ to_init(struct mlx_qp *qp)
 	if (qp->base.conf.type == RDMADEV_QP_UD) {
 		PRM_SET(qpc, qpc, q_key, qp->base.conf.qkey);
 	} else {
-		PRM_SET(qpc, qpc, rre, (peer_rights(qp) & RDMADEV_ACCESS_REMOTE_READ) != 0);
-		PRM_SET(qpc, qpc, rwe, (peer_rights(qp) & RDMADEV_ACCESS_REMOTE_WRITE) != 0);
-		PRM_SET(qpc, qpc, rae, (peer_rights(qp) & RDMADEV_ACCESS_REMOTE_ATOMIC) != 0);
+		PRM_SET(qpc, qpc, rre,
+			(rdev_qp_peer_rights(&qp->base) & RDMADEV_ACCESS_REMOTE_READ) != 0);
+		PRM_SET(qpc, qpc, rwe,
+			(rdev_qp_peer_rights(&qp->base) & RDMADEV_ACCESS_REMOTE_WRITE) != 0);
+		PRM_SET(qpc, qpc, rae,
+			(rdev_qp_peer_rights(&qp->base) & RDMADEV_ACCESS_REMOTE_ATOMIC) != 0);
 	}
 	return move(qp, PRM_CMD_OP_RST2INIT_QP, &transition);
-}
-
-/* The shortest delay that is long enough. Code 0, the longest, comes after 31. */
-static uint8_t
-rnr_timer_code(uint32_t delay_us)
-{
-	for (uint8_t code = 1; code <= MAX_TIMER_CODE; code++)
-		if (roce_rnr_delay_us(code) >= delay_us)
-			return code;
-	return 0;
-}
-
-/* Never code 0, which would wait for ever. */
-static uint8_t
-ack_timeout_code(uint32_t timeout_us)
-{
-	uint8_t code = 1;
-
-	while (code < MAX_TIMER_CODE && roce_ack_timeout_ns(code) < timeout_us * UINT64_C(1000))
-		code++;
-	return code;
 }
 
 static int
@@ -106,7 +76,7 @@ to_ready_to_send(struct mlx_qp *qp)
 		PRM_SET(qpc, qpc, rnr_retry, conf->rnr_retries);
 		PRM_SET(qpc, qpc, log_ack_req_freq, LOG_ACK_REQUEST_FREQUENCY);
 		PRM_SET(ads, PRM_AT(qpc, qpc, primary_address_path), ack_timeout,
-			ack_timeout_code(conf->ack_timeout_us));
+			roce_ack_timeout_code(conf->ack_timeout_us));
 	}
 	ret = move(qp, PRM_CMD_OP_RTR2RTS_QP, &transition);
 	if (ret == 0)
@@ -118,12 +88,13 @@ int
 mlx_qp_start(struct mlx_qp *qp)
 {
 	struct transition transition = {0};
+	uint8_t mtu = qp->role == MLX_QP1 ? PRM_QPC_MTU_256_BYTES : PRM_QPC_MTU_4K_BYTES;
 	int ret = to_init(qp);
 
 	if (ret < 0 || qp->base.conf.type != RDMADEV_QP_UD)
 		return ret;
-	PRM_SET(qpc, context_of(&transition), mtu, PRM_QPC_MTU_4K_BYTES);
-	PRM_SET(qpc, context_of(&transition), log_msg_max, roce_mtu_log(PRM_QPC_MTU_4K_BYTES));
+	PRM_SET(qpc, context_of(&transition), mtu, mtu);
+	PRM_SET(qpc, context_of(&transition), log_msg_max, roce_mtu_log(mtu));
 	return move(qp, PRM_CMD_OP_INIT2RTR_QP, &transition) ?: to_ready_to_send(qp);
 }
 
@@ -141,8 +112,8 @@ mlx_qp_connect(struct rdev_qp *base, const struct rdmadev_endpoint *peer)
 	PRM_SET(qpc, qpc, remote_qpn, peer->qpn);
 	PRM_SET(qpc, qpc, next_rcv_psn, peer->psn);
 	PRM_SET(qpc, qpc, log_rra_max, rte_log2_u32(base->conf.max_reads_in));
-	PRM_SET(qpc, qpc, min_rnr_nak, rnr_timer_code(base->conf.rnr_delay_us));
-	if ((peer_rights(qp) & RDMADEV_ACCESS_REMOTE_ATOMIC) != 0)
+	PRM_SET(qpc, qpc, min_rnr_nak, roce_rnr_timer_code(base->conf.rnr_delay_us));
+	if ((rdev_qp_peer_rights(&qp->base) & RDMADEV_ACCESS_REMOTE_ATOMIC) != 0)
 		PRM_SET(qpc, qpc, atomic_mode, PRM_QPC_ATOMIC_MODE_IB_SPEC);
 	ret = mlx_path_set(dev, base->qpn, peer, PRM_AT(qpc, qpc, primary_address_path))
 		      ?: move(qp, PRM_CMD_OP_INIT2RTR_QP, &transition);

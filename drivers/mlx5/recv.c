@@ -9,8 +9,6 @@
 #include "barrier.h"
 #include "mlx_queue.h"
 
-#define MAX_SEGMENT ((uint32_t)INT32_MAX) /* the next bit would mark it inline */
-
 static const struct prm_wqe_data_seg end_of_list = {.lkey = RTE_BE32(PRM_INVALID_LKEY)};
 
 int
@@ -32,24 +30,14 @@ static __rte_noinline int
 write_any(struct mlx_rq *rq, uint32_t index, const struct rdmadev_recv_request *request)
 {
 	struct prm_wqe_data_seg *segments = mlx_rq_segments(rq, index);
+	int ret = rdev_receive_check(rq->depth, rq->max_sge, request);
 	uint32_t used = 0;
 
-	if (rq->depth == 0)
-		return rdev_fail(EINVAL, "the QP has no receive queue of its own: give it a "
-					 "recv_depth, or post to its shared queue");
-	if (request->nb_sge > rq->max_sge)
-		return rdev_fail(E2BIG, "%u segments are too many: the receive queue's limit is %u",
-				 request->nb_sge, rq->max_sge);
-	if (rq->head - rq->tail >= rq->depth)
-		return -ENOSPC;
-	for (uint16_t i = 0; i < request->nb_sge; i++) {
-		if (request->sge[i].length > MAX_SEGMENT)
-			return rdev_fail(EMSGSIZE,
-					 "%u bytes are too many: the limit for a segment is %u",
-					 request->sge[i].length, MAX_SEGMENT);
+	if (ret < 0 || rq->head - rq->tail >= rq->depth)
+		return ret ?: -ENOSPC;
+	for (uint16_t i = 0; i < request->nb_sge; i++)
 		if (request->sge[i].length > 0)
 			segments[used++] = mlx_data_seg(request->sge[i]);
-	}
 	if (used < rq->slots)
 		segments[used] = end_of_list;
 	rq->ids[index] = request->id;
@@ -62,7 +50,7 @@ write_simple(struct mlx_rq *rq, uint32_t index, uint64_t id, struct rdmadev_sge 
 {
 	struct prm_wqe_data_seg *segments = mlx_rq_segments(rq, index);
 
-	if (unlikely(rq->head - rq->tail >= rq->depth || sge.length - 1 >= MAX_SEGMENT))
+	if (unlikely(rq->head - rq->tail >= rq->depth || sge.length - 1 >= RDEV_MAX_SEGMENT))
 		return false;
 	segments[0] = mlx_data_seg(sge);
 	if (unlikely(rq->slots > 1))
@@ -124,21 +112,13 @@ mlx_srq_recv_burst(struct rdmadev_srq *handle, const struct rdmadev_recv_request
 	return post_burst(&((struct mlx_srq *)handle)->rq, true, requests, count);
 }
 
-static __rte_noinline int
-recv_as_burst(struct rdmadev_qp *qp, uint64_t id, struct rdmadev_sge sge)
-{
-	struct rdmadev_recv_request request = {id, &sge, 1};
-
-	return RTE_MIN(mlx_recv_burst(qp, &request, 1), 0);
-}
-
 int
 mlx_recv(struct rdmadev_qp *qp, uint64_t id, struct rdmadev_sge sge)
 {
 	struct mlx_rq *rq = &((struct mlx_qp *)qp)->rq;
 
 	if (unlikely(!write_simple(rq, rq->head & rq->mask, id, sge)))
-		return recv_as_burst(qp, id, sge);
+		return rdev_recv_as_burst(qp, id, sge);
 	rq->head++;
 	announce(rq);
 	return 0;

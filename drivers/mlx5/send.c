@@ -89,61 +89,6 @@ finish_wqe(struct mlx_sq *sq, struct place at, uint64_t id, uint8_t op, uint32_t
 	sq->last_wqe = at.wqe;
 }
 
-static int
-check_operation(const struct mlx_qp *qp, const struct rdmadev_request *request)
-{
-	const struct rdmadev_qp_conf *conf = &qp->base.conf;
-
-	if (conf->send_depth == 0)
-		return rdev_fail(EINVAL, "the QP has no send queue: give it a send_depth");
-	if (request->op >= RTE_DIM(opcodes))
-		return rdev_fail(EINVAL, "unknown operation %u", request->op);
-	if (conf->type == RDMADEV_QP_UD && request->op > RDMADEV_OP_SEND_IMM)
-		return rdev_fail(ENOTSUP, "a UD QP can only send");
-	if (conf->type == RDMADEV_QP_UD && (request->ah == NULL || request->ah->obj.pd != conf->pd))
-		return rdev_fail(
-			EINVAL,
-			"a datagram needs an address handle from its QP's protection domain");
-	if (qp->sq.depth == 0)
-		return rdev_fail(ENOTCONN, "the QP is not connected");
-	if (request->nb_sge > conf->max_send_sge)
-		return rdev_fail(E2BIG, "%u segments are too many: the QP's max_send_sge is %u",
-				 request->nb_sge, conf->max_send_sge);
-	if (request->op < RDMADEV_OP_READ)
-		return 0;
-	if (request->op > RDMADEV_OP_READ &&
-	    (qp->base.obj.dev->info.caps & RDMADEV_CAP_ATOMIC) == 0)
-		return rdev_fail(ENOTSUP, "the device has no atomics");
-	if (qp->base.max_reads_out == 0)
-		return rdev_fail(EINVAL, "the connection allows no reads or atomics: our "
-					 "max_reads_out, or the peer's max_reads_in, is 0");
-	if ((request->flags & RDMADEV_F_INLINE) != 0)
-		return rdev_fail(EINVAL, "a read or atomic cannot be inline");
-	return 0;
-}
-
-static int
-check_length(const struct mlx_qp *qp, const struct rdmadev_request *request, uint64_t length)
-{
-	const char *limit_name = "a message";
-	uint32_t limit = qp->sq.max_msg_size;
-
-	if (request->op > RDMADEV_OP_READ && (request->nb_sge != 1 || length != sizeof(uint64_t)))
-		return rdev_fail(EINVAL, "an atomic needs one segment of 8 bytes for its result");
-	if (qp->base.conf.type == RDMADEV_QP_UD) {
-		limit_name = "a datagram on this path";
-		limit = RTE_MIN(qp->base.mtu, ((const struct mlx_ah *)request->ah)->mtu);
-	}
-	if ((request->flags & RDMADEV_F_INLINE) != 0 && qp->base.conf.max_inline < limit) {
-		limit_name = "inline data on this QP";
-		limit = qp->base.conf.max_inline;
-	}
-	if (length > limit)
-		return rdev_fail(EMSGSIZE, "%zu bytes are too many: the limit for %s is %u",
-				 (size_t)length, limit_name, limit);
-	return 0;
-}
-
 /** What follows the control segment lies in the first block. @return The units so far. */
 static uint32_t
 set_headers(const struct mlx_qp *qp, const struct rdmadev_request *request, uint8_t *wqe)
@@ -214,17 +159,11 @@ post_any(struct mlx_qp *qp, const struct rdmadev_request *request)
 	struct mlx_sq *sq = &qp->sq;
 	struct place at = next_place(sq);
 	struct prm_wqe_ctrl_seg *ctrl = (struct prm_wqe_ctrl_seg *)at.wqe;
-	int ret = check_operation(qp, request);
-	uint64_t length = 0;
+	int length = rdev_request_check(&qp->base, sq->depth != 0, request);
 	uint32_t units;
 
-	if (ret < 0)
-		return ret;
-	for (uint16_t i = 0; i < request->nb_sge; i++)
-		length += request->sge[i].length;
-	ret = check_length(qp, request, length);
-	if (ret < 0)
-		return ret;
+	if (length < 0)
+		return length;
 	if (is_full(sq))
 		return -ENOSPC;
 
@@ -235,6 +174,24 @@ post_any(struct mlx_qp *qp, const struct rdmadev_request *request)
 	/* Polling puts the result in host order, so it needs a CQE even if the caller does not. */
 	if (request->op > RDMADEV_OP_READ && mlx_dev_of(&qp->base.obj)->caps.swap_atomics)
 		ctrl->fm_ce_se |= PRM_WQE_CTRL_CQ_UPDATE;
+	return 0;
+}
+
+int
+mlx_raw_send(struct mlx_qp *qp, const uint8_t *frame, uint32_t size)
+{
+	struct prm_wqe_eth_seg eth = {.inline_size = rte_cpu_to_be_16(size)};
+	const size_t fixed = offsetof(struct prm_wqe_eth_seg, inline_start);
+	uint32_t units = (sizeof(struct prm_wqe_ctrl_seg) + fixed + size + PRM_SEND_WQE_DS - 1) /
+			 PRM_SEND_WQE_DS;
+	struct place at = next_place(&qp->sq);
+	size_t offset = at.index * PRM_SEND_WQE_BB + sizeof(struct prm_wqe_ctrl_seg);
+
+	if (is_full(&qp->sq))
+		return -ENOSPC;
+	put(&qp->sq, &offset, &eth, fixed);
+	put(&qp->sq, &offset, frame, size);
+	finish_wqe(&qp->sq, at, 0, RDMADEV_OP_SEND, 0, units, prm_wqe_blocks(units));
 	return 0;
 }
 
@@ -278,57 +235,17 @@ post_simple(struct mlx_qp *qp, uint8_t op, bool is_inline, uint64_t id, struct r
 	return true;
 }
 
-static __rte_always_inline struct rdmadev_sge
-unpack_sge(uint64_t addr, uint64_t lkey_length)
-{
-	return (struct rdmadev_sge){addr, (uint32_t)lkey_length, (uint32_t)(lkey_length >> 32)};
-}
-
-static __rte_always_inline struct rdmadev_remote
-unpack_remote(uint64_t addr, uint64_t rkey_flags)
-{
-	return (struct rdmadev_remote){addr, (uint32_t)(rkey_flags >> 32)};
-}
-
-/* These two serve a UD QP too, which post_any() then refuses by name. */
-
-static __rte_noinline int
-any_send(struct rdmadev_qp *qp, uint64_t id, uint64_t addr, uint64_t lkey_length, uint32_t flags)
-{
-	struct rdmadev_sge sge = unpack_sge(addr, lkey_length);
-	struct rdmadev_request request = {.id = id, .sge = &sge, .nb_sge = 1, .flags = flags};
-
-	return post_any((struct mlx_qp *)qp, &request);
-}
-
-static __rte_noinline int
-any_write_or_read(struct rdmadev_qp *qp, uint64_t id, uint64_t addr, uint64_t lkey_length,
-		  uint64_t remote_addr, uint64_t rkey_flags)
-{
-	struct rdmadev_sge sge = unpack_sge(addr, lkey_length);
-	struct rdmadev_request request = {
-		.id = id,
-		.sge = &sge,
-		.nb_sge = 1,
-		.op = (rkey_flags & RDMADEV_F_READ_) != 0 ? RDMADEV_OP_READ : RDMADEV_OP_WRITE,
-		.flags = rkey_flags,
-		.remote = unpack_remote(remote_addr, rkey_flags),
-	};
-
-	return post_any((struct mlx_qp *)qp, &request);
-}
-
 static __rte_always_inline int
 post_one(struct rdmadev_qp *qp, uint8_t op, bool is_inline, uint64_t id, uint64_t addr,
 	 uint64_t lkey_length, uint64_t remote_addr, uint64_t rkey_flags)
 {
 	if (likely(post_simple((struct mlx_qp *)qp, op, is_inline, id,
-			       unpack_sge(addr, lkey_length),
-			       unpack_remote(remote_addr, rkey_flags), (uint32_t)rkey_flags)))
+			       rdev_unpack_sge(addr, lkey_length),
+			       rdev_unpack_remote(remote_addr, rkey_flags), (uint32_t)rkey_flags)))
 		return 0;
 	if (op == RDMADEV_OP_SEND)
-		return any_send(qp, id, addr, lkey_length, (uint32_t)rkey_flags);
-	return any_write_or_read(qp, id, addr, lkey_length, remote_addr, rkey_flags);
+		return rdev_send_as_burst(qp, id, addr, lkey_length, (uint32_t)rkey_flags);
+	return rdev_write_or_read_as_burst(qp, id, addr, lkey_length, remote_addr, rkey_flags);
 }
 
 static int
@@ -419,9 +336,9 @@ mlx_send_ops_set(struct mlx_qp *qp)
 	qp->sq.simple_inline =
 		RTE_MIN(qp->base.conf.max_inline, PRM_SEND_WQE_BB - header_size(RDMADEV_OP_WRITE) -
 							  (uint32_t)sizeof(rte_be32_t));
-	qp->base.pub.send = connected ? rc_send : any_send;
-	qp->base.pub.send_inline = connected ? rc_send_inline : any_send;
-	qp->base.pub.write_or_read = connected ? rc_write_or_read : any_write_or_read;
-	qp->base.pub.write_inline = connected ? rc_write_inline : any_write_or_read;
+	qp->base.pub.send = connected ? rc_send : rdev_send_as_burst;
+	qp->base.pub.send_inline = connected ? rc_send_inline : rdev_send_as_burst;
+	qp->base.pub.write_or_read = connected ? rc_write_or_read : rdev_write_or_read_as_burst;
+	qp->base.pub.write_inline = connected ? rc_write_inline : rdev_write_or_read_as_burst;
 	qp->base.pub.post_burst = connected ? rc_post_burst : ud_post_burst;
 }

@@ -10,12 +10,11 @@
 
 #include "../softhca/softhca.h"
 #include "export.h"
-#include "mlx_queue.h"
+#include "net.h"
 #include "owner.h"
 #include "soft_iommu.h"
 
 #define MAX_LOG_PAGE_SIZE 31u
-#define IP_MTU 4200 /* room for the largest payload */
 
 struct mlx_soft {
 	struct mlx_owner owner;
@@ -163,6 +162,18 @@ soft_service(struct mlx_dev *dev)
 	return softhca_service(hca_of(dev));
 }
 
+static int
+soft_eth_input(struct mlx_dev *dev, struct rte_mbuf **frames, uint16_t count)
+{
+	return softhca_eth_input(hca_of(dev), frames, count);
+}
+
+static int
+soft_eth_output(struct mlx_dev *dev, struct rte_mbuf **frames, uint16_t max)
+{
+	return softhca_eth_output(hca_of(dev), frames, max);
+}
+
 static void
 soft_counters(struct mlx_dev *dev, struct rdev_counters *counters)
 {
@@ -207,7 +218,7 @@ static const struct mlx_access soft_access = {
 	.dm_free = mlx_owner_dm_free,
 	.dm_register = mlx_owner_dm_register,
 	.export = soft_export,
-	.resolve = mlx_owner_resolve,
+	.resolve = mlx_net_resolve,
 	.next_event = mlx_owner_next_event,
 	.service = soft_service,
 	.close = soft_close,
@@ -216,6 +227,8 @@ static const struct mlx_access soft_access = {
 	.isolate = soft_isolate,
 	.rejoin = soft_rejoin,
 	.progress = soft_progress,
+	.eth_input = soft_eth_input,
+	.eth_output = soft_eth_output,
 	.counters = soft_counters,
 	.explain = soft_explain,
 };
@@ -298,6 +311,15 @@ create_hca(struct mlx_soft *soft, const struct softhca_options *options)
 }
 
 static int
+start_port(struct mlx_soft *soft, struct net_options options)
+{
+	struct softhca_cabling cabling = softhca_cabling(soft->hca);
+
+	options.ip = cabling.ip;
+	return mlx_owner_start_port(&soft->owner.dev, cabling.mtu, options, cabling.trains);
+}
+
+static int
 soft_open(const char *name __rte_unused, const char *keys, struct rdmadev **out)
 {
 	struct softhca_options options;
@@ -315,7 +337,8 @@ soft_open(const char *name __rte_unused, const char *keys, struct rdmadev **out)
 	dev->access = &soft_access;
 	dev->base.info = (struct rdmadev_info){
 		.name = "soft",
-		.description = "software HCA on shared memory, not a card",
+		.description = options.eth ? "software HCA on Ethernet, not a card"
+					   : "software HCA on shared memory, not a card",
 		.caps = RDMADEV_CAP_SOFTWARE,
 		.numa_node = SOCKET_ID_ANY,
 	};
@@ -323,9 +346,9 @@ soft_open(const char *name __rte_unused, const char *keys, struct rdmadev **out)
 		?: create_hca(soft, &options)
 		?: bring_up(soft, &options)
 		?: mlx_dev_start(dev)
-		?: mlx_owner_start_port(dev, IP_MTU, softhca_ip(soft->hca));
+		?: start_port(soft, options.net);
 	if (ret < 0) {
-		soft_close(dev);
+		mlx_dev_close(&dev->base);
 		return ret;
 	}
 	dev->base.service_fd = softhca_fd(soft->hca);

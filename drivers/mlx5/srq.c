@@ -6,15 +6,13 @@
 
 #include <stdlib.h>
 
-#include <rte_bitops.h>
-
 #include "mlx_queue.h"
 
 static void
 srq_free(struct mlx_dev *dev, struct mlx_srq *srq)
 {
 	if (srq->object.made_by != 0)
-		mlx_map_clear(&dev->srqs, srq->object.id);
+		rdev_map_clear(&dev->srqs, srq->object.id);
 	mlx_object_destroy(dev, &srq->object);
 	mlx_ring_free(dev, &srq->memory);
 	free(srq->rq.ids);
@@ -45,14 +43,7 @@ create_in_firmware(struct mlx_dev *dev, struct mlx_srq *srq)
 	PRM_SET(nop_in, in, opcode, PRM_CMD_OP_CREATE_RMP);
 	PRM_SET(rmpc, rmpc, state, PRM_RMPC_STATE_RDY);
 	PRM_SET(wq, wq, wq_type, PRM_WQ_TYPE_LINKED_LIST);
-	PRM_SET(wq, wq, pd, mlx_pd_number(srq->rq.pd));
-	PRM_SET(wq, wq, log_wq_sz, rte_log2_u32(srq->rq.mask + 1));
-	PRM_SET(wq, wq, log_wq_stride, srq->rq.log_stride);
-	PRM_SET(wq, wq, wq_umem_valid, 1);
-	PRM_SET(wq, wq, wq_umem_id, srq->memory.umem.id);
-	PRM_SET(wq, wq, dbr_umem_valid, 1);
-	PRM_SET(wq, wq, dbr_umem_id, srq->memory.umem.id);
-	PRM_SET(wq, wq, dbr_addr, mlx_record_offset(&srq->memory));
+	mlx_wq_describe(wq, srq->rq.pd, &srq->memory, srq->rq.mask + 1, srq->rq.log_stride);
 	return dev->access->object_create(dev, MLX_COMMAND(in, out), &srq->object);
 }
 
@@ -71,7 +62,7 @@ mlx_srq_create(const struct rdmadev_srq_conf *conf, struct rdev_srq **out)
 					(size_t)(srq->rq.mask + 1) << srq->rq.log_stride);
 	if (ret == 0) {
 		init_datapath(srq, conf);
-		ret = create_in_firmware(dev, srq) ?: mlx_map_set(&dev->srqs, srq->object.id, srq);
+		ret = create_in_firmware(dev, srq) ?: rdev_map_set(&dev->srqs, srq->object.id, srq);
 	}
 	if (ret < 0) {
 		srq_free(dev, srq);

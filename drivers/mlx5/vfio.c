@@ -17,15 +17,15 @@
 
 #include "devargs.h"
 #include "export.h"
-#include "mlx_queue.h"
+#include "net.h"
 #include "owner.h"
 #include "vfio_guard.h"
 
-#define SERVICE_US 10000
+#define SERVICE_US 4000
 #define MAX_TIMEOUT_S 3600
 
 struct vfio_options {
-	uint8_t ip[16];
+	struct net_options net;
 	uint32_t mtu;
 	uint32_t timeout_s;
 };
@@ -267,7 +267,7 @@ static const struct mlx_access vfio_access = {
 	.dm_free = mlx_owner_dm_free,
 	.dm_register = mlx_owner_dm_register,
 	.export = vfio_export,
-	.resolve = mlx_owner_resolve,
+	.resolve = mlx_net_resolve,
 	.next_event = mlx_owner_next_event,
 	.service = vfio_service,
 	.close = vfio_close,
@@ -340,15 +340,14 @@ static int
 vfio_open(const char *address, const char *text, struct rdmadev **out)
 {
 	static const struct devarg keys[] = {
-		{"ip", devarg_own_ip, offsetof(struct vfio_options, ip), 0, false,
-		 DEVARG_OWN_IP_ALLOWED},
+		NET_OPTIONS_KEYS(offsetof(struct vfio_options, net)),
 		{"mtu", devarg_u32, offsetof(struct vfio_options, mtu), UINT16_MAX, false,
 		 "the network's IP MTU, such as 1500 or 9000"},
 		{"timeout", parse_timeout, offsetof(struct vfio_options, timeout_s), MAX_TIMEOUT_S,
 		 false, "1 to 3600 seconds"},
 		{0},
 	};
-	struct vfio_options options = {.mtu = 1500, .timeout_s = 60};
+	struct vfio_options options = {.net = NET_OPTIONS_DEFAULT, .mtu = 1500, .timeout_s = 60};
 	struct mlx_vfio *vfio;
 	struct mlx_dev *dev;
 	char why[256];
@@ -363,9 +362,9 @@ vfio_open(const char *address, const char *text, struct rdmadev **out)
 	dev->access = &vfio_access;
 	ret = take_card(vfio, address, options.timeout_s) ?: mlx_dev_start(dev);
 	if (ret == 0)
-		ret = mlx_owner_start_port(dev, options.mtu, options.ip);
+		ret = mlx_owner_start_port(dev, options.mtu, options.net, true);
 	if (ret < 0) {
-		vfio_close(dev);
+		mlx_dev_close(&dev->base);
 		return ret;
 	}
 	vfio->owner.memic = vfio->bar + dev->caps.dm[RDMADEV_DM_MEMIC].start;

@@ -4,17 +4,12 @@
 
 /* The UD transport. */
 
-#include <netinet/in.h>
-#include <netinet/ip.h>
-#include <netinet/ip6.h>
-
-#include <rte_ip.h>
 #include <rte_udp.h>
 
 #include "packet.h"
+#include "steering.h"
 #include "wqe.h"
 
-#define HOP_LIMIT 64
 #define ICRC_SIZE 4
 /* A Q_Key with this bit set in a WQE stands for the QP's own. */
 #define CONTROLLED_QKEY UINT32_C(0x80000000)
@@ -25,10 +20,13 @@ path_of(const struct softhca *hca, const struct prm_av *av, struct shca_path *pa
 	uint32_t gid = rte_be_to_cpu_32(av->grh_gid_fl) >> PRM_AV_GID_INDEX_SHIFT & 0xff;
 	uint32_t dqp = rte_be_to_cpu_32(av->dqp_dct);
 
-	if ((dqp & PRM_EXTENDED_UD_AV) == 0 || gid >= SHCA_GIDS || !hca->port.gids[gid].valid ||
-	    roce_gid_is_ipv4(av->rgid) != roce_gid_is_ipv4(hca->port.gids[gid].address))
+	*path = (struct shca_path){.udp_sport = rte_be_to_cpu_16(av->udp_sport),
+				   .traffic_class = av->tclass,
+				   .hop_limit = av->hop_limit};
+	if ((dqp & PRM_EXTENDED_UD_AV) == 0 ||
+	    !shca_path_from(hca, gid, av->stat_rate_sl >> 1 & 7, path) ||
+	    roce_gid_is_ipv4(av->rgid) != roce_gid_is_ipv4(path->src_gid))
 		return PRM_CQE_SYNDROME_LOCAL_QP_OP_ERR;
-	memcpy(path->src_gid, hca->port.gids[gid].address, ROCE_GID_SIZE);
 	memcpy(path->dst_gid, av->rgid, ROCE_GID_SIZE);
 	memcpy(path->dst_mac, av->rmac, sizeof(path->dst_mac));
 	path->dst_lane = shca_lane_of_qpn(dqp);
@@ -37,7 +35,7 @@ path_of(const struct softhca *hca, const struct prm_av *av, struct shca_path *pa
 
 static uint8_t
 send_on_route(struct shca_qp *qp, const struct shca_send *send, const uint8_t *wqe,
-	      struct shca_route *route, struct shca_turn *turn)
+	      const struct shca_path *path, struct shca_route *route, struct shca_turn *turn)
 {
 	const struct prm_wqe_ctrl_seg *ctrl = (const struct prm_wqe_ctrl_seg *)wqe;
 	const struct prm_av *av = (const struct prm_av *)(ctrl + 1);
@@ -47,7 +45,7 @@ send_on_route(struct shca_qp *qp, const struct shca_send *send, const uint8_t *w
 	struct roce_headers headers = {
 		.bth = shca_bth(opcode, prm_low24(rte_be_to_cpu_32(av->dqp_dct)), qp->req.next_psn,
 				send->length),
-		.deth = {av->qkey, rte_cpu_to_be_32(qp->qpn)},
+		.deth = {av->qkey, rte_cpu_to_be_32(qp->is_qp1 ? ROCE_QP1 : qp->qpn)},
 	};
 	uint8_t syndrome;
 
@@ -62,6 +60,11 @@ send_on_route(struct shca_qp *qp, const struct shca_send *send, const uint8_t *w
 		shca_set_immediate(&headers, ctrl->imm);
 	if ((send->flags & PRM_WQE_CTRL_SOLICITED) != 0)
 		headers.bth.flags |= ROCE_BTH_SOLICITED;
+	/* The group's QPs on this HCA get it too, even the one that sends. */
+	if (unlikely(prm_low24(rte_be_to_cpu_32(av->dqp_dct)) == ROCE_MULTICAST_QPN))
+		shca_multicast(qp->lane,
+			       &(struct shca_packet){headers, shca_opcodes[opcode].header_size,
+						     send->length, payload, path});
 	shca_packet_end(qp, route, turn, &headers, send->length);
 	qp->req.next_psn = roce_psn_add(qp->req.next_psn, 1);
 	return 0;
@@ -79,6 +82,8 @@ send_oldest(struct shca_qp *qp, const struct shca_send *send, struct shca_turn *
 
 	if (wqe == NULL)
 		return PRM_CQE_SYNDROME_LOCAL_QP_OP_ERR;
+	if (qp->service == SHCA_ST_RAW)
+		return shca_raw_send(qp, send, wqe, turn);
 	syndrome = path_of(qp->lane->hca,
 			   (const struct prm_av *)(wqe + sizeof(struct prm_wqe_ctrl_seg)), &path);
 	if (syndrome != 0)
@@ -86,7 +91,7 @@ send_oldest(struct shca_qp *qp, const struct shca_send *send, struct shca_turn *
 	route = link->ops->route_get(link, qp->lane, &path);
 	if (route == NULL)
 		return PRM_CQE_SYNDROME_LOCAL_QP_OP_ERR;
-	syndrome = send_on_route(qp, send, wqe, route, turn);
+	syndrome = send_on_route(qp, send, wqe, &path, route, turn);
 	link->ops->route_put(route);
 	return syndrome;
 }
@@ -111,35 +116,13 @@ shca_datagram_send(struct shca_qp *qp, struct shca_turn *turn)
 static uint8_t
 rebuild_ip_header(const struct shca_packet *packet, uint8_t grh[ROCE_GRH_SIZE])
 {
-	const struct shca_path *path = packet->path;
-	uint16_t udp_size = sizeof(struct rte_udp_hdr) + packet->header_size +
+	uint32_t udp_size = sizeof(struct rte_udp_hdr) + packet->header_size +
 			    RTE_ALIGN(packet->payload_size, 4) + ICRC_SIZE;
-	struct ip6_hdr v6 = {0};
+	bool ipv4 = roce_gid_is_ipv4(packet->path->src_gid);
 
-	if (roce_gid_is_ipv4(path->src_gid)) {
-		struct rte_ipv4_hdr v4 = {
-			.version_ihl = RTE_IPV4_VHL_DEF,
-			.total_length = rte_cpu_to_be_16(sizeof(v4) + udp_size),
-			.fragment_offset = RTE_BE16(RTE_IPV4_HDR_DF_FLAG),
-			.time_to_live = HOP_LIMIT,
-			.next_proto_id = IPPROTO_UDP,
-		};
-
-		memcpy(&v4.src_addr, path->src_gid + 12, sizeof(v4.src_addr));
-		memcpy(&v4.dst_addr, path->dst_gid + 12, sizeof(v4.dst_addr));
-		v4.hdr_checksum = rte_ipv4_cksum(&v4);
-		memset(grh, 0, ROCE_GRH_SIZE - sizeof(v4));
-		memcpy(grh + ROCE_GRH_SIZE - sizeof(v4), &v4, sizeof(v4));
-		return PRM_CQE_ROCE_L3_HEADER_TYPE_IPV4;
-	}
-	v6.ip6_flow = RTE_BE32(6u << 28);
-	v6.ip6_plen = rte_cpu_to_be_16(udp_size);
-	v6.ip6_nxt = IPPROTO_UDP;
-	v6.ip6_hlim = HOP_LIMIT;
-	memcpy(&v6.ip6_src, path->src_gid, ROCE_GID_SIZE);
-	memcpy(&v6.ip6_dst, path->dst_gid, ROCE_GID_SIZE);
-	memcpy(grh, &v6, sizeof(v6));
-	return PRM_CQE_ROCE_L3_HEADER_TYPE_IPV6;
+	memset(grh, 0, ROCE_GRH_SIZE);
+	shca_ip_header_build(grh + (ipv4 ? ROCE_GRH_SIZE / 2 : 0), packet->path, udp_size);
+	return ipv4 ? PRM_CQE_ROCE_L3_HEADER_TYPE_IPV4 : PRM_CQE_ROCE_L3_HEADER_TYPE_IPV6;
 }
 
 void
@@ -152,6 +135,10 @@ shca_datagram_receive(struct shca_qp *qp, const struct shca_packet *packet)
 
 	if (rte_be_to_cpu_32(packet->headers.deth.qkey) != qp->qkey) {
 		qp->lane->stats[SHCA_RX_BAD_QKEY]++;
+		return;
+	}
+	if (packet->payload_size > qp->max_message) {
+		qp->lane->stats[SHCA_RX_MALFORMED]++;
 		return;
 	}
 	if (!shca_recv_take(qp)) {

@@ -2,9 +2,12 @@
  * Copyright(c) 2026 The rdmadev authors
  */
 
-/* Checking a packet that has arrived, and finding its QP. */
+/* Checking a frame or packet that has arrived, and finding its QP. */
+
+#include <rte_ether.h>
 
 #include "packet.h"
+#include "steering.h"
 
 enum {
 	BTH = sizeof(struct roce_bth),
@@ -66,12 +69,16 @@ port_takes(const struct shca_port *port, const struct shca_packet *packet)
 	return port->up && port->mac_listed && frame <= port->mtu && frame <= port->vport_mtu;
 }
 
+/* A group is reached on any VLAN that has a GID of its kind. A tag of 0 gives only a priority. */
 static bool
-is_our_gid(const struct softhca *hca, const uint8_t *gid)
+is_for_our_gid(const struct softhca *hca, const struct shca_path *path)
 {
-	for (uint32_t i = 0; i < SHCA_GIDS; i++)
-		if (hca->port.gids[i].valid &&
-		    memcmp(hca->port.gids[i].address, gid, ROCE_GID_SIZE) == 0)
+	bool group = roce_gid_is_multicast(path->dst_gid);
+
+	for (const struct shca_gid *gid = hca->port.gids; gid != hca->port.gids + SHCA_GIDS; gid++)
+		if (gid->valid && gid->vlan == (path->tci & ROCE_VID_MASK) &&
+		    (group ? roce_gid_is_ipv4(gid->address) == roce_gid_is_ipv4(path->dst_gid)
+			   : memcmp(gid->address, path->dst_gid, ROCE_GID_SIZE) == 0))
 			return true;
 	return false;
 }
@@ -80,16 +87,34 @@ static inline bool
 is_addressed_to(const struct shca_qp *qp, const struct shca_path *path)
 {
 	if (qp->service == PRM_QPC_ST_UD)
-		return is_our_gid(qp->lane->hca, path->dst_gid);
+		return !roce_gid_is_multicast(path->dst_gid) && is_for_our_gid(qp->lane->hca, path);
 	return memcmp(path->src_gid, qp->path.dst_gid, ROCE_GID_SIZE) == 0 &&
-	       memcmp(path->dst_gid, qp->path.src_gid, ROCE_GID_SIZE) == 0;
+	       memcmp(path->dst_gid, qp->path.src_gid, ROCE_GID_SIZE) == 0 &&
+	       ((path->tci ^ qp->path.tci) & ROCE_VID_MASK) == 0;
 }
 
 static inline bool
 accepts(const struct shca_qp *qp, struct shca_opcode op)
 {
-	return (qp->service == PRM_QPC_ST_UD) == (op.kind == SHCA_PACKET_DATAGRAM) &&
-	       qp->state >= PRM_QPC_STATE_RTR && qp->state != PRM_QPC_STATE_ERR;
+	return qp->service == (op.kind == SHCA_PACKET_DATAGRAM ? PRM_QPC_ST_UD : PRM_QPC_ST_RC) &&
+	       !qp->is_qp1 && shca_qp_receives(qp);
+}
+
+/** For a packet whose number is no QP's own. @return false if nothing takes it. */
+static __rte_noinline bool
+deliver_by_role(struct shca_lane *lane, const struct shca_packet *packet)
+{
+	uint32_t qpn = prm_low24(rte_be_to_cpu_32(packet->headers.bth.qpn));
+	const struct shca_qp *qp1 = lane->hca->qp1;
+
+	if (shca_opcodes[packet->headers.bth.opcode].kind != SHCA_PACKET_DATAGRAM)
+		return false;
+	if (qpn == ROCE_MULTICAST_QPN)
+		return is_for_our_gid(lane->hca, packet->path) && shca_multicast(lane, packet);
+	if (qpn != ROCE_QP1 || qp1 == NULL || !is_addressed_to(qp1, packet->path))
+		return false;
+	shca_mail(lane, qp1, packet);
+	return true;
 }
 
 void
@@ -106,7 +131,7 @@ shca_deliver(struct shca_lane *lane, const struct shca_packet *packet)
 	else if (unlikely(!port_takes(&lane->hca->port, packet)))
 		lane->stats[SHCA_PORT_DROPS]++;
 	else if (unlikely(qp == NULL || qp->lane != lane || !accepts(qp, op)))
-		lane->stats[SHCA_RX_NO_QP]++;
+		lane->stats[SHCA_RX_NO_QP] += !deliver_by_role(lane, packet);
 	else if (unlikely(!is_addressed_to(qp, packet->path)))
 		lane->stats[SHCA_RX_MISADDRESSED]++;
 	else if (op.kind <= SHCA_PACKET_ATOMIC)
@@ -115,4 +140,41 @@ shca_deliver(struct shca_lane *lane, const struct shca_packet *packet)
 		shca_requester_receive(qp, packet);
 	else
 		shca_datagram_receive(qp, packet);
+}
+
+static bool
+takes_mac(const struct softhca *hca, const uint8_t *mac)
+{
+	if ((mac[0] & RTE_ETHER_GROUP_ADDR) != 0)
+		return hca->port.all_multicast;
+	return hca->port.mac_listed && memcmp(mac, hca->link->mac, sizeof(hca->link->mac)) == 0;
+}
+
+void
+shca_frame_arrive(struct shca_lane *lane, const uint8_t *frame, uint32_t size)
+{
+	const struct softhca *hca = lane->hca;
+	struct shca_packet packet;
+	struct shca_view view;
+	struct shca_path path;
+	enum shca_stat verdict;
+
+	if (!shca_frame_view(frame, size, &view)) {
+		lane->stats[SHCA_RX_TRUNCATED]++;
+	} else if (!hca->port.up ||
+		   size + RTE_ETHER_CRC_LEN > RTE_MIN(hca->port.mtu, hca->port.vport_mtu)) {
+		lane->stats[SHCA_PORT_DROPS]++;
+	} else if (!takes_mac(hca, frame)) {
+		lane->stats[SHCA_RX_MISADDRESSED]++;
+	} else if (!view.is_roce || !hca->port.roce_enabled) {
+		shca_steer(lane, frame, size, &view);
+	} else {
+		verdict = shca_frame_parse(frame, size, &view, &path, &packet);
+		if (verdict == SHCA_RX_PACKETS && !is_for_our_gid(hca, &path))
+			verdict = SHCA_RX_MISADDRESSED;
+		if (verdict == SHCA_RX_PACKETS)
+			shca_arrive(lane, &packet);
+		else
+			lane->stats[verdict]++;
+	}
 }

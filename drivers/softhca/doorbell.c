@@ -37,7 +37,7 @@ ring(struct shca_lane *lane, uint32_t uar, const uint8_t *reg, bool blueflame)
 	uint32_t counter;
 	bool more;
 
-	if (unlikely(qp == NULL || qp->uar->obj.id != uar || qp->sq_blocks == 0 ||
+	if (unlikely(qp == NULL || qp->sq_blocks == 0 || qp->uar->obj.id != uar ||
 		     qp->state < PRM_QPC_STATE_RTS)) {
 		lane->stats[SHCA_BAD_DOORBELLS]++;
 		return;
@@ -55,6 +55,7 @@ ring(struct shca_lane *lane, uint32_t uar, const uint8_t *reg, bool blueflame)
 	shca_qp_turn(qp, &more);
 	if (more)
 		shca_qp_activate(qp);
+	shca_lane_flush(lane);
 }
 
 void

@@ -102,6 +102,38 @@ static const struct command commands[] = {
 	COMMAND(PRM_CMD_OP_RTR2RTS_QP, shca_fw_rtr2rts_qp, rst2init_qp_in, status_only, RUNNING),
 	COMMAND(PRM_CMD_OP_2ERR_QP, shca_fw_2err_qp, qp_2err_in, status_only, RUNNING),
 	COMMAND(PRM_CMD_OP_2RST_QP, shca_fw_2rst_qp, qp_2err_in, status_only, RUNNING),
+	COMMAND(PRM_CMD_OP_ALLOC_TRANSPORT_DOMAIN, shca_fw_alloc_transport_domain, nop_in,
+		alloc_transport_domain_out, RUNNING),
+	COMMAND(PRM_CMD_OP_DEALLOC_TRANSPORT_DOMAIN, shca_fw_dealloc_transport_domain,
+		dealloc_transport_domain_in, status_only, RUNNING),
+	COMMAND(PRM_CMD_OP_CREATE_TIS, shca_fw_create_tis, create_tis_in, create_tis_out, RUNNING),
+	COMMAND(PRM_CMD_OP_DESTROY_TIS, shca_fw_destroy_tis, destroy_tis_in, status_only, RUNNING),
+	COMMAND(PRM_CMD_OP_CREATE_TIR, shca_fw_create_tir, create_tir_in, create_tir_out, RUNNING),
+	COMMAND(PRM_CMD_OP_DESTROY_TIR, shca_fw_destroy_tir, destroy_tir_in, status_only, RUNNING),
+	COMMAND(PRM_CMD_OP_CREATE_SQ, shca_fw_create_sq, create_sq_in, create_sq_out, RUNNING),
+	COMMAND(PRM_CMD_OP_MODIFY_SQ, shca_fw_modify_sq, modify_sq_in, status_only, RUNNING),
+	COMMAND(PRM_CMD_OP_DESTROY_SQ, shca_fw_destroy_sq, destroy_sq_in, status_only, RUNNING),
+	COMMAND(PRM_CMD_OP_CREATE_RQ, shca_fw_create_rq, create_rq_in, create_rq_out, RUNNING),
+	COMMAND(PRM_CMD_OP_MODIFY_RQ, shca_fw_modify_rq, modify_rq_in, status_only, RUNNING),
+	COMMAND(PRM_CMD_OP_DESTROY_RQ, shca_fw_destroy_rq, destroy_rq_in, status_only, RUNNING),
+	COMMAND(PRM_CMD_OP_CREATE_FLOW_TABLE, shca_fw_create_flow_table, create_flow_table_in,
+		create_flow_table_out, RUNNING),
+	COMMAND(PRM_CMD_OP_DESTROY_FLOW_TABLE, shca_fw_destroy_flow_table, destroy_flow_table_in,
+		status_only, RUNNING),
+	COMMAND(PRM_CMD_OP_SET_FLOW_TABLE_ROOT, shca_fw_set_flow_table_root, set_flow_table_root_in,
+		status_only, RUNNING),
+	COMMAND(PRM_CMD_OP_CREATE_FLOW_GROUP, shca_fw_create_flow_group, create_flow_group_in,
+		create_flow_group_out, RUNNING),
+	COMMAND(PRM_CMD_OP_DESTROY_FLOW_GROUP, shca_fw_destroy_flow_group, destroy_flow_group_in,
+		status_only, RUNNING),
+	COMMAND(PRM_CMD_OP_SET_FLOW_TABLE_ENTRY, shca_fw_set_flow_table_entry, set_fte_in,
+		status_only, RUNNING),
+	COMMAND(PRM_CMD_OP_DELETE_FLOW_TABLE_ENTRY, shca_fw_delete_flow_table_entry, delete_fte_in,
+		status_only, RUNNING),
+	COMMAND(PRM_CMD_OP_ATTACH_TO_MCG, shca_fw_attach_to_mcg, attach_to_mcg_in, status_only,
+		RUNNING),
+	COMMAND(PRM_CMD_OP_DETACH_FROM_MCG, shca_fw_detach_from_mcg, attach_to_mcg_in, status_only,
+		RUNNING),
 };
 
 void *
@@ -118,6 +150,11 @@ void *
 shca_cmd_find(struct shca_cmd *cmd, enum shca_kind kind, uint32_t id)
 {
 	static const char *const missing[SHCA_KINDS] = {
+		[SHCA_FLOW_GROUP] = "no such flow group",
+		[SHCA_FLOW_TABLE] = "no such flow table",
+		[SHCA_TIR] = "no such TIR",
+		[SHCA_TIS] = "no such TIS",
+		[SHCA_TRANSPORT_DOMAIN] = "no such transport domain",
 		[SHCA_QP] = "no such QP",
 		[SHCA_SRQ] = "no such RMP",
 		[SHCA_CQ] = "no such CQ",
@@ -171,8 +208,7 @@ dispatch(struct shca_cmd *cmd)
 	opcode = PRM_GET(nop_in, cmd->in, opcode);
 	while (command->opcode != opcode) {
 		if (++command == commands + RTE_DIM(commands)) {
-			rte_log(RTE_LOG_NOTICE, shca_logtype, "softhca: unknown command 0x%x\n",
-				opcode);
+			SHCA_LOG(NOTICE, "unknown command 0x%x", opcode);
 			return shca_refuse(cmd, PRM_CMD_STAT_BAD_OP_ERR, "unknown command");
 		}
 	}
@@ -213,9 +249,8 @@ softhca_command(struct softhca *hca, const uint8_t *in, size_t in_size, uint8_t 
 		memset(out, 0, out_size);
 		PRM_SET(nop_out, out, status, cmd.status);
 		PRM_SET(nop_out, out, syndrome, syndrome_of(cmd.why));
-		rte_log(RTE_LOG_DEBUG, shca_logtype,
-			"softhca: command refused with status 0x%x, syndrome 0x%x: %s\n",
-			cmd.status, syndrome_of(cmd.why), cmd.why);
+		SHCA_LOG(DEBUG, "command refused with status 0x%x, syndrome 0x%x: %s", cmd.status,
+			 syndrome_of(cmd.why), cmd.why);
 	}
 	shca_unlock_all(hca);
 }

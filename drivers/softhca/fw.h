@@ -70,6 +70,10 @@ bool shca_ring_resolve(struct shca_cmd *cmd, struct shca_pages *pages,
 bool shca_record_resolve(struct shca_cmd *cmd, struct shca_pages *record, bool umem_valid,
 			 uint32_t umem_id, uint64_t addr);
 
+/** Both of those, for a work queue context. */
+bool shca_wq_resolve(struct shca_cmd *cmd, const uint8_t *wq, struct shca_pages *ring,
+		     struct shca_pages *record);
+
 /* fw_device.c */
 shca_handler_t shca_fw_nop, shca_fw_enable_hca, shca_fw_disable_hca, shca_fw_init_hca,
 	shca_fw_teardown_hca, shca_fw_query_hca_cap, shca_fw_set_hca_cap;
@@ -100,6 +104,18 @@ bool shca_key_onto_block(struct shca_cmd *cmd, enum shca_kind kind, struct shca_
 /* fw_queues.c */
 shca_handler_t shca_fw_create_eq, shca_fw_destroy_eq, shca_fw_create_cq, shca_fw_destroy_cq,
 	shca_fw_create_rmp, shca_fw_modify_rmp, shca_fw_destroy_rmp;
+/* fw_raw.c */
+shca_handler_t shca_fw_alloc_transport_domain, shca_fw_dealloc_transport_domain, shca_fw_create_tis,
+	shca_fw_destroy_tis, shca_fw_create_tir, shca_fw_destroy_tir, shca_fw_create_sq,
+	shca_fw_modify_sq, shca_fw_destroy_sq, shca_fw_create_rq, shca_fw_modify_rq,
+	shca_fw_destroy_rq;
+
+/* fw_steering.c */
+shca_handler_t shca_fw_create_flow_table, shca_fw_destroy_flow_table, shca_fw_set_flow_table_root,
+	shca_fw_create_flow_group, shca_fw_destroy_flow_group, shca_fw_set_flow_table_entry,
+	shca_fw_delete_flow_table_entry, shca_fw_attach_to_mcg, shca_fw_detach_from_mcg;
+void shca_flow_table_caps(uint8_t *caps);
+
 /* fw_qp.c */
 shca_handler_t shca_fw_create_qp, shca_fw_destroy_qp, shca_fw_query_qp, shca_fw_rst2init_qp,
 	shca_fw_init2rtr_qp, shca_fw_rtr2rts_qp, shca_fw_2err_qp, shca_fw_2rst_qp;

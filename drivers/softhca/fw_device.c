@@ -94,6 +94,14 @@ general_caps(const struct softhca *hca, uint8_t *caps)
 	PRM_SET(cmd_hca_cap, caps, log_max_mkey, shca_log_max_objects(SHCA_MKEY));
 	PRM_SET(cmd_hca_cap, caps, log_max_umem, shca_log_max_objects(SHCA_UMEM));
 	PRM_SET(cmd_hca_cap, caps, log_max_pd, shca_log_max_objects(SHCA_PD));
+	PRM_SET(cmd_hca_cap, caps, log_max_sq, shca_log_max_objects(SHCA_QP));
+	PRM_SET(cmd_hca_cap, caps, log_max_rq, shca_log_max_objects(SHCA_QP));
+	PRM_SET(cmd_hca_cap, caps, log_max_tir, shca_log_max_objects(SHCA_TIR));
+	PRM_SET(cmd_hca_cap, caps, log_max_tis, shca_log_max_objects(SHCA_TIS));
+	PRM_SET(cmd_hca_cap, caps, log_max_transport_domain,
+		shca_log_max_objects(SHCA_TRANSPORT_DOMAIN));
+	PRM_SET(cmd_hca_cap, caps, log_max_mcg, shca_log_max_objects(SHCA_MEMBER));
+	PRM_SET(cmd_hca_cap, caps, max_qp_mcg, (1u << shca_log_max_objects(SHCA_MEMBER)) - 1);
 	PRM_SET(cmd_hca_cap, caps, log_max_qp_sz, SHCA_LOG_MAX_QP_SIZE);
 	PRM_SET(cmd_hca_cap, caps, log_max_srq_sz, SHCA_LOG_MAX_SRQ_SIZE);
 	PRM_SET(cmd_hca_cap, caps, log_max_cq_sz, SHCA_LOG_MAX_CQ_SIZE);
@@ -134,17 +142,6 @@ roce_caps(uint8_t *caps)
 	PRM_SET(roce_cap, caps, roce_address_table_size, SHCA_GIDS);
 }
 
-/* Drivers take the second bit as leave to allocate ICM. No table here can be made of it. */
-static void
-flow_table_caps(uint8_t *caps)
-{
-	uint8_t *rx = PRM_AT(flow_table_nic_cap, caps, flow_table_properties_nic_receive);
-	uint8_t *tx = PRM_AT(flow_table_nic_cap, caps, flow_table_properties_nic_transmit);
-
-	PRM_SET(flow_table_prop_layout, rx, sw_owner_v2, 1);
-	PRM_SET(flow_table_prop_layout, tx, sw_owner_v2, 1);
-}
-
 bool
 shca_fw_query_hca_cap(struct shca_cmd *cmd)
 {
@@ -161,7 +158,7 @@ shca_fw_query_hca_cap(struct shca_cmd *cmd)
 		roce_caps(caps);
 		return true;
 	case PRM_CAP_FLOW_TABLE:
-		flow_table_caps(caps);
+		shca_flow_table_caps(caps);
 		return true;
 	case PRM_CAP_DEV_MEM:
 		shca_dm_caps(caps);

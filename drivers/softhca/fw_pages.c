@@ -122,3 +122,23 @@ shca_record_resolve(struct shca_cmd *cmd, struct shca_pages *record, bool umem_v
 	return shca_require(cmd, record->offset % sizeof(rte_be32_t) == 0,
 			    "the doorbell record is misaligned");
 }
+
+bool
+shca_wq_resolve(struct shca_cmd *cmd, const uint8_t *wq, struct shca_pages *ring,
+		struct shca_pages *record)
+{
+	struct shca_ring_place place = {
+		.umem_valid = PRM_GET(wq, wq, wq_umem_valid),
+		.umem_id = PRM_GET(wq, wq, wq_umem_id),
+		.umem_offset = PRM_GET64(wq, wq, wq_umem_offset),
+		.list_at = PRM_AT(wq, wq, pas) - cmd->in,
+		.log_page_size = PRM_GET(wq, wq, log_wq_pg_sz),
+		.page_offset = PRM_GET(wq, wq, page_offset),
+	};
+	uint64_t size = UINT64_C(1)
+			<< (PRM_GET(wq, wq, log_wq_sz) + PRM_GET(wq, wq, log_wq_stride));
+
+	return shca_ring_resolve(cmd, ring, &place, 0, size, false) &&
+	       shca_record_resolve(cmd, record, PRM_GET(wq, wq, dbr_umem_valid),
+				   PRM_GET(wq, wq, dbr_umem_id), PRM_GET64(wq, wq, dbr_addr));
+}

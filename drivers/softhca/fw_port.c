@@ -22,10 +22,16 @@ shca_fw_query_nic_vport_context(struct shca_cmd *cmd)
 	return true;
 }
 
+static uint32_t
+max_mtu(const struct softhca *hca)
+{
+	return hca->link->mtu != 0 ? hca->link->mtu + ROCE_ETHERNET_OVERHEAD : SHCA_MAX_PORT_MTU;
+}
+
 static bool
 check_mtu(struct shca_cmd *cmd, uint32_t mtu)
 {
-	return shca_require(cmd, mtu >= MIN_PORT_MTU && mtu <= SHCA_MAX_PORT_MTU,
+	return shca_require(cmd, mtu >= MIN_PORT_MTU && mtu <= max_mtu(cmd->hca),
 			    "the port cannot have that MTU");
 }
 
@@ -64,17 +70,24 @@ shca_fw_modify_nic_vport_context(struct shca_cmd *cmd)
 	const uint8_t *context = PRM_AT(modify_nic_vport_context_in, cmd->in, nic_vport_context);
 	struct shca_port *port = &cmd->hca->port;
 	uint8_t select[sizeof(uint32_t)];
-	bool roce, mtu, list;
+	bool roce, mtu, list, promiscuous;
 
 	memcpy(select, PRM_AT(modify_nic_vport_context_in, cmd->in, field_select), sizeof(select));
 	roce = take_selected(select, PRM_FIELD(modify_nic_vport_field_select, roce_en));
 	mtu = take_selected(select, PRM_FIELD(modify_nic_vport_field_select, mtu));
 	list = take_selected(select, PRM_FIELD(modify_nic_vport_field_select, addresses_list));
+	promiscuous = take_selected(select, PRM_FIELD(modify_nic_vport_field_select, promisc));
 	if (!shca_require(cmd, (select[0] | select[1] | select[2] | select[3]) == 0,
 			  "this field of the vport cannot be changed") ||
 	    (mtu && !check_mtu(cmd, PRM_GET(nic_vport_context, context, mtu))) ||
+	    (promiscuous && !shca_require(cmd,
+					  !PRM_GET(nic_vport_context, context, promisc_uc) &&
+						  !PRM_GET(nic_vport_context, context, promisc_all),
+					  "the vport takes no unicast but its own")) ||
 	    (list && !check_address_list(cmd, context)))
 		return false;
+	if (promiscuous)
+		port->all_multicast = PRM_GET(nic_vport_context, context, promisc_mc);
 	if (roce)
 		port->roce_enabled = PRM_GET(nic_vport_context, context, roce_en);
 	if (mtu)
@@ -89,8 +102,35 @@ shca_fw_query_vport_state(struct shca_cmd *cmd)
 {
 	PRM_SET(query_vport_state_out, cmd->out, admin_state, PRM_QUERY_VPORT_STATE_OUT_STATE_UP);
 	PRM_SET(query_vport_state_out, cmd->out, state,
-		cmd->hca->port.up ? PRM_QUERY_VPORT_STATE_OUT_STATE_UP : 0);
+		shca_port_is_up(cmd->hca) ? PRM_QUERY_VPORT_STATE_OUT_STATE_UP : 0);
 	return true;
+}
+
+static void
+report_change(struct softhca *hca, bool was_up)
+{
+	struct prm_eqe eqe = {
+		.type = PRM_EVENT_TYPE_PORT_CHANGE,
+		.sub_type = was_up ? PRM_PORT_CHANGE_SUBTYPE_DOWN : PRM_PORT_CHANGE_SUBTYPE_ACTIVE,
+		.port = 1 << 4,
+	};
+
+	if (shca_port_is_up(hca) != was_up)
+		shca_notify(hca->lanes, &eqe);
+}
+
+void
+shca_set_carrier(struct softhca *hca, bool present)
+{
+	bool was_up;
+
+	if (hca->link->no_carrier != present)
+		return;
+	shca_lock_all(hca);
+	was_up = shca_port_is_up(hca);
+	hca->link->no_carrier = !present;
+	report_change(hca, was_up);
+	shca_unlock_all(hca);
 }
 
 static bool
@@ -98,25 +138,19 @@ access_paos(struct shca_cmd *cmd, const uint8_t *in, uint8_t *out, bool write)
 {
 	uint32_t status = PRM_GET(paos_reg, in, admin_status);
 	struct shca_port *port = &cmd->hca->port;
+	bool was_up = shca_port_is_up(cmd->hca);
 
 	write = write && PRM_GET(paos_reg, in, ase);
 	if (!shca_require(cmd, PRM_GET(paos_reg, in, local_port) == 1, "no such port") ||
 	    !shca_require(cmd, !write || status == PRM_PORT_UP || status == PRM_PORT_DOWN,
 			  "unknown state for the port"))
 		return false;
-	if (write && port->up != (status == PRM_PORT_UP)) {
-		struct prm_eqe eqe = {
-			.type = PRM_EVENT_TYPE_PORT_CHANGE,
-			.sub_type = port->up ? PRM_PORT_CHANGE_SUBTYPE_DOWN
-					     : PRM_PORT_CHANGE_SUBTYPE_ACTIVE,
-			.port = 1 << 4,
-		};
-
-		port->up = !port->up;
-		shca_notify(cmd->hca->lanes, &eqe);
-	}
+	if (write)
+		port->up = status == PRM_PORT_UP;
+	report_change(cmd->hca, was_up);
 	PRM_SET(paos_reg, out, admin_status, port->up ? PRM_PORT_UP : PRM_PORT_DOWN);
-	PRM_SET(paos_reg, out, oper_status, port->up ? PRM_PORT_UP : PRM_PORT_DOWN);
+	PRM_SET(paos_reg, out, oper_status,
+		shca_port_is_up(cmd->hca) ? PRM_PORT_UP : PRM_PORT_DOWN);
 	return true;
 }
 
@@ -128,7 +162,7 @@ access_pmtu(struct shca_cmd *cmd, const uint8_t *in, uint8_t *out, bool write)
 		return false;
 	if (write)
 		cmd->hca->port.mtu = PRM_GET(pmtu_reg, in, admin_mtu);
-	PRM_SET(pmtu_reg, out, max_mtu, SHCA_MAX_PORT_MTU);
+	PRM_SET(pmtu_reg, out, max_mtu, max_mtu(cmd->hca));
 	PRM_SET(pmtu_reg, out, admin_mtu, cmd->hca->port.mtu);
 	PRM_SET(pmtu_reg, out, oper_mtu, cmd->hca->port.mtu);
 	return true;
@@ -186,5 +220,21 @@ shca_fw_set_roce_address(struct shca_cmd *cmd)
 		return false;
 	memcpy(cmd->hca->port.gids[index].address, address, ROCE_GID_SIZE);
 	cmd->hca->port.gids[index].valid = valid;
+	cmd->hca->port.gids[index].tagged = PRM_GET(roce_addr_layout, entry, vlan_valid);
+	cmd->hca->port.gids[index].vlan = PRM_GET(roce_addr_layout, entry, vlan_valid)
+						  ? PRM_GET(roce_addr_layout, entry, vlan_id)
+						  : 0;
 	return true;
+}
+
+bool
+shca_path_from(const struct softhca *hca, uint32_t index, uint8_t priority, struct shca_path *path)
+{
+	const struct shca_gid *gid = &hca->port.gids[index % SHCA_GIDS];
+
+	memcpy(path->src_gid, gid->address, ROCE_GID_SIZE);
+	memcpy(path->src_mac, hca->link->mac, sizeof(path->src_mac));
+	path->tagged = gid->tagged;
+	path->tci = gid->tagged ? priority << ROCE_PRIORITY_SHIFT | gid->vlan : 0;
+	return index < SHCA_GIDS && gid->valid;
 }

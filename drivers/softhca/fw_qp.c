@@ -8,6 +8,7 @@
 
 #include <rte_cycles.h>
 
+#include "congestion.h"
 #include "fw.h"
 #include "qp.h"
 
@@ -19,8 +20,12 @@ check_creation(struct shca_cmd *cmd, const uint8_t *qpc)
 	uint32_t service = PRM_GET(qpc, qpc, st), rq_type = PRM_GET(qpc, qpc, rq_type);
 	uint32_t cs_req = PRM_GET(qpc, qpc, cs_req);
 
-	return shca_require(cmd, service == PRM_QPC_ST_RC || service == PRM_QPC_ST_UD,
+	return shca_require(cmd,
+			    service == PRM_QPC_ST_RC || service == PRM_QPC_ST_UD ||
+				    service == PRM_QPC_ST_QP1,
 			    "unsupported service type") &&
+	       shca_require(cmd, service != PRM_QPC_ST_QP1 || cmd->hca->qp1 == NULL,
+			    "the port has its QP1 already") &&
 	       shca_require(cmd, PRM_GET(qpc, qpc, pm_state) == PRM_QPC_PM_STATE_MIGRATED,
 			    "the path must be in the migrated state") &&
 	       shca_require(cmd,
@@ -100,7 +105,8 @@ shca_fw_create_qp(struct shca_cmd *cmd)
 
 	if (qp == NULL)
 		return false;
-	qp->service = PRM_GET(qpc, qpc, st);
+	qp->is_qp1 = PRM_GET(qpc, qpc, st) == PRM_QPC_ST_QP1;
+	qp->service = qp->is_qp1 ? PRM_QPC_ST_UD : PRM_GET(qpc, qpc, st);
 	qp->scatter_to_cqe = PRM_GET(qpc, qpc, cs_res) != 0;
 	qp->sq_blocks = PRM_GET(qpc, qpc, no_sq) ? 0 : 1u << PRM_GET(qpc, qpc, log_sq_size);
 	qp->has_rq = PRM_GET(qpc, qpc, rq_type) == PRM_NON_ZERO_RQ;
@@ -109,9 +115,9 @@ shca_fw_create_qp(struct shca_cmd *cmd)
 	if (!hold_objects(cmd, qpc, qp) || !resolve_rings(cmd, qpc, qp))
 		return false;
 	qp->rq.pd = qp->pd;
-	qp->lane = &cmd->hca->lanes[qp->uar->obj.id % SHCA_LANES];
-	qp->qpn = qp->obj.id << SHCA_LOG_LANES | qp->lane->index;
-	shca_qp_share(qp, 1);
+	shca_qp_enter_lane(cmd->hca, qp, qp->uar);
+	if (qp->is_qp1)
+		cmd->hca->qp1 = qp;
 	shca_ask_for_pages(cmd->hca);
 	PRM_SET(create_qp_out, cmd->out, qpn, qp->qpn);
 	return true;
@@ -122,9 +128,10 @@ find_qp(struct shca_cmd *cmd, uint32_t qpn)
 {
 	struct shca_qp *qp = shca_find_qp(cmd->hca, qpn);
 
-	if (qp == NULL)
-		shca_refuse(cmd, PRM_CMD_STAT_BAD_RES_ERR, "no such QP");
-	return qp;
+	if (qp != NULL && qp->service != SHCA_ST_RAW)
+		return qp;
+	shca_refuse(cmd, PRM_CMD_STAT_BAD_RES_ERR, "no such QP");
+	return NULL;
 }
 
 bool
@@ -144,7 +151,7 @@ shca_fw_query_qp(struct shca_cmd *cmd)
 	if (qp == NULL)
 		return false;
 	PRM_SET(qpc, qpc, state, qp->state);
-	PRM_SET(qpc, qpc, st, qp->service);
+	PRM_SET(qpc, qpc, st, qp->is_qp1 ? PRM_QPC_ST_QP1 : qp->service);
 	PRM_SET(qpc, qpc, pd, qp->pd->id);
 	PRM_SET(qpc, qpc, cqn_snd, qp->send_cq->obj.id);
 	PRM_SET(qpc, qpc, cqn_rcv, qp->recv_cq->obj.id);
@@ -216,7 +223,7 @@ shca_fw_rst2init_qp(struct shca_cmd *cmd)
 			return false;
 	}
 	set_rights(qp, qpc, RIGHTS_OPTIONS);
-	qp->qkey = PRM_GET(qpc, qpc, q_key);
+	qp->qkey = qp->is_qp1 ? ROCE_QP1_QKEY : PRM_GET(qpc, qpc, q_key);
 	qp->state = PRM_QPC_STATE_INIT;
 	return true;
 }
@@ -229,7 +236,7 @@ connect_path(struct shca_cmd *cmd, const uint8_t *qpc, struct shca_qp *qp)
 	const uint8_t *peer = PRM_AT(ads, path, rgid_rip);
 	uint32_t gid = PRM_GET(ads, path, src_addr_index);
 
-	if (!shca_require(cmd, gid < SHCA_GIDS && hca->port.gids[gid].valid,
+	if (!shca_require(cmd, shca_path_from(hca, gid, PRM_GET(ads, path, eth_prio), &qp->path),
 			  "no GID at the source address index") ||
 	    !shca_require(cmd,
 			  roce_gid_is_ipv4(peer) == roce_gid_is_ipv4(hca->port.gids[gid].address),
@@ -239,7 +246,9 @@ connect_path(struct shca_cmd *cmd, const uint8_t *qpc, struct shca_qp *qp)
 	    !shca_require(cmd, !PRM_GET(ads, path, grh), "a RoCE path has no GRH bit"))
 		return false;
 	qp->remote_qpn = PRM_GET(qpc, qpc, remote_qpn);
-	memcpy(qp->path.src_gid, hca->port.gids[gid].address, ROCE_GID_SIZE);
+	qp->path.udp_sport = PRM_GET(ads, path, udp_sport);
+	qp->path.traffic_class = PRM_GET(ads, path, dscp) << 2;
+	qp->path.hop_limit = PRM_GET(ads, path, hop_limit);
 	memcpy(qp->path.dst_gid, peer, ROCE_GID_SIZE);
 	memcpy(qp->path.dst_mac, PRM_AT(ads, path, rmac_47_32), sizeof(qp->path.dst_mac));
 	qp->path.dst_lane = shca_lane_of_qpn(qp->remote_qpn);
@@ -284,6 +293,8 @@ shca_fw_init2rtr_qp(struct shca_cmd *cmd)
 				   "RoCE is not enabled on the port");
 	if (!shca_require(cmd, mtu >= PRM_QPC_MTU_256_BYTES && mtu <= PRM_QPC_MTU_4K_BYTES,
 			  "unknown MTU") ||
+	    !shca_require(cmd, !qp->is_qp1 || mtu == PRM_QPC_MTU_256_BYTES,
+			  "QP1 has an MTU of 256") ||
 	    !shca_require(cmd,
 			  log_message >= roce_mtu_log(mtu) &&
 				  log_message <= (qp->service == PRM_QPC_ST_RC ? SHCA_LOG_MAX_MSG
@@ -317,6 +328,8 @@ shca_fw_rtr2rts_qp(struct shca_cmd *cmd)
 	req->unacked = req->next_psn = req->sent_psn = req->free_psn = req->asked_psn =
 		PRM_GET(qpc, qpc, next_send_psn);
 	req->ack_request_mask = (1u << PRM_GET(qpc, qpc, log_ack_req_freq)) - 1;
+	req->threshold = SHCA_MAX_WINDOW;
+	shca_window_set(req, cmd->hca->link->first_window ?: SHCA_MAX_WINDOW);
 	req->max_reads = 1u << PRM_GET(qpc, qpc, log_sra_max);
 	req->retries = req->retries_left = PRM_GET(qpc, qpc, retry_count);
 	req->rnr_retries = req->rnr_retries_left = PRM_GET(qpc, qpc, rnr_retry);

@@ -89,14 +89,6 @@ shca_fw_create_rmp(struct shca_cmd *cmd)
 	const uint8_t *rmpc = PRM_AT(create_rmp_in, cmd->in, ctx);
 	const uint8_t *wq = PRM_AT(rmpc, rmpc, wq);
 	uint32_t log_size = PRM_GET(wq, wq, log_wq_sz), log_stride = PRM_GET(wq, wq, log_wq_stride);
-	struct shca_ring_place place = {
-		.umem_valid = PRM_GET(wq, wq, wq_umem_valid),
-		.umem_id = PRM_GET(wq, wq, wq_umem_id),
-		.umem_offset = PRM_GET64(wq, wq, wq_umem_offset),
-		.list_at = PRM_AT(wq, wq, pas) - cmd->in,
-		.log_page_size = PRM_GET(wq, wq, log_wq_pg_sz),
-		.page_offset = PRM_GET(wq, wq, page_offset),
-	};
 	struct shca_srq *srq;
 
 	if (!shca_require(cmd, PRM_GET(rmpc, rmpc, state) == PRM_RMPC_STATE_RDY,
@@ -116,11 +108,7 @@ shca_fw_create_rmp(struct shca_cmd *cmd)
 	srq->limit = PRM_GET(wq, wq, lwm);
 	srq->ring.pd = shca_cmd_hold(cmd, SHCA_PD, PRM_GET(wq, wq, pd));
 	PRM_SET(create_rmp_out, cmd->out, rmpn, srq->obj.id);
-	return srq->ring.pd != NULL &&
-	       shca_ring_resolve(cmd, &srq->ring.pages, &place, 0,
-				 UINT64_C(1) << (log_size + log_stride), false) &&
-	       shca_record_resolve(cmd, &srq->record, PRM_GET(wq, wq, dbr_umem_valid),
-				   PRM_GET(wq, wq, dbr_umem_id), PRM_GET64(wq, wq, dbr_addr));
+	return srq->ring.pd != NULL && shca_wq_resolve(cmd, wq, &srq->ring.pages, &srq->record);
 }
 
 bool

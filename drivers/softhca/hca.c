@@ -11,7 +11,9 @@
 
 #include <rte_cycles.h>
 
-#include "hca.h"
+#include "capture.h"
+#include "frame.h"
+#include "qp.h"
 
 static int
 init_lanes(struct softhca *hca, const struct softhca_options *options)
@@ -27,6 +29,7 @@ init_lanes(struct softhca *hca, const struct softhca_options *options)
 		TAILQ_INIT(&lane->active);
 		TAILQ_INIT(&lane->timed);
 		TAILQ_INIT(&lane->failed);
+		STAILQ_INIT(&lane->mail.letters);
 		lane->faults = faulty ? shca_faults_create(options, i) : NULL;
 		if (faulty && lane->faults == NULL)
 			return -ENOMEM;
@@ -38,7 +41,9 @@ int
 softhca_create(const struct softhca_options *options, const struct softhca_bus *bus,
 	       struct shca_link *link, struct softhca **out, char why[SOFTHCA_WHY_SIZE])
 {
-	int ret = link != NULL ? 0 : shca_shm_open(options, &link, why);
+	int ret = link != NULL
+			  ? 0
+			  : (options->eth ? shca_eth_open : shca_shm_open)(options, &link, why);
 	struct softhca *hca;
 
 	if (ret < 0)
@@ -60,6 +65,11 @@ softhca_create(const struct softhca_options *options, const struct softhca_bus *
 		goto no_memory;
 	}
 	shca_tear_down(hca);
+	ret = options->pcap[0] != '\0' ? shca_capture_open(options->pcap, &link->capture, why) : 0;
+	if (ret < 0) {
+		softhca_destroy(hca);
+		return ret;
+	}
 	*out = hca;
 	return 0;
 
@@ -72,7 +82,11 @@ void
 softhca_destroy(struct softhca *hca)
 {
 	shca_objects_free_all(hca);
+	for (uint32_t i = 0; i < SHCA_LANES; i++)
+		if (hca->lanes[i].mail.count > 0)
+			shca_mail_deliver(&hca->lanes[i]);
 	shca_tables_free(hca);
+	shca_capture_close(hca->link->capture);
 	hca->link->ops->close(hca->link);
 	for (uint32_t i = 0; i < SHCA_LANES; i++)
 		free(hca->lanes[i].faults);
@@ -104,10 +118,11 @@ softhca_reset(struct softhca *hca)
 	shca_unlock_all(hca);
 }
 
-const uint8_t *
-softhca_ip(const struct softhca *hca)
+struct softhca_cabling
+softhca_cabling(const struct softhca *hca)
 {
-	return hca->link->ip;
+	return (struct softhca_cabling){hca->link->ip, hca->link->mtu ?: SHCA_MAX_IP_MTU,
+					hca->link->trains};
 }
 
 int
@@ -143,7 +158,7 @@ shca_unlock_all(struct softhca *hca)
 uint64_t
 shca_stat_sum(const struct softhca *hca, enum shca_stat stat)
 {
-	uint64_t sum = 0;
+	uint64_t sum = __atomic_load_n(&hca->link->stats[stat], __ATOMIC_RELAXED);
 
 	for (uint32_t i = 0; i < SHCA_LANES; i++)
 		sum += hca->lanes[i].stats[stat];
@@ -155,6 +170,10 @@ softhca_counter(struct softhca *hca, unsigned int index, uint64_t *value)
 {
 	static const char *const names[SHCA_STATS] = {
 		[SHCA_RX_MALFORMED] = "rx_drop_malformed",
+		[SHCA_RX_TRUNCATED] = "rx_drop_truncated",
+		[SHCA_RX_BAD_ICRC] = "rx_drop_bad_icrc",
+		[SHCA_RX_NO_RULE] = "rx_drop_no_rule",
+		[SHCA_RX_MISSED] = "rx_drop_missed",
 		[SHCA_RX_MISADDRESSED] = "rx_drop_misaddressed",
 		[SHCA_RX_NO_QP] = "rx_drop_no_qp",
 		[SHCA_RX_BAD_QKEY] = "rx_drop_bad_qkey",

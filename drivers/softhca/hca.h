@@ -9,6 +9,8 @@
 
 #include <pthread.h>
 
+#include <rte_log.h>
+
 #include "link.h"
 #include "prm_cmd.h"
 #include "prm_queue.h"
@@ -31,7 +33,14 @@ enum {
 };
 
 enum shca_kind {
-	SHCA_QP,
+	SHCA_FLOW,
+	SHCA_FLOW_GROUP,
+	SHCA_FLOW_TABLE,
+	SHCA_TIR,
+	SHCA_MEMBER,
+	SHCA_QP, /* raw queues too, which have their numbers from the same range */
+	SHCA_TIS,
+	SHCA_TRANSPORT_DOMAIN,
 	SHCA_SRQ,
 	SHCA_CQ,
 	SHCA_EQ,
@@ -184,14 +193,17 @@ struct shca_srq {
 struct shca_gid {
 	uint8_t address[ROCE_GID_SIZE];
 	bool valid;
+	bool tagged;
+	uint16_t vlan;
 };
 
 struct shca_port {
 	struct shca_gid gids[SHCA_GIDS];
 	uint32_t mtu;
 	uint32_t vport_mtu;
-	bool up;
+	bool up; /* as the driver has set it */
 	bool mac_listed; /* without that, the vport receives nothing */
+	bool all_multicast;
 	bool roce_enabled;
 };
 
@@ -212,6 +224,9 @@ struct softhca {
 	uint64_t ticks_per_ms;
 	struct shca_port port;
 	enum shca_phase phase;
+	struct shca_flow_table *root_table;
+	struct shca_qp *qp1;
+	LIST_HEAD(, shca_member) members;
 	uint8_t issi;
 	bool blueflame;
 	bool host_atomics;
@@ -235,6 +250,31 @@ shca_us_to_ticks(const struct softhca *hca, uint64_t us)
 {
 	return us * hca->ticks_per_ms / 1000;
 }
+
+#define SHCA_UNATTENDED_US 200 /* without its poller, after which anyone runs a lane */
+
+static inline bool
+shca_is_recent(const struct shca_lane *lane, uint64_t time)
+{
+	return time + shca_us_to_ticks(lane->hca, SHCA_UNATTENDED_US) > lane->now;
+}
+
+static inline bool
+shca_port_is_up(const struct softhca *hca)
+{
+	return hca->port.up && !hca->link->no_carrier;
+}
+
+static inline void
+shca_lane_flush(struct shca_lane *lane)
+{
+	if (lane->unsent)
+		lane->hca->link->ops->flush(lane->hca->link, lane);
+}
+
+extern int shca_logtype;
+#define SHCA_LOG(level, format, ...) \
+	rte_log(RTE_LOG_##level, shca_logtype, "softhca: " format "\n", ##__VA_ARGS__)
 
 /* The set of lanes changes only under every lane's lock, and the caller holds one. */
 static inline void
@@ -270,6 +310,13 @@ void shca_tear_down(struct softhca *hca);
 void shca_lock_all(struct softhca *hca);
 void shca_unlock_all(struct softhca *hca);
 uint64_t shca_stat_sum(const struct softhca *hca, enum shca_stat stat);
+
+/* fw_port.c */
+/** For a link, which holds no lock. */
+void shca_set_carrier(struct softhca *hca, bool present);
+/** Fill in a path's source from the GID table. @return false if there is no such GID. */
+bool shca_path_from(const struct softhca *hca, uint32_t gid, uint8_t priority,
+		    struct shca_path *path);
 
 /* notify.c */
 /** @return false if the entry could not be written: the CQ has failed. */

@@ -18,6 +18,7 @@
 #include <rte_common.h>
 
 #include "lock.h"
+#include "roce.h"
 
 #define SHCA_LOG_LANES 3
 #define SHCA_LANES (1u << SHCA_LOG_LANES)
@@ -29,10 +30,14 @@ enum shca_stat {
 	SHCA_TX_BYTES,
 	/* Those above are read by command, as on a card. */
 	SHCA_RX_MALFORMED,
+	SHCA_RX_TRUNCATED,
+	SHCA_RX_BAD_ICRC,
 	SHCA_RX_MISADDRESSED,
 	SHCA_RX_NO_QP,
 	SHCA_RX_BAD_QKEY,
 	SHCA_RX_STALE,
+	SHCA_RX_NO_RULE,
+	SHCA_RX_MISSED,
 	SHCA_PORT_DROPS,
 	SHCA_TX_NO_PEER,
 	SHCA_TX_STALLED,
@@ -45,10 +50,18 @@ enum shca_stat {
 	SHCA_STATS,
 };
 
+/** Other lanes add to this, with no lock of its own lane's. */
+struct shca_mailbox {
+	struct shca_lock lock;
+	uint32_t count;
+	STAILQ_HEAD(, shca_letter) letters;
+};
+
 struct shca_lane {
 	struct shca_lock lock;
 	uint32_t index;
 	uint32_t qps;
+	bool unsent; /* the link holds packets of this lane, until it is flushed */
 	uint64_t now; /* TSC, read once for each turn */
 	uint64_t polled_at; /* when its own poller last came; read without the lock */
 	uint64_t heard_at; /* when a packet last arrived */
@@ -59,7 +72,9 @@ struct shca_lane {
 	TAILQ_HEAD(, shca_qp) active; /* with something to send or flush */
 	TAILQ_HEAD(, shca_qp) timed;
 	TAILQ_HEAD(, shca_qp) failed; /* whose receive doorbell record must be watched */
+	struct shca_mailbox mail;
 	uint64_t stats[SHCA_STATS];
+	uint8_t discard[ROCE_MAX_MTU]; /* where the payload of a dropped packet goes */
 } __rte_cache_aligned;
 
 static inline uint32_t

@@ -7,16 +7,25 @@
 #ifndef SHCA_LINK_H
 #define SHCA_LINK_H
 
+#include <errno.h>
+#include <stdio.h>
+
 #include "lane.h"
 #include "roce.h"
 #include "softhca.h"
 
-/** What the Ethernet and IP headers say. It has no padding, so it can be hashed and compared. */
+/** What the outer headers say. It has no padding, so it can be hashed and compared. */
 struct shca_path {
 	uint8_t src_gid[ROCE_GID_SIZE];
 	uint8_t dst_gid[ROCE_GID_SIZE];
 	uint8_t dst_mac[6];
+	uint8_t src_mac[6];
 	uint16_t dst_lane;
+	uint16_t tagged;
+	uint16_t tci;
+	uint16_t udp_sport;
+	uint8_t traffic_class;
+	uint8_t hop_limit;
 };
 
 /** A packet that has arrived. The headers are a private copy; the payload may not be. */
@@ -40,10 +49,19 @@ struct shca_link_ops {
 	uint8_t *(*reserve)(struct shca_route *route, uint32_t header_size, uint32_t payload_size);
 	/** Send the packet that was reserved last. Not calling this cancels it. */
 	void (*commit)(struct shca_route *route, const struct roce_headers *headers);
+	/** Send a raw frame. @return false if the sender must wait. */
+	bool (*send_frame)(struct shca_link *link, struct shca_lane *lane, const uint8_t *frame,
+			   uint32_t size);
+	/** Called at the end of a lane's turn, if the link has marked it as having unsent packets.
+	 */
+	void (*flush)(struct shca_link *link, struct shca_lane *lane);
 	/** Pass a burst to shca_arrive(). @return The number of packets. */
 	uint32_t (*receive)(struct shca_link *link, struct shca_lane *lane);
-	/** Make the link's descriptor readable when the lane next gets a packet. */
-	void (*arm)(struct shca_link *link, struct shca_lane *lane);
+	/**
+	 * Make the link's descriptor readable when the lane next gets a packet.
+	 * @return The microseconds after which to look all the same.
+	 */
+	uint32_t (*arm)(struct shca_link *link, struct shca_lane *lane);
 	/** Connections and clean-up. Called with no lock, and takes those that it needs. */
 	void (*service)(struct shca_link *link, struct shca_lane lanes[SHCA_LANES]);
 	void (*close)(struct shca_link *link);
@@ -53,8 +71,26 @@ struct shca_link {
 	const struct shca_link_ops *ops;
 	int fd;
 	uint8_t mac[6];
-	uint8_t ip[ROCE_GID_SIZE];
+	struct devarg_prefix ip;
+	uint32_t mtu; /* of IP; 0 if the link has none of its own */
+	uint32_t first_window; /* of a connection, in packets; 0 for the largest */
+	bool trains;
+	bool no_carrier; /* changes under every lane's lock */
+	struct shca_capture *capture; /* the HCA's, or NULL */
+	uint64_t stats[SHCA_STATS]; /* what happens outside any lane */
 };
+
+static inline void
+shca_link_count(struct shca_link *link, enum shca_stat stat, uint64_t count)
+{
+	__atomic_fetch_add(&link->stats[stat], count, __ATOMIC_RELAXED);
+}
+
+/** Write a sentence into @p why, and yield minus @p code. */
+#define shca_explain(why, code, ...) (snprintf(why, SOFTHCA_WHY_SIZE, __VA_ARGS__), -(code))
+
+int shca_eth_open(const struct softhca_options *options, struct shca_link **link,
+		  char why[SOFTHCA_WHY_SIZE]);
 
 int shca_shm_open(const struct softhca_options *options, struct shca_link **link,
 		  char why[SOFTHCA_WHY_SIZE]);

@@ -10,12 +10,20 @@
 
 #include "dma.h"
 #include "qp.h"
+#include "steering.h"
 
 static const struct {
 	size_t size;
 	uint8_t log_max;
 	uint8_t first; /* lower numbers are reserved */
 } kinds[SHCA_KINDS] = {
+	[SHCA_FLOW] = {sizeof(struct shca_flow), 12, 1},
+	[SHCA_FLOW_GROUP] = {sizeof(struct shca_flow_group), 10, 1},
+	[SHCA_FLOW_TABLE] = {sizeof(struct shca_flow_table), 8, 1},
+	[SHCA_TIR] = {sizeof(struct shca_interface), 8, 1},
+	[SHCA_MEMBER] = {sizeof(struct shca_member), 12, 1},
+	[SHCA_TIS] = {sizeof(struct shca_interface), 8, 1},
+	[SHCA_TRANSPORT_DOMAIN] = {sizeof(struct shca_object), 8, 1},
 	[SHCA_QP] = {sizeof(struct shca_qp), 17, 1},
 	[SHCA_SRQ] = {sizeof(struct shca_srq), 16, 1},
 	[SHCA_CQ] = {sizeof(struct shca_cq), 16, 1},
@@ -119,6 +127,8 @@ release_qp(struct shca_qp *qp)
 	if (qp->lane != NULL) {
 		shca_qp_reset(qp);
 		shca_qp_share(qp, -1);
+		if (qp->is_qp1)
+			qp->lane->hca->qp1 = NULL;
 	}
 	shca_pages_release(&qp->sq_ring);
 	shca_pages_release(&qp->rq.pages);
@@ -128,11 +138,38 @@ release_qp(struct shca_qp *qp)
 	let_go(qp->send_cq);
 	let_go(qp->recv_cq);
 	let_go(qp->srq);
+	let_go(qp->tis);
 	free(qp->sends);
 }
 
 static void
-release(enum shca_kind kind, struct shca_object *obj)
+release_steering(struct softhca *hca, enum shca_kind kind, struct shca_object *obj)
+{
+	struct shca_interface *interface = (struct shca_interface *)obj;
+	struct shca_member *member = (struct shca_member *)obj;
+	struct shca_flow *flow = (struct shca_flow *)obj;
+
+	if (kind == SHCA_FLOW) {
+		if (flow->group != NULL)
+			LIST_REMOVE(flow, link);
+		let_go(flow->group);
+		let_go(flow->tir);
+		let_go(flow->next_table);
+	} else if (kind == SHCA_FLOW_GROUP) {
+		let_go(((struct shca_flow_group *)obj)->table);
+	} else if (kind == SHCA_FLOW_TABLE && hca->root_table == (struct shca_flow_table *)obj) {
+		hca->root_table = NULL;
+	} else if (kind == SHCA_TIR || kind == SHCA_TIS) {
+		let_go(interface->rq);
+		let_go(interface->domain);
+	} else if (kind == SHCA_MEMBER) {
+		LIST_REMOVE(member, link);
+		let_go(member->qp);
+	}
+}
+
+static void
+release(struct softhca *hca, enum shca_kind kind, struct shca_object *obj)
 {
 	union {
 		struct shca_object *obj;
@@ -181,6 +218,7 @@ release(enum shca_kind kind, struct shca_object *obj)
 		free(as.block->bytes);
 		break;
 	default:
+		release_steering(hca, kind, obj);
 		break;
 	}
 }
@@ -188,7 +226,7 @@ release(enum shca_kind kind, struct shca_object *obj)
 void
 shca_object_free(struct softhca *hca, enum shca_kind kind, struct shca_object *obj)
 {
-	release(kind, obj);
+	release(hca, kind, obj);
 	hca->tables[kind].slots[obj->id] = NULL;
 	hca->tables[kind].count--;
 	free(obj);

@@ -4,6 +4,8 @@
 
 /* The keys of a software HCA's name. */
 
+#include <errno.h>
+#include <stdio.h>
 #include <string.h>
 
 #include <rte_common.h>
@@ -15,16 +17,29 @@
 #define FRACTION "a fraction from 0 to 1, such as 0.01"
 
 static bool
-parse_link(const struct devarg *arg __rte_unused, const char *text, void *out __rte_unused)
+parse_link(const struct devarg *arg __rte_unused, const char *text, void *out)
 {
-	return strcmp(text, "shm") == 0;
+	*(bool *)out = strcmp(text, "eth") == 0;
+	return *(bool *)out || strcmp(text, "shm") == 0;
+}
+
+static bool
+parse_mtu(const struct devarg *arg, const char *text, void *out)
+{
+	return devarg_u32(arg, text, out) && *(uint32_t *)out >= 576;
 }
 
 static const struct devarg keys[] = {
-	{"link", parse_link, 0, 0, false, "shm"},
+	{"link", parse_link, AT(eth), 0, false, "shm or eth"},
 	{"fabric", devarg_word, AT(fabric), SOFTHCA_FABRIC_MAX, false,
 	 "up to 32 letters, digits, '.', '_' or '-'"},
-	{"ip", devarg_own_ip, AT(ip), 0, false, DEVARG_OWN_IP_ALLOWED},
+	{"port", devarg_text, AT(port), 63, false, "a DPDK port's name or number"},
+	{"iface", devarg_text, AT(iface), 15, false, "a Linux interface's name"},
+	{"shared", devarg_bool, AT(shared), 0, false, "0 or 1"},
+	{"mac", devarg_mac, AT(mac), 0, false, "an address such as 02:00:00:00:00:01"},
+	{"mtu", parse_mtu, AT(mtu), UINT16_MAX, false, "the network's IP MTU, from 576"},
+	NET_OPTIONS_KEYS(AT(net)),
+	{"pcap", devarg_text, AT(pcap), 255, false, "a file's name, of up to 255 bytes"},
 	{"loss", devarg_fraction, AT(loss), 0, false, FRACTION},
 	{"dup", devarg_fraction, AT(dup), 0, false, FRACTION},
 	{"reorder", devarg_fraction, AT(reorder), 0, false, FRACTION},
@@ -36,9 +51,40 @@ static const struct devarg keys[] = {
 	{0},
 };
 
+/** @return What is wrong with the keys together, or NULL. */
+static const char *
+conflict_in(const struct softhca_options *o)
+{
+	static const uint8_t no_mac[sizeof(o->mac)];
+	bool port = o->port[0] != '\0', iface = o->iface[0] != '\0';
+
+	if (!o->eth && (port || iface || o->shared || o->mtu != 0 ||
+			memcmp(o->mac, no_mac, sizeof(no_mac)) != 0))
+		return "port, iface, shared, mac and mtu are keys of the eth link: add link=eth";
+	if (o->eth && o->fabric[0] != '\0')
+		return "fabric is a key of the shm link: leave it out";
+	if (iface && (port || o->shared))
+		return "iface goes with neither port nor shared: give one";
+	if (o->eth && !port && !iface && !o->shared)
+		return "link=eth needs iface=NAME, port=NAME or shared=1";
+	return NULL;
+}
+
 int
 softhca_options_parse(const char *text, struct softhca_options *options, char why[SOFTHCA_WHY_SIZE])
 {
-	*options = (struct softhca_options){.fabric = "default", .seed = 1, .blueflame = true};
-	return devargs_parse(text, keys, options, why, SOFTHCA_WHY_SIZE);
+	const char *conflict;
+
+	*options =
+		(struct softhca_options){.seed = 1, .blueflame = true, .net = NET_OPTIONS_DEFAULT};
+	if (devargs_parse(text, keys, options, why, SOFTHCA_WHY_SIZE) < 0)
+		return -EINVAL;
+	conflict = conflict_in(options);
+	if (conflict != NULL) {
+		snprintf(why, SOFTHCA_WHY_SIZE, "%s", conflict);
+		return -EINVAL;
+	}
+	if (options->fabric[0] == '\0')
+		snprintf(options->fabric, sizeof(options->fabric), "default");
+	return 0;
 }

@@ -65,7 +65,7 @@ shca_packet_end(struct shca_qp *qp, struct shca_route *route, struct shca_turn *
 {
 	struct shca_lane *lane = qp->lane;
 
-	if (likely(lane->hca->port.up))
+	if (likely(shca_port_is_up(lane->hca)))
 		lane->hca->link->ops->commit(route, headers);
 	else
 		lane->stats[SHCA_PORT_DROPS]++;

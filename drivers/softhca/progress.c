@@ -6,11 +6,11 @@
 
 #include <rte_cycles.h>
 
+#include "capture.h"
 #include "qp.h"
 
 #define TURNS_PER_PASS 32 /* QPs that may send before the lane receives again */
 #define TIMER_REST_US 1 /* for each timed QP, between two looks at them all */
-#define UNATTENDED_US 200 /* without its poller, after which anyone runs a lane */
 #define IDLE_POLLS_TO_HELP 64
 #define IDLE_POLLS_TO_YIELD 1024
 #define SERVICE_LINGER_US 50 /* of idling before the service thread sleeps */
@@ -88,6 +88,8 @@ run_locked(struct shca_lane *lane, uint64_t now)
 
 	lane->now = now;
 	work = link->ops->receive(link, lane);
+	if (unlikely(__atomic_load_n(&lane->mail.count, __ATOMIC_RELAXED) > 0))
+		work += shca_mail_deliver(lane);
 	if (work > 0)
 		lane->heard_at = now;
 	if (unlikely(lane->faults != NULL))
@@ -98,6 +100,7 @@ run_locked(struct shca_lane *lane, uint64_t now)
 		watch_next_failed(lane);
 	if (!TAILQ_EMPTY(&lane->active))
 		work += run_active(lane);
+	shca_lane_flush(lane);
 	return work;
 }
 
@@ -123,7 +126,7 @@ run_lanes(struct softhca *hca, uint32_t lanes, bool attend)
 static uint32_t
 unattended_lanes(const struct softhca *hca)
 {
-	uint64_t since = rte_rdtsc() - shca_us_to_ticks(hca, UNATTENDED_US);
+	uint64_t since = rte_rdtsc() - shca_us_to_ticks(hca, SHCA_UNATTENDED_US);
 	uint32_t lanes = 0;
 
 	for (uint32_t i = 0; i < SHCA_LANES; i++)
@@ -179,9 +182,11 @@ prepare_to_sleep(struct shca_lane *lane)
 {
 	struct softhca *hca = lane->hca;
 	uint64_t wait_us = SERVICE_TICK_US;
+	uint32_t link_wait_us;
 
 	shca_lock(&lane->lock);
-	hca->link->ops->arm(hca->link, lane);
+	lane->now = rte_rdtsc();
+	link_wait_us = hca->link->ops->arm(hca->link, lane);
 	if (run_locked(lane, rte_rdtsc()) > 0)
 		wait_us = 0;
 	else if (!TAILQ_EMPTY(&lane->active))
@@ -190,7 +195,7 @@ prepare_to_sleep(struct shca_lane *lane)
 		wait_us = (lane->next_timer - RTE_MIN(lane->next_timer, lane->now)) * 1000 /
 			  hca->ticks_per_ms;
 	shca_unlock(&lane->lock);
-	return (uint32_t)wait_us;
+	return RTE_MIN((uint32_t)wait_us, link_wait_us);
 }
 
 uint32_t
@@ -200,6 +205,7 @@ softhca_service(struct softhca *hca)
 	uint32_t wait_us = SERVICE_TICK_US, lanes;
 
 	hca->link->ops->service(hca->link, hca->lanes);
+	shca_capture_flush(hca->link->capture);
 	do {
 		lanes = unattended_lanes(hca);
 		if (run_lanes(hca, lanes, false) > 0)

@@ -22,6 +22,14 @@ shca_qp_share(struct shca_qp *qp, int change)
 }
 
 void
+shca_qp_enter_lane(struct softhca *hca, struct shca_qp *qp, const struct shca_uar *uar)
+{
+	qp->lane = &hca->lanes[uar->obj.id % SHCA_LANES];
+	qp->qpn = qp->obj.id << SHCA_LOG_LANES | qp->lane->index;
+	shca_qp_share(qp, 1);
+}
+
+void
 shca_qp_reset(struct shca_qp *qp)
 {
 	struct shca_lane *lane = qp->lane;
@@ -87,7 +95,7 @@ shca_send_complete(struct shca_qp *qp, uint8_t syndrome)
 		return;
 	shca_count(qp, SHCA_REQUESTER_ERRORS);
 	/* A datagram QP loses only its send queue, and goes on receiving. */
-	if (qp->service == PRM_QPC_ST_RC)
+	if (qp->service != PRM_QPC_ST_UD)
 		shca_qp_fail(qp);
 	else if (qp->state == PRM_QPC_STATE_RTS)
 		qp->state = PRM_QPC_STATE_SQER;

@@ -9,6 +9,8 @@
 
 #include "hca.h"
 
+#define SHCA_ST_RAW 0xff /* beside the service types of a QP context */
+
 /** A send WQE that has been read, at the index of its first block. */
 struct shca_send {
 	uint32_t psn;
@@ -33,6 +35,14 @@ struct shca_requester {
 	uint32_t free_psn;
 	uint32_t asked_psn; /* just past the newest packet that asked for an answer */
 	uint32_t ack_request_mask;
+	/* See congestion.h. */
+	uint32_t window;
+	uint32_t threshold;
+	uint32_t credit;
+	uint32_t ask_mask;
+	uint32_t timed_psn;
+	uint64_t timed_at; /* 0 while no round trip is being timed */
+	uint64_t round_trip;
 	uint8_t reads; /* and atomics, from done to next */
 	uint8_t max_reads;
 	uint8_t retries;
@@ -93,6 +103,8 @@ struct shca_qp {
 	uint8_t service;
 	uint8_t scatter_to_cqe;
 	bool has_rq;
+	bool is_qp1; /* a UD QP that the wire knows by number 1 */
+	struct shca_object *tis;
 	struct shca_lane *lane;
 	struct shca_object *pd;
 	struct shca_uar *uar;
@@ -170,6 +182,12 @@ shca_send_at(const struct shca_qp *qp, uint16_t index)
 	return &qp->sends[index & (qp->sq_blocks - 1)];
 }
 
+static inline bool
+shca_qp_receives(const struct shca_qp *qp)
+{
+	return qp->state >= PRM_QPC_STATE_RTR && qp->state != PRM_QPC_STATE_ERR;
+}
+
 static inline void
 shca_count(struct shca_qp *qp, enum shca_counter counter)
 {
@@ -198,6 +216,8 @@ shca_qp_set_deadline(struct shca_qp *qp, uint64_t deadline)
 }
 
 /* qp.c */
+/** Give a new QP the lane of a UAR, and so its number. */
+void shca_qp_enter_lane(struct softhca *hca, struct shca_qp *qp, const struct shca_uar *uar);
 void shca_qp_share(struct shca_qp *qp, int change);
 void shca_qp_reset(struct shca_qp *qp);
 /** Enter the error state. The flush follows in the QP's next turn. */
@@ -225,7 +245,17 @@ void shca_responder_refuse(struct shca_qp *qp, uint8_t nak, uint8_t event);
 /* response.c */
 void shca_responder_send(struct shca_qp *qp, struct shca_turn *turn);
 
-/* datagram.c */
+/* mail.c */
+void shca_mail(struct shca_lane *from, const struct shca_qp *qp, const struct shca_packet *packet);
+uint32_t shca_mail_deliver(struct shca_lane *lane);
+
+/* raw.c */
+/** @return A syndrome. If the frame must wait, the turn says so. */
+uint8_t shca_raw_send(struct shca_qp *qp, const struct shca_send *send, const uint8_t *wqe,
+		      struct shca_turn *turn);
+void shca_raw_receive(struct shca_qp *qp, const uint8_t *frame, uint32_t size);
+
+/* datagram.c: it sends for raw queues too. */
 void shca_datagram_send(struct shca_qp *qp, struct shca_turn *turn);
 void shca_datagram_receive(struct shca_qp *qp, const struct shca_packet *packet);
 

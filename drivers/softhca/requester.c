@@ -4,11 +4,9 @@
 
 /* The RC requester's sending half: from WQEs to packets. retransmit.c has the other half. */
 
+#include "congestion.h"
 #include "packet.h"
 #include "wqe.h"
-
-/* PSNs that may await their acknowledgement. */
-#define WINDOW 512
 
 static inline uint8_t
 request_opcode(uint8_t wqe_opcode, bool first, bool last)
@@ -73,7 +71,7 @@ send_packet(struct shca_qp *qp, struct shca_send *send, struct shca_turn *turn)
 	struct roce_headers headers = {
 		.bth = shca_bth(opcode, qp->remote_qpn, req->next_psn, size)};
 	struct shca_wqe_buffer buffer;
-	bool ask = last || (req->next_psn & req->ack_request_mask & (WINDOW / 4 - 1)) == 0;
+	bool ask = last || (req->next_psn & req->ask_mask) == 0;
 	const uint8_t *wqe;
 
 	if (payload == NULL)
@@ -101,6 +99,7 @@ send_packet(struct shca_qp *qp, struct shca_send *send, struct shca_turn *turn)
 	/* Time runs only while an answer is due: the rest of a message may wait for the link. */
 	if (ask) {
 		req->asked_psn = req->next_psn;
+		shca_round_trip_start(req, qp->lane->now);
 		if (qp->deadline == 0)
 			shca_requester_start_timer(qp);
 	}
@@ -111,7 +110,7 @@ send_packet(struct shca_qp *qp, struct shca_send *send, struct shca_turn *turn)
 static inline bool
 may_send(const struct shca_requester *req, const struct shca_send *send)
 {
-	if (roce_psn_diff(req->next_psn, req->unacked) >= WINDOW)
+	if (roce_psn_diff(req->next_psn, req->unacked) >= (int32_t)req->window)
 		return false;
 	if (req->reads == 0)
 		return true;

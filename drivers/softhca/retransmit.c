@@ -7,12 +7,14 @@
  * go-back-N (InfiniBand Architecture Specification, volume 1, section 9.7).
  */
 
+#include "congestion.h"
 #include "packet.h"
 #include "wqe.h"
 
 /*
  * Like a ConnectX with adaptive retransmission, a connection that has seen loss tries again
- * early, at doubling intervals. Only the configured timeout uses up a retry.
+ * early, after two round trips and then at doubling intervals. Only the configured timeout uses up
+ * a retry.
  */
 #define FIRST_EARLY_RETRY_US 250
 
@@ -36,7 +38,8 @@ shca_requester_start_timer(struct shca_qp *qp)
 		return;
 	req->expiry = qp->lane->now + req->timeout;
 	if (unlikely(req->lossy))
-		req->early = shca_us_to_ticks(qp->lane->hca, FIRST_EARLY_RETRY_US);
+		req->early = RTE_MAX(2 * req->round_trip,
+				     shca_us_to_ticks(qp->lane->hca, FIRST_EARLY_RETRY_US));
 	set_next_deadline(qp);
 }
 
@@ -47,6 +50,7 @@ go_back(struct shca_qp *qp)
 	qp->req.next_psn = qp->req.unacked;
 	qp->req.reads = 0;
 	qp->req.rewound = true;
+	qp->req.timed_at = 0;
 	shca_qp_activate(qp);
 }
 
@@ -62,6 +66,7 @@ retry(struct shca_qp *qp, enum shca_counter reason)
 	/* While other packets keep arriving, a timeout may only mean that the peer is busy. */
 	if (reason != SHCA_ACK_TIMEOUTS || qp->lane->now - qp->lane->heard_at > qp->req.timeout / 2)
 		qp->req.lossy = true;
+	shca_window_shrink(&qp->req);
 	go_back(qp);
 	shca_requester_start_timer(qp);
 }
@@ -87,7 +92,11 @@ shca_requester_timer(struct shca_qp *qp)
 		retry(qp, SHCA_ACK_TIMEOUTS);
 	} else {
 		shca_count(qp, SHCA_EARLY_RETRANSMITS);
+		/* An answer to a packet that went twice times nothing, so the estimate may be too
+		 * low. */
+		req->round_trip = RTE_MAX(req->round_trip, req->early);
 		req->early *= 2;
+		shca_window_shrink(req);
 		go_back(qp);
 		set_next_deadline(qp);
 	}
@@ -103,6 +112,8 @@ advance(struct shca_qp *qp, const struct shca_send *send, uint32_t count)
 	/* After going back, answers to the first transmission can overtake the second. */
 	if (unlikely(roce_psn_diff(req->next_psn, req->unacked) < 0))
 		req->next_psn = req->unacked;
+	shca_window_grow(req, count);
+	shca_round_trip_end(req, qp->lane->now);
 	req->retries_left = req->retries;
 	req->rnr_retries_left = req->rnr_retries;
 	req->rewound = false;

@@ -17,11 +17,13 @@
 #ifndef SHCA_SHM_H
 #define SHCA_SHM_H
 
+#include <sys/socket.h>
 #include <sys/un.h>
 
-#include "link.h"
+#include "frame.h"
 
 #define SHM_MAGIC UINT32_C(0x72646d01) /* the last byte is the version of these layouts */
+#define SHM_FRAME_MAGIC UINT32_C(0x72646601)
 #define SHM_SLOTS 1024u
 #define SHM_BULK_SIZE (512u * 1024)
 #define SHM_SLOT_BYTES 56u
@@ -50,6 +52,12 @@ struct shm_hello {
 	struct shca_path path;
 };
 
+/** Or the only message, as long as its frame needs. */
+struct shm_frame {
+	uint32_t magic;
+	uint8_t bytes[SHCA_MAX_FRAME];
+};
+
 /** One end of a ring, with its connection. */
 struct shm_end {
 	bool is_reader;
@@ -74,7 +82,7 @@ struct shca_route {
 	uint64_t full_since; /* 0 unless the reader has stood still since the ring was last full */
 	uint64_t connect_at; /* no attempt before this time */
 	/* The packet that is reserved. */
-	bool dropping;
+	bool dropping; /* or, for a group, sending it as a frame */
 	uint16_t header_size;
 	uint16_t payload_size;
 	uint32_t bulk_after;
@@ -83,7 +91,6 @@ struct shca_route {
 struct shm_lane {
 	struct shm_ends readers;
 	struct shm_ends routes[SHM_ROUTE_BUCKETS];
-	uint8_t discard[ROCE_MAX_MTU]; /* where the payload of a dropped packet goes */
 } __rte_cache_aligned;
 
 struct shm_link {
@@ -96,6 +103,12 @@ struct shm_link {
 	struct shm_ends greeting; /* connections whose hello has not come */
 	struct shm_lane lanes[SHCA_LANES];
 };
+
+static inline bool
+shm_is_for_group(const struct shca_route *route)
+{
+	return (route->end.path.dst_mac[0] & 1) != 0;
+}
 
 static inline bool
 shm_fits_in_slot(uint32_t header_size, uint32_t payload_size)
@@ -121,7 +134,7 @@ shm_bulk_place(uint32_t *position, uint32_t size)
 uint8_t *shm_reserve(struct shca_route *route, uint32_t header_size, uint32_t payload_size);
 void shm_commit(struct shca_route *route, const struct roce_headers *headers);
 uint32_t shm_receive(struct shca_link *link, struct shca_lane *lane);
-void shm_arm(struct shca_link *link, struct shca_lane *lane);
+uint32_t shm_arm(struct shca_link *link, struct shca_lane *lane);
 bool shm_has_packet(const struct shm_end *reader);
 
 /* shm_socket.c: each returns a descriptor or 0, or a negative errno. */
@@ -131,9 +144,20 @@ int shm_bind(const char *fabric, const char *kind, const uint8_t *bytes, size_t 
 /** Connect a writer to the member that its path names, and pass it a new ring. */
 int shm_connect(const char *fabric, struct shm_end *writer);
 int shm_accept(int listener);
-/** Read a connection's hello, and map its ring. -EAGAIN if it has not come. */
-int shm_greet(struct shm_end *reader);
+/**
+ * Read a connection's hello, and map its ring. -EAGAIN if it has not come.
+ * @return Instead, the size of a frame that has come in @p frame.
+ */
+int shm_greet(struct shm_end *reader, struct shm_frame *frame);
+int shm_pass_frame(const char *fabric, const uint8_t mac[6], const uint8_t *frame, uint32_t size);
 void shm_disconnect(struct shm_end *end);
+
+/* shm_frame.c */
+bool shm_send_frame(struct shca_link *link, struct shca_lane *lane, const uint8_t *frame,
+		    uint32_t size);
+void shm_send_to_group(const struct shca_route *route, const struct roce_headers *headers);
+void shm_take_frame(struct shm_link *shm, struct shca_lane *lane, const uint8_t *frame,
+		    uint32_t size);
 
 /* shm_link.c */
 /** Try to connect a route that has no ring, unless that was tried a moment ago. */

@@ -53,7 +53,7 @@ shm_route_connect(struct shca_route *route)
 	struct shca_lane *lane = route->end.lane;
 	int ret;
 
-	if (lane->now < route->connect_at)
+	if (lane->now < route->connect_at || shm_is_for_group(route))
 		return;
 	route->connect_at = lane->now + shca_us_to_ticks(lane->hca, RECONNECT_US);
 	route->slots_read = route->bulk_read = route->naps_ended = 0;
@@ -66,9 +66,22 @@ shm_route_connect(struct shca_route *route)
 		lane->stats[SHCA_LINK_REFUSED]++;
 }
 
-static struct shca_route *
-shm_route_get(struct shca_link *link, struct shca_lane *lane, const struct shca_path *path)
+/* All flows between two addresses share a ring, which leaves out what tells them apart. */
+static struct shca_path
+ring_path(const struct shca_path *path)
 {
+	struct shca_path shared = *path;
+
+	shared.udp_sport = ROCE_UDP_SPORT_MIN;
+	shared.traffic_class = 0;
+	shared.hop_limit = ROCE_HOP_LIMIT;
+	return shared;
+}
+
+static struct shca_route *
+shm_route_get(struct shca_link *link, struct shca_lane *lane, const struct shca_path *flow)
+{
+	const struct shca_path shared = ring_path(flow), *path = &shared;
 	struct shm_link *shm = (struct shm_link *)link;
 	struct shm_ends *bucket =
 		&shm->lanes[lane->index]
@@ -110,12 +123,16 @@ count_refusal(struct shca_lane *lane)
 static void
 greet(struct shm_link *shm, struct shm_end *reader, struct shca_lane *lanes)
 {
-	int ret = shm_greet(reader);
+	struct shm_frame frame;
+	int ret = shm_greet(reader, &frame);
 
 	if (ret == -EAGAIN)
 		return;
-	if (ret < 0) {
+	if (ret > 0)
+		shm_take_frame(shm, lanes, frame.bytes, ret);
+	if (ret < 0)
 		count_refusal(lanes);
+	if (ret != 0) {
 		unwatch(shm, reader->socket);
 		free_end(reader);
 		return;
@@ -127,7 +144,8 @@ greet(struct shm_link *shm, struct shm_end *reader, struct shca_lane *lanes)
 	shca_unlock(&reader->lane->lock);
 }
 
-static void
+/** @return false if nobody was waiting. */
+static bool
 accept_member(struct shm_link *shm, struct shca_lane *lanes)
 {
 	int fd = shm_accept(shm->listener);
@@ -141,19 +159,20 @@ accept_member(struct shm_link *shm, struct shca_lane *lanes)
 		shm->listener_paused = fd == -EMFILE || fd == -ENFILE;
 		if (shm->listener_paused)
 			unwatch(shm, shm->listener);
-		return;
+		return false;
 	}
 	reader = shca_zalloc(sizeof(*reader));
 	if (reader == NULL || watch(shm, fd, reader) < 0) {
 		count_refusal(lanes);
 		free(reader);
 		close(fd);
-		return;
+		return false;
 	}
 	reader->is_reader = true;
 	reader->socket = fd;
 	LIST_INSERT_HEAD(&shm->greeting, reader, link);
 	greet(shm, reader, lanes);
+	return true;
 }
 
 /* After its hello, a connection carries only wake-ups, and then its end. */
@@ -228,7 +247,8 @@ shm_service(struct shca_link *link, struct shca_lane lanes[SHCA_LANES])
 		struct shm_end *end = events[i].data.ptr;
 
 		if (end == NULL)
-			accept_member(shm, lanes);
+			for (int k = 0; k < EVENTS_PER_SERVICE && accept_member(shm, lanes); k++)
+				continue;
 		else if (end->lane == NULL)
 			greet(shm, end, lanes);
 		else
@@ -258,6 +278,7 @@ static const struct shca_link_ops shm_ops = {
 	.route_put = shm_route_put,
 	.reserve = shm_reserve,
 	.commit = shm_commit,
+	.send_frame = shm_send_frame,
 	.receive = shm_receive,
 	.arm = shm_arm,
 	.service = shm_service,
@@ -282,14 +303,17 @@ static int
 join(struct shm_link *shm, const struct softhca_options *options)
 {
 	static const uint8_t link_local[ROCE_GID_SIZE] = {[10] = 0xff, 0xff, 169, 254};
-	bool automatic = roce_gid_is_unset(options->ip);
+	bool automatic = roce_gid_is_unset(options->net.ip.address);
 	struct shca_link *link = &shm->link;
 
 	link->fd = epoll_create1(EPOLL_CLOEXEC);
 	if (link->fd < 0)
 		return -errno;
-	memcpy(link->ip, automatic ? link_local : options->ip, ROCE_GID_SIZE);
-	shm->ip_claim = claim(shm->fabric, "ip", link->ip, ROCE_GID_SIZE, automatic ? 2 : 0);
+	link->ip = options->net.ip;
+	if (automatic)
+		memcpy(link->ip.address, link_local, ROCE_GID_SIZE);
+	shm->ip_claim =
+		claim(shm->fabric, "ip", link->ip.address, ROCE_GID_SIZE, automatic ? 2 : 0);
 	if (shm->ip_claim < 0)
 		return shm->ip_claim;
 	link->mac[0] = 0x02; /* locally administered */

@@ -6,6 +6,7 @@
 
 #include <sys/socket.h>
 
+#include "capture.h"
 #include "hca.h"
 #include "shm.h"
 
@@ -25,7 +26,7 @@ drop(struct shca_route *route, enum shca_stat reason)
 {
 	route->dropping = true;
 	route->end.lane->stats[reason]++;
-	return route->shm->lanes[route->end.lane->index].discard;
+	return route->end.lane->discard;
 }
 
 static bool
@@ -59,20 +60,41 @@ shm_reserve(struct shca_route *route, uint32_t header_size, uint32_t payload_siz
 	struct shm_end *end = &route->end;
 	uint8_t *payload;
 
+	route->header_size = header_size;
+	route->payload_size = payload_size;
 	if (unlikely(end->ring == NULL)) {
+		route->dropping = shm_is_for_group(route);
+		if (route->dropping)
+			return end->lane->discard;
 		shm_route_connect(route);
 		if (end->ring == NULL)
 			return drop(route, SHCA_TX_NO_PEER);
 	}
 	route->dropping = false;
-	route->header_size = header_size;
-	route->payload_size = payload_size;
 	route->bulk_after = end->bulk;
 	if (shm_fits_in_slot(header_size, payload_size))
 		payload = end->ring->slots[end->slots % SHM_SLOTS].bytes + header_size;
 	else
 		payload = end->ring->bulk + shm_bulk_place(&route->bulk_after, payload_size);
 	return likely(has_room(route)) || find_room(route) ? payload : wait_or_drop(route);
+}
+
+static __rte_noinline void
+capture_sent(const struct shca_route *route, const struct roce_headers *headers)
+{
+	const struct shm_end *end = &route->end;
+	struct shca_packet packet = {*headers, route->header_size, route->payload_size, NULL,
+				     &end->path};
+	uint32_t position = end->bulk;
+
+	if (shm_fits_in_slot(packet.header_size, packet.payload_size))
+		packet.payload =
+			end->ring->slots[end->slots % SHM_SLOTS].bytes + packet.header_size;
+	else
+		packet.payload = end->ring->bulk + shm_bulk_place(&position, packet.payload_size);
+	/* One for ourselves is captured as it arrives. */
+	if (memcmp(end->path.dst_mac, end->path.src_mac, sizeof(end->path.dst_mac)) != 0)
+		shca_capture_packet(route->shm->link.capture, &packet);
 }
 
 void
@@ -82,8 +104,13 @@ shm_commit(struct shca_route *route, const struct roce_headers *headers)
 	struct shm_slot *slot;
 	uint32_t naps;
 
-	if (unlikely(route->dropping))
+	if (unlikely(route->dropping)) {
+		if (shm_is_for_group(route))
+			shm_send_to_group(route, headers);
 		return;
+	}
+	if (unlikely(route->shm->link.capture != NULL))
+		capture_sent(route, headers);
 	slot = &end->ring->slots[end->slots % SHM_SLOTS];
 	slot->header_size = route->header_size;
 	slot->payload_size = route->payload_size;
@@ -128,6 +155,8 @@ read_packet(struct shm_end *reader)
 	else
 		packet.payload =
 			reader->ring->bulk + shm_bulk_place(&reader->bulk, packet.payload_size);
+	if (unlikely(reader->lane->hca->link->capture != NULL))
+		shca_capture_packet(reader->lane->hca->link->capture, &packet);
 	shca_arrive(reader->lane, &packet);
 }
 
@@ -156,11 +185,12 @@ shm_receive(struct shca_link *link, struct shca_lane *lane)
 	return count;
 }
 
-void
+uint32_t
 shm_arm(struct shca_link *link, struct shca_lane *lane)
 {
 	struct shm_end *reader;
 
 	LIST_FOREACH(reader, &((struct shm_link *)link)->lanes[lane->index].readers, link)
 		__atomic_fetch_add(&reader->ring->naps, 1, __ATOMIC_SEQ_CST);
+	return UINT32_MAX;
 }

@@ -113,24 +113,43 @@ pass_new_ring(struct shm_end *writer)
 	return close_and_return(memfd, map_ring(writer, memfd) ?: send_hello(writer, memfd));
 }
 
+static int
+connect_to(const char *fabric, const uint8_t mac[6])
+{
+	struct sockaddr_un address;
+	socklen_t size = shm_address(fabric, "mac", mac, 6, &address);
+	int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCKET_FLAGS, 0), ret;
+
+	if (fd < 0)
+		return -errno;
+	ret = connect(fd, (struct sockaddr *)&address, size) < 0 ? -errno : check_user(fd);
+	return ret == 0 ? fd : close_and_return(fd, ret);
+}
+
 int
 shm_connect(const char *fabric, struct shm_end *writer)
 {
-	struct sockaddr_un address;
-	socklen_t size = shm_address(fabric, "mac", writer->path.dst_mac,
-				     sizeof(writer->path.dst_mac), &address);
-	int ret;
+	int ret = connect_to(fabric, writer->path.dst_mac);
 
-	writer->socket = socket(AF_UNIX, SOCK_SEQPACKET | SOCKET_FLAGS, 0);
-	if (writer->socket < 0)
-		return -errno;
-	if (connect(writer->socket, (struct sockaddr *)&address, size) < 0)
-		ret = -errno;
-	else
-		ret = check_user(writer->socket) ?: pass_new_ring(writer);
+	if (ret < 0)
+		return ret;
+	writer->socket = ret;
+	ret = pass_new_ring(writer);
 	if (ret < 0)
 		shm_disconnect(writer);
 	return ret;
+}
+
+int
+shm_pass_frame(const char *fabric, const uint8_t mac[6], const uint8_t *frame, uint32_t size)
+{
+	uint32_t magic = SHM_FRAME_MAGIC;
+	struct iovec parts[] = {{&magic, sizeof(magic)}, {(void *)(uintptr_t)frame, size}};
+	struct msghdr message = {.msg_iov = parts, .msg_iovlen = RTE_DIM(parts)};
+	int fd = connect_to(fabric, mac);
+
+	return fd < 0 ? fd
+		      : close_and_return(fd, sendmsg(fd, &message, MSG_NOSIGNAL) < 0 ? -errno : 0);
 }
 
 int
@@ -155,10 +174,10 @@ is_sound_ring(int memfd)
 }
 
 int
-shm_greet(struct shm_end *reader)
+shm_greet(struct shm_end *reader, struct shm_frame *frame)
 {
+	struct iovec iov = {frame, sizeof(*frame)};
 	struct shm_hello hello;
-	struct iovec iov = {&hello, sizeof(hello)};
 	struct one_descriptor control;
 	struct msghdr message = {
 		.msg_iov = &iov,
@@ -173,6 +192,10 @@ shm_greet(struct shm_end *reader)
 	if (size < 0)
 		return -errno;
 	rights = CMSG_FIRSTHDR(&message);
+	if (rights == NULL && size > (ssize_t)sizeof(frame->magic) &&
+	    frame->magic == SHM_FRAME_MAGIC)
+		return (int)(size - sizeof(frame->magic));
+	memcpy(&hello, frame, sizeof(hello));
 	if (rights == NULL || rights->cmsg_type != SCM_RIGHTS ||
 	    rights->cmsg_len != CMSG_LEN(sizeof(memfd)))
 		return -EPROTO;

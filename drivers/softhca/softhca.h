@@ -16,11 +16,14 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "net_options.h"
+
 #define SOFTHCA_FABRIC_MAX 32
-#define SOFTHCA_WHY_SIZE 256
+#define SOFTHCA_WHY_SIZE 320
 #define SOFTHCA_MEMIC_AT (24u << 20) /* in BAR 0 */
 #define SOFTHCA_MEMIC_WINDOW (512u << 10)
 
+struct rte_mbuf;
 struct softhca;
 struct shca_link;
 
@@ -44,7 +47,15 @@ struct softhca_bus {
 /** The keys of a device's name. */
 struct softhca_options {
 	char fabric[SOFTHCA_FABRIC_MAX + 1];
-	uint8_t ip[16]; /* all zero for an automatic one */
+	bool eth; /* else shm; the next five are the eth link's */
+	char port[64];
+	char iface[16];
+	uint8_t mac[6];
+	uint32_t mtu; /* of IP; 0 for the wire's */
+	bool shared;
+	bool all_frames; /* no key: the driver wants more than RoCE, ARP and ICMPv6 */
+	char pcap[256];
+	struct net_options net; /* the link sets the address aside; the rest is for the driver */
 	double loss; /* these three are fractions of the packets that arrive */
 	double dup;
 	double reorder;
@@ -67,8 +78,14 @@ void softhca_destroy(struct softhca *hca);
 /** A function reset: everything that a driver has made or set is gone. */
 void softhca_reset(struct softhca *hca);
 
-/** The address that the link has set aside for this HCA. A driver makes its GID of it. */
-const uint8_t *softhca_ip(const struct softhca *hca);
+/** What a driver would be told by whoever plugged the card in. */
+struct softhca_cabling {
+	struct devarg_prefix ip;
+	uint32_t mtu; /* of IP */
+	bool trains; /* the carrier may take some seconds to come */
+};
+
+struct softhca_cabling softhca_cabling(const struct softhca *hca);
 
 /** Run one firmware command. Status and syndrome are in @p out, which has at least 8 bytes. */
 void softhca_command(struct softhca *hca, const uint8_t *in, size_t in_size, uint8_t *out,
@@ -109,6 +126,10 @@ void softhca_progress(struct softhca *hca);
  */
 uint32_t softhca_service(struct softhca *hca);
 int softhca_fd(const struct softhca *hca);
+
+/** With shared=1, as rdmadev_eth_input() and rdmadev_eth_output(); otherwise -ENOTSUP. */
+int softhca_eth_input(struct softhca *hca, struct rte_mbuf **frames, uint16_t count);
+int softhca_eth_output(struct softhca *hca, struct rte_mbuf **frames, uint16_t max);
 
 /** Counters that a card lacks, by index from 0. @return The name, or NULL past the last. */
 const char *softhca_counter(struct softhca *hca, unsigned int index, uint64_t *value);

@@ -31,6 +31,8 @@ rdmadev_cq_create(struct rdmadev *dev, const struct rdmadev_cq_conf *conf, struc
 		?: rdev_check_range("CQ depth", conf->depth, 1, dev->info.max_cq_depth);
 	if (ret == 0 && (conf->flags & RDMADEV_CQ_EXPORTABLE) != 0)
 		ret = rdev_check_cap(dev, RDMADEV_CAP_EXPORT, "doorbell page to export");
+	if (ret == 0 && (conf->flags & RDMADEV_CQ_OVERCOMMIT) != 0)
+		ret = rdev_check_cap(dev, RDMADEV_CAP_OVERCOMMIT, "overcommitted CQs");
 	if (ret < 0)
 		return ret;
 	RDEV_LOCKED(dev);

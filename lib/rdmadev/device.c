@@ -74,13 +74,23 @@ check_process(void)
 	return 0;
 }
 
+/* The mutex holds no resource, and a driver may try it until its close has freed the device. */
+void
+rdev_device_init(struct rdmadev *dev)
+{
+	dev->self = (struct rdev_object){.dev = dev, .kind = RDEV_KINDS};
+	dev->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+	for (int kind = 0; kind < RDEV_KINDS; kind++)
+		TAILQ_INIT(&dev->objects[kind]);
+	TAILQ_INIT(&dev->with_events);
+}
+
 static int
 release_device(struct rdmadev *dev)
 {
 	for (int kind = 0; kind < RDEV_KINDS; kind++)
 		while (!TAILQ_EMPTY(&dev->objects[kind]))
 			rdev_object_free(TAILQ_FIRST(&dev->objects[kind]));
-	pthread_mutex_destroy(&dev->lock);
 	return dev->ops->close(dev);
 }
 
@@ -114,11 +124,6 @@ rdmadev_open(const char *name, struct rdmadev **out)
 	if (dev == NULL)
 		return ret;
 
-	dev->self = (struct rdev_object){.dev = dev, .kind = RDEV_KINDS};
-	pthread_mutex_init(&dev->lock, NULL);
-	for (int kind = 0; kind < RDEV_KINDS; kind++)
-		TAILQ_INIT(&dev->objects[kind]);
-	TAILQ_INIT(&dev->with_events);
 	ret = rdmadev_pd_create(dev, &dev->default_pd);
 	if (ret == 0)
 		ret = rdev_control_start(dev);
@@ -159,6 +164,31 @@ rdmadev_progress(struct rdmadev *dev)
 {
 	if (dev->ops->progress != NULL)
 		dev->ops->progress(dev);
+}
+
+static int
+explain_sharing(const struct rdmadev *dev, int ret)
+{
+	return ret >= 0
+		       ? ret
+		       : rdev_fail(ENOTSUP, "device %s shares no port: open soft,link=eth,shared=1",
+				   dev->info.name);
+}
+
+int
+rdmadev_eth_input(struct rdmadev *dev, struct rte_mbuf **frames, uint16_t count)
+{
+	return explain_sharing(dev, dev->ops->eth_input != NULL
+					    ? dev->ops->eth_input(dev, frames, count)
+					    : -ENOTSUP);
+}
+
+int
+rdmadev_eth_output(struct rdmadev *dev, struct rte_mbuf **frames, uint16_t max)
+{
+	return explain_sharing(dev, dev->ops->eth_output != NULL
+					    ? dev->ops->eth_output(dev, frames, max)
+					    : -ENOTSUP);
 }
 
 void

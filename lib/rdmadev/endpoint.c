@@ -19,13 +19,24 @@
 #define MAX_READS 0xffff
 #define AT(field) offsetof(struct rdmadev_endpoint, field)
 
-/* The first word is the type. Every key is required, so that a cut text is never taken. */
+static bool
+parse_lid(const struct devarg *arg, const char *text, void *out)
+{
+	uint32_t lid = 0;
+	bool good = devarg_u32(arg, text, &lid);
+
+	*(uint16_t *)out = (uint16_t)lid;
+	return good;
+}
+
+/* The first word is the type. The key that we write last is required, so no cut text is taken. */
 #define ADDRESS_KEYS \
 	{"qpn", devarg_u32, AT(qpn), ROCE_PSN_MASK, true, "a number below 2^24"}, \
 		{"mtu", devarg_u32, AT(mtu), ROCE_MAX_MTU, true, "256, 512, 1024, 2048 or 4096"}, \
 		{"ip", devarg_ip, AT(gid), 0, true, "an IPv4 or IPv6 address"}, \
+		{"mac", devarg_mac, AT(mac), 0, false, "an address such as 02:00:00:00:00:01"}, \
 	{ \
-		"mac", devarg_mac, AT(mac), 0, true, "an address such as 02:00:00:00:00:01" \
+		"lid", parse_lid, AT(lid), UINT16_MAX, false, "0 to 65535" \
 	}
 
 static const struct devarg rc_keys[] = {
@@ -61,6 +72,8 @@ rdmadev_endpoint_format(const struct rdmadev_endpoint *endpoint, char text[RDMAD
 	else
 		used = sprintf(text, "rc,qpn=0x%06x,psn=0x%06x,reads=%u", endpoint->qpn,
 			       endpoint->psn, endpoint->max_reads_in);
+	if (endpoint->lid != 0)
+		used += sprintf(text + used, ",lid=%u", endpoint->lid);
 	/* The MTU comes last because no part of one is another. */
 	snprintf(text + used, RDMADEV_ENDPOINT_STRLEN - used,
 		 ",ip=%s,mac=%02x:%02x:%02x:%02x:%02x:%02x,mtu=%u",
@@ -105,11 +118,35 @@ rdmadev_endpoint_parse(const char *text, struct rdmadev_endpoint *endpoint)
 }
 
 int
-rdev_check_peer(const struct rdmadev *dev, const struct rdmadev_endpoint *peer, uint32_t type)
+rdev_ip_parse(const char *text, uint8_t gid[16])
+{
+	if (devarg_ip(NULL, text, gid))
+		return 0;
+	return rdev_fail(
+		EINVAL,
+		"'%.60s' is no IP address: give one in figures, such as 192.0.2.1 or fd00::1",
+		text);
+}
+
+int
+rdev_check_family(const struct rdmadev *dev, const uint8_t gid[16])
 {
 	char ours[RDMADEV_GID_STRLEN], theirs[RDMADEV_GID_STRLEN];
 	bool ipv4 = roce_gid_is_ipv4(dev->info.gid);
-	struct rte_ether_addr mac;
+
+	if (roce_gid_is_ipv4(gid) == ipv4)
+		return 0;
+	return rdev_fail(EAFNOSUPPORT,
+			 "our address %s is IPv%d and the peer's %s is IPv%d: give both "
+			 "devices the same kind with ip= or gid=",
+			 rdmadev_gid_format(dev->info.gid, ours), ipv4 ? 4 : 6,
+			 rdmadev_gid_format(gid, theirs), ipv4 ? 6 : 4);
+}
+
+int
+rdev_check_peer(const struct rdmadev *dev, const struct rdmadev_endpoint *peer, uint32_t type)
+{
+	bool group = type == RDMADEV_QP_UD && peer->qpn == ROCE_MULTICAST_QPN;
 	int ret = rdev_check_cap(dev, RDMADEV_CAP_ENDPOINT, "endpoints");
 
 	if (ret < 0)
@@ -117,15 +154,14 @@ rdev_check_peer(const struct rdmadev *dev, const struct rdmadev_endpoint *peer, 
 	if (peer->type != type)
 		return rdev_fail(EINVAL, "the peer's endpoint is not that of %s QP",
 				 type == RDMADEV_QP_RC ? "an RC" : "a UD");
-	if (roce_gid_is_ipv4(peer->gid) != ipv4)
-		return rdev_fail(EAFNOSUPPORT,
-				 "our address %s is IPv%d and the peer's %s is IPv%d: give both "
-				 "devices the same kind with ip=",
-				 rdmadev_gid_format(dev->info.gid, ours), ipv4 ? 4 : 6,
-				 rdmadev_gid_format(peer->gid, theirs), ipv4 ? 6 : 4);
-	memcpy(&mac, peer->mac, sizeof(mac));
-	if (!rte_is_valid_assigned_ether_addr(&mac))
-		return rdev_fail(EINVAL, "the peer's endpoint has no unicast MAC address");
+	ret = rdev_check_family(dev, peer->gid)
+		      ?: (group ? rdev_check_cap(dev, RDMADEV_CAP_MULTICAST, "multicast") : 0);
+	if (ret < 0)
+		return ret;
+	if (group ? !roce_gid_is_multicast(peer->gid)
+		  : !roce_gid_is_unicast(peer->gid) || (peer->mac[0] & RTE_ETHER_GROUP_ADDR) != 0)
+		return rdev_fail(EINVAL, "the peer's endpoint has no %s IP and MAC address",
+				 group ? "multicast" : "unicast");
 	return rdev_check_range("the peer's qpn", peer->qpn, 1, ROCE_PSN_MASK)
 		?: rdev_check_range("the peer's psn", peer->psn, 0, ROCE_PSN_MASK)
 		?: rdev_check_mtu(peer->mtu, ROCE_MAX_MTU);

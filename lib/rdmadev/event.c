@@ -42,6 +42,8 @@ rdmadev_event_poll(struct rdmadev *dev, struct rdmadev_event *event)
 		event->cq = &container_of(obj, struct rdev_cq, obj)->pub;
 	else if (obj->kind == RDEV_SRQ)
 		event->srq = &container_of(obj, struct rdev_srq, obj)->pub;
+	else if (obj->kind == RDEV_LISTENER)
+		event->listener = container_of(obj, struct rdmadev_listener, obj);
 	obj->events &= obj->events - 1;
 	if (obj->events == 0)
 		TAILQ_REMOVE(&dev->with_events, obj, event_link);
@@ -61,6 +63,8 @@ rdmadev_event_str(uint32_t type)
 		[RDMADEV_EVENT_SRQ_LOW] = "the shared receive queue fell below its limit",
 		[RDMADEV_EVENT_LINK] = "the link has come or gone",
 		[RDMADEV_EVENT_DEVICE_FAILED] = "the device has failed",
+		[RDMADEV_EVENT_INCOMING] = "a request to connect has come",
+		[RDMADEV_EVENT_CONN] = "the QP's connection has news",
 	};
 
 	return type < RTE_DIM(words) ? words[type] : "unknown event";

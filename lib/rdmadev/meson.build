@@ -3,6 +3,7 @@
 
 lib_sources = files(
         'args.c',
+        'conn.c',
         'control.c',
         'cq.c',
         'device.c',
@@ -11,36 +12,41 @@ lib_sources = files(
         'endpoint.c',
         'error.c',
         'event.c',
+        'group.c',
         'list.c',
+        'listen.c',
+        'map.c',
         'memory.c',
         'object.c',
         'qp.c',
+        'request.c',
         'srq.c',
+        'system.c',
 )
 lib_includes = include_directories('.')
 version_map = meson.current_source_dir() / 'version.map'
 
-rdmadev_lib = both_libraries('rdmadev', lib_sources, driver_sources,
+rdmadev_lib = both_libraries('rdmadev', lib_sources, cm_sources, driver_sources,
         c_args: [
             version_define,
             '-fno-semantic-interposition',
         ],
-        include_directories: [lib_includes, common_includes],
-        dependencies: [dpdk, threads, mlx5_dependencies],
+        include_directories: [lib_includes, cm_includes, common_includes],
+        dependencies: [dpdk, threads, driver_dependencies],
         objects: softhca_lib.extract_all_objects(recursive: false),
         link_args: '-Wl,--version-script=' + version_map,
         link_depends: version_map,
         version: meson.project_version(),
         install: true,
 )
-install_headers('rdmadev.h', 'rdmadev_dm.h', 'rdmadev_io.h', 'rdmadev_types.h', subdir: 'rdmadev')
+install_headers('rdmadev.h', 'rdmadev_conn.h', 'rdmadev_dm.h', 'rdmadev_io.h', 'rdmadev_types.h', subdir: 'rdmadev')
 
 import('pkgconfig').generate(
         name: 'rdmadev',
         description: 'Poll-mode RDMA for DPDK applications',
         libraries: ['-L${libdir}', '-lrdmadev'],
         libraries_private: '-pthread',
-        requires_private: mlx5_dependencies,
+        requires_private: driver_dependencies,
         requires: 'libdpdk',
         subdirs: 'rdmadev',
 )

@@ -40,8 +40,13 @@ rdev_object_free(struct rdev_object *obj)
 	struct rdmadev *dev = obj->dev;
 	struct rdev_mr mr = {0};
 
-	if (obj->kind == RDEV_QP)
-		rdev_qp_detach(&container_of(obj, struct rdev_qp, obj)->conf);
+	if (obj->kind == RDEV_QP) {
+		struct rdev_qp *qp = container_of(obj, struct rdev_qp, obj);
+
+		rdev_conn_detach(qp);
+		rdev_groups_leave(qp);
+		rdev_qp_detach(&qp->conf);
+	}
 	if (obj->kind == RDEV_MR)
 		mr = *container_of(obj, struct rdev_mr, obj);
 	if (mr.dm != NULL)
@@ -51,8 +56,13 @@ rdev_object_free(struct rdev_object *obj)
 	TAILQ_REMOVE(&dev->objects[obj->kind], obj, link);
 	rdev_events_drop(obj);
 	/* The driver may collect events while it destroys, and none may name this object. */
-	obj->events = UINT32_MAX;
-	dev->ops->destroy[obj->kind](obj);
+	obj->events = RDEV_NO_EVENTS;
+	if (obj->kind == RDEV_INCOMING)
+		rdev_incoming_free(obj);
+	else if (obj->kind == RDEV_LISTENER)
+		rdev_listener_free(obj);
+	else
+		dev->ops->destroy[obj->kind](obj);
 	if (mr.mapping != NULL)
 		munmap(mr.mapping, mr.mapping_size);
 }

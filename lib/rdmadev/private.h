@@ -9,9 +9,10 @@
 
 #include <errno.h>
 
-#include "rdmadev_driver.h"
+#include "rdmadev_driver_conn.h"
 
 #define RDEV_NAME_MAX 512
+#define RDEV_WAIT_US 200 /* between looks, in a call that waits for a peer */
 
 static inline void
 rdev_unlock(struct rdmadev **dev)
@@ -56,6 +57,28 @@ int rdev_check_peer(const struct rdmadev *dev, const struct rdmadev_endpoint *pe
 /** Reserve room in a QP's CQs for its queues, and hold all that it uses; and the reverse. */
 int rdev_qp_attach(const struct rdmadev_qp_conf *conf);
 void rdev_qp_detach(const struct rdmadev_qp_conf *conf);
+
+int rdev_qp_check_idle(struct rdev_qp *qp);
+void rdev_groups_leave(struct rdev_qp *qp);
+int rdev_ip_parse(const char *text, uint8_t gid[16]);
+
+/* conn.c and listen.c */
+int rdev_target_parse(const struct rdmadev *dev, const char *ip, uint16_t port, uint64_t service_id,
+		      struct rdev_target *target);
+int rdev_check_data(const void *data, size_t length, size_t max);
+/** Let the device work. @return Whether the caller now has its lock, which was free. */
+bool rdev_try_progress(struct rdmadev *dev);
+int rdev_conn_wait(struct rdmadev_qp *qp);
+int rdev_conn_query(struct rdmadev *dev, const struct rdev_conn *conn,
+		    struct rdmadev_conn_info *info);
+/** Set the error's text for a result, and return that. */
+int rdev_conn_explain(const struct rdev_conn *conn, int result);
+void rdev_conn_abandon(struct rdmadev *dev, struct rdev_conn *conn);
+/** Abandon and release: a QP's connection, or one that waits in a backlog. */
+void rdev_conn_detach(struct rdev_qp *qp);
+void rdev_conn_withdraw(struct rdev_conn *conn);
+void rdev_listener_free(struct rdev_object *obj);
+void rdev_incoming_free(struct rdev_object *obj);
 
 void rdev_events_drop(struct rdev_object *obj);
 

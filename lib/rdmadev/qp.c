@@ -5,21 +5,12 @@
 /* Queue pairs: their configuration and their life. */
 
 #include <string.h>
-#include <sys/random.h>
-
-#include <rte_cycles.h>
 
 #include "private.h"
 #include "roce.h"
 
 #define MAX_ACK_TIMEOUT_US 1000000000u
 #define MAX_RETRIES 7u
-
-static struct rdev_qp *
-qp_of(struct rdmadev_qp *qp)
-{
-	return (struct rdev_qp *)qp;
-}
 
 static int
 resolve_queues(struct rdmadev *dev, struct rdmadev_qp_conf *conf)
@@ -81,6 +72,8 @@ resolve_conf(struct rdmadev *dev, const struct rdmadev_qp_conf *given, struct rd
 	*conf = *given;
 	if (conf->type == RDMADEV_QP_UD)
 		ret = rdev_check_cap(dev, RDMADEV_CAP_UD, "datagram QPs");
+	if (ret == 0 && (conf->flags & RDMADEV_QP_OWN_COUNTERS) != 0)
+		ret = rdev_check_cap(dev, RDMADEV_CAP_QP_COUNTERS, "counters for a single QP");
 	return ret ?: rdev_check_range("QP type", conf->type, RDMADEV_QP_RC, RDMADEV_QP_UD)
 		?: rdev_check_flags("QP flags", conf->flags, RDMADEV_QP_OWN_COUNTERS)
 		?: rdev_pd_resolve(dev, &conf->pd)
@@ -99,12 +92,7 @@ forget_peer(struct rdev_qp *qp)
 static void
 choose_psn(struct rdev_qp *qp)
 {
-	/* Not rte_rand(): forked processes share its seed, and threads outside EAL its state. */
-	if (qp->conf.psn != RDMADEV_AUTO)
-		qp->psn = qp->conf.psn;
-	else if (getrandom(&qp->psn, sizeof(qp->psn), GRND_NONBLOCK) < 0)
-		qp->psn = (uint32_t)rte_rdtsc();
-	qp->psn &= ROCE_PSN_MASK;
+	qp->psn = qp->conf.psn != RDMADEV_AUTO ? qp->conf.psn : rdev_random() & ROCE_PSN_MASK;
 }
 
 int
@@ -137,13 +125,13 @@ rdmadev_qp_create(struct rdmadev *dev, const struct rdmadev_qp_conf *conf, struc
 int
 rdmadev_qp_destroy(struct rdmadev_qp *qp)
 {
-	return qp != NULL ? rdev_object_destroy(&qp_of(qp)->obj) : 0;
+	return qp != NULL ? rdev_object_destroy(&rdev_qp_of(qp)->obj) : 0;
 }
 
 int
 rdmadev_qp_endpoint(struct rdmadev_qp *handle, struct rdmadev_endpoint *endpoint)
 {
-	struct rdev_qp *qp = qp_of(handle);
+	struct rdev_qp *qp = rdev_qp_of(handle);
 	const struct rdmadev *dev;
 
 	if (qp == NULL || endpoint == NULL)
@@ -153,6 +141,7 @@ rdmadev_qp_endpoint(struct rdmadev_qp *handle, struct rdmadev_endpoint *endpoint
 		.type = qp->conf.type,
 		.qpn = qp->qpn,
 		.mtu = qp->conf.mtu,
+		.lid = dev->lid,
 	};
 	if (qp->conf.type == RDMADEV_QP_UD) {
 		endpoint->qkey = qp->conf.qkey;
@@ -166,36 +155,58 @@ rdmadev_qp_endpoint(struct rdmadev_qp *handle, struct rdmadev_endpoint *endpoint
 }
 
 int
-rdmadev_qp_connect(struct rdmadev_qp *handle, const struct rdmadev_endpoint *peer)
+rdev_qp_check_idle(struct rdev_qp *qp)
 {
-	struct rdev_qp *qp = qp_of(handle);
-	struct rdmadev *dev;
-	int ret;
+	int state;
 
-	if (qp == NULL || peer == NULL)
-		return rdev_null_argument();
-	dev = qp->obj.dev;
 	if (qp->conf.type != RDMADEV_QP_RC)
 		return rdev_fail(EINVAL, "a UD QP does not connect: use rdmadev_ah_create()");
-	RDEV_LOCKED(dev);
-	ret = rdev_check_peer(dev, peer, RDMADEV_QP_RC) ?: dev->ops->qp_state(qp);
-	if (ret < 0)
-		return ret;
-	if (ret != RDMADEV_QP_IDLE)
+	state = qp->obj.dev->ops->qp_state(qp);
+	if (state < 0)
+		return state;
+	if (state != RDMADEV_QP_IDLE)
 		return rdev_fail(EISCONN, "the QP %s: call rdmadev_qp_reset() first",
-				 ret == RDMADEV_QP_READY ? "is connected already" : "has failed");
-	qp->mtu = RTE_MIN(qp->conf.mtu, peer->mtu);
+				 state == RDMADEV_QP_READY ? "is connected already" : "has failed");
+	if (qp->conn != NULL && qp->conn->result == 0)
+		return rdev_fail(EALREADY, "the QP is connecting: call rdmadev_conn_poll()");
+	return 0;
+}
+
+int
+rdev_qp_connect_as(struct rdev_qp *qp, const struct rdmadev_endpoint *peer, uint32_t mtu,
+		   uint32_t psn)
+{
+	int ret;
+
+	qp->mtu = mtu;
+	qp->psn = psn;
 	qp->max_reads_out = RTE_MIN(qp->conf.max_reads_out, peer->max_reads_in);
-	ret = dev->ops->qp_connect(qp, peer);
+	ret = qp->obj.dev->ops->qp_connect(qp, peer);
 	if (ret < 0)
 		forget_peer(qp);
 	return ret;
 }
 
 int
+rdmadev_qp_connect(struct rdmadev_qp *handle, const struct rdmadev_endpoint *peer)
+{
+	struct rdev_qp *qp = rdev_qp_of(handle);
+	int ret;
+
+	if (qp == NULL || peer == NULL)
+		return rdev_null_argument();
+	RDEV_LOCKED(qp->obj.dev);
+	ret = rdev_qp_check_idle(qp) ?: rdev_check_peer(qp->obj.dev, peer, RDMADEV_QP_RC);
+	if (ret < 0)
+		return ret;
+	rdev_conn_detach(qp);
+	return rdev_qp_connect_as(qp, peer, RTE_MIN(qp->conf.mtu, peer->mtu), qp->psn);
+}
+
+int
 rdmadev_qp_flush(struct rdmadev_qp *handle)
 {
-	struct rdev_qp *qp = qp_of(handle);
+	struct rdev_qp *qp = rdev_qp_of(handle);
 
 	if (qp == NULL)
 		return rdev_null_argument();
@@ -206,7 +217,7 @@ rdmadev_qp_flush(struct rdmadev_qp *handle)
 int
 rdmadev_qp_reset(struct rdmadev_qp *handle)
 {
-	struct rdev_qp *qp = qp_of(handle);
+	struct rdev_qp *qp = rdev_qp_of(handle);
 	int ret;
 
 	if (qp == NULL)
@@ -215,6 +226,7 @@ rdmadev_qp_reset(struct rdmadev_qp *handle)
 	qp->obj.dev->ops->collect_events(qp->obj.dev);
 	if (rdev_cq_of(qp->conf.send_cq)->overrun || rdev_cq_of(qp->conf.recv_cq)->overrun)
 		return rdev_fail(EIO, "the QP's CQ has overrun: create another CQ and QP");
+	rdev_conn_detach(qp);
 	forget_peer(qp);
 	choose_psn(qp);
 	ret = qp->obj.dev->ops->qp_reset(qp);
@@ -241,7 +253,7 @@ rdev_qp_blame(struct rdev_qp *qp, enum rdmadev_status status)
 int
 rdmadev_qp_query(struct rdmadev_qp *handle, struct rdmadev_qp_info *info)
 {
-	struct rdev_qp *qp = qp_of(handle);
+	struct rdev_qp *qp = rdev_qp_of(handle);
 	int ret;
 
 	if (qp == NULL || info == NULL)
@@ -260,11 +272,33 @@ rdmadev_qp_query(struct rdmadev_qp *handle, struct rdmadev_qp_info *info)
 	return 0;
 }
 
+uint32_t
+rdev_qp_peer_rights(const struct rdev_qp *qp)
+{
+	uint32_t access = qp->conf.access & RDMADEV_ACCESS_REMOTE;
+
+	if ((qp->obj.dev->info.caps & RDMADEV_CAP_ATOMIC) == 0)
+		access &= ~RDMADEV_ACCESS_REMOTE_ATOMIC;
+	return qp->conf.max_reads_in > 0 ? access : access & RDMADEV_ACCESS_REMOTE_WRITE;
+}
+
+void
+rdev_qp_counters_add(struct rdev_counters *counters, const struct rdev_qp_counts *counts)
+{
+	rdev_counter_add(counters, "send_posted", counts->send_posted);
+	rdev_counter_add(counters, "send_pending", counts->send_pending);
+	rdev_counter_add(counters, "send_errors", counts->send_errors);
+	rdev_counter_add(counters, "recv_pending", counts->recv_pending);
+	rdev_counter_add(counters, "recv_messages", counts->recv_messages);
+	rdev_counter_add(counters, "recv_bytes", counts->recv_bytes);
+	rdev_counter_add(counters, "recv_errors", counts->recv_errors);
+}
+
 int
 rdmadev_qp_counters(struct rdmadev_qp *handle, struct rdmadev_counter *out, unsigned int max)
 {
 	struct rdev_counters counters = {.out = out, .max = max};
-	struct rdev_qp *qp = qp_of(handle);
+	struct rdev_qp *qp = rdev_qp_of(handle);
 
 	if (qp == NULL || (out == NULL && max > 0))
 		return rdev_null_argument();

@@ -6,8 +6,8 @@
  * @file
  * rdmadev: poll-mode RDMA for DPDK applications.
  *
- * This header has the slow path, and includes the fast path (rdmadev_io.h) and on-chip memory
- * (rdmadev_dm.h).
+ * This header has the slow path, and includes the fast path (rdmadev_io.h), connections by address
+ * (rdmadev_conn.h) and on-chip memory (rdmadev_dm.h).
  *
  * The caller starts EAL first, in a primary process. A slow-path call returns 0 or a negative
  * errno, leaves nothing behind when it fails, and may be made from any thread. A CQ and the
@@ -21,6 +21,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include <rdmadev_conn.h>
 #include <rdmadev_dm.h>
 #include <rdmadev_io.h>
 
@@ -59,6 +60,10 @@ struct rdmadev;
 #define RDMADEV_CAP_ENDPOINT (UINT64_C(1) << 6) /**< Connecting by hand, with endpoints. */
 #define RDMADEV_CAP_DM (UINT64_C(1) << 7) /**< On-chip memory: see rdmadev_dm_query(). */
 #define RDMADEV_CAP_EXPORT (UINT64_C(1) << 8) /**< Exporting, if the kernel is new enough. */
+#define RDMADEV_CAP_MULTICAST (UINT64_C(1) << 9) /**< Groups of UD QPs. */
+#define RDMADEV_CAP_SERVICE_ID (UINT64_C(1) << 10) /**< Listening on a raw service id. */
+#define RDMADEV_CAP_OVERCOMMIT (UINT64_C(1) << 11) /**< RDMADEV_CQ_OVERCOMMIT */
+#define RDMADEV_CAP_QP_COUNTERS (UINT64_C(1) << 12) /**< RDMADEV_QP_OWN_COUNTERS */
 
 /** What a device is and can do. Later versions add fields at the end. */
 struct rdmadev_info {
@@ -142,6 +147,23 @@ const struct rdmadev_info *rdmadev_info(const struct rdmadev *dev);
  * CQ. It does nothing on a card. Any thread may call it.
  */
 void rdmadev_progress(struct rdmadev *dev);
+
+struct rte_mbuf;
+
+/**
+ * Show a burst of received frames to a software HCA that was opened with shared=1. It takes RoCE
+ * frames to its address, and copies those of ARP, ICMPv6 and multicast RoCE. Any thread may call
+ * it.
+ * @return How many frames are still the caller's, now at the start of the array; or -ENOTSUP.
+ */
+int rdmadev_eth_input(struct rdmadev *dev, struct rte_mbuf **frames, uint16_t count);
+
+/**
+ * Fetch the frames that such a device wants sent, which are then the caller's. While they are not
+ * fetched, its senders wait.
+ * @return How many there are, or -ENOTSUP.
+ */
+int rdmadev_eth_output(struct rdmadev *dev, struct rte_mbuf **frames, uint16_t max);
 
 /** @} */
 
@@ -276,7 +298,7 @@ struct rdmadev_qp_conf {
 		max_reads_out; /**< Our reads and atomics in flight; 0 for none, or RDMADEV_AUTO. */
 	uint32_t max_reads_in; /**< The peer's; 0 for none, or RDMADEV_AUTO. */
 	uint32_t mtu; /**< A power of two from 256, or RDMADEV_AUTO for the device's. */
-	uint32_t psn; /**< The first that we send, below 2^24; RDMADEV_AUTO for a random one. */
+	uint32_t psn; /**< By hand: the first that we send, or RDMADEV_AUTO for a random one. */
 	uint32_t qkey; /**< UD: what a datagram must carry to be accepted. */
 	uint32_t ack_timeout_us; /**< Before sending again; rounded up to 4.096 us times 2^n. */
 	uint32_t retries; /**< Timeouts in a row that are survived: 0 to 7. */
@@ -341,8 +363,8 @@ int rdmadev_qp_query(struct rdmadev_qp *qp, struct rdmadev_qp_info *info);
 /** All that a peer needs to reach a QP. Between hosts, send its text form. */
 struct rdmadev_endpoint {
 	uint8_t gid[16];
-	uint8_t mac[6];
-	uint8_t reserved0[2];
+	uint8_t mac[6]; /**< All zero to have it looked up, which may take 3 s to fail. */
+	uint16_t lid; /**< On InfiniBand; otherwise 0. */
 	uint32_t type; /**< enum rdmadev_qp_type */
 	uint32_t qpn;
 	uint32_t psn; /**< The first that this QP sends. */
@@ -381,6 +403,17 @@ int rdmadev_ah_create(struct rdmadev *dev, struct rdmadev_pd *pd,
 /** Wait until the sends that use it have ended. */
 int rdmadev_ah_destroy(struct rdmadev_ah *ah);
 
+/**
+ * Make the endpoint of a multicast group, for rdmadev_ah_create() and rdmadev_qp_join().
+ * @param qkey That of the QPs that are to receive.
+ */
+int rdmadev_group_endpoint(struct rdmadev *dev, const char *ip, uint32_t qkey,
+			   struct rdmadev_endpoint *group);
+
+/** Have a UD QP receive a group's datagrams, its own among them. A reset does not undo this. */
+int rdmadev_qp_join(struct rdmadev_qp *qp, const struct rdmadev_endpoint *group);
+int rdmadev_qp_leave(struct rdmadev_qp *qp, const struct rdmadev_endpoint *group);
+
 /** @} */
 
 /** @name Events and counters */
@@ -395,6 +428,8 @@ enum rdmadev_event_type {
 	RDMADEV_EVENT_SRQ_LOW, /**< See rdmadev_srq_arm(). */
 	RDMADEV_EVENT_LINK, /**< The link has come or gone: see rdmadev_link_up(). */
 	RDMADEV_EVENT_DEVICE_FAILED, /**< For good. Polling ends every request as flushed. */
+	RDMADEV_EVENT_INCOMING, /**< Call rdmadev_listener_poll() until it gives 0. */
+	RDMADEV_EVENT_CONN, /**< A connection has news: call rdmadev_conn_poll(). */
 };
 
 struct rdmadev_event {
@@ -403,6 +438,7 @@ struct rdmadev_event {
 	struct rdmadev_qp *qp; /**< The object concerned, if any; the others are NULL. */
 	struct rdmadev_cq *cq;
 	struct rdmadev_srq *srq;
+	struct rdmadev_listener *listener;
 };
 
 /**

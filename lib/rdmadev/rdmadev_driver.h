@@ -22,7 +22,18 @@
 #include "rdmadev.h"
 
 /* In the order in which a closing device frees them. */
-enum rdev_kind { RDEV_QP, RDEV_AH, RDEV_SRQ, RDEV_CQ, RDEV_MR, RDEV_DM, RDEV_PD, RDEV_KINDS };
+enum rdev_kind {
+	RDEV_INCOMING,
+	RDEV_LISTENER,
+	RDEV_QP,
+	RDEV_AH,
+	RDEV_SRQ,
+	RDEV_CQ,
+	RDEV_MR,
+	RDEV_DM,
+	RDEV_PD,
+	RDEV_KINDS
+};
 
 struct rdev_object {
 	struct rdmadev *dev;
@@ -34,6 +45,9 @@ struct rdev_object {
 	TAILQ_ENTRY(rdev_object) event_link;
 };
 
+/** As the events of an object that must raise none. */
+#define RDEV_NO_EVENTS UINT32_MAX
+
 TAILQ_HEAD(rdev_objects, rdev_object);
 
 struct rdmadev_pd {
@@ -42,6 +56,7 @@ struct rdmadev_pd {
 
 struct rdmadev_ah {
 	struct rdev_object obj;
+	uint32_t mtu; /* set by the driver */
 };
 
 struct rdmadev_dm {
@@ -83,6 +98,8 @@ struct rdev_qp {
 	uint32_t mtu; /* this and the next: ours, or as agreed with the peer */
 	uint32_t max_reads_out;
 	uint8_t cause; /* see rdev_qp_blame() */
+	struct rdev_conn *conn; /* of the latest attempt by address, or NULL */
+	LIST_HEAD(, rdev_group) groups;
 };
 
 /** Counters being gathered for a caller that has room for @c max. */
@@ -123,6 +140,14 @@ struct rdev_ops {
 	int (*qp_state)(struct rdev_qp *qp);
 	int (*qp_counters)(struct rdev_qp *qp, struct rdev_counters *counters);
 
+	int (*qp_join)(struct rdev_qp *qp, const uint8_t gid[16]);
+	void (*qp_leave)(struct rdev_qp *qp, const uint8_t gid[16]);
+	const struct rdev_conn_ops *conn;
+
+	/** Optional, and without the lock. -ENOTSUP needs no text. */
+	int (*eth_input)(struct rdmadev *dev, struct rte_mbuf **frames, uint16_t count);
+	int (*eth_output)(struct rdmadev *dev, struct rte_mbuf **frames, uint16_t max);
+
 	/* Optional, as a group. The query leaves the total at 0 for a type that is missing. */
 	void (*dm_query)(struct rdmadev *dev, uint32_t type, struct rdmadev_dm_info *info);
 	/** @return -ENOSPC, with no text, if the device has no room. */
@@ -145,6 +170,8 @@ struct rdmadev {
 	const struct rdev_ops *ops;
 	struct rdmadev_info info;
 	int service_fd; /* readable when the service operation is due early */
+	uint16_t lid;
+	void *conn_state; /* for the operations on connections */
 
 	pthread_mutex_t lock;
 	struct rdev_object self; /* holds the events of the whole device */
@@ -181,6 +208,19 @@ void rdev_set_error(const char *format, ...) __attribute__((format(printf, 1, 2)
 /** Zeroed memory on a cache line's boundary, for free(). On failure, the error text is set. */
 void *rdev_zalloc(size_t size);
 
+/** Call this on a new device, before anything else of the library's. */
+void rdev_device_init(struct rdmadev *dev);
+
+uint64_t rdev_now_ms(void);
+uint32_t rdev_random(void);
+
+/** Refuse an address that is not of the same kind, IPv4 or IPv6, as the device's. */
+int rdev_check_family(const struct rdmadev *dev, const uint8_t gid[16]);
+
+/** Connect an idle QP, with the MTU and first PSN that a protocol has settled. */
+int rdev_qp_connect_as(struct rdev_qp *qp, const struct rdmadev_endpoint *peer, uint32_t mtu,
+		       uint32_t psn);
+
 /** Start a thread that takes no signals, and keeps off the lcores where it can. */
 int rdev_thread_start(pthread_t *thread, const char *name, void *(*main)(void *), void *arg);
 
@@ -190,6 +230,50 @@ void rdev_event_raise(struct rdev_object *obj, enum rdmadev_event_type type);
 void rdev_qp_blame(struct rdev_qp *qp, enum rdmadev_status status);
 
 void rdev_counter_add(struct rdev_counters *counters, const char *name, uint64_t value);
+
+/** What every driver counts for a QP. */
+struct rdev_qp_counts {
+	uint64_t send_posted, send_pending, send_errors;
+	uint64_t recv_pending, recv_messages, recv_bytes, recv_errors;
+};
+
+void rdev_qp_counters_add(struct rdev_counters *counters, const struct rdev_qp_counts *counts);
+
+/** What the peer may do. A read depth of zero has no encoding, so it withholds rights. */
+uint32_t rdev_qp_peer_rights(const struct rdev_qp *qp);
+
+#define RDEV_MAX_SEGMENT ((uint32_t)INT32_MAX)
+
+/** All that rdmadev_io.h says of a request, but room. @return Its length, or a negative errno. */
+int rdev_request_check(const struct rdev_qp *qp, bool connected,
+		       const struct rdmadev_request *request);
+int rdev_receive_check(uint32_t depth, uint32_t max_sge,
+		       const struct rdmadev_recv_request *request);
+
+/* The single calls, by way of the QP's bursts. */
+int rdev_send_as_burst(struct rdmadev_qp *qp, uint64_t id, uint64_t addr, uint64_t lkey_length,
+		       uint32_t flags);
+int rdev_write_or_read_as_burst(struct rdmadev_qp *qp, uint64_t id, uint64_t addr,
+				uint64_t lkey_length, uint64_t remote_addr, uint64_t rkey_flags);
+int rdev_recv_as_burst(struct rdmadev_qp *qp, uint64_t id, struct rdmadev_sge sge);
+
+static __rte_always_inline struct rdmadev_sge
+rdev_unpack_sge(uint64_t addr, uint64_t lkey_length)
+{
+	return (struct rdmadev_sge){addr, (uint32_t)lkey_length, (uint32_t)(lkey_length >> 32)};
+}
+
+static __rte_always_inline struct rdmadev_remote
+rdev_unpack_remote(uint64_t addr, uint64_t rkey_flags)
+{
+	return (struct rdmadev_remote){addr, (uint32_t)(rkey_flags >> 32)};
+}
+
+static inline struct rdev_qp *
+rdev_qp_of(struct rdmadev_qp *qp)
+{
+	return (struct rdev_qp *)qp;
+}
 
 static inline struct rdev_cq *
 rdev_cq_of(struct rdmadev_cq *cq)

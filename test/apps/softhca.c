@@ -351,7 +351,7 @@ main(int argc, char **argv)
 	const struct CMUnitTest tests[] = {
 		SERVED(bad_messages_get_errors),  SERVED(bad_commands_get_statuses),
 		SERVED(dma_follows_the_mappings), SERVED(random_commands_and_doorbells),
-		SERVED(bad_usage_gets_one_line),
+		SERVED(bad_usage_gets_one_line),  SERVED(memic_takes_only_whole_words),
 	};
 	char directory[] = "/tmp/rdmadev-softhca-XXXXXX";
 

@@ -15,6 +15,8 @@ from pathlib import Path
 CONSTANTS = {'PRM_HCA_CAP_OPMOD_GET_CUR': 'HCA_CAP_OPMOD_GET_CUR'}
 MEMBERS = {
     'prm_cqe64.syndrome': ('mlx5_err_cqe', 'syndrome'),
+    'prm_wqe_eth_seg.inline_size': ('mlx5_wqe_eth_seg', 'inline_hdr.sz'),
+    'prm_wqe_eth_seg.inline_start': ('mlx5_wqe_eth_seg', 'inline_hdr.start'),
     'prm_av.qkey': ('mlx5_av', 'key.qkey.qkey'),
     'prm_eqe.cqn': ('mlx5_eqe', 'data.cq_err.cqn'),
     'prm_eqe.cq_syndrome': ('mlx5_eqe', 'data.cq_err.syndrome'),
@@ -26,6 +28,7 @@ MEMBERS = {
 # Commands for which we use another's layout. Each must have all the fields that we use of it.
 TWINS = {
     'rst2init_qp_in': ['init2rtr_qp_in', 'rtr2rts_qp_in'],
+    'attach_to_mcg_in': ['detach_from_mcg_in'],
     'qp_2err_in': ['qp_2rst_in'],
     'nop_in': ['query_hca_cap_in', 'alloc_pd_in', 'alloc_uar_in', 'alloc_q_counter_in',
                'query_nic_vport_context_in', 'enable_hca_in', 'query_vport_state_in',
@@ -129,6 +132,9 @@ class Ours:
                 yield name, theirs, 0
         for struct, members in self.structs.items():
             twin = struct.replace('prm_', 'mlx5_', 1)
+            # rdma-core's Ethernet segment takes in the 16 inline bytes that follow it.
+            if has_word(structs.get(twin, ''), 'inline_hdr_start'):
+                continue
             if twin in structs:
                 yield struct, f'8 * sizeof(struct {twin})', 0
             for member in members:

@@ -4,7 +4,7 @@
 # These look inside, so they link the static library.
 internals = declare_dependency(
         link_with: rdmadev_lib.get_static_lib(),
-        include_directories: [lib_includes, common_includes, conformance_includes, include_directories('../../drivers')],
+        include_directories: [lib_includes, cm_includes, common_includes, conformance_includes, include_directories('../../drivers')],
         dependencies: [test_support, threads],
 )
 # The rig stands between the driver and the software HCA that it creates.

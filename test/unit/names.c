@@ -40,8 +40,7 @@ static void
 bad_keys_are_named(void **state __rte_unused)
 {
 	static const char *const cases[][2] = {
-		{"los=1",
-		 "unknown key 'los'; the keys are link, fabric, ip, loss, dup, reorder, seed"},
+		{"los=1", "unknown key 'los'; the keys are link, fabric, port, iface, shared"},
 		{"loss=1.5", "bad value '1.5' for loss: give a fraction from 0 to 1"},
 		{"loss=5%", "'5%'"},
 		{"loss=-0.1", "'-0.1'"},
@@ -74,7 +73,7 @@ bad_keys_are_named(void **state __rte_unused)
 					       &options, why),
 			 0);
 	assert_true(options.loss == 0.25 && options.dup == 0.01 && options.seed == 10 &&
-		    options.ip[15] == 3);
+		    options.net.ip.address[15] == 3);
 }
 
 static void

@@ -44,6 +44,19 @@ wire_receive(struct shca_link *link __rte_unused, struct shca_lane *lane __rte_u
 	return 0;
 }
 
+static bool
+wire_send_frame(struct shca_link *link __rte_unused, struct shca_lane *lane __rte_unused,
+		const uint8_t *frame __rte_unused, uint32_t size __rte_unused)
+{
+	return true;
+}
+
+static uint32_t
+wire_arm(struct shca_link *link __rte_unused, struct shca_lane *lane __rte_unused)
+{
+	return UINT32_MAX;
+}
+
 static void
 wire_ignore(struct shca_link *link __rte_unused, struct shca_lane *lanes __rte_unused)
 {
@@ -60,7 +73,8 @@ static const struct shca_link_ops wire_ops = {
 	.reserve = wire_reserve,
 	.commit = wire_commit,
 	.receive = wire_receive,
-	.arm = wire_ignore,
+	.send_frame = wire_send_frame,
+	.arm = wire_arm,
 	.service = wire_ignore,
 	.close = wire_close,
 };
@@ -71,8 +85,10 @@ int
 __wrap_softhca_create(const struct softhca_options *options, const struct softhca_bus *bus,
 		      struct shca_link *link, struct softhca **hca, char why[SOFTHCA_WHY_SIZE])
 {
-	static struct shca_link wire_link = {
-		&wire_ops, -1, {2, 0, 0, 0, 0, 1}, {[10] = 0xff, 0xff, 192, 0, 2, 1}};
+	static struct shca_link wire_link = {.ops = &wire_ops,
+					     .fd = -1,
+					     .mac = {2, 0, 0, 0, 0, 1},
+					     .ip.address = {[10] = 0xff, 0xff, 192, 0, 2, 1}};
 	int ret = __real_softhca_create(options, bus, use_wire ? &wire_link : link, hca, why);
 
 	if (ret == 0)

@@ -84,6 +84,7 @@ softhca_pci_create(const struct softhca_options *options, const struct softhca_f
 	}
 	/* Each write to the BAR is a message, so a WQE would come in many pieces. */
 	trapped.blueflame = false;
+	trapped.all_frames = true;
 	ret = softhca_create(&trapped, &bus, NULL, &pci->hca, why);
 	if (ret < 0) {
 		free(pci);

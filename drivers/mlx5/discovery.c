@@ -1,0 +1,244 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* The frames of ARP (RFC 826) and of IPv6 neighbour discovery (RFC 4861). */
+
+#include <netinet/icmp6.h>
+#include <netinet/if_ether.h>
+#include <netinet/ip6.h>
+
+#include <rte_ether.h>
+#include <rte_ip.h>
+
+#include "net.h"
+
+#define ADDRESSES (2 * (size_t)ETH_ALEN)
+#define IN_GID 12 /* where an IPv4 address is */
+#define ND_HOP_LIMIT 255 /* shows that no router has passed it */
+#define OPTION_UNIT 8u
+
+/* A solicitation and an advertisement differ only in their flags. */
+struct nd_packet {
+	struct ip6_hdr ip;
+	struct nd_neighbor_advert message;
+	struct nd_opt_hdr option;
+	uint8_t mac[ETH_ALEN];
+};
+
+static const uint8_t broadcast[ETH_ALEN] = {0xff, 0xff, 0xff, 0xff, 0xff, 0xff};
+static const uint8_t all_nodes[ROCE_GID_SIZE] = {0xff, 0x02, [15] = 1};
+
+static const struct rdmadev_info *
+own(const struct mlx_net *net)
+{
+	return &net->dev->base.info;
+}
+
+static void
+send_to(struct mlx_net *net, const uint8_t mac[ETH_ALEN], uint16_t ethertype, const void *packet,
+	size_t size)
+{
+	const struct net_options *options = &net->options;
+	rte_be16_t tail[] = {
+		RTE_BE16(RTE_ETHER_TYPE_VLAN),
+		rte_cpu_to_be_16(options->priority << ROCE_PRIORITY_SHIFT | options->vlan),
+		rte_cpu_to_be_16(ethertype)};
+	size_t skip = options->vlan == NET_NO_VLAN ? RTE_VLAN_HLEN : 0,
+	       at = ADDRESSES + sizeof(tail) - skip;
+	uint8_t frame[MLX_MAX_RAW_FRAME];
+
+	memcpy(frame, mac, ETH_ALEN);
+	memcpy(frame + ETH_ALEN, own(net)->mac, ETH_ALEN);
+	memcpy(frame + ADDRESSES, (const uint8_t *)tail + skip, sizeof(tail) - skip);
+	memcpy(frame + at, packet, size);
+	mlx_net_send_frame(net, frame, at + size);
+}
+
+static void
+send_arp(struct mlx_net *net, uint16_t operation, const uint8_t *ip, const uint8_t mac[ETH_ALEN])
+{
+	struct ether_arp arp = {.ea_hdr = {RTE_BE16(ARPHRD_ETHER), RTE_BE16(RTE_ETHER_TYPE_IPV4),
+					   ETH_ALEN, sizeof(arp.arp_spa),
+					   rte_cpu_to_be_16(operation)}};
+
+	memcpy(arp.arp_sha, own(net)->mac, ETH_ALEN);
+	memcpy(arp.arp_spa, own(net)->gid + IN_GID, sizeof(arp.arp_spa));
+	memcpy(arp.arp_tpa, ip, sizeof(arp.arp_tpa));
+	if (operation == ARPOP_REPLY)
+		memcpy(arp.arp_tha, mac, ETH_ALEN);
+	send_to(net, mac, RTE_ETHER_TYPE_ARP, &arp, sizeof(arp));
+}
+
+static bool
+is_station(const uint8_t mac[ETH_ALEN])
+{
+	struct rte_ether_addr address;
+
+	memcpy(&address, mac, sizeof(address));
+	return rte_is_valid_assigned_ether_addr(&address);
+}
+
+static bool
+take_arp(struct mlx_net *net, const uint8_t *packet, size_t size)
+{
+	uint8_t sender[ROCE_GID_SIZE];
+	struct ether_arp arp;
+	bool for_us;
+
+	if (size < sizeof(arp))
+		return false;
+	memcpy(&arp, packet, sizeof(arp));
+	if (arp.arp_hrd != RTE_BE16(ARPHRD_ETHER) || arp.arp_pro != RTE_BE16(RTE_ETHER_TYPE_IPV4) ||
+	    arp.arp_hln != ETH_ALEN || arp.arp_pln != sizeof(arp.arp_spa) ||
+	    !is_station(arp.arp_sha))
+		return false;
+	roce_gid_of_ipv4(arp.arp_spa, sender);
+	for_us = memcmp(arp.arp_tpa, own(net)->gid + IN_GID, sizeof(arp.arp_tpa)) == 0;
+	mlx_neighbour_heard(net, sender, arp.arp_sha, for_us);
+	if (for_us && arp.arp_op == RTE_BE16(ARPOP_REQUEST) &&
+	    memcmp(arp.arp_sha, own(net)->mac, ETH_ALEN) != 0) {
+		net->counters[MLX_NET_ANSWERS]++;
+		send_arp(net, ARPOP_REPLY, arp.arp_spa, arp.arp_sha);
+	}
+	return true;
+}
+
+/** All ones for a message whose checksum is right. */
+static uint16_t
+sum_of(const struct ip6_hdr *ip, const void *message)
+{
+	uint16_t parts[] = {rte_ipv6_phdr_cksum((const struct rte_ipv6_hdr *)ip, 0),
+			    rte_raw_cksum(message, rte_be_to_cpu_16(ip->ip6_plen))};
+
+	return rte_raw_cksum(parts, sizeof(parts));
+}
+
+/** @param mac NULL for the MAC of the group @p to. */
+static void
+send_nd(struct mlx_net *net, uint8_t type, uint32_t flags, const void *target, const void *to,
+	const uint8_t *mac)
+{
+	struct nd_packet packet = {.option = {type == ND_NEIGHBOR_SOLICIT ? ND_OPT_SOURCE_LINKADDR
+									  : ND_OPT_TARGET_LINKADDR,
+					      1}};
+	uint8_t group[ETH_ALEN];
+
+	packet.ip.ip6_flow = RTE_BE32(6u << 28);
+	packet.ip.ip6_plen = RTE_BE16(sizeof(packet) - sizeof(packet.ip));
+	packet.ip.ip6_nxt = IPPROTO_ICMPV6;
+	packet.ip.ip6_hlim = ND_HOP_LIMIT;
+	memcpy(&packet.ip.ip6_src, own(net)->gid, ROCE_GID_SIZE);
+	memcpy(&packet.ip.ip6_dst, to, ROCE_GID_SIZE);
+	packet.message.nd_na_type = type;
+	packet.message.nd_na_flags_reserved = flags;
+	memcpy(&packet.message.nd_na_target, target, ROCE_GID_SIZE);
+	memcpy(packet.mac, own(net)->mac, ETH_ALEN);
+	packet.message.nd_na_cksum = ~sum_of(&packet.ip, &packet.message);
+	roce_multicast_mac(to, group);
+	send_to(net, mac != NULL ? mac : group, RTE_ETHER_TYPE_IPV6, &packet, sizeof(packet));
+}
+
+/** Point @p mac at the option of this type, if there is one. @return false if they are malformed.
+ */
+static bool
+find_option(const uint8_t *options, size_t size, uint8_t type, const uint8_t **mac)
+{
+	for (size_t at = 0, length; at < size; at += length) {
+		length = size - at >= OPTION_UNIT ? options[at + 1] * OPTION_UNIT : 0;
+		if (length == 0 || length > size - at)
+			return false;
+		if (options[at] == type && length == OPTION_UNIT)
+			*mac = options + at + sizeof(struct nd_opt_hdr);
+	}
+	return true;
+}
+
+/* One from no address asks whether ours is free, and all are told that it is not (RFC 4862). */
+static void
+take_solicitation(struct mlx_net *net, const struct nd_packet *packet, const uint8_t *mac)
+{
+	const uint8_t *sender = packet->ip.ip6_src.s6_addr, *gid = own(net)->gid;
+
+	if (memcmp(&packet->message.nd_na_target, gid, ROCE_GID_SIZE) != 0)
+		return;
+	net->counters[MLX_NET_ANSWERS]++;
+	if (roce_gid_is_unset(sender)) {
+		mlx_discovery_announce(net);
+		return;
+	}
+	mlx_neighbour_heard(net, sender, mac, true);
+	send_nd(net, ND_NEIGHBOR_ADVERT, ND_NA_FLAG_SOLICITED | ND_NA_FLAG_OVERRIDE, gid, sender,
+		mac);
+}
+
+static bool
+take_icmp6(struct mlx_net *net, const uint8_t *bytes, size_t size, const uint8_t *mac)
+{
+	const size_t fixed = offsetof(struct nd_packet, option);
+	struct nd_packet packet = {0};
+	bool solicits;
+
+	memcpy(&packet, bytes, RTE_MIN(size, fixed));
+	solicits = packet.message.nd_na_type == ND_NEIGHBOR_SOLICIT;
+	if (!solicits && packet.message.nd_na_type != ND_NEIGHBOR_ADVERT)
+		return true;
+	if (sizeof(packet.ip) + rte_be_to_cpu_16(packet.ip.ip6_plen) > size)
+		return false;
+	size = sizeof(packet.ip) + rte_be_to_cpu_16(packet.ip.ip6_plen);
+	if (size < fixed || packet.ip.ip6_hlim != ND_HOP_LIMIT || packet.message.nd_na_code != 0 ||
+	    sum_of(&packet.ip, bytes + sizeof(packet.ip)) != UINT16_MAX ||
+	    !find_option(bytes + fixed, size - fixed,
+			 solicits ? ND_OPT_SOURCE_LINKADDR : ND_OPT_TARGET_LINKADDR, &mac) ||
+	    !is_station(mac))
+		return false;
+	if (solicits)
+		take_solicitation(net, &packet, mac);
+	else
+		mlx_neighbour_heard(net, packet.message.nd_na_target.s6_addr, mac, false);
+	return true;
+}
+
+void
+mlx_discovery_receive(struct mlx_net *net, const uint8_t *frame, uint32_t size)
+{
+	uint32_t at = RTE_ETHER_HDR_LEN, vlan = 0;
+	rte_be16_t tail[2] = {0};
+	bool good = size >= RTE_ETHER_HDR_LEN + RTE_VLAN_HLEN;
+
+	if (good)
+		memcpy(tail, frame + ADDRESSES, sizeof(tail));
+	if (tail[0] == RTE_BE16(RTE_ETHER_TYPE_VLAN)) {
+		vlan = rte_be_to_cpu_16(tail[1]) & ROCE_VID_MASK;
+		at += RTE_VLAN_HLEN;
+	}
+	if (good && vlan == (net->options.vlan == NET_NO_VLAN ? 0 : net->options.vlan))
+		good = roce_gid_is_ipv4(own(net)->gid)
+			       ? take_arp(net, frame + at, size - at)
+			       : take_icmp6(net, frame + at, size - at, frame + ETH_ALEN);
+	net->counters[MLX_NET_MALFORMED] += !good;
+}
+
+void
+mlx_discovery_ask(struct mlx_net *net, const uint8_t gid[ROCE_GID_SIZE])
+{
+	const uint8_t solicited_node[ROCE_GID_SIZE] = {0xff,	0x02,	 [11] = 1, 0xff,
+						       gid[13], gid[14], gid[15]};
+
+	net->counters[MLX_NET_QUESTIONS]++;
+	if (roce_gid_is_ipv4(gid))
+		send_arp(net, ARPOP_REQUEST, gid + IN_GID, broadcast);
+	else
+		send_nd(net, ND_NEIGHBOR_SOLICIT, 0, gid, solicited_node, NULL);
+}
+
+void
+mlx_discovery_announce(struct mlx_net *net)
+{
+	const uint8_t *gid = own(net)->gid;
+
+	if (roce_gid_is_ipv4(gid))
+		send_arp(net, ARPOP_REQUEST, gid + IN_GID, broadcast);
+	else
+		send_nd(net, ND_NEIGHBOR_ADVERT, ND_NA_FLAG_OVERRIDE, gid, all_nodes, NULL);
+}

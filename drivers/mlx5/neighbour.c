@@ -1,0 +1,173 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Routes, and the cache of neighbours' MAC addresses. It has a fixed size, and the oldest give way.
+ */
+
+#include <limits.h>
+
+#include <rte_jhash.h>
+
+#include "net.h"
+
+#define PROBES 6u
+#define FIRST_WAIT_MS 50u /* doubling, so about 3 s in all */
+#define FRESH_MS 30000u
+#define REST_MS 100u /* for those who wait to learn of a failure, before another attempt */
+#define IPV4_PREFIX_BASE 96u
+
+static bool
+is_on_link(const struct net_options *options, const uint8_t gid[ROCE_GID_SIZE])
+{
+	const uint8_t *own = options->ip.address;
+	uint32_t bits = options->ip.length + (roce_gid_is_ipv4(own) ? IPV4_PREFIX_BASE : 0);
+	uint32_t whole = bits / CHAR_BIT, part = bits % CHAR_BIT;
+
+	if (gid[0] == 0xfe && (gid[1] & 0xc0) == 0x80)
+		return true;
+	return memcmp(own, gid, whole) == 0 &&
+	       (part == 0 || (own[whole] ^ gid[whole]) >> (CHAR_BIT - part) == 0);
+}
+
+int
+mlx_routes_check(const struct net_options *options)
+{
+	const uint8_t *gateway = options->gateway;
+
+	if (options->priority != 0 && options->vlan == NET_NO_VLAN)
+		return rdev_fail(EINVAL,
+				 "priority travels in a VLAN tag: give vlan= too, which may be 0");
+	if (roce_gid_is_unset(gateway))
+		return 0;
+	if (options->ip.length == 0)
+		return rdev_fail(
+			EINVAL,
+			"gateway needs a subnet: give ip= a prefix length, as in 192.0.2.3/24");
+	if (!roce_gid_is_unicast(gateway) ||
+	    roce_gid_is_ipv4(gateway) != roce_gid_is_ipv4(options->ip.address) ||
+	    !is_on_link(options, gateway) ||
+	    memcmp(gateway, options->ip.address, ROCE_GID_SIZE) == 0)
+		return rdev_fail(
+			EINVAL, "bad value for gateway: give another address in the subnet of ip=");
+	return 0;
+}
+
+const uint8_t *
+mlx_next_hop(const struct mlx_net *net, const uint8_t gid[ROCE_GID_SIZE])
+{
+	if (is_on_link(&net->options, gid))
+		return gid;
+	return roce_gid_is_unset(net->options.gateway) ? NULL : net->options.gateway;
+}
+
+static void
+stop_probing(struct mlx_net *net, struct mlx_neighbour *neighbour)
+{
+	net->probing -= neighbour->probes > 0;
+	neighbour->probes = 0;
+}
+
+static struct mlx_neighbour *
+entry_for(struct mlx_net *net, const uint8_t gid[ROCE_GID_SIZE], bool create)
+{
+	uint32_t words[ROCE_GID_SIZE / sizeof(uint32_t)];
+	struct mlx_neighbour *set, *oldest;
+
+	memcpy(words, gid, sizeof(words));
+	oldest = set =
+		net->neighbours[rte_jhash_32b(words, RTE_DIM(words), 0) % MLX_NEIGHBOUR_SETS];
+	for (struct mlx_neighbour *way = set; way != set + MLX_NEIGHBOUR_WAYS; way++) {
+		if (memcmp(way->gid, gid, ROCE_GID_SIZE) == 0)
+			return way;
+		if (way->used_at < oldest->used_at)
+			oldest = way;
+	}
+	if (!create)
+		return NULL;
+	stop_probing(net, oldest);
+	*oldest = (struct mlx_neighbour){.used_at = rdev_now_ms()};
+	memcpy(oldest->gid, gid, ROCE_GID_SIZE);
+	return oldest;
+}
+
+static void
+probe(struct mlx_net *net, struct mlx_neighbour *neighbour, uint64_t now)
+{
+	net->probing += neighbour->probes == 0;
+	neighbour->due_at = now + (FIRST_WAIT_MS << neighbour->probes++);
+	mlx_discovery_ask(net, neighbour->gid);
+}
+
+int
+mlx_neighbour_find(struct rdmadev *dev, const uint8_t gid[16], bool doubt, uint8_t mac[6])
+{
+	struct mlx_net *net = ((struct mlx_dev *)dev)->net;
+	const uint8_t *hop = mlx_next_hop(net, gid);
+	struct mlx_neighbour *neighbour;
+	uint64_t now = rdev_now_ms();
+	bool known;
+
+	if (hop == NULL)
+		return -ENETUNREACH;
+	if (memcmp(hop, dev->info.gid, ROCE_GID_SIZE) == 0) {
+		memcpy(mac, dev->info.mac, sizeof(dev->info.mac));
+		return 0;
+	}
+	neighbour = entry_for(net, hop, true);
+	neighbour->used_at = now;
+	known = neighbour->heard_at != 0 && now - neighbour->heard_at < FRESH_MS;
+	if (neighbour->probes == 0 && now < neighbour->due_at && !known)
+		return -EHOSTUNREACH;
+	if (neighbour->probes == 0 &&
+	    (!known || (doubt && now - neighbour->heard_at > FIRST_WAIT_MS)))
+		probe(net, neighbour, now);
+	if (!known)
+		return -EINPROGRESS;
+	memcpy(mac, neighbour->mac, sizeof(neighbour->mac));
+	return 0;
+}
+
+void
+mlx_neighbour_heard(struct mlx_net *net, const uint8_t gid[ROCE_GID_SIZE], const uint8_t mac[6],
+		    bool wanted)
+{
+	struct mlx_neighbour *neighbour;
+
+	if (memcmp(gid, net->dev->base.info.gid, ROCE_GID_SIZE) == 0) {
+		if (memcmp(mac, net->dev->base.info.mac, sizeof(neighbour->mac)) != 0 &&
+		    net->counters[MLX_NET_CONFLICTS]++ == 0)
+			RDEV_LOG(WARNING,
+				 "another host on the network has the IP address of device %s",
+				 net->dev->base.info.name);
+		return;
+	}
+	neighbour = roce_gid_is_unicast(gid) ? entry_for(net, gid, wanted) : NULL;
+	if (neighbour == NULL)
+		return;
+	stop_probing(net, neighbour);
+	memcpy(neighbour->mac, mac, sizeof(neighbour->mac));
+	neighbour->heard_at = rdev_now_ms();
+	neighbour->due_at = 0;
+}
+
+void
+mlx_neighbours_tick(struct mlx_net *net)
+{
+	uint64_t now = net->probing > 0 ? rdev_now_ms() : 0;
+
+	for (uint32_t i = 0; net->probing > 0 && i < MLX_NEIGHBOUR_SETS * MLX_NEIGHBOUR_WAYS; i++) {
+		struct mlx_neighbour *neighbour =
+			&net->neighbours[i / MLX_NEIGHBOUR_WAYS][i % MLX_NEIGHBOUR_WAYS];
+
+		if (neighbour->probes == 0 || now < neighbour->due_at)
+			continue;
+		if (neighbour->probes < PROBES) {
+			probe(net, neighbour, now);
+			continue;
+		}
+		stop_probing(net, neighbour);
+		neighbour->heard_at = 0;
+		neighbour->due_at = now + REST_MS;
+	}
+}

@@ -1,0 +1,186 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* The driver's own queues: QP1, and a raw Ethernet queue each way, on one CQ. */
+
+#include <rte_malloc.h>
+
+#include "net.h"
+#include "owner.h"
+
+#define SEND_DEPTH 128u
+#define MADS 256u
+#define MAD_BUFFER RTE_CACHE_LINE_ROUNDUP(ROCE_GRH_SIZE + CM_MAD_SIZE)
+#define FRAMES 64u
+#define BURST 32u
+#define BURSTS 8u /* in one call, so that a flood cannot keep the device's lock */
+/* Where an IP header, behind which a datagram lies, has its source. */
+#define GRH_IPV4_SOURCE 32
+#define GRH_IPV6_SOURCE 8
+
+static void
+hide(struct mlx_dev *dev, struct rdev_object *obj)
+{
+	obj->dev = &dev->base;
+	obj->events = RDEV_NO_EVENTS;
+}
+
+static int
+make_qp(struct mlx_net *net, enum mlx_role role, uint32_t sends, uint32_t receives,
+	struct mlx_qp **qp)
+{
+	struct rdev_qp model = {.conf = RDMADEV_QP_CONF_DEFAULT, .mtu = CM_MAD_SIZE};
+
+	hide(net->dev, &model.obj);
+	model.conf.type = RDMADEV_QP_UD;
+	model.conf.pd = net->queues.pd;
+	model.conf.send_cq = model.conf.recv_cq = &net->queues.cq->pub;
+	model.conf.send_depth = sends;
+	model.conf.recv_depth = receives;
+	model.conf.max_inline = role == MLX_QP1 ? CM_MAD_SIZE : MLX_MAX_RAW_FRAME;
+	model.conf.qkey = ROCE_QP1_QKEY;
+	return mlx_qp_create_as(&model, role, qp);
+}
+
+/* A receive's id is its buffer's offset. */
+static int
+post_receive(const struct mlx_net *net, struct mlx_qp *qp, uint64_t offset)
+{
+	struct rdmadev_sge sge = {(uintptr_t)net->queues.buffers + offset,
+				  qp == net->queues.qp1 ? MAD_BUFFER : net->frame_size,
+				  net->queues.key.key};
+
+	return mlx_recv(&qp->base.pub, offset, sge);
+}
+
+static int
+fill_receive_queues(struct mlx_net *net)
+{
+	struct mlx_own_queues *own = &net->queues;
+	size_t frames_at = (size_t)MADS * MAD_BUFFER,
+	       size = frames_at + (size_t)FRAMES * net->frame_size;
+	struct mlx_dev *dev = net->dev;
+	int ret;
+
+	own->buffers = mlx_dma_alloc(dev, size);
+	if (own->buffers == NULL)
+		return -ENOMEM;
+	ret = dev->access->mr_register(dev, mlx_pd_number(own->pd), own->buffers, size,
+				       RDMADEV_ACCESS_LOCAL_WRITE, &own->key);
+	for (uint64_t i = 0; ret == 0 && i < MADS; i++)
+		ret = post_receive(net, own->qp1, i * MAD_BUFFER);
+	for (uint64_t i = 0; ret == 0 && i < FRAMES; i++)
+		ret = post_receive(net, own->raw_rq, frames_at + i * net->frame_size);
+	return ret;
+}
+
+int
+mlx_own_queues_create(struct mlx_net *net)
+{
+	struct rdmadev_cq_conf conf = {.depth = 2 * SEND_DEPTH + MADS + FRAMES};
+	struct mlx_own_queues *own = &net->queues;
+	struct mlx_dev *dev = net->dev;
+	int ret = mlx_pd_create(&dev->base, &own->pd);
+
+	if (ret != 0)
+		return ret;
+	hide(dev, &own->pd->obj);
+	ret = mlx_cq_create(&dev->base, &conf, &own->cq);
+	if (ret != 0)
+		return ret;
+	hide(dev, &own->cq->obj);
+	return make_qp(net, MLX_QP1, SEND_DEPTH, MADS, &own->qp1)
+		?: mlx_steering_begin(net)
+		?: make_qp(net, MLX_RAW, SEND_DEPTH, 0, &own->raw_sq)
+		?: make_qp(net, MLX_RAW, 0, FRAMES, &own->raw_rq)
+		?: fill_receive_queues(net)
+		?: mlx_steering_finish(net);
+}
+
+void
+mlx_own_queues_destroy(struct mlx_net *net)
+{
+	struct mlx_own_queues *own = &net->queues;
+	struct mlx_dev *dev = net->dev;
+
+	for (int part = MLX_RULE; part >= MLX_TIR; part--)
+		mlx_object_destroy(dev, &own->steering[part]);
+	mlx_qp_free(dev, own->raw_rq);
+	mlx_qp_free(dev, own->raw_sq);
+	mlx_qp_free(dev, own->qp1);
+	mlx_object_destroy(dev, &own->steering[MLX_TIS]);
+	mlx_object_destroy(dev, &own->steering[MLX_DOMAIN]);
+	if (own->key.object.made_by != 0)
+		dev->access->mr_deregister(dev, &own->key);
+	rte_free(own->buffers);
+	if (own->cq != NULL)
+		mlx_cq_destroy(&own->cq->obj);
+	if (own->pd != NULL)
+		mlx_pd_destroy(&own->pd->obj);
+	*own = (struct mlx_own_queues){0};
+}
+
+static void
+take_mad(struct mlx_net *net, const uint8_t *grh, uint32_t size)
+{
+	uint8_t gid[ROCE_GID_SIZE];
+
+	if (roce_gid_is_ipv4(net->dev->base.info.gid))
+		roce_gid_of_ipv4(grh + GRH_IPV4_SOURCE, gid);
+	else
+		memcpy(gid, grh + GRH_IPV6_SOURCE, sizeof(gid));
+	cm_receive(net->cm, gid, grh + ROCE_GRH_SIZE, size - ROCE_GRH_SIZE);
+}
+
+/* Not through the access layer's poll: a software HCA would take us for the lane's own poller. */
+bool
+mlx_own_queues_poll(struct mlx_net *net)
+{
+	struct mlx_own_queues *own = &net->queues;
+	struct rdmadev_completion done[BURST];
+	uint16_t count = BURST;
+
+	for (uint32_t round = 0; round < BURSTS && count == BURST; round++) {
+		count = mlx_poll(&own->cq->pub, done, BURST);
+		for (uint16_t i = 0; i < count; i++) {
+			struct mlx_qp *qp = (struct mlx_qp *)done[i].qp;
+
+			if (done[i].status != RDMADEV_OK)
+				return false;
+			if (qp == own->qp1)
+				take_mad(net, own->buffers + done[i].id, done[i].length);
+			else
+				mlx_discovery_receive(net, own->buffers + done[i].id,
+						      done[i].length);
+			post_receive(net, qp, done[i].id);
+		}
+	}
+	return !own->cq->overrun;
+}
+
+void
+mlx_net_send_frame(struct mlx_net *net, const uint8_t *frame, uint32_t size)
+{
+	if (net->running && mlx_raw_send(net->queues.raw_sq, frame, size) == 0)
+		rdmadev_submit(&net->queues.raw_sq->base.pub);
+	else
+		net->counters[MLX_NET_UNSENT]++;
+}
+
+void
+mlx_net_send_mad(struct rdmadev *base, const uint8_t gid[16], const uint8_t mac[6],
+		 const uint8_t mad[CM_MAD_SIZE])
+{
+	struct rdmadev_endpoint peer = {.qpn = ROCE_QP1, .qkey = ROCE_QP1_QKEY, .mtu = CM_MAD_SIZE};
+	struct mlx_net *net = ((struct mlx_dev *)base)->net;
+	struct mlx_ah ah = {.base.obj.pd = net->queues.pd};
+
+	memcpy(peer.gid, gid, sizeof(peer.gid));
+	memcpy(ah.av.rmac, mac, sizeof(ah.av.rmac));
+	mlx_ah_fill(net->dev, &peer, MLX_OWNER_GID_INDEX, &ah);
+	if (!net->running ||
+	    rdmadev_send_to(&net->queues.qp1->base.pub, 0, rdmadev_inline_sge(mad, CM_MAD_SIZE),
+			    &ah.base, RDMADEV_F_INLINE | RDMADEV_F_SUBMIT) < 0)
+		net->counters[MLX_NET_UNSENT]++;
+}

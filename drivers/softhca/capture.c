@@ -1,0 +1,128 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include <pcap/pcap.h>
+
+#include "capture.h"
+#include "frame.h"
+#include "hca.h"
+
+#define SNAP_LENGTH 65535
+
+struct shca_capture {
+	pthread_mutex_t lock;
+	pcap_t *format;
+	pcap_dumper_t *dumper;
+	bool failed;
+};
+
+/* Two writers would spoil the file, and a pipe whose reader is slow would stop the device. */
+static FILE *
+claim_file(const char *path)
+{
+	int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK, S_IRUSR | S_IWUSR), error;
+	FILE *file = NULL;
+
+	if (fd < 0)
+		return NULL;
+	if (flock(fd, LOCK_EX | LOCK_NB) == 0 && ftruncate(fd, 0) == 0)
+		file = fdopen(fd, "w");
+	error = errno == EWOULDBLOCK ? EBUSY : errno;
+	if (file == NULL)
+		close(fd);
+	errno = error;
+	return file;
+}
+
+int
+shca_capture_open(const char *path, struct shca_capture **out, char why[SOFTHCA_WHY_SIZE])
+{
+	struct shca_capture *capture = calloc(1, sizeof(*capture));
+	FILE *file = NULL;
+	int error;
+
+	if (capture != NULL) {
+		pthread_mutex_init(&capture->lock, NULL);
+		capture->format = pcap_open_dead_with_tstamp_precision(DLT_EN10MB, SNAP_LENGTH,
+								       PCAP_TSTAMP_PRECISION_NANO);
+		file = capture->format != NULL ? claim_file(path) : NULL;
+	}
+	if (file != NULL)
+		capture->dumper = pcap_dump_fopen(capture->format, file);
+	if (file != NULL && capture->dumper != NULL) {
+		*out = capture;
+		return 0;
+	}
+	error = errno ?: EIO;
+	snprintf(why, SOFTHCA_WHY_SIZE, "cannot capture to %.150s: %s", path,
+		 error == EBUSY	   ? "another device is writing it"
+		 : error == EINVAL ? "it is not a regular file"
+				   : strerror(error));
+	shca_capture_close(capture);
+	return -error;
+}
+
+void
+shca_capture_frame(struct shca_capture *capture, const uint8_t *frame, uint32_t size)
+{
+	struct pcap_pkthdr header = {.caplen = RTE_MIN(size, (uint32_t)SNAP_LENGTH), .len = size};
+	struct timespec now;
+
+	pthread_mutex_lock(&capture->lock);
+	clock_gettime(CLOCK_REALTIME, &now);
+	header.ts = (struct timeval){now.tv_sec, now.tv_nsec};
+	if (!capture->failed)
+		pcap_dump((u_char *)capture->dumper, &header, frame);
+	pthread_mutex_unlock(&capture->lock);
+}
+
+void
+shca_capture_packet(struct shca_capture *capture, const struct shca_packet *packet)
+{
+	uint8_t frame[SHCA_MAX_FRAME] __rte_aligned(2);
+
+	if (packet->header_size < sizeof(struct roce_bth))
+		return;
+	memcpy(frame + shca_frame_lead(packet->path) + packet->header_size, packet->payload,
+	       packet->payload_size);
+	shca_capture_frame(capture, frame,
+			   shca_frame_build(frame, packet->path, &packet->headers,
+					    packet->header_size, packet->payload_size));
+}
+
+void
+shca_capture_flush(struct shca_capture *capture)
+{
+	if (capture == NULL || capture->dumper == NULL)
+		return;
+	pthread_mutex_lock(&capture->lock);
+	if (!capture->failed &&
+	    (pcap_dump_flush(capture->dumper) < 0 || ferror(pcap_dump_file(capture->dumper)))) {
+		SHCA_LOG(ERR, "the capture has stopped: its file cannot be written");
+		capture->failed = true;
+	}
+	pthread_mutex_unlock(&capture->lock);
+}
+
+void
+shca_capture_close(struct shca_capture *capture)
+{
+	if (capture == NULL)
+		return;
+	shca_capture_flush(capture);
+	if (capture->dumper != NULL)
+		pcap_dump_close(capture->dumper);
+	if (capture->format != NULL)
+		pcap_close(capture->format);
+	pthread_mutex_destroy(&capture->lock);
+	free(capture);
+}

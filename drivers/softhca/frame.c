@@ -1,0 +1,256 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+#include <netinet/in.h>
+
+#include <isa-l/crc.h>
+
+#include <rte_ether.h>
+#include <rte_ip.h>
+#include <rte_udp.h>
+
+#include "frame.h"
+#include "qp.h"
+
+#define ICRC_SIZE 4u
+#define MIN_FRAME (RTE_ETHER_MIN_LEN - RTE_ETHER_CRC_LEN)
+#define IPV4_SIZE sizeof(struct rte_ipv4_hdr)
+#define IPV6_SIZE sizeof(struct rte_ipv6_hdr)
+#define UDP_SIZE sizeof(struct rte_udp_hdr)
+#define ADDRESSES (2 * (size_t)RTE_ETHER_ADDR_LEN)
+#define IN_GID (ROCE_GID_SIZE - sizeof(rte_be32_t)) /* where an IPv4 address is */
+
+static uint16_t
+load16(const uint8_t *at)
+{
+	return (uint16_t)(at[0] << 8 | at[1]);
+}
+
+static uint8_t *
+store16(uint8_t *at, uint16_t value)
+{
+	at[0] = value >> 8;
+	at[1] = value & UINT8_MAX;
+	return at + sizeof(value);
+}
+
+bool
+shca_frame_view(const uint8_t *frame, uint32_t size, struct shca_view *view)
+{
+	uint32_t at = RTE_ETHER_HDR_LEN, udp_at = 0;
+
+	*view = (struct shca_view){0};
+	if (size < at)
+		return false;
+	view->ethertype = load16(frame + ADDRESSES);
+	if (view->ethertype == RTE_ETHER_TYPE_VLAN) {
+		if (size < at + RTE_VLAN_HLEN)
+			return false;
+		view->tagged = true;
+		view->tci = load16(frame + at);
+		view->ethertype = load16(frame + at + sizeof(view->tci));
+		at += RTE_VLAN_HLEN;
+	}
+	if (view->ethertype == RTE_ETHER_TYPE_IPV4 && size >= at + IPV4_SIZE) {
+		const struct rte_ipv4_hdr *ip = (const struct rte_ipv4_hdr *)(frame + at);
+
+		view->ip_at = at;
+		view->protocol = ip->next_proto_id;
+		if ((ip->fragment_offset & RTE_BE16(RTE_IPV4_HDR_OFFSET_MASK)) == 0)
+			udp_at = at + RTE_MAX((size_t)rte_ipv4_hdr_len(ip), IPV4_SIZE);
+	} else if (view->ethertype == RTE_ETHER_TYPE_IPV6 && size >= at + IPV6_SIZE) {
+		view->ip_at = at;
+		view->protocol = ((const struct rte_ipv6_hdr *)(frame + at))->proto;
+		udp_at = at + IPV6_SIZE;
+	}
+	if (view->protocol == IPPROTO_UDP && udp_at != 0 && size >= udp_at + UDP_SIZE) {
+		view->udp_at = udp_at;
+		view->is_roce = load16(frame + udp_at + offsetof(struct rte_udp_hdr, dst_port)) ==
+				ROCE_UDP_PORT;
+	}
+	return true;
+}
+
+static void
+gid_at(const uint8_t *address, bool ipv4, uint8_t gid[ROCE_GID_SIZE])
+{
+	if (ipv4)
+		roce_gid_of_ipv4(address, gid);
+	else
+		memcpy(gid, address, ROCE_GID_SIZE);
+}
+
+void
+shca_frame_destination(const uint8_t *frame, const struct shca_view *view,
+		       uint8_t gid[ROCE_GID_SIZE])
+{
+	bool ipv4 = view->ethertype == RTE_ETHER_TYPE_IPV4;
+
+	gid_at(frame + view->ip_at +
+		       (ipv4 ? offsetof(struct rte_ipv4_hdr, dst_addr)
+			     : offsetof(struct rte_ipv6_hdr, dst_addr)),
+	       ipv4, gid);
+}
+
+/* It covers the packet from its IP header, with ones for all that a router may change (A17.3.3). */
+static rte_le32_t
+icrc_of(const uint8_t *ip, bool ipv4, uint32_t size)
+{
+	enum { NO_LRH = 8 };
+	uint8_t masked[NO_LRH + IPV6_SIZE + UDP_SIZE + sizeof(struct roce_bth)];
+	uint32_t ip_size = ipv4 ? IPV4_SIZE : IPV6_SIZE,
+		 head = ip_size + UDP_SIZE + sizeof(struct roce_bth);
+	uint8_t *copy = masked + NO_LRH;
+	struct rte_ipv4_hdr *v4 = (struct rte_ipv4_hdr *)copy;
+	struct rte_ipv6_hdr *v6 = (struct rte_ipv6_hdr *)copy;
+
+	memset(masked, UINT8_MAX, NO_LRH);
+	memcpy(copy, ip, head);
+	if (ipv4) {
+		v4->type_of_service = v4->time_to_live = UINT8_MAX;
+		v4->hdr_checksum = UINT16_MAX;
+	} else {
+		v6->vtc_flow |= RTE_BE32(0x0fffffff);
+		v6->hop_limits = UINT8_MAX;
+	}
+	store16(copy + ip_size + offsetof(struct rte_udp_hdr, dgram_cksum), UINT16_MAX);
+	copy[ip_size + UDP_SIZE + offsetof(struct roce_bth, qpn)] = UINT8_MAX;
+	return rte_cpu_to_le_32(
+		crc32_gzip_refl(crc32_gzip_refl(0, masked, NO_LRH + head), ip + head, size - head));
+}
+
+uint32_t
+shca_frame_lead(const struct shca_path *path)
+{
+	return RTE_ETHER_HDR_LEN + (path->tagged ? RTE_VLAN_HLEN : 0) +
+	       (roce_gid_is_ipv4(path->src_gid) ? IPV4_SIZE : IPV6_SIZE) + UDP_SIZE;
+}
+
+uint32_t
+shca_ip_header_build(uint8_t *at, const struct shca_path *path, uint32_t udp_size)
+{
+	struct rte_ipv6_hdr v6 = {
+		.vtc_flow = rte_cpu_to_be_32(6u << 28 | (uint32_t)path->traffic_class
+								<< RTE_IPV6_HDR_TC_SHIFT),
+		.payload_len = rte_cpu_to_be_16(udp_size),
+		.proto = IPPROTO_UDP,
+		.hop_limits = path->hop_limit,
+	};
+	struct rte_ipv4_hdr v4 = {
+		.version_ihl = RTE_IPV4_VHL_DEF,
+		.type_of_service = path->traffic_class,
+		.total_length = rte_cpu_to_be_16(sizeof(v4) + udp_size),
+		.fragment_offset = RTE_BE16(RTE_IPV4_HDR_DF_FLAG),
+		.time_to_live = path->hop_limit,
+		.next_proto_id = IPPROTO_UDP,
+	};
+
+	if (roce_gid_is_ipv4(path->src_gid)) {
+		memcpy(&v4.src_addr, path->src_gid + IN_GID, sizeof(v4.src_addr));
+		memcpy(&v4.dst_addr, path->dst_gid + IN_GID, sizeof(v4.dst_addr));
+		v4.hdr_checksum = rte_ipv4_cksum(&v4);
+		memcpy(at, &v4, sizeof(v4));
+		return sizeof(v4);
+	}
+	memcpy(&v6.src_addr, path->src_gid, ROCE_GID_SIZE);
+	memcpy(&v6.dst_addr, path->dst_gid, ROCE_GID_SIZE);
+	memcpy(at, &v6, sizeof(v6));
+	return sizeof(v6);
+}
+
+uint32_t
+shca_frame_build(uint8_t *frame, const struct shca_path *path, const struct roce_headers *headers,
+		 uint32_t header_size, uint32_t payload_size)
+{
+	uint32_t padded = RTE_ALIGN(payload_size, 4);
+	uint32_t udp_size = UDP_SIZE + header_size + padded + ICRC_SIZE, size;
+	bool ipv4 = roce_gid_is_ipv4(path->src_gid);
+	uint8_t *ip = frame + ADDRESSES, *at;
+	rte_le32_t icrc;
+
+	memcpy(frame, path->dst_mac, RTE_ETHER_ADDR_LEN);
+	memcpy(frame + RTE_ETHER_ADDR_LEN, path->src_mac, RTE_ETHER_ADDR_LEN);
+	if (path->tagged)
+		ip = store16(store16(ip, RTE_ETHER_TYPE_VLAN), path->tci);
+	ip = store16(ip, ipv4 ? RTE_ETHER_TYPE_IPV4 : RTE_ETHER_TYPE_IPV6);
+	at = ip + shca_ip_header_build(ip, path, udp_size);
+	/* The ICRC does the work of UDP's checksum, which is left zero (A17.3.2.4). */
+	at = store16(store16(store16(store16(at, path->udp_sport), ROCE_UDP_PORT), udp_size), 0);
+	memcpy(at, headers, header_size);
+	at += header_size;
+	memset(at + payload_size, 0, padded - payload_size);
+	at += padded;
+	icrc = icrc_of(ip, ipv4, at - ip);
+	memcpy(at, &icrc, ICRC_SIZE);
+	size = at + ICRC_SIZE - frame;
+	if (size < MIN_FRAME)
+		memset(frame + size, 0, MIN_FRAME - size);
+	return RTE_MAX(size, (uint32_t)MIN_FRAME);
+}
+
+/** @return The size of the IP packet by its header, or 0 if RoCE allows no such header. */
+static uint32_t
+read_ip_header(const uint8_t *ip, bool ipv4, struct shca_path *path)
+{
+	const struct rte_ipv4_hdr *v4 = (const struct rte_ipv4_hdr *)ip;
+	const struct rte_ipv6_hdr *v6 = (const struct rte_ipv6_hdr *)ip;
+
+	if (ipv4) {
+		gid_at(ip + offsetof(struct rte_ipv4_hdr, src_addr), true, path->src_gid);
+		path->traffic_class = v4->type_of_service;
+		path->hop_limit = v4->time_to_live;
+		if (v4->version_ihl != RTE_IPV4_VHL_DEF ||
+		    rte_raw_cksum(ip, IPV4_SIZE) != UINT16_MAX ||
+		    (v4->fragment_offset & RTE_BE16(RTE_IPV4_HDR_MF_FLAG)) != 0)
+			return 0;
+		return rte_be_to_cpu_16(v4->total_length);
+	}
+	gid_at(ip + offsetof(struct rte_ipv6_hdr, src_addr), false, path->src_gid);
+	path->traffic_class = (uint8_t)(rte_be_to_cpu_32(v6->vtc_flow) >> RTE_IPV6_HDR_TC_SHIFT);
+	path->hop_limit = v6->hop_limits;
+	/* An IPv6 packet must not pass for an IPv4 host's. */
+	if (ip[0] >> 4 != 6 || roce_gid_is_ipv4(path->src_gid) || roce_gid_is_ipv4(path->dst_gid))
+		return 0;
+	return IPV6_SIZE + rte_be_to_cpu_16(v6->payload_len);
+}
+
+enum shca_stat
+shca_frame_parse(const uint8_t *frame, uint32_t size, const struct shca_view *view,
+		 struct shca_path *path, struct shca_packet *packet)
+{
+	const uint8_t *ip = frame + view->ip_at, *udp = frame + view->udp_at, *bth = udp + UDP_SIZE;
+	uint32_t ip_size, before_bth = bth - ip, transport, pad;
+	bool ipv4 = view->ethertype == RTE_ETHER_TYPE_IPV4;
+	rte_le32_t icrc;
+
+	*path = (struct shca_path){
+		.tagged = view->tagged, .tci = view->tci, .udp_sport = load16(udp)};
+	memcpy(path->dst_mac, frame, RTE_ETHER_ADDR_LEN);
+	memcpy(path->src_mac, frame + RTE_ETHER_ADDR_LEN, RTE_ETHER_ADDR_LEN);
+	shca_frame_destination(frame, view, path->dst_gid);
+	ip_size = read_ip_header(ip, ipv4, path);
+	if (ip_size == 0 || roce_gid_is_multicast(path->src_gid))
+		return SHCA_RX_MALFORMED;
+	if (ip_size > size - view->ip_at ||
+	    ip_size < before_bth + sizeof(struct roce_bth) + ICRC_SIZE)
+		return SHCA_RX_TRUNCATED;
+	if (load16(udp + offsetof(struct rte_udp_hdr, dgram_len)) != ip_size - (udp - ip))
+		return SHCA_RX_MALFORMED;
+	memcpy(&icrc, ip + ip_size - ICRC_SIZE, ICRC_SIZE);
+	if (icrc != icrc_of(ip, ipv4, ip_size - ICRC_SIZE))
+		return SHCA_RX_BAD_ICRC;
+
+	transport = ip_size - before_bth - ICRC_SIZE;
+	pad = bth[offsetof(struct roce_bth, flags)] >> ROCE_BTH_PAD_SHIFT & 3;
+	packet->header_size = shca_opcodes[bth[0]].header_size;
+	if (packet->header_size == 0 || transport > packet->header_size + ROCE_MAX_MTU)
+		return SHCA_RX_MALFORMED;
+	if (transport < packet->header_size + pad)
+		return SHCA_RX_TRUNCATED;
+	memcpy(&packet->headers, bth, packet->header_size);
+	packet->payload = bth + packet->header_size;
+	packet->payload_size = transport - packet->header_size - pad;
+	packet->path = path;
+	return SHCA_RX_PACKETS;
+}

@@ -1,0 +1,428 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Connections through librdmacm. The QP is ours, so it knows only its number. */
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+
+#include "roce.h"
+#include "verbs.h"
+
+#define RESOLVE_MS 3000
+#define REJECTED_FOR_SERVICE 8 /* the IB CM's reason */
+
+struct verbs_listener {
+	struct rdmadev_listener base;
+	struct rdma_cm_id *id;
+};
+
+struct verbs_conn {
+	struct rdev_conn base;
+	struct verbs_dev *dev;
+	struct rdma_cm_id *id; /* NULL once it has ended */
+	bool accepted; /* by us, or by the peer */
+	uint8_t peer_reads_in;
+	uint8_t peer_reads_out;
+	uint8_t length;
+	uint8_t data[RDMADEV_CONNECT_DATA_MAX];
+	uint64_t deadline; /* in milliseconds; 0 for none */
+	LIST_ENTRY(verbs_conn) link;
+};
+
+union address {
+	struct sockaddr any;
+	struct sockaddr_in v4;
+	struct sockaddr_in6 v6;
+};
+
+static union address
+address_of(const uint8_t gid[ROCE_GID_SIZE], uint16_t port)
+{
+	union address address = {.v6 = {.sin6_family = AF_INET6, .sin6_port = htobe16(port)}};
+
+	if (roce_gid_is_ipv4(gid)) {
+		address.v4.sin_family = AF_INET;
+		memcpy(&address.v4.sin_addr, gid + ROCE_GID_SIZE - sizeof(address.v4.sin_addr),
+		       sizeof(address.v4.sin_addr));
+	} else {
+		memcpy(&address.v6.sin6_addr, gid, ROCE_GID_SIZE);
+	}
+	return address;
+}
+
+static int
+make_id(struct verbs_dev *dev, void *context, struct rdma_cm_id **id)
+{
+	struct epoll_event readable = {.events = EPOLLIN};
+
+	if (dev->channel == NULL) {
+		dev->channel = rdma_create_event_channel();
+		if (dev->channel == NULL)
+			return rdev_fail(
+				ENOTSUP,
+				"the kernel offers no connections by address: modprobe rdma_ucm");
+		fcntl(dev->channel->fd, F_SETFL, O_NONBLOCK);
+		epoll_ctl(dev->base.service_fd, EPOLL_CTL_ADD, dev->channel->fd, &readable);
+	}
+	return rdma_create_id(dev->channel, id, context, RDMA_PS_TCP) == 0
+		       ? 0
+		       : verbs_fail(errno, "start a connection");
+}
+
+static bool
+is_on_our_device(const struct verbs_dev *dev, const struct rdma_cm_id *id)
+{
+	return id->verbs != NULL && id->port_num == dev->port &&
+	       strcmp(ibv_get_device_name(id->verbs->device), dev->base.info.name) == 0;
+}
+
+static void
+unlisten(struct rdmadev_listener *base)
+{
+	struct verbs_listener *listener = (struct verbs_listener *)base;
+
+	if (listener->id != NULL)
+		rdma_destroy_id(listener->id);
+	free(listener);
+}
+
+static int
+bind_and_listen(const struct verbs_dev *dev, struct rdma_cm_id *id, struct rdev_target *at,
+		uint32_t backlog)
+{
+	bool named = !roce_gid_is_unset(at->gid);
+	union address address =
+		address_of(named || !dev->roce ? at->gid : dev->base.info.gid, at->port);
+	int error = rdma_bind_addr(id, &address.any) == 0 ? 0 : errno;
+
+	if (error == EADDRNOTAVAIL || error == ENODEV ||
+	    (error == 0 && named && !is_on_our_device(dev, id)))
+		return rdev_fail(EADDRNOTAVAIL, "device %s can listen only on its own address",
+				 dev->base.info.name);
+	if (error == 0 && rdma_listen(id, (int)backlog) < 0)
+		error = errno;
+	if (error == EADDRINUSE)
+		return rdev_fail(EADDRINUSE, "another listener has that port");
+	at->port = be16toh(rdma_get_src_port(id));
+	return error == 0 ? 0 : verbs_fail(error, "listen");
+}
+
+static int
+start_listening(struct rdmadev *base, struct rdev_target *at, uint32_t backlog,
+		struct rdmadev_listener **out)
+{
+	struct verbs_listener *listener = rdev_zalloc(sizeof(*listener));
+	struct verbs_dev *dev = (struct verbs_dev *)base;
+	int ret;
+
+	if (listener == NULL)
+		return -ENOMEM;
+	ret = make_id(dev, listener, &listener->id)
+		      ?: bind_and_listen(dev, listener->id, at, backlog);
+	if (ret < 0)
+		unlisten(&listener->base);
+	else
+		*out = &listener->base;
+	return ret;
+}
+
+static void
+stop_timer(struct verbs_conn *conn)
+{
+	if (conn->deadline != 0)
+		LIST_REMOVE(conn, link);
+	conn->deadline = 0;
+}
+
+/* The kernel tells the peer whatever is due, and sees that through. */
+static void
+abandon(struct rdev_conn *base)
+{
+	struct verbs_conn *conn = (struct verbs_conn *)base;
+
+	stop_timer(conn);
+	if (conn->id == NULL)
+		return;
+	if (conn->accepted)
+		rdma_disconnect(conn->id);
+	rdma_destroy_id(conn->id);
+	conn->id = NULL;
+}
+
+static void
+release(struct rdev_conn *conn)
+{
+	abandon(conn);
+	free(conn);
+}
+
+static void
+fail(struct verbs_conn *conn, int error, const char *why)
+{
+	if (conn->accepted && conn->base.qp != NULL)
+		verbs_qp_fail((struct verbs_qp *)conn->base.qp, RDMADEV_FLUSHED);
+	abandon(&conn->base);
+	rdev_conn_report(&conn->base, -error, why);
+}
+
+static int
+start_connecting(struct rdev_qp *qp, const struct rdev_target *to,
+		 const struct rdmadev_connect_conf *conf, struct rdev_conn **out)
+{
+	struct verbs_dev *dev = verbs_dev_of(&qp->obj);
+	union address source = address_of(dev->base.info.gid, 0),
+		      peer = address_of(to->gid, to->port);
+	int ret = dev->roce ? rdev_check_family(&dev->base, to->gid) : 0;
+	struct verbs_conn *conn = ret == 0 ? rdev_zalloc(sizeof(*conn)) : NULL;
+
+	if (conn == NULL)
+		return ret ?: -ENOMEM;
+	ret = make_id(dev, conn, &conn->id);
+	if (ret == 0 &&
+	    rdma_resolve_addr(conn->id, dev->roce ? &source.any : NULL, &peer.any, RESOLVE_MS) < 0)
+		ret = verbs_fail(errno, "find a route to the peer");
+	if (ret != 0) {
+		release(&conn->base);
+		return ret;
+	}
+	conn->base.qp = qp;
+	conn->dev = dev;
+	conn->length = conf->length;
+	if (conf->length > 0)
+		memcpy(conn->data, conf->data, conf->length);
+	conn->deadline = rdev_now_ms() + conf->timeout_ms;
+	LIST_INSERT_HEAD(&dev->timed, conn, link);
+	*out = &conn->base;
+	return 0;
+}
+
+static struct rdma_conn_param
+offer_of(const struct rdev_qp *qp, const void *data, size_t length)
+{
+	return (struct rdma_conn_param){
+		.private_data = data,
+		.private_data_len = length,
+		.responder_resources = qp->conf.max_reads_in,
+		.initiator_depth = qp->max_reads_out,
+		.retry_count = qp->conf.retries,
+		.rnr_retry_count = qp->conf.rnr_retries,
+		.srq = qp->conf.srq != NULL,
+		.qp_num = qp->qpn,
+	};
+}
+
+/* The kernel has settled the path and the PSNs. On iWARP it also moves the QP. */
+static int
+make_ready(struct verbs_conn *conn)
+{
+	struct ibv_qp_attr attr = {.qp_state = IBV_QPS_RTR}, sending = {.qp_state = IBV_QPS_RTS};
+	struct verbs_qp *qp = (struct verbs_qp *)conn->base.qp;
+	int mask;
+
+	qp->base.max_reads_out =
+		RTE_MIN(qp->base.conf.max_reads_out, (uint32_t)conn->peer_reads_in);
+	if (conn->dev->iwarp) {
+		qp->ready = true;
+		return 0;
+	}
+	if (rdma_init_qp_attr(conn->id, &attr, &mask) < 0 ||
+	    rdma_init_qp_attr(conn->id, &sending, &mask) < 0)
+		return verbs_fail(errno, "settle the connection");
+	attr.sq_psn = qp->base.psn = sending.sq_psn;
+	qp->base.mtu = 1u << roce_mtu_log(attr.path_mtu);
+	return verbs_qp_make_ready(qp, &attr);
+}
+
+static int
+accept_request(struct rdev_conn *base, const void *data, size_t length)
+{
+	struct verbs_conn *conn = (struct verbs_conn *)base;
+	struct rdma_conn_param offer;
+	int ret = make_ready(conn);
+
+	if (ret < 0)
+		return ret;
+	offer = offer_of(base->qp, data, length);
+	offer.responder_resources = RTE_MIN(offer.responder_resources, conn->peer_reads_out);
+	conn->accepted = rdma_accept(conn->id, &offer) == 0;
+	if (conn->accepted)
+		return 0;
+	ret = verbs_fail(errno, "accept the connection");
+	verbs_qp_fail((struct verbs_qp *)base->qp, RDMADEV_FLUSHED);
+	return ret;
+}
+
+static void
+reject_request(struct rdev_conn *conn, const void *data, size_t length)
+{
+	rdma_reject(((struct verbs_conn *)conn)->id, data, length);
+	abandon(conn);
+}
+
+static void
+finish(struct rdev_conn *base)
+{
+	struct verbs_conn *conn = (struct verbs_conn *)base;
+	int ret = make_ready(conn);
+
+	conn->accepted = ret == 0;
+	if (ret == 0 && !conn->dev->iwarp && rdma_establish(conn->id) < 0)
+		ret = -ECONNABORTED;
+	if (ret == 0)
+		rdev_conn_report(base, 1, NULL);
+	else
+		fail(conn, -ret, "our QP could not be made ready");
+}
+
+const struct rdev_conn_ops verbs_conn_ops = {
+	.listen = start_listening,
+	.unlisten = unlisten,
+	.connect = start_connecting,
+	.accept = accept_request,
+	.reject = reject_request,
+	.finish = finish,
+	.abandon = abandon,
+	.release = release,
+};
+
+/* librdmacm has swapped the read depths, so that they are ours. */
+static void
+take_offer(struct verbs_conn *conn, const struct rdma_conn_param *offer)
+{
+	conn->peer_reads_in = offer->initiator_depth;
+	conn->peer_reads_out = offer->responder_resources;
+	rdev_conn_set_data(&conn->base, offer->private_data, offer->private_data_len);
+}
+
+static void
+take_request(struct verbs_dev *dev, struct verbs_listener *listener,
+	     const struct rdma_cm_event *event)
+{
+	const union address *peer = (const union address *)rdma_get_peer_addr(event->id);
+	struct verbs_conn *conn = NULL;
+
+	if (!rdev_backlog_is_full(&listener->base) && is_on_our_device(dev, event->id))
+		conn = rdev_zalloc(sizeof(*conn));
+	if (conn == NULL) {
+		rdma_destroy_id(event->id);
+		return;
+	}
+	conn->dev = dev;
+	conn->id = event->id;
+	conn->id->context = conn;
+	take_offer(conn, &event->param.conn);
+	conn->base.info.peer_port = be16toh(rdma_get_dst_port(conn->id));
+	if (peer->any.sa_family == AF_INET)
+		roce_gid_of_ipv4(&peer->v4.sin_addr, conn->base.info.peer_gid);
+	else
+		memcpy(conn->base.info.peer_gid, &peer->v6.sin6_addr, ROCE_GID_SIZE);
+	rdev_conn_arrived(&listener->base, &conn->base);
+}
+
+static void
+take_step(struct verbs_conn *conn, enum rdma_cm_event_type done)
+{
+	uint8_t timeout = roce_ack_timeout_code(conn->base.qp->conf.ack_timeout_us);
+	struct rdma_conn_param offer = offer_of(conn->base.qp, conn->data, conn->length);
+
+	if (!is_on_our_device(conn->dev, conn->id)) {
+		fail(conn, ENETUNREACH, "the route leads through another device");
+		return;
+	}
+	rdma_set_option(conn->id, RDMA_OPTION_ID, RDMA_OPTION_ID_ACK_TIMEOUT, &timeout,
+			sizeof(timeout));
+	if ((done == RDMA_CM_EVENT_ADDR_RESOLVED ? rdma_resolve_route(conn->id, RESOLVE_MS)
+						 : rdma_connect(conn->id, &offer)) < 0)
+		fail(conn, errno, NULL);
+}
+
+static void
+take_event(struct verbs_conn *conn, const struct rdma_cm_event *event)
+{
+	bool refused = event->status == REJECTED_FOR_SERVICE || event->status == -ECONNREFUSED;
+
+	switch (event->event) {
+	case RDMA_CM_EVENT_ADDR_RESOLVED:
+	case RDMA_CM_EVENT_ROUTE_RESOLVED:
+		take_step(conn, event->event);
+		break;
+	case RDMA_CM_EVENT_CONNECT_RESPONSE:
+	case RDMA_CM_EVENT_ESTABLISHED:
+		stop_timer(conn);
+		if (conn->accepted) {
+			rdev_conn_report(&conn->base, 1, NULL);
+			break;
+		}
+		take_offer(conn, &event->param.conn);
+		rdev_conn_call_owner(&conn->base);
+		break;
+	case RDMA_CM_EVENT_ADDR_ERROR:
+		fail(conn, event->status == -ENETUNREACH ? ENETUNREACH : EHOSTUNREACH, NULL);
+		break;
+	case RDMA_CM_EVENT_ROUTE_ERROR:
+		fail(conn, ENETUNREACH, NULL);
+		break;
+	case RDMA_CM_EVENT_UNREACHABLE:
+		fail(conn, ETIMEDOUT, NULL);
+		break;
+	case RDMA_CM_EVENT_REJECTED:
+		if (conn->deadline != 0)
+			rdev_conn_set_data(&conn->base, event->param.conn.private_data,
+					   event->param.conn.private_data_len);
+		fail(conn, refused ? ECONNREFUSED : ECONNABORTED, NULL);
+		break;
+	case RDMA_CM_EVENT_DISCONNECTED:
+		fail(conn, conn->accepted ? ECONNRESET : ECONNABORTED, NULL);
+		break;
+	case RDMA_CM_EVENT_CONNECT_ERROR:
+	case RDMA_CM_EVENT_DEVICE_REMOVAL:
+		fail(conn, EIO, NULL);
+		break;
+	default:
+		break;
+	}
+}
+
+/* An id cannot be destroyed while one of its events is out, so each is copied and handed back. */
+static void
+take_events(struct verbs_dev *dev)
+{
+	uint8_t data[UINT8_MAX + 1];
+	struct rdma_cm_event *next, event;
+	struct rdev_object *obj;
+
+	while (rdma_get_cm_event(dev->channel, &next) == 0) {
+		bool of_listener = false;
+
+		event = *next;
+		if (event.param.conn.private_data != NULL)
+			event.param.conn.private_data = memcpy(data, event.param.conn.private_data,
+							       event.param.conn.private_data_len);
+		rdma_ack_cm_event(next);
+		TAILQ_FOREACH(obj, &dev->base.objects[RDEV_LISTENER], link)
+			of_listener |=
+				container_of(obj, struct verbs_listener, base.obj)->id == event.id;
+		if (event.event == RDMA_CM_EVENT_CONNECT_REQUEST)
+			take_request(dev, event.listen_id->context, &event);
+		else if (!of_listener)
+			take_event(event.id->context, &event);
+	}
+}
+
+void
+verbs_conn_progress(struct verbs_dev *dev)
+{
+	struct verbs_conn *conn, *next;
+	uint64_t now = rdev_now_ms();
+
+	if (dev->channel != NULL)
+		take_events(dev);
+	for (conn = LIST_FIRST(&dev->timed); conn != NULL; conn = next) {
+		next = LIST_NEXT(conn, link);
+		if (now >= conn->deadline)
+			fail(conn, conn->id->route.num_paths > 0 ? ETIMEDOUT : EHOSTUNREACH, NULL);
+	}
+}

@@ -1,0 +1,94 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* The device's asynchronous events. */
+
+#include <sys/epoll.h>
+
+#include "verbs.h"
+
+static void
+qp_failed(struct verbs_qp *qp, enum rdmadev_event_type event, enum rdmadev_status cause)
+{
+	verbs_qp_fail(qp, cause);
+	rdev_event_raise(&qp->base.obj, event);
+}
+
+/** @param cq NULL for every QP. */
+static void
+fail_qps(struct verbs_dev *dev, const struct rdmadev_cq *cq)
+{
+	struct rdev_object *obj;
+
+	TAILQ_FOREACH(obj, &dev->base.objects[RDEV_QP], link) {
+		struct verbs_qp *qp = container_of(obj, struct verbs_qp, base.obj);
+
+		if (cq == NULL || qp->base.conf.send_cq == cq || qp->base.conf.recv_cq == cq)
+			verbs_qp_fail(qp, RDMADEV_DEVICE_ERROR);
+	}
+}
+
+static void
+dispatch(struct verbs_dev *dev, const struct ibv_async_event *event)
+{
+	struct verbs_cq *cq;
+	struct verbs_qp *qp;
+
+	switch (event->event_type) {
+	case IBV_EVENT_QP_FATAL:
+		qp_failed(event->element.qp->qp_context, RDMADEV_EVENT_QP_FATAL,
+			  RDMADEV_DEVICE_ERROR);
+		break;
+	case IBV_EVENT_QP_ACCESS_ERR:
+		qp_failed(event->element.qp->qp_context, RDMADEV_EVENT_QP_ACCESS,
+			  RDMADEV_LOCAL_ACCESS);
+		break;
+	case IBV_EVENT_QP_REQ_ERR:
+		qp_failed(event->element.qp->qp_context, RDMADEV_EVENT_QP_REQUEST,
+			  RDMADEV_REMOTE_INVALID);
+		break;
+	case IBV_EVENT_QP_LAST_WQE_REACHED:
+		qp = event->element.qp->qp_context;
+		qp->drained = true;
+		rdev_event_raise(&qp->base.obj, RDMADEV_EVENT_QP_DRAINED);
+		break;
+	case IBV_EVENT_CQ_ERR:
+		cq = event->element.cq->cq_context;
+		cq->base.overrun = true;
+		fail_qps(dev, &cq->base.pub);
+		rdev_event_raise(&cq->base.obj, RDMADEV_EVENT_CQ_OVERRUN);
+		break;
+	case IBV_EVENT_SRQ_LIMIT_REACHED:
+		rdev_event_raise(&((struct verbs_srq *)event->element.srq->srq_context)->base.obj,
+				 RDMADEV_EVENT_SRQ_LOW);
+		break;
+	case IBV_EVENT_PORT_ACTIVE:
+	case IBV_EVENT_PORT_ERR:
+		if (event->element.port_num == dev->port)
+			rdev_event_raise(&dev->base.self, RDMADEV_EVENT_LINK);
+		break;
+	case IBV_EVENT_DEVICE_FATAL:
+		dev->failed = true;
+		/* The descriptor may be readable for good. */
+		epoll_ctl(dev->base.service_fd, EPOLL_CTL_DEL, dev->context->async_fd, NULL);
+		fail_qps(dev, NULL);
+		rdev_event_raise(&dev->base.self, RDMADEV_EVENT_DEVICE_FAILED);
+		break;
+	default:
+		break;
+	}
+}
+
+void
+verbs_collect_events(struct rdmadev *base)
+{
+	struct verbs_dev *dev = (struct verbs_dev *)base;
+	struct ibv_async_event event;
+
+	while (!dev->failed && ibv_get_async_event(dev->context, &event) == 0) {
+		dispatch(dev, &event);
+		ibv_ack_async_event(&event);
+	}
+	verbs_conn_progress(dev);
+}

@@ -1,0 +1,17 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# Copyright(c) 2026 The rdmadev authors
+
+verbs_sources = files(
+        'conn.c',
+        'counters.c',
+        'cq.c',
+        'device.c',
+        'event.c',
+        'objects.c',
+        'poll.c',
+        'post.c',
+        'probe.c',
+        'qp.c',
+        'srq.c',
+)
+verbs_dependencies = [dependency('librdmacm')]

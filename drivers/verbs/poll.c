@@ -1,0 +1,163 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Polling, and ending in software what a failed QP's device does not. */
+
+#include <endian.h>
+
+#include "verbs.h"
+
+#define BURST 16
+/* For the device's own flush. It may miss a receive that came as the QP failed; rxe does. */
+#define FLUSH_GRACE_MS 100
+
+static uint8_t
+status_of(enum ibv_wc_status status)
+{
+	static const uint8_t statuses[] = {
+		[IBV_WC_LOC_LEN_ERR] = RDMADEV_LOCAL_LENGTH,
+		[IBV_WC_LOC_QP_OP_ERR] = RDMADEV_LOCAL_OPERATION,
+		[IBV_WC_LOC_PROT_ERR] = RDMADEV_LOCAL_PROTECTION,
+		[IBV_WC_WR_FLUSH_ERR] = RDMADEV_FLUSHED,
+		[IBV_WC_BAD_RESP_ERR] = RDMADEV_BAD_RESPONSE,
+		[IBV_WC_LOC_ACCESS_ERR] = RDMADEV_LOCAL_ACCESS,
+		[IBV_WC_REM_INV_REQ_ERR] = RDMADEV_REMOTE_INVALID,
+		[IBV_WC_REM_ACCESS_ERR] = RDMADEV_REMOTE_ACCESS,
+		[IBV_WC_REM_OP_ERR] = RDMADEV_REMOTE_OPERATION,
+		[IBV_WC_RETRY_EXC_ERR] = RDMADEV_RETRY_EXCEEDED,
+		[IBV_WC_RNR_RETRY_EXC_ERR] = RDMADEV_RNR_EXCEEDED,
+		[IBV_WC_REM_ABORT_ERR] = RDMADEV_REMOTE_OPERATION,
+	};
+
+	if (status == IBV_WC_SUCCESS)
+		return RDMADEV_OK;
+	return status < RTE_DIM(statuses) && statuses[status] != 0 ? statuses[status]
+								   : RDMADEV_DEVICE_ERROR;
+}
+
+/** @return Whether the caller is to see it. */
+static bool
+end_send(struct verbs_qp *qp, uint32_t number, uint8_t status, struct rdmadev_completion *out)
+{
+	const struct verbs_send *send = &qp->sends[number & qp->sq.mask];
+
+	*out = (struct rdmadev_completion){
+		.id = send->id, .qp = &qp->base.pub, .op = send->op, .status = status};
+	if (status == RDMADEV_OK && send->op >= RDMADEV_OP_READ)
+		out->length = send->length;
+	qp->sq.ended = number + 1;
+	qp->sq.errors += status != RDMADEV_OK;
+	return send->signal || status != RDMADEV_OK;
+}
+
+static void
+end_receive(struct verbs_qp *qp, uint32_t number, uint8_t status, struct rdmadev_completion *out)
+{
+	struct verbs_srq *srq = (struct verbs_srq *)qp->base.conf.srq;
+
+	*out = (struct rdmadev_completion){
+		.id = srq != NULL ? verbs_srq_release(srq, number)
+				  : qp->recv_ids[qp->rq.ended++ & qp->rq.mask],
+		.qp = &qp->base.pub,
+		.op = RDMADEV_OP_RECV,
+		.status = status,
+	};
+	qp->rq.errors += status != RDMADEV_OK;
+}
+
+static void
+describe_message(struct verbs_qp *qp, const struct ibv_wc *wc, struct rdmadev_completion *out)
+{
+	out->length = wc->byte_len;
+	out->src_qpn = qp->base.conf.type == RDMADEV_QP_UD ? wc->src_qp : 0;
+	if ((wc->wc_flags & IBV_WC_WITH_IMM) != 0) {
+		out->op = wc->opcode == IBV_WC_RECV_RDMA_WITH_IMM ? RDMADEV_OP_RECV_WRITE_IMM
+								  : RDMADEV_OP_RECV_IMM;
+		out->imm = be32toh(wc->imm_data);
+	}
+	qp->received++;
+	qp->received_bytes += wc->byte_len;
+}
+
+static bool
+is_pending(const struct verbs_queue *queue, uint32_t number)
+{
+	return number - queue->ended < queue->started - queue->ended;
+}
+
+/* A completion can come after we have ended its request ourselves. */
+static bool
+translate(struct verbs_cq *cq, const struct ibv_wc *wc, struct rdmadev_completion *out)
+{
+	struct verbs_qp *qp = rdev_map_get(&verbs_dev_of(&cq->base.obj)->qps, wc->qp_num);
+	uint8_t status = status_of(wc->status);
+	uint32_t number = (uint32_t)wc->wr_id;
+
+	if (qp == NULL)
+		return false;
+	if (unlikely(status != RDMADEV_OK))
+		verbs_qp_fail(qp, status);
+	if ((wc->wr_id & VERBS_RECEIVE) == 0)
+		return is_pending(&qp->sq, number) && end_send(qp, number, status, out);
+	if (qp->base.conf.srq == NULL && !is_pending(&qp->rq, number))
+		return false;
+	end_receive(qp, number, status, out);
+	if (status == RDMADEV_OK)
+		describe_message(qp, wc, out);
+	return true;
+}
+
+static bool
+is_ours_to_end(const struct verbs_qp *qp, const struct verbs_queue *queue, uint64_t now)
+{
+	return queue->ended != queue->started && ((int32_t)(queue->given - queue->ended) <= 0 ||
+						  now > qp->failed_at + FLUSH_GRACE_MS);
+}
+
+/** @param now Read before the device's CQ was last found empty. */
+static uint16_t
+flush_failed(struct verbs_cq *cq, uint64_t now, struct rdmadev_completion *out, uint16_t max)
+{
+	struct rdmadev *dev = cq->base.obj.dev;
+	struct rdev_object *obj;
+	uint16_t count = 0;
+
+	if (pthread_mutex_trylock(&dev->lock) != 0)
+		return 0;
+	TAILQ_FOREACH(obj, &dev->objects[RDEV_QP], link) {
+		struct verbs_qp *qp = container_of(obj, struct verbs_qp, base.obj);
+
+		if (!verbs_qp_has_failed(qp))
+			continue;
+		while (qp->base.conf.send_cq == &cq->base.pub && count < max &&
+		       is_ours_to_end(qp, &qp->sq, now))
+			end_send(qp, qp->sq.ended, RDMADEV_FLUSHED, &out[count++]);
+		while (qp->base.conf.recv_cq == &cq->base.pub && count < max &&
+		       is_ours_to_end(qp, &qp->rq, now))
+			end_receive(qp, qp->rq.ended, RDMADEV_FLUSHED, &out[count++]);
+	}
+	pthread_mutex_unlock(&dev->lock);
+	return count;
+}
+
+uint16_t
+verbs_poll(struct rdmadev_cq *handle, struct rdmadev_completion *out, uint16_t max)
+{
+	struct verbs_cq *cq = verbs_cq_of(handle);
+	uint64_t now = __atomic_load_n(&cq->failed_qps, __ATOMIC_RELAXED) > 0 ? rdev_now_ms() : 0;
+	struct ibv_wc wcs[BURST];
+	uint16_t count = 0;
+	int got = 1;
+
+	while (unlikely(cq->kept_from != cq->kept_to) && count < max)
+		count += translate(cq, &cq->kept[cq->kept_from++], &out[count]);
+	while (count < max && got > 0) {
+		got = ibv_poll_cq(cq->cq, RTE_MIN(max - count, BURST), wcs);
+		for (int i = 0; i < got; i++)
+			count += translate(cq, &wcs[i], &out[count]);
+	}
+	return unlikely(now != 0) && count < max
+		       ? count + flush_failed(cq, now, out + count, max - count)
+		       : count;
+}

@@ -1,0 +1,165 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Enqueueing and submitting. Requests wait here, and a submit gives them to the device as a list.
+ */
+
+#include <endian.h>
+
+#include "verbs.h"
+
+static int
+copy_inline(uint8_t *to, const struct rdmadev_request *request, uint32_t length,
+	    struct ibv_sge *sge)
+{
+	*sge = (struct ibv_sge){(uintptr_t)to, length, 0};
+	for (uint16_t i = 0; i < request->nb_sge; to += request->sge[i++].length)
+		if (request->sge[i].length > 0)
+			memcpy(to, (const void *)(uintptr_t)request->sge[i].addr,
+			       request->sge[i].length);
+	return length > 0;
+}
+
+static void
+set_destination(const struct verbs_qp *qp, const struct rdmadev_request *request,
+		struct ibv_send_wr *wr)
+{
+	const struct verbs_ah *ah = (const struct verbs_ah *)request->ah;
+	bool swaps = request->op == RDMADEV_OP_COMPARE_SWAP;
+
+	if (qp->base.conf.type == RDMADEV_QP_UD) {
+		wr->wr.ud.ah = ah->ah;
+		wr->wr.ud.remote_qpn = ah->qpn;
+		wr->wr.ud.remote_qkey = ah->qkey;
+	} else if (request->op > RDMADEV_OP_READ) {
+		wr->wr.atomic.remote_addr = request->remote.addr;
+		wr->wr.atomic.rkey = request->remote.rkey;
+		wr->wr.atomic.compare_add = swaps ? request->compare : request->operand;
+		wr->wr.atomic.swap = swaps ? request->operand : 0;
+	} else {
+		wr->wr.rdma.remote_addr = request->remote.addr;
+		wr->wr.rdma.rkey = request->remote.rkey;
+	}
+}
+
+static int
+post_one(struct verbs_qp *qp, const struct rdmadev_request *request)
+{
+	static const enum ibv_wr_opcode opcodes[] = {
+		[RDMADEV_OP_SEND] = IBV_WR_SEND,
+		[RDMADEV_OP_SEND_IMM] = IBV_WR_SEND_WITH_IMM,
+		[RDMADEV_OP_WRITE] = IBV_WR_RDMA_WRITE,
+		[RDMADEV_OP_WRITE_IMM] = IBV_WR_RDMA_WRITE_WITH_IMM,
+		[RDMADEV_OP_READ] = IBV_WR_RDMA_READ,
+		[RDMADEV_OP_FETCH_ADD] = IBV_WR_ATOMIC_FETCH_AND_ADD,
+		[RDMADEV_OP_COMPARE_SWAP] = IBV_WR_ATOMIC_CMP_AND_SWP,
+	};
+	const struct rdmadev_qp_conf *conf = &qp->base.conf;
+	int length = rdev_request_check(&qp->base, qp->ready, request);
+	uint32_t number = (uint32_t)qp->sq.posted, flags = request->flags;
+	size_t place = number & qp->sq.mask;
+	struct verbs_send *send = &qp->sends[place];
+
+	if (length < 0 || number - qp->sq.ended >= conf->send_depth)
+		return length < 0 ? length : -ENOSPC;
+	*send = (struct verbs_send){
+		.wr.wr_id = number,
+		.wr.next = &qp->sends[(number + 1) & qp->sq.mask].wr,
+		.wr.sg_list = &qp->sges[place * conf->max_send_sge],
+		.wr.opcode = opcodes[request->op],
+		.wr.send_flags = ((flags & RDMADEV_F_SIGNAL) != 0 ? IBV_SEND_SIGNALED : 0) |
+				 ((flags & RDMADEV_F_SOLICIT) != 0 ? IBV_SEND_SOLICITED : 0) |
+				 ((flags & RDMADEV_F_FENCE) != 0 ? IBV_SEND_FENCE : 0) |
+				 ((flags & RDMADEV_F_INLINE) != 0 ? IBV_SEND_INLINE : 0),
+		.wr.imm_data = htobe32(request->imm),
+		.id = request->id,
+		.length = length,
+		.op = request->op,
+		.signal = (flags & RDMADEV_F_SIGNAL) != 0,
+	};
+	send->wr.num_sge =
+		(flags & RDMADEV_F_INLINE) != 0
+			? copy_inline(qp->inline_data + place * conf->max_inline, request, length,
+				      send->wr.sg_list)
+			: verbs_copy_sges(send->wr.sg_list, request->sge, request->nb_sge);
+	set_destination(qp, request, &send->wr);
+	qp->sq.posted++;
+	return 0;
+}
+
+static int
+post_burst(struct rdmadev_qp *qp, const struct rdmadev_request *requests, uint16_t count)
+{
+	int done = 0, ret = 0;
+
+	while (done < count && (ret = post_one((struct verbs_qp *)qp, &requests[done])) == 0)
+		done++;
+	return done ?: ret;
+}
+
+/* The last is always signalled. That drains the queue, and shows what had ended before a failure.
+ */
+static void
+submit(struct rdmadev_qp *handle)
+{
+	struct verbs_qp *qp = (struct verbs_qp *)handle;
+	uint32_t first = qp->sq.started, end = (uint32_t)qp->sq.posted;
+	struct ibv_send_wr *last = &qp->sends[(end - 1) & qp->sq.mask].wr, *refused = NULL;
+
+	qp->sq.started = end;
+	if (first == end || verbs_qp_has_failed(qp))
+		return;
+	last->next = NULL;
+	last->send_flags |= IBV_SEND_SIGNALED;
+	qp->sq.given = end;
+	if (ibv_post_send(qp->qp, &qp->sends[first & qp->sq.mask].wr, &refused) != 0)
+		verbs_qp_fail(qp, RDMADEV_LOCAL_OPERATION);
+}
+
+static int
+receive_one(struct verbs_qp *qp, const struct rdmadev_recv_request *request)
+{
+	const struct rdmadev_qp_conf *conf = &qp->base.conf;
+	int ret = rdev_receive_check(conf->recv_depth, conf->max_recv_sge, request);
+	struct ibv_sge sges[VERBS_MAX_SGE];
+	struct ibv_recv_wr *refused,
+		wr = {.wr_id = VERBS_RECEIVE | qp->rq.started, .sg_list = sges};
+
+	if (ret < 0 || qp->rq.started - qp->rq.ended >= conf->recv_depth)
+		return ret ?: -ENOSPC;
+	wr.num_sge = verbs_copy_sges(sges, request->sge, request->nb_sge);
+	qp->recv_ids[qp->rq.started++ & qp->rq.mask] = request->id;
+	if (verbs_qp_has_failed(qp))
+		return 0;
+	if (ibv_post_recv(qp->qp, &wr, &refused) == 0)
+		qp->rq.given = qp->rq.started;
+	else
+		verbs_qp_fail(qp, RDMADEV_LOCAL_OPERATION);
+	return 0;
+}
+
+static int
+recv_burst(struct rdmadev_qp *qp, const struct rdmadev_recv_request *requests, uint16_t count)
+{
+	int done = 0, ret = 0;
+
+	while (done < count && (ret = receive_one((struct verbs_qp *)qp, &requests[done])) == 0)
+		done++;
+	return done ?: ret;
+}
+
+void
+verbs_post_ops_set(struct verbs_qp *qp)
+{
+	qp->base.pub = (struct rdmadev_qp){
+		.send = rdev_send_as_burst,
+		.send_inline = rdev_send_as_burst,
+		.write_or_read = rdev_write_or_read_as_burst,
+		.write_inline = rdev_write_or_read_as_burst,
+		.post_burst = post_burst,
+		.submit = submit,
+		.recv = rdev_recv_as_burst,
+		.recv_burst = recv_burst,
+	};
+}

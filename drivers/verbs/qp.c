@@ -1,0 +1,278 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Making QPs, moving them through their states, and ending them. */
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include <rte_bitops.h>
+
+#include "roce.h"
+#include "verbs.h"
+
+#define DRAIN_WAIT_US 100
+#define DRAIN_WAIT_MS 200
+
+static int
+move(struct verbs_qp *qp, enum ibv_qp_state state, struct ibv_qp_attr *attr, int mask,
+     const char *doing)
+{
+	int error;
+
+	attr->qp_state = state;
+	error = ibv_modify_qp(qp->qp, attr, IBV_QP_STATE | mask);
+	return error == 0 ? 0 : verbs_fail(error, doing);
+}
+
+/** From the reset state to idle, or to ready for UD. */
+static int
+start(struct verbs_qp *qp)
+{
+	const struct verbs_dev *dev = verbs_dev_of(&qp->base.obj);
+	const struct rdmadev_qp_conf *conf = &qp->base.conf;
+	const char *doing = "start the QP";
+	struct ibv_qp_attr attr = {
+		.qkey = conf->qkey,
+		.sq_psn = qp->base.psn,
+		.qp_access_flags = verbs_access(rdev_qp_peer_rights(&qp->base)),
+		.port_num = dev->port,
+	};
+	int place = dev->iwarp ? 0 : IBV_QP_PKEY_INDEX | IBV_QP_PORT;
+
+	qp->ready = conf->type == RDMADEV_QP_UD;
+	if (conf->type == RDMADEV_QP_RC)
+		return move(qp, IBV_QPS_INIT, &attr, place | IBV_QP_ACCESS_FLAGS, doing);
+	return move(qp, IBV_QPS_INIT, &attr, place | IBV_QP_QKEY, doing)
+		?: move(qp, IBV_QPS_RTR, &attr, 0, doing)
+		?: move(qp, IBV_QPS_RTS, &attr, IBV_QP_SQ_PSN, doing);
+}
+
+static void
+qp_free(struct verbs_qp *qp)
+{
+	if (qp->qp != NULL) {
+		rdev_map_clear(&verbs_dev_of(&qp->base.obj)->qps, qp->base.qpn);
+		ibv_destroy_qp(qp->qp);
+	}
+	free(qp->sends);
+	free(qp->sges);
+	free(qp->inline_data);
+	free(qp->recv_ids);
+	free(qp);
+}
+
+/* Some devices take no empty queue, so theirs has one entry that nobody can post to. */
+static int
+make(struct verbs_qp *qp)
+{
+	const struct rdmadev_qp_conf *conf = &qp->base.conf;
+	struct ibv_qp_init_attr attr = {
+		.qp_context = qp,
+		.send_cq = verbs_cq_of(conf->send_cq)->cq,
+		.recv_cq = verbs_cq_of(conf->recv_cq)->cq,
+		.srq = conf->srq != NULL ? ((struct verbs_srq *)conf->srq)->srq : NULL,
+		.cap = {conf->send_depth ?: 1, conf->recv_depth ?: conf->srq == NULL,
+			conf->max_send_sge, conf->srq == NULL ? conf->max_recv_sge : 0,
+			conf->max_inline},
+		.qp_type = conf->type == RDMADEV_QP_UD ? IBV_QPT_UD : IBV_QPT_RC,
+	};
+	size_t sends = rte_align32pow2(conf->send_depth ?: 1),
+	       receives = rte_align32pow2(conf->recv_depth ?: 1);
+
+	qp->sq.mask = sends - 1;
+	qp->rq.mask = receives - 1;
+	qp->sends = calloc(sends, sizeof(*qp->sends));
+	qp->sges = calloc(sends * conf->max_send_sge, sizeof(*qp->sges));
+	qp->inline_data = calloc(sends, conf->max_inline ?: 1);
+	qp->recv_ids = calloc(receives, sizeof(*qp->recv_ids));
+	if (qp->sends != NULL && qp->sges != NULL && qp->inline_data != NULL &&
+	    qp->recv_ids != NULL)
+		qp->qp = ibv_create_qp(verbs_pd_of(conf->pd), &attr);
+	if (qp->qp == NULL)
+		return verbs_fail(errno, "create a QP");
+	qp->base.qpn = qp->qp->qp_num;
+	verbs_post_ops_set(qp);
+	return rdev_map_set(&verbs_dev_of(&qp->base.obj)->qps, qp->base.qpn, qp) ?: start(qp);
+}
+
+int
+verbs_qp_create(const struct rdev_qp *model, struct rdev_qp **out)
+{
+	struct verbs_qp *qp = rdev_zalloc(sizeof(*qp));
+	int ret;
+
+	if (qp == NULL)
+		return -ENOMEM;
+	qp->base = *model;
+	ret = make(qp);
+	if (ret < 0)
+		qp_free(qp);
+	else
+		*out = &qp->base;
+	return ret;
+}
+
+int
+verbs_qp_make_ready(struct verbs_qp *qp, struct ibv_qp_attr *attr)
+{
+	const struct rdmadev_qp_conf *conf = &qp->base.conf;
+	int ret;
+
+	attr->max_dest_rd_atomic = conf->max_reads_in;
+	attr->min_rnr_timer = roce_rnr_timer_code(conf->rnr_delay_us);
+	attr->max_rd_atomic = qp->base.max_reads_out;
+	attr->timeout = roce_ack_timeout_code(conf->ack_timeout_us);
+	attr->retry_cnt = conf->retries;
+	attr->rnr_retry = conf->rnr_retries;
+	ret = move(qp, IBV_QPS_RTR, attr,
+		   IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
+			   IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER,
+		   "find the way to the peer");
+	if (ret < 0)
+		return ret;
+	ret = move(qp, IBV_QPS_RTS, attr,
+		   IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
+			   IBV_QP_MAX_QP_RD_ATOMIC,
+		   "connect the QP");
+	qp->ready = ret == 0;
+	if (ret < 0)
+		verbs_qp_fail(qp, RDMADEV_DEVICE_ERROR);
+	return ret;
+}
+
+int
+verbs_qp_connect(struct rdev_qp *qp, const struct rdmadev_endpoint *peer)
+{
+	struct ibv_qp_attr attr = {
+		.path_mtu = roce_mtu_code(qp->mtu),
+		.rq_psn = peer->psn,
+		.sq_psn = qp->psn,
+		.dest_qp_num = peer->qpn,
+		.ah_attr = verbs_path_to(verbs_dev_of(&qp->obj), peer),
+	};
+
+	return verbs_qp_make_ready((struct verbs_qp *)qp, &attr);
+}
+
+static void
+count_failed(const struct verbs_qp *qp, int change)
+{
+	__atomic_fetch_add(&verbs_cq_of(qp->base.conf.send_cq)->failed_qps, change,
+			   __ATOMIC_RELAXED);
+	__atomic_fetch_add(&verbs_cq_of(qp->base.conf.recv_cq)->failed_qps, change,
+			   __ATOMIC_RELAXED);
+}
+
+/* Also for a UD QP, of which a bad send would stop only the send queue. */
+void
+verbs_qp_fail(struct verbs_qp *qp, enum rdmadev_status cause)
+{
+	struct ibv_qp_attr attr = {.qp_state = IBV_QPS_ERR};
+	uint64_t healthy = 0;
+
+	rdev_qp_blame(&qp->base, cause);
+	if (verbs_qp_has_failed(qp))
+		return;
+	ibv_modify_qp(qp->qp, &attr, IBV_QP_STATE);
+	if (__atomic_compare_exchange_n(&qp->failed_at, &healthy, rdev_now_ms(), false,
+					__ATOMIC_RELEASE, __ATOMIC_RELAXED))
+		count_failed(qp, 1);
+}
+
+int
+verbs_qp_flush(struct rdev_qp *base)
+{
+	struct verbs_qp *qp = (struct verbs_qp *)base;
+
+	verbs_qp_fail(qp, RDMADEV_FLUSHED);
+	qp->ready = true;
+	rdmadev_submit(&base->pub);
+	return 0;
+}
+
+int
+verbs_qp_state(struct rdev_qp *base)
+{
+	struct verbs_qp *qp = (struct verbs_qp *)base;
+	struct ibv_qp_init_attr unused;
+	struct ibv_qp_attr attr;
+
+	if (!verbs_qp_has_failed(qp) && (ibv_query_qp(qp->qp, &attr, IBV_QP_STATE, &unused) != 0 ||
+					 attr.qp_state >= IBV_QPS_SQE))
+		verbs_qp_fail(qp, RDMADEV_FLUSHED);
+	if (verbs_qp_has_failed(qp))
+		return RDMADEV_QP_FAILED;
+	return qp->ready ? RDMADEV_QP_READY : RDMADEV_QP_IDLE;
+}
+
+static void
+purge(struct verbs_qp *qp)
+{
+	verbs_cq_purge(verbs_cq_of(qp->base.conf.send_cq), qp);
+	if (qp->base.conf.recv_cq != qp->base.conf.send_cq)
+		verbs_cq_purge(verbs_cq_of(qp->base.conf.recv_cq), qp);
+}
+
+/* Some providers drop a QP's completions at a reset, and some do not, so we purge on both sides. */
+static int
+stop_and_purge(struct verbs_qp *qp)
+{
+	uint64_t until = rdev_now_ms() + DRAIN_WAIT_MS;
+	struct rdmadev *dev = qp->base.obj.dev;
+	struct ibv_qp_attr attr = {0};
+	int ret;
+
+	verbs_qp_fail(qp, RDMADEV_FLUSHED);
+	for (verbs_collect_events(dev);
+	     qp->base.conf.srq != NULL && qp->ready && !qp->drained && rdev_now_ms() < until;
+	     verbs_collect_events(dev))
+		usleep(DRAIN_WAIT_US);
+	purge(qp);
+	ret = move(qp, IBV_QPS_RESET, &attr, 0, "reset the QP");
+	purge(qp);
+	verbs_collect_events(dev);
+	count_failed(qp, -1);
+	return ret;
+}
+
+int
+verbs_qp_reset(struct rdev_qp *base)
+{
+	struct verbs_qp *qp = (struct verbs_qp *)base;
+	int ret = stop_and_purge(qp);
+
+	qp->sq.ended = qp->sq.given = qp->sq.started = (uint32_t)qp->sq.posted;
+	qp->rq.ended = qp->rq.given = qp->rq.started;
+	qp->failed_at = 0;
+	qp->drained = false;
+	return ret ?: start(qp);
+}
+
+void
+verbs_qp_destroy(struct rdev_object *obj)
+{
+	struct verbs_qp *qp = container_of(obj, struct verbs_qp, base.obj);
+
+	stop_and_purge(qp);
+	qp_free(qp);
+}
+
+int
+verbs_qp_join(struct rdev_qp *qp, const uint8_t gid[16])
+{
+	union ibv_gid group;
+	int error = ibv_attach_mcast(((struct verbs_qp *)qp)->qp,
+				     memcpy(&group, gid, sizeof(group)), 0);
+
+	return error == 0 ? 0 : verbs_fail(error, "join the group");
+}
+
+void
+verbs_qp_leave(struct rdev_qp *qp, const uint8_t gid[16])
+{
+	union ibv_gid group;
+
+	ibv_detach_mcast(((struct verbs_qp *)qp)->qp, memcpy(&group, gid, sizeof(group)), 0);
+}

@@ -1,0 +1,110 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Shared receive queues. */
+
+#include <stdlib.h>
+
+#include "verbs.h"
+
+int
+verbs_srq_give(struct verbs_srq *srq, uint32_t place)
+{
+	struct ibv_recv_wr *refused,
+		wr = {
+			.wr_id = VERBS_RECEIVE | place,
+			.sg_list = &srq->sges[(size_t)place * srq->base.conf.max_sge],
+			.num_sge = srq->receives[place].nb_sge,
+		};
+	int error = ibv_post_srq_recv(srq->srq, &wr, &refused);
+
+	if (error == 0)
+		return 0;
+	verbs_srq_release(srq, place);
+	return verbs_fail(error, "post a shared receive");
+}
+
+uint64_t
+verbs_srq_release(struct verbs_srq *srq, uint32_t place)
+{
+	srq->receives[place].next_free = srq->first_free;
+	srq->first_free = place;
+	return srq->receives[place].id;
+}
+
+static int
+post_one(struct verbs_srq *srq, const struct rdmadev_recv_request *request)
+{
+	const struct rdmadev_srq_conf *conf = &srq->base.conf;
+	int ret = rdev_receive_check(conf->depth, conf->max_sge, request);
+	uint32_t place = srq->first_free;
+
+	if (ret < 0 || place == conf->depth)
+		return ret ?: -ENOSPC;
+	srq->first_free = srq->receives[place].next_free;
+	srq->receives[place].id = request->id;
+	srq->receives[place].nb_sge = verbs_copy_sges(&srq->sges[(size_t)place * conf->max_sge],
+						      request->sge, request->nb_sge);
+	return verbs_srq_give(srq, place);
+}
+
+static int
+recv_burst(struct rdmadev_srq *srq, const struct rdmadev_recv_request *requests, uint16_t count)
+{
+	int done = 0, ret = 0;
+
+	while (done < count && (ret = post_one((struct verbs_srq *)srq, &requests[done])) == 0)
+		done++;
+	return done ?: ret;
+}
+
+static void
+srq_free(struct verbs_srq *srq)
+{
+	if (srq->srq != NULL)
+		ibv_destroy_srq(srq->srq);
+	free(srq->receives);
+	free(srq->sges);
+	free(srq);
+}
+
+int
+verbs_srq_create(const struct rdmadev_srq_conf *conf, struct rdev_srq **out)
+{
+	struct verbs_srq *srq = rdev_zalloc(sizeof(*srq));
+	struct ibv_srq_init_attr attr = {srq, {conf->depth, conf->max_sge, 0}};
+	int ret;
+
+	if (srq == NULL)
+		return -ENOMEM;
+	srq->receives = calloc(conf->depth, sizeof(*srq->receives));
+	srq->sges = calloc((size_t)conf->depth * conf->max_sge, sizeof(*srq->sges));
+	if (srq->receives != NULL && srq->sges != NULL)
+		srq->srq = ibv_create_srq(verbs_pd_of(conf->pd), &attr);
+	if (srq->srq == NULL) {
+		ret = verbs_fail(errno, "create a shared receive queue");
+		srq_free(srq);
+		return ret;
+	}
+	for (uint32_t i = 0; i < conf->depth; i++)
+		srq->receives[i].next_free = i + 1;
+	srq->base.pub.recv_burst = recv_burst;
+	*out = &srq->base;
+	return 0;
+}
+
+int
+verbs_srq_arm(struct rdev_srq *srq, uint32_t limit)
+{
+	struct ibv_srq_attr attr = {.srq_limit = limit};
+	int error = ibv_modify_srq(((struct verbs_srq *)srq)->srq, &attr, IBV_SRQ_LIMIT);
+
+	return error == 0 ? 0 : verbs_fail(error, "arm the shared receive queue");
+}
+
+void
+verbs_srq_destroy(struct rdev_object *obj)
+{
+	srq_free(container_of(obj, struct verbs_srq, base.obj));
+}

@@ -1,0 +1,229 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/*
+ * Any other device of rdma-core's, through libibverbs and librdmacm.
+ *
+ * What verbs leaves to its user is done here: a request waits for a submit, a send queue always
+ * drains, a failed QP ends every request, and a QP's completions go when it does.
+ */
+
+#ifndef VERBS_H
+#define VERBS_H
+
+#include <errno.h>
+#include <string.h>
+
+#include <infiniband/verbs.h>
+#include <rdma/rdma_cma.h>
+
+#include <rte_log.h>
+
+#include "rdmadev_driver_conn.h"
+#include "rdmadev_map.h"
+
+#define VERBS_COUNTERS 10
+#define VERBS_MAX_SGE 64
+/* A work request's id is its running number, or a shared receive's place, with this for a receive.
+ */
+#define VERBS_RECEIVE (UINT64_C(1) << 32)
+
+struct verbs_dev {
+	struct rdmadev base; /* its service descriptor is an epoll set */
+	struct ibv_context *context;
+	struct rdma_event_channel *channel; /* NULL until it is first needed */
+	uint8_t port;
+	uint8_t gid_index;
+	bool roce;
+	bool iwarp;
+	bool failed;
+	char description[128];
+	uint64_t counter_bases[VERBS_COUNTERS];
+	LIST_HEAD(, verbs_conn) timed;
+	struct rdev_map qps;
+};
+
+struct verbs_pd {
+	struct rdmadev_pd base;
+	struct ibv_pd *pd;
+};
+
+struct verbs_ah {
+	struct rdmadev_ah base;
+	struct ibv_ah *ah;
+	uint32_t qpn;
+	uint32_t qkey;
+};
+
+struct verbs_cq {
+	struct rdev_cq base;
+	struct ibv_cq *cq;
+	uint32_t failed_qps; /* atomic */
+	/* Completions that were taken out of the way of a purge, to be polled first. */
+	struct ibv_wc *kept;
+	uint32_t kept_from;
+	uint32_t kept_to;
+};
+
+/** A shared queue remembers whole requests, to post again those that a destroyed QP had taken. */
+struct verbs_shared_receive {
+	uint64_t id;
+	uint32_t next_free;
+	uint16_t nb_sge;
+};
+
+struct verbs_srq {
+	struct rdev_srq base;
+	struct ibv_srq *srq;
+	struct verbs_shared_receive *receives;
+	struct ibv_sge *sges;
+	uint32_t first_free; /* the depth, if there is none */
+};
+
+struct verbs_send {
+	struct ibv_send_wr wr;
+	uint64_t id;
+	uint32_t length;
+	uint8_t op;
+	bool signal;
+};
+
+/** Running counts of requests: ended <= given <= started <= posted. */
+struct verbs_queue {
+	uint32_t ended;
+	uint32_t given; /* to the device. A failed QP gives it no more. */
+	uint32_t started; /* submitted; for a receive, the same as posted */
+	uint32_t mask;
+	uint64_t posted;
+	uint64_t errors;
+};
+
+struct verbs_qp {
+	struct rdev_qp base;
+	struct ibv_qp *qp;
+	struct verbs_queue sq;
+	struct verbs_queue rq;
+	struct verbs_send *sends;
+	struct ibv_sge *sges;
+	uint8_t *inline_data;
+	uint64_t *recv_ids;
+	uint64_t received;
+	uint64_t received_bytes;
+	uint64_t failed_at; /* in milliseconds; 0 while it has not */
+	bool ready;
+	bool drained;
+};
+
+static inline struct verbs_dev *
+verbs_dev_of(const struct rdev_object *obj)
+{
+	return (struct verbs_dev *)obj->dev;
+}
+
+static inline struct ibv_pd *
+verbs_pd_of(const struct rdmadev_pd *pd)
+{
+	return ((const struct verbs_pd *)pd)->pd;
+}
+
+static inline struct verbs_cq *
+verbs_cq_of(struct rdmadev_cq *cq)
+{
+	return (struct verbs_cq *)cq;
+}
+
+static inline bool
+verbs_qp_has_failed(const struct verbs_qp *qp)
+{
+	return __atomic_load_n(&qp->failed_at, __ATOMIC_ACQUIRE) != 0;
+}
+
+/** Leave out empty segments, which to some devices mean 2 GiB. @return How many are left. */
+static inline int
+verbs_copy_sges(struct ibv_sge *to, const struct rdmadev_sge *from, uint16_t count)
+{
+	int used = 0;
+
+	for (uint16_t i = 0; i < count; i++)
+		if (from[i].length > 0)
+			to[used++] = (struct ibv_sge){from[i].addr, from[i].length, from[i].lkey};
+	return used;
+}
+
+static inline int
+verbs_access(uint32_t access)
+{
+	return ((access & RDMADEV_ACCESS_LOCAL_WRITE) != 0 ? IBV_ACCESS_LOCAL_WRITE : 0) |
+	       ((access & RDMADEV_ACCESS_REMOTE_WRITE) != 0 ? IBV_ACCESS_REMOTE_WRITE : 0) |
+	       ((access & RDMADEV_ACCESS_REMOTE_READ) != 0 ? IBV_ACCESS_REMOTE_READ : 0) |
+	       ((access & RDMADEV_ACCESS_REMOTE_ATOMIC) != 0 ? IBV_ACCESS_REMOTE_ATOMIC : 0);
+}
+
+extern const struct rdev_driver verbs_driver;
+extern const struct rdev_conn_ops verbs_conn_ops;
+
+/* device.c */
+/** Set the error's text for a call of rdma-core's that has failed. @return Minus the errno. */
+int verbs_fail(int error, const char *doing);
+
+/* probe.c */
+int verbs_probe(struct verbs_dev *dev, const char *keys);
+
+/* counters.c */
+void verbs_counters_start(struct verbs_dev *dev);
+int verbs_dev_counters(struct rdmadev *dev, struct rdev_counters *counters);
+int verbs_qp_counters(struct rdev_qp *qp, struct rdev_counters *counters);
+
+/* event.c */
+void verbs_collect_events(struct rdmadev *dev);
+
+/* objects.c */
+int verbs_pd_create(struct rdmadev *dev, struct rdmadev_pd **pd);
+void verbs_pd_destroy(struct rdev_object *obj);
+int verbs_mr_register(struct rdmadev_pd *pd, void *addr, size_t length, uint32_t access,
+		      struct rdev_mr **mr);
+void verbs_mr_deregister(struct rdev_object *obj);
+struct ibv_ah_attr verbs_path_to(const struct verbs_dev *dev, const struct rdmadev_endpoint *peer);
+int verbs_ah_create(struct rdmadev_pd *pd, const struct rdmadev_endpoint *peer,
+		    struct rdmadev_ah **ah);
+void verbs_ah_destroy(struct rdev_object *obj);
+
+/* srq.c */
+int verbs_srq_create(const struct rdmadev_srq_conf *conf, struct rdev_srq **srq);
+int verbs_srq_arm(struct rdev_srq *srq, uint32_t limit);
+void verbs_srq_destroy(struct rdev_object *obj);
+/** @return The id of a receive that has ended, whose place is then free. */
+uint64_t verbs_srq_release(struct verbs_srq *srq, uint32_t place);
+int verbs_srq_give(struct verbs_srq *srq, uint32_t place);
+
+/* cq.c */
+int verbs_cq_create(struct rdmadev *dev, const struct rdmadev_cq_conf *conf, struct rdev_cq **cq);
+void verbs_cq_destroy(struct rdev_object *obj);
+/** Remove the completions of a QP that has stopped. */
+void verbs_cq_purge(struct verbs_cq *cq, const struct verbs_qp *qp);
+
+/* poll.c */
+uint16_t verbs_poll(struct rdmadev_cq *cq, struct rdmadev_completion *out, uint16_t max);
+
+/* post.c */
+void verbs_post_ops_set(struct verbs_qp *qp);
+
+/* qp.c */
+int verbs_qp_create(const struct rdev_qp *model, struct rdev_qp **qp);
+int verbs_qp_connect(struct rdev_qp *qp, const struct rdmadev_endpoint *peer);
+/** Make an RC QP ready. The attributes have its path, its peer and its PSNs. */
+int verbs_qp_make_ready(struct verbs_qp *qp, struct ibv_qp_attr *attr);
+/** From any thread, with or without the device's lock. */
+void verbs_qp_fail(struct verbs_qp *qp, enum rdmadev_status cause);
+int verbs_qp_flush(struct rdev_qp *qp);
+int verbs_qp_reset(struct rdev_qp *qp);
+int verbs_qp_state(struct rdev_qp *qp);
+int verbs_qp_join(struct rdev_qp *qp, const uint8_t gid[16]);
+void verbs_qp_leave(struct rdev_qp *qp, const uint8_t gid[16]);
+void verbs_qp_destroy(struct rdev_object *obj);
+
+/* conn.c */
+void verbs_conn_progress(struct verbs_dev *dev);
+
+#endif

@@ -1,0 +1,157 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* The side that connects: REQ out, REP in, RTU out. */
+
+#include <stdlib.h>
+
+#include "cm_private.h"
+
+/* What we tell the peer of our pace: about a second for each answer, and fifteen tries. */
+#define RESPONSE_TIMEOUT_CODE 18
+#define MAX_CM_RETRIES 15
+#define FIRST_PORT 0x8000u
+#define MAX_READS 0xffu
+
+static void
+set_address(uint8_t *at, const uint8_t gid[ROCE_GID_SIZE])
+{
+	size_t skip = roce_gid_is_ipv4(gid) ? ROCE_GID_SIZE - sizeof(uint32_t) : 0;
+
+	memcpy(at + skip, gid + skip, ROCE_GID_SIZE - skip);
+}
+
+static void
+compose_request(struct cm_conn *conn, const struct rdev_target *to,
+		const struct rdmadev_connect_conf *request)
+{
+	const struct rdmadev_qp_conf *conf = &conn->base.qp->conf;
+	const uint8_t *own = conn->cm->dev->info.gid;
+	uint8_t *mad = cm_compose(conn, CM_REQ), *data = PRM_AT(req, mad, data);
+
+	PRM_SET(req, mad, service_id, to->service_id ?: CM_TCP_SERVICE + to->port);
+	PRM_SET(req, mad, guid, cm_guid(conn->cm));
+	PRM_SET(req, mad, qpn, conn->base.qp->qpn);
+	PRM_SET(req, mad, psn, conn->peer.psn);
+	PRM_SET(req, mad, responder_resources, RTE_MIN(conf->max_reads_in, MAX_READS));
+	PRM_SET(req, mad, initiator_depth, RTE_MIN(conf->max_reads_out, MAX_READS));
+	PRM_SET(req, mad, remote_cm_timeout, RESPONSE_TIMEOUT_CODE);
+	PRM_SET(req, mad, local_cm_timeout, RESPONSE_TIMEOUT_CODE);
+	PRM_SET(req, mad, max_cm_retries, MAX_CM_RETRIES);
+	PRM_SET(req, mad, retries, conf->retries);
+	PRM_SET(req, mad, rnr_retries, conf->rnr_retries);
+	PRM_SET(req, mad, ack_timeout, roce_ack_timeout_code(conf->ack_timeout_us));
+	PRM_SET(req, mad, pkey, ROCE_DEFAULT_PKEY);
+	PRM_SET(req, mad, mtu, roce_mtu_code(conn->peer.mtu));
+	PRM_SET(req, mad, srq, conf->srq != NULL);
+	PRM_SET(req, mad, local_lid, CM_PERMISSIVE_LID);
+	PRM_SET(req, mad, remote_lid, CM_PERMISSIVE_LID);
+	PRM_SET(req, mad, traffic_class, conn->cm->traffic_class);
+	PRM_SET(req, mad, hop_limit, ROCE_HOP_LIMIT);
+	memcpy(PRM_AT(req, mad, local_gid), own, ROCE_GID_SIZE);
+	memcpy(PRM_AT(req, mad, remote_gid), to->gid, ROCE_GID_SIZE);
+	if (to->service_id == 0) {
+		PRM_SET(req, mad, ip_version, roce_gid_is_ipv4(own) ? 4 : 6);
+		/* Nothing finds a connection by its source port, so that need not be unique. */
+		PRM_SET(req, mad, ip_port, FIRST_PORT | conn->keys[CM_BY_OUR_ID]);
+		set_address(PRM_AT(req, mad, ip_source), own);
+		set_address(PRM_AT(req, mad, ip_destination), to->gid);
+		data = PRM_AT(req, mad, ip_data);
+	}
+	if (request->length > 0)
+		memcpy(data, request->data, request->length);
+}
+
+int
+cm_connect(struct rdev_qp *qp, const struct rdev_target *to,
+	   const struct rdmadev_connect_conf *conf, struct rdev_conn **out)
+{
+	struct cm *cm = qp->obj.dev->conn_state;
+	char ip[RDMADEV_GID_STRLEN];
+	struct cm_conn *conn;
+	uint8_t mac[6];
+	int ret = rdev_check_family(cm->dev, to->gid);
+
+	if (ret < 0)
+		return ret;
+	if (cm->port->resolve(cm->dev, to->gid, false, mac) == -ENETUNREACH)
+		return rdev_fail(
+			ENETUNREACH,
+			"no route to %s: it is outside the subnet of ip=, so give gateway=",
+			rdmadev_gid_format(to->gid, ip));
+	conn = cm_conn_create(cm, to->gid);
+	if (conn == NULL)
+		return -ENOMEM;
+	conn->base.qp = qp;
+	conn->peer.mtu = qp->conf.mtu;
+	compose_request(conn, to, conf);
+	cm_enter(conn, CM_REQ_SENT, conf->timeout_ms);
+	cm_transmit(conn);
+	*out = &conn->base;
+	return 0;
+}
+
+/* The listener's MTU is smaller; or it has just let go of an earlier connection of this QP. */
+bool
+cm_try_again(struct cm_conn *conn, const uint8_t *rejection)
+{
+	uint32_t reason = PRM_GET(rej, rejection, reason), offered = PRM_GET(rej, rejection, mtu);
+	uint32_t code = roce_mtu_code(conn->peer.mtu);
+
+	if (reason == CM_REJ_INVALID_MTU && code > 1)
+		code = PRM_GET(rej, rejection, info_length) > 0 && offered > 0 && offered < code
+			       ? offered
+			       : code - 1;
+	else if (reason != CM_REJ_STALE)
+		return false;
+	conn->peer.mtu = 1u << roce_mtu_log(code);
+	cm_conn_rename(conn);
+	PRM_SET(req, conn->mad, mtu, code);
+	PRM_SET(mad, conn->mad, sender_id, conn->keys[CM_BY_OUR_ID]);
+	PRM_SET(mad, conn->mad, transaction, conn->transaction);
+	conn->sent = false;
+	/* A peer that calls every request stale gets them at the timer's pace. */
+	if (reason != CM_REJ_STALE)
+		cm_transmit(conn);
+	return true;
+}
+
+void
+cm_take_reply(struct cm_conn *conn, const struct cm_message *message)
+{
+	const uint8_t *mad = message->mad;
+	uint32_t qpn = PRM_GET(rep, mad, qpn);
+
+	if (qpn <= ROCE_QP1 || qpn == ROCE_MULTICAST_QPN) {
+		conn->cm->counters[CM_MALFORMED]++;
+		return;
+	}
+	cm_end_stale(conn->cm, message->gid, qpn);
+	cm_index(conn, CM_BY_PEER_ID, PRM_GET(mad, mad, sender_id));
+	cm_index(conn, CM_BY_PEER_QPN, qpn);
+	conn->peer.qpn = qpn;
+	conn->peer.max_reads_in = PRM_GET(rep, mad, responder_resources);
+	memcpy(conn->peer.mac, message->mac, sizeof(message->mac));
+	conn->send_psn = PRM_GET(rep, mad, psn);
+	rdev_conn_set_data(&conn->base, PRM_AT(rep, mad, data), RDMADEV_ACCEPT_DATA_MAX);
+	cm_enter(conn, CM_REP_RECEIVED, CM_PATIENCE_MS);
+	rdev_conn_call_owner(&conn->base);
+}
+
+void
+cm_finish(struct rdev_conn *base)
+{
+	struct cm_conn *conn = (struct cm_conn *)base;
+	int ret = cm_connect_qp(conn);
+
+	if (ret == 0) {
+		cm_compose(conn, CM_RTU);
+		cm_enter(conn, CM_ESTABLISHED, 0);
+		rdev_conn_report(base, 1, NULL);
+	} else {
+		cm_compose_rejection(conn, CM_REJECTED_REP, CM_REJ_NO_RESOURCES);
+		cm_fail(conn, -ret, "our QP could not be made ready");
+	}
+	cm_send_once(conn);
+}

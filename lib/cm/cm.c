@@ -1,0 +1,209 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* The manager as a whole: sorting what arrives, and its timers. */
+
+#include <stdlib.h>
+
+#include "cm_private.h"
+
+const struct rdev_conn_ops cm_conn_ops = {
+	.listen = cm_listen,
+	.unlisten = cm_unlisten,
+	.connect = cm_connect,
+	.accept = cm_accept,
+	.reject = cm_reject,
+	.finish = cm_finish,
+	.abandon = cm_abandon,
+	.release = cm_release,
+};
+
+struct cm *
+cm_create(struct rdmadev *dev, const struct cm_port *port, uint8_t traffic_class)
+{
+	struct cm *cm = rdev_zalloc(sizeof(*cm));
+
+	if (cm == NULL)
+		return NULL;
+	cm->dev = dev;
+	cm->port = port;
+	cm->traffic_class = traffic_class;
+	/* A restart must not reuse the ids that a peer still remembers. */
+	cm->next_id = rdev_random();
+	cm->seed = rdev_random();
+	cm->next_due = UINT64_MAX;
+	TAILQ_INIT(&cm->timed);
+	TAILQ_INIT(&cm->time_wait);
+	return cm;
+}
+
+void
+cm_destroy(struct cm *cm)
+{
+	if (cm == NULL)
+		return;
+	while (!TAILQ_EMPTY(&cm->timed))
+		cm_enter(TAILQ_FIRST(&cm->timed), CM_TIME_WAIT, 0);
+	cm_forget_old(cm, UINT64_MAX);
+	free(cm);
+}
+
+/* A sender that has had no answer yet cannot name our end. */
+static struct cm_conn *
+conn_of(const struct cm_message *message)
+{
+	uint32_t ours = PRM_GET(mad, message->mad, receiver_id),
+		 theirs = PRM_GET(mad, message->mad, sender_id);
+	struct cm_conn *conn;
+
+	if (ours == 0 && PRM_GET(mad, message->mad, attribute) == CM_REJ)
+		return cm_find(message->cm, CM_BY_PEER_ID, message->gid, theirs);
+	conn = cm_find(message->cm, CM_BY_OUR_ID, message->gid, ours);
+	if (conn != NULL && (conn->indexed >> CM_BY_PEER_ID & 1) != 0 &&
+	    conn->keys[CM_BY_PEER_ID] != theirs)
+		return NULL;
+	return conn;
+}
+
+static void
+take_any_reply(struct cm_conn *conn, const struct cm_message *message)
+{
+	if (conn == NULL || conn->state == CM_TIME_WAIT) {
+		message->cm->counters[CM_UNEXPECTED]++;
+		cm_answer(message, CM_REJ, CM_REJ_INVALID_ID);
+	} else if (conn->state == CM_REQ_SENT) {
+		cm_take_reply(conn, message);
+	} else if (PRM_GET(mad, conn->mad, attribute) == CM_RTU) {
+		cm_repeat(conn, message);
+	} else {
+		message->cm->counters[CM_DUPLICATES]++;
+	}
+}
+
+static void
+dispatch(const struct cm_message *message)
+{
+	uint32_t attribute = PRM_GET(mad, message->mad, attribute);
+	struct cm_conn *conn = attribute != CM_REQ ? conn_of(message) : NULL;
+
+	if (attribute == CM_REQ) {
+		cm_take_request(message);
+	} else if (attribute == CM_REP) {
+		take_any_reply(conn, message);
+	} else if (attribute == CM_DREQ) {
+		cm_take_disconnection(conn, message);
+	} else if (conn == NULL) {
+		message->cm->counters[CM_UNEXPECTED]++;
+	} else if (attribute == CM_REJ) {
+		cm_take_rejection(conn, message);
+	} else if (attribute == CM_RTU && conn->state == CM_REP_SENT) {
+		cm_enter(conn, CM_ESTABLISHED, 0);
+		rdev_conn_report(&conn->base, 1, NULL);
+	} else if (attribute == CM_DREP && conn->state == CM_DREQ_SENT) {
+		cm_enter(conn, CM_TIME_WAIT, 0);
+	} else if (attribute != CM_MRA) {
+		/* An MRA asks for patience, and the user's timeout says how much there is. */
+		message->cm->counters[CM_DUPLICATES]++;
+	}
+}
+
+/** @return false if the way back is not known yet. A UD completion does not give the sender's MAC.
+ */
+static bool
+try_dispatch(struct cm *cm, const uint8_t gid[ROCE_GID_SIZE], const uint8_t *mad)
+{
+	struct cm_message message = {.cm = cm, .gid = gid, .mad = mad};
+	int ret = cm->port->resolve(cm->dev, gid, false, message.mac);
+
+	if (ret == 0)
+		dispatch(&message);
+	else if (ret != -EINPROGRESS)
+		cm->counters[CM_NO_WAY_BACK]++;
+	return ret != -EINPROGRESS;
+}
+
+static void
+retry_parked(struct cm *cm)
+{
+	uint32_t kept = 0;
+
+	for (uint32_t i = 0; i < cm->parked_count; i++)
+		if (!try_dispatch(cm, cm->parked[i].gid, cm->parked[i].mad))
+			cm->parked[kept++] = cm->parked[i];
+	cm->parked_count = kept;
+}
+
+void
+cm_receive(struct cm *cm, const uint8_t gid[16], const uint8_t *mad, size_t size)
+{
+	if (size != CM_MAD_SIZE || PRM_GET(mad, mad, signature) != CM_SIGNATURE ||
+	    PRM_GET(mad, mad, attribute) - CM_REQ > CM_DREP - CM_REQ || !roce_gid_is_unicast(gid)) {
+		cm->counters[CM_MALFORMED]++;
+		return;
+	}
+	retry_parked(cm);
+	if (try_dispatch(cm, gid, mad))
+		return;
+	/* The oldest makes way: its sender is the least likely to exist. */
+	if (cm->parked_count == CM_PARKED) {
+		cm->counters[CM_NO_WAY_BACK]++;
+		memmove(cm->parked, cm->parked + 1, --cm->parked_count * sizeof(*cm->parked));
+	}
+	memcpy(cm->parked[cm->parked_count].gid, gid, ROCE_GID_SIZE);
+	memcpy(cm->parked[cm->parked_count++].mad, mad, CM_MAD_SIZE);
+}
+
+static void
+run_timer(struct cm_conn *conn, uint64_t now)
+{
+	int ret = now >= conn->send_at && now < conn->deadline ? cm_transmit(conn) : 0;
+
+	if (ret < 0)
+		cm_expire(conn, -ret);
+	else if (now >= conn->deadline)
+		cm_expire(conn, conn->reached ? ETIMEDOUT : EHOSTUNREACH);
+	else
+		conn->cm->next_due =
+			RTE_MIN(conn->cm->next_due, RTE_MIN(conn->send_at, conn->deadline));
+}
+
+void
+cm_tick(struct cm *cm)
+{
+	uint64_t now = rdev_now_ms();
+	struct cm_conn *conn, *next;
+
+	retry_parked(cm);
+	cm_forget_old(cm, now);
+	if (now < cm->next_due)
+		return;
+	cm->next_due = UINT64_MAX;
+	for (conn = TAILQ_FIRST(&cm->timed); conn != NULL; conn = next) {
+		next = TAILQ_NEXT(conn, link);
+		run_timer(conn, now);
+	}
+}
+
+bool
+cm_is_busy(const struct cm *cm)
+{
+	return cm->disconnecting > 0;
+}
+
+void
+cm_counters(const struct cm *cm, struct rdev_counters *counters)
+{
+	static const char *const names[CM_COUNTERS] = {
+		[CM_MALFORMED] = "cm_drop_malformed",
+		[CM_UNEXPECTED] = "cm_drop_unexpected",
+		[CM_BACKLOG_FULL] = "cm_drop_backlog_full",
+		[CM_NO_WAY_BACK] = "cm_drop_no_way_back",
+		[CM_DUPLICATES] = "cm_duplicates",
+		[CM_RETRANSMITS] = "cm_retransmits",
+		[CM_STALE] = "cm_stale",
+	};
+
+	for (size_t i = 0; i < CM_COUNTERS; i++)
+		rdev_counter_add(counters, names[i], cm->counters[i]);
+}

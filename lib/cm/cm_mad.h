@@ -1,0 +1,104 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* The messages (IBA volume 1, sections 12.6 and 13.4.2, and annex A11.4). Offsets are the IBA's. */
+
+#ifndef CM_MAD_H
+#define CM_MAD_H
+
+#include "prm_access.h"
+
+#define CM_HEADER_SIZE 24
+#define CM_BITS(layout, name, byte, bit, width) \
+	PRM_BITS(layout, name, (CM_HEADER_SIZE + (byte)) * 8 + (bit), width)
+#define CM_PLACE(layout, name, byte) PRM_PLACE(layout, name, (CM_HEADER_SIZE + (byte)) * 8)
+
+/* The base version, the class, its version and the method are the same in every message. */
+#define CM_SIGNATURE 0x01070203u
+PRM_BITS(mad, signature, 0, 32);
+PRM_BITS(mad, transaction, 64, 64);
+PRM_BITS(mad, attribute, 128, 16);
+/* Each names the connection as its sender knows it, and all but a request as its receiver does. */
+CM_BITS(mad, sender_id, 0, 0, 32);
+CM_BITS(mad, receiver_id, 4, 0, 32);
+
+enum cm_attribute {
+	CM_REQ = 0x10,
+	CM_MRA = 0x11,
+	CM_REJ = 0x12,
+	CM_REP = 0x13,
+	CM_RTU = 0x14,
+	CM_DREQ = 0x15,
+	CM_DREP = 0x16,
+};
+
+CM_BITS(req, service_id, 8, 0, 64);
+CM_BITS(req, guid, 16, 0, 64);
+CM_BITS(req, qpn, 32, 0, 24);
+CM_BITS(req, responder_resources, 35, 0, 8);
+CM_BITS(req, initiator_depth, 39, 0, 8);
+CM_BITS(req, remote_cm_timeout, 43, 0, 5);
+CM_BITS(req, transport, 43, 5, 2);
+CM_BITS(req, psn, 44, 0, 24);
+CM_BITS(req, local_cm_timeout, 47, 0, 5);
+CM_BITS(req, retries, 47, 5, 3);
+CM_BITS(req, pkey, 48, 0, 16);
+CM_BITS(req, mtu, 50, 0, 4);
+CM_BITS(req, rnr_retries, 50, 5, 3);
+CM_BITS(req, max_cm_retries, 51, 0, 4);
+CM_BITS(req, srq, 51, 4, 1);
+CM_BITS(req, local_lid, 52, 0, 16);
+CM_BITS(req, remote_lid, 54, 0, 16);
+CM_PLACE(req, local_gid, 56);
+CM_PLACE(req, remote_gid, 72);
+CM_BITS(req, traffic_class, 92, 0, 8);
+CM_BITS(req, hop_limit, 93, 0, 8);
+CM_BITS(req, ack_timeout, 95, 0, 5);
+CM_PLACE(req, data, 140);
+/* With an IP service, the private data starts with this. */
+CM_BITS(req, ip_major, 140, 0, 4);
+CM_BITS(req, ip_version, 141, 0, 4);
+CM_BITS(req, ip_port, 142, 0, 16);
+CM_PLACE(req, ip_source, 144);
+CM_PLACE(req, ip_destination, 160);
+CM_PLACE(req, ip_data, 176);
+
+#define CM_TCP_SERVICE UINT64_C(0x01060000) /* plus the port */
+#define CM_TRANSPORT_RC 0
+#define CM_PERMISSIVE_LID 0xffff
+
+CM_BITS(rep, qpn, 12, 0, 24);
+CM_BITS(rep, psn, 20, 0, 24);
+CM_BITS(rep, responder_resources, 24, 0, 8);
+CM_BITS(rep, initiator_depth, 25, 0, 8);
+CM_BITS(rep, ack_delay, 26, 0, 5);
+CM_BITS(rep, rnr_retries, 27, 0, 3);
+CM_BITS(rep, srq, 27, 3, 1);
+CM_BITS(rep, guid, 28, 0, 64);
+CM_PLACE(rep, data, 36);
+
+CM_BITS(rej, message, 8, 0, 2);
+CM_BITS(rej, info_length, 9, 0, 7);
+CM_BITS(rej, reason, 10, 0, 16);
+CM_BITS(rej, mtu, 12, 0, 4); /* this or the next is the additional information */
+CM_BITS(rej, guid, 12, 0, 64);
+CM_PLACE(rej, data, 84);
+
+enum cm_rejected { CM_REJECTED_REQ, CM_REJECTED_REP, CM_REJECTED_OTHER };
+
+enum cm_reason {
+	CM_REJ_NO_QP = 1,
+	CM_REJ_NO_RESOURCES = 3,
+	CM_REJ_TIMEOUT = 4,
+	CM_REJ_INVALID_ID = 6,
+	CM_REJ_INVALID_SERVICE = 8,
+	CM_REJ_INVALID_TRANSPORT = 9,
+	CM_REJ_STALE = 10,
+	CM_REJ_INVALID_MTU = 26,
+	CM_REJ_CONSUMER = 28,
+};
+
+CM_BITS(dreq, qpn, 8, 0, 24); /* the receiver's */
+
+#endif

@@ -1,0 +1,158 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Connections: finding them, their states, and their end. */
+
+#include <stdlib.h>
+
+#include <rte_jhash.h>
+
+#include "cm_private.h"
+
+#define TIME_WAIT_MS 20000u
+#define MAX_REMEMBERED 4096u
+#define FIRST_INTERVAL_MS 100u
+
+static uint32_t
+bucket_of(const struct cm *cm, const uint8_t gid[ROCE_GID_SIZE], uint32_t key)
+{
+	uint32_t words[ROCE_GID_SIZE / sizeof(uint32_t)];
+
+	memcpy(words, gid, sizeof(words));
+	return rte_jhash_32b(words, RTE_DIM(words), cm->seed ^ key) % CM_BUCKETS;
+}
+
+static void
+unindex(struct cm_conn *conn, enum cm_index index)
+{
+	if ((conn->indexed >> index & 1) != 0)
+		LIST_REMOVE(conn, index_links[index]);
+	conn->indexed &= ~(1u << index);
+}
+
+void
+cm_index(struct cm_conn *conn, enum cm_index index, uint32_t key)
+{
+	struct cm_bucket *bucket =
+		&conn->cm->indices[index][bucket_of(conn->cm, conn->peer.gid, key)];
+
+	unindex(conn, index);
+	conn->keys[index] = key;
+	conn->indexed |= 1u << index;
+	LIST_INSERT_HEAD(bucket, conn, index_links[index]);
+}
+
+struct cm_conn *
+cm_find(const struct cm *cm, enum cm_index index, const uint8_t gid[ROCE_GID_SIZE], uint32_t key)
+{
+	struct cm_conn *conn;
+
+	LIST_FOREACH(conn, &cm->indices[index][bucket_of(cm, gid, key)], index_links[index])
+		if (conn->keys[index] == key && memcmp(conn->peer.gid, gid, ROCE_GID_SIZE) == 0)
+			break;
+	return conn;
+}
+
+void
+cm_conn_rename(struct cm_conn *conn)
+{
+	struct cm *cm = conn->cm;
+
+	do
+		cm->next_id++;
+	while (cm->next_id == 0 || cm_find(cm, CM_BY_OUR_ID, conn->peer.gid, cm->next_id) != NULL);
+	cm_index(conn, CM_BY_OUR_ID, cm->next_id);
+	conn->transaction = cm->next_id;
+}
+
+struct cm_conn *
+cm_conn_create(struct cm *cm, const uint8_t gid[ROCE_GID_SIZE])
+{
+	struct cm_conn *conn = rdev_zalloc(sizeof(*conn));
+
+	if (conn == NULL)
+		return NULL;
+	conn->cm = cm;
+	conn->state = CM_CLOSED;
+	conn->peer.psn = rdev_random() & ROCE_PSN_MASK;
+	memcpy(conn->peer.gid, gid, ROCE_GID_SIZE);
+	memcpy(conn->base.info.peer_gid, gid, ROCE_GID_SIZE);
+	cm_conn_rename(conn);
+	return conn;
+}
+
+static struct cm_conns *
+list_of(struct cm *cm, enum cm_state state)
+{
+	if (state == CM_ESTABLISHED || state == CM_CLOSED)
+		return NULL;
+	return state == CM_TIME_WAIT ? &cm->time_wait : &cm->timed;
+}
+
+void
+cm_enter(struct cm_conn *conn, enum cm_state state, uint32_t patience_ms)
+{
+	struct cm *cm = conn->cm;
+	struct cm_conns *from = list_of(cm, conn->state), *to = list_of(cm, state);
+
+	if (from != NULL && from != to)
+		TAILQ_REMOVE(from, conn, link);
+	if (to != NULL && from != to)
+		TAILQ_INSERT_TAIL(to, conn, link);
+	cm->disconnecting += (state == CM_DREQ_SENT) - (conn->state == CM_DREQ_SENT);
+	cm->remembered += (state == CM_TIME_WAIT) - (conn->state == CM_TIME_WAIT);
+	conn->state = state;
+	conn->sent = false;
+	conn->send_at = UINT64_MAX;
+	conn->interval = FIRST_INTERVAL_MS;
+	if (state == CM_TIME_WAIT || patience_ms != 0)
+		conn->deadline =
+			rdev_now_ms() + (state == CM_TIME_WAIT ? TIME_WAIT_MS : patience_ms);
+	if (to == &cm->timed)
+		cm->next_due = RTE_MIN(cm->next_due, conn->deadline);
+	/* From here on, the peer may use its QP again. */
+	if (state >= CM_DREQ_SENT)
+		unindex(conn, CM_BY_PEER_QPN);
+	for (int index = 0; state == CM_CLOSED && index < CM_INDICES; index++)
+		unindex(conn, index);
+}
+
+/* Each side names the first PSN that it will take, not the first that it sends. */
+int
+cm_connect_qp(struct cm_conn *conn)
+{
+	return rdev_qp_connect_as(conn->base.qp, &conn->peer, conn->peer.mtu, conn->send_psn);
+}
+
+void
+cm_fail(struct cm_conn *conn, int error, const char *why)
+{
+	cm_enter(conn, CM_TIME_WAIT, 0);
+	rdev_conn_report(&conn->base, -error, why);
+}
+
+void
+cm_release(struct rdev_conn *base)
+{
+	struct cm_conn *conn = (struct cm_conn *)base;
+
+	conn->released = true;
+	if (conn->state == CM_CLOSED)
+		free(conn);
+}
+
+void
+cm_forget_old(struct cm *cm, uint64_t now)
+{
+	struct cm_conn *conn, *next;
+
+	for (conn = TAILQ_FIRST(&cm->time_wait);
+	     conn != NULL && (conn->deadline <= now || cm->remembered > MAX_REMEMBERED);
+	     conn = next) {
+		next = TAILQ_NEXT(conn, link);
+		cm_enter(conn, CM_CLOSED, 0);
+		if (conn->released)
+			free(conn);
+	}
+}

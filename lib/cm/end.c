@@ -1,0 +1,148 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* The ways in which a connection ends: rejection, disconnection, silence, and a peer's restart. */
+
+#include "cm_private.h"
+
+#define DISCONNECT_PATIENCE_MS 4000u
+
+static void
+stop_qp(const struct cm_conn *conn)
+{
+	if (conn->base.qp != NULL && (conn->state == CM_REP_SENT || conn->state == CM_ESTABLISHED))
+		conn->cm->port->fail_qp(conn->base.qp);
+}
+
+static void
+send_disconnection(struct cm_conn *conn)
+{
+	/* It is a transaction of its own. */
+	conn->transaction = (uint64_t)CM_DREQ << 32 | conn->keys[CM_BY_OUR_ID];
+	PRM_SET(dreq, cm_compose(conn, CM_DREQ), qpn, conn->peer.qpn);
+	cm_enter(conn, CM_DREQ_SENT, DISCONNECT_PATIENCE_MS);
+	cm_transmit(conn);
+}
+
+/* Once we have replied, the peer may think itself connected, and would then ignore a rejection. */
+static void
+tell_peer(struct cm_conn *conn, enum cm_reason reason)
+{
+	enum cm_state state = conn->state;
+	bool known = state != CM_REQ_SENT || conn->sent;
+
+	if (state == CM_REP_SENT || state == CM_ESTABLISHED) {
+		send_disconnection(conn);
+		return;
+	}
+	if (state == CM_REQ_SENT)
+		cm_compose_rejection(conn, CM_REJECTED_OTHER, CM_REJ_TIMEOUT);
+	else
+		cm_compose_rejection(
+			conn, state == CM_REQ_RECEIVED ? CM_REJECTED_REQ : CM_REJECTED_REP, reason);
+	cm_enter(conn, CM_TIME_WAIT, 0);
+	if (known)
+		cm_send_once(conn);
+}
+
+void
+cm_abandon(struct rdev_conn *base)
+{
+	tell_peer((struct cm_conn *)base, CM_REJ_CONSUMER);
+}
+
+static void
+give_up(struct cm_conn *conn, enum cm_reason reason, int error, const char *why)
+{
+	stop_qp(conn);
+	tell_peer(conn, reason);
+	rdev_conn_report(&conn->base, -error, why);
+}
+
+void
+cm_expire(struct cm_conn *conn, int error)
+{
+	if (conn->state == CM_DREQ_SENT)
+		cm_enter(conn, CM_TIME_WAIT, 0);
+	else if (conn->state == CM_REP_RECEIVED || conn->state == CM_REQ_RECEIVED)
+		give_up(conn, CM_REJ_TIMEOUT, ECONNABORTED,
+			"we left its message unanswered for 30 s");
+	else
+		give_up(conn, CM_REJ_TIMEOUT, error, NULL);
+}
+
+bool
+cm_end_stale(struct cm *cm, const uint8_t gid[ROCE_GID_SIZE], uint32_t qpn)
+{
+	struct cm_conn *stale = cm_find(cm, CM_BY_PEER_QPN, gid, qpn);
+
+	if (stale == NULL)
+		return false;
+	cm->counters[CM_STALE]++;
+	give_up(stale, CM_REJ_STALE, stale->state == CM_ESTABLISHED ? ECONNRESET : ECONNABORTED,
+		"its QP has started another connection");
+	return true;
+}
+
+static const char *
+words_for(uint32_t reason)
+{
+	switch (reason) {
+	case CM_REJ_CONSUMER:
+	case CM_REJ_INVALID_SERVICE:
+		return NULL;
+	case CM_REJ_NO_QP:
+	case CM_REJ_NO_RESOURCES:
+		return "it lacks the resources";
+	case CM_REJ_TIMEOUT:
+		return "it has given up waiting";
+	case CM_REJ_INVALID_ID:
+	case CM_REJ_STALE:
+		return "it has lost track of it";
+	default:
+		return "it cannot use the path or the transport";
+	}
+}
+
+void
+cm_take_rejection(struct cm_conn *conn, const struct cm_message *message)
+{
+	uint32_t reason = PRM_GET(rej, message->mad, reason);
+	bool refused = conn->state == CM_REQ_SENT && reason == CM_REJ_INVALID_SERVICE;
+
+	if (conn->state == CM_TIME_WAIT) {
+		conn->cm->counters[CM_DUPLICATES]++;
+		return;
+	}
+	if (conn->state == CM_REQ_SENT && cm_try_again(conn, message->mad))
+		return;
+	if (conn->state == CM_REQ_SENT)
+		rdev_conn_set_data(&conn->base, PRM_AT(rej, message->mad, data),
+				   RDMADEV_REJECT_DATA_MAX);
+	stop_qp(conn);
+	cm_fail(conn, refused ? ECONNREFUSED : ECONNABORTED, words_for(reason));
+}
+
+/* The answer needs no connection, since ours may have been forgotten while an answer was lost. */
+void
+cm_take_disconnection(struct cm_conn *conn, const struct cm_message *message)
+{
+	if (conn != NULL && conn->state == CM_REQ_SENT) {
+		/* Its reply is lost or late, and it has given up. */
+		cm_fail(conn, ECONNABORTED, words_for(CM_REJ_TIMEOUT));
+	} else if (conn != NULL && conn->state != CM_TIME_WAIT) {
+		int error = conn->state == CM_REP_SENT || conn->state == CM_ESTABLISHED
+				    ? ECONNRESET
+				    : ECONNABORTED;
+
+		if (conn->base.qp != NULL &&
+		    PRM_GET(dreq, message->mad, qpn) != conn->base.qp->qpn) {
+			conn->cm->counters[CM_UNEXPECTED]++;
+			return;
+		}
+		stop_qp(conn);
+		cm_fail(conn, error, NULL);
+	}
+	cm_answer(message, CM_DREP, 0);
+}

@@ -1,0 +1,200 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* The side that listens: REQ in, REP out, RTU in. */
+
+#include <stdlib.h>
+
+#include "cm_private.h"
+
+#define FIRST_FREE_PORT 0x8000u
+#define ACK_DELAY_CODE 15 /* as Linux's software devices say */
+#define MAX_MTU_CODE 5
+
+static struct cm_listener *
+find_listener(const struct cm *cm, uint64_t service_id)
+{
+	struct cm_listener *listener;
+
+	LIST_FOREACH(listener, &cm->listeners, link)
+		if (listener->service_id == service_id)
+			break;
+	return listener;
+}
+
+int
+cm_listen(struct rdmadev *dev, struct rdev_target *at, uint32_t backlog __rte_unused,
+	  struct rdmadev_listener **out)
+{
+	struct cm *cm = dev->conn_state;
+	char own[RDMADEV_GID_STRLEN];
+	struct cm_listener *listener;
+
+	if (!roce_gid_is_unset(at->gid) && memcmp(at->gid, dev->info.gid, ROCE_GID_SIZE) != 0)
+		return rdev_fail(EADDRNOTAVAIL, "device %s can listen only on its own address, %s",
+				 dev->info.name, rdmadev_gid_format(dev->info.gid, own));
+	if (at->port == 0 && at->service_id == 0)
+		for (uint32_t i = 0, start = rdev_random(); i < FIRST_FREE_PORT; i++)
+			if (find_listener(cm, CM_TCP_SERVICE + (at->port = FIRST_FREE_PORT |
+									   (start + i))) == NULL)
+				break;
+	if (find_listener(cm, at->service_id ?: CM_TCP_SERVICE + at->port) != NULL)
+		return rdev_fail(EADDRINUSE, "another listener has that port or service");
+	listener = rdev_zalloc(sizeof(*listener));
+	if (listener == NULL)
+		return -ENOMEM;
+	listener->service_id = at->service_id ?: CM_TCP_SERVICE + at->port;
+	LIST_INSERT_HEAD(&cm->listeners, listener, link);
+	*out = &listener->base;
+	return 0;
+}
+
+void
+cm_unlisten(struct rdmadev_listener *base)
+{
+	struct cm_listener *listener = (struct cm_listener *)base;
+
+	LIST_REMOVE(listener, link);
+	free(listener);
+}
+
+/* The path must be the one that the request came by, or it could aim our QP at a third host. */
+static bool
+is_well_formed(const struct cm_message *message)
+{
+	const uint8_t *mad = message->mad;
+	uint32_t mtu = PRM_GET(req, mad, mtu), qpn = PRM_GET(req, mad, qpn);
+
+	return mtu >= 1 && mtu <= MAX_MTU_CODE && qpn > ROCE_QP1 && qpn != ROCE_MULTICAST_QPN &&
+	       memcmp(PRM_AT(req, mad, local_gid), message->gid, ROCE_GID_SIZE) == 0 &&
+	       memcmp(PRM_AT(req, mad, remote_gid), message->cm->dev->info.gid, ROCE_GID_SIZE) == 0;
+}
+
+static bool
+has_ip_header(const struct cm_message *message)
+{
+	return PRM_GET(req, message->mad, ip_major) == 0 &&
+	       PRM_GET(req, message->mad, ip_version) == (roce_gid_is_ipv4(message->gid) ? 4 : 6);
+}
+
+/** @return Why to reject a request without troubling the user, or 0. */
+static enum cm_reason
+objection_to(const struct cm_message *message, const struct cm_listener *listener)
+{
+	const uint8_t *mad = message->mad;
+
+	if (listener == NULL)
+		return CM_REJ_INVALID_SERVICE;
+	if (PRM_GET(req, mad, transport) != CM_TRANSPORT_RC)
+		return CM_REJ_INVALID_TRANSPORT;
+	if (PRM_GET(req, mad, mtu) > roce_mtu_code(message->cm->dev->info.mtu))
+		return CM_REJ_INVALID_MTU;
+	return cm_end_stale(message->cm, message->gid, PRM_GET(req, mad, qpn)) ? CM_REJ_STALE : 0;
+}
+
+static void
+admit(const struct cm_message *message, struct cm_listener *listener)
+{
+	struct cm_conn *conn = cm_conn_create(message->cm, message->gid);
+	bool raw = listener->base.at.service_id != 0;
+	const uint8_t *mad = message->mad,
+		      *data = raw ? PRM_AT(req, mad, data) : PRM_AT(req, mad, ip_data);
+
+	if (conn == NULL) {
+		cm_answer(message, CM_REJ, CM_REJ_NO_RESOURCES);
+		return;
+	}
+	conn->reached = true;
+	conn->transaction = PRM_GET64(mad, mad, transaction);
+	conn->peer.qpn = PRM_GET(req, mad, qpn);
+	conn->peer.mtu = 1u << roce_mtu_log(PRM_GET(req, mad, mtu));
+	conn->peer.max_reads_in = PRM_GET(req, mad, responder_resources);
+	memcpy(conn->peer.mac, message->mac, sizeof(message->mac));
+	conn->peer_reads_out = PRM_GET(req, mad, initiator_depth);
+	conn->send_psn = PRM_GET(req, mad, psn);
+	conn->base.info.peer_port = raw ? 0 : PRM_GET(req, mad, ip_port);
+	rdev_conn_set_data(&conn->base, data, mad + CM_MAD_SIZE - data);
+	cm_index(conn, CM_BY_PEER_ID, PRM_GET(mad, mad, sender_id));
+	cm_index(conn, CM_BY_PEER_QPN, conn->peer.qpn);
+	cm_enter(conn, CM_REQ_RECEIVED, CM_PATIENCE_MS);
+	rdev_conn_arrived(&listener->base, &conn->base);
+}
+
+/* If our last word on it was a reply or a rejection, that has been lost. */
+static void
+take_duplicate(struct cm_conn *conn, const struct cm_message *message)
+{
+	uint32_t last = PRM_GET(mad, conn->mad, attribute);
+
+	if (conn->state == CM_REP_SENT || last == CM_REJ)
+		cm_repeat(conn, message);
+	else
+		conn->cm->counters[CM_DUPLICATES]++;
+}
+
+void
+cm_take_request(const struct cm_message *message)
+{
+	struct cm *cm = message->cm;
+	struct cm_listener *listener = find_listener(cm, PRM_GET64(req, message->mad, service_id));
+	struct cm_conn *known =
+		cm_find(cm, CM_BY_PEER_ID, message->gid, PRM_GET(mad, message->mad, sender_id));
+	enum cm_reason objection;
+
+	if (!is_well_formed(message) ||
+	    (listener != NULL && listener->base.at.service_id == 0 && !has_ip_header(message))) {
+		cm->counters[CM_MALFORMED]++;
+		return;
+	}
+	if (known != NULL) {
+		take_duplicate(known, message);
+		return;
+	}
+	objection = objection_to(message, listener);
+	if (objection != 0)
+		cm_answer(message, CM_REJ, objection);
+	else if (rdev_backlog_is_full(&listener->base))
+		cm->counters[CM_BACKLOG_FULL]++;
+	else
+		admit(message, listener);
+}
+
+int
+cm_accept(struct rdev_conn *base, const void *data, size_t length)
+{
+	struct cm_conn *conn = (struct cm_conn *)base;
+	const struct rdev_qp *qp = base->qp;
+	int ret = cm_connect_qp(conn);
+	uint8_t *mad;
+
+	if (ret < 0)
+		return ret;
+	mad = cm_compose(conn, CM_REP);
+	PRM_SET(rep, mad, qpn, qp->qpn);
+	PRM_SET(rep, mad, psn, conn->peer.psn);
+	PRM_SET(rep, mad, responder_resources,
+		RTE_MIN(qp->conf.max_reads_in, conn->peer_reads_out));
+	PRM_SET(rep, mad, initiator_depth, qp->max_reads_out);
+	PRM_SET(rep, mad, ack_delay, ACK_DELAY_CODE);
+	PRM_SET(rep, mad, rnr_retries, qp->conf.rnr_retries);
+	PRM_SET(rep, mad, srq, qp->conf.srq != NULL);
+	PRM_SET(rep, mad, guid, cm_guid(conn->cm));
+	if (length > 0)
+		memcpy(PRM_AT(rep, mad, data), data, length);
+	cm_enter(conn, CM_REP_SENT, CM_PATIENCE_MS);
+	cm_transmit(conn);
+	return 0;
+}
+
+void
+cm_reject(struct rdev_conn *base, const void *data, size_t length)
+{
+	struct cm_conn *conn = (struct cm_conn *)base;
+	uint8_t *mad = cm_compose_rejection(conn, CM_REJECTED_REQ, CM_REJ_CONSUMER);
+
+	if (length > 0)
+		memcpy(PRM_AT(rej, mad, data), data, length);
+	cm_enter(conn, CM_TIME_WAIT, 0);
+	cm_send_once(conn);
+}

@@ -1,0 +1,106 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Writing messages, and sending them until they are answered. */
+
+#include "cm_private.h"
+
+#define MAX_INTERVAL_MS 1000u
+
+/* As Linux makes one of a MAC address. */
+uint64_t
+cm_guid(const struct cm *cm)
+{
+	uint8_t gid[ROCE_GID_SIZE];
+
+	roce_link_local_gid(cm->dev->info.mac, gid);
+	return prm_load64(gid + sizeof(uint64_t));
+}
+
+static uint8_t *
+compose(uint8_t mad[CM_MAD_SIZE], enum cm_attribute attribute, uint64_t transaction, uint32_t ours,
+	uint32_t theirs)
+{
+	memset(mad, 0, CM_MAD_SIZE);
+	PRM_SET(mad, mad, signature, CM_SIGNATURE);
+	PRM_SET(mad, mad, transaction, transaction);
+	PRM_SET(mad, mad, attribute, attribute);
+	PRM_SET(mad, mad, sender_id, ours);
+	PRM_SET(mad, mad, receiver_id, theirs);
+	return mad;
+}
+
+uint8_t *
+cm_compose(struct cm_conn *conn, enum cm_attribute attribute)
+{
+	return compose(conn->mad, attribute, conn->transaction, conn->keys[CM_BY_OUR_ID],
+		       conn->keys[CM_BY_PEER_ID]);
+}
+
+static void
+set_reason(const struct cm *cm, uint8_t *mad, enum cm_rejected message, enum cm_reason reason)
+{
+	PRM_SET(rej, mad, message, message);
+	PRM_SET(rej, mad, reason, reason);
+	if (reason == CM_REJ_TIMEOUT) {
+		PRM_SET(rej, mad, info_length, sizeof(uint64_t));
+		PRM_SET(rej, mad, guid, cm_guid(cm));
+	} else if (reason == CM_REJ_INVALID_MTU) {
+		PRM_SET(rej, mad, info_length, 1);
+		PRM_SET(rej, mad, mtu, roce_mtu_code(cm->dev->info.mtu));
+	}
+}
+
+uint8_t *
+cm_compose_rejection(struct cm_conn *conn, enum cm_rejected message, enum cm_reason reason)
+{
+	set_reason(conn->cm, cm_compose(conn, CM_REJ), message, reason);
+	return conn->mad;
+}
+
+int
+cm_transmit(struct cm_conn *conn)
+{
+	struct cm *cm = conn->cm;
+	int ret = cm->port->resolve(cm->dev, conn->peer.gid, conn->sent, conn->peer.mac);
+
+	conn->send_at = rdev_now_ms() + 1;
+	if (ret == 0) {
+		cm->port->send(cm->dev, conn->peer.gid, conn->peer.mac, conn->mad);
+		cm->counters[CM_RETRANSMITS] += conn->sent;
+		conn->sent = conn->reached = true;
+		conn->send_at += conn->interval;
+		conn->interval = RTE_MIN(2 * conn->interval, MAX_INTERVAL_MS);
+	}
+	cm->next_due = RTE_MIN(cm->next_due, conn->send_at);
+	return ret == -EINPROGRESS ? 0 : ret;
+}
+
+void
+cm_send_once(const struct cm_conn *conn)
+{
+	conn->cm->port->send(conn->cm->dev, conn->peer.gid, conn->peer.mac, conn->mad);
+}
+
+void
+cm_repeat(struct cm_conn *conn, const struct cm_message *message)
+{
+	conn->cm->counters[CM_DUPLICATES]++;
+	conn->cm->port->send(conn->cm->dev, message->gid, message->mac, conn->mad);
+}
+
+void
+cm_answer(const struct cm_message *message, enum cm_attribute attribute, enum cm_reason reason)
+{
+	bool to_request = PRM_GET(mad, message->mad, attribute) == CM_REQ;
+	uint8_t mad[CM_MAD_SIZE];
+
+	compose(mad, attribute, PRM_GET64(mad, message->mad, transaction),
+		to_request ? 0 : PRM_GET(mad, message->mad, receiver_id),
+		PRM_GET(mad, message->mad, sender_id));
+	if (attribute == CM_REJ)
+		set_reason(message->cm, mad, to_request ? CM_REJECTED_REQ : CM_REJECTED_REP,
+			   reason);
+	message->cm->port->send(message->cm->dev, message->gid, message->mac, mad);
+}

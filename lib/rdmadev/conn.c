@@ -1,0 +1,242 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* A QP's connection: starting it, following it, and ending it. */
+
+#include <string.h>
+#include <unistd.h>
+
+#include "private.h"
+#include "roce.h"
+
+#define MAX_TIMEOUT_MS 600000u
+
+int
+rdev_target_parse(const struct rdmadev *dev, const char *ip, uint16_t port, uint64_t service_id,
+		  struct rdev_target *target)
+{
+	*target = (struct rdev_target){.port = port, .service_id = service_id};
+	if (service_id != 0 && port != 0)
+		return rdev_fail(EINVAL, "a service id takes the place of the port: give port 0");
+	return (ip != NULL ? rdev_ip_parse(ip, target->gid) : 0)
+		       ?: (service_id != 0
+				   ? rdev_check_cap(dev, RDMADEV_CAP_SERVICE_ID, "raw service ids")
+				   : 0);
+}
+
+int
+rdev_check_data(const void *data, size_t length, size_t max)
+{
+	if (length > max)
+		return rdev_fail(EMSGSIZE,
+				 "%zu bytes of private data are too many: the limit here is %zu",
+				 length, max);
+	return data != NULL || length == 0 ? 0 : rdev_fail(EINVAL, "the private data is NULL");
+}
+
+void
+rdev_conn_set_data(struct rdev_conn *conn, const void *data, size_t length)
+{
+	conn->info.length = data != NULL ? RTE_MIN(length, sizeof(conn->info.data)) : 0;
+	memset(conn->info.data, 0, sizeof(conn->info.data));
+	if (data != NULL)
+		memcpy(conn->info.data, data, conn->info.length);
+}
+
+void
+rdev_conn_call_owner(struct rdev_conn *conn)
+{
+	conn->calls_owner = true;
+	rdev_event_raise(&conn->qp->obj, RDMADEV_EVENT_CONN);
+}
+
+void
+rdev_conn_report(struct rdev_conn *conn, int result, const char *why)
+{
+	if (conn->result < 0)
+		return;
+	conn->why = why;
+	conn->calls_owner = false;
+	__atomic_store_n(&conn->result, result, __ATOMIC_RELEASE);
+	if (conn->qp != NULL)
+		rdev_event_raise(&conn->qp->obj, RDMADEV_EVENT_CONN);
+	else if (conn->listener != NULL)
+		rdev_conn_withdraw(conn);
+}
+
+void
+rdev_conn_abandon(struct rdmadev *dev, struct rdev_conn *conn)
+{
+	if (conn->result < 0)
+		return;
+	conn->why = NULL;
+	conn->calls_owner = false;
+	__atomic_store_n(&conn->result, -ENOTCONN, __ATOMIC_RELEASE);
+	dev->ops->conn->abandon(conn);
+}
+
+void
+rdev_conn_detach(struct rdev_qp *qp)
+{
+	struct rdev_conn *conn = qp->conn;
+
+	if (conn == NULL)
+		return;
+	rdev_conn_abandon(qp->obj.dev, conn);
+	qp->conn = NULL;
+	conn->qp = NULL;
+	qp->obj.dev->ops->conn->release(conn);
+}
+
+int
+rdev_conn_explain(const struct rdev_conn *conn, int result)
+{
+	static const char *const causes[] = {
+		[ENETUNREACH] = "there is no route to it",
+		[EHOSTUNREACH] =
+			"nothing answers ARP or neighbour discovery for it, or for its gateway",
+		[ECONNREFUSED] = "nothing listens on that port",
+		[ECONNABORTED] = "the peer rejected the connection",
+		[ETIMEDOUT] = "the peer did not answer in time",
+		[ECONNRESET] = "the peer has disconnected",
+		[ENOTCONN] = "we have disconnected",
+	};
+	const char *cause = (size_t)-result < RTE_DIM(causes) ? causes[-result] : NULL;
+	char ip[RDMADEV_GID_STRLEN];
+
+	return rdev_fail(-result, "no connection with %s, port %u: %s%s%s",
+			 rdmadev_gid_format(conn->info.peer_gid, ip), conn->info.peer_port,
+			 cause != NULL ? cause : strerror(-result),
+			 conn->why != NULL ? ", since " : "", conn->why != NULL ? conn->why : "");
+}
+
+static int
+check_request(const struct rdev_target *to, const struct rdmadev_connect_conf *conf)
+{
+	if (!roce_gid_is_unicast(to->gid))
+		return rdev_fail(EINVAL, "a connection needs a unicast address");
+	if (to->port == 0 && to->service_id == 0)
+		return rdev_fail(EINVAL, "cannot connect to port 0: give the listener's");
+	return rdev_check_range("timeout_ms", conf->timeout_ms, 1, MAX_TIMEOUT_MS)
+		       ?: rdev_check_data(conf->data, conf->length, RDMADEV_CONNECT_DATA_MAX);
+}
+
+int
+rdmadev_connect(struct rdmadev_qp *handle, const char *ip, uint16_t port,
+		const struct rdmadev_connect_conf *conf)
+{
+	static const struct rdmadev_connect_conf defaults = RDMADEV_CONNECT_CONF_DEFAULT;
+	struct rdev_qp *qp = rdev_qp_of(handle);
+	struct rdev_target to;
+	struct rdev_conn *conn;
+	int ret;
+
+	if (qp == NULL || ip == NULL)
+		return rdev_null_argument();
+	if (conf == NULL)
+		conf = &defaults;
+	RDEV_LOCKED(qp->obj.dev);
+	ret = rdev_check_size("rdmadev_connect_conf", conf->size, sizeof(*conf))
+		      ?: rdev_target_parse(qp->obj.dev, ip, port, conf->service_id, &to);
+	if (ret == 0)
+		ret = check_request(&to, conf) ?: rdev_qp_check_idle(qp) ?: qp->obj.dev->ops->conn->connect(qp, &to, conf, &conn);
+	if (ret != 0)
+		return ret;
+	rdev_conn_detach(qp);
+	memcpy(conn->info.peer_gid, to.gid, sizeof(to.gid));
+	conn->info.peer_port = port;
+	qp->conn = conn;
+	return 0;
+}
+
+bool
+rdev_try_progress(struct rdmadev *dev)
+{
+	rdmadev_progress(dev);
+	if (pthread_mutex_trylock(&dev->lock) != 0)
+		return false;
+	dev->ops->collect_events(dev);
+	return true;
+}
+
+int
+rdmadev_conn_poll(struct rdmadev_qp *handle)
+{
+	struct rdev_qp *qp = rdev_qp_of(handle);
+	struct rdev_conn *conn;
+	int result;
+
+	if (qp == NULL)
+		return rdev_null_argument();
+	conn = qp->conn;
+	if (conn == NULL)
+		return rdev_fail(ENOTCONN, "the QP has not been connected by address");
+	if (__atomic_load_n(&conn->result, __ATOMIC_ACQUIRE) == 0 &&
+	    rdev_try_progress(qp->obj.dev)) {
+		if (conn->calls_owner) {
+			conn->calls_owner = false;
+			qp->obj.dev->ops->conn->finish(conn);
+		}
+		pthread_mutex_unlock(&qp->obj.dev->lock);
+	}
+	result = __atomic_load_n(&conn->result, __ATOMIC_ACQUIRE);
+	return result >= 0 ? result : rdev_conn_explain(conn, result);
+}
+
+int
+rdmadev_disconnect(struct rdmadev_qp *handle)
+{
+	struct rdev_qp *qp = rdev_qp_of(handle);
+
+	if (qp == NULL)
+		return rdev_null_argument();
+	if (qp->conn == NULL)
+		return rdev_fail(ENOTCONN, "the QP has not been connected by address");
+	RDEV_LOCKED(qp->obj.dev);
+	rdev_conn_abandon(qp->obj.dev, qp->conn);
+	return qp->obj.dev->ops->qp_flush(qp);
+}
+
+/* A peer that connects and leaves at once may have done both before we look. */
+int
+rdev_conn_wait(struct rdmadev_qp *qp)
+{
+	int ret;
+
+	while ((ret = rdmadev_conn_poll(qp)) == 0)
+		usleep(RDEV_WAIT_US);
+	return ret == -ECONNRESET ? 0 : RTE_MIN(ret, 0);
+}
+
+int
+rdmadev_connect_wait(struct rdmadev_qp *qp, const char *ip, uint16_t port,
+		     const struct rdmadev_connect_conf *conf)
+{
+	return rdmadev_connect(qp, ip, port, conf) ?: rdev_conn_wait(qp);
+}
+
+int
+rdev_conn_query(struct rdmadev *dev, const struct rdev_conn *conn, struct rdmadev_conn_info *info)
+{
+	int ret = rdev_check_size("rdmadev_conn_info", info->size, sizeof(*info));
+
+	if (ret < 0)
+		return ret;
+	RDEV_LOCKED(dev);
+	*info = conn->info;
+	info->size = sizeof(*info);
+	return 0;
+}
+
+int
+rdmadev_conn_query(struct rdmadev_qp *handle, struct rdmadev_conn_info *info)
+{
+	struct rdev_qp *qp = rdev_qp_of(handle);
+
+	if (qp == NULL || info == NULL)
+		return rdev_null_argument();
+	if (qp->conn == NULL)
+		return rdev_fail(ENOTCONN, "the QP has not been connected by address");
+	return rdev_conn_query(qp->obj.dev, qp->conn, info);
+}

@@ -1,0 +1,197 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Listeners, their backlogs, and answering a request. */
+
+#include <unistd.h>
+
+#include <rte_cycles.h>
+
+#include "private.h"
+
+int
+rdmadev_listen(struct rdmadev *dev, const char *ip, uint16_t port,
+	       const struct rdmadev_listen_conf *conf, struct rdmadev_listener **out)
+{
+	static const struct rdmadev_listen_conf defaults = RDMADEV_LISTEN_CONF_DEFAULT;
+	struct rdmadev_listener *listener;
+	struct rdev_target at;
+	int ret;
+
+	if (dev == NULL || out == NULL)
+		return rdev_null_argument();
+	if (conf == NULL)
+		conf = &defaults;
+	RDEV_LOCKED(dev);
+	ret = rdev_check_size("rdmadev_listen_conf", conf->size, sizeof(*conf))
+		?: rdev_check_range("backlog", conf->backlog, 1, UINT16_MAX)
+		?: rdev_target_parse(dev, ip, port, conf->service_id, &at)
+		?: dev->ops->conn->listen(dev, &at, conf->backlog, &listener);
+	if (ret != 0)
+		return ret;
+	listener->at = at;
+	listener->backlog = conf->backlog;
+	TAILQ_INIT(&listener->queue);
+	rdev_object_add(dev, &listener->obj, RDEV_LISTENER, NULL);
+	*out = listener;
+	return 0;
+}
+
+uint16_t
+rdmadev_listener_port(const struct rdmadev_listener *listener)
+{
+	return listener->at.port;
+}
+
+void
+rdev_conn_arrived(struct rdmadev_listener *listener, struct rdev_conn *conn)
+{
+	conn->listener = listener;
+	listener->waiting++;
+	TAILQ_INSERT_TAIL(&listener->queue, conn, backlog_link);
+	rdev_event_raise(&listener->obj, RDMADEV_EVENT_INCOMING);
+}
+
+static void
+leave_backlog(struct rdev_conn *conn)
+{
+	TAILQ_REMOVE(&conn->listener->queue, conn, backlog_link);
+	conn->listener->waiting--;
+	conn->listener = NULL;
+}
+
+void
+rdev_conn_withdraw(struct rdev_conn *conn)
+{
+	struct rdmadev *dev = conn->listener->obj.dev;
+
+	leave_backlog(conn);
+	rdev_conn_abandon(dev, conn);
+	dev->ops->conn->release(conn);
+}
+
+void
+rdev_listener_free(struct rdev_object *obj)
+{
+	struct rdmadev_listener *listener = container_of(obj, struct rdmadev_listener, obj);
+
+	while (!TAILQ_EMPTY(&listener->queue))
+		rdev_conn_withdraw(TAILQ_FIRST(&listener->queue));
+	obj->dev->ops->conn->unlisten(listener);
+}
+
+int
+rdmadev_listener_destroy(struct rdmadev_listener *listener)
+{
+	return listener != NULL ? rdev_object_destroy(&listener->obj) : 0;
+}
+
+int
+rdmadev_listener_poll(struct rdmadev_listener *listener, struct rdmadev_incoming **incoming)
+{
+	struct rdev_conn *conn;
+
+	if (listener == NULL || incoming == NULL)
+		return rdev_null_argument();
+	if (!rdev_try_progress(listener->obj.dev))
+		return 0;
+	conn = TAILQ_FIRST(&listener->queue);
+	if (conn != NULL) {
+		leave_backlog(conn);
+		rdev_object_add(listener->obj.dev, &conn->incoming.obj, RDEV_INCOMING, NULL);
+		*incoming = &conn->incoming;
+	}
+	pthread_mutex_unlock(&listener->obj.dev->lock);
+	return conn != NULL;
+}
+
+int
+rdmadev_incoming_query(struct rdmadev_incoming *incoming, struct rdmadev_conn_info *info)
+{
+	if (incoming == NULL || info == NULL)
+		return rdev_null_argument();
+	return rdev_conn_query(incoming->obj.dev, (const struct rdev_conn *)incoming, info);
+}
+
+void
+rdev_incoming_free(struct rdev_object *obj)
+{
+	struct rdev_conn *conn = container_of(obj, struct rdev_conn, incoming.obj);
+
+	if (conn->qp != NULL)
+		return;
+	rdev_conn_abandon(obj->dev, conn);
+	obj->dev->ops->conn->release(conn);
+}
+
+int
+rdmadev_accept(struct rdmadev_incoming *incoming, struct rdmadev_qp *handle, const void *data,
+	       size_t length)
+{
+	struct rdev_conn *conn = (struct rdev_conn *)incoming;
+	struct rdev_qp *qp = rdev_qp_of(handle);
+	int ret;
+
+	if (conn == NULL || qp == NULL)
+		return rdev_null_argument();
+	if (qp->obj.dev != incoming->obj.dev)
+		return rdev_fail(EINVAL, "the QP belongs to another device than the listener");
+	RDEV_LOCKED(qp->obj.dev);
+	ret = rdev_check_data(data, length, RDMADEV_ACCEPT_DATA_MAX) ?: rdev_qp_check_idle(qp);
+	if (ret < 0)
+		return ret;
+	if (conn->result < 0)
+		return rdev_conn_explain(conn, conn->result);
+	conn->qp = qp;
+	ret = qp->obj.dev->ops->conn->accept(conn, data, length);
+	if (ret < 0) {
+		conn->qp = NULL;
+		return ret;
+	}
+	rdev_conn_detach(qp);
+	qp->conn = conn;
+	rdev_object_free(&incoming->obj);
+	return 0;
+}
+
+int
+rdmadev_reject(struct rdmadev_incoming *incoming, const void *data, size_t length)
+{
+	struct rdev_conn *conn = (struct rdev_conn *)incoming;
+	int ret = conn != NULL ? rdev_check_data(data, length, RDMADEV_REJECT_DATA_MAX)
+			       : rdev_null_argument();
+
+	if (ret < 0)
+		return ret;
+	RDEV_LOCKED(incoming->obj.dev);
+	if (conn->result == 0) {
+		conn->result = -ENOTCONN;
+		incoming->obj.dev->ops->conn->reject(conn, data, length);
+	}
+	rdev_object_free(&incoming->obj);
+	return 0;
+}
+
+int
+rdmadev_accept_wait(struct rdmadev_listener *listener, struct rdmadev_qp *qp, const void *data,
+		    size_t length, int timeout_ms)
+{
+	uint64_t start = rte_rdtsc();
+	struct rdmadev_incoming *incoming = NULL;
+	int ret = qp != NULL ? rdev_check_data(data, length, RDMADEV_ACCEPT_DATA_MAX)
+			     : rdev_null_argument();
+
+	while (ret == 0 && (ret = rdmadev_listener_poll(listener, &incoming)) == 0) {
+		if (timeout_ms >= 0 &&
+		    (rte_rdtsc() - start) / (rte_get_tsc_hz() / MS_PER_S) >= (uint64_t)timeout_ms)
+			return rdev_fail(EAGAIN, "nobody connected within %d ms", timeout_ms);
+		usleep(RDEV_WAIT_US);
+	}
+	if (ret < 0)
+		return ret;
+	ret = rdmadev_accept(incoming, qp, data, length);
+	if (ret < 0)
+		rdmadev_reject(incoming, NULL, 0);
+	return ret ?: rdev_conn_wait(qp);
+}

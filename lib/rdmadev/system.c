@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Time and chance. */
+
+#include <sys/random.h>
+#include <time.h>
+
+#include <rte_cycles.h>
+
+#include "private.h"
+
+uint64_t
+rdev_now_ms(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (uint64_t)now.tv_sec * MS_PER_S + now.tv_nsec / (NS_PER_S / MS_PER_S);
+}
+
+/* Not rte_rand(): forked processes share its seed, and threads outside EAL its state. */
+uint32_t
+rdev_random(void)
+{
+	uint32_t value;
+
+	return getrandom(&value, sizeof(value), GRND_NONBLOCK) < 0 ? (uint32_t)rte_rdtsc() : value;
+}
