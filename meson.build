@@ -39,5 +39,6 @@ if get_option('apps')
     subdir('app')
 endif
 if get_option('tests').require(get_option('apps')).allowed()
+    subdir('examples')
     subdir('test')
 endif

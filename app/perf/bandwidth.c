@@ -4,6 +4,8 @@
 
 /* The bandwidth tests. The client streams; the server receives, or only serves. */
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,6 +15,7 @@
 
 #define PEAK_ITERATIONS 20000 /* above this, as in perftest, the peak is not worked out */
 #define MIB 1048576.0
+#define STRAGGLER_SECONDS 0.2
 
 struct run {
 	struct session *s;
@@ -149,18 +152,29 @@ send_all(struct run *run, struct bandwidth_result *result)
 	return 0;
 }
 
+/* Their sender has gone on to the next barrier, and nothing has come for a while. */
+static bool
+datagrams_have_ended(const struct session *s, uint64_t last_at)
+{
+	return s->options->datagrams && s->watch.message &&
+	       (double)(rte_rdtsc() - last_at) > STRAGGLER_SECONDS * (double)rte_get_tsc_hz();
+}
+
 /* The clock starts when the first messages have come, so those are not counted. */
 static int
 receive_all(struct session *s, struct bandwidth_result *result)
 {
 	struct rdmadev_completion completions[PERF_POLL_BURST];
 	uint64_t total = s->options->iterations, received = 0, untimed = 0, start = rte_rdtsc();
+	uint64_t last_at = start;
 
-	while (received < total) {
+	while (received < total && !datagrams_have_ended(s, last_at)) {
 		int count = session_poll(s, completions);
 
 		if (count < 0)
 			return -1;
+		if (count > 0 && s->options->datagrams)
+			last_at = rte_rdtsc();
 		if (received == 0 && count > 0 && (uint64_t)count < total) {
 			untimed = (uint64_t)count;
 			start = rte_rdtsc();
@@ -171,7 +185,17 @@ receive_all(struct session *s, struct bandwidth_result *result)
 			     session_post_recv(s, received + s->rx_depth) < 0))
 				return -1;
 	}
-	*result = result_of(s, total - untimed, rte_rdtsc() - start, 0);
+	*result = result_of(s, received - untimed,
+			    (s->options->datagrams ? last_at : rte_rdtsc()) - start, 0);
+	result->iterations = received;
+	if (received == total)
+		return 0;
+	fprintf(stderr,
+		"rdmadev-perf: %" PRIu64 " of %" PRIu64 " datagrams of %u bytes were lost\n",
+		total - received, total, s->size);
+	/* Receives of this size must not meet the next. The QP keeps its number. */
+	if (perf_library(rdmadev_qp_reset(s->qp)) < 0)
+		return -1;
 	return 0;
 }
 
@@ -216,7 +240,7 @@ run_sizes(struct run *run)
 	const struct perf_options *o = s->options;
 	struct bandwidth_result result = {0};
 
-	for (uint64_t size = o->min_size; size <= o->max_size; size *= 2) {
+	for (uint64_t size = s->min_size; size <= s->max_size; size *= 2) {
 		session_set_size(s, (uint32_t)size);
 		if (run_size(run, &result) < 0)
 			return -1;
@@ -259,6 +283,7 @@ bandwidth_run(struct session *s)
 								    .nb_sge = 1,
 								    .op = ops[o->test->verb],
 								    .remote = s->remote,
+								    .ah = s->ah,
 								    .operand = 1};
 		ret = run_sizes(run);
 	}

@@ -20,7 +20,7 @@ static uint64_t
 area_size(const struct session *s)
 {
 	const struct perf_options *o = s->options;
-	uint64_t stride = RTE_ALIGN_CEIL(o->max_size, (uint64_t)s->cache_line);
+	uint64_t stride = RTE_ALIGN_CEIL(s->max_size, (uint64_t)s->cache_line) + s->headroom;
 	uint64_t area = RTE_MAX(stride, (uint64_t)s->cycle_buffer);
 	uint64_t for_all = RTE_MIN(stride * o->tx_depth, o->dm ? PERF_DM_AREA : VERIFY_AREA_LIMIT);
 

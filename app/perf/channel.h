@@ -3,8 +3,9 @@
  */
 
 /*
- * perftest's TCP side channel. Each step swaps two messages of one size; the client writes first.
- * Between two of our own ends, a byte before each message says whether it is data or a failure.
+ * perftest's side channel: TCP, or with -R a connection on the device. Each step swaps two messages
+ * of one size; the client writes first. Between two of our own ends, a byte before each message
+ * says whether it is data or a failure.
  */
 
 #ifndef PERF_CHANNEL_H
@@ -16,30 +17,53 @@
 
 #define CHANNEL_MAX_MESSAGE 512
 
+struct channel;
+struct rdmadev;
+struct rdmadev_listener;
+
+enum channel_news { CHANNEL_QUIET, CHANNEL_MESSAGE, CHANNEL_CLOSED };
+
+struct channel_ops {
+	/** Wait for part of a message. @p last says that no more of it is wanted. */
+	int (*read)(struct channel *channel, void *buffer, size_t size, bool last);
+	bool (*write)(struct channel *channel, const void *message, size_t size);
+	/** @param first Receives the first byte of a message that waits. */
+	enum channel_news (*peek)(struct channel *channel, char *first);
+	void (*close)(struct channel *channel);
+};
+
 struct channel {
+	const struct channel_ops *ops; /* NULL while it is closed */
 	int fd;
+	struct channel_queues *queues; /* on a device, in place of the descriptor */
 	bool is_client;
 	bool peer_is_ours;
 	bool running; /* set-up is over */
 	double timeout;
 };
 
-enum channel_news { CHANNEL_QUIET, CHANNEL_MESSAGE, CHANNEL_CLOSED };
-
 /* All return -1 with the failure recorded. */
 
+/* channel.c */
+int channel_exchange(struct channel *channel, const void *ours, void *theirs, size_t size);
+/** Look without waiting. @return enum channel_news, or -1 if the peer has reported a failure. */
+int channel_peek(struct channel *channel);
+/** These two record that the peer has gone, or is silent. */
+int channel_lost(const struct channel *channel);
+int channel_silent(const struct channel *channel);
+/** Tell one of our own ends of any recorded failure, and close. */
+void channel_close(struct channel *channel);
+
+/* channel_tcp.c */
 /** Wait for one client, on every address. */
 int channel_serve(struct channel *channel, uint16_t port);
 int channel_connect(struct channel *channel, const char *host, uint16_t port);
 /** Two connected ends on loopback. With @p port 0, any free one is used. */
 int channel_pair(struct channel *server, struct channel *client, uint16_t port);
 
-int channel_exchange(struct channel *channel, const void *ours, void *theirs, size_t size);
-/** Look without waiting. @return enum channel_news, or -1 if the peer has reported a failure. */
-int channel_peek(struct channel *channel);
-/** Record that the peer has gone. @return -1. */
-int channel_lost(const struct channel *channel);
-/** Tell one of our own ends of any recorded failure, and close. */
-void channel_close(struct channel *channel);
+/* channel_rdma.c */
+struct meeting;
+int channel_meet(struct channel *channel, struct rdmadev *dev, struct meeting *meeting,
+		 uint32_t ack_timeout_us);
 
 #endif

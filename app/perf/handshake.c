@@ -4,9 +4,7 @@
 
 /* What is said on the side channel: perftest's messages, and one more between our own ends. */
 
-#include <ctype.h>
 #include <endian.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +12,6 @@
 #include <jansson.h>
 
 #include <rte_bitops.h>
-#include <rte_ether.h>
 
 #include "perf.h"
 
@@ -23,7 +20,6 @@ static const char version[16] = "6.24\0rdmadev1";
 #define MARKER_AT 5
 #define OLDEST_VERSION 5.70
 #define MAX_CYCLE_BUFFER (1u << 20)
-#define KEY_FIELDS 23 /* six, sixteen bytes of GID, and the SRQ */
 
 static int
 exchange_versions(struct session *s, char theirs[sizeof(version) + 1])
@@ -46,9 +42,10 @@ exchange_versions(struct session *s, char theirs[sizeof(version) + 1])
 static json_t *
 shared_options(const struct perf_options *o)
 {
-	json_t *shared = json_pack("{s:s, s:b, s:I, s:I, s:b}", "the test", o->test->name, "-a",
-				   o->all_sizes, "-s", (json_int_t)o->max_size, "-n",
-				   (json_int_t)o->iterations, "--verify", o->verify);
+	json_t *shared = json_pack("{s:s, s:s, s:b, s:I, s:I, s:b}", "the test", o->test->name,
+				   "-c", o->datagrams ? "UD" : "RC", "-a", o->all_sizes, "-s",
+				   (json_int_t)o->max_size, "-n", (json_int_t)o->iterations,
+				   "--verify", o->verify);
 
 	if (o->verify && o->test->bandwidth) {
 		json_object_set_new(shared, "-t", json_integer((json_int_t)o->tx_depth));
@@ -80,27 +77,18 @@ compare_options(json_t *ours, const json_t *theirs)
 static int
 exchange_extras(struct session *s)
 {
-	char mac[RTE_ETHER_ADDR_FMT_SIZE], ours[CHANNEL_MAX_MESSAGE] = "",
-					   theirs[CHANNEL_MAX_MESSAGE];
-	json_t *hello, *reply = NULL, *peer_options;
-	struct rte_ether_addr address;
-	const char *peer_mac;
+	char ours[CHANNEL_MAX_MESSAGE] = "", theirs[CHANNEL_MAX_MESSAGE];
+	json_t *hello = json_pack("{s:o}", "options", shared_options(s->options)), *reply = NULL;
 	int ret;
 
-	memcpy(&address, rdmadev_info(s->dev)->mac, sizeof(address));
-	rte_ether_format_addr(mac, sizeof(mac), &address);
-	hello = json_pack("{s:s, s:o}", "mac", mac, "options", shared_options(s->options));
 	json_dumpb(hello, ours, sizeof(ours) - 1, JSON_COMPACT);
 	ret = channel_exchange(&s->channel, ours, theirs, sizeof(ours));
 	if (ret == 0) {
 		reply = json_loadb(theirs, strnlen(theirs, sizeof(theirs)), 0, NULL);
-		if (json_unpack(reply, "{s:s, s:o}", "mac", &peer_mac, "options", &peer_options) <
-			    0 ||
-		    rte_ether_unformat_addr(peer_mac, &address) != 0)
-			ret = perf_fail("the peer's greeting makes no sense");
-		else
-			ret = compare_options(json_object_get(hello, "options"), peer_options);
-		memcpy(s->peer.mac, &address, sizeof(address));
+		ret = json_is_object(json_object_get(reply, "options"))
+			      ? compare_options(json_object_get(hello, "options"),
+						json_object_get(reply, "options"))
+			      : perf_fail("the peer's greeting makes no sense");
 	}
 	json_decref(hello);
 	json_decref(reply);
@@ -137,52 +125,14 @@ agree_on_mtu(struct session *s)
 	return 0;
 }
 
-static void
-format_key(struct session *s)
-{
-	struct rdmadev_remote exposed = rdmadev_mr_remote(s->mr, s->area_size);
-	char text[2 * PERF_KEY_SIZE];
-	int used = sprintf(text, "0000:%04x:%06x:%06x:%08x:%016" PRIx64 ":", s->local.max_reads_in,
-			   s->local.qpn, s->local.psn, exposed.rkey, exposed.addr);
-
-	for (size_t i = 0; i < sizeof(s->local.gid); i++)
-		used += sprintf(text + used, "%02x:", s->local.gid[i]);
-	sprintf(text + used, "00000000:");
-	memcpy(s->key_message, text, PERF_KEY_SIZE);
-}
-
-static bool
-parse_key(struct session *s, const char *text)
-{
-	static const int widths[KEY_FIELDS] = {4, 4, 6, 6, 8, 16, [KEY_FIELDS - 1] = 8};
-	uint64_t fields[KEY_FIELDS];
-
-	for (size_t i = 0; i < KEY_FIELDS; i++) {
-		size_t width = strspn(text, "0123456789abcdefABCDEF");
-
-		if (width != (size_t)(widths[i] ?: 2) || text[width] != ':')
-			return false;
-		fields[i] = strtoull(text, NULL, 16);
-		text += width + 1;
-	}
-	s->peer.max_reads_in = (uint32_t)fields[1];
-	s->peer.qpn = (uint32_t)fields[2];
-	s->peer.psn = (uint32_t)fields[3];
-	s->remote = (struct rdmadev_remote){fields[5], (uint32_t)fields[4]};
-	for (size_t i = 0; i < sizeof(s->peer.gid); i++)
-		s->peer.gid[i] = (uint8_t)fields[6 + i];
-	return true;
-}
-
 static int
 exchange_keys(struct session *s, const char *peer_version)
 {
 	char theirs[PERF_KEY_SIZE + 1] = "";
 
-	format_key(s);
-	if (channel_exchange(&s->channel, s->key_message, theirs, PERF_KEY_SIZE) < 0)
+	if (channel_exchange(&s->channel, s->key_message, theirs, key_size(s)) < 0)
 		return -1;
-	if (parse_key(s, theirs))
+	if (key_parse(s, theirs))
 		return 0;
 	return perf_fail("the peer's address message makes no sense: %s",
 			 strcmp(peer_version, "6.28") == 0
@@ -195,7 +145,7 @@ int
 handshake_barrier(struct session *s)
 {
 	char theirs[PERF_KEY_SIZE];
-	int ret = channel_exchange(&s->channel, s->key_message, theirs, PERF_KEY_SIZE);
+	int ret = channel_exchange(&s->channel, s->key_message, theirs, key_size(s));
 
 	watch_start(s);
 	return ret;
@@ -204,11 +154,47 @@ handshake_barrier(struct session *s)
 static int
 connect_qp(struct session *s)
 {
-	if (rdmadev_qp_connect(s->qp, &s->peer) == 0)
+	if (s->options->by_address)
+		return 0;
+	s->peer.type = s->local.type;
+	s->peer.qkey = s->local.qkey;
+	if ((s->options->datagrams ? rdmadev_ah_create(s->dev, NULL, &s->peer, &s->ah)
+				   : rdmadev_qp_connect(s->qp, &s->peer)) == 0)
 		return 0;
 	return perf_fail("cannot connect to %s: %s",
 			 s->channel.peer_is_ours ? "the peer" : "stock perftest on this device",
 			 rdmadev_last_error());
+}
+
+/* The ends of a pair keep their private channel, so there they learn where to meet. */
+static int
+arrange_meeting(struct session *s)
+{
+	struct meeting ours = {0}, theirs;
+
+	if (!s->channel.is_client && meeting_host(&s->meeting, s->dev, 0) < 0)
+		return -1;
+	memcpy(ours.peer, s->local.gid, sizeof(ours.peer));
+	ours.port = s->meeting.port;
+	if (channel_exchange(&s->channel, &ours, &theirs, sizeof(ours)) < 0)
+		return -1;
+	memcpy(s->meeting.peer, theirs.peer, sizeof(theirs.peer));
+	s->meeting.port = ours.port ?: theirs.port;
+	s->meeting.met = true;
+	return 0;
+}
+
+static int
+connect_by_address(struct session *s)
+{
+	struct rdmadev_qp_info info = RDMADEV_QP_INFO_DEFAULT;
+
+	if ((s->options->pair && arrange_meeting(s) < 0) || handshake_barrier(s) < 0 ||
+	    meeting_join(&s->meeting, s->qp) < 0 ||
+	    perf_library(rdmadev_qp_query(s->qp, &info)) < 0)
+		return -1;
+	s->mtu = info.mtu;
+	return handshake_barrier(s);
 }
 
 int
@@ -222,9 +208,14 @@ handshake_connect(struct session *s)
 	/* A failure so far has waited for now, when the peer can be told of it. */
 	if (perf_failure() != NULL || (s->channel.peer_is_ours && exchange_extras(s) < 0))
 		return -1;
-	if (agree_on_larger(s, &s->cycle_buffer, "cycle buffer") < 0 ||
+	if (session_wait_for_link(s) < 0 ||
+	    agree_on_larger(s, &s->cycle_buffer, "cycle buffer") < 0 ||
 	    agree_on_larger(s, &s->cache_line, "cache line") < 0 || agree_on_mtu(s) < 0 ||
-	    session_create_queues(s) < 0 || exchange_keys(s, peer_version) < 0)
+	    session_create_queues(s) < 0)
+		return -1;
+	key_format(s);
+	if ((s->options->by_address && connect_by_address(s) < 0) ||
+	    exchange_keys(s, peer_version) < 0)
 		return -1;
 	/* The number of barriers on each side of the connection is perftest's, for each test. */
 	if (!test->bandwidth && test->verb != PERF_SEND && handshake_barrier(s) < 0)

@@ -57,7 +57,8 @@ enqueue(struct session *s, uint64_t id, uint32_t flags)
 
 	switch (s->options->test->verb) {
 	case PERF_SEND:
-		return rdmadev_send(s->qp, id, sge, flags);
+		return s->ah != NULL ? rdmadev_send_to(s->qp, id, sge, s->ah, flags)
+				     : rdmadev_send(s->qp, id, sge, flags);
 	case PERF_WRITE:
 		return rdmadev_write(s->qp, id, sge, s->remote, flags);
 	case PERF_READ:
@@ -167,7 +168,7 @@ run_sizes(struct session *s, struct stats *stats)
 	const struct perf_options *o = s->options;
 	double ticks_per_us = (double)rte_get_tsc_hz() / US_PER_S;
 
-	for (uint64_t size = o->min_size; size <= o->max_size; size *= 2) {
+	for (uint64_t size = s->min_size; size <= s->max_size; size *= 2) {
 		struct run run = {.s = s, .stats = stats, .until_signal = (uint32_t)o->cq_mod};
 		struct latency_result result;
 

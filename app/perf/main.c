@@ -5,9 +5,11 @@
 /* rdmadev-perf: perftest's latency and bandwidth tests on any rdmadev device. */
 
 #include <errno.h>
+#include <inttypes.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -23,21 +25,40 @@
 #define CHILD_GRACE_MS 2000
 
 static int
+reach_by_address(struct session *s, uint16_t port)
+{
+	const char *host = s->options->host;
+	char ip[RDMADEV_GID_STRLEN];
+
+	if (host != NULL ? meeting_find(&s->meeting, s->dev, host, port) < 0 ||
+				   session_wait_for_link(s) < 0
+			 : meeting_host(&s->meeting, s->dev, port) < 0)
+		return -1;
+	if (host == NULL)
+		fprintf(stderr, "Waiting for a client on %s, RDMA port %u\n",
+			rdmadev_gid_format(rdmadev_info(s->dev)->gid, ip), port);
+	return channel_meet(&s->channel, s->dev, &s->meeting, session_ack_timeout_us(s));
+}
+
+static int
 reach_peer(struct session *s)
 {
 	const struct perf_options *o = s->options;
 	uint16_t port = o->port != PERF_UNSET ? (uint16_t)o->port : PERF_DEFAULT_PORT;
 
+	if (o->by_address)
+		return reach_by_address(s, port);
 	return o->host != NULL ? channel_connect(&s->channel, o->host, port)
 			       : channel_serve(&s->channel, port);
 }
 
-/** The device, and whether it is a card that the two ends of a pair must share. */
+/** The device, and whether the two ends of a pair must share. */
 struct choice {
 	const char *devargs;
 	char default_name[RDMADEV_NAME_STRLEN];
 	char card[RDMADEV_NAME_STRLEN]; /* "" for any other device */
 	bool exclusive;
+	char *with_gid;
 };
 
 static int
@@ -56,12 +77,28 @@ match_card(const struct rdmadev_card *card, void *arg)
 	return 1;
 }
 
+/* An address, a port and a capture file each have room for one device. */
+static bool
+is_one_of_a_kind(const char *devargs)
+{
+	return strncmp(devargs, "soft,", 5) == 0 &&
+	       (strstr(devargs, ",ip=") != NULL || strstr(devargs, ",link=eth") != NULL ||
+		strstr(devargs, ",pcap=") != NULL);
+}
+
 static int
 choose_device(const struct perf_options *o, struct choice *choice)
 {
 	choice->devargs = o->device != NULL ? o->device : choice->default_name;
 	if (o->device == NULL && perf_library(rdmadev_default_name(choice->default_name)) < 0)
 		return -1;
+	if (o->gid_index != PERF_UNSET) {
+		if (asprintf(&choice->with_gid, "%s,gid=%" PRIu64, choice->devargs, o->gid_index) <
+		    0)
+			return perf_fail("out of memory");
+		choice->devargs = choice->with_gid;
+	}
+	choice->exclusive = is_one_of_a_kind(choice->devargs);
 	/* Listing opens each card for a moment, which could get in another process's way. */
 	if (strchr(choice->devargs, ':') != NULL)
 		rdmadev_list(match_card, choice);
@@ -123,7 +160,7 @@ server_thread(void *session)
 	return perf_failure() != NULL ? session : NULL;
 }
 
-/* One process owns a card under VFIO, so there the two ends are two lcores. */
+/* Where one process owns the device, as under VFIO, the two ends are two lcores. */
 static void
 run_two_lcores(struct session *s, struct session *server, const struct choice *choice)
 {
@@ -197,16 +234,17 @@ run(struct session *s)
 	else if (channel_pair(&server.channel, &s->channel,
 			      o->port != PERF_UNSET ? (uint16_t)o->port : 0) == 0)
 		(choice.exclusive ? run_two_lcores : run_two_processes)(s, &server, &choice);
+	free(choice.with_gid);
 }
 
 int
 main(int argc, char **argv)
 {
 	struct perf_options options;
-	struct session session = {.options = &options, .channel.fd = -1};
+	struct session session = {.options = &options};
 
 	if (perf_options_parse(argc, argv, &options) == 0) {
-		session.channel.timeout = options.timeout;
+		session.channel.timeout = session.meeting.timeout = options.timeout;
 		perf_catch_signals();
 		if (options.help)
 			perf_print_help();

@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include <rte_bitops.h>
 #include <rte_common.h>
@@ -22,6 +23,7 @@
 
 #define LARGEST_SWEPT_SIZE (8u << 20)
 #define MAX_TIMEOUT 86400
+#define MAX_QP_TIMEOUT 27
 #define FIRST_LONG_ONLY 256
 #define TEST_NAMES \
 	"send_lat, send_bw, write_lat, write_bw, read_lat, read_bw, atomic_lat or atomic_bw"
@@ -54,7 +56,15 @@ static const struct flag {
 } flags[] = {
 	{'d', "ib-dev", TEXT, AT(device), 0, 0,
 	 "device, such as 03:00.0 or soft (the only card, else soft)"},
-	{'p', "port", COUNT, AT(port), 1, UINT16_MAX, "TCP port of the side channel (18515)"},
+	{'p', "port", COUNT, AT(port), 1, UINT16_MAX, "port of the side channel (18515)"},
+	{'R', "rdma_cm", SWITCH, AT(by_address), 0, 0,
+	 "connect by the device's own address, with no TCP"},
+	{'x', "gid-index", COUNT, AT(gid_index), 0, UINT8_MAX,
+	 "which of the device's addresses to use, as its key gid="},
+	{'c', "connection", TEXT, AT(connection), 0, 0,
+	 "RC, or UD for send tests, up to the MTU (RC)"},
+	{'u', "qp-timeout", COUNT, AT(qp_timeout), 1, MAX_QP_TIMEOUT,
+	 "send again after 4.096 us times 2^N (14, which is 67 ms)"},
 	{'s', "size", BYTES, AT(max_size), 1, UINT32_MAX,
 	 "message size, with K or M (2; bandwidth 64K; atomics 8)"},
 	{'a', "all", SWITCH, AT(all_sizes), 0, 0, "every size from 2 bytes to 8M"},
@@ -230,6 +240,23 @@ check_combination(const struct perf_options *o)
 	return 0;
 }
 
+static int
+check_connection(struct perf_options *o)
+{
+	o->datagrams = strcasecmp(o->connection, "UD") == 0;
+	if (!o->datagrams && strcasecmp(o->connection, "RC") != 0)
+		return perf_usage("bad value '%.40s' for -c (--connection): give RC or UD",
+				  o->connection);
+	if (o->datagrams && o->test->verb != PERF_SEND)
+		return perf_usage("UD has only sends: give send_lat or send_bw, or leave out -c");
+	if (o->datagrams && o->by_address)
+		return perf_usage("-R makes RC connections: give either -R or -c UD");
+	if (o->datagrams && o->verify && o->test->bandwidth)
+		return perf_usage(
+			"a stream of datagrams may lose some: use --verify with send_lat");
+	return 0;
+}
+
 static uint64_t
 default_size(const struct perf_options *o)
 {
@@ -248,7 +275,8 @@ apply_defaults(struct perf_options *o)
 {
 	const struct perf_test *test = o->test;
 
-	if (o->max_size == PERF_UNSET)
+	o->size_given = o->max_size != PERF_UNSET;
+	if (!o->size_given)
 		o->max_size = default_size(o);
 	o->min_size = o->all_sizes ? 2 : o->max_size;
 	if (o->iterations == PERF_UNSET)
@@ -259,8 +287,10 @@ apply_defaults(struct perf_options *o)
 	if (o->cq_mod == PERF_UNSET && o->post_list > 1)
 		o->cq_mod = o->post_list;
 	else if (o->cq_mod == PERF_UNSET)
-		o->cq_mod =
-			o->min_size > 8192 || (!test->bandwidth && perf_fetches(test)) ? 1 : 100;
+		o->cq_mod = (o->min_size > 8192 && !o->datagrams) ||
+					    (!test->bandwidth && perf_fetches(test))
+				    ? 1
+				    : 100;
 	o->cq_mod = RTE_MIN(o->cq_mod, o->tx_depth);
 
 	if (o->iterations % o->post_list != 0)
@@ -317,6 +347,9 @@ perf_options_parse(int argc, char **argv, struct perf_options *options)
 		.inline_size = PERF_UNSET,
 		.cq_mod = PERF_UNSET,
 		.post_list = 1,
+		.connection = "RC",
+		.gid_index = PERF_UNSET,
+		.qp_timeout = 14,
 		.timeout = 10,
 	};
 	skip = split_eal_options(argc, argv, options, &eal_device);
@@ -332,7 +365,7 @@ perf_options_parse(int argc, char **argv, struct perf_options *options)
 	if (options->device == NULL && refuse_foreign_device(options) < 0)
 		return -1;
 	if (parse_operands(argc - skip - optind, argv + skip + optind, options) < 0 ||
-	    check_combination(options) < 0)
+	    check_combination(options) < 0 || check_connection(options) < 0)
 		return -1;
 	return apply_defaults(options);
 }

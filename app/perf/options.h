@@ -24,13 +24,14 @@ struct perf_test {
 	bool bandwidth;
 };
 
-/* Once parsed, only the port, MTU and inline size can be unset. */
+/* Once parsed, only the port, MTU, GID index and inline size can be unset. */
 struct perf_options {
 	int eal_argc;
 	char **eal_argv;
 	const struct perf_test *test;
 	const char *device;
 	const char *host;
+	const char *connection;
 	uint64_t port;
 	uint64_t min_size;
 	uint64_t max_size;
@@ -40,10 +41,14 @@ struct perf_options {
 	uint64_t inline_size;
 	uint64_t cq_mod;
 	uint64_t post_list;
+	uint64_t gid_index;
+	uint64_t qp_timeout;
 	double timeout;
 	bool all_sizes;
-	bool ignore_cpu_freq; /* for perftest's scripts: we time with the TSC, which does not scale
-			       */
+	bool size_given;
+	bool datagrams;
+	bool by_address;
+	bool ignore_cpu_freq; /* for perftest's scripts: the TSC does not scale */
 	bool pair;
 	bool verify;
 	bool dm;

@@ -6,10 +6,14 @@
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <time.h>
+#include <unistd.h>
 
 #include <rdmadev.h>
 
 #include "outcome.h"
+
+#define NAP_US 20
 
 /* The two ends of a pair may be threads. */
 static __thread char failure[512];
@@ -76,4 +80,20 @@ perf_check_signals(void)
 {
 	return caught == 0 ? 0
 			   : perf_fail("stopped by %s", caught == SIGINT ? "SIGINT" : "SIGTERM");
+}
+
+double
+perf_now(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+int
+perf_nap(void)
+{
+	usleep(NAP_US);
+	return perf_check_signals();
 }

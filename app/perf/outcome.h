@@ -2,7 +2,7 @@
  * Copyright(c) 2026 The rdmadev authors
  */
 
-/* How a run ends: the first failure, and the request to stop. */
+/* How a run ends: the first failure, the request to stop, and deadlines. */
 
 #ifndef PERF_OUTCOME_H
 #define PERF_OUTCOME_H
@@ -25,5 +25,10 @@ const char *perf_failure(void);
 void perf_catch_signals(void);
 /** @return -1, recording why, once SIGINT or SIGTERM has come. */
 int perf_check_signals(void);
+
+/** Seconds on a steady clock. */
+double perf_now(void);
+/** For a loop that waits outside the measurement: sleep a moment, and check for signals. */
+int perf_nap(void);
 
 #endif

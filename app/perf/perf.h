@@ -13,6 +13,7 @@
 #include <rdmadev.h>
 
 #include "channel.h"
+#include "meeting.h"
 #include "options.h"
 #include "outcome.h"
 #include "stats.h"
@@ -35,11 +36,13 @@ struct watch {
 struct session {
 	const struct perf_options *options;
 	struct channel channel;
+	struct meeting meeting;
 	struct watch watch;
 	struct rdmadev *dev;
 	struct rdmadev_cq *cq;
 	struct rdmadev_qp *qp;
 	struct rdmadev_mr *mr;
+	struct rdmadev_ah *ah; /* with -c UD */
 
 	/* As agreed with the peer, or fitted to the device. */
 	uint32_t mtu;
@@ -47,6 +50,9 @@ struct session {
 	uint32_t cache_line;
 	uint32_t inline_size;
 	uint32_t rx_depth;
+	uint32_t min_size;
+	uint32_t max_size;
+	uint32_t headroom; /* before each payload that is received, for a datagram's GRH */
 
 	/* Two areas: what we send from or fetch into, then what the peer reaches. */
 	uint8_t *buffer;
@@ -88,7 +94,7 @@ own_slot(const struct session *s, uint64_t message)
 static inline uint8_t *
 exposed_slot(const struct session *s, uint64_t message)
 {
-	return s->buffer + s->area_size + slot_offset(s, message);
+	return s->buffer + s->area_size + slot_offset(s, message) + s->headroom;
 }
 
 static inline uint8_t
@@ -121,6 +127,8 @@ void buffer_destroy(struct session *s);
 /* session.c */
 /** Fit the options to the device, which the caller has opened. */
 int session_start(struct session *s);
+int session_wait_for_link(struct session *s);
+uint32_t session_ack_timeout_us(const struct session *s);
 int session_create_queues(struct session *s);
 void session_set_size(struct session *s, uint32_t size);
 /** Post the receive for a message of the size in progress. */
@@ -130,6 +138,12 @@ int session_start_receiving(struct session *s, bool receives);
 /** Reap completions, all of them successes. @return How many, or -1. */
 int session_poll(struct session *s, struct rdmadev_completion completions[PERF_POLL_BURST]);
 void session_close(struct session *s);
+
+/* key.c */
+size_t key_size(const struct session *s);
+/** Write our own into the session. */
+void key_format(struct session *s);
+bool key_parse(struct session *s, const char message[PERF_KEY_SIZE + 1]);
 
 /* handshake.c */
 /** All of the side channel up to the first test: afterwards the QP is connected. */

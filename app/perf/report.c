@@ -33,12 +33,15 @@ is_huge(const struct rdmadev_info *info)
 }
 
 static void
-print_address(const char *side, const struct rdmadev_endpoint *endpoint)
+print_address(const struct session *s, const char *side, const struct rdmadev_endpoint *endpoint)
 {
 	char gid[RDMADEV_GID_STRLEN];
 
-	printf(" %-16s: GID %s QPN 0x%06x PSN 0x%06x\n", side,
-	       rdmadev_gid_format(endpoint->gid, gid), endpoint->qpn, endpoint->psn);
+	printf(" %-16s: GID %s QPN 0x%06x", side, rdmadev_gid_format(endpoint->gid, gid),
+	       endpoint->qpn);
+	if (!s->options->by_address)
+		printf(" PSN 0x%06x", endpoint->psn);
+	putchar('\n');
 }
 
 static void
@@ -55,7 +58,8 @@ print_header(const struct session *s)
 	       is_huge(info) ? "hugepages" : "pages, no hugepages");
 	if (o->dm)
 		printf(" Buffers         : on-chip memory\n");
-	printf(" Connection type : RC\n");
+	printf(" Connection type : %s%s\n", o->datagrams ? "UD" : "RC",
+	       o->by_address ? ", made by address" : "");
 	printf(" TX depth        : %" PRIu64 "\n", o->tx_depth);
 	if (o->test->bandwidth)
 		printf(" CQ Moderation   : %" PRIu64 "\n Post List       : %" PRIu64 "\n",
@@ -68,8 +72,8 @@ print_header(const struct session *s)
 		printf(" Max inline data : %u[B]\n", s->inline_size);
 	if (o->verify)
 		printf(" Verify          : ON, and the figures include it\n");
-	print_address("local address", &s->local);
-	print_address("remote address", &s->peer);
+	print_address(s, "local address", &s->local);
+	print_address(s, "remote address", &s->peer);
 	puts(RULE);
 	if (o->test->bandwidth)
 		puts(" #bytes     #iterations    BW peak[MiB/sec]    BW average[MiB/sec]   "
@@ -120,11 +124,11 @@ test_info(const struct session *s)
 	set_text(object, "Device", info->name);
 	set_count(object, "Number_of_qps", 1);
 	set_text(object, "Transport_type", "IB");
-	set_text(object, "Connection_type", "RC");
+	set_text(object, "Connection_type", o->datagrams ? "UD" : "RC");
 	set_text(object, "Link_type", "Ethernet");
-	set_text(object, "Data_ex_method", "Ethernet");
+	set_text(object, "Data_ex_method", s->channel.queues != NULL ? "rdma_cm" : "Ethernet");
 	set_switch(object, "Using_SRQ", false);
-	set_switch(object, "rdma_cm_QPs", false);
+	set_switch(object, "rdma_cm_QPs", o->by_address);
 	set_count(object, "Mtu", s->mtu);
 	set_count(object, "TX_depth", o->tx_depth);
 	if (o->test->verb == PERF_SEND)

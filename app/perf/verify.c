@@ -82,11 +82,13 @@ verify_payload(const struct session *s, const uint8_t *payload, uint32_t size, u
 int
 verify_received(const struct session *s, const struct rdmadev_completion *completion)
 {
+	uint32_t length = completion->length - (s->options->datagrams ? RDMADEV_GRH_SIZE : 0);
+
 	if (!s->options->verify)
 		return 0;
-	if (completion->length != s->size)
+	if (length != s->size)
 		return perf_fail("--verify: message %" PRIu64 " has %u bytes, not %u",
-				 completion->id, completion->length, s->size);
+				 completion->id, length, s->size);
 	return verify_payload(s, exposed_slot(s, completion->id), s->size, completion->id);
 }
 

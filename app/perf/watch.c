@@ -28,17 +28,23 @@ watch_start(struct session *s)
 	s->watch.heard_at = s->watch.counted_at = rte_rdtsc();
 }
 
+/** @return The sum of the counters of what has come, or UINT64_MAX if the device has none. */
 static uint64_t
 arrivals(struct rdmadev *dev)
 {
 	struct rdmadev_counter counters[64];
 	int count = rdmadev_counters(dev, counters, RTE_DIM(counters));
 	uint64_t sum = 0;
+	bool any = false;
 
-	for (int i = 0; i < count && i < (int)RTE_DIM(counters); i++)
-		if (strncmp(counters[i].name, "rx_", 3) == 0)
-			sum += counters[i].value;
-	return sum;
+	for (int i = 0; i < count && i < (int)RTE_DIM(counters); i++) {
+		if (strncmp(counters[i].name, "rx_", 3) != 0 ||
+		    strncmp(counters[i].name, "rx_drop", 7) == 0)
+			continue;
+		sum += counters[i].value;
+		any = true;
+	}
+	return any ? sum : UINT64_MAX;
 }
 
 /* A one-sided request, or the middle of a long message, shows only in the device's counters. */
@@ -56,7 +62,7 @@ check_silence(struct session *s, uint64_t now)
 	    now - watch->heard_at < timeout)
 		return 0;
 	packets = arrivals(s->dev);
-	if (packets != watch->packets)
+	if (packets != watch->packets || packets == UINT64_MAX)
 		watch->heard_at = RTE_MAX(watch->counted_at, now - timeout / COUNTS_PER_TIMEOUT);
 	watch->packets = packets;
 	watch->counted_at = now;

@@ -3,10 +3,8 @@
  */
 
 /*
- * Two processes connect by hand and bounce a counter.
- *
- * Start one with no argument: it prints its endpoint, and reads the other's from its input.
- * Start the other with that endpoint as its argument.
+ * Two processes connect and bounce a counter. Start the server with no argument, and the client
+ * with the address that the server prints.
  */
 
 #include <inttypes.h>
@@ -17,6 +15,7 @@
 
 #include <rdmadev.h>
 
+#define PORT 7471
 #define ROUNDS 1000
 
 static void
@@ -28,11 +27,11 @@ check(int ok, const char *why)
 	}
 }
 
-#define TRY(call) \
-	do { \
-		int ret = (call); \
-		check(ret >= 0, rdmadev_last_error()); \
-	} while (0)
+static void
+try(int ret)
+{
+	check(ret >= 0, rdmadev_last_error());
+}
 
 static void
 wait_for(struct rdmadev_cq *cq, int completions)
@@ -49,45 +48,46 @@ wait_for(struct rdmadev_cq *cq, int completions)
 int
 main(int argc, char **argv)
 {
-	const uint32_t flags = RDMADEV_F_INLINE | RDMADEV_F_SIGNAL | RDMADEV_F_SUBMIT;
+	const uint32_t flags = RDMADEV_F_INLINE | RDMADEV_F_SUBMIT;
 	struct rdmadev_qp_conf conf = RDMADEV_QP_CONF_DEFAULT;
-	char text[RDMADEV_ENDPOINT_STRLEN] = "";
-	struct rdmadev_endpoint ours, theirs;
-	const char *name = NULL;
+	struct rdmadev_listener *listener;
+	const char *name = NULL, *server;
+	char ip[RDMADEV_GID_STRLEN];
 	struct rdmadev *dev;
 	struct rdmadev_mr *mr;
 	struct rdmadev_qp *qp;
 	uint64_t ball = 0;
-	int taken, first;
+	int taken;
 
-	TRY(rdmadev_args_take(&argc, argv, &name, 1));
+	try(rdmadev_args_take(&argc, argv, &name, 1));
 	taken = rte_eal_init(argc, argv);
 	check(taken >= 0, "EAL did not start; try --no-huge --no-shconf --no-pci");
-	first = argc - taken < 2;
+	server = taken + 1 < argc ? argv[taken + 1] : NULL;
 
-	TRY(rdmadev_open(name, &dev));
-	TRY(rdmadev_mr_register(dev, NULL, &ball, sizeof(ball), RDMADEV_ACCESS_LOCAL_WRITE, &mr));
-	TRY(rdmadev_cq_create(dev, NULL, &conf.send_cq));
-	TRY(rdmadev_qp_create(dev, &conf, &qp));
-	for (int i = 0; i < 2; i++)
-		TRY(rdmadev_recv(qp, 0, rdmadev_mr_sge(mr, 0, sizeof(ball))));
-
-	TRY(rdmadev_qp_endpoint(qp, &ours));
-	puts(rdmadev_endpoint_format(&ours, text));
-	fflush(stdout);
-	check(!first || fgets(text, sizeof(text), stdin) != NULL, "no endpoint was given");
-	TRY(rdmadev_endpoint_parse(first ? text : argv[taken + 1], &theirs));
-	TRY(rdmadev_qp_connect(qp, &theirs));
-
-	wait_for(conf.send_cq, first ? 0 : 1);
+	try(rdmadev_open(name, &dev));
+	try(rdmadev_mr_register(dev, NULL, &ball, sizeof(ball), RDMADEV_ACCESS_LOCAL_WRITE, &mr));
+	try(rdmadev_cq_create(dev, NULL, &conf.send_cq));
+	try(rdmadev_qp_create(dev, &conf, &qp));
+	try(rdmadev_recv(qp, 0, rdmadev_mr_sge(mr, 0, sizeof(ball))));
+	if (server != NULL) {
+		try(rdmadev_connect_wait(qp, server, PORT, NULL));
+	} else {
+		try(rdmadev_listen(dev, NULL, PORT, NULL, &listener));
+		puts(rdmadev_gid_format(rdmadev_info(dev)->gid, ip));
+		fflush(stdout);
+		try(rdmadev_accept_wait(listener, qp, NULL, 0, -1));
+		wait_for(conf.send_cq, 1);
+	}
 	for (int round = 1; round <= ROUNDS; round++) {
 		uint64_t next = ball + 1;
 
-		TRY(rdmadev_recv(qp, 0, rdmadev_mr_sge(mr, 0, sizeof(ball))));
-		TRY(rdmadev_send(qp, 0, rdmadev_inline_sge(&next, sizeof(next)), flags));
-		/* Our send, and the reply; the last send has none. */
-		wait_for(conf.send_cq, first || round < ROUNDS ? 2 : 1);
+		try(rdmadev_recv(qp, 0, rdmadev_mr_sge(mr, 0, sizeof(ball))));
+		try(rdmadev_send(qp, 0, rdmadev_inline_sge(&next, sizeof(next)), flags));
+		wait_for(conf.send_cq, server != NULL || round < ROUNDS);
 	}
+	/* The server has the last word, so it stays until the client has left. */
+	while (server == NULL && rdmadev_conn_poll(qp) > 0)
+		continue;
 	fprintf(stderr, "pingpong: %d rounds, and the counter is at %" PRIu64 "\n", ROUNDS, ball);
 	rdmadev_close(dev);
 	return rte_eal_cleanup();

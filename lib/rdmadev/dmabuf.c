@@ -76,7 +76,15 @@ rdmadev_dmabuf_register(struct rdmadev *dev, struct rdmadev_pd *pd, int fd, uint
 	ret = rdmadev_mr_register(dev, pd, mapping + lead, length, access, out);
 	if (ret < 0) {
 		munmap(mapping, size);
-		return ret;
+		/* Linux maps a udmabuf as bare page frames, and VFIO takes those only from a BAR.
+		 */
+		return ret != -EFAULT
+			       ? ret
+			       : rdev_fail(ENOTSUP,
+					   "the kernel will not pin the mapping of descriptor %d "
+					   "for this device: it must be writable, and for a "
+					   "udmabuf, register the memfd behind it",
+					   fd);
 	}
 	mr = (struct rdev_mr *)*out;
 	mr->mapping = mapping;

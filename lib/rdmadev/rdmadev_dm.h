@@ -134,7 +134,7 @@ int rdmadev_doorbell_export(struct rdmadev_cq *cq, struct rdmadev_dmabuf *dmabuf
 /**
  * Register part of a dma-buf, or of a memfd that is sealed against shrinking. The caller may
  * close @p fd afterwards.
- * @return -ENOTSUP if its exporter does not let it be mapped.
+ * @return -ENOTSUP if its exporter does not let it be mapped, or pinned for a card.
  */
 int rdmadev_dmabuf_register(struct rdmadev *dev, struct rdmadev_pd *pd, int fd, uint64_t offset,
 			    uint64_t length, uint32_t access, struct rdmadev_mr **mr);

@@ -41,13 +41,14 @@ only_versioned_public_symbols_are_exported() {
 }
 
 play_pingpong() {
-	local eal=(--no-huge --no-shconf --no-pci --no-telemetry -m 64 --log-level=lib.eal:error) endpoint
+	local eal=(--no-huge --no-shconf --no-pci --no-telemetry -m 64 --log-level=lib.eal:error) address
 	coproc FIRST { timeout 60 "$1" "${eal[@]}" --vdev soft 2>first.log; }
 	local first=$!
-	read -r endpoint <&"${FIRST[0]}"
-	timeout 60 "$1" "${eal[@]}" -- "$endpoint" >&"${FIRST[1]}"
+	read -r address <&"${FIRST[0]}"
+	timeout 60 "$1" "${eal[@]}" -- "$address" 2>second.log
 	wait "$first"
-	grep 'the counter is at 2000' first.log
+	grep 'the counter is at 1999' first.log
+	grep 'the counter is at 2000' second.log
 }
 
 testpmd_lists_the_cards() {

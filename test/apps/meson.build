@@ -8,6 +8,9 @@ foreach name : ['perf', 'side_channel']
             args: perf, suite: 'apps', is_parallel: false, timeout: 600)
 endforeach
 
+test('examples', executable('test-examples', 'examples.c', dependencies: process),
+        args: [examples['rping'], examples['sequencer']], suite: 'apps', is_parallel: false, timeout: 300)
+
 test('softhca', executable('test-softhca', 'softhca.c', dependencies: process,
             include_directories: [common_includes, include_directories('../../drivers')]),
         args: softhca_app, suite: 'apps', is_parallel: false, timeout: 300)

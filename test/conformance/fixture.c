@@ -202,6 +202,27 @@ has(struct pair *pair, uint64_t cap)
 
 		conf.flags = RDMADEV_CQ_EXPORTABLE;
 		assert_refused(rdmadev_cq_create(a->dev, &conf, &a->cq), ENOTSUP, "");
+	} else if (cap == RDMADEV_CAP_OVERCOMMIT) {
+		struct rdmadev_cq_conf conf = RDMADEV_CQ_CONF_DEFAULT;
+
+		conf.flags = RDMADEV_CQ_OVERCOMMIT;
+		assert_refused(rdmadev_cq_create(a->dev, &conf, &a->cq), ENOTSUP, "");
+	} else if (cap == RDMADEV_CAP_QP_COUNTERS) {
+		struct rdmadev_qp_conf conf = a->conf;
+		struct rdmadev_qp *qp;
+
+		conf.flags = RDMADEV_QP_OWN_COUNTERS;
+		assert_refused(rdmadev_qp_create(a->dev, &conf, &qp), ENOTSUP, "");
+	} else if (cap == RDMADEV_CAP_MULTICAST) {
+		struct rdmadev_endpoint group;
+
+		assert_refused(rdmadev_group_endpoint(a->dev, "239.1.1.1", 0, &group), ENOTSUP, "");
+	} else if (cap == RDMADEV_CAP_SERVICE_ID) {
+		struct rdmadev_listen_conf conf = RDMADEV_LISTEN_CONF_DEFAULT;
+		struct rdmadev_listener *listener;
+
+		conf.service_id = 1;
+		assert_refused(rdmadev_listen(a->dev, NULL, 0, &conf, &listener), ENOTSUP, "");
 	} else if (cap == RDMADEV_CAP_UD) {
 		a->conf.type = RDMADEV_QP_UD;
 		assert_refused(rdmadev_qp_create(a->dev, &a->conf, &a->qp), ENOTSUP, "");

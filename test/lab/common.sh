@@ -30,7 +30,12 @@ cp "$source_dir"/test/lab/*.sh .
 ip link set lo up
 
 sockets=$(mktemp -d)
-trap 'jobs -p | xargs -r kill; wait; rm -rf "$sockets"' EXIT
+end_lab() {
+	jobs -p | xargs -r kill
+	wait
+	rm -rf "$sockets"
+}
+trap end_lab EXIT
 qemu=(-smp 2 -device 'intel-iommu,intremap=on,caching-mode=on')
 cards=()
 

@@ -10,7 +10,7 @@ wanted=("$@")
 card=0000:01:00.0
 
 install_our_build
-modprobe -a vfio-pci udmabuf
+modprobe vfio-pci
 busybox mount -t debugfs none /sys/kernel/debug
 bind_to_vfio $card
 bind_to_vfio 0000:02:00.0
@@ -32,7 +32,13 @@ the_kernels_record() {
 }
 
 udmabuf_crosses_processes() {
-	expect 0 "is a udmabuf" forky test-sharing "$@"
+	expect 0 "is a udmabuf" forky test-sharing soft soft
+	expect 1 "will not pin the mapping" forky test-sharing $card 02:00.0
+}
+
+memfd_feeds_a_card() {
+	rm /dev/udmabuf
+	expect 0 "is a sealed memfd" forky test-sharing $card 02:00.0
 }
 
 benchmark() {
@@ -48,7 +54,7 @@ check conformance dm $card
 check conformance dmabuf $card
 check conformance dmabuf soft
 check the_kernels_record
-check udmabuf_crosses_processes soft soft
-check udmabuf_crosses_processes $card 02:00.0
+check udmabuf_crosses_processes
+check memfd_feeds_a_card
 check benchmark
 summary

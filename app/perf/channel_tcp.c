@@ -1,0 +1,225 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* The side channel on TCP. */
+
+#include <errno.h>
+#include <netdb.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <rte_common.h>
+
+#include "channel.h"
+#include "outcome.h"
+
+#define SIGNAL_CHECK_MS 100
+#define LINGER_SECONDS 0.2
+#define SOCKET_TYPE (SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK)
+
+/** @param deadline 0 for none. @return 1 when ready, 0 at the deadline, -1 on a signal. */
+static int
+wait_for(int fd, short events, double deadline)
+{
+	struct pollfd poller = {.fd = fd, .events = events};
+
+	while (perf_check_signals() == 0) {
+		double left_ms = deadline > 0 ? (deadline - perf_now()) * 1000 : SIGNAL_CHECK_MS;
+
+		if (poll(&poller, 1,
+			 left_ms < 0		     ? 0
+			 : left_ms < SIGNAL_CHECK_MS ? (int)left_ms + 1
+						     : SIGNAL_CHECK_MS) > 0)
+			return 1;
+		if (left_ms < 0)
+			return 0;
+	}
+	return -1;
+}
+
+static int
+tcp_read(struct channel *channel, void *buffer, size_t size, bool last __rte_unused)
+{
+	double deadline = perf_now() + channel->timeout;
+
+	for (size_t done = 0; done < size;) {
+		ssize_t got;
+
+		if (wait_for(channel->fd, POLLIN, deadline) <= 0)
+			return channel_silent(channel);
+		got = recv(channel->fd, (char *)buffer + done, size - done, 0);
+		if (got == 0 || (got < 0 && errno != EAGAIN))
+			return channel_lost(channel);
+		done += got > 0 ? (size_t)got : 0;
+	}
+	return 0;
+}
+
+static bool
+tcp_write(struct channel *channel, const void *message, size_t size)
+{
+	return send(channel->fd, message, size, MSG_NOSIGNAL) == (ssize_t)size;
+}
+
+static enum channel_news
+tcp_peek(struct channel *channel, char *first)
+{
+	ssize_t got = recv(channel->fd, first, 1, MSG_PEEK);
+
+	if (got > 0)
+		return CHANNEL_MESSAGE;
+	return got < 0 && errno == EAGAIN ? CHANNEL_QUIET : CHANNEL_CLOSED;
+}
+
+/* Closing with bytes unread resets the connection, and old perftests write a last word. */
+static void
+tcp_close(struct channel *channel)
+{
+	double deadline = perf_now() + LINGER_SECONDS;
+	struct pollfd poller = {.fd = channel->fd, .events = POLLIN};
+	char unread[CHANNEL_MAX_MESSAGE];
+
+	shutdown(channel->fd, SHUT_WR);
+	while (perf_now() < deadline)
+		if (poll(&poller, 1, 10) > 0 && recv(channel->fd, unread, sizeof(unread), 0) <= 0)
+			break;
+	close(channel->fd);
+}
+
+static const struct channel_ops tcp_ops = {tcp_read, tcp_write, tcp_peek, tcp_close};
+
+static int
+listen_on(const struct sockaddr *address, socklen_t size)
+{
+	int fd = socket(address->sa_family, SOCKET_TYPE, 0), on = 1, off = 0, error;
+
+	if (fd < 0)
+		return -errno;
+	setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on));
+	if (address->sa_family == AF_INET6)
+		setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &off, sizeof(off));
+	if (bind(fd, address, size) == 0 && listen(fd, 1) == 0)
+		return fd;
+	error = errno;
+	close(fd);
+	return -error;
+}
+
+static int
+cannot_listen(uint16_t port, int error)
+{
+	return perf_fail("cannot listen on TCP port %u: %s; choose another with -p", port,
+			 strerror(error));
+}
+
+static void
+adopt(struct channel *channel, int fd, bool is_client)
+{
+	int on = 1;
+
+	setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
+	channel->ops = &tcp_ops;
+	channel->fd = fd;
+	channel->is_client = is_client;
+}
+
+static int
+accept_one(struct channel *channel, int listener)
+{
+	int fd = -1;
+
+	while (fd < 0 && wait_for(listener, POLLIN, 0) > 0) {
+		fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+		if (fd < 0 && errno != EAGAIN && errno != ECONNABORTED)
+			return perf_fail("cannot accept a client: %s", strerror(errno));
+	}
+	if (fd >= 0)
+		adopt(channel, fd, false);
+	return fd < 0 ? -1 : 0;
+}
+
+int
+channel_serve(struct channel *channel, uint16_t port)
+{
+	struct sockaddr_in6 any6 = {.sin6_family = AF_INET6, .sin6_port = htons(port)};
+	struct sockaddr_in any4 = {.sin_family = AF_INET, .sin_port = htons(port)};
+	int listener = listen_on((struct sockaddr *)&any6, sizeof(any6)), ret;
+
+	if (listener < 0)
+		listener = listen_on((struct sockaddr *)&any4, sizeof(any4));
+	if (listener < 0)
+		return cannot_listen(port, -listener);
+	fprintf(stderr, "Waiting for a client on TCP port %u\n", port);
+	ret = accept_one(channel, listener);
+	close(listener);
+	return ret;
+}
+
+/** @return 0 or an errno. */
+static int
+connect_to(struct channel *channel, const struct sockaddr *address, socklen_t size)
+{
+	int fd = socket(address->sa_family, SOCKET_TYPE, 0), error = ETIMEDOUT;
+	socklen_t error_size = sizeof(error);
+
+	if (fd < 0)
+		return errno;
+	if (connect(fd, address, size) < 0 && errno != EINPROGRESS)
+		error = errno;
+	else if (wait_for(fd, POLLOUT, perf_now() + channel->timeout) > 0)
+		getsockopt(fd, SOL_SOCKET, SO_ERROR, &error, &error_size);
+	if (error == 0)
+		adopt(channel, fd, true);
+	else
+		close(fd);
+	return error;
+}
+
+int
+channel_connect(struct channel *channel, const char *host, uint16_t port)
+{
+	struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV}, *found;
+	char service[8];
+	int error;
+
+	snprintf(service, sizeof(service), "%u", port);
+	error = getaddrinfo(host, service, &hints, &found);
+	if (error != 0)
+		return perf_fail("cannot find host '%.100s': %s", host, gai_strerror(error));
+	error = EADDRNOTAVAIL;
+	for (const struct addrinfo *at = found; at != NULL && error != 0; at = at->ai_next)
+		error = connect_to(channel, at->ai_addr, at->ai_addrlen);
+	freeaddrinfo(found);
+	if (error != 0)
+		return perf_fail(
+			"cannot connect to %.100s, TCP port %u: %s; start the server first", host,
+			port, strerror(error));
+	return 0;
+}
+
+int
+channel_pair(struct channel *server, struct channel *client, uint16_t port)
+{
+	struct sockaddr_in address = {
+		.sin_family = AF_INET,
+		.sin_port = htons(port),
+		.sin_addr.s_addr = htonl(INADDR_LOOPBACK),
+	};
+	socklen_t size = sizeof(address);
+	int listener = listen_on((struct sockaddr *)&address, size), error, ret;
+
+	if (listener < 0)
+		return cannot_listen(port, -listener);
+	getsockname(listener, (struct sockaddr *)&address, &size);
+	error = connect_to(client, (struct sockaddr *)&address, size);
+	ret = error == 0 ? accept_one(server, listener)
+			 : perf_fail("cannot connect on loopback: %s", strerror(error));
+	close(listener);
+	return ret;
+}

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* -R: connecting QPs by address. Calls return 0, or -1 with the failure recorded. */
+
+#ifndef PERF_MEETING_H
+#define PERF_MEETING_H
+
+#include <stdbool.h>
+
+#include <rdmadev.h>
+
+struct meeting {
+	struct rdmadev_listener *listener; /* the server's */
+	uint8_t peer[16];
+	uint16_t port;
+	bool met; /* so the peer is known to be there */
+	double timeout;
+};
+
+/** @param port 0 for any that is free. */
+int meeting_host(struct meeting *meeting, struct rdmadev *dev, uint16_t port);
+/** Find the host's address, of the kind that the device has. */
+int meeting_find(struct meeting *meeting, struct rdmadev *dev, const char *host, uint16_t port);
+/** Connect or accept. Only a server's wait for its first client has no limit. */
+int meeting_join(struct meeting *meeting, struct rdmadev_qp *qp);
+
+#endif

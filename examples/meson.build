@@ -1,0 +1,8 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# Copyright(c) 2026 The rdmadev authors
+
+# Users build these against the installed library, as a test does. Here they are tested and linted.
+examples = {}
+foreach name : ['pingpong', 'rping', 'sequencer']
+    examples += {name: executable(name + '-example', name / name + '.c', dependencies: rdmadev_dep)}
+endforeach

@@ -1,0 +1,186 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/*
+ * Either end of rdma-core's rping. The client names a buffer, which the server reads; then another,
+ * into which the server writes the same text. The client checks it, as `rping -V` does.
+ *
+ *   rping [EAL options] -- -s [-p PORT]
+ *   rping [EAL options] -- -c -a ADDRESS [-p PORT] [-C COUNT] [-S SIZE]
+ */
+
+#include <endian.h>
+#include <errno.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <rte_common.h>
+#include <rte_eal.h>
+
+#include <rdmadev.h>
+
+#define MAX_SIZE 65535
+#define USAGE "give -s, or -c -a ADDRESS; then -p PORT, -C COUNT or -S SIZE"
+
+/* Every send is one of these, big-endian. The server's only say "go on". */
+struct advert {
+	uint64_t addr;
+	uint32_t rkey;
+	uint32_t size;
+};
+
+static struct {
+	struct advert advert;
+	char source[MAX_SIZE];
+	char sink[MAX_SIZE];
+} memory;
+
+static struct rdmadev_cq *cq;
+static struct rdmadev_qp *qp;
+static struct rdmadev_mr *mr;
+
+static void
+check(bool ok, const char *why)
+{
+	if (!ok) {
+		fprintf(stderr, "rping: %s\n", why);
+		exit(1);
+	}
+}
+
+static void
+try(int ret)
+{
+	check(ret >= 0, rdmadev_last_error());
+}
+
+static struct rdmadev_sge
+sge_of(const void *at, size_t size)
+{
+	return rdmadev_mr_sge(mr, (const char *)at - (const char *)&memory, (uint32_t)size);
+}
+
+/** Wait for the one completion that is due. @return false if the peer has left instead. */
+static bool
+await(void)
+{
+	struct rdmadev_completion done;
+
+	while (rdmadev_poll(cq, &done, 1) == 0)
+		continue;
+	if (done.status == RDMADEV_FLUSHED && rdmadev_conn_poll(qp) == -ECONNRESET)
+		return false;
+	check(done.status == RDMADEV_OK, rdmadev_status_str(done.status));
+	check(done.op != RDMADEV_OP_RECV || done.length == sizeof(struct advert),
+	      "the peer is no rping");
+	return true;
+}
+
+/** Name a buffer, or none, and wait for the peer's next word. */
+static bool
+converse(const char *buffer, uint32_t size)
+{
+	struct rdmadev_remote at =
+		rdmadev_mr_remote(mr, buffer != NULL ? buffer - (char *)&memory : 0);
+	struct advert advert = {htobe64(at.addr), htobe32(at.rkey), htobe32(size)};
+
+	try(rdmadev_recv(qp, 0, sge_of(&memory.advert, sizeof(advert))));
+	try(rdmadev_send(qp, 0, rdmadev_inline_sge(&advert, sizeof(advert)),
+			 RDMADEV_F_INLINE | RDMADEV_F_SUBMIT));
+	return await();
+}
+
+static struct rdmadev_remote
+advertised(void)
+{
+	check(be32toh(memory.advert.size) <= MAX_SIZE, "the client's buffer is too large");
+	return (struct rdmadev_remote){be64toh(memory.advert.addr), be32toh(memory.advert.rkey)};
+}
+
+static unsigned long
+serve(struct rdmadev *dev, uint16_t port)
+{
+	const uint32_t flags = RDMADEV_F_SIGNAL | RDMADEV_F_SUBMIT;
+	struct rdmadev_listener *listener;
+	char ip[RDMADEV_GID_STRLEN];
+	unsigned long pings = 0;
+
+	try(rdmadev_recv(qp, 0, sge_of(&memory.advert, sizeof(memory.advert))));
+	try(rdmadev_listen(dev, NULL, port, NULL, &listener));
+	printf("Waiting on %s\n", rdmadev_gid_format(rdmadev_info(dev)->gid, ip));
+	fflush(stdout);
+	try(rdmadev_accept_wait(listener, qp, NULL, 0, -1));
+	for (bool more = await(); more; more = converse(NULL, 0), pings++) {
+		struct rdmadev_remote from = advertised();
+		size_t size = be32toh(memory.advert.size);
+
+		try(rdmadev_read(qp, 0, sge_of(memory.sink, size), from, flags));
+		check(await() && converse(NULL, 0), "the client left in the middle of a ping");
+		size = RTE_MIN(strnlen(memory.sink, size) + 1, size);
+		try(rdmadev_write(qp, 0, sge_of(memory.sink, size), advertised(), flags));
+		check(await(), "the client left in the middle of a ping");
+	}
+	return pings;
+}
+
+static unsigned long
+ping(const char *server, uint16_t port, unsigned long count, uint32_t size)
+{
+	try(rdmadev_connect_wait(qp, server, port, NULL));
+	for (unsigned long i = 0; i < count; i++) {
+		for (uint32_t at = 0; at < size; at++)
+			memory.source[at] = (char)('A' + (i + at) % 58);
+		memory.source[size - 1] = '\0';
+		check(converse(memory.source, size) && converse(memory.sink, size),
+		      "the server has left");
+		check(memcmp(memory.source, memory.sink, size) == 0, "the echo differs");
+	}
+	return count;
+}
+
+static unsigned long
+number(const char *text, unsigned long max)
+{
+	char *end;
+	unsigned long value = strtoul(text, &end, 10);
+
+	check(*end == '\0' && value >= 1 && value <= max, "a port, count or size is out of range");
+	return value;
+}
+
+int
+main(int argc, char **argv)
+{
+	struct rdmadev_qp_conf conf = RDMADEV_QP_CONF_DEFAULT;
+	unsigned long port = 7174, count = 10, size = 64;
+	const char *name = NULL, *server = NULL;
+	int taken, option, role = 0;
+	struct rdmadev *dev;
+
+	try(rdmadev_args_take(&argc, argv, &name, 1));
+	taken = rte_eal_init(argc, argv);
+	check(taken >= 0, "EAL did not start; try --no-huge --no-shconf --no-pci");
+	while ((option = getopt(argc - taken, argv + taken, "scVa:p:C:S:")) != -1) {
+		check(option != '?', USAGE);
+		role = option == 's' || option == 'c' ? option : role;
+		server = option == 'a' ? optarg : server;
+		port = option == 'p' ? number(optarg, UINT16_MAX) : port;
+		count = option == 'C' ? number(optarg, UINT32_MAX) : count;
+		size = option == 'S' ? number(optarg, MAX_SIZE) : size;
+	}
+	check(role == 's' || (role == 'c' && server != NULL), USAGE);
+
+	try(rdmadev_open(name, &dev));
+	try(rdmadev_mr_register(dev, NULL, &memory, sizeof(memory), RDMADEV_ACCESS_ALL, &mr));
+	try(rdmadev_cq_create(dev, NULL, &cq));
+	conf.send_cq = cq;
+	conf.ack_timeout_us = 500000; /* as patient as librdmacm's programs are */
+	try(rdmadev_qp_create(dev, &conf, &qp));
+	printf("%lu pings\n", role == 's' ? serve(dev, port) : ping(server, port, count, size));
+	rdmadev_close(dev);
+	return rte_eal_cleanup();
+}
