@@ -157,16 +157,15 @@ options_take_effect(void **state __rte_unused)
 		{"send_lat -s 300 -I 300 -t 8 -Q 4 -n 1001 -m 256 --verify",
 		 "Mtu             : 256[B]"},
 		{"write_lat -s 1 -I 0 -n 600 --verify", " 1       600 "},
-		{"--no-huge -m 64 --vdev soft,ip=fd00::1,fabric=perf -- send_lat", NULL},
+		{"--no-huge -m 64 --vdev soft,ip=fd00::1,fabric=perf -- send_lat", "GID fd00::1"},
+		{"read_bw -R -x 0 -u 20 --verify", "RC, made by address"},
+		{"send_lat -c UD -a -m 512 -n 9 --verify", "\n 512     9 "},
+		{"send_bw -c ud -n 100", "\n 4096       100 "},
 		{"--no-huge -m 64 -a soft,fabric=perf -- read_lat", "4 KiB pages, no hugepages"},
 	};
 
 	for (size_t i = 0; i < RTE_DIM(cases); i++) {
 		start(&client, "%s --pair", cases[i][0]);
-		if (cases[i][1] == NULL) {
-			finish_failing(&client, 1, "another member has this IP address");
-			continue;
-		}
 		finish(&client, 0);
 		assert_contains(client.out, cases[i][1]);
 	}
@@ -199,6 +198,11 @@ bad_usage_gets_one_line(void **state __rte_unused)
 		{"send_bw -l 7", "must divide"},
 		{"send_bw -l 200", "raise -t"},
 		{"send_bw --pair -n 99999 -t 40000", "give at most 32768"},
+		{"send_lat -c XRC", "give RC or UD"},
+		{"read_lat -c UD", "UD has only sends"},
+		{"send_lat -c UD -R", "either -R or -c UD"},
+		{"send_lat -c UD -m 256 -s 257 --pair", "give -s at most 256"},
+		{"send_lat -x 1", "bad value '1' for gid"},
 		{"read_lat -I 8", "cannot be inline"},
 		{"atomic_bw -s 16", "always 8 bytes"},
 		{"send_lat --pair -d hard", "unknown device 'hard'; the devices are: soft"},
@@ -269,10 +273,20 @@ ends_that_do_not_match_say_why(void **state __rte_unused)
 	finish_failing(&client, 1, "the other side quit during set-up: send_depth 32768");
 	finish_failing(&server, 2, "send_depth 32768");
 	start_both("send_lat -d soft,fabric=elsewhere", "send_lat");
-	finish_failing(&client, 1, "retries exceeded");
-	finish_failing(&server, 1, "the other side quit during the test: a request failed");
+	finish_failing(&client, 1, "nothing answers ARP");
+	finish_failing(&server, 1, "nothing answers ARP");
 	start(&client, "send_lat -p %u 127.0.0.1", free_port());
 	finish_failing(&client, 1, "start the server first");
+
+	start(&server, "send_lat -R -s 8 -d soft,fabric=perf,ip=192.0.2.1");
+	wait_for_output(&server, "Waiting");
+	start(&client, "send_lat -R -p 1 -d soft,fabric=perf 192.0.2.1");
+	finish_failing(&client, 1, "start the server first");
+	start(&client, "send_lat -R -d soft,fabric=perf fd00::1");
+	finish_failing(&client, 1, "cannot find an IPv4 address");
+	start(&client, "send_lat -R -d soft,fabric=perf 192.0.2.1");
+	finish_failing(&client, 1, "differ in -s: 2 here, and 8 there");
+	finish_failing(&server, 1, "differ in -s");
 }
 
 static void
@@ -295,6 +309,27 @@ a_killed_or_stopped_peer_ends_every_test(void **state __rte_unused)
 		kill(victim->pid, SIGKILL);
 		finish(victim, 128 + SIGKILL);
 	}
+}
+
+static void
+a_killed_peer_is_noticed_without_tcp(void **state __rte_unused)
+{
+	start(&server, "read_bw -R --timeout 1 " FOREVER " -d soft,fabric=perf,ip=192.0.2.1");
+	wait_for_output(&server, "Waiting");
+	start(&client, "read_bw -R " FOREVER " -d soft,fabric=perf 192.0.2.1");
+	wait_for_output(&server, "#bytes");
+	kill(client.pid, SIGKILL);
+	finish(&client, 128 + SIGKILL);
+	finish(&server, 1);
+}
+
+static void
+lost_datagrams_are_reported(void **state __rte_unused)
+{
+	start(&client, "send_bw -c UD --pair -a -m 256 -d soft,loss=0.1");
+	finish(&client, 0);
+	assert_contains(client.err, "of 1000 datagrams of 2 bytes were lost");
+	assert_contains(client.err, "of 1000 datagrams of 256 bytes were lost");
 }
 
 static void
@@ -346,6 +381,8 @@ main(int argc, char **argv)
 		cmocka_unit_test(the_server_reports_too),
 		cmocka_unit_test(ends_that_do_not_match_say_why),
 		cmocka_unit_test(a_killed_or_stopped_peer_ends_every_test),
+		cmocka_unit_test(a_killed_peer_is_noticed_without_tcp),
+		cmocka_unit_test(lost_datagrams_are_reported),
 		cmocka_unit_test(signals_end_a_run_cleanly),
 		cmocka_unit_test(both_ends_on_one_core_finish),
 	};

@@ -2,3 +2,4 @@
 # Copyright(c) 2026 The rdmadev authors
 
 executable('bench-datapath', 'datapath.c', dependencies: [rdmadev_dep, app_common])
+bench_incast = executable('bench-incast', 'incast.c', dependencies: [rdmadev_dep, app_common])

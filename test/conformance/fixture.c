@@ -15,6 +15,7 @@
 #define QUIET_SECONDS 0.02
 
 const char *device_name;
+const char *second_device_name;
 bool share_one_device;
 
 struct footprint {
@@ -115,7 +116,8 @@ set_up(void **state, bool lossy)
 	lossy = lossy && strncmp(device_name, "soft", 4) == 0;
 	snprintf(name, sizeof(name), "%s%s", device_name, lossy ? FAULTS ",seed=1" : "");
 	assert_ok(rdmadev_open(name, &pair.a.dev));
-	snprintf(name, sizeof(name), "%s%s", device_name, lossy ? FAULTS ",seed=2" : "");
+	snprintf(name, sizeof(name), "%s%s", second_device_name ?: device_name,
+		 lossy ? FAULTS ",seed=2" : "");
 	ret = share_one_device ? -EBUSY : rdmadev_open(name, &pair.b.dev);
 	if (ret == -EBUSY || ret == -EADDRINUSE)
 		pair.b.dev = pair.a.dev;

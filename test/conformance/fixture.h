@@ -62,6 +62,7 @@ extern const struct suite transfer_suite, empty_suite, flow_suite, wrap_suite, p
 	thread_suite, model_suite, dm_suite, dmabuf_suite, connection_suite, group_suite;
 
 extern const char *device_name;
+extern const char *second_device_name; /* for side b, or NULL */
 extern bool share_one_device;
 
 int pair_setup(void **state);

@@ -21,7 +21,8 @@ static const struct suite *const suites[] = {
 static int
 usage(FILE *to, int status)
 {
-	fputs("Usage: rdmadev-conformance [--suite NAME] [--test PATTERN] [--one-device] "
+	fputs("Usage: rdmadev-conformance [--suite NAME] [--test PATTERN] [--one-device | --second "
+	      "DEVICE] "
 	      "[DEVICE...]\n"
 	      "Check that each device (by default, soft) does what rdmadev's API promises.\n"
 	      "  --suite NAME    only this suite:",
@@ -30,7 +31,8 @@ usage(FILE *to, int status)
 		fprintf(to, " %s", suites[i]->name);
 	fputs("\n  --test PATTERN  only the tests whose names match, with * and ?\n"
 	      "  --one-device    put both ends on one open device, even if it can be opened "
-	      "twice\n",
+	      "twice\n"
+	      "  --second DEVICE put the other end on this device, of the same kind\n",
 	      to);
 	return status;
 }
@@ -69,13 +71,10 @@ int
 main(int argc, char **argv)
 {
 	static const struct option options[] = {
-		{"suite", required_argument, NULL, 's'},
-		{"test", required_argument, NULL, 't'},
-		{"one-device", no_argument, NULL, '1'},
-		{"peer", required_argument, NULL, 'p'},
-		{"help", no_argument, NULL, 'h'},
-		{"version", no_argument, NULL, 'V'},
-		{0},
+		{"suite", required_argument, NULL, 's'}, {"test", required_argument, NULL, 't'},
+		{"one-device", no_argument, NULL, '1'},	 {"second", required_argument, NULL, '2'},
+		{"peer", required_argument, NULL, 'p'},	 {"help", no_argument, NULL, 'h'},
+		{"version", no_argument, NULL, 'V'},	 {0},
 	};
 	const struct suite *only = NULL;
 	int option, first_device, failed = 0;
@@ -92,6 +91,9 @@ main(int argc, char **argv)
 			break;
 		case '1':
 			share_one_device = true;
+			break;
+		case '2':
+			second_device_name = optarg;
 			break;
 		case 'p':
 			device_name = optarg;

@@ -578,6 +578,90 @@ tables_have_their_advertised_limits(void **state __rte_unused)
 	assert_int_equal(run(on(PRM_CMD_OP_ALLOC_Q_COUNTER, 0)), 7);
 }
 
+static struct command
+with_ring(struct command in, size_t wq, uint32_t log_stride)
+{
+	PRM_SET(wq, in.bytes + wq, wq_type, PRM_WQ_TYPE_CYCLIC);
+	PRM_SET(wq, in.bytes + wq, pd, pd);
+	PRM_SET(wq, in.bytes + wq, uar_page, uar);
+	PRM_SET(wq, in.bytes + wq, log_wq_stride, log_stride);
+	PRM_SET(wq, in.bytes + wq, wq_umem_valid, 1);
+	PRM_SET(wq, in.bytes + wq, wq_umem_id, umem);
+	PRM_SET(wq, in.bytes + wq, dbr_umem_valid, 1);
+	PRM_SET(wq, in.bytes + wq, dbr_umem_id, umem);
+	return in;
+}
+
+static void
+bad_raw_queues(void **state __rte_unused)
+{
+	const size_t sqc = PRM_OFFSET(create_sq_in, ctx), rqc = PRM_OFFSET(create_rq_in, ctx);
+	const size_t sq_ring = sqc + PRM_OFFSET(sqc, wq), rq_ring = rqc + PRM_OFFSET(rqc, wq);
+	const struct spoil of_sq[] = {
+		{sqc, PRM_FIELD(sqc, state), PRM_SQC_STATE_RDY, PARAM, "reset state"},
+		{sqc, PRM_FIELD(sqc, tis_lst_sz), 0, PARAM, "one TIS"},
+		{sqc, PRM_FIELD(sqc, tis_num_0), 999, MISSING, "no such TIS"},
+		{sqc, PRM_FIELD(sqc, min_wqe_inline_mode), 0, PARAM, "must be inline"},
+		{sq_ring, PRM_FIELD(wq, log_wq_stride), 5, PARAM, "send block"},
+	};
+	const struct spoil of_rq[] = {
+		{rqc, PRM_FIELD(rqc, cqn), 999, MISSING, "no such CQ"},
+		{rq_ring, PRM_FIELD(wq, wq_type), 0, PARAM, "cyclic"},
+		{rq_ring, PRM_FIELD(wq, log_wq_stride), 3, PARAM, "size of receive WQE"},
+	};
+	struct command tis = command(PRM_CMD_OP_CREATE_TIS, PRM_SIZE(create_tis_in));
+	struct command sq = command(PRM_CMD_OP_CREATE_SQ, PRM_SIZE(create_sq_in));
+	struct command rq = command(PRM_CMD_OP_CREATE_RQ, PRM_SIZE(create_rq_in));
+	uint32_t domain = run(on(PRM_CMD_OP_ALLOC_TRANSPORT_DOMAIN, 0)), sqn;
+
+	PRM_SET(tisc, PRM_AT(create_tis_in, tis.bytes, ctx), transport_domain, domain);
+	PRM_SET(sqc, sq.bytes + sqc, tis_num_0, run(tis));
+	PRM_SET(sqc, sq.bytes + sqc, tis_lst_sz, 1);
+	PRM_SET(sqc, sq.bytes + sqc, min_wqe_inline_mode, PRM_INLINE_MODE_L2);
+	PRM_SET(sqc, sq.bytes + sqc, cqn, cq);
+	sqn = each_refused(with_ring(sq, sq_ring, 6), of_sq, RTE_DIM(of_sq));
+	PRM_SET(rqc, rq.bytes + rqc, cqn, cq);
+	PRM_SET(rqc, rq.bytes + rqc, vsd, 1);
+	each_refused(with_ring(rq, rq_ring, 4), of_rq, RTE_DIM(of_rq));
+	refused(on(PRM_CMD_OP_DESTROY_RQ, sqn), MISSING, "no such RQ");
+	refused(on(PRM_CMD_OP_DESTROY_QP, sqn), MISSING, "no such QP");
+}
+
+static void
+bad_flow_rules(void **state __rte_unused)
+{
+	const size_t mask = PRM_OFFSET(create_flow_group_in, match_criteria);
+	const size_t context = PRM_OFFSET(set_fte_in, flow_context);
+	const size_t value = context + PRM_OFFSET(flow_context, match_value);
+	const struct spoil of_group[] = {
+		{0, PRM_FIELD(create_flow_group_in, table_id), 999, MISSING, "no such flow table"},
+		{0, PRM_FIELD(create_flow_group_in, end_flow_index), 1, PARAM, "past the table"},
+		{0, PRM_FIELD(create_flow_group_in, match_criteria_enable), 0, PARAM,
+		 "not enabled"},
+	};
+	const struct spoil of_rule[] = {
+		{0, PRM_FIELD(set_fte_in, flow_index), 1, PARAM, "outside its group"},
+		{value, PRM_FIELD(fte_match_set_lyr_2_4, ip_protocol), 1, PARAM, "group's mask"},
+		{context, PRM_FIELD(flow_context, action), PRM_FLOW_CONTEXT_ACTION_FWD_DEST, PARAM,
+		 "one destination"},
+	};
+	struct command group =
+		command(PRM_CMD_OP_CREATE_FLOW_GROUP, PRM_SIZE(create_flow_group_in));
+	struct command rule = command(PRM_CMD_OP_SET_FLOW_TABLE_ENTRY, PRM_SIZE(set_fte_in));
+	uint32_t table = run(command(PRM_CMD_OP_CREATE_FLOW_TABLE, PRM_SIZE(create_flow_table_in)));
+
+	PRM_SET(create_flow_group_in, group.bytes, table_id, table);
+	PRM_SET(create_flow_group_in, group.bytes, match_criteria_enable, 1);
+	PRM_SET(fte_match_set_lyr_2_4, group.bytes + mask, ethertype, UINT16_MAX);
+	PRM_SET(flow_context, rule.bytes + context, group_id,
+		each_refused(group, of_group, RTE_DIM(of_group)));
+	refused(group, PARAM, "another group's");
+	PRM_SET(set_fte_in, rule.bytes, table_id, table);
+	PRM_SET(flow_context, rule.bytes + context, action, PRM_FLOW_CONTEXT_ACTION_DROP);
+	each_refused(rule, of_rule, RTE_DIM(of_rule));
+	refused(rule, PARAM, "in use");
+}
+
 #define RUNNING(function) cmocka_unit_test_setup_teardown(function, bring_up, power_off)
 
 int
@@ -593,6 +677,8 @@ main(int argc __rte_unused, char **argv)
 		RUNNING(bad_keys),
 		RUNNING(bad_memic),
 		RUNNING(bad_icm),
+		RUNNING(bad_raw_queues),
+		RUNNING(bad_flow_rules),
 		RUNNING(a_key_over_listed_pages_stops_where_the_bus_does),
 		RUNNING(objects_in_use_stay),
 		RUNNING(tables_have_their_advertised_limits),

@@ -14,11 +14,20 @@ rig = declare_dependency(
         dependencies: internals,
 )
 
+cable = declare_dependency(
+        sources: [files('cable.c'), conformance_fixture],
+        compile_args: '-DCAPTURES="@0@"'.format(meson.project_source_root() / 'test/captures'),
+        link_args: '-Wl,--wrap=rdev_now_ms',
+        dependencies: [internals, driver_dependencies],
+)
+
 unit_tests = {
     'cards': [internals, declare_dependency(link_args: '-Wl,--wrap=open64')],
+    'cm': [cable],
     'dm': [rig, declare_dependency(link_args: '-Wl,--wrap=softhca_command,--wrap=ioctl')],
     'driver': [rig],
     'firmware': [internals],
+    'frames': [cable],
     'names': [internals],
     'shm': [rig],
     'stats': [test_support, libm, declare_dependency(sources: perf_stats_sources, include_directories: perf_includes)],

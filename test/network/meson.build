@@ -1,0 +1,5 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# Copyright(c) 2026 The rdmadev authors
+
+test('roce', find_program('roce.sh'), args: [perf, conformance, bench_incast],
+        suite: 'network', is_parallel: false, timeout: 900)

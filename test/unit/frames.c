@@ -1,0 +1,338 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* The eth link and the driver's neighbours, frame by frame. */
+
+#include <netinet/if_ether.h>
+
+#include <rte_eal.h>
+#include <rte_ip.h>
+
+#include "cable.h"
+#include "softhca/qp.h"
+
+#define V4 "ip=192.0.2.1/24"
+#define V6 "ip=fd00::1/64"
+#define PEER_QPN 0x77
+#define PEER_PSN 1000
+#define SIZE 21
+
+static const uint8_t text[SIZE] = "twenty letters of it";
+
+static void
+connect_to_the_test(struct side *side, bool knows_mac)
+{
+	struct rdmadev_endpoint peer = {.qpn = PEER_QPN, .psn = PEER_PSN, .mtu = 1024};
+
+	side->conf.psn = 0;
+	side->conf.ack_timeout_us = 100000000;
+	create_qp(side);
+	memcpy(peer.gid, inbound.src_gid, ROCE_GID_SIZE);
+	memcpy(peer.mac, inbound.src_mac, knows_mac ? sizeof(peer.mac) : 0);
+	assert_ok(rdmadev_qp_connect(side->qp, &peer));
+}
+
+static struct roce_headers
+write_headers(const struct side *side, uint32_t psn)
+{
+	struct rdmadev_remote to = remote(side, 0);
+
+	return (struct roce_headers){
+		.bth = {.opcode = ROCE_RC_RDMA_WRITE_ONLY,
+			.qpn = rte_cpu_to_be_32(query(side->qp).qpn),
+			.ack_psn = rte_cpu_to_be_32(ROCE_BTH_ACK_REQUEST | psn)},
+		.reth = {rte_cpu_to_be_64(to.addr), rte_cpu_to_be_32(to.rkey), RTE_BE32(SIZE)}};
+}
+
+static struct frame
+good_write(const struct side *side)
+{
+	return roce_frame(&inbound, write_headers(side, PEER_PSN), text, SIZE);
+}
+
+static void
+expect_only_a_good_write_lands(struct side *side)
+{
+	struct frame frame = good_write(side);
+
+	assert_true(all_bytes_are(side->buffer, BUFFER_SIZE, UNTOUCHED));
+	assert_false(feed(&frame));
+	UNTIL(memcmp(side->buffer, text, SIZE) == 0)
+		collect(side);
+	assert_int_equal(query(side->qp).state, RDMADEV_QP_READY);
+}
+
+static void
+linuxs_frames_are_understood(void **state __rte_unused)
+{
+	static const char *const files[] = {"rxe-rping.pcap", "rxe-reject.pcap",
+					    "rxe-ud_pingpong.pcap", "rxe-cm-fetch_add.pcap"};
+
+	for (size_t i = 0; i < RTE_DIM(files); i++) {
+		unsigned int packets = 0;
+		struct frame frame;
+		struct shca_view view;
+
+		for (unsigned int n = 0; (frame = captured(files[i], n)).size > 0; n++)
+			if (shca_frame_view(frame.bytes, frame.size, &view) && view.is_roce)
+				packets += packet_of(&frame).header_size > 0;
+		assert_true(packets >= 2);
+	}
+}
+
+static void
+expect_dropped(const struct side *side, struct frame frame, const char *counter)
+{
+	uint64_t before = device_counter(side->dev, counter);
+
+	feed(&frame);
+	await_counter(counter, before + 1);
+}
+
+static void
+each_drop_has_its_reason(void **state)
+{
+	struct side *side = plug_in(state, V4);
+	struct roce_headers headers;
+	struct shca_path path = inbound;
+	struct frame frame;
+
+	connect_to_the_test(side, true);
+	frame = good_write(side);
+	frame.size -= 5;
+	expect_dropped(side, frame, "rx_drop_truncated");
+	frame = good_write(side);
+	frame.bytes[frame.size - 8] ^= 1;
+	expect_dropped(side, frame, "rx_drop_bad_icrc");
+	frame = good_write(side);
+	frame.bytes[RTE_ETHER_HDR_LEN + offsetof(struct rte_ipv4_hdr, hdr_checksum)] ^= 1;
+	expect_dropped(side, frame, "rx_drop_malformed");
+
+	headers = write_headers(side, PEER_PSN);
+	path.dst_mac[5]++;
+	expect_dropped(side, roce_frame(&path, headers, text, SIZE), "rx_drop_misaddressed");
+	path = inbound;
+	path.src_gid[15]++;
+	expect_dropped(side, roce_frame(&path, headers, text, SIZE), "rx_drop_misaddressed");
+	path = inbound;
+	path.tagged = true;
+	path.tci = 5;
+	expect_dropped(side, roce_frame(&path, headers, text, SIZE), "rx_drop_misaddressed");
+
+	headers.bth.pkey = RTE_BE16(0x8001);
+	expect_dropped(side, roce_frame(&inbound, headers, text, SIZE), "rx_drop_malformed");
+	headers = write_headers(side, PEER_PSN);
+	headers.bth.opcode = 0x1f;
+	expect_dropped(side, roce_frame(&inbound, headers, text, SIZE), "rx_drop_malformed");
+	headers = write_headers(side, PEER_PSN);
+	headers.bth.qpn = RTE_BE32(0x123456);
+	expect_dropped(side, roce_frame(&inbound, headers, text, SIZE), "rx_drop_no_qp");
+	expect_dropped(side, roce_frame(&inbound, write_headers(side, PEER_PSN + 1), text, SIZE),
+		       "rx_out_of_sequence");
+	expect_dropped(side, roce_frame(&inbound, write_headers(side, PEER_PSN - 1), text, SIZE),
+		       "rx_duplicates");
+	expect_only_a_good_write_lands(side);
+}
+
+/* Routers may change some bits, and the ICRC leaves those out. Offsets are from the IP header. */
+static bool
+may_change(uint32_t at, bool ipv4)
+{
+	uint32_t udp = ipv4 ? 20 : 40;
+
+	return (!ipv4 && (at < 4 || at == 7)) || at == udp + 6 || at == udp + 7 || at == udp + 12;
+}
+
+static void
+damage_never_reaches_memory(void **state, const char *keys)
+{
+	struct side *side = plug_in(state, keys);
+	struct frame good;
+
+	connect_to_the_test(side, true);
+	good = good_write(side);
+	for (uint32_t at = 0; at < good.size; at++) {
+		struct frame frame = good;
+
+		frame.size = at;
+		feed(&frame);
+		if (at >= RTE_ETHER_HDR_LEN
+			    ? may_change(at - RTE_ETHER_HDR_LEN, roce_gid_is_ipv4(inbound.src_gid))
+			    : at < 2 * ETH_ALEN)
+			continue;
+		for (int bit = 0; bit < 8; bit++) {
+			frame = good;
+			frame.bytes[at] ^= 1 << bit;
+			feed(&frame);
+		}
+	}
+	expect_silence();
+	assert_int_equal(device_counter(side->dev, "rx_drop_missed"), 0);
+	expect_only_a_good_write_lands(side);
+}
+
+static void
+damage_to_ipv4_never_reaches_memory(void **state)
+{
+	damage_never_reaches_memory(state, V4);
+}
+
+static void
+damage_to_ipv6_never_reaches_memory(void **state)
+{
+	damage_never_reaches_memory(state, V6);
+}
+
+static void
+the_application_keeps_what_is_not_ours(void **state)
+{
+	struct side *side = plug_in(state, V4);
+	struct shca_path path = inbound;
+	struct frame frame;
+
+	connect_to_the_test(side, true);
+	path.dst_gid[15] = 9;
+	frame = roce_frame(&path, write_headers(side, PEER_PSN), text, SIZE);
+	assert_true(feed(&frame));
+	frame = good_write(side);
+	frame.bytes[RTE_ETHER_HDR_LEN + 20 + 3] ^= 1; /* another UDP port */
+	assert_true(feed(&frame));
+	frame = arp_frame(ARPOP_REQUEST, inbound.src_gid, path.dst_gid);
+	assert_true(feed(&frame));
+	expect_silence();
+	expect_only_a_good_write_lands(side);
+}
+
+static void
+arp_is_answered_and_checked(void **state)
+{
+	struct side *side = plug_in(state, V4);
+	struct frame frame = arp_frame(ARPOP_REQUEST, inbound.src_gid, inbound.dst_gid), answer;
+	const struct ether_arp *arp = (const struct ether_arp *)(answer.bytes + RTE_ETHER_HDR_LEN);
+
+	feed(&frame);
+	answer = next_frame();
+	assert_memory_equal(answer.bytes, inbound.src_mac, ETH_ALEN);
+	assert_int_equal(ntohs(arp->arp_op), ARPOP_REPLY);
+	assert_memory_equal(arp->arp_sha, inbound.dst_mac, ETH_ALEN);
+	assert_memory_equal(arp->arp_spa, inbound.dst_gid + 12, 4);
+
+	/* The question has taught it the asker's address. */
+	connect_to_the_test(side, false);
+	assert_ok(rdmadev_send(side->qp, 0, local(side, 0, 1), RDMADEV_F_SUBMIT));
+	answer = next_frame();
+	assert_memory_equal(packet_of(&answer).path->dst_mac, inbound.src_mac, ETH_ALEN);
+
+	frame.bytes[RTE_ETHER_HDR_LEN + offsetof(struct arphdr, ar_hln)] = 20;
+	expect_dropped(side, frame, "neighbour_drop_malformed");
+	frame = arp_frame(ARPOP_REQUEST, inbound.src_gid, inbound.dst_gid);
+	frame.size = 30;
+	expect_dropped(side, frame, "neighbour_drop_malformed");
+	expect_dropped(side, arp_frame(ARPOP_REPLY, inbound.dst_gid, inbound.src_gid),
+		       "address_conflicts");
+	expect_silence();
+}
+
+/* A device with an IPv6 address has a rule for ICMPv6, and none for ARP. */
+static void
+a_frame_that_no_rule_wants_reaches_no_queue(void **state)
+{
+	struct side *side = plug_in(state, V6);
+
+	expect_dropped(side, arp_frame(ARPOP_REQUEST, inbound.src_gid, inbound.dst_gid),
+		       "rx_drop_no_rule");
+	expect_silence();
+	assert_int_equal(device_counter(side->dev, "neighbour_drop_malformed"), 0);
+}
+
+static void
+acknowledge(const struct side *side, uint32_t psn, uint8_t syndrome)
+{
+	struct roce_headers headers = {.bth = {.opcode = ROCE_RC_ACKNOWLEDGE,
+					       .qpn = rte_cpu_to_be_32(query(side->qp).qpn),
+					       .ack_psn = rte_cpu_to_be_32(psn)},
+				       .aeth = {rte_cpu_to_be_32((uint32_t)syndrome << 24)}};
+	struct frame frame = roce_frame(&inbound, headers, text, 0);
+
+	feed(&frame);
+}
+
+static uint32_t
+psn_of(struct frame frame)
+{
+	return prm_low24(rte_be_to_cpu_32(packet_of(&frame).headers.bth.ack_psn));
+}
+
+static void
+expect_flight(uint32_t first, uint32_t count)
+{
+	for (uint32_t i = 0; i < count; i++)
+		assert_int_equal(psn_of(next_frame()), first + i);
+}
+
+static void
+progress_grows_the_window_and_loss_halves_it(void **state)
+{
+	struct side *side = plug_in(state, V4);
+
+	connect_to_the_test(side, true);
+	assert_ok(rdmadev_write(side->qp, 1, local(side, 0, BUFFER_SIZE),
+				(struct rdmadev_remote){0}, NOW));
+	expect_flight(0, 32);
+	expect_silence();
+	acknowledge(side, 31, ROCE_AETH_ACK_NO_CREDITS);
+	expect_flight(32, 64);
+	expect_silence();
+	acknowledge(side, 32, ROCE_AETH_NAK_SEQUENCE);
+	expect_flight(32, 32);
+	/* What comes next is an early retry. */
+	assert_int_equal(psn_of(next_frame()), 32);
+}
+
+static void
+a_full_wire_holds_its_senders_back(void **state)
+{
+	enum { COUNT = 1000 };
+	struct side *side = plug_in(state, V4);
+	struct rdmadev_endpoint peer = {.type = RDMADEV_QP_UD, .qpn = PEER_QPN, .mtu = 1024};
+	struct rdmadev_ah *ah;
+
+	side->conf.type = RDMADEV_QP_UD;
+	side->conf.send_depth = COUNT;
+	create_qp(side);
+	memcpy(peer.gid, inbound.src_gid, ROCE_GID_SIZE);
+	memcpy(peer.mac, inbound.src_mac, sizeof(peer.mac));
+	assert_ok(rdmadev_ah_create(side->dev, NULL, &peer, &ah));
+	for (uint32_t i = 0; i < COUNT; i++)
+		assert_ok(rdmadev_send_to(side->qp, i, rdmadev_inline_sge(&i, sizeof(i)), ah,
+					  RDMADEV_F_INLINE | SIGNAL));
+	rdmadev_submit(side->qp);
+	for (int i = 0; i < 200; i++)
+		collect(side);
+	assert_uint_in_range(side->backlog_tail, 1, COUNT / 2);
+	for (uint32_t i = 0; i < COUNT; i++) {
+		struct frame frame = next_frame();
+
+		assert_memory_equal(packet_of(&frame).payload, &i, sizeof(i));
+	}
+}
+
+int
+main(int argc __rte_unused, char **argv)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(linuxs_frames_are_understood),
+		CABLE_TEST(each_drop_has_its_reason),
+		CABLE_TEST(damage_to_ipv4_never_reaches_memory),
+		CABLE_TEST(damage_to_ipv6_never_reaches_memory),
+		CABLE_TEST(the_application_keeps_what_is_not_ours),
+		CABLE_TEST(arp_is_answered_and_checked),
+		CABLE_TEST(a_frame_that_no_rule_wants_reaches_no_queue),
+		CABLE_TEST(progress_grows_the_window_and_loss_halves_it),
+		CABLE_TEST(a_full_wire_holds_its_senders_back),
+	};
+
+	start_eal(argv[0], 0);
+	return cmocka_run_group_tests_name("frames", tests, NULL, NULL) | rte_eal_cleanup();
+}
