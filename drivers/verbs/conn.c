@@ -32,16 +32,10 @@ struct verbs_conn {
 	LIST_ENTRY(verbs_conn) link;
 };
 
-union address {
-	struct sockaddr any;
-	struct sockaddr_in v4;
-	struct sockaddr_in6 v6;
-};
-
-static union address
-address_of(const uint8_t gid[ROCE_GID_SIZE], uint16_t port)
+union verbs_address
+verbs_address_of(const uint8_t gid[ROCE_GID_SIZE], uint16_t port)
 {
-	union address address = {.v6 = {.sin6_family = AF_INET6, .sin6_port = htobe16(port)}};
+	union verbs_address address = {.v6 = {.sin6_family = AF_INET6, .sin6_port = htobe16(port)}};
 
 	if (roce_gid_is_ipv4(gid)) {
 		address.v4.sin_family = AF_INET;
@@ -94,8 +88,8 @@ bind_and_listen(const struct verbs_dev *dev, struct rdma_cm_id *id, struct rdev_
 		uint32_t backlog)
 {
 	bool named = !roce_gid_is_unset(at->gid);
-	union address address =
-		address_of(named || !dev->roce ? at->gid : dev->base.info.gid, at->port);
+	union verbs_address address =
+		verbs_address_of(named || !dev->roce ? at->gid : dev->base.info.gid, at->port);
 	int error = rdma_bind_addr(id, &address.any) == 0 ? 0 : errno;
 
 	if (error == EADDRNOTAVAIL || error == ENODEV ||
@@ -162,10 +156,13 @@ release(struct rdev_conn *conn)
 static void
 fail(struct verbs_conn *conn, int error, const char *why)
 {
-	if (conn->accepted && conn->base.qp != NULL)
-		verbs_qp_fail((struct verbs_qp *)conn->base.qp, RDMADEV_FLUSHED);
+	struct rdev_qp *ready = conn->accepted ? conn->base.qp : NULL;
+
 	abandon(&conn->base);
+	/* First, so that whoever sees the flush can find out why. */
 	rdev_conn_report(&conn->base, -error, why);
+	if (ready != NULL)
+		verbs_qp_fail((struct verbs_qp *)ready, RDMADEV_FLUSHED);
 }
 
 static int
@@ -173,8 +170,8 @@ start_connecting(struct rdev_qp *qp, const struct rdev_target *to,
 		 const struct rdmadev_connect_conf *conf, struct rdev_conn **out)
 {
 	struct verbs_dev *dev = verbs_dev_of(&qp->obj);
-	union address source = address_of(dev->base.info.gid, 0),
-		      peer = address_of(to->gid, to->port);
+	union verbs_address source = verbs_address_of(dev->base.info.gid, 0),
+			    peer = verbs_address_of(to->gid, to->port);
 	int ret = dev->roce ? rdev_check_family(&dev->base, to->gid) : 0;
 	struct verbs_conn *conn = ret == 0 ? rdev_zalloc(sizeof(*conn)) : NULL;
 
@@ -207,7 +204,7 @@ offer_of(const struct rdev_qp *qp, const void *data, size_t length)
 		.private_data_len = length,
 		.responder_resources = qp->conf.max_reads_in,
 		.initiator_depth = qp->max_reads_out,
-		.retry_count = qp->conf.retries,
+		.retry_count = verbs_retries(qp),
 		.rnr_retry_count = qp->conf.rnr_retries,
 		.srq = qp->conf.srq != NULL,
 		.qp_num = qp->qpn,
@@ -301,7 +298,8 @@ static void
 take_request(struct verbs_dev *dev, struct verbs_listener *listener,
 	     const struct rdma_cm_event *event)
 {
-	const union address *peer = (const union address *)rdma_get_peer_addr(event->id);
+	const union verbs_address *peer =
+		(const union verbs_address *)rdma_get_peer_addr(event->id);
 	struct verbs_conn *conn = NULL;
 
 	if (!rdev_backlog_is_full(&listener->base) && is_on_our_device(dev, event->id))

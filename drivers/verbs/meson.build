@@ -7,6 +7,7 @@ verbs_sources = files(
         'cq.c',
         'device.c',
         'event.c',
+        'group.c',
         'objects.c',
         'poll.c',
         'post.c',

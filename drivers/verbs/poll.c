@@ -42,6 +42,8 @@ end_send(struct verbs_qp *qp, uint32_t number, uint8_t status, struct rdmadev_co
 {
 	const struct verbs_send *send = &qp->sends[number & qp->sq.mask];
 
+	if (unlikely(qp->has_refused) && number == qp->refused)
+		status = RDMADEV_LOCAL_OPERATION;
 	*out = (struct rdmadev_completion){
 		.id = send->id, .qp = &qp->base.pub, .op = send->op, .status = status};
 	if (status == RDMADEV_OK && send->op >= RDMADEV_OP_READ)

@@ -113,8 +113,11 @@ submit(struct rdmadev_qp *handle)
 	last->next = NULL;
 	last->send_flags |= IBV_SEND_SIGNALED;
 	qp->sq.given = end;
-	if (ibv_post_send(qp->qp, &qp->sends[first & qp->sq.mask].wr, &refused) != 0)
-		verbs_qp_fail(qp, RDMADEV_LOCAL_OPERATION);
+	if (ibv_post_send(qp->qp, &qp->sends[first & qp->sq.mask].wr, &refused) == 0)
+		return;
+	qp->has_refused = true;
+	qp->refused = refused != NULL ? (uint32_t)refused->wr_id : first;
+	verbs_qp_fail(qp, RDMADEV_LOCAL_OPERATION);
 }
 
 static int

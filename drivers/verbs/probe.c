@@ -47,6 +47,7 @@ choose_gid(struct verbs_dev *dev, const struct options *options, int table_size)
 			continue;
 		best = rank_of(&entry);
 		dev->gid_index = i;
+		dev->interface = entry.ndev_ifindex;
 		memcpy(dev->base.info.gid, entry.gid.raw, ROCE_GID_SIZE);
 	}
 	return best > 0 ? 0
@@ -113,6 +114,8 @@ describe(struct verbs_dev *dev, const struct ibv_device_attr *attr,
 	info->max_srq_depth = RTE_MIN(attr->max_srq_wr, MAX_DEPTH);
 	info->max_cq_depth = attr->max_cqe;
 	info->max_reads = RTE_MIN(reads, MAX_READS);
+	/* rxe takes 7 to mean for ever, as only the RNR count should. */
+	dev->max_retries = (info->caps & RDMADEV_CAP_SOFTWARE) != 0 ? 6 : 7;
 	dev->base.lid = dev->roce || dev->iwarp ? 0 : port->lid;
 }
 

@@ -124,7 +124,7 @@ verbs_qp_make_ready(struct verbs_qp *qp, struct ibv_qp_attr *attr)
 	attr->min_rnr_timer = roce_rnr_timer_code(conf->rnr_delay_us);
 	attr->max_rd_atomic = qp->base.max_reads_out;
 	attr->timeout = roce_ack_timeout_code(conf->ack_timeout_us);
-	attr->retry_cnt = conf->retries;
+	attr->retry_cnt = verbs_retries(&qp->base);
 	attr->rnr_retry = conf->rnr_retries;
 	ret = move(qp, IBV_QPS_RTR, attr,
 		   IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
@@ -246,7 +246,7 @@ verbs_qp_reset(struct rdev_qp *base)
 	qp->sq.ended = qp->sq.given = qp->sq.started = (uint32_t)qp->sq.posted;
 	qp->rq.ended = qp->rq.given = qp->rq.started;
 	qp->failed_at = 0;
-	qp->drained = false;
+	qp->drained = qp->has_refused = false;
 	return ret ?: start(qp);
 }
 
@@ -257,22 +257,4 @@ verbs_qp_destroy(struct rdev_object *obj)
 
 	stop_and_purge(qp);
 	qp_free(qp);
-}
-
-int
-verbs_qp_join(struct rdev_qp *qp, const uint8_t gid[16])
-{
-	union ibv_gid group;
-	int error = ibv_attach_mcast(((struct verbs_qp *)qp)->qp,
-				     memcpy(&group, gid, sizeof(group)), 0);
-
-	return error == 0 ? 0 : verbs_fail(error, "join the group");
-}
-
-void
-verbs_qp_leave(struct rdev_qp *qp, const uint8_t gid[16])
-{
-	union ibv_gid group;
-
-	ibv_detach_mcast(((struct verbs_qp *)qp)->qp, memcpy(&group, gid, sizeof(group)), 0);
 }

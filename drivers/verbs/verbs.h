@@ -35,6 +35,8 @@ struct verbs_dev {
 	struct rdma_event_channel *channel; /* NULL until it is first needed */
 	uint8_t port;
 	uint8_t gid_index;
+	uint32_t interface; /* of that GID */
+	uint8_t max_retries;
 	bool roce;
 	bool iwarp;
 	bool failed;
@@ -113,6 +115,9 @@ struct verbs_qp {
 	uint64_t failed_at; /* in milliseconds; 0 while it has not */
 	bool ready;
 	bool drained;
+	bool has_refused;
+	uint32_t refused; /* the number of the send that rdma-core would not take */
+	LIST_HEAD(, verbs_group) groups;
 };
 
 static inline struct verbs_dev *
@@ -131,6 +136,12 @@ static inline struct verbs_cq *
 verbs_cq_of(struct rdmadev_cq *cq)
 {
 	return (struct verbs_cq *)cq;
+}
+
+static inline uint8_t
+verbs_retries(const struct rdev_qp *qp)
+{
+	return RTE_MIN((uint8_t)qp->conf.retries, verbs_dev_of(&qp->obj)->max_retries);
 }
 
 static inline bool
@@ -219,11 +230,20 @@ void verbs_qp_fail(struct verbs_qp *qp, enum rdmadev_status cause);
 int verbs_qp_flush(struct rdev_qp *qp);
 int verbs_qp_reset(struct rdev_qp *qp);
 int verbs_qp_state(struct rdev_qp *qp);
-int verbs_qp_join(struct rdev_qp *qp, const uint8_t gid[16]);
-void verbs_qp_leave(struct rdev_qp *qp, const uint8_t gid[16]);
 void verbs_qp_destroy(struct rdev_object *obj);
 
+/* group.c */
+int verbs_qp_join(struct rdev_qp *qp, const uint8_t gid[16]);
+void verbs_qp_leave(struct rdev_qp *qp, const uint8_t gid[16]);
+
 /* conn.c */
+union verbs_address {
+	struct sockaddr any;
+	struct sockaddr_in v4;
+	struct sockaddr_in6 v6;
+};
+
+union verbs_address verbs_address_of(const uint8_t gid[16], uint16_t port);
 void verbs_conn_progress(struct verbs_dev *dev);
 
 #endif

@@ -113,8 +113,6 @@ struct cm_conn *cm_find(const struct cm *cm, enum cm_index index, const uint8_t 
 /** Enter a state. A timed one ends after @p patience_ms, or at the old deadline if that is 0. */
 void cm_enter(struct cm_conn *conn, enum cm_state state, uint32_t patience_ms);
 int cm_connect_qp(struct cm_conn *conn);
-/** Enter time-wait, and tell the user why. */
-void cm_fail(struct cm_conn *conn, int error, const char *why);
 void cm_release(struct rdev_conn *conn);
 void cm_forget_old(struct cm *cm, uint64_t now);
 
@@ -151,6 +149,8 @@ int cm_accept(struct rdev_conn *conn, const void *data, size_t length);
 void cm_reject(struct rdev_conn *conn, const void *data, size_t length);
 
 /* end.c */
+/** Enter time-wait, tell the user why, and flush a QP that was ready. */
+void cm_fail(struct cm_conn *conn, int error, const char *why);
 void cm_abandon(struct rdev_conn *conn);
 /** End any connection that has this QP of the peer. @return Whether there was one. */
 bool cm_end_stale(struct cm *cm, const uint8_t gid[ROCE_GID_SIZE], uint32_t qpn);

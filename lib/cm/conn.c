@@ -126,13 +126,6 @@ cm_connect_qp(struct cm_conn *conn)
 }
 
 void
-cm_fail(struct cm_conn *conn, int error, const char *why)
-{
-	cm_enter(conn, CM_TIME_WAIT, 0);
-	rdev_conn_report(&conn->base, -error, why);
-}
-
-void
 cm_release(struct rdev_conn *base)
 {
 	struct cm_conn *conn = (struct cm_conn *)base;

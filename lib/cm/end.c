@@ -8,11 +8,30 @@
 
 #define DISCONNECT_PATIENCE_MS 4000u
 
-static void
-stop_qp(const struct cm_conn *conn)
+static struct rdev_qp *
+ready_qp(const struct cm_conn *conn)
 {
-	if (conn->base.qp != NULL && (conn->state == CM_REP_SENT || conn->state == CM_ESTABLISHED))
-		conn->cm->port->fail_qp(conn->base.qp);
+	return conn->state == CM_REP_SENT || conn->state == CM_ESTABLISHED ? conn->base.qp : NULL;
+}
+
+/* The report comes first, so that whoever sees the flush can find out why. */
+static void
+report_and_flush(struct cm_conn *conn, struct rdev_qp *ready, int error, const char *why)
+{
+	const struct cm_port *port = conn->cm->port;
+
+	rdev_conn_report(&conn->base, -error, why);
+	if (ready != NULL)
+		port->fail_qp(ready);
+}
+
+void
+cm_fail(struct cm_conn *conn, int error, const char *why)
+{
+	struct rdev_qp *ready = ready_qp(conn);
+
+	cm_enter(conn, CM_TIME_WAIT, 0);
+	report_and_flush(conn, ready, error, why);
 }
 
 static void
@@ -55,9 +74,10 @@ cm_abandon(struct rdev_conn *base)
 static void
 give_up(struct cm_conn *conn, enum cm_reason reason, int error, const char *why)
 {
-	stop_qp(conn);
+	struct rdev_qp *ready = ready_qp(conn);
+
 	tell_peer(conn, reason);
-	rdev_conn_report(&conn->base, -error, why);
+	report_and_flush(conn, ready, error, why);
 }
 
 void
@@ -120,7 +140,6 @@ cm_take_rejection(struct cm_conn *conn, const struct cm_message *message)
 	if (conn->state == CM_REQ_SENT)
 		rdev_conn_set_data(&conn->base, PRM_AT(rej, message->mad, data),
 				   RDMADEV_REJECT_DATA_MAX);
-	stop_qp(conn);
 	cm_fail(conn, refused ? ECONNREFUSED : ECONNABORTED, words_for(reason));
 }
 
@@ -141,7 +160,6 @@ cm_take_disconnection(struct cm_conn *conn, const struct cm_message *message)
 			conn->cm->counters[CM_UNEXPECTED]++;
 			return;
 		}
-		stop_qp(conn);
 		cm_fail(conn, error, NULL);
 	}
 	cm_answer(message, CM_DREP, 0);

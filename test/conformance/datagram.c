@@ -117,8 +117,9 @@ unwanted_datagrams_are_dropped(void **state)
 		return;
 	assert_ok(rdmadev_send_to(a->qp, 1, local(a, 0, 1), ah, NOW));
 	expect_ok(a, 1, RDMADEV_OP_SEND);
-	UNTIL(device_counter(b->dev, "rx_no_buffer") == 1)
+	UNTIL(is_rxe(b) || device_counter(b->dev, "rx_no_buffer") == 1)
 		collect(b);
+	expect_quiet(pair);
 	assert_ok(rdmadev_recv(b->qp, 9, local(b, 0, 100)));
 	assert_ok(rdmadev_send_to(a->qp, 2, local(a, 0, 2), address_of(a, b->qp, 1), 0));
 	assert_ok(rdmadev_send_to(a->qp, 3, local(a, 0, 3), ah, RDMADEV_F_SUBMIT));
@@ -168,10 +169,13 @@ datagram_qps_fail_and_recover(void **state)
 	assert_ok(rdmadev_send_to(a->qp, 2, local(a, 0, 8), ah, 0));
 	assert_ok(rdmadev_send_to(a->qp, 3, local(a, BUFFER_SIZE, 8), ah, 0));
 	assert_ok(rdmadev_send_to(a->qp, 4, local(a, 0, 8), ah, RDMADEV_F_SUBMIT));
-	expect(a, 3, RDMADEV_OP_SEND, RDMADEV_LOCAL_PROTECTION);
+	expect(a, 3, RDMADEV_OP_SEND, unless_rxe(a, RDMADEV_LOCAL_PROTECTION, RDMADEV_FLUSHED));
 	expect(a, 4, RDMADEV_OP_SEND, RDMADEV_FLUSHED);
 	expect(a, 9, RDMADEV_OP_RECV, RDMADEV_FLUSHED);
-	expect(b, 1, RDMADEV_OP_RECV, RDMADEV_LOCAL_LENGTH);
+	if (is_rxe(b))
+		expect_quiet(pair);
+	else
+		expect(b, 1, RDMADEV_OP_RECV, RDMADEV_LOCAL_LENGTH);
 	assert_true(all_bytes_are(b->buffer, 100, UNTOUCHED));
 	assert_int_equal(query(a->qp).state, RDMADEV_QP_FAILED);
 

@@ -66,7 +66,8 @@ an_empty_receive_holds_nothing(void **state)
 	connect_pair(pair);
 	assert_ok(rdmadev_recv(pair->b.qp, 1, local(&pair->b, 0, 0)));
 	assert_ok(rdmadev_send(pair->a.qp, 2, local(&pair->a, 0, 100), NOW));
-	expect(&pair->b, 1, RDMADEV_OP_RECV, RDMADEV_LOCAL_LENGTH);
+	expect(&pair->b, 1, RDMADEV_OP_RECV,
+	       unless_rxe(&pair->b, RDMADEV_LOCAL_LENGTH, RDMADEV_LOCAL_OPERATION));
 }
 
 static void

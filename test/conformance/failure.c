@@ -167,8 +167,8 @@ a_peer_qp_that_is_gone_exhausts_the_retries(void **state)
 {
 	struct pair *pair = *state;
 	struct side *a = &pair->a;
+	bool counted = count_for_qp(pair, a);
 
-	a->conf.flags = RDMADEV_QP_OWN_COUNTERS;
 	a->conf.ack_timeout_us = 4000;
 	for (a->conf.retries = 0; a->conf.retries <= 7; a->conf.retries += 7) {
 		connect_pair(pair);
@@ -178,7 +178,8 @@ a_peer_qp_that_is_gone_exhausts_the_retries(void **state)
 				       RDMADEV_F_SUBMIT));
 		expect(a, 1, RDMADEV_OP_SEND, RDMADEV_RETRY_EXCEEDED);
 		expect(a, 2, RDMADEV_OP_READ, RDMADEV_FLUSHED);
-		assert_int_equal(qp_counter(a->qp, "ack_timeouts"), a->conf.retries + 1);
+		if (counted)
+			assert_int_equal(qp_counter(a->qp, "ack_timeouts"), a->conf.retries + 1);
 	}
 }
 

@@ -242,9 +242,33 @@ has(struct pair *pair, uint64_t cap)
 }
 
 bool
+count_for_qp(struct pair *pair, struct side *side)
+{
+	side->conf.flags = has(pair, RDMADEV_CAP_QP_COUNTERS) ? RDMADEV_QP_OWN_COUNTERS : 0;
+	return side->conf.flags != 0;
+}
+
+bool
 injects_faults(const struct pair *pair)
 {
 	return strcmp(rdmadev_info(pair->a.dev)->name, "soft") == 0;
+}
+
+bool
+is_rxe(const struct side *side)
+{
+	char text[128];
+	FILE *file;
+	bool found;
+
+	snprintf(text, sizeof(text), "/sys/class/infiniband/%s/node_desc",
+		 rdmadev_info(side->dev)->name);
+	file = fopen(text, "re");
+	if (file == NULL)
+		return false;
+	found = fgets(text, sizeof(text), file) != NULL && strcmp(text, "rxe\n") == 0;
+	fclose(file);
+	return found;
 }
 
 void
@@ -325,6 +349,19 @@ find_counter(const struct rdmadev_counter *counters, int count, const char *name
 			return counters[i].value;
 	fail_msg("there is no counter %s", name);
 	return 0;
+}
+
+bool
+has_counter(struct rdmadev *dev, const char *name)
+{
+	struct rdmadev_counter counters[MAX_COUNTERS];
+	int count = rdmadev_counters(dev, counters, MAX_COUNTERS);
+
+	for (int i = 0; i < count && i < MAX_COUNTERS; i++)
+		if (strcmp(counters[i].name, name) == 0)
+			return true;
+	assert_string_equal(rdmadev_info(dev)->driver, "verbs");
+	return false;
 }
 
 uint64_t

@@ -82,7 +82,17 @@ struct rdmadev_dm_info dm_space(struct rdmadev *dev, uint32_t type);
 
 /** Whether the device has a feature. If not, this asserts that asking for it gives -ENOTSUP. */
 bool has(struct pair *pair, uint64_t cap);
+/** Ask for a QP's own transport counters, if the device has them. */
+bool count_for_qp(struct pair *pair, struct side *side);
 bool injects_faults(const struct pair *pair);
+/** Linux's rxe departs from the specification in some ways, which doc/verbs.md lists. */
+bool is_rxe(const struct side *side);
+
+static inline uint8_t
+unless_rxe(const struct side *side, uint8_t right, uint8_t of_rxe)
+{
+	return is_rxe(side) ? of_rxe : right;
+}
 
 /** Poll a side's CQ once, into its backlog. */
 void collect(struct side *side);
@@ -92,6 +102,8 @@ struct rdmadev_completion next_completion(struct side *side);
 void expect_quiet(struct pair *pair);
 struct rdmadev_event next_event(struct side *side);
 struct rdmadev_qp_info query(struct rdmadev_qp *qp);
+/** Which counters exist depends on the device. Ours have them all. */
+bool has_counter(struct rdmadev *dev, const char *name);
 uint64_t device_counter(struct rdmadev *dev, const char *name);
 uint64_t qp_counter(struct rdmadev_qp *qp, const char *name);
 

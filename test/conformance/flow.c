@@ -13,11 +13,10 @@ a_late_receive_is_waited_for(void **state)
 	struct pair *pair = *state;
 	struct side *a = &pair->a, *b = &pair->b;
 
-	a->conf.flags = RDMADEV_QP_OWN_COUNTERS;
 	connect_pair(pair);
 	random_fill(1, a->buffer, 10000);
 	assert_ok(rdmadev_send(a->qp, 1, local(a, 0, 10000), NOW));
-	UNTIL(qp_counter(a->qp, "rnr_naks") >= 100) {
+	UNTIL(device_counter(a->dev, "rnr_naks") >= 100) {
 		collect(a);
 		collect(b);
 	}
@@ -25,7 +24,7 @@ a_late_receive_is_waited_for(void **state)
 	expect_ok(b, 2, RDMADEV_OP_RECV);
 	expect_ok(a, 1, RDMADEV_OP_SEND);
 	assert_memory_equal(b->buffer, a->buffer, 10000);
-	assert_true(device_counter(a->dev, "rnr_naks") >= 100);
+
 	assert_true(device_counter(b->dev, "rx_no_buffer") >= 100);
 }
 
@@ -34,8 +33,8 @@ finite_rnr_retries_end_in_a_named_error(void **state)
 {
 	struct pair *pair = *state;
 	struct side *a = &pair->a;
+	bool counted = count_for_qp(pair, a);
 
-	a->conf.flags = RDMADEV_QP_OWN_COUNTERS;
 	for (a->conf.rnr_retries = 0; a->conf.rnr_retries <= 6; a->conf.rnr_retries += 3) {
 		connect_pair(pair);
 		assert_ok(rdmadev_send(a->qp, 1, local(a, 0, 8), 0));
@@ -43,7 +42,8 @@ finite_rnr_retries_end_in_a_named_error(void **state)
 		expect(a, 1, RDMADEV_OP_SEND, RDMADEV_RNR_EXCEEDED);
 		expect(a, 2, RDMADEV_OP_SEND, RDMADEV_FLUSHED);
 		assert_int_equal(query(a->qp).cause, RDMADEV_RNR_EXCEEDED);
-		assert_int_equal(qp_counter(a->qp, "rnr_naks"), a->conf.rnr_retries + 1);
+		if (counted)
+			assert_int_equal(qp_counter(a->qp, "rnr_naks"), a->conf.rnr_retries + 1);
 	}
 	assert_contains(rdmadev_status_str(RDMADEV_RNR_EXCEEDED), "posted no receive");
 }
@@ -53,11 +53,14 @@ static void
 write_unpolled(struct pair *pair, uint32_t count)
 {
 	struct side *a = &pair->a, *b = &pair->b;
-	uint64_t until = device_counter(b->dev, "rx_write_requests") + count;
+	static uint64_t mark;
 
-	for (uint32_t i = 0; i < count; i++)
-		assert_ok(rdmadev_write(a->qp, i, local(a, 0, 8), remote(b, 0), NOW));
-	UNTIL(device_counter(b->dev, "rx_write_requests") == until)
+	for (uint32_t i = 0; i < count; i++) {
+		mark++;
+		assert_ok(rdmadev_write(a->qp, i, rdmadev_inline_sge(&mark, 8), remote(b, 0),
+					NOW | RDMADEV_F_INLINE));
+	}
+	UNTIL(__atomic_load_n(word_at(b, 0), __ATOMIC_ACQUIRE) == mark)
 		collect(b);
 	expect_quiet(pair);
 }
@@ -115,12 +118,14 @@ an_overrun_is_an_event_and_no_request_vanishes(void **state)
 	enum { COUNT = 100, RECEIVES = 5 };
 	struct pair *pair = *state;
 	struct side *a = &pair->a;
-	struct rdmadev_cq *cq = make_cq(a, 7, RDMADEV_CQ_OVERCOMMIT);
+	struct rdmadev_cq *cq;
 	uint32_t sends = 0, receives = 0, flushed = 0;
 	struct rdmadev_completion got;
 	struct rdmadev_event event;
 
-	a->conf.send_cq = cq;
+	if (!has(pair, RDMADEV_CAP_OVERCOMMIT))
+		return;
+	a->conf.send_cq = cq = make_cq(a, 7, RDMADEV_CQ_OVERCOMMIT);
 	connect_pair(pair);
 	for (uint32_t i = 0; i < RECEIVES; i++)
 		assert_ok(rdmadev_recv(a->qp, i, local(a, 0, 8)));

@@ -40,6 +40,7 @@ usage(FILE *to, int status)
 static int
 run_suites(const char *device, const struct suite *only)
 {
+	struct rdmadev_listener *listener;
 	struct rdmadev *dev;
 	int failed = 0;
 
@@ -49,6 +50,9 @@ run_suites(const char *device, const struct suite *only)
 	}
 	printf("Device %s: %s; %s\n", device, rdmadev_info(dev)->description,
 	       rte_eal_has_hugepages() ? "hugepages" : "no hugepages");
+	/* librdmacm keeps some descriptors for good, which the first test must not be blamed for.
+	 */
+	rdmadev_listen(dev, NULL, 0, NULL, &listener);
 	rdmadev_close(dev);
 	device_name = device;
 	for (size_t i = 0; i < RTE_DIM(suites); i++)
@@ -106,6 +110,7 @@ main(int argc, char **argv)
 			return option == 'h' ? usage(stdout, 0) : usage(stderr, 2);
 		}
 	}
+	setvbuf(stdout, NULL, _IOLBF, 0);
 	first_device = optind;
 	start_eal(argv[0], 0);
 	if (first_device == argc)

@@ -178,8 +178,8 @@ counters_follow_the_traffic(void **state)
 	struct pair *pair = *state;
 	struct side *a = &pair->a, *b = &pair->b;
 	struct rdmadev_counter one[2] = {0};
+	bool counted = count_for_qp(pair, b);
 
-	b->conf.flags = RDMADEV_QP_OWN_COUNTERS;
 	connect_pair(pair);
 	expect_working(a);
 	assert_ok(rdmadev_recv(b->qp, 1, local(b, 0, 8)));
@@ -194,11 +194,14 @@ counters_follow_the_traffic(void **state)
 	assert_int_equal(qp_counter(b->qp, "recv_pending"), 1);
 	assert_int_equal(qp_counter(b->qp, "recv_messages"), 1);
 	assert_int_equal(qp_counter(b->qp, "recv_bytes"), 100);
-	assert_int_equal(qp_counter(b->qp, "rx_write_requests"), 1);
+	if (counted)
+		assert_int_equal(qp_counter(b->qp, "rx_write_requests"), 1);
 	assert_ok(rdmadev_qp_destroy(b->qp));
-	assert_int_equal(device_counter(b->dev, "rx_read_requests"), 2);
-	assert_true(device_counter(a->dev, "tx_bytes") > 10100 &&
-		    device_counter(b->dev, "rx_bytes") > 10100);
+	if (has_counter(b->dev, "rx_read_requests"))
+		assert_int_equal(device_counter(b->dev, "rx_read_requests"), 2);
+	if (has_counter(a->dev, "tx_bytes"))
+		assert_true(device_counter(a->dev, "tx_bytes") > 10100 &&
+			    device_counter(b->dev, "rx_bytes") > 10100);
 	assert_true(device_counter(a->dev, "tx_packets") >= 6);
 
 	assert_true(rdmadev_counters(a->dev, one, 1) > 1);

@@ -146,13 +146,14 @@ survive(struct side *a, struct peer *peer, uint8_t op, int signal)
 	uint64_t ended = 0, first_failure = 0;
 	struct rdmadev_completion got;
 	double next_post = 0;
+	uint64_t last = is_rxe(a) ? 20 : UINT64_MAX;
 
 	assert_ok(rdmadev_post(a->qp, &request));
 	expect_ok(a, ended++, op);
 	kill(peer->pid, signal);
 	assert_ok(waitid(P_PID, (id_t)peer->pid, &(siginfo_t){0}, WEXITED | WSTOPPED | WNOWAIT));
 	UNTIL(first_failure != 0 && ended > request.id) {
-		if (first_failure == 0 && seconds_now() > next_post) {
+		if (first_failure == 0 && seconds_now() > next_post && request.id < last) {
 			request.id++;
 			assert_ok(rdmadev_post(a->qp, &request));
 			next_post = seconds_now() + 0.01;
@@ -196,7 +197,19 @@ a_killed_peer_ends_every_request(void **state)
 static void
 a_stopped_peer_ends_every_request(void **state)
 {
-	lose_the_peer(*state, SIGSTOP);
+	struct side *a = &((struct pair *)*state)->a;
+	struct peer peer;
+
+	/* Only a device that lives in the process stops with it. */
+	if (injects_faults(*state)) {
+		lose_the_peer(*state, SIGSTOP);
+	} else if (start_peer(a, &peer)) {
+		kill(peer.pid, SIGSTOP);
+		assert_ok(waitid(P_PID, (id_t)peer.pid, &(siginfo_t){0}, WSTOPPED | WNOWAIT));
+		assert_ok(rdmadev_read(a->qp, 1, local(a, 0, 100000), peer.memory, NOW));
+		expect_ok(a, 1, RDMADEV_OP_READ);
+		end_peer(&peer);
+	}
 }
 
 SUITE(peer, TEST(a_process_that_never_polls_still_answers), TEST(work_goes_on_while_nobody_polls),

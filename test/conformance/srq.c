@@ -132,8 +132,9 @@ a_failed_qp_leaves_the_shared_receives(void **state)
 		return;
 	post_slots(b, 4);
 	assert_ok(rdmadev_send(a->qp, 9, local(a, 0, SLOT + 1), NOW));
-	expect(b, 0, RDMADEV_OP_RECV, RDMADEV_LOCAL_LENGTH);
-	expect(a, 9, RDMADEV_OP_SEND, RDMADEV_REMOTE_INVALID);
+	expect(b, 0, RDMADEV_OP_RECV, unless_rxe(b, RDMADEV_LOCAL_LENGTH, RDMADEV_LOCAL_OPERATION));
+	expect(a, 9, RDMADEV_OP_SEND,
+	       unless_rxe(b, RDMADEV_REMOTE_INVALID, RDMADEV_REMOTE_OPERATION));
 	event = next_event(b);
 	assert_int_equal(event.type, RDMADEV_EVENT_QP_DRAINED);
 	assert_ptr_equal(event.qp, b->qp);
@@ -179,13 +180,15 @@ a_shared_queue_reserves_its_depth_once(void **state)
 
 	if (share_receives(pair, 10, 1) == NULL)
 		return;
-	b->conf.send_cq = make_cq(b, 100, RDMADEV_CQ_OVERCOMMIT);
-	assert_refused(rdmadev_qp_create(b->dev, &b->conf, qps), EINVAL, "overcommitted");
-	b->conf.send_cq = make_cq(b, 1000, 0);
+	if (has(pair, RDMADEV_CAP_OVERCOMMIT)) {
+		b->conf.send_cq = make_cq(b, 100, RDMADEV_CQ_OVERCOMMIT);
+		assert_refused(rdmadev_qp_create(b->dev, &b->conf, qps), EINVAL, "overcommitted");
+		b->conf.recv_cq = b->conf.send_cq;
+		b->conf.send_cq = b->cq;
+		assert_refused(rdmadev_qp_create(b->dev, &b->conf, qps), EINVAL, "overcommitted");
+	}
 	b->conf.recv_cq = make_cq(b, 9, 0);
 	assert_refused(rdmadev_qp_create(b->dev, &b->conf, qps), ENOSPC, "10 completions");
-	b->conf.recv_cq = make_cq(b, 100, RDMADEV_CQ_OVERCOMMIT);
-	assert_refused(rdmadev_qp_create(b->dev, &b->conf, qps), EINVAL, "overcommitted");
 	b->conf.recv_cq = make_cq(b, 10, 0);
 	for (size_t i = 0; i < RTE_DIM(qps); i++)
 		assert_ok(rdmadev_qp_create(b->dev, &b->conf, &qps[i]));

@@ -105,6 +105,8 @@ the_deepest_queues_fill_and_flush(void **state)
 		RTE_MIN(rdmadev_info(a->dev)->max_send_depth, rdmadev_info(a->dev)->max_recv_depth);
 	uint64_t sends = 0, receives = 0;
 
+	depth = RTE_MIN(depth, rdmadev_info(a->dev)->max_cq_depth / 2);
+
 	a->conf.send_cq = a->cq = make_cq(a, 2 * depth, 0);
 	a->conf.send_depth = a->conf.recv_depth = depth;
 	connect_pair(*state);

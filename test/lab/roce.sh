@@ -127,7 +127,7 @@ our_card_in_another_guest() {
 }
 
 conformance() {
-	limit=900 linux rdmadev-conformance ${SUITE:+--suite $SUITE} rxe0
+	limit=900 linux rdmadev-conformance rxe0
 }
 
 set +e
