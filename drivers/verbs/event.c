@@ -11,7 +11,7 @@
 static void
 qp_failed(struct verbs_qp *qp, enum rdmadev_event_type event, enum rdmadev_status cause)
 {
-	verbs_qp_fail(qp, cause);
+	verbs_qp_note_failure(qp, cause);
 	rdev_event_raise(&qp->base.obj, event);
 }
 

@@ -98,8 +98,10 @@ translate(struct verbs_cq *cq, const struct ibv_wc *wc, struct rdmadev_completio
 
 	if (qp == NULL)
 		return false;
+	/* Of a UD QP, a bad send would stop only the send queue. */
 	if (unlikely(status != RDMADEV_OK))
-		verbs_qp_fail(qp, status);
+		(qp->base.conf.type == RDMADEV_QP_UD ? verbs_qp_fail
+						     : verbs_qp_note_failure)(qp, status);
 	if ((wc->wr_id & VERBS_RECEIVE) == 0)
 		return is_pending(&qp->sq, number) && end_send(qp, number, status, out);
 	if (qp->base.conf.srq == NULL && !is_pending(&qp->rq, number))

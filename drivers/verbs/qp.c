@@ -165,20 +165,26 @@ count_failed(const struct verbs_qp *qp, int change)
 			   __ATOMIC_RELAXED);
 }
 
-/* Also for a UD QP, of which a bad send would stop only the send queue. */
+void
+verbs_qp_note_failure(struct verbs_qp *qp, enum rdmadev_status cause)
+{
+	uint64_t healthy = 0;
+
+	rdev_qp_blame(&qp->base, cause);
+	if (!verbs_qp_has_failed(qp) &&
+	    __atomic_compare_exchange_n(&qp->failed_at, &healthy, rdev_now_ms(), false,
+					__ATOMIC_RELEASE, __ATOMIC_RELAXED))
+		count_failed(qp, 1);
+}
+
 void
 verbs_qp_fail(struct verbs_qp *qp, enum rdmadev_status cause)
 {
 	struct ibv_qp_attr attr = {.qp_state = IBV_QPS_ERR};
-	uint64_t healthy = 0;
 
-	rdev_qp_blame(&qp->base, cause);
-	if (verbs_qp_has_failed(qp))
-		return;
-	ibv_modify_qp(qp->qp, &attr, IBV_QP_STATE);
-	if (__atomic_compare_exchange_n(&qp->failed_at, &healthy, rdev_now_ms(), false,
-					__ATOMIC_RELEASE, __ATOMIC_RELAXED))
-		count_failed(qp, 1);
+	if (!verbs_qp_has_failed(qp))
+		ibv_modify_qp(qp->qp, &attr, IBV_QP_STATE);
+	verbs_qp_note_failure(qp, cause);
 }
 
 int

@@ -227,6 +227,8 @@ int verbs_qp_connect(struct rdev_qp *qp, const struct rdmadev_endpoint *peer);
 int verbs_qp_make_ready(struct verbs_qp *qp, struct ibv_qp_attr *attr);
 /** From any thread, with or without the device's lock. */
 void verbs_qp_fail(struct verbs_qp *qp, enum rdmadev_status cause);
+/** For one that the device is failing. Were we to hurry that, rxe would not send its NAK. */
+void verbs_qp_note_failure(struct verbs_qp *qp, enum rdmadev_status cause);
 int verbs_qp_flush(struct rdev_qp *qp);
 int verbs_qp_reset(struct rdev_qp *qp);
 int verbs_qp_state(struct rdev_qp *qp);

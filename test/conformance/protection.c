@@ -155,10 +155,11 @@ bad_local_buffers(void **state)
 			remote(&pair->b, 0),
 			op == RDMADEV_OP_WRITE && is_rxe(a) ? RDMADEV_FLUSHED
 							    : RDMADEV_LOCAL_PROTECTION);
-		/* A device may check a long answer as it comes. */
-		if (op == RDMADEV_OP_READ && fault == PAST_END &&
-		    sizes[i / 2 / FAULTS] > query(a->qp).mtu)
+		/* A device may check a long message packet by packet. */
+		if (fault == PAST_END && sizes[i / 2 / FAULTS] > query(a->qp).mtu) {
 			memset(a->buffer + REGION_AT, SOURCE, REGION_SIZE);
+			memset(pair->b.buffer, UNTOUCHED, sizes[i / 2 / FAULTS] - 1);
+		}
 		expect_untouched(a);
 	}
 }

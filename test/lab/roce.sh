@@ -34,7 +34,7 @@ timeout 200 sh -c 'until [ -f rxe-is-up ]; do sleep 0.2; done'
 linux() {
 	local line shell
 	exec {shell}<>/dev/tcp/192.0.2.2/7000
-	echo "timeout ${limit:-60} $(printf '%q ' "$@") </dev/null 2>&1; printf '\nstatus %d\n' \$?; exit" >&$shell
+	echo "timeout ${limit:-60} $(printf '%q ' "$@") </dev/null 2>&1; ended=\$?; echo; echo status \$ended; exit" >&$shell
 	while read -r line; do
 		[[ $line != 'status '* ]] || return "${line#status }"
 		echo "$line"
