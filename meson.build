@@ -34,6 +34,8 @@ libm = cc.find_library('m')
 
 subdir('drivers')
 subdir('lib/cm')
+subdir('lib/pkt')
+subdir('lib/ipoib')
 subdir('lib/rdmadev')
 if get_option('apps')
     subdir('app')

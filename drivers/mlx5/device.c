@@ -259,6 +259,7 @@ static const struct rdev_ops mlx_ops = {
 	.qp_join = mlx_qp_join,
 	.qp_leave = mlx_qp_leave,
 	.conn = &cm_conn_ops,
+	.find_neighbour = mlx_neighbour_find,
 	.eth_input = dev_eth_input,
 	.eth_output = dev_eth_output,
 	.dm_query = mlx_dm_query,

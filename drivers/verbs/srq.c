@@ -82,7 +82,7 @@ verbs_srq_create(const struct rdmadev_srq_conf *conf, struct rdev_srq **out)
 	srq->sges = calloc((size_t)conf->depth * conf->max_sge, sizeof(*srq->sges));
 	if (srq->receives != NULL && srq->sges != NULL)
 		srq->srq = ibv_create_srq(verbs_pd_of(conf->pd), &attr);
-	if (srq->srq == NULL) {
+	if (srq->srq == NULL || srq->receives == NULL) {
 		ret = verbs_fail(errno, "create a shared receive queue");
 		srq_free(srq);
 		return ret;

@@ -82,24 +82,25 @@ cm_conn_create(struct cm *cm, const uint8_t gid[ROCE_GID_SIZE])
 	return conn;
 }
 
-static struct cm_conns *
-list_of(struct cm *cm, enum cm_state state)
+static bool
+is_timed(enum cm_state state)
 {
-	if (state == CM_ESTABLISHED || state == CM_CLOSED)
-		return NULL;
-	return state == CM_TIME_WAIT ? &cm->time_wait : &cm->timed;
+	return state != CM_ESTABLISHED && state < CM_TIME_WAIT;
 }
 
 void
 cm_enter(struct cm_conn *conn, enum cm_state state, uint32_t patience_ms)
 {
 	struct cm *cm = conn->cm;
-	struct cm_conns *from = list_of(cm, conn->state), *to = list_of(cm, state);
 
-	if (from != NULL && from != to)
-		TAILQ_REMOVE(from, conn, link);
-	if (to != NULL && from != to)
-		TAILQ_INSERT_TAIL(to, conn, link);
+	if (is_timed(conn->state) && !is_timed(state))
+		TAILQ_REMOVE(&cm->timed, conn, link);
+	if (conn->state == CM_TIME_WAIT)
+		TAILQ_REMOVE(&cm->time_wait, conn, link);
+	if (is_timed(state) && !is_timed(conn->state))
+		TAILQ_INSERT_TAIL(&cm->timed, conn, link);
+	if (state == CM_TIME_WAIT)
+		TAILQ_INSERT_TAIL(&cm->time_wait, conn, link);
 	cm->disconnecting += (state == CM_DREQ_SENT) - (conn->state == CM_DREQ_SENT);
 	cm->remembered += (state == CM_TIME_WAIT) - (conn->state == CM_TIME_WAIT);
 	conn->state = state;
@@ -109,7 +110,7 @@ cm_enter(struct cm_conn *conn, enum cm_state state, uint32_t patience_ms)
 	if (state == CM_TIME_WAIT || patience_ms != 0)
 		conn->deadline =
 			rdev_now_ms() + (state == CM_TIME_WAIT ? TIME_WAIT_MS : patience_ms);
-	if (to == &cm->timed)
+	if (is_timed(state))
 		cm->next_due = RTE_MIN(cm->next_due, conn->deadline);
 	/* From here on, the peer may use its QP again. */
 	if (state >= CM_DREQ_SENT)

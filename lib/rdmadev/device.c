@@ -140,6 +140,8 @@ rdmadev_close(struct rdmadev *dev)
 {
 	if (dev == NULL)
 		return 0;
+	while (!LIST_EMPTY(&dev->layers))
+		LIST_FIRST(&dev->layers)->destroy(LIST_FIRST(&dev->layers));
 	rdev_control_stop(dev);
 	return release_device(dev);
 }

@@ -17,9 +17,18 @@ rdev_event_raise(struct rdev_object *obj, enum rdmadev_event_type type)
 void
 rdev_events_drop(struct rdev_object *obj)
 {
-	if (obj->events != 0)
-		TAILQ_REMOVE(&obj->dev->with_events, obj, event_link);
+	if (obj->events == 0 || obj->events == RDEV_NO_EVENTS)
+		return;
+	TAILQ_REMOVE(&obj->dev->with_events, obj, event_link);
 	obj->events = 0;
+}
+
+void
+rdev_events_mute(struct rdev_object *obj)
+{
+	RDEV_LOCKED(obj->dev);
+	rdev_events_drop(obj);
+	obj->events = RDEV_NO_EVENTS;
 }
 
 int

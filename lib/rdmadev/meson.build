@@ -26,13 +26,13 @@ lib_sources = files(
 lib_includes = include_directories('.')
 version_map = meson.current_source_dir() / 'version.map'
 
-rdmadev_lib = both_libraries('rdmadev', lib_sources, cm_sources, driver_sources,
+rdmadev_lib = both_libraries('rdmadev', lib_sources, cm_sources, pkt_sources, ipoib_sources, driver_sources,
         c_args: [
             version_define,
             '-fno-semantic-interposition',
         ],
-        include_directories: [lib_includes, cm_includes, common_includes],
-        dependencies: [dpdk, threads, driver_dependencies],
+        include_directories: [lib_includes, cm_includes, pkt_includes, ipoib_includes, common_includes],
+        dependencies: [dpdk, threads, net_ring, driver_dependencies],
         objects: softhca_lib.extract_all_objects(recursive: false),
         link_args: '-Wl,--version-script=' + version_map,
         link_depends: version_map,
@@ -45,7 +45,7 @@ import('pkgconfig').generate(
         name: 'rdmadev',
         description: 'Poll-mode RDMA for DPDK applications',
         libraries: ['-L${libdir}', '-lrdmadev'],
-        libraries_private: '-pthread',
+        libraries_private: ['-pthread', '-lrte_net_ring'],
         requires_private: driver_dependencies,
         requires: 'libdpdk',
         subdirs: 'rdmadev',
@@ -53,7 +53,7 @@ import('pkgconfig').generate(
 
 rdmadev_dep = declare_dependency(
         link_with: rdmadev_lib.get_shared_lib(),
-        include_directories: lib_includes,
+        include_directories: [lib_includes, pkt_includes, ipoib_includes],
         dependencies: dpdk,
 )
 meson.override_dependency('rdmadev', rdmadev_dep)

@@ -84,3 +84,19 @@ rdev_object_destroy(struct rdev_object *obj)
 	rdev_object_free(obj);
 	return 0;
 }
+
+void
+rdev_layer_add(struct rdmadev *dev, struct rdev_layer *layer, void (*destroy)(struct rdev_layer *))
+{
+	RDEV_LOCKED(dev);
+	layer->dev = dev;
+	layer->destroy = destroy;
+	LIST_INSERT_HEAD(&dev->layers, layer, link);
+}
+
+void
+rdev_layer_remove(struct rdev_layer *layer)
+{
+	RDEV_LOCKED(layer->dev);
+	LIST_REMOVE(layer, link);
+}

@@ -41,6 +41,11 @@ void rdev_object_add(struct rdmadev *dev, struct rdev_object *obj, enum rdev_kin
 void rdev_object_free(struct rdev_object *obj);
 /** Lock, and free an object unless it is in use. */
 int rdev_object_destroy(struct rdev_object *obj);
+/** These two take the lock. */
+void rdev_layer_add(struct rdmadev *dev, struct rdev_layer *layer,
+		    void (*destroy)(struct rdev_layer *));
+void rdev_layer_remove(struct rdev_layer *layer);
+
 /** Replace NULL with the default domain, and refuse another device's. */
 int rdev_pd_resolve(struct rdmadev *dev, struct rdmadev_pd **pd);
 
@@ -81,6 +86,8 @@ void rdev_listener_free(struct rdev_object *obj);
 void rdev_incoming_free(struct rdev_object *obj);
 
 void rdev_events_drop(struct rdev_object *obj);
+/** Lock, and keep an object from ever raising an event. */
+void rdev_events_mute(struct rdev_object *obj);
 
 int rdev_control_start(struct rdmadev *dev);
 void rdev_control_stop(struct rdmadev *dev);

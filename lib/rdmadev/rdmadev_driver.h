@@ -50,8 +50,16 @@ struct rdev_object {
 
 TAILQ_HEAD(rdev_objects, rdev_object);
 
+/** What the library has built on top of a device's objects, and must end before them. */
+struct rdev_layer {
+	struct rdmadev *dev;
+	void (*destroy)(struct rdev_layer *layer); /* without the lock; it removes the layer */
+	LIST_ENTRY(rdev_layer) link;
+};
+
 struct rdmadev_pd {
 	struct rdev_object obj;
+	struct pkt_keys *keys; /* of its mbufs, or NULL */
 };
 
 struct rdmadev_ah {
@@ -143,6 +151,9 @@ struct rdev_ops {
 	int (*qp_join)(struct rdev_qp *qp, const uint8_t gid[16]);
 	void (*qp_leave)(struct rdev_qp *qp, const uint8_t gid[16]);
 	const struct rdev_conn_ops *conn;
+	/** Optional: as the connection manager's operation "resolve", which does not wait. */
+	int (*find_neighbour)(struct rdmadev *dev, const uint8_t gid[16], bool doubt,
+			      uint8_t mac[6]);
 
 	/** Optional, and without the lock. -ENOTSUP needs no text. */
 	int (*eth_input)(struct rdmadev *dev, struct rte_mbuf **frames, uint16_t count);
@@ -178,6 +189,7 @@ struct rdmadev {
 	struct rdmadev_pd *default_pd;
 	struct rdev_objects objects[RDEV_KINDS];
 	struct rdev_objects with_events;
+	LIST_HEAD(, rdev_layer) layers; /* the newest first */
 	pthread_t control_thread;
 	int stop_fd;
 };

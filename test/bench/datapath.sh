@@ -8,28 +8,12 @@ set -euo pipefail
 shopt -s inherit_errexit
 program=$1
 writes=6400
-scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
-
-# All of the caller's loop, less its calls that run the software HCA, plus the driver's own
-# submit and poll, which those wrap. In the profile, a call's whole cost follows its "calls" line.
-count() {
-	valgrind --tool=callgrind --quiet --collect-atstart=no --toggle-collect='counted_*' \
-		--compress-strings=no --callgrind-out-file="$scratch/profile" "$program" "$@" >&2
-	awk '
-	/^cfn=/ { callee = substr($0, 5); sub(/\..*/, "", callee) }
-	/^calls=/ { getline; cost[callee] += $2 }
-	/^totals:/ { total = $2 }
-	END {
-		device = cost["settle"] + cost["soft_submit"] + cost["soft_poll"]
-		print total - device + cost["mlx_submit"] + cost["mlx_poll"]
-		exit !(cost["settle"] && cost["mlx_submit"] && cost["mlx_poll"])
-	}' "$scratch/profile"
-}
+# shellcheck source=test/bench/callgrind.sh
+source "$(dirname "$0")/callgrind.sh"
 
 row() {
 	local device=$1 batch=$2 doorbell=$3 bound=$4 libmlx5=$5 total
-	total=$(count "$device" "$batch" "$writes")
+	total=$(count "$program" "$device" "$batch" "$writes")
 	awk -v ours="$total" -v n="$writes" -v batch="$batch" -v doorbell="$doorbell" \
 		-v bound="$bound" -v peer="$libmlx5" 'BEGIN {
 		ours /= n

@@ -338,9 +338,7 @@ query(struct rdmadev_qp *qp)
 	return info;
 }
 
-#define MAX_COUNTERS 64
-
-static uint64_t
+uint64_t
 find_counter(const struct rdmadev_counter *counters, int count, const char *name)
 {
 	assert_uint_in_range(count, 1, MAX_COUNTERS);

@@ -22,6 +22,7 @@
 #define BUFFER_SIZE ((size_t)1 << 20)
 #define UNTOUCHED 0xee /* what a buffer starts as */
 #define CQ_DEPTH 2048
+#define MAX_COUNTERS 64
 #define SIGNAL RDMADEV_F_SIGNAL
 #define NOW (RDMADEV_F_SIGNAL | RDMADEV_F_SUBMIT)
 
@@ -59,7 +60,8 @@ struct suite {
 
 extern const struct suite transfer_suite, empty_suite, flow_suite, wrap_suite, protection_suite,
 	failure_suite, srq_suite, datagram_suite, object_suite, endpoint_suite, peer_suite,
-	thread_suite, model_suite, dm_suite, dmabuf_suite, connection_suite, group_suite;
+	thread_suite, model_suite, dm_suite, dmabuf_suite, connection_suite, group_suite,
+	packets_suite;
 
 extern const char *device_name;
 extern const char *second_device_name; /* for side b, or NULL */
@@ -105,6 +107,7 @@ struct rdmadev_qp_info query(struct rdmadev_qp *qp);
 /** Which counters exist depends on the device. Ours have them all. */
 bool has_counter(struct rdmadev *dev, const char *name);
 uint64_t device_counter(struct rdmadev *dev, const char *name);
+uint64_t find_counter(const struct rdmadev_counter *counters, int count, const char *name);
 uint64_t qp_counter(struct rdmadev_qp *qp, const char *name);
 
 #define expect(side, id, op, status) \

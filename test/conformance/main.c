@@ -15,7 +15,7 @@ static const struct suite *const suites[] = {
 	&object_suite,	   &endpoint_suite, &transfer_suite, &empty_suite,    &flow_suite,
 	&protection_suite, &failure_suite,  &srq_suite,	     &datagram_suite, &peer_suite,
 	&thread_suite,	   &model_suite,    &wrap_suite,     &dm_suite,	      &dmabuf_suite,
-	&connection_suite, &group_suite,
+	&connection_suite, &group_suite,    &packets_suite,
 };
 
 static int

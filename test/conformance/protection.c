@@ -157,6 +157,7 @@ bad_local_buffers(void **state)
 							    : RDMADEV_LOCAL_PROTECTION);
 		/* A device may check a long message packet by packet. */
 		if (fault == PAST_END && sizes[i / 2 / FAULTS] > query(a->qp).mtu) {
+			assert_ok(rdmadev_qp_reset(pair->b.qp));
 			memset(a->buffer + REGION_AT, SOURCE, REGION_SIZE);
 			memset(pair->b.buffer, UNTOUCHED, sizes[i / 2 / FAULTS] - 1);
 		}

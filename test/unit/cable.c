@@ -13,19 +13,9 @@
 #include "softhca/qp.h"
 
 struct shca_path inbound;
-uint64_t skipped_ms;
 
 static struct rte_mempool *pool;
 static struct side *side;
-
-uint64_t __real_rdev_now_ms(void);
-uint64_t __wrap_rdev_now_ms(void);
-
-uint64_t
-__wrap_rdev_now_ms(void)
-{
-	return __real_rdev_now_ms() + __atomic_load_n(&skipped_ms, __ATOMIC_RELAXED);
-}
 
 struct side *
 plug_in(void **state, const char *keys)

@@ -17,8 +17,6 @@ struct frame {
 
 /** From the test's host to the device. */
 extern struct shca_path inbound;
-/** Added to the library's clock. */
-extern uint64_t skipped_ms;
 
 /** Open the fixture's side a with these keys, and take its announcement. */
 struct side *plug_in(void **state, const char *keys);

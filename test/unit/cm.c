@@ -10,6 +10,7 @@
 #include <rte_eal.h>
 
 #include "cable.h"
+#include "clock.h"
 #include "cm.h"
 #include "cm_mad.h"
 #include "softhca/qp.h"
@@ -83,12 +84,6 @@ answer_to(struct mad theirs, enum cm_attribute attribute)
 	PRM_SET(mad, mad.bytes, sender_id, PRM_GET(mad, theirs.bytes, receiver_id));
 	PRM_SET(mad, mad.bytes, receiver_id, PRM_GET(mad, theirs.bytes, sender_id));
 	return mad;
-}
-
-static void
-skip_ms(uint64_t ms)
-{
-	__atomic_fetch_add(&skipped_ms, ms, __ATOMIC_RELAXED);
 }
 
 static void

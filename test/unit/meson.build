@@ -4,7 +4,8 @@
 # These look inside, so they link the static library.
 internals = declare_dependency(
         link_with: rdmadev_lib.get_static_lib(),
-        include_directories: [lib_includes, cm_includes, common_includes, conformance_includes, include_directories('../../drivers')],
+        include_directories: [lib_includes, cm_includes, ipoib_includes, pkt_includes, common_includes,
+            conformance_includes, include_directories('../../drivers')],
         dependencies: [test_support, threads],
 )
 # The rig stands between the driver and the software HCA that it creates.
@@ -14,11 +15,17 @@ rig = declare_dependency(
         dependencies: internals,
 )
 
+clock = declare_dependency(
+        sources: files('clock.c'),
+        include_directories: include_directories('.'),
+        link_args: '-Wl,--wrap=rdev_now_ms',
+)
+stations = declare_dependency(sources: [files('stations.c'), conformance_fixture], dependencies: [internals, clock])
+
 cable = declare_dependency(
         sources: [files('cable.c'), conformance_fixture],
         compile_args: '-DCAPTURES="@0@"'.format(meson.project_source_root() / 'test/captures'),
-        link_args: '-Wl,--wrap=rdev_now_ms',
-        dependencies: [internals, driver_dependencies],
+        dependencies: [internals, clock, driver_dependencies],
 )
 
 unit_tests = {
@@ -28,6 +35,8 @@ unit_tests = {
     'driver': [rig],
     'firmware': [internals],
     'frames': [cable],
+    'ipoib': [stations],
+    'ipoib_wire': [stations],
     'names': [internals],
     'shm': [rig],
     'stats': [test_support, libm, declare_dependency(sources: perf_stats_sources, include_directories: perf_includes)],

@@ -1,0 +1,167 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/*
+ * Join an IPoIB port to another DPDK port, behind which is one host. The loop knows nothing of
+ * RDMA.
+ *
+ *   ipoib-bridge [EAL options] [-- [-m MTU] [-r shared|rings|datagram]]
+ */
+
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <rte_eal.h>
+#include <rte_ethdev.h>
+
+#include <rdmadev_ipoib.h>
+
+#define BURST 32
+#define DESCRIPTORS 256
+#define MBUFS 2047
+#define USAGE "the options are -m MTU, and -r shared, rings or datagram"
+
+/** One direction, with the frames that its output has yet to take. */
+struct way {
+	uint16_t from;
+	uint16_t to;
+	uint16_t sent;
+	uint16_t count;
+	struct rte_mbuf *frames[BURST];
+};
+
+static volatile sig_atomic_t stopping;
+
+static void
+check(int ok, const char *why)
+{
+	if (!ok) {
+		fprintf(stderr, "ipoib-bridge: %s\n", why);
+		exit(1);
+	}
+}
+
+static void
+try(int ret)
+{
+	check(ret >= 0, rdmadev_last_error());
+}
+
+static void
+stop(int signal)
+{
+	stopping = signal;
+}
+
+static void
+parse_options(int argc, char **argv, struct rdmadev_ipoib_conf *conf)
+{
+	static const char *const modes[] = {[RDMADEV_IPOIB_SHARED_QUEUE] = "shared",
+					    [RDMADEV_IPOIB_RINGS] = "rings",
+					    [RDMADEV_IPOIB_DATAGRAM] = "datagram"};
+	char *end;
+	int option;
+
+	while ((option = getopt(argc, argv, "m:r:")) != -1) {
+		check(option != '?', USAGE);
+		if (option == 'm') {
+			unsigned long mtu = strtoul(optarg, &end, 10);
+
+			check(*end == '\0' && mtu <= RDMADEV_IPOIB_MAX_MTU,
+			      "the MTU is a number, up to 65520");
+			conf->mtu = (uint32_t)mtu;
+			continue;
+		}
+		for (conf->mode = RDMADEV_IPOIB_SHARED_QUEUE;
+		     strcmp(modes[conf->mode], optarg) != 0; conf->mode++)
+			check(conf->mode + 1 < RTE_DIM(modes), USAGE);
+	}
+	check(optind == argc, USAGE);
+}
+
+/* Virtual ports cannot be told an MTU. Their own options set it. */
+static void
+start_port(uint16_t port, uint32_t mtu, struct rte_mempool *pool)
+{
+	struct rte_eth_conf conf = {0};
+
+	check(rte_eth_dev_configure(port, 1, 1, &conf) == 0, "the port cannot be configured");
+	if (mtu > RTE_ETHER_MTU)
+		rte_eth_dev_set_mtu(port, (uint16_t)mtu);
+	check(rte_eth_rx_queue_setup(port, 0, DESCRIPTORS, SOCKET_ID_ANY, NULL, pool) == 0 &&
+		      rte_eth_tx_queue_setup(port, 0, DESCRIPTORS, SOCKET_ID_ANY, NULL) == 0 &&
+		      rte_eth_dev_start(port) == 0,
+	      "the port did not start");
+	rte_eth_promiscuous_enable(port);
+}
+
+static void
+forward(struct way *way)
+{
+	if (way->sent == way->count) {
+		way->count = rte_eth_rx_burst(way->from, 0, way->frames, BURST);
+		way->sent = 0;
+	}
+	if (way->sent < way->count)
+		way->sent += rte_eth_tx_burst(way->to, 0, way->frames + way->sent,
+					      way->count - way->sent);
+}
+
+int
+main(int argc, char **argv)
+{
+	struct rdmadev_ipoib_conf conf = RDMADEV_IPOIB_CONF_DEFAULT;
+	struct rdmadev_counter counters[64];
+	struct rdmadev_ipoib *ipoib;
+	struct way up = {0}, down = {0};
+	const char *name = NULL;
+	struct rdmadev *dev;
+	int count;
+
+	setvbuf(stdout, NULL, _IOLBF, 0);
+	signal(SIGINT, stop);
+	signal(SIGTERM, stop);
+	try(rdmadev_args_take(&argc, argv, &name, 1));
+	count = rte_eal_init(argc, argv);
+	check(count >= 0, "EAL did not start; try --no-huge --no-shconf --no-pci");
+	conf.mtu = RTE_ETHER_MTU;
+	conf.rx_depth = 64;
+	/* As a switch does, until it has heard the host. */
+	memset(conf.station, UINT8_MAX, sizeof(conf.station));
+	parse_options(argc - count, argv + count, &conf);
+	conf.pool = rte_pktmbuf_pool_create(
+		"frames", MBUFS, BURST, 0,
+		RTE_MIN(RTE_PKTMBUF_HEADROOM + RTE_ALIGN_CEIL(conf.mtu + 64, 2048), UINT16_MAX),
+		SOCKET_ID_ANY);
+	check(conf.pool != NULL, "no memory for mbufs; give EAL -m 256");
+
+	try(rdmadev_open(name, &dev));
+	down.from = up.to = rte_eth_find_next_owned_by(0, RTE_ETH_DEV_NO_OWNER);
+	check(up.to < RTE_MAX_ETHPORTS, "name a DPDK port to EAL, with -a or --vdev");
+	start_port(up.to, conf.mtu, conf.pool);
+	try(rdmadev_ipoib_create(dev, &conf, &ipoib));
+	down.to = up.from = rdmadev_ipoib_port_id(ipoib);
+	check(rte_eth_dev_start(up.from) == 0, "the IPoIB port did not start");
+
+	puts("Forwarding");
+	while (!stopping) {
+		forward(&down);
+		forward(&up);
+	}
+
+	count = rdmadev_ipoib_counters(ipoib, counters, RTE_DIM(counters));
+	for (int i = 0; i < count && i < (int)RTE_DIM(counters); i++)
+		printf("%s %" PRIu64 "\n", counters[i].name, counters[i].value);
+	rte_pktmbuf_free_bulk(up.frames + up.sent, up.count - up.sent);
+	rte_pktmbuf_free_bulk(down.frames + down.sent, down.count - down.sent);
+	rte_eth_dev_stop(up.to);
+	rte_eth_dev_close(up.to);
+	rdmadev_close(dev);
+	printf("mbufs_in_use %u\n", rte_mempool_in_use_count(conf.pool));
+	return rte_eal_cleanup();
+}

@@ -1,0 +1,170 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* The connections that we accept, to receive on. */
+
+#include <stdlib.h>
+
+#include <rte_cycles.h>
+
+#include "ipoib.h"
+
+#define REQUESTS_PER_TICK 4
+
+int
+ipoib_listen(struct rdmadev_ipoib *port)
+{
+	struct rdmadev_listen_conf conf = RDMADEV_LISTEN_CONF_DEFAULT;
+	struct rdmadev_srq_conf shared = RDMADEV_SRQ_CONF_DEFAULT;
+	struct pkt_rx *rx = &port->shared_ring.rx;
+	int ret;
+
+	if (port->conf.mode == RDMADEV_IPOIB_DATAGRAM)
+		return 0;
+	ret = pkt_rx_plan(rx, port->keys, port->conf.pool, port->conf.rx_depth,
+			  RTE_PKTMBUF_HEADROOM + RTE_ETHER_HDR_LEN - IPOIB_HEADER_SIZE,
+			  port->conf.mtu + IPOIB_HEADER_SIZE);
+	shared.depth = rx->depth;
+	shared.max_sge = rx->segments;
+	if (ret == 0 && port->conf.mode == RDMADEV_IPOIB_SHARED_QUEUE)
+		ret = pkt_rx_start(rx) ?: rdmadev_srq_create(port->layer.dev, &shared, &rx->srq);
+	for (uint32_t i = 0; ret == 0 && i < IPOIB_SERVICES; i++) {
+		conf.service_id = ipoib_service_id(i, ipoib_qpn(&port->address));
+		ret = rdmadev_listen(port->layer.dev, NULL, 0, &conf, &port->listeners[i]);
+		if (ret == 0)
+			rdev_events_mute(&port->listeners[i]->obj);
+	}
+	return ret;
+}
+
+/* Shared receives that its QP had taken go back to their queue, and so keep their mbufs. */
+void
+ipoib_inbound_free(struct rdmadev_ipoib *port, struct ipoib_inbound *conn)
+{
+	rdmadev_qp_destroy(conn->qp);
+	ipoib_ring_forget(port, &conn->ring);
+	pkt_rx_free(&conn->ring.rx);
+	TAILQ_REMOVE(&port->inbound, conn, link);
+	port->counters[IPOIB_CONNECTIONS_IN]--;
+	free(conn);
+}
+
+static int
+furnish(struct rdmadev_ipoib *port, struct ipoib_inbound *conn)
+{
+	struct rdmadev_qp_conf conf = RDMADEV_QP_CONF_DEFAULT;
+	struct pkt_rx *rx = &conn->ring.rx;
+	int ret;
+
+	conf.context = &conn->context;
+	conf.send_depth = 0;
+	conf.srq = port->shared_ring.rx.srq;
+	conn->context.ring = conf.srq != NULL ? &port->shared_ring : &conn->ring;
+	if (conf.srq != NULL)
+		return ipoib_qp_create(port, &conf, &conn->qp);
+	*rx = port->shared_ring.rx;
+	conf.recv_depth = rx->depth;
+	conf.max_recv_sge = rx->segments;
+	ret = pkt_rx_start(rx) ?: ipoib_qp_create(port, &conf, &conn->qp);
+	rx->qp = conn->qp;
+	return ret ?: (pkt_rx_refill(rx) ? 0 : -ENOMEM);
+}
+
+static bool
+admit(struct rdmadev_ipoib *port, struct rdmadev_incoming *request)
+{
+	uint32_t limit = port->conf.mode == RDMADEV_IPOIB_RINGS ? port->conf.max_rings
+								: port->conf.max_peers;
+	struct rdmadev_conn_info info = RDMADEV_CONN_INFO_DEFAULT;
+	struct ipoib_offer ours = ipoib_offer(port), theirs;
+	struct ipoib_address address;
+	struct ipoib_inbound *conn;
+
+	rdmadev_incoming_query(request, &info);
+	memcpy(&theirs, info.data, sizeof(theirs));
+	memcpy(address.gid, info.peer_gid, ROCE_GID_SIZE);
+	address.flags_qpn =
+		(theirs.qpn & RTE_BE32(ROCE_MULTICAST_QPN)) | RTE_BE32(IPOIB_FLAG_RC << 24);
+	if (rte_be_to_cpu_32(theirs.size) <= IPOIB_HEADER_SIZE ||
+	    !ipoib_is_qpn(ipoib_qpn(&address)))
+		return false;
+	ipoib_peer_learn(port, &address);
+	conn = port->counters[IPOIB_CONNECTIONS_IN] < limit ? rdev_zalloc(sizeof(*conn)) : NULL;
+	if (conn == NULL)
+		return false;
+	conn->context.source = ipoib_mac_of(address.gid);
+	conn->used_at = conn->opened_at = port->now;
+	TAILQ_INSERT_TAIL(&port->inbound, conn, link);
+	port->counters[IPOIB_CONNECTIONS_IN]++;
+	if (furnish(port, conn) == 0 && rdmadev_accept(request, conn->qp, &ours, sizeof(ours)) == 0)
+		return true;
+	ipoib_inbound_free(port, conn);
+	return false;
+}
+
+/* What has arrived is still delivered: the QP stays until the CQ has been read past this point. */
+static void
+start_draining(struct rdmadev_ipoib *port, struct ipoib_inbound *conn)
+{
+	if (conn->draining)
+		return;
+	rdmadev_disconnect(conn->qp);
+	conn->draining = conn->context.failed = true;
+	conn->drained_at = port->completions + port->recv_cq_depth;
+	ipoib_ring_forget(port, &conn->ring);
+}
+
+void
+ipoib_inbound_end_from(struct rdmadev_ipoib *port, const struct rte_ether_addr *source,
+		       uint64_t opened_before)
+{
+	struct ipoib_inbound *conn;
+
+	TAILQ_FOREACH(conn, &port->inbound, link)
+		if (rte_is_same_ether_addr(&conn->context.source, source) &&
+		    conn->opened_at < opened_before)
+			start_draining(port, conn);
+}
+
+/* One connection in each tick, so that many cost no more than one. */
+static void
+sweep(struct rdmadev_ipoib *port)
+{
+	struct ipoib_inbound *conn = TAILQ_FIRST(&port->inbound);
+
+	if (conn == NULL)
+		return;
+	TAILQ_REMOVE(&port->inbound, conn, link);
+	TAILQ_INSERT_TAIL(&port->inbound, conn, link);
+	if (conn->context.active)
+		conn->used_at = port->now;
+	conn->context.active = false;
+	if (conn->draining) {
+		if (port->completions >= conn->drained_at)
+			ipoib_inbound_free(port, conn);
+	} else if (conn->context.failed || rdmadev_conn_poll(conn->qp) < 0) {
+		start_draining(port, conn);
+	} else if (port->now - conn->used_at > (uint64_t)port->conf.idle_seconds * MS_PER_S) {
+		port->counters[IPOIB_REAPED]++;
+		start_draining(port, conn);
+	}
+}
+
+void
+ipoib_inbound_tick(struct rdmadev_ipoib *port)
+{
+	struct rdmadev_incoming *request;
+
+	for (size_t i = 0; i < IPOIB_SERVICES && port->listeners[i] != NULL; i++) {
+		for (int n = 0; n < REQUESTS_PER_TICK &&
+				rdmadev_listener_poll(port->listeners[i], &request) == 1;
+		     n++) {
+			if (admit(port, request))
+				continue;
+			rdmadev_reject(request, NULL, 0);
+			port->counters[IPOIB_REJECTED]++;
+		}
+	}
+	sweep(port);
+}

@@ -1,0 +1,17 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# Copyright(c) 2026 The rdmadev authors
+
+ipoib_sources = files(
+        'address.c',
+        'ethdev.c',
+        'inbound.c',
+        'outbound.c',
+        'peer.c',
+        'port.c',
+        'receive.c',
+        'transmit.c',
+)
+ipoib_includes = include_directories('.')
+# DPDK's pkg-config file lists no drivers.
+net_ring = cc.find_library('rte_net_ring', dirs: dpdk.get_variable('libdir'))
+install_headers('rdmadev_ipoib.h', subdir: 'rdmadev')

@@ -1,0 +1,116 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* The connections that we open, to send on. */
+
+#include "ipoib.h"
+
+#define CONNECT_MS 4000u
+#define FALLBACK_MS 5000u /* of datagrams, before we ask again */
+
+/* Linux's prefix, and then that of RFC 4755, section 3.5. */
+uint64_t
+ipoib_service_id(uint32_t service, uint32_t qpn)
+{
+	return (service == 0 ? UINT64_C(0x1000000000000000) : UINT64_C(0x0100000000000000)) | qpn;
+}
+
+struct ipoib_offer
+ipoib_offer(const struct rdmadev_ipoib *port)
+{
+	return (struct ipoib_offer){rte_cpu_to_be_32(ipoib_qpn(&port->address)),
+				    rte_cpu_to_be_32(port->conf.mtu + IPOIB_HEADER_SIZE)};
+}
+
+void
+ipoib_outbound_close(struct rdmadev_ipoib *port, struct ipoib_peer *peer)
+{
+	struct ipoib_sender *sender = &peer->sender;
+
+	rdmadev_qp_destroy(sender->qp);
+	port->counters[IPOIB_TX_ERRORS] += sender->tx.head - sender->tx.tail;
+	port->counters[IPOIB_CONNECTIONS_OUT] -= peer->state == IPOIB_CONNECTED;
+	if (sender->unsubmitted)
+		SLIST_REMOVE(&port->unsubmitted, sender, ipoib_sender, link);
+	pkt_tx_free(&sender->tx);
+	*sender = (struct ipoib_sender){0};
+	peer->state = IPOIB_UNCONNECTED;
+	peer->full_since = 0;
+}
+
+static void
+fall_back(struct rdmadev_ipoib *port, struct ipoib_peer *peer)
+{
+	ipoib_outbound_close(port, peer);
+	peer->connect_at = port->now + FALLBACK_MS;
+	port->counters[IPOIB_FALLBACKS]++;
+}
+
+static int
+ask(struct rdmadev_ipoib *port, struct ipoib_peer *peer, uint32_t service)
+{
+	struct rdmadev_connect_conf conf = RDMADEV_CONNECT_CONF_DEFAULT;
+	struct ipoib_offer offer = ipoib_offer(port);
+	char ip[RDMADEV_GID_STRLEN];
+
+	peer->service = service;
+	conf.timeout_ms = CONNECT_MS;
+	conf.service_id = ipoib_service_id(service, ipoib_qpn(&peer->address));
+	conf.data = &offer;
+	conf.length = sizeof(offer);
+	return rdmadev_connect(peer->sender.qp, rdmadev_gid_format(peer->address.gid, ip), 0,
+			       &conf);
+}
+
+/* Linux asks for no retries. On Ethernet, which drops, each loss would then end the connection. */
+void
+ipoib_connect(struct rdmadev_ipoib *port, struct ipoib_peer *peer)
+{
+	struct rdmadev_qp_conf conf = RDMADEV_QP_CONF_DEFAULT;
+
+	conf.context = &peer->context;
+	conf.send_depth = port->conf.tx_depth;
+	conf.recv_depth = 0;
+	if ((pkt_tx_start(&peer->sender.tx, conf.send_depth) ?: ipoib_qp_create(port, &conf, &peer->sender.qp) ?: ask(port, peer, 0)) < 0) {
+		fall_back(port, peer);
+		return;
+	}
+	peer->state = IPOIB_CONNECTING;
+	peer->asked_at = port->now;
+	ipoib_peer_attend(port, peer);
+}
+
+static bool
+take_reply(struct rdmadev_ipoib *port, struct ipoib_peer *peer)
+{
+	struct rdmadev_conn_info info = RDMADEV_CONN_INFO_DEFAULT;
+	struct ipoib_offer offer;
+
+	rdmadev_conn_query(peer->sender.qp, &info);
+	memcpy(&offer, info.data, sizeof(offer));
+	if (rte_be_to_cpu_32(offer.size) <= IPOIB_HEADER_SIZE)
+		return false;
+	peer->mtu = RTE_MIN(rte_be_to_cpu_32(offer.size) - IPOIB_HEADER_SIZE, port->conf.mtu);
+	peer->state = IPOIB_CONNECTED;
+	peer->used_at = port->now;
+	peer->full_since = 0;
+	port->counters[IPOIB_CONNECTIONS_OUT]++;
+	return true;
+}
+
+void
+ipoib_outbound_check(struct rdmadev_ipoib *port, struct ipoib_peer *peer)
+{
+	int result = peer->state != IPOIB_UNCONNECTED ? rdmadev_conn_poll(peer->sender.qp) : 0;
+
+	if (peer->state == IPOIB_CONNECTED) {
+		if (result < 0 || peer->sender.failed)
+			ipoib_outbound_close(port, peer);
+		return;
+	}
+	if (result == -ECONNREFUSED && peer->service + 1 < IPOIB_SERVICES)
+		result = ask(port, peer, peer->service + 1);
+	if (result < 0 || (result > 0 && !take_reply(port, peer)))
+		fall_back(port, peer);
+}

@@ -1,0 +1,204 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* The table of peers, and the way to each for datagrams. */
+
+#include <stdlib.h>
+
+#include <rte_cycles.h>
+#include <rte_jhash.h>
+
+#include "ipoib.h"
+
+#define AH_LIFE_MS 1000u /* after which its MAC is looked up again */
+
+/* It depends on the GID alone, so that a station's cache outlives a restart of either port. */
+struct rte_ether_addr
+ipoib_mac_of(const uint8_t gid[ROCE_GID_SIZE])
+{
+	uint32_t words[ROCE_GID_SIZE / sizeof(uint32_t)], low = 0, high = 0;
+
+	memcpy(words, gid, sizeof(words));
+	rte_jhash_32b_2hashes(words, RTE_DIM(words), &low, &high);
+	return (struct rte_ether_addr){{RTE_ETHER_LOCAL_ADMIN_ADDR, (uint8_t)high,
+					(uint8_t)(low >> 24), (uint8_t)(low >> 16),
+					(uint8_t)(low >> 8), (uint8_t)low}};
+}
+
+static size_t
+bucket_of(const struct rte_ether_addr *mac)
+{
+	return mac->addr_bytes[RTE_ETHER_ADDR_LEN - 1] % IPOIB_BUCKETS;
+}
+
+struct ipoib_peer *
+ipoib_peer_find(const struct rdmadev_ipoib *port, const struct rte_ether_addr *mac)
+{
+	struct ipoib_peer *peer;
+
+	LIST_FOREACH(peer, &port->buckets[bucket_of(mac)], bucket_link)
+		if (rte_is_same_ether_addr(&peer->context.source, mac))
+			break;
+	return peer;
+}
+
+/* The mlx5 driver has copied it into any WQE that still waits. */
+static void
+drop_ah(struct ipoib_peer *peer)
+{
+	rdmadev_ah_destroy(peer->ah);
+	peer->ah = NULL;
+}
+
+void
+ipoib_peer_free(struct rdmadev_ipoib *port, struct ipoib_peer *peer)
+{
+	ipoib_outbound_close(port, peer);
+	drop_ah(peer);
+	rte_pktmbuf_free_bulk(peer->waiting, peer->waiting_count);
+	if (peer->pending)
+		TAILQ_REMOVE(&port->pending, peer, pending_link);
+	TAILQ_REMOVE(&port->peers, peer, link);
+	LIST_REMOVE(peer, bucket_link);
+	port->counters[IPOIB_PEERS]--;
+	free(peer);
+}
+
+/* The one that has been unused for longest makes way, unless it is connected. */
+static bool
+make_room(struct rdmadev_ipoib *port)
+{
+	struct ipoib_peer *peer, *oldest = NULL;
+
+	if (port->counters[IPOIB_PEERS] < port->conf.max_peers)
+		return true;
+	TAILQ_FOREACH(peer, &port->peers, link)
+		if (peer->state == IPOIB_UNCONNECTED && !peer->pending &&
+		    (oldest == NULL || peer->used_at < oldest->used_at))
+			oldest = peer;
+	if (oldest != NULL)
+		ipoib_peer_free(port, oldest);
+	return oldest != NULL;
+}
+
+static void
+start_afresh(struct rdmadev_ipoib *port, struct ipoib_peer *peer,
+	     const struct ipoib_address *address)
+{
+	ipoib_outbound_close(port, peer);
+	drop_ah(peer);
+	peer->address = *address;
+	peer->connect_at = 0;
+}
+
+void
+ipoib_peer_learn(struct rdmadev_ipoib *port, const struct ipoib_address *address)
+{
+	struct rte_ether_addr mac = ipoib_mac_of(address->gid);
+	struct ipoib_peer *peer = ipoib_peer_find(port, &mac);
+
+	if (peer != NULL) {
+		if (memcmp(&peer->address, address, sizeof(*address)) != 0)
+			start_afresh(port, peer, address);
+		return;
+	}
+	peer = make_room(port) ? rdev_zalloc(sizeof(*peer)) : NULL;
+	if (peer == NULL) {
+		port->counters[IPOIB_PEERS_REFUSED]++;
+		return;
+	}
+	peer->context = (struct ipoib_context){.sender = &peer->sender, .source = mac};
+	peer->address = *address;
+	peer->used_at = port->now;
+	LIST_INSERT_HEAD(&port->buckets[bucket_of(&mac)], peer, bucket_link);
+	TAILQ_INSERT_TAIL(&port->peers, peer, link);
+	port->counters[IPOIB_PEERS]++;
+}
+
+/* It greets several times, and a connection that has been made meanwhile is with its new life. */
+void
+ipoib_peer_restarted(struct rdmadev_ipoib *port, const struct ipoib_address *address)
+{
+	uint64_t born_after =
+		port->now - RTE_MIN(port->now, (uint64_t)IPOIB_GREETINGS * IPOIB_GREETING_MS);
+	struct rte_ether_addr mac = ipoib_mac_of(address->gid);
+	struct ipoib_peer *peer = ipoib_peer_find(port, &mac);
+
+	if (peer != NULL && (peer->state == IPOIB_UNCONNECTED || peer->asked_at < born_after))
+		start_afresh(port, peer, address);
+	ipoib_peer_learn(port, address);
+	ipoib_inbound_end_from(port, &mac, born_after);
+	peer = ipoib_peer_find(port, &mac);
+	if (peer != NULL) {
+		peer->has_greeted = true;
+		ipoib_peer_attend(port, peer);
+	}
+}
+
+int
+ipoib_peer_resolve(struct rdmadev_ipoib *port, struct ipoib_peer *peer)
+{
+	struct rdmadev_endpoint endpoint = port->group;
+	struct rdmadev *dev = port->layer.dev;
+	int ret = -EINPROGRESS;
+
+	if (peer->ah != NULL && port->now - peer->ah_made_at < AH_LIFE_MS)
+		return 0;
+	if (pthread_mutex_trylock(&dev->lock) == 0) {
+		ret = dev->ops->find_neighbour(dev, peer->address.gid, false, endpoint.mac);
+		pthread_mutex_unlock(&dev->lock);
+	}
+	if (ret == -EINPROGRESS)
+		return peer->ah != NULL ? 0 : ret;
+	drop_ah(peer);
+	endpoint.qpn = ipoib_qpn(&peer->address);
+	memcpy(endpoint.gid, peer->address.gid, ROCE_GID_SIZE);
+	peer->ah_made_at = port->now;
+	return ret ?: rdmadev_ah_create(dev, NULL, &endpoint, &peer->ah);
+}
+
+void
+ipoib_peer_attend(struct rdmadev_ipoib *port, struct ipoib_peer *peer)
+{
+	if (!peer->pending)
+		TAILQ_INSERT_TAIL(&port->pending, peer, pending_link);
+	peer->pending = true;
+}
+
+/* One peer in each tick, so that many cost no more than one. */
+static void
+sweep(struct rdmadev_ipoib *port)
+{
+	struct ipoib_peer *peer = TAILQ_FIRST(&port->peers);
+
+	if (peer == NULL)
+		return;
+	TAILQ_REMOVE(&port->peers, peer, link);
+	TAILQ_INSERT_TAIL(&port->peers, peer, link);
+	ipoib_outbound_check(port, peer);
+	if (peer->state == IPOIB_CONNECTED &&
+	    port->now - peer->used_at > (uint64_t)port->conf.idle_seconds * MS_PER_S) {
+		port->counters[IPOIB_REAPED]++;
+		ipoib_outbound_close(port, peer);
+	}
+}
+
+void
+ipoib_peers_tick(struct rdmadev_ipoib *port)
+{
+	struct ipoib_peer *peer, *next;
+
+	for (peer = TAILQ_FIRST(&port->pending); peer != NULL; peer = next) {
+		next = TAILQ_NEXT(peer, pending_link);
+		ipoib_outbound_check(port, peer);
+		peer->has_greeted = peer->has_greeted && !ipoib_greet(port, peer);
+		ipoib_send_waiting(port, peer);
+		if (peer->state != IPOIB_CONNECTING && peer->waiting_count == 0 &&
+		    !peer->has_greeted) {
+			TAILQ_REMOVE(&port->pending, peer, pending_link);
+			peer->pending = false;
+		}
+	}
+	sweep(port);
+}

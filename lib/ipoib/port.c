@@ -1,0 +1,323 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Making and ending a port, and its slow work. */
+
+#include <stdlib.h>
+
+#include "ipoib.h"
+
+/* RFC 4391's broadcast group of the default partition; and for IPv4, one with its signature. */
+#define GROUP_V6 "ff12:401b:ffff::ffff:ffff"
+#define GROUP_V4 "239.255.64.27"
+#define MAX_RINGS 4096
+#define MAX_PEERS 16384
+#define MAX_DEPTH 8192
+#define MAX_IDLE_SECONDS 86400
+
+int
+ipoib_qp_create(struct rdmadev_ipoib *port, struct rdmadev_qp_conf *conf, struct rdmadev_qp **qp)
+{
+	int ret;
+
+	conf->send_cq = port->send_cq;
+	conf->recv_cq = port->recv_cq;
+	conf->max_send_sge = port->max_segments;
+	conf->access = conf->max_reads_in = conf->max_reads_out = conf->max_inline = 0;
+	ret = rdmadev_qp_create(port->layer.dev, conf, qp);
+	if (ret == 0)
+		rdev_events_mute(&rdev_qp_of(*qp)->obj);
+	return ret;
+}
+
+static void
+restart_datagrams(struct rdmadev_ipoib *port)
+{
+	struct ipoib_sender *sender = &port->datagram_sender;
+
+	if (rdmadev_qp_reset(sender->qp) < 0)
+		return;
+	port->counters[IPOIB_TX_ERRORS] += sender->tx.head - sender->tx.tail;
+	pkt_tx_retire(&sender->tx, sender->tx.head);
+	pkt_rx_discard_all(&port->datagram_ring.rx);
+	sender->failed = port->datagram_context.failed = false;
+	ipoib_ring_feed(port, &port->datagram_ring);
+}
+
+void
+ipoib_tick(struct rdmadev_ipoib *port)
+{
+	if (port->datagram_sender.failed || port->datagram_context.failed)
+		restart_datagrams(port);
+	if (port->greetings < IPOIB_GREETINGS && port->now >= port->greet_at) {
+		port->greetings++;
+		port->greet_at = port->now + IPOIB_GREETING_MS;
+		ipoib_greet(port, NULL);
+	}
+	ipoib_inbound_tick(port);
+	ipoib_peers_tick(port);
+}
+
+static void
+free_port(struct rdev_layer *layer)
+{
+	struct rdmadev_ipoib *port = (struct rdmadev_ipoib *)layer;
+
+	rdev_layer_remove(layer);
+	ipoib_ethdev_destroy(port);
+	rte_pktmbuf_free_bulk(port->held + port->held_from, port->held_to - port->held_from);
+	for (size_t i = 0; i < IPOIB_SERVICES; i++)
+		rdmadev_listener_destroy(port->listeners[i]);
+	while (!TAILQ_EMPTY(&port->inbound))
+		ipoib_inbound_free(port, TAILQ_FIRST(&port->inbound));
+	while (!TAILQ_EMPTY(&port->peers))
+		ipoib_peer_free(port, TAILQ_FIRST(&port->peers));
+	rdmadev_qp_destroy(port->datagram_sender.qp);
+	rdmadev_ah_destroy(port->group_ah);
+	rdmadev_srq_destroy(port->shared_ring.rx.srq);
+	rdmadev_cq_destroy(port->send_cq);
+	rdmadev_cq_destroy(port->recv_cq);
+	rdmadev_mr_deregister(port->headers_mr);
+	pkt_tx_free(&port->datagram_sender.tx);
+	pkt_rx_free(&port->datagram_ring.rx);
+	pkt_rx_free(&port->shared_ring.rx);
+	pkt_keys_release(port->keys, port->conf.pool);
+	free(port);
+}
+
+static int
+check_device(const struct rdmadev *dev)
+{
+	if (dev->lid != 0)
+		return rdev_fail(ENOTSUP,
+				 "IPoIB on InfiniBand needs the subnet administrator, to whom we "
+				 "cannot speak: use a RoCE port");
+	if ((dev->info.caps & RDMADEV_CAP_SERVICE_ID) == 0 || dev->ops->find_neighbour == NULL)
+		return rdev_fail(ENOTSUP,
+				 "IPoIB needs a RoCE port whose QP1 is ours, and the kernel has "
+				 "that of %s: use soft, or a card under VFIO",
+				 dev->info.name);
+	return 0;
+}
+
+static int
+settle_conf(struct rdmadev_ipoib *port)
+{
+	const struct rdmadev *dev = port->layer.dev;
+	struct rdmadev_ipoib_conf *conf = &port->conf;
+	int in_one =
+		rte_pktmbuf_data_room_size(conf->pool) - RTE_PKTMBUF_HEADROOM - RTE_ETHER_HDR_LEN;
+	uint32_t max_mtu = conf->mode == RDMADEV_IPOIB_DATAGRAM ? dev->info.mtu - IPOIB_HEADER_SIZE
+								: RDMADEV_IPOIB_MAX_MTU;
+
+	if (conf->mode == RDMADEV_IPOIB_CONNECTED)
+		conf->mode = (dev->info.caps & RDMADEV_CAP_SRQ) != 0 ? RDMADEV_IPOIB_SHARED_QUEUE
+								     : RDMADEV_IPOIB_RINGS;
+	if (in_one < RTE_ETHER_MTU / 2)
+		return rdev_fail(EINVAL,
+				 "the mbufs of pool '%s' are too small: give them 1 KiB of data",
+				 conf->pool->name);
+	if (memcmp(conf->reserved, &(struct rte_ether_addr){0}, sizeof(conf->reserved)) != 0)
+		return rdev_fail(EINVAL, "the reserved bytes of rdmadev_ipoib_conf must be zero");
+	if (conf->mtu == RDMADEV_AUTO)
+		conf->mtu = RTE_MIN((uint32_t)in_one, max_mtu);
+	port->datagram_mtu = RTE_MIN(conf->mtu, dev->info.mtu - IPOIB_HEADER_SIZE);
+	/* The header, and a chain of such mbufs with one to spare. */
+	port->max_segments =
+		RTE_MIN(conf->mtu / in_one + 3, RTE_MIN(dev->info.max_send_sge, PKT_MAX_SEGMENTS));
+	return rdev_check_range("mode", conf->mode, 0, RDMADEV_IPOIB_DATAGRAM)
+		?: rdev_check_range("mtu", conf->mtu, RTE_ETHER_MIN_MTU, max_mtu)
+		?: rdev_check_range("rx_depth", conf->rx_depth, 2, MAX_DEPTH)
+		?: rdev_check_range("tx_depth", conf->tx_depth, 2, MAX_DEPTH)
+		?: rdev_check_range("max_rings", conf->max_rings, 1, MAX_RINGS)
+		?: rdev_check_range("max_peers", conf->max_peers, 1, MAX_PEERS)
+		?: rdev_check_range("idle_seconds", conf->idle_seconds, 1, MAX_IDLE_SECONDS);
+}
+
+/* Peers know a port by its device's address. */
+static int
+choose_group(struct rdmadev_ipoib *port)
+{
+	struct rdmadev *dev = port->layer.dev;
+	const char *usual = roce_gid_is_ipv4(dev->info.gid) ? GROUP_V4 : GROUP_V6;
+	int ret = rdmadev_group_endpoint(dev, port->conf.group ?: usual, port->conf.qkey,
+					 &port->group);
+	const struct rdev_layer *other;
+
+	RDEV_LOCKED(dev);
+	LIST_FOREACH(other, &dev->layers, link)
+		if (ret == 0 && other->destroy == free_port && other != &port->layer &&
+		    memcmp(((const struct rdmadev_ipoib *)other)->group.gid, port->group.gid,
+			   ROCE_GID_SIZE) == 0)
+			ret = rdev_fail(EEXIST,
+					"the device has an IPoIB port in that group: name another");
+	return ret;
+}
+
+static int
+create_cqs(struct rdmadev_ipoib *port)
+{
+	const struct rdmadev_ipoib_conf *conf = &port->conf;
+	struct rdmadev_cq_conf send = RDMADEV_CQ_CONF_DEFAULT, recv = send;
+	bool connects = conf->mode != RDMADEV_IPOIB_DATAGRAM;
+
+	send.depth = conf->tx_depth * (1 + (connects ? conf->max_peers : 0));
+	recv.depth = conf->rx_depth *
+		     (1 + (conf->mode == RDMADEV_IPOIB_RINGS ? conf->max_rings : connects));
+	port->recv_cq_depth = recv.depth;
+	return rdmadev_cq_create(port->layer.dev, &send, &port->send_cq)
+		       ?: rdmadev_cq_create(port->layer.dev, &recv, &port->recv_cq);
+}
+
+static int
+start_datagrams(struct rdmadev_ipoib *port)
+{
+	const uint16_t lead = RDMADEV_GRH_SIZE + IPOIB_HEADER_SIZE - RTE_ETHER_HDR_LEN;
+	struct rdmadev_qp_conf conf = RDMADEV_QP_CONF_DEFAULT;
+	struct ipoib_sender *sender = &port->datagram_sender;
+	struct pkt_rx *rx = &port->datagram_ring.rx;
+	struct rdmadev *dev = port->layer.dev;
+	uint32_t flags = port->conf.mode != RDMADEV_IPOIB_DATAGRAM ? IPOIB_FLAG_RC : 0;
+	int ret = pkt_rx_plan(rx, port->keys, port->conf.pool, port->conf.rx_depth, RTE_PKTMBUF_HEADROOM - lead, RDMADEV_GRH_SIZE + dev->info.mtu)
+		?: pkt_rx_start(rx) ?: pkt_tx_start(&sender->tx, port->conf.tx_depth);
+
+	port->datagram_context =
+		(struct ipoib_context){.ring = &port->datagram_ring, .sender = sender};
+	conf.type = RDMADEV_QP_UD;
+	conf.context = &port->datagram_context;
+	conf.qkey = port->conf.qkey;
+	conf.send_depth = port->conf.tx_depth;
+	conf.recv_depth = rx->depth;
+	conf.max_recv_sge = rx->segments;
+	ret = ret ?: ipoib_qp_create(port, &conf, &sender->qp);
+	if (ret < 0)
+		return ret;
+	rx->qp = sender->qp;
+	port->address.flags_qpn = rte_cpu_to_be_32(flags << 24 | rdev_qp_of(sender->qp)->qpn);
+	memcpy(port->address.gid, dev->info.gid, ROCE_GID_SIZE);
+	memcpy(&port->station, port->conf.station, sizeof(port->station));
+	if (rte_is_zero_ether_addr(&port->station))
+		port->station = ipoib_mac_of(dev->info.gid);
+	return rdmadev_qp_join(sender->qp, &port->group)
+		       ?: rdmadev_ah_create(dev, NULL, &port->group, &port->group_ah);
+}
+
+static int
+fill(struct ipoib_ring *ring)
+{
+	if (pkt_rx_refill(&ring->rx))
+		return 0;
+	return rdev_fail(ENOMEM,
+			 "pool '%s' lacks the %u mbufs for a receive ring: give a larger one, or a "
+			 "lower rx_depth",
+			 ring->rx.pool->name, ring->rx.depth * ring->rx.segments);
+}
+
+static int
+start(struct rdmadev_ipoib *port)
+{
+	int ret;
+
+	port->key.keys = port->keys;
+	port->headers[IPOIB_IPV4] = RTE_BE32(RTE_ETHER_TYPE_IPV4 << 16);
+	port->headers[IPOIB_IPV6] = RTE_BE32((uint32_t)RTE_ETHER_TYPE_IPV6 << 16);
+	port->headers[IPOIB_ARP] = RTE_BE32(RTE_ETHER_TYPE_ARP << 16);
+	ret = settle_conf(port) ?: choose_group(port) ?: create_cqs(port);
+	ret = ret
+		      ?: rdmadev_mr_register(port->layer.dev, NULL, port->headers,
+					     sizeof(port->headers), 0, &port->headers_mr);
+	ret = ret ?: start_datagrams(port) ?: ipoib_listen(port) ?: fill(&port->datagram_ring);
+	if (ret == 0 && port->conf.mode == RDMADEV_IPOIB_SHARED_QUEUE)
+		ret = fill(&port->shared_ring);
+	return ret ?: ipoib_ethdev_create(port);
+}
+
+int
+rdmadev_ipoib_create(struct rdmadev *dev, const struct rdmadev_ipoib_conf *conf,
+		     struct rdmadev_ipoib **out)
+{
+	struct rdmadev_ipoib *port;
+	int ret;
+
+	if (dev == NULL || conf == NULL || out == NULL)
+		return rdev_null_argument();
+	ret = rdev_check_size("rdmadev_ipoib_conf", conf->size, sizeof(*conf)) ?: check_device(dev);
+	if (ret < 0)
+		return ret;
+	if (conf->pool == NULL)
+		return rdev_fail(EINVAL, "an IPoIB port needs a pool of mbufs");
+	port = rdev_zalloc(sizeof(*port));
+	if (port == NULL)
+		return -ENOMEM;
+	port->conf = *conf;
+	TAILQ_INIT(&port->inbound);
+	TAILQ_INIT(&port->hungry);
+	TAILQ_INIT(&port->peers);
+	TAILQ_INIT(&port->pending);
+	ret = pkt_keys_hold(dev, NULL, conf->pool, &port->keys);
+	rdev_layer_add(dev, &port->layer, free_port);
+	ret = ret ?: start(port);
+	if (ret < 0)
+		free_port(&port->layer);
+	else
+		*out = port;
+	return ret;
+}
+
+uint16_t
+rdmadev_ipoib_port_id(const struct rdmadev_ipoib *port)
+{
+	return port->port_id;
+}
+
+int
+rdmadev_ipoib_destroy(struct rdmadev_ipoib *port)
+{
+	if (port != NULL)
+		free_port(&port->layer);
+	return 0;
+}
+
+int
+rdmadev_ipoib_counters(const struct rdmadev_ipoib *port, struct rdmadev_counter *out,
+		       unsigned int max)
+{
+	static const char *const names[IPOIB_COUNTERS] = {
+		[IPOIB_RX_PACKETS] = "rx_packets",
+		[IPOIB_RX_BYTES] = "rx_bytes",
+		[IPOIB_RX_DATAGRAMS] = "rx_datagrams",
+		[IPOIB_RX_MALFORMED] = "rx_drop_malformed",
+		[IPOIB_RX_PROTOCOL] = "rx_drop_protocol",
+		[IPOIB_RX_TOO_LONG] = "rx_drop_too_long",
+		[IPOIB_RX_ERRORS] = "rx_errors",
+		[IPOIB_RX_NO_MBUF] = "rx_no_mbuf",
+		[IPOIB_TX_PACKETS] = "tx_packets",
+		[IPOIB_TX_BYTES] = "tx_bytes",
+		[IPOIB_TX_DATAGRAMS] = "tx_datagrams",
+		[IPOIB_TX_COPIED] = "tx_copied",
+		[IPOIB_TX_MALFORMED] = "tx_drop_malformed",
+		[IPOIB_TX_PROTOCOL] = "tx_drop_protocol",
+		[IPOIB_TX_TOO_LONG] = "tx_drop_too_long",
+		[IPOIB_TX_UNKNOWN] = "tx_drop_unknown_peer",
+		[IPOIB_TX_UNREACHABLE] = "tx_drop_unreachable",
+		[IPOIB_TX_STALLED] = "tx_drop_stalled",
+		[IPOIB_TX_NO_MBUF] = "tx_drop_no_mbuf",
+		[IPOIB_TX_ERRORS] = "tx_errors",
+		[IPOIB_PEERS] = "peers",
+		[IPOIB_PEERS_REFUSED] = "peers_refused",
+		[IPOIB_CONNECTIONS_IN] = "connections_in",
+		[IPOIB_CONNECTIONS_OUT] = "connections_out",
+		[IPOIB_REJECTED] = "connections_rejected",
+		[IPOIB_FALLBACKS] = "connections_failed",
+		[IPOIB_REAPED] = "connections_reaped",
+	};
+	struct rdev_counters counters = {.out = out, .max = max};
+
+	if (port == NULL || (out == NULL && max > 0))
+		return rdev_null_argument();
+	for (size_t i = 0; i < IPOIB_COUNTERS; i++)
+		rdev_counter_add(&counters, names[i],
+				 __atomic_load_n(&port->counters[i], __ATOMIC_RELAXED));
+	return (int)counters.count;
+}

@@ -1,0 +1,169 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* From completions to Ethernet frames. */
+
+#include <netinet/in.h>
+
+#include <rte_ip.h>
+
+#include "ipoib.h"
+
+/* In the IP header that precedes a datagram, IPv4's of which takes the second half. */
+#define GRH_IPV4_SOURCE 32
+#define GRH_IPV6_SOURCE 8
+#define IPV4_SIZE 4
+
+void
+ipoib_ring_feed(struct rdmadev_ipoib *port, struct ipoib_ring *ring)
+{
+	if (!ring->hungry)
+		TAILQ_INSERT_TAIL(&port->hungry, ring, link);
+	ring->hungry = true;
+}
+
+void
+ipoib_ring_forget(struct rdmadev_ipoib *port, struct ipoib_ring *ring)
+{
+	if (ring->hungry)
+		TAILQ_REMOVE(&port->hungry, ring, link);
+	ring->hungry = false;
+}
+
+/* With the pool dry, the rings take turns. */
+static void
+refill(struct rdmadev_ipoib *port)
+{
+	struct ipoib_ring *ring;
+
+	while ((ring = TAILQ_FIRST(&port->hungry)) != NULL) {
+		ipoib_ring_forget(port, ring);
+		if (likely(pkt_rx_refill(&ring->rx)))
+			continue;
+		port->counters[IPOIB_RX_NO_MBUF]++;
+		ipoib_ring_feed(port, ring);
+		return;
+	}
+}
+
+/** Put an Ethernet header in the place of IPoIB's. @return NULL if the packet has been dropped. */
+static __rte_always_inline struct rte_mbuf *
+frame_packet(struct rdmadev_ipoib *port, struct rte_mbuf *packet,
+	     const struct rte_ether_addr *source)
+{
+	rte_be16_t type = *rte_pktmbuf_mtod(packet, const rte_be16_t *);
+	struct rte_ether_hdr *ether;
+
+	if (unlikely(packet->pkt_len <= IPOIB_HEADER_SIZE))
+		return ipoib_drop(port, packet, IPOIB_RX_MALFORMED);
+	ether = (struct rte_ether_hdr *)rte_pktmbuf_prepend(packet,
+							    RTE_ETHER_HDR_LEN - IPOIB_HEADER_SIZE);
+	*ether = (struct rte_ether_hdr){port->station, *source, type};
+	packet->port = port->port_id;
+	if (likely(type == RTE_BE16(RTE_ETHER_TYPE_IPV4)))
+		return packet;
+	if (type != RTE_BE16(RTE_ETHER_TYPE_IPV6) && type != RTE_BE16(RTE_ETHER_TYPE_ARP))
+		return ipoib_drop(port, packet, IPOIB_RX_PROTOCOL);
+	return ipoib_has_addresses(packet) ? ipoib_narrow_addresses(port, packet) : packet;
+}
+
+/* Every group travels in the one broadcast group, so the packet itself must say which it is for. */
+static void
+address_to_group(struct rte_mbuf *frame)
+{
+	struct rte_ether_hdr *ether = rte_pktmbuf_mtod(frame, struct rte_ether_hdr *);
+	const uint8_t *ip = (const uint8_t *)(ether + 1);
+	uint32_t size = frame->data_len - RTE_ETHER_HDR_LEN;
+	uint8_t gid[ROCE_GID_SIZE] = {0};
+
+	if (ether->ether_type == RTE_BE16(RTE_ETHER_TYPE_IPV4) &&
+	    size >= sizeof(struct rte_ipv4_hdr))
+		roce_gid_of_ipv4(ip + offsetof(struct rte_ipv4_hdr, dst_addr), gid);
+	else if (ether->ether_type == RTE_BE16(RTE_ETHER_TYPE_IPV6) &&
+		 size >= sizeof(struct rte_ipv6_hdr))
+		memcpy(gid, ip + offsetof(struct rte_ipv6_hdr, dst_addr), sizeof(gid));
+	if (roce_gid_is_multicast(gid))
+		roce_multicast_mac(gid, ether->dst_addr.addr_bytes);
+	else
+		memset(&ether->dst_addr, UINT8_MAX, sizeof(ether->dst_addr));
+}
+
+static __rte_noinline struct rte_mbuf *
+frame_datagram(struct rdmadev_ipoib *port, struct rte_mbuf *packet)
+{
+	const uint8_t *grh = rte_pktmbuf_mtod(packet, const uint8_t *);
+	uint8_t from[ROCE_GID_SIZE], to[ROCE_GID_SIZE];
+	struct rte_ether_addr source;
+
+	if (roce_gid_is_ipv4(port->address.gid)) {
+		roce_gid_of_ipv4(grh + GRH_IPV4_SOURCE, from);
+		roce_gid_of_ipv4(grh + GRH_IPV4_SOURCE + IPV4_SIZE, to);
+	} else {
+		memcpy(from, grh + GRH_IPV6_SOURCE, sizeof(from));
+		memcpy(to, grh + GRH_IPV6_SOURCE + sizeof(from), sizeof(to));
+	}
+	/* A group's datagrams come back to their sender too. */
+	if (memcmp(from, port->address.gid, sizeof(from)) == 0) {
+		rte_pktmbuf_free(packet);
+		return NULL;
+	}
+	rte_pktmbuf_adj(packet, RDMADEV_GRH_SIZE);
+	source = ipoib_mac_of(from);
+	packet = frame_packet(port, packet, &source);
+	if (packet == NULL)
+		return NULL;
+	if (packet->pkt_len > port->conf.mtu + RTE_ETHER_HDR_LEN)
+		return ipoib_drop(port, packet, IPOIB_RX_TOO_LONG);
+	if (roce_gid_is_multicast(to))
+		address_to_group(packet);
+	port->counters[IPOIB_RX_DATAGRAMS]++;
+	return packet;
+}
+
+static __rte_always_inline struct rte_mbuf *
+take(struct rdmadev_ipoib *port, const struct rdmadev_completion *done)
+{
+	struct ipoib_context *context = ipoib_context_of(done);
+	struct ipoib_ring *ring = context->ring;
+	struct rte_mbuf *packet = NULL;
+
+	if (likely(done->status == RDMADEV_OK)) {
+		packet = pkt_rx_take(&ring->rx, done);
+	} else {
+		pkt_rx_discard(&ring->rx, (uint32_t)done->id);
+		port->counters[IPOIB_RX_ERRORS] += done->status != RDMADEV_FLUSHED;
+		context->failed = true;
+	}
+	if (unlikely(pkt_rx_is_hungry(&ring->rx)) &&
+	    (!context->failed || ring == &port->shared_ring))
+		ipoib_ring_feed(port, ring);
+	if (unlikely(packet == NULL))
+		return NULL;
+	context->active = true;
+	return context == &port->datagram_context ? frame_datagram(port, packet)
+						  : frame_packet(port, packet, &context->source);
+}
+
+uint16_t
+ipoib_receive(struct rdmadev_ipoib *port, struct rte_mbuf **frames, uint16_t max)
+{
+	struct rdmadev_completion done[PKT_BURST];
+	uint16_t wanted = (uint16_t)RTE_MIN((uint32_t)max, PKT_BURST), taken = 0;
+	uint16_t count = rdmadev_poll(port->recv_cq, done, wanted);
+	uint64_t bytes = 0;
+
+	for (uint16_t i = 0; i < count; i++) {
+		struct rte_mbuf *frame = take(port, &done[i]);
+
+		if (likely(frame != NULL)) {
+			frames[taken++] = frame;
+			bytes += frame->pkt_len;
+		}
+	}
+	port->completions += count < wanted ? port->recv_cq_depth : count;
+	port->counters[IPOIB_RX_PACKETS] += taken;
+	port->counters[IPOIB_RX_BYTES] += bytes;
+	refill(port);
+	return taken;
+}

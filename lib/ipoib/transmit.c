@@ -1,0 +1,251 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/*
+ * From Ethernet frames to sends. A frame is not changed: the send takes IPoIB's header from a
+ * table, and the rest from behind the Ethernet header.
+ */
+
+#include "ipoib.h"
+
+/* A peer with no room holds back all frames for this long, and then loses its own. */
+#define STALL_MS 100u
+
+static const struct rte_ether_hdr *
+header_of(const struct rte_mbuf *frame)
+{
+	return rte_pktmbuf_mtod(frame, const struct rte_ether_hdr *);
+}
+
+static enum ipoib_protocol
+protocol_of(const struct rte_mbuf *frame)
+{
+	rte_be16_t type = header_of(frame)->ether_type;
+
+	if (type == RTE_BE16(RTE_ETHER_TYPE_IPV4))
+		return IPOIB_IPV4;
+	if (type == RTE_BE16(RTE_ETHER_TYPE_IPV6))
+		return IPOIB_IPV6;
+	return type == RTE_BE16(RTE_ETHER_TYPE_ARP) ? IPOIB_ARP : IPOIB_PROTOCOLS;
+}
+
+static bool
+is_for_resolution(const struct rte_mbuf *frame)
+{
+	return protocol_of(frame) != IPOIB_IPV4 && ipoib_has_addresses(frame);
+}
+
+/** @return The segments after the header's, or -1 with the frame gone. */
+static int
+gather(struct rdmadev_ipoib *port, struct rte_mbuf **frame, struct rdmadev_sge *sges)
+{
+	int count = pkt_gather(&port->key, *frame, RTE_ETHER_HDR_LEN, sges, port->max_segments - 1);
+	struct rte_mbuf *original = *frame;
+
+	if (likely(count >= 0))
+		return count;
+	*frame = rte_pktmbuf_copy(original, port->conf.pool, 0, UINT32_MAX);
+	rte_pktmbuf_free(original);
+	if (*frame != NULL)
+		count = pkt_gather(&port->key, *frame, RTE_ETHER_HDR_LEN, sges,
+				   port->max_segments - 1);
+	if (count < 0)
+		ipoib_drop(port, *frame, *frame == NULL ? IPOIB_TX_NO_MBUF : IPOIB_TX_TOO_LONG);
+	else
+		port->counters[IPOIB_TX_COPIED]++;
+	return RTE_MAX(count, -1);
+}
+
+/** @return Whether it was posted. Either way the frame is ours. */
+static bool
+post(struct rdmadev_ipoib *port, struct ipoib_sender *sender, const struct rdmadev_ah *ah,
+     struct rte_mbuf *frame)
+{
+	struct rdmadev_sge sges[PKT_MAX_SEGMENTS];
+	struct rdmadev_request request = {
+		.id = sender->tx.head + 1, .sge = sges, .flags = RDMADEV_F_SIGNAL, .ah = ah};
+
+	sges[0] = rdmadev_mr_sge(port->headers_mr, protocol_of(frame) * sizeof(*port->headers),
+				 IPOIB_HEADER_SIZE);
+	request.nb_sge = (uint16_t)(1 + gather(port, &frame, sges + 1));
+	if (unlikely(request.nb_sge == 0))
+		return false;
+	if (unlikely(rdmadev_post(sender->qp, &request) < 0)) {
+		ipoib_drop(port, frame, IPOIB_TX_ERRORS);
+		return false;
+	}
+	sender->tx.ring[sender->tx.head++ & sender->tx.mask] = frame;
+	if (!sender->unsubmitted)
+		SLIST_INSERT_HEAD(&port->unsubmitted, sender, link);
+	sender->unsubmitted = true;
+	return true;
+}
+
+/** @return false if there is no room, and the frame is still the caller's. */
+static bool
+send_on(struct rdmadev_ipoib *port, struct ipoib_sender *sender, const struct rdmadev_ah *ah,
+	uint32_t mtu, struct rte_mbuf *frame)
+{
+	uint32_t size = frame->pkt_len;
+
+	if (unlikely(size > mtu + RTE_ETHER_HDR_LEN)) {
+		ipoib_drop(port, frame, IPOIB_TX_TOO_LONG);
+		return true;
+	}
+	if (pkt_tx_room(&sender->tx) == 0)
+		return false;
+	if (post(port, sender, ah, frame)) {
+		port->counters[IPOIB_TX_PACKETS]++;
+		port->counters[IPOIB_TX_BYTES] += size;
+		port->counters[IPOIB_TX_DATAGRAMS] += ah != NULL;
+	}
+	return true;
+}
+
+/* Addresses are always resolved by datagram. @return As send_on(). */
+static bool
+send_to_peer(struct rdmadev_ipoib *port, struct ipoib_peer *peer, struct rte_mbuf *frame)
+{
+	bool may_connect = (port->address.flags_qpn & peer->address.flags_qpn &
+			    RTE_BE32(IPOIB_FLAG_RC << 24)) != 0 &&
+			   !is_for_resolution(frame);
+	int ret;
+
+	if (unlikely(peer->sender.failed))
+		ipoib_outbound_close(port, peer);
+	if (may_connect && peer->state == IPOIB_UNCONNECTED && port->now >= peer->connect_at)
+		ipoib_connect(port, peer);
+	if (may_connect && peer->state != IPOIB_UNCONNECTED)
+		return peer->state == IPOIB_CONNECTED &&
+		       send_on(port, &peer->sender, NULL, peer->mtu, frame);
+	ret = ipoib_peer_resolve(port, peer);
+	if (ret == 0)
+		return send_on(port, &port->datagram_sender, peer->ah, port->datagram_mtu, frame);
+	if (ret != -EINPROGRESS)
+		ipoib_drop(port, frame, IPOIB_TX_UNREACHABLE);
+	return ret != -EINPROGRESS;
+}
+
+void
+ipoib_send_waiting(struct rdmadev_ipoib *port, struct ipoib_peer *peer)
+{
+	uint32_t sent = 0;
+
+	pkt_key_refresh(&port->key);
+	while (sent < peer->waiting_count && send_to_peer(port, peer, peer->waiting[sent]))
+		sent++;
+	peer->waiting_count -= sent;
+	memmove(peer->waiting, peer->waiting + sent,
+		peer->waiting_count * sizeof(struct rte_mbuf *));
+}
+
+/** @return false if the frame, and so all behind it, must be held back. */
+static bool
+route(struct rdmadev_ipoib *port, struct rte_mbuf *frame)
+{
+	const struct rte_ether_addr *to = &header_of(frame)->dst_addr;
+	struct ipoib_peer *peer;
+
+	if (rte_is_multicast_ether_addr(to))
+		return send_on(port, &port->datagram_sender, port->group_ah, port->datagram_mtu,
+			       frame);
+	peer = ipoib_peer_find(port, to);
+	if (unlikely(peer == NULL)) {
+		ipoib_drop(port, frame, IPOIB_TX_UNKNOWN);
+		return true;
+	}
+	peer->used_at = port->now;
+	if (peer->waiting_count > 0)
+		ipoib_send_waiting(port, peer);
+	if (peer->waiting_count == 0 && send_to_peer(port, peer, frame)) {
+		peer->full_since = 0;
+	} else if (peer->waiting_count < IPOIB_WAITING) {
+		peer->waiting[peer->waiting_count++] = frame;
+		peer->full_since = 0;
+		ipoib_peer_attend(port, peer);
+	} else {
+		peer->full_since = peer->full_since ?: port->now;
+		if (port->now - peer->full_since < STALL_MS)
+			return false;
+		ipoib_drop(port, frame, IPOIB_TX_STALLED);
+	}
+	return true;
+}
+
+static struct rte_mbuf *
+admit(struct rdmadev_ipoib *port, struct rte_mbuf *frame)
+{
+	if (unlikely(frame->data_len < RTE_ETHER_HDR_LEN || frame->pkt_len <= RTE_ETHER_HDR_LEN))
+		return ipoib_drop(port, frame, IPOIB_TX_MALFORMED);
+	if (unlikely(protocol_of(frame) == IPOIB_PROTOCOLS))
+		return ipoib_drop(port, frame, IPOIB_TX_PROTOCOL);
+	if (unlikely(frame->pkt_len > port->conf.mtu + RTE_ETHER_HDR_LEN))
+		return ipoib_drop(port, frame, IPOIB_TX_TOO_LONG);
+	port->station = header_of(frame)->src_addr;
+	return is_for_resolution(frame) ? ipoib_widen_addresses(port, frame) : frame;
+}
+
+static void
+take_from_ring(struct rdmadev_ipoib *port)
+{
+	uint32_t count =
+		rte_ring_sc_dequeue_burst(port->tx_ring, (void **)port->held, PKT_BURST, NULL);
+
+	port->held_from = port->held_to = 0;
+	for (uint32_t i = 0; i < count; i++) {
+		port->held[port->held_to] = admit(port, port->held[i]);
+		port->held_to += port->held[port->held_to] != NULL;
+	}
+}
+
+static void
+reap(struct rdmadev_ipoib *port)
+{
+	struct rdmadev_completion done[PKT_BURST];
+	uint16_t count = rdmadev_poll(port->send_cq, done, PKT_BURST);
+
+	for (uint16_t i = 0; i < count; i++) {
+		struct ipoib_sender *sender = ipoib_context_of(&done[i])->sender;
+
+		if (unlikely(done[i].status != RDMADEV_OK)) {
+			port->counters[IPOIB_TX_ERRORS]++;
+			sender->failed = true;
+		}
+		if (i + 1 == count || done[i + 1].qp != done[i].qp)
+			pkt_tx_retire(&sender->tx, (uint32_t)done[i].id);
+	}
+}
+
+bool
+ipoib_greet(struct rdmadev_ipoib *port, struct ipoib_peer *peer)
+{
+	int ret = peer != NULL ? ipoib_peer_resolve(port, peer) : 0;
+	struct rte_mbuf *frame;
+
+	if (ret == -EINPROGRESS || pkt_tx_room(&port->datagram_sender.tx) == 0)
+		return false;
+	frame = ret == 0 ? ipoib_greeting(port, peer != NULL) : NULL;
+	pkt_key_refresh(&port->key);
+	if (frame != NULL)
+		post(port, &port->datagram_sender, peer != NULL ? peer->ah : port->group_ah, frame);
+	return true;
+}
+
+void
+ipoib_transmit(struct rdmadev_ipoib *port)
+{
+	struct ipoib_sender *sender;
+
+	reap(port);
+	pkt_key_refresh(&port->key);
+	if (port->held_from == port->held_to)
+		take_from_ring(port);
+	while (port->held_from != port->held_to && route(port, port->held[port->held_from]))
+		port->held_from++;
+	while ((sender = SLIST_FIRST(&port->unsubmitted)) != NULL) {
+		SLIST_REMOVE_HEAD(&port->unsubmitted, link);
+		sender->unsubmitted = false;
+		rdmadev_submit(sender->qp);
+	}
+}

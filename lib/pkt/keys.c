@@ -1,0 +1,237 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Registering pools and external memory. */
+
+#include <stdlib.h>
+
+#include "keys.h"
+#include "private.h"
+#include "rdmadev_pkt.h"
+
+enum holder { BY_USER, BY_QUEUE, HOLDERS };
+
+/** A pool, or a piece of external memory. */
+struct pkt_owner {
+	const void *name;
+	uint32_t holds[HOLDERS];
+	size_t length; /* of external memory; 0 for a pool */
+	LIST_ENTRY(pkt_owner) link;
+};
+
+struct span {
+	uint64_t start;
+	uint64_t end;
+};
+
+static pthread_mutex_t keys_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void
+note_chunk(struct rte_mempool *pool __rte_unused, void *spans, struct rte_mempool_memhdr *chunk,
+	   unsigned int index)
+{
+	((struct span *)spans)[index] =
+		(struct span){(uintptr_t)chunk->addr, (uintptr_t)chunk->addr + chunk->len};
+}
+
+static void
+note_buffer(struct rte_mempool *pool __rte_unused, void *spans, void *object, unsigned int index)
+{
+	const struct rte_mbuf *mbuf = object;
+
+	((struct span *)spans)[index] =
+		(struct span){(uintptr_t)mbuf->buf_addr, (uintptr_t)mbuf->buf_addr + mbuf->buf_len};
+}
+
+static int
+compare_spans(const void *one, const void *other)
+{
+	const struct span *a = one, *b = other;
+
+	return (a->start > b->start) - (a->start < b->start);
+}
+
+/* A buffer may straddle chunks that touch, so those become one region. */
+static int
+add_pool(struct pkt_keys *keys, const struct pkt_owner *owner, struct rte_mempool *pool)
+{
+	bool pinned = (rte_pktmbuf_priv_flags(pool) & RTE_PKTMBUF_POOL_F_PINNED_EXT_BUF) != 0;
+	uint32_t count = pinned ? pool->populated_size : pool->nb_mem_chunks;
+	uint64_t padding = pinned ? (1u << PKT_PAGE_BITS) - 1 : 0;
+	struct span *spans = rdev_zalloc(count * sizeof(*spans));
+	int ret = 0;
+
+	if (spans == NULL)
+		return -ENOMEM;
+	if (pinned)
+		rte_mempool_obj_iter(pool, note_buffer, spans);
+	else
+		rte_mempool_mem_iter(pool, note_chunk, spans);
+	qsort(spans, count, sizeof(*spans), compare_spans);
+	for (uint32_t first = 0, last = 0; ret == 0 && last < count; last++) {
+		if (last + 1 < count && spans[last + 1].start - spans[last].end <= padding)
+			continue;
+		ret = pkt_region_add(keys, owner, spans[first].start,
+				     spans[last].end - spans[first].start);
+		first = last + 1;
+	}
+	free(spans);
+	return ret;
+}
+
+static struct pkt_owner *
+find_owner(const struct pkt_keys *keys, const void *name)
+{
+	struct pkt_owner *owner;
+
+	LIST_FOREACH(owner, &keys->owners, link)
+		if (owner->name == name)
+			break;
+	return owner;
+}
+
+static void
+remove_owner(struct pkt_keys *keys, struct pkt_owner *owner)
+{
+	pkt_regions_remove(keys, owner);
+	LIST_REMOVE(owner, link);
+	free(owner);
+}
+
+static void
+free_keys(struct rdev_layer *layer)
+{
+	struct pkt_keys *keys = (struct pkt_keys *)layer;
+
+	for (struct pkt_owner *owner = LIST_FIRST(&keys->owners), *next; owner != NULL;
+	     owner = next) {
+		next = LIST_NEXT(owner, link);
+		remove_owner(keys, owner);
+	}
+	rdev_layer_remove(layer);
+	keys->pd->keys = NULL;
+	pkt_key_table_free(keys);
+	free(keys);
+}
+
+static int
+add_owner(struct pkt_keys *keys, void *name, size_t length, enum holder holder)
+{
+	struct pkt_owner *owner = find_owner(keys, name);
+	int ret = 0;
+
+	if (owner != NULL && owner->length != length)
+		return rdev_fail(EEXIST, "that address is registered with another length");
+	if (owner == NULL) {
+		owner = rdev_zalloc(sizeof(*owner));
+		if (owner == NULL)
+			return -ENOMEM;
+		*owner = (struct pkt_owner){.name = name, .length = length};
+		LIST_INSERT_HEAD(&keys->owners, owner, link);
+		ret = length == 0 ? add_pool(keys, owner, name)
+				  : pkt_region_add(keys, owner, (uintptr_t)name, length);
+	}
+	if (ret < 0)
+		remove_owner(keys, owner);
+	else
+		owner->holds[holder]++;
+	return ret;
+}
+
+/** @param name A pool, with a length of 0; memory; or NULL to hold only the table. */
+static int
+hold(struct rdmadev_pd *pd, void *name, size_t length, enum holder holder)
+{
+	int ret = 0;
+
+	pthread_mutex_lock(&keys_lock);
+	if (pd->keys == NULL && (pd->keys = rdev_zalloc(sizeof(*pd->keys))) != NULL) {
+		pd->keys->pd = pd;
+		rdev_layer_add(pd->obj.dev, &pd->keys->layer, free_keys);
+	}
+	if (pd->keys != NULL) {
+		ret = name != NULL ? add_owner(pd->keys, name, length, holder) : 0;
+		pd->keys->users += ret == 0;
+		if (pd->keys->users == 0)
+			free_keys(&pd->keys->layer);
+	} else {
+		ret = -ENOMEM;
+	}
+	pthread_mutex_unlock(&keys_lock);
+	return ret;
+}
+
+static int
+release(struct rdmadev_pd *pd, const void *name, enum holder holder)
+{
+	struct pkt_owner *owner;
+	bool held;
+
+	pthread_mutex_lock(&keys_lock);
+	owner = pd->keys != NULL ? find_owner(pd->keys, name) : NULL;
+	held = owner != NULL ? owner->holds[holder] > 0 : holder == BY_QUEUE;
+	if (held && owner != NULL && --owner->holds[holder] + owner->holds[!holder] == 0)
+		remove_owner(pd->keys, owner);
+	if (held && pd->keys != NULL && --pd->keys->users == 0)
+		free_keys(&pd->keys->layer);
+	pthread_mutex_unlock(&keys_lock);
+	return held ? 0 : rdev_fail(ENOENT, "that has not been registered in this domain");
+}
+
+static int
+check_pool(const struct rte_mempool *pool)
+{
+	if (pool != NULL && (pool->private_data_size < sizeof(struct rte_pktmbuf_pool_private) ||
+			     pool->elt_size < sizeof(struct rte_mbuf) || pool->populated_size == 0))
+		return rdev_fail(EINVAL, "pool '%s' has no mbufs", pool->name);
+	return 0;
+}
+
+int
+pkt_keys_hold(struct rdmadev *dev, struct rdmadev_pd *pd, struct rte_mempool *pool,
+	      struct pkt_keys **keys)
+{
+	int ret = rdev_pd_resolve(dev, &pd) ?: check_pool(pool) ?: hold(pd, pool, 0, BY_QUEUE);
+
+	if (ret == 0)
+		*keys = pd->keys;
+	return ret;
+}
+
+void
+pkt_keys_release(struct pkt_keys *keys, struct rte_mempool *pool)
+{
+	if (keys != NULL)
+		release(keys->pd, pool, BY_QUEUE);
+}
+
+int
+rdmadev_mempool_register(struct rdmadev *dev, struct rdmadev_pd *pd, struct rte_mempool *pool)
+{
+	if (dev == NULL || pool == NULL)
+		return rdev_null_argument();
+	return rdev_pd_resolve(dev, &pd) ?: check_pool(pool) ?: hold(pd, pool, 0, BY_USER);
+}
+
+int
+rdmadev_extmem_register(struct rdmadev *dev, struct rdmadev_pd *pd, void *addr, size_t length)
+{
+	if (dev == NULL || addr == NULL)
+		return rdev_null_argument();
+	return rdev_pd_resolve(dev, &pd) ?: rdev_check_region(length, 0) ?: hold(pd, addr, length, BY_USER);
+}
+
+int
+rdmadev_extmem_deregister(struct rdmadev *dev, struct rdmadev_pd *pd, void *addr)
+{
+	if (dev == NULL || addr == NULL)
+		return rdev_null_argument();
+	return rdev_pd_resolve(dev, &pd) ?: release(pd, addr, BY_USER);
+}
+
+int
+rdmadev_mempool_deregister(struct rdmadev *dev, struct rdmadev_pd *pd, struct rte_mempool *pool)
+{
+	return rdmadev_extmem_deregister(dev, pd, pool);
+}

@@ -1,0 +1,13 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# Copyright(c) 2026 The rdmadev authors
+
+pkt_sources = files(
+        'burst.c',
+        'key_table.c',
+        'keys.c',
+        'queue.c',
+        'rx.c',
+        'tx.c',
+)
+pkt_includes = include_directories('.')
+install_headers('rdmadev_pkt.h', subdir: 'rdmadev')

@@ -1,0 +1,175 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "rx.h"
+
+int
+pkt_rx_plan(struct pkt_rx *rx, const struct pkt_keys *keys, struct rte_mempool *pool,
+	    uint32_t depth, uint16_t offset, uint32_t max_length)
+{
+	uint32_t limit = RTE_MIN(keys->pd->obj.dev->info.max_recv_sge, PKT_MAX_SEGMENTS);
+	uint16_t size = rte_pktmbuf_data_room_size(pool);
+	uint64_t segments;
+
+	if (size < RTE_PKTMBUF_HEADROOM + RTE_CACHE_LINE_SIZE)
+		return rdev_fail(EINVAL, "the mbufs of pool '%s' need room for %u bytes of data",
+				 pool->name, RTE_CACHE_LINE_SIZE);
+	segments = ((uint64_t)offset + max_length + size - 1) / size;
+	if (segments > limit)
+		return rdev_fail(
+			EINVAL,
+			"a receive takes at most %u mbufs, and that many of pool '%s' hold "
+			"only %u bytes: give larger mbufs",
+			limit, pool->name, limit * size - offset);
+	*rx = (struct pkt_rx){.refill_at = RTE_MAX(RTE_MIN(depth / 4, PKT_BURST), 1u),
+			      .segments = (uint16_t)segments,
+			      .offset = offset,
+			      .buffer_size = size,
+			      .max_length = max_length,
+			      .depth = depth,
+			      .pool = pool,
+			      .key.keys = keys};
+	return 0;
+}
+
+int
+pkt_rx_start(struct pkt_rx *rx)
+{
+	rx->slots = rdev_zalloc((size_t)rx->depth * rx->segments * sizeof(struct rte_mbuf *));
+	rx->vacant = rdev_zalloc(rx->depth * sizeof(*rx->vacant));
+	if (rx->slots == NULL || rx->vacant == NULL)
+		return -ENOMEM;
+	pkt_rx_discard_all(rx);
+	return 0;
+}
+
+static void
+empty_slot(struct pkt_rx *rx, uint32_t slot)
+{
+	struct rte_mbuf **mbufs = &rx->slots[(size_t)slot * rx->segments];
+
+	rte_pktmbuf_free_bulk(mbufs, rx->segments);
+	memset(mbufs, 0, rx->segments * sizeof(struct rte_mbuf *));
+}
+
+void
+pkt_rx_discard(struct pkt_rx *rx, uint32_t slot)
+{
+	empty_slot(rx, slot);
+	rx->vacant[rx->vacancies++] = slot;
+}
+
+void
+pkt_rx_discard_all(struct pkt_rx *rx)
+{
+	for (rx->vacancies = 0; rx->vacancies < rx->depth;)
+		pkt_rx_discard(rx, rx->vacancies);
+}
+
+void
+pkt_rx_free(struct pkt_rx *rx)
+{
+	if (rx->slots != NULL && rx->vacant != NULL)
+		pkt_rx_discard_all(rx);
+	free(rx->slots);
+	free(rx->vacant);
+}
+
+/* The mbufs that the message did not reach stay for the slot's next one. */
+struct rte_mbuf *
+pkt_rx_take_chain(struct pkt_rx *rx, uint32_t slot, uint32_t length)
+{
+	struct rte_mbuf **mbufs = &rx->slots[(size_t)slot * rx->segments];
+	struct rte_mbuf *head = pkt_rx_take_one(
+		mbufs, rx->offset, RTE_MIN(length, (uint32_t)rx->buffer_size - rx->offset));
+
+	for (struct rte_mbuf *last = head; head->pkt_len < length; last = last->next) {
+		last->next =
+			pkt_rx_take_one(&mbufs[head->nb_segs++], 0,
+					RTE_MIN(length - head->pkt_len, (uint32_t)rx->buffer_size));
+		head->pkt_len += last->next->data_len;
+	}
+	return head;
+}
+
+/** @return Whether all went in. The slots of the others are vacant again. */
+static bool
+post(struct pkt_rx *rx, const struct rdmadev_recv_request *requests, uint16_t count)
+{
+	int posted = rx->srq != NULL ? rdmadev_srq_recv_burst(rx->srq, requests, count)
+				     : rdmadev_recv_burst(rx->qp, requests, count);
+
+	for (int i = RTE_MAX(posted, 0); unlikely(i < count); i++)
+		pkt_rx_discard(rx, (uint32_t)requests[i].id);
+	return posted == count;
+}
+
+static bool
+refill_singles(struct pkt_rx *rx)
+{
+	struct rdmadev_recv_request requests[PKT_BURST];
+	uint32_t count = RTE_MIN(rx->vacancies, PKT_BURST), length = rx->max_length;
+	struct rte_mbuf *mbufs[PKT_BURST], **slots = rx->slots;
+	struct rdmadev_sge sges[PKT_BURST];
+	const uint64_t offset = rx->offset;
+	const uint32_t *vacant;
+
+	while (unlikely(rte_pktmbuf_alloc_bulk(rx->pool, mbufs, count) < 0))
+		if ((count /= 2) == 0)
+			return false;
+	rx->vacancies -= count;
+	vacant = &rx->vacant[rx->vacancies];
+	for (uint32_t i = 0; i < count; i++) {
+		uint64_t addr = (uintptr_t)mbufs[i]->buf_addr + offset;
+
+		pkt_key_load(&rx->key, addr, length);
+		sges[i] = (struct rdmadev_sge){addr, length, rx->key.lkey};
+		requests[i] = (struct rdmadev_recv_request){vacant[i], &sges[i], 1};
+		slots[requests[i].id] = mbufs[i];
+	}
+	return post(rx, requests, count);
+}
+
+static bool
+refill_chain(struct pkt_rx *rx)
+{
+	struct rdmadev_sge sges[PKT_MAX_SEGMENTS];
+	struct rdmadev_recv_request request = {rx->vacant[rx->vacancies - 1], sges, rx->segments};
+	struct rte_mbuf **mbufs = &rx->slots[request.id * rx->segments];
+	uint32_t missing = 0, left = rx->max_length, offset = rx->offset;
+
+	while (missing < rx->segments && mbufs[missing] == NULL)
+		missing++;
+	if (rte_pktmbuf_alloc_bulk(rx->pool, mbufs, missing) < 0) {
+		/* A failure may leave pointers. What vacant slots keep could fill one between them.
+		 */
+		memset(mbufs, 0, missing * sizeof(struct rte_mbuf *));
+		for (uint32_t i = 0; rx->vacancies == rx->depth && i < rx->depth; i++)
+			empty_slot(rx, i);
+		return false;
+	}
+	for (uint32_t i = 0; i < rx->segments; i++, offset = 0) {
+		sges[i].addr = (uintptr_t)mbufs[i]->buf_addr + offset;
+		sges[i].length = RTE_MIN(left, rx->buffer_size - offset);
+		pkt_key_load(&rx->key, sges[i].addr, sges[i].length);
+		sges[i].lkey = rx->key.lkey;
+		left -= sges[i].length;
+	}
+	rx->vacancies--;
+	return post(rx, &request, 1);
+}
+
+/* The pool is registered for as long as we live, so every key is found. */
+bool
+pkt_rx_refill(struct pkt_rx *rx)
+{
+	pkt_key_refresh(&rx->key);
+	while (rx->vacancies > 0)
+		if (!(rx->segments == 1 ? refill_singles(rx) : refill_chain(rx)))
+			return false;
+	return true;
+}

@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include <rte_bitops.h>
+
+#include "tx.h"
+
+int
+pkt_tx_start(struct pkt_tx *tx, uint32_t depth)
+{
+	*tx = (struct pkt_tx){.mask = rte_align32pow2(depth ?: 1) - 1, .depth = depth};
+	tx->ring = rdev_zalloc((tx->mask + 1) * sizeof(struct rte_mbuf *));
+	return tx->ring != NULL ? 0 : -ENOMEM;
+}
+
+/* A run of plain mbufs of one pool goes back as it stands, in a third of the general way's work. */
+static void
+free_packets(struct rte_mbuf **packets, uint32_t count)
+{
+	struct rte_mempool *pool = packets[0]->pool;
+	uint32_t plain = 0;
+
+	while (plain < count && packets[plain]->pool == pool &&
+	       rte_mbuf_refcnt_read(packets[plain]) == 1 && RTE_MBUF_DIRECT(packets[plain]) &&
+	       packets[plain]->next == NULL)
+		plain++;
+	rte_mempool_put_bulk(pool, (void **)packets, plain);
+	if (plain < count)
+		rte_pktmbuf_free_bulk(packets + plain, count - plain);
+}
+
+void
+pkt_tx_retire(struct pkt_tx *tx, uint32_t id)
+{
+	while (tx->tail != id) {
+		uint32_t at = tx->tail & tx->mask,
+			 count = RTE_MIN(id - tx->tail, tx->mask + 1 - at);
+
+		free_packets(&tx->ring[at], count);
+		tx->tail += count;
+	}
+}
+
+void
+pkt_tx_free(struct pkt_tx *tx)
+{
+	pkt_tx_retire(tx, tx->head);
+	free(tx->ring);
+}
+
+int
+pkt_gather(struct pkt_key_cache *key, const struct rte_mbuf *packet, uint32_t skip,
+	   struct rdmadev_sge *sges, uint32_t max)
+{
+	uint32_t count = 0;
+
+	for (; packet != NULL; packet = packet->next) {
+		uint32_t skipped = RTE_MIN(skip, (uint32_t)packet->data_len),
+			 length = packet->data_len - skipped;
+		uint64_t addr = rte_pktmbuf_mtod_offset(packet, uintptr_t, skipped);
+
+		skip -= skipped;
+		if (length == 0)
+			continue;
+		if (count == max)
+			return -E2BIG;
+		if (!pkt_key_load(key, addr, length))
+			return -EFAULT;
+		sges[count++] = (struct rdmadev_sge){addr, length, key->lkey};
+	}
+	return (int)count;
+}

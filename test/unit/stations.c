@@ -1,0 +1,206 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+#include <netinet/if_ether.h>
+#include <stdio.h>
+
+#include <rte_ethdev.h>
+
+#include "stations.h"
+
+struct station a, b;
+struct rte_mempool *pool;
+uint32_t mode;
+
+int
+stations_setup(void **state)
+{
+	struct pair *pair;
+
+	if (pool == NULL) {
+		pool = rte_pktmbuf_pool_create("stations", 8191, 0, 0, RTE_MBUF_DEFAULT_BUF_SIZE,
+					       SOCKET_ID_ANY);
+		/* ethdev allocates its table at its first use, and old versions keep it. */
+		rte_eth_dev_owner_new(&(uint64_t){0});
+	}
+	pair_setup(state);
+	pair = *state;
+	a = (struct station){&pair->a, RDMADEV_IPOIB_CONF_DEFAULT, .mac = {{2, 0, 0, 0, 0, 0xa}}};
+	a.conf.pool = pool;
+	a.conf.mode = mode;
+	a.conf.rx_depth = 16;
+	a.conf.tx_depth = 16;
+	a.conf.max_peers = 200;
+	b = a;
+	b.side = &pair->b;
+	b.mac.addr_bytes[5] = 0xb;
+	return 0;
+}
+
+static void
+empty_inbox(struct station *station)
+{
+	while (station->head != station->tail)
+		rte_pktmbuf_free(next_frame(station));
+}
+
+/* Closing the devices is left to end the ports. */
+int
+stations_teardown(void **state)
+{
+	empty_inbox(&a);
+	empty_inbox(&b);
+	pair_teardown(state);
+	assert_int_equal(rte_mempool_in_use_count(pool), 0);
+	assert_int_equal(rte_eth_dev_count_total(), 0);
+	return 0;
+}
+
+void
+open_station(struct station *station)
+{
+	assert_ok(rdmadev_ipoib_create(station->side->dev, &station->conf, &station->ipoib));
+	station->port = rdmadev_ipoib_port_id(station->ipoib);
+	assert_ok(rte_eth_dev_start(station->port));
+}
+
+void
+close_station(struct station *station)
+{
+	assert_ok(rdmadev_ipoib_destroy(station->ipoib));
+	station->ipoib = NULL;
+}
+
+void
+turn(void)
+{
+	for (struct station *station = &a; station != NULL; station = station == &a ? &b : NULL) {
+		struct rte_mbuf *frames[32];
+		uint16_t count =
+			station->ipoib != NULL ? rte_eth_rx_burst(station->port, 0, frames, 32) : 0;
+
+		for (uint16_t i = 0; i < count; i++)
+			station->inbox[station->tail++ % RTE_DIM(station->inbox)] = frames[i];
+	}
+}
+
+void
+send_frame(struct station *from, struct rte_mbuf *frame)
+{
+	UNTIL(rte_eth_tx_burst(from->port, 0, &frame, 1) == 1)
+		turn();
+}
+
+struct rte_mbuf *
+next_frame(struct station *station)
+{
+	UNTIL(station->head != station->tail)
+		turn();
+	return station->inbox[station->head++ % RTE_DIM(station->inbox)];
+}
+
+uint64_t
+counter(const struct station *station, const char *name)
+{
+	struct rdmadev_counter counters[MAX_COUNTERS];
+
+	return find_counter(counters,
+			    rdmadev_ipoib_counters(station->ipoib, counters, MAX_COUNTERS), name);
+}
+
+void
+await_counter(const struct station *station, const char *name, uint64_t value)
+{
+	for (double end = seconds_now() + PATIENCE_SECONDS; counter(station, name) != value; turn())
+		if (seconds_now() > end)
+			fail_msg("%s is %zu, not %zu", name, (size_t)counter(station, name),
+				 (size_t)value);
+}
+
+struct rte_mbuf *
+frame_of(const struct station *from, const struct rte_ether_addr *to, uint16_t type,
+	 const void *payload, uint32_t size)
+{
+	struct rte_ether_hdr header = {*to, from->mac, rte_cpu_to_be_16(type)};
+	struct rte_mbuf *frame = rte_pktmbuf_alloc(pool);
+
+	memcpy(rte_pktmbuf_append(frame, sizeof(header)), &header, sizeof(header));
+	for (uint32_t at = 0, part; at < size; at += part) {
+		if (rte_pktmbuf_tailroom(rte_pktmbuf_lastseg(frame)) == 0)
+			assert_ok(rte_pktmbuf_chain(frame, rte_pktmbuf_alloc(pool)));
+		part = RTE_MIN(size - at,
+			       (uint32_t)rte_pktmbuf_tailroom(rte_pktmbuf_lastseg(frame)));
+		memcpy(rte_pktmbuf_append(frame, part), (const uint8_t *)payload + at, part);
+	}
+	return frame;
+}
+
+static uint8_t bytes[RDMADEV_IPOIB_MAX_MTU + 1], copy[sizeof(bytes)];
+
+void
+send_packet(struct station *from, uint64_t seed, uint32_t size)
+{
+	random_fill(seed, bytes, size);
+	send_frame(from, frame_of(from, &from->peer, RTE_ETHER_TYPE_IPV4, bytes, size));
+}
+
+void
+expect_packet(struct station *station, uint64_t seed, uint32_t size)
+{
+	struct rte_ether_hdr header = {station->mac, station->peer, RTE_BE16(RTE_ETHER_TYPE_IPV4)};
+	struct rte_mbuf *frame = next_frame(station);
+	const char *why;
+
+	random_fill(seed, bytes, size);
+	assert_int_equal(rte_mbuf_check(frame, 1, &why), 0);
+	assert_int_equal(frame->pkt_len, sizeof(header) + size);
+	assert_int_equal(frame->port, station->port);
+	assert_memory_equal(rte_pktmbuf_mtod(frame, void *), &header, sizeof(header));
+	assert_memory_equal(rte_pktmbuf_read(frame, sizeof(header), size, copy), bytes, size);
+	rte_pktmbuf_free(frame);
+}
+
+static void
+exchange_arp(struct station *from, struct station *to, uint16_t operation)
+{
+	const struct rte_ether_addr everyone = {{0xff, 0xff, 0xff, 0xff, 0xff, 0xff}};
+	struct ether_arp arp = {
+		{htons(ARPHRD_ETHER), htons(ETHERTYPE_IP), ETH_ALEN, 4, htons(operation)},
+		.arp_spa = {10, 0, 0, from->mac.addr_bytes[5]},
+		.arp_tpa = {10, 0, 0, to->mac.addr_bytes[5]}};
+	const struct rte_ether_hdr *header;
+	struct rte_mbuf *frame;
+
+	memcpy(arp.arp_sha, &from->mac, ETH_ALEN);
+	memcpy(arp.arp_tha, &from->peer, operation == ARPOP_REPLY ? ETH_ALEN : 0);
+	send_frame(from, frame_of(from, operation == ARPOP_REPLY ? &from->peer : &everyone,
+				  ETHERTYPE_ARP, &arp, sizeof(arp)));
+
+	frame = next_frame(to);
+	header = rte_pktmbuf_mtod(frame, const struct rte_ether_hdr *);
+	assert_ok(rte_eth_macaddr_get(from->port, &to->peer));
+	memcpy(arp.arp_sha, &to->peer, ETH_ALEN);
+	memcpy(arp.arp_tha, &to->mac, operation == ARPOP_REPLY ? ETH_ALEN : 0);
+	assert_int_equal(frame->pkt_len, sizeof(*header) + sizeof(arp));
+	assert_memory_equal(&header->dst_addr, operation == ARPOP_REPLY ? &to->mac : &everyone,
+			    ETH_ALEN);
+	assert_memory_equal(&header->src_addr, &to->peer, ETH_ALEN);
+	assert_memory_equal(header + 1, &arp, sizeof(arp));
+	rte_pktmbuf_free(frame);
+}
+
+void
+find_each_other(void)
+{
+	exchange_arp(&a, &b, ARPOP_REQUEST);
+	exchange_arp(&b, &a, ARPOP_REPLY);
+}
+
+void
+start_both(void)
+{
+	open_station(&a);
+	open_station(&b);
+	find_each_other();
+}
