@@ -55,9 +55,12 @@ send_plain(struct rdmadev_pkt *pkt, struct rte_mbuf **packets, uint32_t max)
 {
 	struct pkt_sender *out = &pkt->out;
 	struct rte_mbuf **ring = &out->tx.ring[out->tx.head & out->tx.mask];
-	const uint64_t start = out->key.start, end = start + out->key.size,
+	const uint32_t max_length = (uint32_t)RTE_MIN(RTE_MIN(out->max_length, UINT16_MAX),
+						      out->key.size),
+		       lkey = out->key.lkey;
+	/* The few that start later than this are left to the general way. */
+	const uint64_t start = out->key.start, last_offset = out->key.size - max_length,
 		       first_id = out->tx.head + 1;
-	const uint32_t lkey = out->key.lkey, max_length = out->max_length;
 	uint64_t bytes = 0, count;
 
 	max = RTE_MIN(RTE_MIN(max, PKT_BURST), out->tx.mask + 1 - (out->tx.head & out->tx.mask));
@@ -66,14 +69,14 @@ send_plain(struct rdmadev_pkt *pkt, struct rte_mbuf **packets, uint32_t max)
 		uint64_t addr = rte_pktmbuf_mtod(packet, uintptr_t);
 		uint32_t length = packet->data_len;
 
-		if (unlikely(packet->next != NULL || length > max_length || addr < start ||
-			     addr + length > end))
+		if (unlikely(packet->next != NULL || length > max_length ||
+			     addr - start > last_offset))
 			break;
 		out->sges[count] = (struct rdmadev_sge){addr, length, lkey};
 		out->requests[count].id = first_id + count;
-		ring[count] = packet;
 		bytes += length;
 	}
+	memcpy(ring, packets, count * sizeof(struct rte_mbuf *));
 	return count > 0 ? post(pkt, out->requests, (uint32_t)count, bytes) : 0;
 }
 
@@ -143,7 +146,6 @@ take_any(struct rdmadev_pkt *pkt, const struct rdmadev_completion *done, uint32_
 	return taken;
 }
 
-/* The pool has left a fresh mbuf's data where these messages are. */
 static uint32_t
 take_plain(struct pkt_receiver *in, const struct rdmadev_completion *done, uint32_t max,
 	   struct rte_mbuf **packets)

@@ -7,6 +7,26 @@
 
 #include "rx.h"
 
+static void
+widen(struct rte_mempool *pool __rte_unused, void *arg, struct rte_mempool_memhdr *chunk,
+      unsigned int index __rte_unused)
+{
+	uint64_t *span = arg;
+
+	span[0] = RTE_MIN(span[0], (uintptr_t)chunk->addr);
+	span[1] = RTE_MAX(span[1], (uintptr_t)chunk->addr + chunk->len);
+}
+
+static bool
+find_one_key(struct pkt_rx *rx)
+{
+	uint64_t span[] = {UINT64_MAX, 0};
+
+	rte_mempool_mem_iter(rx->pool, widen, span);
+	return (rte_pktmbuf_priv_flags(rx->pool) & RTE_PKTMBUF_POOL_F_PINNED_EXT_BUF) == 0 &&
+	       pkt_key_find(&rx->key, span[0], 1) && span[1] <= rx->key.start + rx->key.size;
+}
+
 int
 pkt_rx_plan(struct pkt_rx *rx, const struct pkt_keys *keys, struct rte_mempool *pool,
 	    uint32_t depth, uint16_t offset, uint32_t max_length)
@@ -33,6 +53,7 @@ pkt_rx_plan(struct pkt_rx *rx, const struct pkt_keys *keys, struct rte_mempool *
 			      .depth = depth,
 			      .pool = pool,
 			      .key.keys = keys};
+	rx->has_one_key = find_one_key(rx);
 	return 0;
 }
 
@@ -108,17 +129,17 @@ post(struct pkt_rx *rx, const struct rdmadev_recv_request *requests, uint16_t co
 	return posted == count;
 }
 
-static bool
-refill_singles(struct pkt_rx *rx)
+static __rte_always_inline bool
+refill_singles(struct pkt_rx *rx, bool has_one_key)
 {
 	struct rdmadev_recv_request requests[PKT_BURST];
 	uint32_t count = RTE_MIN(rx->vacancies, PKT_BURST), length = rx->max_length;
 	struct rte_mbuf *mbufs[PKT_BURST], **slots = rx->slots;
 	struct rdmadev_sge sges[PKT_BURST];
 	const uint64_t offset = rx->offset;
-	const uint32_t *vacant;
+	const uint32_t *vacant, one_key = rx->key.lkey;
 
-	while (unlikely(rte_pktmbuf_alloc_bulk(rx->pool, mbufs, count) < 0))
+	while (unlikely(rte_mempool_get_bulk(rx->pool, (void **)mbufs, count) < 0))
 		if ((count /= 2) == 0)
 			return false;
 	rx->vacancies -= count;
@@ -126,8 +147,9 @@ refill_singles(struct pkt_rx *rx)
 	for (uint32_t i = 0; i < count; i++) {
 		uint64_t addr = (uintptr_t)mbufs[i]->buf_addr + offset;
 
-		pkt_key_load(&rx->key, addr, length);
-		sges[i] = (struct rdmadev_sge){addr, length, rx->key.lkey};
+		if (!has_one_key)
+			pkt_key_load(&rx->key, addr, length);
+		sges[i] = (struct rdmadev_sge){addr, length, has_one_key ? one_key : rx->key.lkey};
 		requests[i] = (struct rdmadev_recv_request){vacant[i], &sges[i], 1};
 		slots[requests[i].id] = mbufs[i];
 	}
@@ -144,7 +166,7 @@ refill_chain(struct pkt_rx *rx)
 
 	while (missing < rx->segments && mbufs[missing] == NULL)
 		missing++;
-	if (rte_pktmbuf_alloc_bulk(rx->pool, mbufs, missing) < 0) {
+	if (rte_mempool_get_bulk(rx->pool, (void **)mbufs, missing) < 0) {
 		/* A failure may leave pointers. What vacant slots keep could fill one between them.
 		 */
 		memset(mbufs, 0, missing * sizeof(struct rte_mbuf *));
@@ -167,9 +189,15 @@ refill_chain(struct pkt_rx *rx)
 bool
 pkt_rx_refill(struct pkt_rx *rx)
 {
+	bool filled = true;
+
 	pkt_key_refresh(&rx->key);
-	while (rx->vacancies > 0)
-		if (!(rx->segments == 1 ? refill_singles(rx) : refill_chain(rx)))
-			return false;
-	return true;
+	while (filled && rx->vacancies > 0) {
+		if (rx->segments > 1)
+			filled = refill_chain(rx);
+		else
+			filled = rx->has_one_key ? refill_singles(rx, true)
+						 : refill_singles(rx, false);
+	}
+	return filled;
 }

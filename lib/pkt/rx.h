@@ -30,6 +30,7 @@ struct pkt_rx {
 	struct rdmadev_srq *srq;
 	struct rte_mempool *pool;
 	struct pkt_key_cache key;
+	bool has_one_key; /* for the whole pool, which is then in the cache */
 };
 
 /** Work out the geometry. Copies of the result can each be started. */
@@ -45,6 +46,7 @@ void pkt_rx_discard_all(struct pkt_rx *rx);
 void pkt_rx_free(struct pkt_rx *rx);
 struct rte_mbuf *pkt_rx_take_chain(struct pkt_rx *rx, uint32_t slot, uint32_t length);
 
+/* As in DPDK's own drivers, an mbuf is posted as its pool gives it, and is set up only now. */
 static __rte_always_inline struct rte_mbuf *
 pkt_rx_take_one(struct rte_mbuf **slot, uint16_t offset, uint32_t length)
 {
@@ -52,6 +54,9 @@ pkt_rx_take_one(struct rte_mbuf **slot, uint16_t offset, uint32_t length)
 
 	*slot = NULL;
 	mbuf->data_off = offset;
+	mbuf->port = RTE_MBUF_PORT_INVALID;
+	mbuf->ol_flags &= RTE_MBUF_F_EXTERNAL;
+	mbuf->packet_type = 0;
 	mbuf->pkt_len = length;
 	mbuf->data_len = (uint16_t)length;
 	return mbuf;

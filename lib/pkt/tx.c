@@ -17,20 +17,19 @@ pkt_tx_start(struct pkt_tx *tx, uint32_t depth)
 	return tx->ring != NULL ? 0 : -ENOMEM;
 }
 
-/* A run of plain mbufs of one pool goes back as it stands, in a third of the general way's work. */
+/* A run of plain mbufs of one pool goes back as it stands. */
 static void
 free_packets(struct rte_mbuf **packets, uint32_t count)
 {
 	struct rte_mempool *pool = packets[0]->pool;
-	uint32_t plain = 0;
+	struct rte_mbuf **end = packets + count, **at = packets;
 
-	while (plain < count && packets[plain]->pool == pool &&
-	       rte_mbuf_refcnt_read(packets[plain]) == 1 && RTE_MBUF_DIRECT(packets[plain]) &&
-	       packets[plain]->next == NULL)
-		plain++;
-	rte_mempool_put_bulk(pool, (void **)packets, plain);
-	if (plain < count)
-		rte_pktmbuf_free_bulk(packets + plain, count - plain);
+	while (at != end && (*at)->pool == pool && rte_mbuf_refcnt_read(*at) == 1 &&
+	       RTE_MBUF_DIRECT(*at) && (*at)->next == NULL)
+		at++;
+	rte_mempool_put_bulk(pool, (void **)packets, at - packets);
+	if (at != end)
+		rte_pktmbuf_free_bulk(at, end - at);
 }
 
 void

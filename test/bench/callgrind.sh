@@ -11,7 +11,7 @@ trap 'rm -rf "$scratch"' EXIT
 # which those wrap. In the profile, a call's whole cost follows its "calls" line.
 count() {
 	valgrind --tool=callgrind --quiet --collect-atstart=no --toggle-collect='counted_*' \
-		--compress-strings=no --callgrind-out-file="$scratch/profile" "$@" >&2
+		--compress-strings=no --fair-sched=yes --callgrind-out-file="$scratch/profile" "$@" >&2
 	awk '
 	/^cfn=/ { callee = substr($0, 5); sub(/\..*/, "", callee) }
 	/^calls=/ { getline; cost[callee] += $2 }

@@ -10,6 +10,7 @@
  */
 
 #include <malloc.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -67,18 +68,20 @@ counter(struct rdmadev *dev, const char *name)
 	return at->value;
 }
 
-/* The device's time: until its packets have stopped, so that a poll finds its work ready. */
+/* The device's time: until a burst is in and acknowledged, so that a poll finds its work ready. */
 static void
-settle(void)
+settle(struct rdmadev *from, struct rdmadev *to)
 {
-	for (uint64_t before = 1, now = 0; now != before;
-	     now = counter(measured.dev, "rx_packets") + counter(other.dev, "rx_packets")) {
-		before = now;
-		for (int i = 0; i < 3; i++) {
-			rdmadev_progress(measured.dev);
-			rdmadev_progress(other.dev);
-		}
+	static uint64_t packets, answers;
+
+	packets += BURST;
+	while (counter(to, "rx_packets") < packets || counter(from, "rx_packets") == answers ||
+	       counter(from, "rx_packets") != counter(to, "tx_packets")) {
+		rdmadev_progress(to);
+		rdmadev_progress(from);
+		sched_yield();
 	}
+	answers = counter(from, "rx_packets");
 }
 
 static __rte_always_inline uint16_t
@@ -229,7 +232,7 @@ transmit(const char *way, uint64_t packets)
 		} else {
 			counted_tx_single();
 		}
-		settle();
+		settle(measured.dev, other.dev);
 		check(receive_singly(&other) == BURST, "a burst did not arrive");
 	}
 }
@@ -245,7 +248,7 @@ receive(const char *way, uint64_t packets)
 		requests[i] = (struct rdmadev_recv_request){0, &sges[i], 1};
 	for (; packets > 0; packets -= BURST) {
 		send_singly(&other);
-		settle();
+		settle(other.dev, measured.dev);
 		if (measured.pkt != NULL)
 			rte_pktmbuf_free_bulk(mbufs, count = counted_rx_pkt());
 		else
@@ -318,7 +321,7 @@ receive_ip(uint16_t port, struct rdmadev_qp **qps, unsigned int connections, uin
 					 rdmadev_mr_sge(other.mr, 0, SIZE),
 					 RDMADEV_F_SIGNAL | RDMADEV_F_SUBMIT));
 		for (uint16_t ended = 0; ended < BURST; ended += reap(&other, done))
-			settle();
+			rdmadev_progress(measured.dev);
 		check(counted_ipoib(port) == BURST, "a burst did not arrive");
 		rte_pktmbuf_free_bulk(mbufs, BURST);
 	}

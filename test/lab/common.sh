@@ -22,7 +22,7 @@ echo "lab: building for the guest"
 rm -rf host
 meson install -C "$build_dir" --no-rebuild --quiet --destdir "$work/host"
 host_bin=$(dirname "$(find "$work/host" -name rdmadev-perf)")
-for program in test/lab/lab-card test/apps/test-sharing; do
+for program in test/lab/lab-card test/apps/test-sharing test/unit/test-ipoib; do
 	cp "forky/build/$program" forky/usr/bin/
 	cp "$build_dir/$program" "$host_bin"
 done

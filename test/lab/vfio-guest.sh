@@ -83,6 +83,11 @@ benchmark_between_two_cards() {
 	rm /tmp/server.log
 }
 
+ipoib_between_two_cards() {
+	expect 0 "OK ] crossing" forky test-ipoib $card 08:00.0 'crossing*'
+	expect 0 "OK ] the_largest" forky test-ipoib $card 08:00.0 'the_largest*'
+}
+
 reopening() {
 	local holder
 	exec 4< <("$1" lab-card hold $card)
@@ -110,7 +115,7 @@ for system in '' /host; do
 		"$(basename "$(realpath $system/usr/lib/x86_64-linux-gnu/libmlx5.so.1)")"
 done
 check discovery
-for number in 1 2 3 4 5 6 7; do
+for number in 1 2 3 4 5 6 7 8; do
 	bind_to_vfio 0000:0$number:00.0
 done
 for build in forky host; do
@@ -121,5 +126,6 @@ for build in forky host; do
 	check benchmark_between_two_cards $build
 	check conformance $build
 done
+check ipoib_between_two_cards
 check conformance_as_a_user
 summary

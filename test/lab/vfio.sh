@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # Copyright(c) 2026 The rdmadev authors
 #
-# The host's half of `./dev lab vfio`: seven software cards, a guest, and a peer for the benchmark.
+# The host's half of `./dev lab vfio`: eight software cards, a guest, and a peer for the benchmark.
 # It needs root, and takes a network namespace of its own.
 # Usage: vfio.sh BUILD_DIRECTORY [CHECK...]
 
@@ -17,6 +17,7 @@ add_card 4 --die doorbells=200,how=assert
 add_card 5 --die command=0x500,how=hang # CREATE_QP
 add_card 6 --die command=0x103,how=unplug # TEARDOWN_HCA
 add_card 7 --die doorbells=200,how=unplug
+add_card 8
 
 ip tuntap add tap0 mode tap
 ip address add 192.0.2.1/24 dev tap0

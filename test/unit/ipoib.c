@@ -2,7 +2,8 @@
  * Copyright(c) 2026 The rdmadev authors
  */
 
-/* Two IPoIB ports with each other, in both ways of receiving. Usage: test-ipoib [DEVICE DEVICE] */
+/* Two IPoIB ports with each other, in both ways of receiving. Usage: test-ipoib [DEVICE DEVICE
+ * [PATTERN]] */
 
 #include <pthread.h>
 
@@ -201,8 +202,7 @@ what_has_arrived_outlives_its_connection(void **state __rte_unused)
 	for (uint32_t i = 1; i < 10; i++)
 		send_packet(&a, i, 100);
 	idle_for(0);
-	UNTIL(device_counter(b.side->dev, "rx_packets") > 0 && counter(&a, "tx_packets") == 11)
-		turn();
+	await_counter(&a, "tx_packets", 11);
 	idle_for(0);
 	close_station(&a);
 	/* The sweep runs, and nothing is received. */
