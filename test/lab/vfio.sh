@@ -14,7 +14,7 @@ add_card 1
 add_card 2 loss=0.02,dup=0.02,reorder=0.02
 add_card 3 --die doorbells=200,how=stall
 add_card 4 --die doorbells=200,how=assert
-add_card 5 --die command=0x500,how=hang # CREATE_QP
+add_card 5 --die command=0x90c,how=hang # CREATE_RMP
 add_card 6 --die command=0x103,how=unplug # TEARDOWN_HCA
 add_card 7 --die doorbells=200,how=unplug
 add_card 8

@@ -120,7 +120,7 @@ ipoib_reaches_a_killed_and_restarted_peer() {
 # NAME: dpdk-testpmd as the memif client of a tunnel, with its commands from NAME.in.
 start_testpmd() {
 	mkfifo "$1.in"
-	exec {fd}<>"$1.in"
+	exec {_}<>"$1.in" # so that it sees no end between two commands
 	input=$1.in launch "$1" 'testpmd>' stdbuf -oL dpdk-testpmd "${eal[@]}" --lcores "0@$anywhere,1@$anywhere" \
 		--vdev "net_memif0,role=client,socket=/run/$1.sock" -- -i --total-num-mbufs 8192 --no-flush-rx
 }
