@@ -16,7 +16,25 @@ set -euo pipefail
 packages=qemu-system-x86,linux-image-amd64,tiny-initramfs,busybox,kmod,iproute2,pci.ids
 packages+=,gcc,libc6-dev,meson,pkgconf,libdpdk-dev,libibverbs-dev,libpci-dev,libjansson-dev
 packages+=,libcmocka-dev,librdmacm-dev,libisal-dev,libpcap-dev
-packages+=,ibverbs-providers,rdmacm-utils,perftest
+packages+=,ibverbs-providers,rdmacm-utils,perftest,linux-headers-amd64,make,xz-utils
+
+# Debian's kernel leaves out siw, so it is built from Debian's source of that kernel.
+make_siw() {
+	unshare --mount --pid --fork --mount-proc="$1/proc" chroot "$1" env -i PATH=/usr/sbin:/usr/bin \
+		bash -eo pipefail <<-'END'
+	version=$(ls /usr/lib/modules)
+	mkdir /usr/src/siw
+	cd /usr/src/siw
+	apt-get -qq update
+	apt-get -qq download "linux-source-$(cut -d. -f1,2 <<<"$version")"
+	dpkg-deb --fsys-tarfile ./*.deb | tar -xO --wildcards '*/linux-source-*.tar.xz' | xz -dT0 |
+		tar -x --strip-components=5 --wildcards '*/drivers/infiniband/sw/siw'
+	rm -r ./*.deb /var/lib/apt/lists/*
+	make -s -j2 -C "/usr/lib/modules/$version/build" M="$PWD" CONFIG_RDMA_SIW=m CONFIG_DEBUG_INFO_BTF_MODULES=
+	install -D -m644 siw.ko "/usr/lib/modules/$version/updates/siw.ko"
+	depmod "$version"
+	END
+}
 
 # The host's static busybox, and the modules that reach a root folder over 9p.
 make_initramfs() {
@@ -51,7 +69,7 @@ root() {
 	local root mirror line options=()
 	root=${RDMADEV_CACHE:-/var/cache/rdmadev}/forky-$(sha256sum <<<"$packages" | cut -c1-8)
 	if [ ! -f "$root/boot/guest.cpio" ]; then
-		echo "guest: making $root, which takes some minutes and 1.3 GB" >&2
+		echo "guest: making $root, which takes some minutes and 1.5 GB" >&2
 		rm -rf --one-file-system "$root"
 		mkdir -p "${root%/*}"
 		# This machine's mirror, and its policy on the dates of Release files.
@@ -64,6 +82,7 @@ root() {
 			"${options[@]}" --dpkgopt=force-unsafe-io \
 			--dpkgopt=path-exclude=/usr/share/{doc,man,locale}/\* \
 			forky "$root" ${mirror:+"$mirror"} >&2
+		make_siw "$root" >&2
 		(make_initramfs "$root")
 	fi
 	echo "$root"

@@ -23,7 +23,7 @@ packages_for() {
 			iproute2 tshark python3-scapy dpdk-dev ethtool iperf3 iputils-ping ;;
 		lint) echo clang clang-format clang-tidy flake8 shellcheck ;;
 		lab) echo mmdebstrap busybox-static cpio xz-utils iproute2 ;;
-		bench) echo valgrind ;;
+		bench) echo valgrind iperf3 ucx-utils iproute2 ;;
 		esac
 	done | tr ' ' '\n'
 }

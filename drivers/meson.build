@@ -6,7 +6,8 @@ common_sources = files('common/devargs.c')
 
 subdir('softhca')
 subdir('mlx5')
+subdir('iwarp')
 subdir('verbs')
 
-driver_sources = files('drivers.c') + mlx5_sources + verbs_sources
+driver_sources = files('common/vma.c', 'drivers.c') + mlx5_sources + iwarp_sources + verbs_sources
 driver_dependencies = mlx5_dependencies + softhca_dependencies + verbs_dependencies

@@ -103,6 +103,8 @@ stream(struct run *run, uint64_t end)
 		uint64_t room = run->window - (run->posted - run->completed);
 		uint64_t count = RTE_MIN(run->s->options->post_list, end - run->posted);
 
+		if (unlikely(run->s->credit.mr != NULL))
+			room = RTE_MIN(room, credit_left(run->s, run->posted));
 		/* Wait for room for a whole list, unless no completion is coming to make it. */
 		if (room < count)
 			count = run->signalled > run->completed ? 0 : room;
@@ -141,6 +143,8 @@ send_all(struct run *run, struct bandwidth_result *result)
 		if (stream(run, end_of_round(s, run->completed)) < 0)
 			return -1;
 		ticks = rte_rdtsc() - start;
+		if (session_drain_writes(s) < 0)
+			return -1;
 		/* One barrier says that a round is there, and the next that it has been checked. */
 		for (int i = 0; i < 2 && o->verify && o->test->verb == PERF_WRITE; i++)
 			if (handshake_barrier(s) < 0)
@@ -160,6 +164,24 @@ datagrams_have_ended(const struct session *s, uint64_t last_at)
 	       (double)(rte_rdtsc() - last_at) > STRAGGLER_SECONDS * (double)rte_get_tsc_hz();
 }
 
+static int
+poll_receives(struct session *s, uint64_t received,
+	      struct rdmadev_completion completions[PERF_POLL_BURST])
+{
+	int count, kept = 0;
+
+	if (likely(s->credit.mr == NULL))
+		return session_poll(s, completions);
+	count = credit_grant(s, received) ?: session_poll(s, completions);
+	for (int i = 0; i < count; i++) {
+		if (completions[i].op >= RDMADEV_OP_RECV)
+			completions[kept++] = completions[i];
+		else
+			s->credit.in_flight--;
+	}
+	return count < 0 ? -1 : kept;
+}
+
 /* The clock starts when the first messages have come, so those are not counted. */
 static int
 receive_all(struct session *s, struct bandwidth_result *result)
@@ -169,7 +191,7 @@ receive_all(struct session *s, struct bandwidth_result *result)
 	uint64_t last_at = start;
 
 	while (received < total && !datagrams_have_ended(s, last_at)) {
-		int count = session_poll(s, completions);
+		int count = poll_receives(s, received, completions);
 
 		if (count < 0)
 			return -1;

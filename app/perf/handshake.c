@@ -154,7 +154,7 @@ handshake_barrier(struct session *s)
 static int
 connect_qp(struct session *s)
 {
-	if (s->options->by_address)
+	if (s->by_address)
 		return 0;
 	s->peer.type = s->local.type;
 	s->peer.qkey = s->local.qkey;
@@ -171,10 +171,12 @@ static int
 arrange_meeting(struct session *s)
 {
 	struct meeting ours = {0}, theirs;
+	char ip[RDMADEV_GID_STRLEN];
 
-	if (!s->channel.is_client && meeting_host(&s->meeting, s->dev, 0) < 0)
+	meeting_own_address(s->dev, ours.peer);
+	if (!s->channel.is_client &&
+	    meeting_host(&s->meeting, s->dev, rdmadev_gid_format(ours.peer, ip), 0) < 0)
 		return -1;
-	memcpy(ours.peer, s->local.gid, sizeof(ours.peer));
 	ours.port = s->meeting.port;
 	if (channel_exchange(&s->channel, &ours, &theirs, sizeof(ours)) < 0)
 		return -1;
@@ -214,8 +216,7 @@ handshake_connect(struct session *s)
 	    session_create_queues(s) < 0)
 		return -1;
 	key_format(s);
-	if ((s->options->by_address && connect_by_address(s) < 0) ||
-	    exchange_keys(s, peer_version) < 0)
+	if ((s->by_address && connect_by_address(s) < 0) || exchange_keys(s, peer_version) < 0)
 		return -1;
 	/* The number of barriers on each side of the connection is perftest's, for each test. */
 	if (!test->bandwidth && test->verb != PERF_SEND && handshake_barrier(s) < 0)

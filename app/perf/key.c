@@ -37,7 +37,9 @@ key_size(const struct session *s)
 void
 key_format(struct session *s)
 {
-	struct rdmadev_remote exposed = rdmadev_mr_remote(s->mr, s->area_size);
+	struct rdmadev_remote exposed = s->credit.mr != NULL
+						? rdmadev_mr_remote(s->credit.mr, 0)
+						: rdmadev_mr_remote(s->mr, s->area_size);
 	struct binary_key key = {.reads = htobe32(s->local.max_reads_in),
 				 .qpn = htobe32(s->local.qpn),
 				 .rkey = htobe32(exposed.rkey),

@@ -32,11 +32,12 @@ reach_by_address(struct session *s, uint16_t port)
 
 	if (host != NULL ? meeting_find(&s->meeting, s->dev, host, port) < 0 ||
 				   session_wait_for_link(s) < 0
-			 : meeting_host(&s->meeting, s->dev, port) < 0)
+			 : meeting_host(&s->meeting, s->dev, NULL, port) < 0)
 		return -1;
+	rdmadev_gid_format(rdmadev_info(s->dev)->gid, ip);
 	if (host == NULL)
 		fprintf(stderr, "Waiting for a client on %s, RDMA port %u\n",
-			rdmadev_gid_format(rdmadev_info(s->dev)->gid, ip), port);
+			strcmp(ip, "::") != 0 ? ip : "every address", port);
 	return channel_meet(&s->channel, s->dev, &s->meeting, session_ack_timeout_us(s));
 }
 
@@ -46,7 +47,7 @@ reach_peer(struct session *s)
 	const struct perf_options *o = s->options;
 	uint16_t port = o->port != PERF_UNSET ? (uint16_t)o->port : PERF_DEFAULT_PORT;
 
-	if (o->by_address)
+	if (s->by_address)
 		return reach_by_address(s, port);
 	return o->host != NULL ? channel_connect(&s->channel, o->host, port)
 			       : channel_serve(&s->channel, port);

@@ -16,10 +16,27 @@
 #define MAX_CONNECT_SECONDS 600.0
 #define RETRY_US 10000
 
-int
-meeting_host(struct meeting *meeting, struct rdmadev *dev, uint16_t port)
+static struct in6_addr
+mapped(in_addr_t ipv4)
 {
-	if (rdmadev_listen(dev, NULL, port, NULL, &meeting->listener) < 0)
+	return (struct in6_addr){.s6_addr32 = {0, 0, htonl(UINT16_MAX), ipv4}};
+}
+
+void
+meeting_own_address(const struct rdmadev *dev, uint8_t gid[16])
+{
+	struct in6_addr own;
+
+	memcpy(&own, rdmadev_info(dev)->gid, sizeof(own));
+	if (IN6_IS_ADDR_UNSPECIFIED(&own))
+		own = mapped(htonl(INADDR_LOOPBACK));
+	memcpy(gid, &own, sizeof(own));
+}
+
+int
+meeting_host(struct meeting *meeting, struct rdmadev *dev, const char *ip, uint16_t port)
+{
+	if (rdmadev_listen(dev, ip, port, NULL, &meeting->listener) < 0)
 		return perf_fail("cannot listen on RDMA port %u: %s", port, rdmadev_last_error());
 	meeting->port = rdmadev_listener_port(meeting->listener);
 	return 0;
@@ -34,15 +51,18 @@ meeting_find(struct meeting *meeting, struct rdmadev *dev, const char *host, uin
 	int error;
 
 	memcpy(&own, rdmadev_info(dev)->gid, sizeof(own));
-	hints.ai_family = IN6_IS_ADDR_V4MAPPED(&own) ? AF_INET : AF_INET6;
+	if (!IN6_IS_ADDR_UNSPECIFIED(&own))
+		hints.ai_family = IN6_IS_ADDR_V4MAPPED(&own) ? AF_INET : AF_INET6;
 	error = getaddrinfo(host, NULL, &hints, &found);
+	if (error != 0 && hints.ai_family == AF_UNSPEC)
+		return perf_fail("cannot find host '%.100s': %s", host, gai_strerror(error));
 	if (error != 0)
 		return perf_fail("cannot find an IPv%c address, like the device's %s, for host "
 				 "'%.100s': %s",
 				 hints.ai_family == AF_INET ? '4' : '6',
 				 rdmadev_gid_format(own.s6_addr, text), host, gai_strerror(error));
-	if (hints.ai_family == AF_INET)
-		own.s6_addr32[3] = ((struct sockaddr_in *)found->ai_addr)->sin_addr.s_addr;
+	if (found->ai_family == AF_INET)
+		own = mapped(((struct sockaddr_in *)found->ai_addr)->sin_addr.s_addr);
 	else
 		own = ((struct sockaddr_in6 *)found->ai_addr)->sin6_addr;
 	freeaddrinfo(found);

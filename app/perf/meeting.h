@@ -19,8 +19,10 @@ struct meeting {
 	double timeout;
 };
 
-/** @param port 0 for any that is free. */
-int meeting_host(struct meeting *meeting, struct rdmadev *dev, uint16_t port);
+/** The device's address, or loopback's if it takes them all. */
+void meeting_own_address(const struct rdmadev *dev, uint8_t gid[16]);
+/** @param ip, port As for rdmadev_listen(). */
+int meeting_host(struct meeting *meeting, struct rdmadev *dev, const char *ip, uint16_t port);
 /** Find the host's address, of the kind that the device has. */
 int meeting_find(struct meeting *meeting, struct rdmadev *dev, const char *host, uint16_t port);
 /** Connect or accept. Only a server's wait for its first client has no limit. */

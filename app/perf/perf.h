@@ -33,6 +33,14 @@ struct watch {
 	uint64_t closed_at;
 };
 
+/** perftest's flow control, for send_bw on a device whose sends cannot wait for a receive. */
+struct credit {
+	struct rdmadev_mr *mr; /* NULL where it is not needed */
+	uint32_t granted; /* the receiver writes here how many messages it has taken */
+	uint64_t told;
+	uint32_t in_flight;
+};
+
 struct session {
 	const struct perf_options *options;
 	struct channel channel;
@@ -43,6 +51,8 @@ struct session {
 	struct rdmadev_qp *qp;
 	struct rdmadev_mr *mr;
 	struct rdmadev_ah *ah; /* with -c UD */
+	struct credit credit;
+	bool by_address; /* with -R, or for want of endpoints */
 
 	/* As agreed with the peer, or fitted to the device. */
 	uint32_t mtu;
@@ -133,11 +143,20 @@ int session_create_queues(struct session *s);
 void session_set_size(struct session *s, uint32_t size);
 /** Post the receive for a message of the size in progress. */
 int session_post_recv(struct session *s, uint64_t message);
+/** With --verify, wait until the peer has all that we wrote. */
+int session_drain_writes(struct session *s);
 /** Post as many of a run's receives as fit, and tell the peer. */
 int session_start_receiving(struct session *s, bool receives);
 /** Reap completions, all of them successes. @return How many, or -1. */
 int session_poll(struct session *s, struct rdmadev_completion completions[PERF_POLL_BURST]);
 void session_close(struct session *s);
+
+/* credit.c */
+bool credit_is_needed(const struct session *s);
+int credit_create(struct session *s);
+/** How many more messages may go, after @p sent. */
+uint64_t credit_left(const struct session *s, uint64_t sent);
+int credit_grant(struct session *s, uint64_t received);
 
 /* key.c */
 size_t key_size(const struct session *s);

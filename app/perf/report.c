@@ -39,7 +39,7 @@ print_address(const struct session *s, const char *side, const struct rdmadev_en
 
 	printf(" %-16s: GID %s QPN 0x%06x", side, rdmadev_gid_format(endpoint->gid, gid),
 	       endpoint->qpn);
-	if (!s->options->by_address)
+	if (!s->by_address)
 		printf(" PSN 0x%06x", endpoint->psn);
 	putchar('\n');
 }
@@ -59,7 +59,7 @@ print_header(const struct session *s)
 	if (o->dm)
 		printf(" Buffers         : on-chip memory\n");
 	printf(" Connection type : %s%s\n", o->datagrams ? "UD" : "RC",
-	       o->by_address ? ", made by address" : "");
+	       s->by_address ? ", made by address" : "");
 	printf(" TX depth        : %" PRIu64 "\n", o->tx_depth);
 	if (o->test->bandwidth)
 		printf(" CQ Moderation   : %" PRIu64 "\n Post List       : %" PRIu64 "\n",
@@ -128,7 +128,7 @@ test_info(const struct session *s)
 	set_text(object, "Link_type", "Ethernet");
 	set_text(object, "Data_ex_method", s->channel.queues != NULL ? "rdma_cm" : "Ethernet");
 	set_switch(object, "Using_SRQ", false);
-	set_switch(object, "rdma_cm_QPs", o->by_address);
+	set_switch(object, "rdma_cm_QPs", s->by_address);
 	set_count(object, "Mtu", s->mtu);
 	set_count(object, "TX_depth", o->tx_depth);
 	if (o->test->verb == PERF_SEND)

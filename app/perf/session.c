@@ -45,6 +45,7 @@ session_start(struct session *s)
 	uint64_t rx_depth =
 		o->datagrams ? RTE_MIN(DATAGRAM_RX_DEPTH, info->max_recv_depth) : RX_DEPTH;
 
+	s->by_address = o->by_address || (info->caps & RDMADEV_CAP_ENDPOINT) == 0;
 	if (check_limit("-s", o->max_size, info->max_msg_size, info) < 0 ||
 	    check_limit("-m", o->mtu, info->mtu, info) < 0 ||
 	    check_limit("-t", o->tx_depth, info->max_send_depth, info) < 0 ||
@@ -53,6 +54,8 @@ session_start(struct session *s)
 	if (o->test->verb == PERF_ATOMIC && (info->caps & RDMADEV_CAP_ATOMIC) == 0)
 		return perf_fail("device %s has no atomics", info->name);
 
+	if (o->datagrams && (info->caps & RDMADEV_CAP_UD) == 0)
+		return perf_fail("device %s has no datagram QPs", info->name);
 	s->mtu = o->mtu != PERF_UNSET ? (uint32_t)o->mtu : info->mtu;
 	s->cycle_buffer = (uint32_t)sysconf(_SC_PAGESIZE);
 	s->cache_line = RTE_CACHE_LINE_SIZE;
@@ -102,7 +105,7 @@ describe_qp(struct session *s)
 {
 	struct rdmadev_qp_info info = RDMADEV_QP_INFO_DEFAULT;
 
-	if (!s->options->by_address)
+	if (!s->by_address)
 		return perf_library(rdmadev_qp_endpoint(s->qp, &s->local));
 	if (perf_library(rdmadev_qp_query(s->qp, &info)) < 0)
 		return -1;
@@ -110,6 +113,13 @@ describe_qp(struct session *s)
 	s->local.max_reads_in = rdmadev_info(s->dev)->max_reads;
 	memcpy(s->local.gid, rdmadev_info(s->dev)->gid, sizeof(s->local.gid));
 	return 0;
+}
+
+static bool
+checks_writes_by_reading(const struct session *s)
+{
+	return s->options->verify && s->options->test->verb == PERF_WRITE &&
+	       (rdmadev_info(s->dev)->caps & RDMADEV_CAP_ACK) == 0;
 }
 
 int
@@ -124,10 +134,14 @@ session_create_queues(struct session *s)
 	struct rdmadev_cq_conf cq_conf = RDMADEV_CQ_CONF_DEFAULT;
 	struct rdmadev_qp_conf qp_conf = RDMADEV_QP_CONF_DEFAULT;
 
-	qp_conf.access = rights[s->options->test->verb];
+	qp_conf.access =
+		credit_is_needed(s) ? RDMADEV_ACCESS_REMOTE_WRITE : rights[s->options->test->verb];
+	if (checks_writes_by_reading(s))
+		qp_conf.access |= RDMADEV_ACCESS_REMOTE_READ;
 	qp_conf.send_depth = (uint32_t)s->options->tx_depth;
 	qp_conf.recv_depth = s->rx_depth;
-	qp_conf.max_inline = s->inline_size;
+	qp_conf.max_inline =
+		RTE_MAX(s->inline_size, credit_is_needed(s) ? (uint32_t)sizeof(uint32_t) : 0);
 	qp_conf.mtu = s->mtu;
 	qp_conf.type = s->options->datagrams ? RDMADEV_QP_UD : RDMADEV_QP_RC;
 	qp_conf.ack_timeout_us = session_ack_timeout_us(s);
@@ -136,7 +150,8 @@ session_create_queues(struct session *s)
 		return -1;
 	qp_conf.send_cq = s->cq;
 	if (perf_library(rdmadev_qp_create(s->dev, &qp_conf, &s->qp)) < 0 ||
-	    buffer_create(s, RDMADEV_ACCESS_LOCAL_WRITE | qp_conf.access) < 0)
+	    buffer_create(s, RDMADEV_ACCESS_LOCAL_WRITE | qp_conf.access) < 0 ||
+	    credit_create(s) < 0)
 		return -1;
 	return describe_qp(s);
 }
@@ -175,6 +190,7 @@ session_start_receiving(struct session *s, bool receives)
 
 	if (o->verify && o->test->bandwidth)
 		s->rx_depth = RTE_MIN((uint32_t)RTE_MIN(RX_DEPTH, o->iterations), s->slots);
+	s->credit.told = s->credit.granted = 0;
 	for (uint32_t i = 0; receives && i < s->rx_depth; i++)
 		if (session_post_recv(s, i) < 0)
 			return -1;
@@ -188,8 +204,7 @@ explain_completion(struct session *s, const struct rdmadev_completion *completio
 	uint32_t status = completion->status;
 	int news = channel_peek(&s->channel);
 
-	if (news == CHANNEL_CLOSED ||
-	    (s->options->by_address && rdmadev_conn_poll(s->qp) == -ECONNRESET))
+	if (news == CHANNEL_CLOSED || (s->by_address && rdmadev_conn_poll(s->qp) == -ECONNRESET))
 		return channel_lost(&s->channel);
 	if (status == RDMADEV_FLUSHED && rdmadev_qp_query(s->qp, &info) == 0)
 		status = info.cause;
@@ -208,6 +223,23 @@ session_poll(struct session *s, struct rdmadev_completion completions[PERF_POLL_
 			return explain_completion(s, &completions[i]);
 	s->watch.heard |= count > 0;
 	return watch_turn(s) < 0 ? -1 : count;
+}
+
+/* A read is answered only once the writes before it are in place. */
+int
+session_drain_writes(struct session *s)
+{
+	struct rdmadev_completion completions[PERF_POLL_BURST];
+	int count = 0;
+
+	if (!checks_writes_by_reading(s))
+		return 0;
+	if (perf_library(rdmadev_read(s->qp, 0, rdmadev_mr_sge(s->mr, s->area_size, 1), s->remote,
+				      RDMADEV_F_SIGNAL | RDMADEV_F_SUBMIT)) < 0)
+		return -1;
+	while (count == 0)
+		count = session_poll(s, completions);
+	return RTE_MIN(count, 0);
 }
 
 /* As in perftest, the server disconnects: it may still need our acknowledgement of its last word.
@@ -230,5 +262,6 @@ session_close(struct session *s)
 	rdmadev_listener_destroy(s->meeting.listener);
 	rdmadev_qp_destroy(s->qp);
 	rdmadev_ah_destroy(s->ah);
+	rdmadev_mr_deregister(s->credit.mr);
 	buffer_destroy(s);
 }

@@ -44,6 +44,7 @@ read_limits(struct mlx_dev *dev, const uint8_t *caps)
 
 	dev->caps.max_send_units = RTE_MIN(max_units, (uint32_t)PRM_WQE_CTRL_DS_MASK);
 	info->max_send_sge = dev->caps.max_send_units - header_units;
+	info->max_read_sge = info->max_send_sge;
 	info->max_inline = info->max_send_sge * PRM_SEND_WQE_DS - sizeof(rte_be32_t);
 	/* A shared queue's link takes the place of one segment. */
 	info->max_recv_sge = PRM_GET(cmd_hca_cap, caps, max_wqe_sz_rq) / PRM_SEND_WQE_DS - 1;
@@ -90,10 +91,10 @@ probe_general(struct mlx_dev *dev)
 		return rdev_fail(ENOTSUP, "the port does not offer RoCE: set it to Ethernet and "
 					  "enable RoCE with mlxconfig");
 	read_limits(dev, caps);
-	dev->base.info.caps |= RDMADEV_CAP_UD | RDMADEV_CAP_SRQ | RDMADEV_CAP_IMM |
-			       RDMADEV_CAP_RNR | RDMADEV_CAP_ENDPOINT | RDMADEV_CAP_EXPORT |
-			       RDMADEV_CAP_SERVICE_ID | RDMADEV_CAP_OVERCOMMIT |
-			       RDMADEV_CAP_QP_COUNTERS;
+	dev->base.info.caps |= RDMADEV_CAP_UD | RDMADEV_CAP_SRQ | RDMADEV_CAP_SEND_IMM |
+			       RDMADEV_CAP_WRITE_IMM | RDMADEV_CAP_ACK | RDMADEV_CAP_RNR |
+			       RDMADEV_CAP_ENDPOINT | RDMADEV_CAP_EXPORT | RDMADEV_CAP_SERVICE_ID |
+			       RDMADEV_CAP_OVERCOMMIT | RDMADEV_CAP_QP_COUNTERS;
 	if (PRM_GET(cmd_hca_cap, caps, max_qp_mcg) > 0)
 		dev->base.info.caps |= RDMADEV_CAP_MULTICAST;
 	dev->caps.sq_timestamp_format =

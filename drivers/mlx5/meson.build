@@ -36,6 +36,5 @@ mlx5_sources = files(
         'vfio.c',
         'vfio_export.c',
         'vfio_guard.c',
-        'vma.c',
 )
 mlx5_dependencies = [dependency('libmlx5'), dependency('libibverbs'), dependency('libpci')]

@@ -4,8 +4,6 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include "prm_cmd.h"
 #include "rdmadev_driver.h"
@@ -31,40 +29,18 @@ soft_iommu_free(struct soft_iommu *iommu)
 	free(iommu->mappings);
 }
 
-static bool
-is_mapped(const uint8_t *addr, size_t size, bool writable)
-{
-	struct mlx_vma vma;
-
-	for (size_t done = 0; done < size; done += vma.run)
-		if (!mlx_vma_at(addr + done, &vma) || !vma.readable || (writable && !vma.writable))
-			return false;
-	return true;
-}
-
-/* Fault the pages in, as pinning would, so that bad memory is an error now, not a crash later. */
-static bool
-populate(uint8_t *addr, size_t size, bool writable)
-{
-	size_t lead = (uintptr_t)addr % (size_t)sysconf(_SC_PAGESIZE);
-	int advice = writable ? MADV_POPULATE_WRITE : MADV_POPULATE_READ;
-
-	if (madvise(addr - lead, size + lead, advice) == 0)
-		return true;
-	/* A dma-buf's mapping does not take this advice, and nor does Linux before 5.14. */
-	return errno == EINVAL && is_mapped(addr, size, writable);
-}
-
 int
 soft_iommu_map(struct soft_iommu *iommu, void *addr, size_t size, bool writable,
 	       struct soft_mapping **out)
 {
 	struct soft_mapping *mapping = iommu->free_list;
+	int ret = vma_populate(addr, size, writable);
 
-	if (addr == NULL || size > MAX_SIZE || !populate(addr, size, writable))
-		return rdev_fail(EFAULT,
-				 "cannot register %zu bytes at %p: they are not all mapped %s",
-				 size, addr, writable ? "for writing" : "for reading");
+	if (ret < 0)
+		return ret;
+	if (size > MAX_SIZE)
+		return rdev_fail(EINVAL, "cannot register %zu bytes at once: the limit is %zu",
+				 size, (size_t)MAX_SIZE);
 	if (mapping != NULL)
 		iommu->free_list = mapping->next_free;
 	else if (iommu->used < MAPPINGS)

@@ -69,10 +69,10 @@ softhca_doorbell(struct softhca *hca, uint32_t uar)
 
 		if (words[0] == 0)
 			continue;
-		shca_lock(&lane->lock);
+		yield_lock(&lane->lock);
 		/* We leave the first four words zero, so anything after the first is a copy. */
 		ring(lane, uar, (const uint8_t *)words, (words[1] | words[2] | words[3]) != 0);
-		shca_unlock(&lane->lock);
+		yield_unlock(&lane->lock);
 		memset(words, 0, 4 * sizeof(*words));
 	}
 }

@@ -144,14 +144,14 @@ shca_lock_all(struct softhca *hca)
 {
 	pthread_mutex_lock(&hca->command_lock);
 	for (uint32_t i = 0; i < SHCA_LANES; i++)
-		shca_lock(&hca->lanes[i].lock);
+		yield_lock(&hca->lanes[i].lock);
 }
 
 void
 shca_unlock_all(struct softhca *hca)
 {
 	for (uint32_t i = 0; i < SHCA_LANES; i++)
-		shca_unlock(&hca->lanes[i].lock);
+		yield_unlock(&hca->lanes[i].lock);
 	pthread_mutex_unlock(&hca->command_lock);
 }
 

@@ -139,14 +139,14 @@ struct shca_counter_set {
 
 /** A CQ or SRQ needs a lock of its own only while QPs of several lanes use it. */
 struct shca_sharing {
-	struct shca_lock lock;
+	struct yield_lock lock;
 	uint32_t lanes; /* a bit for each */
 	uint32_t qps[SHCA_LANES];
 };
 
 struct shca_eq {
 	struct shca_object obj;
-	struct shca_lock lock;
+	struct yield_lock lock;
 	struct shca_pages ring;
 	struct shca_uar *uar;
 	uint64_t event_mask;
@@ -281,13 +281,13 @@ static inline void
 shca_sharing_lock(struct shca_sharing *sharing)
 {
 	if ((sharing->lanes & (sharing->lanes - 1)) != 0)
-		shca_lock(&sharing->lock);
+		yield_lock(&sharing->lock);
 }
 
 static inline void
 shca_sharing_unlock(struct shca_sharing *sharing)
 {
-	shca_unlock(&sharing->lock);
+	yield_unlock(&sharing->lock);
 }
 
 /* objects.c */

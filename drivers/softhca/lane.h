@@ -17,7 +17,7 @@
 
 #include <rte_common.h>
 
-#include "lock.h"
+#include "yield_lock.h"
 #include "roce.h"
 
 #define SHCA_LOG_LANES 3
@@ -52,13 +52,13 @@ enum shca_stat {
 
 /** Other lanes add to this, with no lock of its own lane's. */
 struct shca_mailbox {
-	struct shca_lock lock;
+	struct yield_lock lock;
 	uint32_t count;
 	STAILQ_HEAD(, shca_letter) letters;
 };
 
 struct shca_lane {
-	struct shca_lock lock;
+	struct yield_lock lock;
 	uint32_t index;
 	uint32_t qps;
 	bool unsent; /* the link holds packets of this lane, until it is flushed */

@@ -37,10 +37,10 @@ shca_mail(struct shca_lane *from, const struct shca_qp *qp, const struct shca_pa
 	letter->packet.payload = memcpy(letter->payload, packet->payload, packet->payload_size);
 	if (packet->path != NULL)
 		letter->packet.path = memcpy(&letter->path, packet->path, sizeof(letter->path));
-	shca_lock(&box->lock);
+	yield_lock(&box->lock);
 	STAILQ_INSERT_TAIL(&box->letters, letter, link);
 	__atomic_store_n(&box->count, box->count + 1, __ATOMIC_RELAXED);
-	shca_unlock(&box->lock);
+	yield_unlock(&box->lock);
 }
 
 uint32_t
@@ -49,11 +49,11 @@ shca_mail_deliver(struct shca_lane *lane)
 	struct shca_letter *letter, *next;
 	uint32_t count;
 
-	shca_lock(&lane->mail.lock);
+	yield_lock(&lane->mail.lock);
 	letter = STAILQ_FIRST(&lane->mail.letters);
 	STAILQ_INIT(&lane->mail.letters);
 	count = __atomic_exchange_n(&lane->mail.count, 0, __ATOMIC_RELAXED);
-	shca_unlock(&lane->mail.lock);
+	yield_unlock(&lane->mail.lock);
 	for (; letter != NULL; letter = next) {
 		struct shca_qp *qp = shca_find_qp(lane->hca, letter->qpn);
 		bool raw = letter->packet.path == NULL;

@@ -69,7 +69,7 @@ eq_push(struct shca_lane *lane, struct shca_eq *eq, const struct prm_eqe *eqe)
 	const rte_be32_t *doorbell = (const rte_be32_t *)(eq->uar->page + PRM_EQ_DOORBELL_UPDATE);
 	uint8_t *slot = NULL;
 
-	shca_lock(&eq->lock);
+	yield_lock(&eq->lock);
 	note_consumer(eq, rte_be_to_cpu_32(__atomic_load_n(doorbell, __ATOMIC_ACQUIRE)));
 	if (!is_full(eq->producer, eq->consumer, eq->log_size))
 		slot = shca_dma_at(lane->hca, &eq->ring,
@@ -80,7 +80,7 @@ eq_push(struct shca_lane *lane, struct shca_eq *eq, const struct prm_eqe *eqe)
 	else
 		lane->stats[SHCA_EVENTS_LOST]++;
 	interrupt_if_armed(lane->hca, eq);
-	shca_unlock(&eq->lock);
+	yield_unlock(&eq->lock);
 }
 
 void

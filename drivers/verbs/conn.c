@@ -32,21 +32,6 @@ struct verbs_conn {
 	LIST_ENTRY(verbs_conn) link;
 };
 
-union verbs_address
-verbs_address_of(const uint8_t gid[ROCE_GID_SIZE], uint16_t port)
-{
-	union verbs_address address = {.v6 = {.sin6_family = AF_INET6, .sin6_port = htobe16(port)}};
-
-	if (roce_gid_is_ipv4(gid)) {
-		address.v4.sin_family = AF_INET;
-		memcpy(&address.v4.sin_addr, gid + ROCE_GID_SIZE - sizeof(address.v4.sin_addr),
-		       sizeof(address.v4.sin_addr));
-	} else {
-		memcpy(&address.v6.sin6_addr, gid, ROCE_GID_SIZE);
-	}
-	return address;
-}
-
 static int
 make_id(struct verbs_dev *dev, void *context, struct rdma_cm_id **id)
 {
@@ -88,8 +73,8 @@ bind_and_listen(const struct verbs_dev *dev, struct rdma_cm_id *id, struct rdev_
 		uint32_t backlog)
 {
 	bool named = !roce_gid_is_unset(at->gid);
-	union verbs_address address =
-		verbs_address_of(named || !dev->roce ? at->gid : dev->base.info.gid, at->port);
+	union ip_address address = ip_address_of(
+		named || !verbs_has_address(dev) ? at->gid : dev->base.info.gid, at->port);
 	int error = rdma_bind_addr(id, &address.any) == 0 ? 0 : errno;
 
 	if (error == EADDRNOTAVAIL || error == ENODEV ||
@@ -170,16 +155,16 @@ start_connecting(struct rdev_qp *qp, const struct rdev_target *to,
 		 const struct rdmadev_connect_conf *conf, struct rdev_conn **out)
 {
 	struct verbs_dev *dev = verbs_dev_of(&qp->obj);
-	union verbs_address source = verbs_address_of(dev->base.info.gid, 0),
-			    peer = verbs_address_of(to->gid, to->port);
-	int ret = dev->roce ? rdev_check_family(&dev->base, to->gid) : 0;
+	union ip_address source = ip_address_of(dev->base.info.gid, 0),
+			 peer = ip_address_of(to->gid, to->port);
+	int ret = verbs_has_address(dev) ? rdev_check_family(&dev->base, to->gid) : 0;
 	struct verbs_conn *conn = ret == 0 ? rdev_zalloc(sizeof(*conn)) : NULL;
 
 	if (conn == NULL)
 		return ret ?: -ENOMEM;
 	ret = make_id(dev, conn, &conn->id);
-	if (ret == 0 &&
-	    rdma_resolve_addr(conn->id, dev->roce ? &source.any : NULL, &peer.any, RESOLVE_MS) < 0)
+	if (ret == 0 && rdma_resolve_addr(conn->id, verbs_has_address(dev) ? &source.any : NULL,
+					  &peer.any, RESOLVE_MS) < 0)
 		ret = verbs_fail(errno, "find a route to the peer");
 	if (ret != 0) {
 		release(&conn->base);
@@ -298,8 +283,7 @@ static void
 take_request(struct verbs_dev *dev, struct verbs_listener *listener,
 	     const struct rdma_cm_event *event)
 {
-	const union verbs_address *peer =
-		(const union verbs_address *)rdma_get_peer_addr(event->id);
+	const union ip_address *peer = (const union ip_address *)rdma_get_peer_addr(event->id);
 	struct verbs_conn *conn = NULL;
 
 	if (!rdev_backlog_is_full(&listener->base) && is_on_our_device(dev, event->id))
@@ -312,11 +296,7 @@ take_request(struct verbs_dev *dev, struct verbs_listener *listener,
 	conn->id = event->id;
 	conn->id->context = conn;
 	take_offer(conn, &event->param.conn);
-	conn->base.info.peer_port = be16toh(rdma_get_dst_port(conn->id));
-	if (peer->any.sa_family == AF_INET)
-		roce_gid_of_ipv4(&peer->v4.sin_addr, conn->base.info.peer_gid);
-	else
-		memcpy(conn->base.info.peer_gid, &peer->v6.sin6_addr, ROCE_GID_SIZE);
+	conn->base.info.peer_port = ip_address_split(peer, conn->base.info.peer_gid);
 	rdev_conn_arrived(&listener->base, &conn->base);
 }
 
@@ -355,6 +335,9 @@ take_event(struct verbs_conn *conn, const struct rdma_cm_event *event)
 			break;
 		}
 		take_offer(conn, &event->param.conn);
+		/* But not in iWARP's reply, where the kernel gives what it has settled. */
+		if (conn->dev->iwarp)
+			conn->peer_reads_in = event->param.conn.responder_resources;
 		rdev_conn_call_owner(&conn->base);
 		break;
 	case RDMA_CM_EVENT_ADDR_ERROR:

@@ -72,6 +72,7 @@ static const struct rdev_ops verbs_ops = {
 	.pd_create = verbs_pd_create,
 	.mr_register = verbs_mr_register,
 	.cq_create = verbs_cq_create,
+	.cq_resize = verbs_cq_resize,
 	.srq_create = verbs_srq_create,
 	.srq_arm = verbs_srq_arm,
 	.ah_create = verbs_ah_create,

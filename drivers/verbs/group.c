@@ -20,7 +20,7 @@ struct verbs_group {
 static int
 join_by_ip(uint32_t interface, const uint8_t gid[ROCE_GID_SIZE])
 {
-	union verbs_address address = verbs_address_of(gid, 0);
+	union ip_address address = ip_address_of(gid, 0);
 	struct group_req request = {.gr_interface = interface};
 	int fd = socket(address.any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0), error;
 

@@ -7,34 +7,11 @@
 #include <endian.h>
 
 #include "verbs.h"
+#include "wc_status.h"
 
 #define BURST 16
 /* For the device's own flush. It may miss a receive that came as the QP failed; rxe does. */
 #define FLUSH_GRACE_MS 100
-
-static uint8_t
-status_of(enum ibv_wc_status status)
-{
-	static const uint8_t statuses[] = {
-		[IBV_WC_LOC_LEN_ERR] = RDMADEV_LOCAL_LENGTH,
-		[IBV_WC_LOC_QP_OP_ERR] = RDMADEV_LOCAL_OPERATION,
-		[IBV_WC_LOC_PROT_ERR] = RDMADEV_LOCAL_PROTECTION,
-		[IBV_WC_WR_FLUSH_ERR] = RDMADEV_FLUSHED,
-		[IBV_WC_BAD_RESP_ERR] = RDMADEV_BAD_RESPONSE,
-		[IBV_WC_LOC_ACCESS_ERR] = RDMADEV_LOCAL_ACCESS,
-		[IBV_WC_REM_INV_REQ_ERR] = RDMADEV_REMOTE_INVALID,
-		[IBV_WC_REM_ACCESS_ERR] = RDMADEV_REMOTE_ACCESS,
-		[IBV_WC_REM_OP_ERR] = RDMADEV_REMOTE_OPERATION,
-		[IBV_WC_RETRY_EXC_ERR] = RDMADEV_RETRY_EXCEEDED,
-		[IBV_WC_RNR_RETRY_EXC_ERR] = RDMADEV_RNR_EXCEEDED,
-		[IBV_WC_REM_ABORT_ERR] = RDMADEV_REMOTE_OPERATION,
-	};
-
-	if (status == IBV_WC_SUCCESS)
-		return RDMADEV_OK;
-	return status < RTE_DIM(statuses) && statuses[status] != 0 ? statuses[status]
-								   : RDMADEV_DEVICE_ERROR;
-}
 
 /** @return Whether the caller is to see it. */
 static bool
@@ -93,7 +70,7 @@ static bool
 translate(struct verbs_cq *cq, const struct ibv_wc *wc, struct rdmadev_completion *out)
 {
 	struct verbs_qp *qp = rdev_map_get(&verbs_dev_of(&cq->base.obj)->qps, wc->qp_num);
-	uint8_t status = status_of(wc->status);
+	uint8_t status = status_of_wc(wc->status);
 	uint32_t number = (uint32_t)wc->wr_id;
 
 	if (qp == NULL)

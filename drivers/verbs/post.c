@@ -9,18 +9,6 @@
 
 #include "verbs.h"
 
-static int
-copy_inline(uint8_t *to, const struct rdmadev_request *request, uint32_t length,
-	    struct ibv_sge *sge)
-{
-	*sge = (struct ibv_sge){(uintptr_t)to, length, 0};
-	for (uint16_t i = 0; i < request->nb_sge; to += request->sge[i++].length)
-		if (request->sge[i].length > 0)
-			memcpy(to, (const void *)(uintptr_t)request->sge[i].addr,
-			       request->sge[i].length);
-	return length > 0;
-}
-
 static void
 set_destination(const struct verbs_qp *qp, const struct rdmadev_request *request,
 		struct ibv_send_wr *wr)
@@ -78,11 +66,15 @@ post_one(struct verbs_qp *qp, const struct rdmadev_request *request)
 		.op = request->op,
 		.signal = (flags & RDMADEV_F_SIGNAL) != 0,
 	};
-	send->wr.num_sge =
-		(flags & RDMADEV_F_INLINE) != 0
-			? copy_inline(qp->inline_data + place * conf->max_inline, request, length,
-				      send->wr.sg_list)
-			: verbs_copy_sges(send->wr.sg_list, request->sge, request->nb_sge);
+	if ((flags & RDMADEV_F_INLINE) != 0) {
+		uint8_t *copy = qp->inline_data + place * conf->max_inline;
+
+		rdev_request_gather(request, copy);
+		*send->wr.sg_list = (struct ibv_sge){(uintptr_t)copy, length, 0};
+		send->wr.num_sge = length > 0;
+	} else {
+		send->wr.num_sge = verbs_copy_sges(send->wr.sg_list, request->sge, request->nb_sge);
+	}
 	set_destination(qp, request, &send->wr);
 	qp->sq.posted++;
 	return 0;
@@ -155,14 +147,5 @@ recv_burst(struct rdmadev_qp *qp, const struct rdmadev_recv_request *requests, u
 void
 verbs_post_ops_set(struct verbs_qp *qp)
 {
-	qp->base.pub = (struct rdmadev_qp){
-		.send = rdev_send_as_burst,
-		.send_inline = rdev_send_as_burst,
-		.write_or_read = rdev_write_or_read_as_burst,
-		.write_inline = rdev_write_or_read_as_burst,
-		.post_burst = post_burst,
-		.submit = submit,
-		.recv = rdev_recv_as_burst,
-		.recv_burst = recv_burst,
-	};
+	qp->base.pub = rdev_qp_by_bursts(post_burst, submit, recv_burst);
 }

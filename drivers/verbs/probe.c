@@ -90,12 +90,12 @@ describe(struct verbs_dev *dev, const struct ibv_device_attr *attr,
 	char pci[IBV_SYSFS_PATH_MAX + sizeof("/device/vendor")];
 
 	snprintf(pci, sizeof(pci), "%s/device/vendor", dev->context->device->ibdev_path);
-	info->caps = (access(pci, F_OK) != 0 ? RDMADEV_CAP_SOFTWARE : 0) |
+	info->caps = RDMADEV_CAP_CQ_RESIZE | (access(pci, F_OK) != 0 ? RDMADEV_CAP_SOFTWARE : 0) |
 		     (attr->max_srq > 0 ? RDMADEV_CAP_SRQ : 0) |
 		     (attr->atomic_cap != IBV_ATOMIC_NONE ? RDMADEV_CAP_ATOMIC : 0);
 	if (!dev->iwarp)
-		info->caps |=
-			RDMADEV_CAP_UD | RDMADEV_CAP_IMM | RDMADEV_CAP_RNR | RDMADEV_CAP_ENDPOINT;
+		info->caps |= RDMADEV_CAP_UD | RDMADEV_CAP_SEND_IMM | RDMADEV_CAP_WRITE_IMM |
+			      RDMADEV_CAP_ACK | RDMADEV_CAP_RNR | RDMADEV_CAP_ENDPOINT;
 	snprintf(dev->description, sizeof(dev->description), "%s %s, through libibverbs",
 		 dev->iwarp  ? "iWARP"
 		 : dev->roce ? "RoCE"
@@ -104,9 +104,10 @@ describe(struct verbs_dev *dev, const struct ibv_device_attr *attr,
 	info->description = dev->description;
 	info->page_size = (uint64_t)sysconf(_SC_PAGESIZE);
 	info->mtu = RTE_MIN(1u << roce_mtu_log(port->active_mtu), (uint32_t)ROCE_MAX_MTU);
-	info->max_msg_size = RTE_MIN(port->max_msg_sz, UINT32_C(1) << 30);
+	info->max_msg_size = RTE_MIN(port->max_msg_sz ?: UINT32_MAX, UINT32_C(1) << 30);
 	info->max_inline = probe_inline(dev->context);
 	info->max_send_sge = RTE_MIN(attr->max_sge, VERBS_MAX_SGE);
+	info->max_read_sge = RTE_MIN((uint32_t)attr->max_sge_rd ?: 1, info->max_send_sge);
 	info->max_recv_sge = attr->max_srq > 0
 				     ? RTE_MIN(info->max_send_sge, (uint32_t)attr->max_srq_sge)
 				     : info->max_send_sge;
@@ -157,5 +158,10 @@ verbs_probe(struct verbs_dev *dev, const char *text)
 	/* On InfiniBand a group also needs the subnet administrator. */
 	if (dev->roce && attr.max_mcast_grp > 0)
 		info->caps |= RDMADEV_CAP_MULTICAST;
+	/* iWARP has no GIDs: it uses the addresses of its interface. */
+	if (dev->iwarp) {
+		memcpy(info->gid, options.ip.address, sizeof(info->gid));
+		return 0;
+	}
 	return choose_gid(dev, &options, port.gid_tbl_len);
 }

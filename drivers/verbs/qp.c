@@ -50,12 +50,18 @@ start(struct verbs_qp *qp)
 }
 
 static void
-qp_free(struct verbs_qp *qp)
+forget_theirs(struct verbs_qp *qp)
 {
 	if (qp->qp != NULL) {
 		rdev_map_clear(&verbs_dev_of(&qp->base.obj)->qps, qp->base.qpn);
 		ibv_destroy_qp(qp->qp);
 	}
+}
+
+static void
+qp_free(struct verbs_qp *qp)
+{
+	forget_theirs(qp);
 	free(qp->sends);
 	free(qp->sges);
 	free(qp->inline_data);
@@ -65,8 +71,9 @@ qp_free(struct verbs_qp *qp)
 
 /* Some devices take no empty queue, so theirs has one entry that nobody can post to. */
 static int
-make(struct verbs_qp *qp)
+replace(struct verbs_qp *qp)
 {
+	struct rdev_map *qps = &verbs_dev_of(&qp->base.obj)->qps;
 	const struct rdmadev_qp_conf *conf = &qp->base.conf;
 	struct ibv_qp_init_attr attr = {
 		.qp_context = qp,
@@ -78,6 +85,20 @@ make(struct verbs_qp *qp)
 			conf->max_inline},
 		.qp_type = conf->type == RDMADEV_QP_UD ? IBV_QPT_UD : IBV_QPT_RC,
 	};
+	struct ibv_qp *fresh = ibv_create_qp(verbs_pd_of(conf->pd), &attr);
+
+	if (fresh == NULL)
+		return verbs_fail(errno, "create a QP");
+	forget_theirs(qp);
+	qp->qp = fresh;
+	qp->base.qpn = fresh->qp_num;
+	return rdev_map_set(qps, qp->base.qpn, qp);
+}
+
+static int
+make(struct verbs_qp *qp)
+{
+	const struct rdmadev_qp_conf *conf = &qp->base.conf;
 	size_t sends = rte_align32pow2(conf->send_depth ?: 1),
 	       receives = rte_align32pow2(conf->recv_depth ?: 1);
 
@@ -87,14 +108,11 @@ make(struct verbs_qp *qp)
 	qp->sges = calloc(sends * conf->max_send_sge, sizeof(*qp->sges));
 	qp->inline_data = calloc(sends, conf->max_inline ?: 1);
 	qp->recv_ids = calloc(receives, sizeof(*qp->recv_ids));
-	if (qp->sends != NULL && qp->sges != NULL && qp->inline_data != NULL &&
-	    qp->recv_ids != NULL)
-		qp->qp = ibv_create_qp(verbs_pd_of(conf->pd), &attr);
-	if (qp->qp == NULL)
-		return verbs_fail(errno, "create a QP");
-	qp->base.qpn = qp->qp->qp_num;
+	if (qp->sends == NULL || qp->sges == NULL || qp->inline_data == NULL ||
+	    qp->recv_ids == NULL)
+		return verbs_fail(ENOMEM, "create a QP");
 	verbs_post_ops_set(qp);
-	return rdev_map_set(&verbs_dev_of(&qp->base.obj)->qps, qp->base.qpn, qp) ?: start(qp);
+	return replace(qp) ?: start(qp);
 }
 
 int
@@ -236,7 +254,9 @@ stop_and_purge(struct verbs_qp *qp)
 	     verbs_collect_events(dev))
 		usleep(DRAIN_WAIT_US);
 	purge(qp);
-	ret = move(qp, IBV_QPS_RESET, &attr, 0, "reset the QP");
+	ret = verbs_dev_of(&qp->base.obj)->iwarp
+		      ? 0
+		      : move(qp, IBV_QPS_RESET, &attr, 0, "reset the QP");
 	purge(qp);
 	verbs_collect_events(dev);
 	count_failed(qp, -1);
@@ -253,7 +273,8 @@ verbs_qp_reset(struct rdev_qp *base)
 	qp->rq.ended = qp->rq.given = qp->rq.started;
 	qp->failed_at = 0;
 	qp->drained = qp->has_refused = false;
-	return ret ?: start(qp);
+	/* An iWARP QP serves one connection. */
+	return ret ?: (verbs_dev_of(&base->obj)->iwarp ? replace(qp) : 0) ?: start(qp);
 }
 
 void

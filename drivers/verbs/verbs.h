@@ -20,6 +20,7 @@
 
 #include <rte_log.h>
 
+#include "ip_address.h"
 #include "rdmadev_driver_conn.h"
 #include "rdmadev_map.h"
 
@@ -126,6 +127,13 @@ verbs_dev_of(const struct rdev_object *obj)
 	return (struct verbs_dev *)obj->dev;
 }
 
+/** Whether its GID is an IP address, to which it keeps. */
+static inline bool
+verbs_has_address(const struct verbs_dev *dev)
+{
+	return dev->roce || (dev->iwarp && !roce_gid_is_unset(dev->base.info.gid));
+}
+
 static inline struct ibv_pd *
 verbs_pd_of(const struct rdmadev_pd *pd)
 {
@@ -210,6 +218,7 @@ int verbs_srq_give(struct verbs_srq *srq, uint32_t place);
 
 /* cq.c */
 int verbs_cq_create(struct rdmadev *dev, const struct rdmadev_cq_conf *conf, struct rdev_cq **cq);
+int verbs_cq_resize(struct rdev_cq *cq, uint32_t depth);
 void verbs_cq_destroy(struct rdev_object *obj);
 /** Remove the completions of a QP that has stopped. */
 void verbs_cq_purge(struct verbs_cq *cq, const struct verbs_qp *qp);
@@ -239,13 +248,6 @@ int verbs_qp_join(struct rdev_qp *qp, const uint8_t gid[16]);
 void verbs_qp_leave(struct rdev_qp *qp, const uint8_t gid[16]);
 
 /* conn.c */
-union verbs_address {
-	struct sockaddr any;
-	struct sockaddr_in v4;
-	struct sockaddr_in6 v6;
-};
-
-union verbs_address verbs_address_of(const uint8_t gid[16], uint16_t port);
 void verbs_conn_progress(struct verbs_dev *dev);
 
 #endif

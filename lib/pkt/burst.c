@@ -22,9 +22,12 @@ reap_sends(struct rdmadev_pkt *pkt)
 
 	if (count == 0)
 		return;
+	for (uint16_t i = 0; unlikely(pkt->credit != NULL) && i < count; i++)
+		if (done[i].op == RDMADEV_OP_READ)
+			pkt_credit_answered(pkt->credit);
 	/* All that follows a failure fails too. */
 	for (uint16_t i = count; unlikely(i > 0 && done[i - 1].status != RDMADEV_OK); i--) {
-		pkt->out.counters[PKT_TX_ERRORS]++;
+		pkt->out.counters[PKT_TX_ERRORS] += done[i - 1].op != RDMADEV_OP_READ;
 		__atomic_store_n(&pkt->failed, true, __ATOMIC_RELEASE);
 	}
 	pkt_tx_retire(&pkt->out.tx, (uint32_t)done[count - 1].id);
@@ -105,13 +108,35 @@ send_any(struct rdmadev_pkt *pkt, struct rte_mbuf *packet)
 	return 1;
 }
 
+static __rte_noinline bool
+has_met(struct rdmadev_pkt *pkt)
+{
+	int ret = pkt_credit_meet(pkt->credit);
+
+	if (ret < 0)
+		__atomic_store_n(&pkt->failed, true, __ATOMIC_RELEASE);
+	return ret != 0;
+}
+
+static __rte_noinline uint16_t
+within_credit(struct rdmadev_pkt *pkt, uint16_t count)
+{
+	if (!has_met(pkt))
+		return 0;
+	if (pkt->out.tx.head != pkt->out.tx.tail || pkt->credit->is_asking)
+		reap_sends(pkt);
+	return has_failed(pkt) ? 0 : pkt_credit_take(pkt->credit, pkt->out.tx.head, count);
+}
+
 uint16_t
 rdmadev_pkt_tx_burst(struct rdmadev_pkt *pkt, struct rte_mbuf **packets, uint16_t count)
 {
 	struct pkt_sender *out = &pkt->out;
 	uint32_t taken = 0, run = 1;
 
-	if (out->tx.head != out->tx.tail)
+	if (unlikely(pkt->credit != NULL))
+		count = within_credit(pkt, count);
+	else if (out->tx.head != out->tx.tail)
 		reap_sends(pkt);
 	count = (uint16_t)RTE_MIN((uint32_t)count, pkt_tx_room(&out->tx));
 	if (count == 0 || has_failed(pkt))
@@ -174,6 +199,8 @@ rdmadev_pkt_rx_burst(struct rdmadev_pkt *pkt, struct rte_mbuf **packets, uint16_
 	struct pkt_receiver *in = &pkt->in;
 	uint32_t taken = 0, count = PKT_BURST;
 
+	if (unlikely(pkt->credit != NULL) && !has_met(pkt))
+		return 0;
 	while (taken < max && count == PKT_BURST) {
 		uint32_t plain = 0;
 
@@ -189,8 +216,11 @@ rdmadev_pkt_rx_burst(struct rdmadev_pkt *pkt, struct rte_mbuf **packets, uint16_
 		/* A slot keeps what a short message did not use. */
 		if (in->rx.vacancies == in->rx.depth && in->rx.segments > 1)
 			pkt_rx_discard_all(&in->rx);
-	} else if (pkt_rx_is_hungry(&in->rx) && !pkt_rx_refill(&in->rx)) {
-		in->counters[PKT_RX_NO_MBUF]++;
+	} else if (pkt_rx_is_hungry(&in->rx)) {
+		if (!pkt_rx_refill(&in->rx))
+			in->counters[PKT_RX_NO_MBUF]++;
+		if (unlikely(pkt->credit != NULL))
+			pkt_credit_grant(pkt->credit, in->rx.posted);
 	}
 	return (uint16_t)taken;
 }

@@ -3,6 +3,7 @@
 
 pkt_sources = files(
         'burst.c',
+        'credit.c',
         'key_table.c',
         'keys.c',
         'queue.c',

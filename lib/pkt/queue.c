@@ -21,6 +21,7 @@ free_queue(struct rdev_layer *layer)
 	rdmadev_qp_destroy(pkt->qp);
 	rdmadev_cq_destroy(pkt->out.cq);
 	rdmadev_cq_destroy(pkt->in.cq);
+	pkt_credit_free(pkt->credit);
 	pkt_tx_free(&pkt->out.tx);
 	pkt_rx_free(&pkt->in.rx);
 	pkt_keys_release(pkt->keys, pkt->pool);
@@ -47,10 +48,7 @@ resolve_qp_conf(const struct rdmadev *dev, const struct rdmadev_pkt_conf *conf,
 				 "a packet queue makes its own CQs and receive queue: name none");
 	if (conf->pool == NULL && (qp->recv_depth > 0 || conf->max_length == RDMADEV_AUTO))
 		return rdev_fail(EINVAL, "give a pool, or else a max_length and a recv_depth of 0");
-	if (qp->type == RDMADEV_QP_RC)
-		ret = rdev_check_cap(dev, RDMADEV_CAP_RNR,
-				     "way to make a sender wait for a receive");
-	return ret ?: rdev_check_range("max_send_sge", qp->max_send_sge, 1, PKT_MAX_SEGMENTS)
+	return rdev_check_range("max_send_sge", qp->max_send_sge, 1, PKT_MAX_SEGMENTS)
 		?: rdev_check_range("send_depth", qp->send_depth, 0, dev->info.max_send_depth)
 		?: rdev_check_range("recv_depth", qp->recv_depth, 0, dev->info.max_recv_depth);
 }
@@ -88,16 +86,29 @@ make_cq(struct rdmadev *dev, uint32_t depth, struct rdmadev_cq **cq)
 	return rdmadev_cq_create(dev, &conf, cq);
 }
 
+static void
+fill(struct rdmadev_pkt *pkt)
+{
+	pkt->out.tx.head = pkt->out.tx.tail = pkt->in.rx.posted = 0;
+	if (pkt->credit != NULL)
+		pkt_credit_start(pkt->credit, pkt->qp, pkt->in.cq);
+	pkt_rx_refill(&pkt->in.rx);
+	if (pkt->credit != NULL)
+		pkt_credit_grant(pkt->credit, pkt->in.rx.posted);
+}
+
 static int
 start(struct rdmadev_pkt *pkt, struct rdmadev_qp_conf *qp, uint32_t max_length)
 {
 	struct rdmadev *dev = pkt->layer.dev;
-	int ret = plan(pkt, qp, max_length) ?: pkt_tx_start(&pkt->out.tx, qp->send_depth)
-		?: make_cq(dev, qp->send_depth, &pkt->out.cq) ?: make_cq(dev, qp->recv_depth, &pkt->in.cq);
+	int ret = plan(pkt, qp, max_length) ?: pkt_tx_start(&pkt->out.tx, qp->send_depth);
 
+	if (ret == 0 && !pkt->datagrams && (dev->info.caps & RDMADEV_CAP_RNR) == 0)
+		ret = pkt_credit_create(dev, qp, &pkt->credit);
+	ret = ret ?: make_cq(dev, qp->send_depth, &pkt->out.cq) ?: make_cq(dev, qp->recv_depth, &pkt->in.cq);
 	qp->send_cq = pkt->out.cq;
 	qp->recv_cq = pkt->in.cq;
-	qp->max_recv_sge = pkt->in.rx.segments;
+	qp->max_recv_sge = pkt->in.rx.segments ?: 1;
 	ret = ret ?: rdmadev_qp_create(dev, qp, &pkt->qp);
 	if (ret < 0)
 		return ret;
@@ -107,7 +118,7 @@ start(struct rdmadev_pkt *pkt, struct rdmadev_qp_conf *qp, uint32_t max_length)
 		pkt->out.requests[i] =
 			(struct rdmadev_request){.sge = &pkt->out.sges[i], .nb_sge = 1};
 	pkt->in.rx.qp = pkt->qp;
-	pkt_rx_refill(&pkt->in.rx);
+	fill(pkt);
 	return 0;
 }
 
@@ -189,7 +200,7 @@ rdmadev_pkt_reset(struct rdmadev_pkt *pkt)
 	pkt_tx_retire(&pkt->out.tx, pkt->out.tx.head);
 	pkt_rx_discard_all(&pkt->in.rx);
 	pkt->failed = false;
-	pkt_rx_refill(&pkt->in.rx);
+	fill(pkt);
 	return 0;
 }
 

@@ -7,6 +7,7 @@
 #ifndef PKT_QUEUE_H
 #define PKT_QUEUE_H
 
+#include "credit.h"
 #include "rdmadev_pkt.h"
 #include "rx.h"
 #include "tx.h"
@@ -52,6 +53,7 @@ struct rdmadev_pkt {
 	struct rdmadev_qp *qp;
 	struct pkt_keys *keys;
 	struct rte_mempool *pool;
+	struct pkt_credit *credit; /* NULL where a send can wait for a receive */
 	uint32_t max_length;
 	bool datagrams;
 	bool failed;

@@ -62,7 +62,7 @@ struct rdmadev_pkt_conf {
 		.qp = NULL \
 	}
 
-/** @return -ENOTSUP for RC on a device whose senders cannot wait for a receive. */
+/** On a device without RDMADEV_CAP_RNR the peer must be a packet queue too, for its credits. */
 int rdmadev_pkt_create(struct rdmadev *dev, const struct rdmadev_pkt_conf *conf,
 		       struct rdmadev_pkt **pkt);
 

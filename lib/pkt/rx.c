@@ -126,6 +126,7 @@ post(struct pkt_rx *rx, const struct rdmadev_recv_request *requests, uint16_t co
 
 	for (int i = RTE_MAX(posted, 0); unlikely(i < count); i++)
 		pkt_rx_discard(rx, (uint32_t)requests[i].id);
+	rx->posted += RTE_MAX(posted, 0);
 	return posted == count;
 }
 

@@ -20,6 +20,7 @@ struct pkt_rx {
 	uint32_t *vacant; /* a stack of the slots that are not posted */
 	uint32_t vacancies;
 	uint32_t refill_at;
+	uint32_t posted; /* a running count */
 	uint16_t segments;
 	uint16_t offset; /* of a message in its first buffer. It fills the others from their start.
 			  */

@@ -68,12 +68,15 @@ rdev_conn_report(struct rdev_conn *conn, int result, const char *why)
 void
 rdev_conn_abandon(struct rdmadev *dev, struct rdev_conn *conn)
 {
-	if (conn->result < 0)
+	int result = __atomic_load_n(&conn->result, __ATOMIC_ACQUIRE);
+
+	/* A driver may end a connection that is up from any thread. */
+	if (result < 0 || !__atomic_compare_exchange_n(&conn->result, &result, -ENOTCONN, false,
+						       __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
 		return;
-	conn->why = NULL;
 	conn->calls_owner = false;
-	__atomic_store_n(&conn->result, -ENOTCONN, __ATOMIC_RELEASE);
 	dev->ops->conn->abandon(conn);
+	conn->why = NULL;
 }
 
 void

@@ -46,6 +46,30 @@ rdmadev_cq_create(struct rdmadev *dev, const struct rdmadev_cq_conf *conf, struc
 }
 
 int
+rdmadev_cq_resize(struct rdmadev_cq *handle, uint32_t depth)
+{
+	struct rdev_cq *cq = rdev_cq_of(handle);
+	struct rdmadev *dev;
+	int ret;
+
+	if (cq == NULL)
+		return rdev_null_argument();
+	dev = cq->obj.dev;
+	RDEV_LOCKED(dev);
+	ret = rdev_check_cap(dev, RDMADEV_CAP_CQ_RESIZE, "way to resize a CQ")
+		      ?: rdev_check_range("CQ depth", depth, 1, dev->info.max_cq_depth);
+	if (ret == 0 && (cq->conf.flags & RDMADEV_CQ_OVERCOMMIT) == 0 && depth < cq->reserved)
+		ret = rdev_fail(ENOSPC,
+				"the CQ's queues have reserved room for %u completions, which is "
+				"more than %u",
+				cq->reserved, depth);
+	ret = ret ?: dev->ops->cq_resize(cq, depth);
+	if (ret == 0)
+		cq->conf.depth = depth;
+	return ret;
+}
+
+int
 rdmadev_cq_destroy(struct rdmadev_cq *cq)
 {
 	return cq != NULL ? rdev_object_destroy(&rdev_cq_of(cq)->obj) : 0;

@@ -55,7 +55,7 @@ struct rdmadev;
 #define RDMADEV_CAP_UD (UINT64_C(1) << 1) /**< Datagram QPs. */
 #define RDMADEV_CAP_SRQ (UINT64_C(1) << 2) /**< Shared receive queues. */
 #define RDMADEV_CAP_ATOMIC (UINT64_C(1) << 3) /**< Fetch-and-add and compare-and-swap. */
-#define RDMADEV_CAP_IMM (UINT64_C(1) << 4) /**< Immediate data. */
+#define RDMADEV_CAP_SEND_IMM (UINT64_C(1) << 4) /**< Sends with immediate data. */
 #define RDMADEV_CAP_RNR (UINT64_C(1) << 5) /**< A send waits for a receive to be posted. */
 #define RDMADEV_CAP_ENDPOINT (UINT64_C(1) << 6) /**< Connecting by hand, with endpoints. */
 #define RDMADEV_CAP_DM (UINT64_C(1) << 7) /**< On-chip memory: see rdmadev_dm_query(). */
@@ -64,6 +64,10 @@ struct rdmadev;
 #define RDMADEV_CAP_SERVICE_ID (UINT64_C(1) << 10) /**< Listening on a raw service id. */
 #define RDMADEV_CAP_OVERCOMMIT (UINT64_C(1) << 11) /**< RDMADEV_CQ_OVERCOMMIT */
 #define RDMADEV_CAP_QP_COUNTERS (UINT64_C(1) << 12) /**< RDMADEV_QP_OWN_COUNTERS */
+#define RDMADEV_CAP_WRITE_IMM (UINT64_C(1) << 13) /**< Writes with immediate data. */
+#define RDMADEV_CAP_CQ_RESIZE (UINT64_C(1) << 14) /**< rdmadev_cq_resize() */
+/** An RC send or write completes only once the peer has it. Otherwise, once its buffer is free. */
+#define RDMADEV_CAP_ACK (UINT64_C(1) << 15)
 
 /** What a device is and can do. Later versions add fields at the end. */
 struct rdmadev_info {
@@ -77,13 +81,15 @@ struct rdmadev_info {
 	uint32_t max_msg_size; /**< For RC. A datagram is limited to the MTU. */
 	uint32_t max_inline;
 	uint32_t max_send_sge;
+	uint32_t max_read_sge;
 	uint32_t max_recv_sge;
 	uint32_t max_send_depth; /**< Less for a QP with many segments or much inline data. */
 	uint32_t max_recv_depth;
 	uint32_t max_srq_depth;
 	uint32_t max_cq_depth;
 	uint32_t max_reads; /**< Reads and atomics in flight on a QP, in each direction. */
-	uint8_t gid[16]; /**< The IP address; IPv4 in its IPv6-mapped form. */
+	uint8_t gid[16]; /**< The IP address, IPv4 in its IPv6-mapped form; or zero for all the
+			    host's. */
 	uint8_t mac[6];
 };
 
@@ -224,6 +230,12 @@ struct rdmadev_cq_conf {
 /** @param conf NULL for the defaults. */
 int rdmadev_cq_create(struct rdmadev *dev, const struct rdmadev_cq_conf *conf,
 		      struct rdmadev_cq **cq);
+
+/**
+ * Grow or shrink a CQ, which keeps its completions in order. This is a call of the CQ's thread.
+ * @return -ENOSPC if that is too small for them, or for the room that its queues have reserved.
+ */
+int rdmadev_cq_resize(struct rdmadev_cq *cq, uint32_t depth);
 
 int rdmadev_cq_destroy(struct rdmadev_cq *cq);
 

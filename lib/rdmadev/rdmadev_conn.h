@@ -105,6 +105,7 @@ int rdmadev_connect(struct rdmadev_qp *qp, const char *ip, uint16_t port,
  * - -ECONNREFUSED: nobody listens there.
  * - -ECONNABORTED: the peer rejected it, or gave up.
  * - -ETIMEDOUT: the peer is silent.
+ * - -EPROTO: the peer speaks another protocol, or on terms that we cannot meet.
  * - -ECONNRESET: the peer has disconnected, or restarted. The QP's requests are flushed.
  * - -ENOTCONN: we have disconnected, or never started.
  */

@@ -134,6 +134,8 @@ struct rdev_ops {
 			   struct rdev_mr **mr);
 	int (*cq_create)(struct rdmadev *dev, const struct rdmadev_cq_conf *conf,
 			 struct rdev_cq **cq);
+	/** With RDMADEV_CAP_CQ_RESIZE. The depth has room for all that is reserved. */
+	int (*cq_resize)(struct rdev_cq *cq, uint32_t depth);
 	int (*srq_create)(const struct rdmadev_srq_conf *conf, struct rdev_srq **srq);
 	int (*srq_arm)(struct rdev_srq *srq, uint32_t limit);
 	int (*ah_create)(struct rdmadev_pd *pd, const struct rdmadev_endpoint *peer,
@@ -261,6 +263,15 @@ int rdev_request_check(const struct rdev_qp *qp, bool connected,
 		       const struct rdmadev_request *request);
 int rdev_receive_check(uint32_t depth, uint32_t max_sge,
 		       const struct rdmadev_recv_request *request);
+
+/** Copy a request's bytes, for sending inline. */
+void rdev_request_gather(const struct rdmadev_request *request, uint8_t *to);
+
+/** The calls of a QP whose driver has only bursts. */
+struct rdmadev_qp rdev_qp_by_bursts(
+	int (*post_burst)(struct rdmadev_qp *, const struct rdmadev_request *, uint16_t),
+	void (*submit)(struct rdmadev_qp *),
+	int (*recv_burst)(struct rdmadev_qp *, const struct rdmadev_recv_request *, uint16_t));
 
 /* The single calls, by way of the QP's bursts. */
 int rdev_send_as_burst(struct rdmadev_qp *qp, uint64_t id, uint64_t addr, uint64_t lkey_length,

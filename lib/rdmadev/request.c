@@ -4,13 +4,15 @@
 
 /* What every driver checks of a request, and single calls for a driver that has only bursts. */
 
+#include <string.h>
+
 #include "private.h"
 
 static int
 check_operation(const struct rdev_qp *qp, bool connected, const struct rdmadev_request *request)
 {
 	const struct rdmadev_qp_conf *conf = &qp->conf;
-	bool immediate = request->op == RDMADEV_OP_SEND_IMM || request->op == RDMADEV_OP_WRITE_IMM;
+	const struct rdmadev_info *info = &qp->obj.dev->info;
 
 	if (conf->send_depth == 0)
 		return rdev_fail(EINVAL, "the QP has no send queue: give it a send_depth");
@@ -27,12 +29,17 @@ check_operation(const struct rdev_qp *qp, bool connected, const struct rdmadev_r
 	if (request->nb_sge > conf->max_send_sge)
 		return rdev_fail(E2BIG, "%u segments are too many: the QP's max_send_sge is %u",
 				 request->nb_sge, conf->max_send_sge);
-	if (immediate && (qp->obj.dev->info.caps & RDMADEV_CAP_IMM) == 0)
-		return rdev_fail(ENOTSUP, "the device has no immediate data");
+	if (request->op == RDMADEV_OP_SEND_IMM && (info->caps & RDMADEV_CAP_SEND_IMM) == 0)
+		return rdev_fail(ENOTSUP, "the device has no sends with immediate data");
+	if (request->op == RDMADEV_OP_WRITE_IMM && (info->caps & RDMADEV_CAP_WRITE_IMM) == 0)
+		return rdev_fail(ENOTSUP, "the device has no writes with immediate data");
 	if (request->op < RDMADEV_OP_READ)
 		return 0;
-	if (request->op > RDMADEV_OP_READ && (qp->obj.dev->info.caps & RDMADEV_CAP_ATOMIC) == 0)
+	if (request->op > RDMADEV_OP_READ && (info->caps & RDMADEV_CAP_ATOMIC) == 0)
 		return rdev_fail(ENOTSUP, "the device has no atomics");
+	if (request->nb_sge > info->max_read_sge)
+		return rdev_fail(E2BIG, "%u segments are too many: the device's max_read_sge is %u",
+				 request->nb_sge, info->max_read_sge);
 	if (qp->max_reads_out == 0)
 		return rdev_fail(EINVAL, "the connection allows no reads or atomics: our "
 					 "max_reads_out, or the peer's max_reads_in, is 0");
@@ -119,4 +126,31 @@ rdev_recv_as_burst(struct rdmadev_qp *qp, uint64_t id, struct rdmadev_sge sge)
 	struct rdmadev_recv_request request = {id, &sge, 1};
 
 	return RTE_MIN(qp->recv_burst(qp, &request, 1), 0);
+}
+
+struct rdmadev_qp
+rdev_qp_by_bursts(int (*post_burst)(struct rdmadev_qp *, const struct rdmadev_request *, uint16_t),
+		  void (*submit)(struct rdmadev_qp *),
+		  int (*recv_burst)(struct rdmadev_qp *, const struct rdmadev_recv_request *,
+				    uint16_t))
+{
+	return (struct rdmadev_qp){
+		.send = rdev_send_as_burst,
+		.send_inline = rdev_send_as_burst,
+		.write_or_read = rdev_write_or_read_as_burst,
+		.write_inline = rdev_write_or_read_as_burst,
+		.post_burst = post_burst,
+		.submit = submit,
+		.recv = rdev_recv_as_burst,
+		.recv_burst = recv_burst,
+	};
+}
+
+void
+rdev_request_gather(const struct rdmadev_request *request, uint8_t *to)
+{
+	for (uint16_t i = 0; i < request->nb_sge; to += request->sge[i++].length)
+		if (request->sge[i].length > 0)
+			memcpy(to, (const void *)(uintptr_t)request->sge[i].addr,
+			       request->sge[i].length);
 }

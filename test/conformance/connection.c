@@ -13,12 +13,10 @@
 		assert_refused(rdmadev_conn_poll(qp), error, words); \
 	} while (0)
 
-static const char *
-ip_of(const struct side *side)
+static bool
+has_address(const struct side *side)
 {
-	static char text[RDMADEV_GID_STRLEN];
-
-	return rdmadev_gid_format(rdmadev_info(side->dev)->gid, text);
+	return !all_bytes_are(rdmadev_info(side->dev)->gid, 16, 0);
 }
 
 /* In these tests a connects, and b listens. */
@@ -29,7 +27,8 @@ start_listening(struct pair *pair)
 
 	create_qp(&pair->a);
 	create_qp(&pair->b);
-	assert_ok(rdmadev_listen(pair->b.dev, NULL, 0, NULL, &listener));
+	assert_ok(rdmadev_listen(pair->b.dev, has_address(&pair->b) ? NULL : ip_of(pair->b.dev), 0,
+				 NULL, &listener));
 	return listener;
 }
 
@@ -37,7 +36,7 @@ static void
 call(struct rdmadev_qp *qp, const struct side *to, const struct rdmadev_listener *listener,
      const struct rdmadev_connect_conf *conf)
 {
-	assert_ok(rdmadev_connect(qp, ip_of(to), rdmadev_listener_port(listener), conf));
+	assert_ok(rdmadev_connect(qp, ip_of(to->dev), rdmadev_listener_port(listener), conf));
 }
 
 static struct rdmadev_incoming *
@@ -95,7 +94,8 @@ private_data_goes_both_ways(void **state)
 	incoming = next_request(listener);
 	assert_ok(rdmadev_incoming_query(incoming, &info));
 	assert_memory_equal(info.data, data, RDMADEV_CONNECT_DATA_MAX);
-	assert_memory_equal(info.peer_gid, rdmadev_info(a->dev)->gid, sizeof(info.peer_gid));
+	assert_string_equal(rdmadev_gid_format(info.peer_gid, (char[RDMADEV_GID_STRLEN]){0}),
+			    ip_of(a->dev));
 
 	assert_refused(rdmadev_accept(incoming, b->qp, data, RDMADEV_ACCEPT_DATA_MAX + 1), EMSGSIZE,
 		       "196");
@@ -154,7 +154,7 @@ both_ends_use_one_mtu(void **state)
 		random_fill(lower, a->buffer, 10000);
 		assert_ok(rdmadev_write(a->qp, 1, local(a, 0, 10000), remote(b, 0), NOW));
 		expect_ok(a, 1, RDMADEV_OP_WRITE);
-		assert_memory_equal(b->buffer, a->buffer, 10000);
+		expect_written(b, 0, a->buffer, 10000);
 	}
 }
 
@@ -178,11 +178,11 @@ a_refused_qp_can_try_again(void **state)
 	assert_memory_equal(conn_info(a->qp).data, data, RDMADEV_REJECT_DATA_MAX);
 
 	assert_ok(rdmadev_listener_destroy(listener));
-	assert_refused(rdmadev_connect_wait(a->qp, ip_of(b), port, NULL), ECONNREFUSED,
+	assert_refused(rdmadev_connect_wait(a->qp, ip_of(b->dev), port, NULL), ECONNREFUSED,
 		       "nothing listens");
 	assert_int_equal(query(a->qp).state, RDMADEV_QP_IDLE);
 
-	assert_ok(rdmadev_listen(b->dev, ip_of(b), port, NULL, &listener));
+	assert_ok(rdmadev_listen(b->dev, ip_of(b->dev), port, NULL, &listener));
 	meet(pair, listener);
 	assert_ok(rdmadev_send(b->qp, 1, local(b, 0, 8), RDMADEV_F_SUBMIT));
 	expect_ok(a, 7, RDMADEV_OP_RECV);
@@ -326,7 +326,8 @@ a_raw_service_id_takes_the_place_of_a_port(void **state)
 	assert_refused(rdmadev_listen(pair->b.dev, NULL, 1, &at, &listener), EINVAL, "port 0");
 	assert_ok(rdmadev_listen(pair->b.dev, NULL, 0, &at, &listener));
 	to.service_id = at.service_id + 1;
-	assert_refused(rdmadev_connect_wait(pair->a.qp, ip_of(&pair->b), 0, &to), ECONNREFUSED, "");
+	assert_refused(rdmadev_connect_wait(pair->a.qp, ip_of(pair->b.dev), 0, &to), ECONNREFUSED,
+		       "");
 	to.service_id = at.service_id;
 	call(pair->a.qp, &pair->b, listener, &to);
 	assert_ok(rdmadev_accept(next_request(listener), pair->b.qp, NULL, 0));
@@ -343,9 +344,10 @@ bad_requests_are_refused_at_once(void **state)
 	struct side *a = &pair->a, *b = &pair->b;
 	struct rdmadev_listener *listener = start_listening(pair), *other;
 	uint16_t port = rdmadev_listener_port(listener);
-	bool ipv4 = strchr(ip_of(a), '.') != NULL;
+	bool ipv4 = strchr(ip_of(a->dev), '.') != NULL;
 
-	assert_refused(rdmadev_listen(b->dev, NULL, port, NULL, &other), EADDRINUSE, "port");
+	assert_refused(rdmadev_listen(b->dev, ip_of(b->dev), port, NULL, &other), EADDRINUSE,
+		       "port");
 	assert_refused(rdmadev_listen(b->dev, "203.0.113.9", 0, NULL, &other), EADDRNOTAVAIL,
 		       "own address");
 	at.backlog = 0;
@@ -355,15 +357,16 @@ bad_requests_are_refused_at_once(void **state)
 	assert_refused(rdmadev_disconnect(a->qp), ENOTCONN, "not been connected");
 	assert_refused(rdmadev_connect(a->qp, "localhost", port, NULL), EINVAL, "");
 	assert_refused(rdmadev_connect(a->qp, "224.0.0.1", port, NULL), EINVAL, "unicast");
-	assert_refused(rdmadev_connect(a->qp, ip_of(b), 0, NULL), EINVAL, "port 0");
-	assert_refused(rdmadev_connect(a->qp, ipv4 ? "fd00::9" : "203.0.113.9", port, NULL),
-		       EAFNOSUPPORT, "IPv");
+	assert_refused(rdmadev_connect(a->qp, ip_of(b->dev), 0, NULL), EINVAL, "port 0");
+	if (has_address(a))
+		assert_refused(rdmadev_connect(a->qp, ipv4 ? "fd00::9" : "203.0.113.9", port, NULL),
+			       EAFNOSUPPORT, "IPv");
 	to.data = a->buffer;
 	to.length = RDMADEV_CONNECT_DATA_MAX + 1;
-	assert_refused(rdmadev_connect(a->qp, ip_of(b), port, &to), EMSGSIZE, "56");
+	assert_refused(rdmadev_connect(a->qp, ip_of(b->dev), port, &to), EMSGSIZE, "56");
 
 	meet(pair, listener);
-	assert_refused(rdmadev_connect(a->qp, ip_of(b), port, NULL), EISCONN, "");
+	assert_refused(rdmadev_connect(a->qp, ip_of(b->dev), port, NULL), EISCONN, "");
 	expect_working(a);
 }
 

@@ -84,7 +84,8 @@ empty_reads_and_writes_need_no_key(void **state)
 		assert_int_equal(expect_ok(a, 2, RDMADEV_OP_READ).length, 0);
 		expect_working(a);
 	}
-	assert_int_equal(device_counter(pair->b.dev, "rx_out_of_sequence"), 0);
+	if (can(a, RDMADEV_CAP_ACK))
+		assert_int_equal(device_counter(pair->b.dev, "rx_out_of_sequence"), 0);
 }
 
 static void
@@ -166,6 +167,8 @@ a_read_that_the_peer_has_no_depth_for_fails(void **state)
 	struct side *a = &pair->a, *b = &pair->b;
 	struct rdmadev_endpoint of_a, of_b;
 
+	if (!has(pair, RDMADEV_CAP_ENDPOINT))
+		return;
 	b->conf.max_reads_in = 0;
 	create_qp(a);
 	create_qp(b);
@@ -178,8 +181,44 @@ a_read_that_the_peer_has_no_depth_for_fails(void **state)
 	expect(a, 1, RDMADEV_OP_READ, RDMADEV_REMOTE_INVALID);
 }
 
+/* Each end has or lacks each of its three queues. */
+static void
+every_combination_of_empty_queues(void **state)
+{
+	struct pair *pair = *state;
+
+	for (uint32_t bits = 0; bits < 64; bits++) {
+		struct side *sides[] = {&pair->a, &pair->b};
+
+		for (uint32_t i = 0; i < 2; i++) {
+			sides[i]->conf.max_reads_out = (bits >> 3 * i & 1) * 3;
+			sides[i]->conf.max_reads_in = (bits >> 3 * i & 2) * 3;
+			sides[i]->conf.recv_depth = (bits >> 3 * i & 4) * 3;
+		}
+		connect_pair(pair);
+		for (size_t i = 0; i < 2; i++) {
+			struct side *from = sides[i], *to = from->peer;
+			bool reads = from->conf.max_reads_out > 0 && to->conf.max_reads_in > 0;
+
+			assert_int_equal(
+				rdmadev_read(from->qp, 1, local(from, 0, 8), remote(to, 0), SIGNAL),
+				reads ? 0 : -EINVAL);
+			assert_ok(rdmadev_write(from->qp, 2, local(from, 8, 8), remote(to, 16),
+						NOW | RDMADEV_F_FENCE));
+			if (reads)
+				expect_ok(from, 1, RDMADEV_OP_READ);
+			expect_ok(from, 2, RDMADEV_OP_WRITE);
+			if (to->conf.recv_depth > 0)
+				expect_working(from);
+			else
+				assert_refused(rdmadev_recv(to->qp, 0, local(to, 0, 8)), EINVAL,
+					       "no receive queue");
+		}
+	}
+}
+
 SUITE(empty, TEST(empty_messages), TEST(an_empty_segment_between_two_full_ones),
       TEST(an_empty_receive_holds_nothing), TEST(empty_reads_and_writes_need_no_key),
       TEST(qps_with_only_one_queue), TEST(a_qp_with_no_queue_is_still_a_target),
-      TEST(queues_of_one), TEST(read_depths_of_zero),
+      TEST(queues_of_one), TEST(read_depths_of_zero), TEST(every_combination_of_empty_queues),
       TEST(a_read_that_the_peer_has_no_depth_for_fails));

@@ -29,11 +29,12 @@ flushing_ends_every_request_once(void **state)
 
 	a->conf.max_inline = 200;
 	connect_pair(pair);
-	/* These wait for receives that never come; the last few are never submitted. */
+	/* These wait for receives that never come, if they can; the others are never submitted. */
 	for (uint64_t i = 0; i < 20; i++) {
-		assert_ok(rdmadev_send(a->qp, i, local(a, 0, (uint32_t)i * 10),
-				       RDMADEV_F_INLINE | (i % 3 == 0 ? SIGNAL : 0) |
-					       (i < 15 ? RDMADEV_F_SUBMIT : 0)));
+		assert_ok(rdmadev_send(
+			a->qp, i, local(a, 0, (uint32_t)i * 10),
+			RDMADEV_F_INLINE | (i % 3 == 0 ? SIGNAL : 0) |
+				(i < 15 && can(a, RDMADEV_CAP_RNR) ? RDMADEV_F_SUBMIT : 0)));
 		assert_ok(rdmadev_recv(a->qp, i, local(a, 0, 8)));
 	}
 	expect_quiet(pair);
@@ -75,6 +76,15 @@ requests_before_a_bad_one_succeed(void **state)
 	random_fill(1, b->buffer, 300000);
 	assert_ok(rdmadev_write(a->qp, 1, local(a, 0, 8), remote(b, 400000), 0));
 	assert_ok(rdmadev_read(a->qp, 2, local(a, 8, 300000), remote(b, 0), SIGNAL));
+	if (!can(a, RDMADEV_CAP_ACK)) {
+		/* A Terminate does not wait for the answers to earlier reads. */
+		assert_ok(rdmadev_read(a->qp, 4, local(a, 0, 8), remote(b, BUFFER_SIZE),
+				       NOW | RDMADEV_F_FENCE));
+		expect_ok(a, 2, RDMADEV_OP_READ);
+		expect_refusal(a, 4, RDMADEV_OP_READ, RDMADEV_REMOTE_ACCESS);
+		assert_memory_equal(a->buffer + 8, b->buffer, 300000);
+		return;
+	}
 	assert_ok(rdmadev_write(a->qp, 3, local(a, 0, 8), remote(b, 400000), 0));
 	assert_ok(rdmadev_write(a->qp, 4, local(a, 0, 8), remote(b, BUFFER_SIZE), 0));
 	assert_ok(rdmadev_write(a->qp, 5, local(a, 0, 8), remote(b, 400000), RDMADEV_F_SUBMIT));
@@ -91,22 +101,24 @@ a_reset_qp_works_again(void **state)
 	struct pair *pair = *state;
 	struct side *a = &pair->a, *b = &pair->b;
 	struct rdmadev_completion got;
-	struct rdmadev_endpoint endpoint;
+
 	struct rdmadev_event event;
 
 	connect_pair(pair);
 	for (int round = 0; round < 5; round++) {
 		expect_working(a);
 		expect_working(b);
-		assert_ok(rdmadev_qp_endpoint(b->qp, &endpoint));
-		assert_refused(rdmadev_qp_connect(a->qp, &endpoint), EISCONN, "connected already");
+
+		assert_refused(rdmadev_connect(a->qp, ip_of(b->dev), 1, NULL), EISCONN,
+			       "connected already");
 		/* b is left with a flushed receive and an event, and a with an unsubmitted send. */
 		assert_ok(rdmadev_recv(b->qp, 1, local(b, 0, 8)));
-		assert_ok(rdmadev_write(a->qp, 2, local(a, 0, 8), remote(b, BUFFER_SIZE), NOW));
+		assert_ok(rdmadev_read(a->qp, 2, local(a, 0, 8), remote(b, BUFFER_SIZE), NOW));
 		UNTIL(rdmadev_poll(a->cq, &got, 1) == 1)
 			rdmadev_progress(b->dev);
 		assert_ok(rdmadev_send(a->qp, 3, local(a, 0, 8), SIGNAL));
-		assert_refused(rdmadev_qp_connect(a->qp, &endpoint), EISCONN, "has failed");
+		assert_refused(rdmadev_connect(a->qp, ip_of(b->dev), 1, NULL), EISCONN,
+			       "has failed");
 
 		assert_ok(rdmadev_qp_reset(a->qp));
 		assert_ok(rdmadev_qp_reset(b->qp));
@@ -155,7 +167,7 @@ destroying_a_qp_drops_its_events(void **state)
 	connect_pair(pair);
 	assert_ok(rdmadev_write(pair->a.qp, 1, local(&pair->a, 0, 8), remote(&pair->b, BUFFER_SIZE),
 				NOW));
-	expect(&pair->a, 1, RDMADEV_OP_WRITE, RDMADEV_REMOTE_ACCESS);
+	expect_refusal(&pair->a, 1, RDMADEV_OP_WRITE, RDMADEV_REMOTE_ACCESS);
 	UNTIL(query(pair->b.qp).cause == RDMADEV_LOCAL_ACCESS)
 		continue;
 	assert_ok(rdmadev_qp_destroy(pair->b.qp));
@@ -169,6 +181,9 @@ a_peer_qp_that_is_gone_exhausts_the_retries(void **state)
 	struct side *a = &pair->a;
 	bool counted = count_for_qp(pair, a);
 
+	/* Only a peer that was connected by hand goes without a word. */
+	if (!has(pair, RDMADEV_CAP_ENDPOINT))
+		return;
 	a->conf.ack_timeout_us = 4000;
 	for (a->conf.retries = 0; a->conf.retries <= 7; a->conf.retries += 7) {
 		connect_pair(pair);

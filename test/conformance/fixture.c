@@ -24,6 +24,7 @@ struct footprint {
 };
 
 static struct footprint before_test;
+static struct pair the_pair;
 
 static struct footprint
 footprint(void)
@@ -107,25 +108,25 @@ furnish(struct side *side, struct side *peer)
 static int
 set_up(void **state, bool lossy)
 {
-	static struct pair pair;
+	struct pair *pair = &the_pair;
 	char name[600];
 	int ret;
 
-	memset(&pair, 0, sizeof(pair));
+	memset(pair, 0, sizeof(*pair));
 	before_test = footprint();
 	lossy = lossy && strncmp(device_name, "soft", 4) == 0;
 	snprintf(name, sizeof(name), "%s%s", device_name, lossy ? FAULTS ",seed=1" : "");
-	assert_ok(rdmadev_open(name, &pair.a.dev));
+	assert_ok(rdmadev_open(name, &pair->a.dev));
 	snprintf(name, sizeof(name), "%s%s", second_device_name ?: device_name,
 		 lossy ? FAULTS ",seed=2" : "");
-	ret = share_one_device ? -EBUSY : rdmadev_open(name, &pair.b.dev);
+	ret = share_one_device ? -EBUSY : rdmadev_open(name, &pair->b.dev);
 	if (ret == -EBUSY || ret == -EADDRINUSE)
-		pair.b.dev = pair.a.dev;
+		pair->b.dev = pair->a.dev;
 	else
 		assert_ok(ret);
-	furnish(&pair.a, &pair.b);
-	furnish(&pair.b, &pair.a);
-	*state = &pair;
+	furnish(&pair->a, &pair->b);
+	furnish(&pair->b, &pair->a);
+	*state = pair;
 	return 0;
 }
 
@@ -165,12 +166,48 @@ create_qp(struct side *side)
 	side->backlog_head = side->backlog_tail;
 }
 
+const char *
+ip_of(const struct rdmadev *dev)
+{
+	static char text[RDMADEV_GID_STRLEN];
+	const uint8_t *gid = rdmadev_info(dev)->gid;
+
+	return all_bytes_are(gid, 16, 0) ? "127.0.0.1" : rdmadev_gid_format(gid, text);
+}
+
+void
+drop_events(struct rdmadev *dev)
+{
+	struct rdmadev_event event;
+
+	while (rdmadev_event_poll(dev, &event) == 1)
+		assert_true(event.type >= RDMADEV_EVENT_INCOMING);
+}
+
+void
+connect_by_address(struct rdmadev_qp *one, struct rdmadev *other_dev, struct rdmadev_qp *other)
+{
+	struct rdmadev_listener *listener = NULL;
+
+	assert_ok(rdmadev_listen(other_dev, ip_of(other_dev), 0, NULL, &listener));
+	assert_ok(rdmadev_connect(one, ip_of(other_dev), rdmadev_listener_port(listener), NULL));
+	assert_ok(rdmadev_accept_wait(listener, other, NULL, 0, 1000 * (int)PATIENCE_SECONDS));
+	UNTIL(rdmadev_conn_poll(one) == 1)
+		continue;
+	assert_ok(rdmadev_listener_destroy(listener));
+	drop_events(the_pair.a.dev);
+	drop_events(the_pair.b.dev);
+}
+
 void
 connect_qps(struct rdmadev_qp *one, struct rdmadev_qp *other)
 {
 	struct rdmadev_endpoint of_one, of_other;
 
-	assert_ok(rdmadev_qp_endpoint(one, &of_one));
+	if (rdmadev_qp_endpoint(one, &of_one) == -ENOTSUP) {
+		connect_by_address(one, the_pair.b.dev, other);
+		return;
+	}
 	assert_ok(rdmadev_qp_endpoint(other, &of_other));
 	assert_ok(rdmadev_qp_connect(one, &of_other));
 	assert_ok(rdmadev_qp_connect(other, &of_one));
@@ -191,7 +228,7 @@ has(struct pair *pair, uint64_t cap)
 	struct side *a = &pair->a;
 	struct rdmadev_srq *srq;
 
-	if ((rdmadev_info(a->dev)->caps & cap) != 0)
+	if (can(a, cap))
 		return true;
 	if (cap == RDMADEV_CAP_SRQ) {
 		assert_refused(rdmadev_srq_create(a->dev, NULL, &srq), ENOTSUP, "");
@@ -225,15 +262,29 @@ has(struct pair *pair, uint64_t cap)
 
 		conf.service_id = 1;
 		assert_refused(rdmadev_listen(a->dev, NULL, 0, &conf, &listener), ENOTSUP, "");
+	} else if (cap == RDMADEV_CAP_CQ_RESIZE) {
+		assert_refused(rdmadev_cq_resize(a->cq, CQ_DEPTH), ENOTSUP, "resize");
+	} else if (cap == RDMADEV_CAP_ENDPOINT) {
+		struct rdmadev_endpoint endpoint;
+
+		create_qp(a);
+		assert_refused(rdmadev_qp_endpoint(a->qp, &endpoint), ENOTSUP, "endpoints");
+		assert_refused(rdmadev_qp_connect(a->qp, &endpoint), ENOTSUP, "endpoints");
+	} else if (cap == RDMADEV_CAP_RNR) {
+		connect_pair(pair);
+		assert_ok(rdmadev_send(a->qp, 1, local(a, 0, 8), NOW));
+		expect_refusal(a, 1, RDMADEV_OP_SEND, RDMADEV_RNR_EXCEEDED);
 	} else if (cap == RDMADEV_CAP_UD) {
 		a->conf.type = RDMADEV_QP_UD;
 		assert_refused(rdmadev_qp_create(a->dev, &a->conf, &a->qp), ENOTSUP, "");
 	} else {
 		struct rdmadev_sge sge = local(a, 0, 8);
 		struct rdmadev_request request = {
-			.sge = &sge,
-			.nb_sge = 1,
-			.op = cap == RDMADEV_CAP_IMM ? RDMADEV_OP_SEND_IMM : RDMADEV_OP_FETCH_ADD};
+			.sge = &sge, .nb_sge = 1, .op = RDMADEV_OP_FETCH_ADD};
+
+		if (cap != RDMADEV_CAP_ATOMIC)
+			request.op = cap == RDMADEV_CAP_SEND_IMM ? RDMADEV_OP_SEND_IMM
+								 : RDMADEV_OP_WRITE_IMM;
 
 		connect_pair(pair);
 		assert_refused(rdmadev_post(a->qp, &request), ENOTSUP, "");
@@ -254,8 +305,8 @@ injects_faults(const struct pair *pair)
 	return strcmp(rdmadev_info(pair->a.dev)->name, "soft") == 0;
 }
 
-bool
-is_rxe(const struct side *side)
+static bool
+is_described_as(const struct side *side, const char *description)
 {
 	char text[128];
 	FILE *file;
@@ -266,9 +317,21 @@ is_rxe(const struct side *side)
 	file = fopen(text, "re");
 	if (file == NULL)
 		return false;
-	found = fgets(text, sizeof(text), file) != NULL && strcmp(text, "rxe\n") == 0;
+	found = fgets(text, sizeof(text), file) != NULL && strcmp(text, description) == 0;
 	fclose(file);
 	return found;
+}
+
+bool
+is_rxe(const struct side *side)
+{
+	return is_described_as(side, "rxe\n");
+}
+
+bool
+is_siw(const struct side *side)
+{
+	return is_described_as(side, "Software iWARP stack\n");
 }
 
 void
@@ -304,6 +367,41 @@ check_completion(struct rdmadev_completion got, uint64_t id, uint8_t op, uint8_t
 		_fail(file, line);
 	}
 	return got;
+}
+
+uint32_t
+await_failure(struct side *side)
+{
+	UNTIL(query(side->qp).state == RDMADEV_QP_FAILED) {
+		collect(side->peer);
+		collect(side);
+	}
+	return query(side->qp).cause;
+}
+
+void
+expect_refusal(struct side *side, uint64_t id, uint8_t op, uint8_t status)
+{
+	struct rdmadev_completion got = next_completion(side);
+
+	if (can(side, RDMADEV_CAP_ACK) || (op >= RDMADEV_OP_READ && !is_siw(side))) {
+		check_completion(got, id, op, status, __FILE__, __LINE__);
+		return;
+	}
+	assert_int_equal(got.id, id);
+	/* siw keeps to itself what a Terminate said. */
+	if (await_failure(side) != status)
+		assert_true(is_siw(side));
+}
+
+void
+expect_written(struct side *target, size_t offset, const uint8_t *bytes, size_t size)
+{
+	UNTIL(can(target, RDMADEV_CAP_ACK) || memcmp(target->buffer + offset, bytes, size) == 0) {
+		collect(target->peer);
+		collect(target);
+	}
+	assert_memory_equal(target->buffer + offset, bytes, size);
 }
 
 void

@@ -74,13 +74,25 @@ int pair_teardown(void **state);
 /** Create both QPs from the sides' configurations, replacing earlier ones, and connect RC ones. */
 void connect_pair(struct pair *pair);
 void create_qp(struct side *side);
+/** By hand if the device can, and else by address, to a listener on side b. */
 void connect_qps(struct rdmadev_qp *one, struct rdmadev_qp *other);
+void connect_by_address(struct rdmadev_qp *one, struct rdmadev *other_dev,
+			struct rdmadev_qp *other);
+/** The address at which a device is reached. */
+const char *ip_of(const struct rdmadev *dev);
+void drop_events(struct rdmadev *dev);
 struct rdmadev_cq *make_cq(const struct side *side, uint32_t depth, uint32_t flags);
 struct rdmadev_mr *make_mr(const struct side *side, struct rdmadev_pd *pd, size_t offset,
 			   size_t length, uint32_t access);
 
 struct rdmadev_dm *make_dm(struct rdmadev *dev, uint32_t type, uint64_t length, uint32_t flags);
 struct rdmadev_dm_info dm_space(struct rdmadev *dev, uint32_t type);
+
+static inline bool
+can(const struct side *side, uint64_t cap)
+{
+	return (rdmadev_info(side->dev)->caps & cap) != 0;
+}
 
 /** Whether the device has a feature. If not, this asserts that asking for it gives -ENOTSUP. */
 bool has(struct pair *pair, uint64_t cap);
@@ -89,6 +101,8 @@ bool count_for_qp(struct pair *pair, struct side *side);
 bool injects_faults(const struct pair *pair);
 /** Linux's rxe departs from the specification in some ways, which doc/verbs.md lists. */
 bool is_rxe(const struct side *side);
+/** So does its siw. */
+bool is_siw(const struct side *side);
 
 static inline uint8_t
 unless_rxe(const struct side *side, uint8_t right, uint8_t of_rxe)
@@ -115,6 +129,16 @@ uint64_t qp_counter(struct rdmadev_qp *qp, const char *name);
 #define expect_ok(side, id, op) expect(side, id, op, RDMADEV_OK)
 struct rdmadev_completion check_completion(struct rdmadev_completion completion, uint64_t id,
 					   uint8_t op, uint8_t status, const char *file, int line);
+
+/**
+ * The peer refuses a signalled request. Without RDMADEV_CAP_ACK a send or write has ended by then,
+ * and only the QP's failure shows it.
+ */
+void expect_refusal(struct side *side, uint64_t id, uint8_t op, uint8_t status);
+/** Wait for a QP to fail. @return The cause. */
+uint32_t await_failure(struct side *side);
+/** A write that has completed left these bytes; or will, without RDMADEV_CAP_ACK. */
+void expect_written(struct side *target, size_t offset, const uint8_t *bytes, size_t size);
 
 #define assert_ok(call) check_result(call, 0, "", #call, __FILE__, __LINE__)
 /** The call fails with this errno, and the library's words include @p words. */

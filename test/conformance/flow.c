@@ -13,6 +13,8 @@ a_late_receive_is_waited_for(void **state)
 	struct pair *pair = *state;
 	struct side *a = &pair->a, *b = &pair->b;
 
+	if (!has(pair, RDMADEV_CAP_RNR))
+		return;
 	connect_pair(pair);
 	random_fill(1, a->buffer, 10000);
 	assert_ok(rdmadev_send(a->qp, 1, local(a, 0, 10000), NOW));
@@ -35,6 +37,8 @@ finite_rnr_retries_end_in_a_named_error(void **state)
 	struct side *a = &pair->a;
 	bool counted = count_for_qp(pair, a);
 
+	if (!has(pair, RDMADEV_CAP_RNR))
+		return;
 	for (a->conf.rnr_retries = 0; a->conf.rnr_retries <= 6; a->conf.rnr_retries += 3) {
 		connect_pair(pair);
 		assert_ok(rdmadev_send(a->qp, 1, local(a, 0, 8), 0));
@@ -90,6 +94,48 @@ a_cq_of_n_holds_n(void **state)
 		}
 	}
 	assert_int_equal(rdmadev_event_poll(a->dev, &event), 0);
+}
+
+static void
+a_cq_is_resized_with_completions_pending(void **state)
+{
+	static const uint32_t depths[] = {100, 10, 11, 10, 64};
+	struct pair *pair = *state;
+	struct side *a = &pair->a;
+	struct rdmadev_completion got;
+	struct rdmadev_cq *cq;
+	struct rdmadev_qp *other;
+
+	if (!has(pair, RDMADEV_CAP_CQ_RESIZE))
+		return;
+	a->conf.send_cq = cq = make_cq(a, 10, 0);
+	a->conf.send_depth = 10;
+	a->conf.recv_depth = 0;
+	connect_pair(pair);
+	assert_refused(rdmadev_qp_create(a->dev, &a->conf, &other), ENOSPC, "");
+	/* The entries wrap at another place each time. */
+	for (uint32_t i = 0; i < 2 * RTE_DIM(depths); i++) {
+		uint32_t count = i % 2 == 0 ? 7 : 10;
+
+		write_unpolled(pair, count);
+		assert_refused(rdmadev_cq_resize(cq, 9), ENOSPC, "more than 9");
+		assert_ok(rdmadev_cq_resize(cq, depths[i / 2]));
+		for (uint32_t id = 0; id < count; id++) {
+			UNTIL(rdmadev_poll(cq, &got, 1) == 1)
+				continue;
+			check_completion(got, id, RDMADEV_OP_WRITE, RDMADEV_OK, __FILE__, __LINE__);
+		}
+	}
+	assert_ok(rdmadev_qp_create(a->dev, &a->conf, &other));
+	assert_refused(rdmadev_cq_resize(cq, 0), EINVAL, "CQ depth 0");
+	if (!has(pair, RDMADEV_CAP_OVERCOMMIT))
+		return;
+	a->conf.send_cq = cq = make_cq(a, 8, RDMADEV_CQ_OVERCOMMIT);
+	connect_pair(pair);
+	write_unpolled(pair, 5);
+	assert_refused(rdmadev_cq_resize(cq, 4), ENOSPC, "holds 5 completions");
+	assert_ok(rdmadev_cq_resize(cq, 5));
+	assert_int_equal(rdmadev_poll(cq, a->backlog, 8), 5);
 }
 
 static void
@@ -291,13 +337,13 @@ many_qps_share_one_cq(void **state)
 
 		check_completion(got, (*count)++, RDMADEV_OP_WRITE, RDMADEV_OK, __FILE__, __LINE__);
 	}
-	assert_memory_equal(b->buffer, a->buffer, (size_t)QPS * SIZE);
+	expect_written(b, 0, a->buffer, (size_t)QPS * SIZE);
 	expect_quiet(pair);
 }
 
 SUITE(flow, TEST(a_late_receive_is_waited_for), TEST(finite_rnr_retries_end_in_a_named_error),
-      TEST(a_cq_of_n_holds_n), TEST(a_qp_reserves_its_room),
-      TEST(an_overrun_is_an_event_and_no_request_vanishes),
+      TEST(a_cq_of_n_holds_n), TEST(a_cq_is_resized_with_completions_pending),
+      TEST(a_qp_reserves_its_room), TEST(an_overrun_is_an_event_and_no_request_vanishes),
       TEST(unsignalled_requests_never_fill_the_queue_for_good),
       TEST(each_refusal_has_its_own_errno), TEST(a_burst_stops_at_the_first_refusal),
       TEST(reads_keep_within_the_agreed_depth), TEST(many_qps_share_one_cq));

@@ -58,14 +58,18 @@ slot_of(size_t base, uint64_t number)
 static uint8_t
 choose_op(struct direction *d)
 {
-	for (;;) {
-		uint8_t op = (uint8_t)random_below(&d->random, RDMADEV_OP_COMPARE_SWAP + 1);
-		bool imm = op == RDMADEV_OP_SEND_IMM || op == RDMADEV_OP_WRITE_IMM;
+	static const uint64_t needs[] = {
+		[RDMADEV_OP_SEND_IMM] = RDMADEV_CAP_SEND_IMM,
+		[RDMADEV_OP_WRITE_IMM] = RDMADEV_CAP_WRITE_IMM,
+		[RDMADEV_OP_FETCH_ADD] = RDMADEV_CAP_ATOMIC,
+		[RDMADEV_OP_COMPARE_SWAP] = RDMADEV_CAP_ATOMIC,
+	};
+	uint8_t op;
 
-		if ((!imm || (d->caps & RDMADEV_CAP_IMM) != 0) &&
-		    (op <= RDMADEV_OP_READ || (d->caps & RDMADEV_CAP_ATOMIC) != 0))
-			return op;
-	}
+	do
+		op = (uint8_t)random_below(&d->random, RTE_DIM(needs));
+	while ((needs[op] & ~d->caps) != 0);
+	return op;
 }
 
 /* Without a fence, a read may see the bytes of a later write. */
@@ -132,7 +136,9 @@ post_random(struct direction *d)
 	apply_to_model(d, plan, &request, d->from->buffer + slot);
 
 	sges[0] = local(d->from, slot, plan->size);
-	if (!atomic && random_below(&d->random, 4) == 0) {
+	if (!atomic &&
+	    (plan->op != RDMADEV_OP_READ || rdmadev_info(d->from->dev)->max_read_sge > 1) &&
+	    random_below(&d->random, 4) == 0) {
 		sges[0].length = random_below(&d->random, plan->size + 1);
 		sges[1] = local(d->from, slot + sges[0].length, plan->size - sges[0].length);
 		request.nb_sge = 2;
@@ -193,7 +199,9 @@ step(struct direction *d, struct direction *opposite)
 	uint16_t count;
 
 	for (uint32_t n = random_below(&d->random, 6);
-	     n > 0 && d->posted < OPERATIONS && d->posted - d->retired < DEPTH; n--)
+	     n > 0 && d->posted < OPERATIONS && d->posted - d->retired < DEPTH &&
+	     ((d->caps & RDMADEV_CAP_RNR) != 0 || d->messages_sent < d->receives_posted);
+	     n--)
 		post_random(d);
 	rdmadev_submit(d->from->qp);
 	/* Receives come a little late at times. */
@@ -247,8 +255,8 @@ run_mix(struct pair *pair, uint64_t seed)
 		step(&both[1], &both[0]);
 	}
 	expect_quiet(pair);
-	assert_memory_equal(pair->b.buffer + TARGET_AT, both[0].model, TARGET_SIZE);
-	assert_memory_equal(pair->a.buffer + TARGET_AT, both[1].model, TARGET_SIZE);
+	expect_written(&pair->b, TARGET_AT, both[0].model, TARGET_SIZE);
+	expect_written(&pair->a, TARGET_AT, both[1].model, TARGET_SIZE);
 }
 
 static void

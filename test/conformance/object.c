@@ -20,7 +20,8 @@ the_device_describes_itself(void **state)
 	assert_null(strchr(info->name, ','));
 	assert_true(rte_is_power_of_2(info->mtu) && info->mtu >= 256 && info->mtu <= 4096);
 	assert_true(info->page_size >= 4096);
-	assert_false(all_bytes_are(info->gid, sizeof(info->gid), 0));
+	if ((info->caps & RDMADEV_CAP_ENDPOINT) != 0)
+		assert_false(all_bytes_are(info->gid, sizeof(info->gid), 0));
 	if ((info->caps & RDMADEV_CAP_SOFTWARE) != 0)
 		assert_contains(info->description, "software");
 }
@@ -202,8 +203,12 @@ counters_follow_the_traffic(void **state)
 	if (has_counter(a->dev, "tx_bytes"))
 		assert_true(device_counter(a->dev, "tx_bytes") > 10100 &&
 			    device_counter(b->dev, "rx_bytes") > 10100);
-	assert_true(device_counter(a->dev, "tx_packets") >= 6);
+	if (has_counter(a->dev, "tx_packets"))
+		assert_true(device_counter(a->dev, "tx_packets") >=
+			    (can(a, RDMADEV_CAP_ACK) ? 6 : 4));
 
+	if (is_siw(a))
+		return; /* it has no counters */
 	assert_true(rdmadev_counters(a->dev, one, 1) > 1);
 	assert_int_equal(rdmadev_counters(a->dev, NULL, 0), rdmadev_counters(a->dev, one, 1));
 	assert_true(one[0].name != NULL && one[1].name == NULL);

@@ -40,10 +40,10 @@ end_pool(struct rte_mempool *pool)
 }
 
 static int
-set_up_on(void **state, int (*set_up_pair)(void **))
+set_up_on(void **state, int (*set_up_pair)(void **), unsigned int rx_pool_size)
 {
 	tx_pool = make_pool("tx", 511);
-	rx_pool = make_pool("rx", 1023);
+	rx_pool = make_pool("rx", rx_pool_size);
 	conf = (struct rdmadev_pkt_conf)RDMADEV_PKT_CONF_DEFAULT;
 	conf.qp = &qp_conf;
 	qp_conf = (struct rdmadev_qp_conf)RDMADEV_QP_CONF_DEFAULT;
@@ -55,13 +55,19 @@ set_up_on(void **state, int (*set_up_pair)(void **))
 static int
 set_up(void **state)
 {
-	return set_up_on(state, pair_setup);
+	return set_up_on(state, pair_setup, 1023);
+}
+
+static int
+set_up_frugal(void **state)
+{
+	return set_up_on(state, pair_setup, 100);
 }
 
 static int
 set_up_lossy(void **state)
 {
-	return set_up_on(state, lossy_setup);
+	return set_up_on(state, lossy_setup, 1023);
 }
 
 static int
@@ -73,6 +79,20 @@ tear_down(void **state)
 	return 0;
 }
 
+static uint64_t
+counter(const struct rdmadev_pkt *pkt, const char *name)
+{
+	struct rdmadev_counter counters[MAX_COUNTERS];
+
+	return find_counter(counters, rdmadev_pkt_counters(pkt, counters, MAX_COUNTERS), name);
+}
+
+static void
+connect_queues(void)
+{
+	connect_qps(rdmadev_pkt_qp(sender), rdmadev_pkt_qp(receiver));
+}
+
 static void
 start(struct pair *pair)
 {
@@ -81,15 +101,7 @@ start(struct pair *pair)
 	conf.pool = rx_pool;
 	assert_ok(rdmadev_pkt_create(pair->b.dev, &conf, &receiver));
 	if (qp_conf.type == RDMADEV_QP_RC)
-		connect_qps(rdmadev_pkt_qp(sender), rdmadev_pkt_qp(receiver));
-}
-
-static uint64_t
-counter(const struct rdmadev_pkt *pkt, const char *name)
-{
-	struct rdmadev_counter counters[MAX_COUNTERS];
-
-	return find_counter(counters, rdmadev_pkt_counters(pkt, counters, MAX_COUNTERS), name);
+		connect_queues();
 }
 
 static struct rte_mbuf *
@@ -104,6 +116,16 @@ static struct rte_mbuf *
 packet_of(uint64_t seed, uint16_t length)
 {
 	return fill(rte_pktmbuf_alloc(tx_pool), seed, length);
+}
+
+/* Without RDMADEV_CAP_RNR, a sender may first have to ask for credit. */
+static void
+send_all(struct rte_mbuf **packets, uint16_t count)
+{
+	uint16_t taken = 0;
+
+	UNTIL((taken += rdmadev_pkt_tx_burst(sender, packets + taken, count - taken)) == count)
+		rdmadev_pkt_rx_burst(receiver, NULL, 0);
 }
 
 static struct rte_mbuf *
@@ -135,7 +157,7 @@ expect_intact(struct rte_mbuf *packet)
 	uint32_t length = packet->pkt_len;
 
 	memmove(bytes, rte_pktmbuf_read(packet, 0, length, bytes), length);
-	assert_int_equal(rdmadev_pkt_tx_burst(sender, &packet, 1), 1);
+	send_all(&packet, 1);
 	expect_bytes(next_packet(), bytes, length);
 }
 
@@ -144,7 +166,7 @@ expect_refused(struct rte_mbuf *packet, const char *reason)
 {
 	uint64_t before = counter(sender, reason);
 
-	assert_int_equal(rdmadev_pkt_tx_burst(sender, &packet, 1), 1);
+	send_all(&packet, 1);
 	assert_int_equal(counter(sender, reason), before + 1);
 	expect_intact(packet_of(0, 9));
 }
@@ -206,8 +228,7 @@ bursts_arrive_whole_and_in_order(void **state)
 static void
 an_empty_pool_slows_the_sender_and_loses_nothing(void **state)
 {
-	rte_mempool_free(rx_pool);
-	rx_pool = make_pool("rx", 100);
+
 	start(*state);
 	stream(600, true);
 }
@@ -223,10 +244,22 @@ a_full_ring_gives_a_short_count(void **state)
 	conf.pool = tx_pool;
 	assert_ok(rdmadev_pkt_create(pair->a.dev, &conf, &sender));
 	assert_int_equal(rdmadev_pkt_tx_burst(sender, burst, RTE_DIM(burst)), 0);
-	create_qp(&pair->b);
-	connect_qps(rdmadev_pkt_qp(sender), pair->b.qp);
-	assert_int_equal(rdmadev_pkt_tx_burst(sender, burst, RTE_DIM(burst)), DEPTH);
-	assert_int_equal(rdmadev_pkt_tx_burst(sender, burst + DEPTH, 10), 0);
+	conf.max_length = ROOM;
+	conf.pool = NULL;
+	qp_conf.recv_depth = 0;
+	if (!can(&pair->a, RDMADEV_CAP_RNR)) {
+		/* The ring that fills is then the peer's. */
+		conf.pool = rx_pool;
+		qp_conf.recv_depth = DEPTH;
+		qp_conf.send_depth = 0;
+	}
+	assert_ok(rdmadev_pkt_create(pair->b.dev, &conf, &receiver));
+	connect_queues();
+	send_all(burst, DEPTH);
+	for (int i = 0; i < 100; i++) {
+		assert_int_equal(rdmadev_pkt_tx_burst(sender, burst + DEPTH, 10), 0);
+		rdmadev_progress(pair->b.dev);
+	}
 	rte_pktmbuf_free_bulk(burst + DEPTH, 10);
 	assert_ok(rdmadev_pkt_destroy(sender));
 	assert_int_equal(rte_mempool_in_use_count(tx_pool), 0);
@@ -361,29 +394,33 @@ static void
 a_failure_frees_every_mbuf_and_a_reset_starts_again(void **state)
 {
 	struct rte_mbuf *burst[DEPTH];
+	bool acknowledges = can(&((struct pair *)*state)->a, RDMADEV_CAP_ACK);
 
 	conf.max_length = 2 * ROOM;
 	qp_conf.ack_timeout_us = 20000;
 	start(*state);
 	expect_intact(packet_of(1, 100));
-	assert_ok(rdmadev_qp_flush(rdmadev_pkt_qp(receiver)));
 	for (size_t i = 0; i < 10; i++)
 		burst[i] = packet_of(i, 64);
-	assert_int_equal(rdmadev_pkt_tx_burst(sender, burst, 10), 10);
+	if (!acknowledges)
+		send_all(burst, 10);
+	assert_ok(rdmadev_qp_flush(rdmadev_pkt_qp(receiver)));
+	if (acknowledges)
+		send_all(burst, 10);
 	UNTIL(rte_mempool_in_use_count(tx_pool) + rte_mempool_in_use_count(rx_pool) == 0) {
 		rdmadev_pkt_tx_burst(sender, NULL, 0);
 		assert_int_equal(rdmadev_pkt_rx_burst(sender, burst, DEPTH), 0);
-		assert_int_equal(rdmadev_pkt_rx_burst(receiver, burst, DEPTH), 0);
+		rte_pktmbuf_free_bulk(burst, rdmadev_pkt_rx_burst(receiver, burst, DEPTH));
 	}
-	assert_refused(rdmadev_pkt_check(sender), EIO, "retries exceeded");
-	assert_true(counter(sender, "tx_errors") >= 10);
+	assert_refused(rdmadev_pkt_check(sender), EIO, acknowledges ? "retries exceeded" : "");
+	assert_true(counter(sender, "tx_errors") >= 10 || !acknowledges);
 	burst[0] = packet_of(2, 100);
 	assert_int_equal(rdmadev_pkt_tx_burst(sender, burst, 1), 0);
 
 	assert_ok(rdmadev_pkt_reset(sender));
 	assert_ok(rdmadev_pkt_reset(receiver));
 	assert_ok(rdmadev_pkt_check(sender));
-	connect_qps(rdmadev_pkt_qp(sender), rdmadev_pkt_qp(receiver));
+	connect_queues();
 	expect_intact(burst[0]);
 }
 
@@ -432,7 +469,8 @@ bad_configurations_are_named(void **state)
 
 SUITE(packets, PACKET_TEST(bursts_arrive_whole_and_in_order),
       cmocka_unit_test_setup_teardown(bursts_arrive_whole_and_in_order, set_up_lossy, tear_down),
-      PACKET_TEST(an_empty_pool_slows_the_sender_and_loses_nothing),
+      cmocka_unit_test_setup_teardown(an_empty_pool_slows_the_sender_and_loses_nothing,
+				      set_up_frugal, tear_down),
       PACKET_TEST(a_full_ring_gives_a_short_count), PACKET_TEST(chains_and_clones),
       PACKET_TEST(external_buffers), PACKET_TEST(pools_that_are_made_later),
       PACKET_TEST(a_failure_frees_every_mbuf_and_a_reset_starts_again),

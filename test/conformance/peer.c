@@ -22,6 +22,7 @@ struct introduction {
 	int error;
 	struct rdmadev_endpoint endpoint;
 	struct rdmadev_remote memory;
+	uint16_t port; /* of a listener, on a device with no endpoints */
 };
 
 struct peer {
@@ -41,6 +42,7 @@ peer_main(const char *device)
 	struct rdmadev_mr *mr = NULL;
 	struct rdmadev_qp *qp = NULL;
 	struct rdmadev *dev = NULL;
+	struct rdmadev_listener *listener = NULL;
 
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	if (read(PEER_FD, &theirs, sizeof(theirs)) != sizeof(theirs))
@@ -48,14 +50,19 @@ peer_main(const char *device)
 	ours.error = rdmadev_open(device, &dev)
 		?: rdmadev_mr_register(dev, NULL, memory, sizeof(memory), RDMADEV_ACCESS_ALL, &mr)
 		?: rdmadev_cq_create(dev, NULL, &conf.send_cq)
-		?: rdmadev_qp_create(dev, &conf, &qp)
-		?: rdmadev_qp_endpoint(qp, &ours.endpoint)
-		?: rdmadev_qp_connect(qp, &theirs);
+		?: rdmadev_qp_create(dev, &conf, &qp);
+	if (ours.error == 0 && rdmadev_qp_endpoint(qp, &ours.endpoint) == 0)
+		ours.error = rdmadev_qp_connect(qp, &theirs);
+	else if (ours.error == 0 &&
+		 (ours.error = rdmadev_listen(dev, ip_of(dev), 0, NULL, &listener)) == 0)
+		ours.port = rdmadev_listener_port(listener);
 	for (int i = 0; i < PEER_RECEIVES && ours.error == 0 && mr != NULL && qp != NULL; i++) {
 		ours.memory = rdmadev_mr_remote(mr, 0);
 		ours.error = rdmadev_recv(qp, 0, rdmadev_mr_sge(mr, 0, sizeof(memory)));
 	}
-	if (write(PEER_FD, &ours, sizeof(ours)) == sizeof(ours))
+	if (write(PEER_FD, &ours, sizeof(ours)) == sizeof(ours) &&
+	    (listener == NULL ||
+	     rdmadev_accept_wait(listener, qp, NULL, 0, 1000 * (int)PATIENCE_SECONDS) == 0))
 		while (read(PEER_FD, &theirs, 1) > 0)
 			continue;
 	rdmadev_close(dev);
@@ -76,12 +83,13 @@ start_peer(struct side *a, struct peer *peer)
 {
 	const char *args[] = {"rdmadev-conformance", "--peer", device_name, NULL};
 	posix_spawn_file_actions_t actions;
-	struct rdmadev_endpoint ours;
+	struct rdmadev_endpoint ours = {0};
 	struct introduction theirs;
 	int fds[2];
 
 	create_qp(a);
-	assert_ok(rdmadev_qp_endpoint(a->qp, &ours));
+	if (can(a, RDMADEV_CAP_ENDPOINT))
+		assert_ok(rdmadev_qp_endpoint(a->qp, &ours));
 	assert_ok(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, fds));
 	posix_spawn_file_actions_init(&actions);
 	posix_spawn_file_actions_adddup2(&actions, fds[1], PEER_FD);
@@ -98,7 +106,8 @@ start_peer(struct side *a, struct peer *peer)
 		return false;
 	}
 	peer->memory = theirs.memory;
-	assert_ok(rdmadev_qp_connect(a->qp, &theirs.endpoint));
+	assert_ok(theirs.port != 0 ? rdmadev_connect_wait(a->qp, ip_of(a->dev), theirs.port, NULL)
+				   : rdmadev_qp_connect(a->qp, &theirs.endpoint));
 	return true;
 }
 
@@ -160,8 +169,17 @@ survive(struct side *a, struct peer *peer, uint8_t op, int signal)
 		}
 		if (rdmadev_poll(a->cq, &got, 1) == 0)
 			continue;
+		/* TCP takes what it has room for, and says when the peer has gone. */
+		if (!can(a, RDMADEV_CAP_ACK) && got.status == RDMADEV_OK && op < RDMADEV_OP_READ &&
+		    first_failure == 0) {
+			assert_int_equal(got.id, ended++);
+			continue;
+		}
 		check_completion(got, ended, op,
-				 first_failure == 0 ? RDMADEV_RETRY_EXCEEDED : RDMADEV_FLUSHED,
+				 first_failure == 0 &&
+						 (can(a, RDMADEV_CAP_ACK) || signal == SIGSTOP)
+					 ? RDMADEV_RETRY_EXCEEDED
+					 : RDMADEV_FLUSHED,
 				 __FILE__, __LINE__);
 		first_failure = first_failure ?: ended;
 		ended++;
@@ -177,7 +195,7 @@ lose_the_peer(struct pair *pair, int signal)
 				      RDMADEV_OP_FETCH_ADD};
 	struct peer peer;
 
-	pair->a.conf.send_depth = 1024;
+	pair->a.conf.send_depth = 1800;
 	pair->a.conf.retries = 3;
 	for (size_t i = 0; i < RTE_DIM(ops); i++) {
 		if ((ops[i] == RDMADEV_OP_FETCH_ADD && !has(pair, RDMADEV_CAP_ATOMIC)) ||
@@ -201,7 +219,7 @@ a_stopped_peer_ends_every_request(void **state)
 	struct peer peer;
 
 	/* Only a device that lives in the process stops with it. */
-	if (injects_faults(*state)) {
+	if (injects_faults(*state) || strcmp(rdmadev_info(a->dev)->driver, "iwarp") == 0) {
 		lose_the_peer(*state, SIGSTOP);
 	} else if (start_peer(a, &peer)) {
 		kill(peer.pid, SIGSTOP);

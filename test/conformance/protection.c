@@ -70,6 +70,12 @@ post_and_expect(struct side *a, uint8_t op, struct rdmadev_sge sge, struct rdmad
 	struct rdmadev_request request = {
 		.id = 1, .sge = &sge, .nb_sge = 1, .op = op, .remote = at, .operand = 1};
 
+	if (!can(a, RDMADEV_CAP_ACK) && status != RDMADEV_LOCAL_PROTECTION) {
+		request.flags = NOW;
+		assert_ok(rdmadev_post(a->qp, &request));
+		expect_refusal(a, 1, op, status);
+		return;
+	}
 	/* A failure completes even though it was not signalled, and what follows is flushed. */
 	assert_ok(rdmadev_post(a->qp, &request));
 	assert_ok(rdmadev_write(a->qp, 2, local(a, 0, 8), remote(a->peer, 0),
@@ -99,7 +105,9 @@ remote_faults(struct pair *pair, uint8_t op, uint32_t right, size_t size_count)
 		start_case(pair, a);
 		post_and_expect(a, op, local(a, 0, bad.length),
 				(struct rdmadev_remote){bad.addr, bad.lkey}, RDMADEV_REMOTE_ACCESS);
-		event = next_event(b);
+		do
+			event = next_event(b);
+		while (event.qp == a->qp);
 		assert_int_equal(event.type, RDMADEV_EVENT_QP_ACCESS);
 		assert_ptr_equal(event.qp, b->qp);
 		assert_int_equal(query(b->qp).state, RDMADEV_QP_FAILED);
@@ -243,7 +251,7 @@ a_regions_first_and_last_bytes_work_in_any_domain(void **state)
 	start_case(pair, a);
 	assert_ok(rdmadev_write(a->qp, 1, local(a, 0, 5000), rdmadev_mr_remote(mr, 0), NOW));
 	expect_ok(a, 1, RDMADEV_OP_WRITE);
-	assert_true(all_bytes_are(b->buffer + 4001, 5000, SOURCE));
+	expect_written(b, 4001, a->buffer, 5000);
 	assert_true(b->buffer[4000] == UNTOUCHED && b->buffer[9001] == UNTOUCHED);
 	a->buffer[0] = 1;
 	assert_ok(rdmadev_recv(b->qp, 2, rdmadev_mr_sge(mr, 4999, 1)));
@@ -263,7 +271,8 @@ nothing_is_written_after_deregistration(void **state)
 
 	start_case(pair, a);
 	assert_ok(rdmadev_recv(b->qp, 1, rdmadev_mr_sge(mr, 0, 8)));
-	assert_ok(rdmadev_send(a->qp, 2, local(a, 0, 8), NOW));
+	assert_ok(rdmadev_send(a->qp, 2, local(a, 0, 8), 0));
+	assert_ok(rdmadev_read(a->qp, 3, local(a, 0, 1), remote(b, 0), NOW));
 	UNTIL(rdmadev_poll(a->cq, &got, 1) == 1)
 		rdmadev_progress(b->dev);
 	assert_ok(rdmadev_mr_deregister(mr));

@@ -133,8 +133,8 @@ a_failed_qp_leaves_the_shared_receives(void **state)
 	post_slots(b, 4);
 	assert_ok(rdmadev_send(a->qp, 9, local(a, 0, SLOT + 1), NOW));
 	expect(b, 0, RDMADEV_OP_RECV, unless_rxe(b, RDMADEV_LOCAL_LENGTH, RDMADEV_LOCAL_OPERATION));
-	expect(a, 9, RDMADEV_OP_SEND,
-	       unless_rxe(b, RDMADEV_REMOTE_INVALID, RDMADEV_REMOTE_OPERATION));
+	expect_refusal(a, 9, RDMADEV_OP_SEND,
+		       unless_rxe(b, RDMADEV_REMOTE_INVALID, RDMADEV_REMOTE_OPERATION));
 	event = next_event(b);
 	assert_int_equal(event.type, RDMADEV_EVENT_QP_DRAINED);
 	assert_ptr_equal(event.qp, b->qp);
@@ -156,7 +156,8 @@ receives_of_a_destroyed_qp_go_back(void **state)
 		return;
 	post_slots(b, 4);
 	for (int i = 0; i < 3; i++)
-		assert_ok(rdmadev_send(a->qp, 9, local(a, 0, 100), i == 2 ? NOW : 0));
+		assert_ok(rdmadev_send(a->qp, 9, local(a, 0, 100), 0));
+	assert_ok(rdmadev_read(a->qp, 9, local(a, 0, 8), remote(b, 0), NOW));
 	UNTIL(rdmadev_poll(a->cq, &got, 1) == 1)
 		rdmadev_progress(b->dev);
 	connect_pair(pair);

@@ -22,6 +22,9 @@ struct worker {
 	int cpu;
 	bool sends;
 	bool receives;
+	const uint64_t
+		*credit; /* the other end's receives so far, where a send cannot wait for one */
+	uint64_t receives_posted;
 	uint64_t faults;
 	bool done;
 	pthread_t thread;
@@ -33,6 +36,7 @@ post_receive(struct worker *w, uint64_t number)
 	if (number < MESSAGES)
 		w->faults += rdmadev_recv(w->qp, number,
 					  local(w->side, w->area + number % DEPTH * 8, 8)) != 0;
+	__atomic_store_n(&w->receives_posted, number + 1, __ATOMIC_RELEASE);
 }
 
 static void
@@ -46,8 +50,11 @@ exchange(struct worker *w)
 	for (uint64_t i = 0; w->receives && i < DEPTH; i++)
 		post_receive(w, i);
 	while ((sent < MESSAGES || received < MESSAGES) && w->faults == 0) {
-		if (posted < MESSAGES && rdmadev_send(w->qp, posted, rdmadev_inline_sge(&posted, 8),
-						      NOW | RDMADEV_F_INLINE) == 0)
+		if (posted < MESSAGES &&
+		    (can(w->side, RDMADEV_CAP_RNR) ||
+		     posted < __atomic_load_n(w->credit, __ATOMIC_ACQUIRE)) &&
+		    rdmadev_send(w->qp, posted, rdmadev_inline_sge(&posted, 8),
+				 NOW | RDMADEV_F_INLINE) == 0)
 			posted++;
 		if (rdmadev_poll(w->cq, &got, 1) == 0) {
 			w->faults += seconds_now() > deadline;
@@ -85,13 +92,15 @@ run_workers(struct worker *workers, size_t count)
 	struct side *a = workers->side;
 
 	for (size_t i = 0; i < count; i++)
+		workers[i].credit = &workers[i ^ 1].receives_posted;
+	for (size_t i = 0; i < count; i++)
 		assert_ok(pthread_create(&workers[i].thread, NULL, work, &workers[i]));
 	a->conf.send_cq = a->cq;
 	a->conf.recv_cq = NULL;
 	while (!__atomic_load_n(&workers->done, __ATOMIC_ACQUIRE)) {
 		create_qp(a);
 		assert_ok(rdmadev_mr_deregister(make_mr(a, NULL, 0, 4096, RDMADEV_ACCESS_ALL)));
-		device_counter(a->dev, "rx_packets");
+		has_counter(a->dev, "rx_packets");
 		usleep(500);
 	}
 	for (size_t i = 0; i < count; i++)
@@ -115,7 +124,10 @@ two_ends_on_one_device(struct side *a, int second_cpu)
 		a->conf.send_cq = workers[i].cq = make_cq(a, 2 * DEPTH, 0);
 		assert_ok(rdmadev_qp_create(a->dev, &a->conf, &workers[i].qp));
 	}
-	connect_qps(workers[0].qp, workers[1].qp);
+	if (can(a, RDMADEV_CAP_ENDPOINT))
+		connect_qps(workers[0].qp, workers[1].qp);
+	else
+		connect_by_address(workers[0].qp, a->dev, workers[1].qp);
 	run_workers(workers, RTE_DIM(workers));
 }
 
@@ -141,6 +153,8 @@ one_lcore_sends_while_another_receives(void **state)
 	};
 	struct rdmadev_endpoint itself;
 
+	if (!has(*state, RDMADEV_CAP_ENDPOINT))
+		return;
 	a->conf.send_depth = a->conf.recv_depth = DEPTH;
 	a->conf.send_cq = workers[0].cq;
 	a->conf.recv_cq = workers[1].cq;

@@ -21,9 +21,9 @@ prepare(struct side *from, struct side *to, uint32_t size)
 }
 
 static void
-expect_moved(const struct side *from, const struct side *to, uint32_t size)
+expect_moved(const struct side *from, struct side *to, uint32_t size)
 {
-	assert_memory_equal(to->buffer + TO, from->buffer + FROM, size);
+	expect_written(to, TO, from->buffer + FROM, size);
 	assert_true(all_bytes_are(to->buffer, TO, UNTOUCHED));
 	assert_true(all_bytes_are(to->buffer + TO + size, 64, UNTOUCHED));
 }
@@ -74,7 +74,10 @@ the_smaller_mtu_is_used(void **state)
 
 	pair->b.conf.mtu = 256;
 	connect_pair(pair);
-	assert_int_equal(query(pair->a.qp).mtu, 256);
+	/* TCP cuts its own segments. */
+	assert_int_equal(query(pair->a.qp).mtu, can(&pair->a, RDMADEV_CAP_ENDPOINT)
+							? 256
+							: rdmadev_info(pair->a.dev)->mtu);
 	every_size(pair);
 }
 
@@ -122,8 +125,8 @@ immediate_data(void **state)
 	struct pair *pair = *state;
 	struct side *a = &pair->a, *b = &pair->b;
 
-	if (!has(pair, RDMADEV_CAP_IMM))
-		return;
+	bool supported[] = {has(pair, RDMADEV_CAP_SEND_IMM), has(pair, RDMADEV_CAP_WRITE_IMM)};
+
 	connect_pair(pair);
 	for (size_t i = 0; i < 2 * RTE_DIM(lengths); i++) {
 		bool write = i % 2 != 0;
@@ -140,6 +143,8 @@ immediate_data(void **state)
 		};
 		struct rdmadev_completion got;
 
+		if (!supported[write])
+			continue;
 		prepare(a, b, size);
 		assert_ok(rdmadev_recv(b->qp, 8, write ? local(b, 0, 16) : local(b, TO, size)));
 		assert_ok(rdmadev_post(a->qp, &request));
@@ -236,11 +241,15 @@ scatter_and_gather(void **state)
 		request.op = RDMADEV_OP_WRITE;
 		assert_ok(rdmadev_post(a->qp, &request));
 		expect_ok(a, 2, RDMADEV_OP_WRITE);
-		assert_memory_equal(b->buffer + 50000, sent, size);
+		expect_written(b, 50000, sent, size);
 
 		request.op = RDMADEV_OP_READ;
 		request.flags = NOW;
 		cut(a, in, gather);
+		if (rdmadev_info(a->dev)->max_read_sge < 3) {
+			assert_refused(rdmadev_post(a->qp, &request), E2BIG, "max_read_sge");
+			continue;
+		}
 		assert_ok(rdmadev_post(a->qp, &request));
 		expect_ok(a, 2, RDMADEV_OP_READ);
 		join(a, in, arrived);
@@ -306,7 +315,7 @@ a_fence_waits_for_reads(void **state)
 					NOW | RDMADEV_F_FENCE));
 		expect_ok(a, 1, RDMADEV_OP_READ);
 		expect_ok(a, 2, RDMADEV_OP_WRITE);
-		assert_memory_equal(b->buffer + COPY, b->buffer, size);
+		expect_written(b, COPY, b->buffer, size);
 	}
 }
 
@@ -325,7 +334,7 @@ nothing_runs_before_submit(void **state)
 	rdmadev_submit(a->qp);
 	rdmadev_submit(a->qp);
 	expect_ok(a, 1, RDMADEV_OP_WRITE);
-	assert_true(all_bytes_are(b->buffer, 8, 1));
+	expect_written(b, 0, a->buffer, 8);
 	expect_quiet(pair);
 }
 

@@ -41,6 +41,8 @@ a_psn_has_24_bits(void **state)
 	struct side *a = &((struct pair *)*state)->a;
 	struct rdmadev_endpoint endpoint;
 
+	if (!has(*state, RDMADEV_CAP_ENDPOINT))
+		return;
 	a->conf.psn = LAST_PSN + 1;
 	assert_refused(rdmadev_qp_create(a->dev, &a->conf, &a->qp), EINVAL, "psn 16777216");
 	a->conf.psn = LAST_PSN;

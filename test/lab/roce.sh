@@ -13,82 +13,13 @@ source checks.sh
 wanted=("${@:2}")
 
 soft=soft,link=eth,iface=tap0
-eal=(--no-huge --no-shconf --no-pci --no-telemetry -m 256 --log-level=lib.eal:error)
-# Emulation is slow: a second before sending again, and half a minute for a peer.
-slow=(-F -u 18)
-patient=("${slow[@]}" --timeout 30)
-
-ip tuntap add tap0 mode tap
-ip address add 192.0.2.1/24 dev tap0
-ip address add fd00::1/64 dev tap0 nodad
-ip link set tap0 up
-cp forky/build/examples/rping-example forky/usr/bin/
-rm -f rxe-is-*
-GUEST_TIMEOUT=1500 "$guest" run "$root" -smp 2 -netdev tap,id=net,ifname=tap0,script=no,downscript=no \
-	-device virtio-net-pci,netdev=net,romfile= -- bash roce-guest.sh rxe &
-rxe_guest=$!
-trap 'touch rxe-is-done; wait $rxe_guest; end_lab' EXIT
-timeout 200 sh -c 'until [ -f rxe-is-up ]; do sleep 0.2; done'
-
-# Run a command in that guest, with its output and status.
-linux() {
-	local line shell
-	exec {shell}<>/dev/tcp/192.0.2.2/7000
-	echo "timeout ${limit:-60} $(printf '%q ' "$@") </dev/null 2>&1; ended=\$?; echo; echo status \$ended; exit" >&$shell
-	while read -r line; do
-		[[ $line != 'status '* ]] || return "${line#status }"
-		echo "$line"
-	done <&$shell
-	return 125
-}
-
-linux_listens() {
-	linux bash -c "until { ss -Htln; rdma resource show cm_id state LISTEN; } | grep -q ':$1'; do sleep 0.1; done"
-}
-
-# Start one of our servers, and wait until it listens.
-serve() {
-	rm -f server.log
-	timeout 90 "$@" >server.log 2>&1 &
-	timeout 30 sh -c 'until grep -qs Waiting server.log; do sleep 0.05; done'
-}
-
-served() {
-	wait $! || { cat server.log && false; }
-	grep -E "$1" server.log
-}
-
-# KEYS OUR_ADDRESS ITS_ADDRESS COUNT SIZE
-rping_both_ways() {
-	local rping=("$build_dir/examples/rping-example" "${eal[@]}" --vdev "$soft$1" --)
-	serve "${rping[@]}" -s
-	linux rping -c -V -a "$2" -C "$4" -S "$5"
-	served "^$4 pings"
-	linux rping -s -V -a "$3" -C "$4" -S "$5" &
-	linux_listens 7174
-	expect 0 "$4 pings" timeout 90 "${rping[@]}" -c -a "$3" -C "$4" -S "$5"
-	wait $!
-}
+device=$soft peer=rxe
+# shellcheck source=test/lab/linux.sh
+source linux.sh
 
 rping() {
 	rping_both_ways "" 192.0.2.1 192.0.2.2 10 5000
 	rping_both_ways ,ip=fd00::1/64 fd00::1 fd00::2 10 5000
-}
-
-# TEST [OPTION...]: the stock program as client and then as server.
-perftest() {
-	local options=("${@:2}" -n 20) size=8 row
-	[[ $1 == atomic* ]] || size=3000
-	[[ $* != *UD* ]] || size=1000
-	[ $size = 8 ] || options+=(-s "$size")
-	row="^ *$size\s+20\s"
-	serve "$host_bin/rdmadev-perf" "$1" -d $soft "${options[@]}" "${patient[@]}"
-	linux "ib_$1" "${options[@]}" "${slow[@]}" 192.0.2.1 | tee /dev/stderr | grep -E "$row"
-	served "$row|The client has the figures"
-	linux "ib_$1" "${options[@]}" "${slow[@]}" &
-	linux_listens 18515
-	"$host_bin/rdmadev-perf" "$1" -d $soft "${options[@]}" "${patient[@]}" 192.0.2.2 | grep -E "$row"
-	wait $!
 }
 
 # loss= drops what comes to us, and the guest drops as much of what we send.
@@ -121,7 +52,7 @@ our_card_in_another_guest() {
 	servers+=($!)
 	limit=300 linux ib_write_bw -R -n 20 -s 5000 "${slow[@]}" &
 	servers+=($!)
-	run_with_cards roce-guest.sh card
+	run_with_cards linux-guest.sh card
 	wait "${servers[0]}"
 	wait "${servers[1]}"
 }

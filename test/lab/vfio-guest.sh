@@ -50,9 +50,10 @@ discovery() {
 		forky rdmadev-perf send_lat --pair --verify -n 20
 }
 
+# The guest's own build has its whole run as a user.
 conformance() {
-	"$1" rdmadev-conformance $card,ip=198.51.100.2/24,mtu=9000
 	"$1" rdmadev-conformance --suite model 02:00.0
+	[ "$1" = forky ] || "$1" rdmadev-conformance $card,ip=198.51.100.2/24,mtu=9000
 }
 
 conformance_as_a_user() {

@@ -31,10 +31,10 @@ struct eth_link {
 	bool shared;
 	bool armed;
 	uint64_t next_check;
-	struct shca_lock
+	struct yield_lock
 		rx_lock __rte_cache_aligned; /* the wire's receiving side, and filling inboxes */
 	uint64_t polled_at;
-	struct shca_lock tx_lock __rte_cache_aligned;
+	struct yield_lock tx_lock __rte_cache_aligned;
 	struct eth_lane lanes[SHCA_LANES];
 };
 

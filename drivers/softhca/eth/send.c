@@ -52,17 +52,17 @@ hand_over(struct eth_link *eth, struct rte_mbuf **frames, uint16_t count)
 	uint16_t run = 0;
 
 	if (is_for_us(eth, frames[0])) {
-		shca_lock(&eth->rx_lock);
+		yield_lock(&eth->rx_lock);
 		while (run < count && is_for_us(eth, frames[run]) && eth_sort(eth, frames[run]))
 			run++;
-		shca_unlock(&eth->rx_lock);
+		yield_unlock(&eth->rx_lock);
 		return run;
 	}
 	while (run < count && !is_for_us(eth, frames[run]))
 		run++;
-	shca_lock(&eth->tx_lock);
+	yield_lock(&eth->tx_lock);
 	run = eth->wire->ops->transmit(eth->wire, frames, run);
-	shca_unlock(&eth->tx_lock);
+	yield_unlock(&eth->tx_lock);
 	return run;
 }
 

@@ -4,8 +4,8 @@
 
 /* A spinlock for holders that can be preempted, and for pollers that would never let go. */
 
-#ifndef SHCA_LOCK_H
-#define SHCA_LOCK_H
+#ifndef YIELD_LOCK_H
+#define YIELD_LOCK_H
 
 #include <sched.h>
 #include <stdbool.h>
@@ -14,32 +14,32 @@
 #include <rte_branch_prediction.h>
 #include <rte_pause.h>
 
-#define SHCA_SPINS_BEFORE_YIELD 256
+#define YIELD_LOCK_SPINS 256
 
-struct shca_lock {
+struct yield_lock {
 	uint32_t held;
 	uint32_t waiters;
 };
 
-/** Gives way to anyone who waits in shca_lock(). */
+/** Gives way to anyone who waits in yield_lock(). */
 static inline bool
-shca_trylock(struct shca_lock *lock)
+yield_trylock(struct yield_lock *lock)
 {
 	return __atomic_load_n(&lock->waiters, __ATOMIC_RELAXED) == 0 &&
 	       __atomic_exchange_n(&lock->held, 1, __ATOMIC_ACQUIRE) == 0;
 }
 
 static inline void
-shca_lock(struct shca_lock *lock)
+yield_lock(struct yield_lock *lock)
 {
 	uint32_t spins = 0;
 
-	if (likely(shca_trylock(lock)))
+	if (likely(yield_trylock(lock)))
 		return;
 	__atomic_fetch_add(&lock->waiters, 1, __ATOMIC_RELAXED);
 	while (__atomic_load_n(&lock->held, __ATOMIC_RELAXED) != 0 ||
 	       __atomic_exchange_n(&lock->held, 1, __ATOMIC_ACQUIRE) != 0) {
-		if (++spins % SHCA_SPINS_BEFORE_YIELD == 0)
+		if (++spins % YIELD_LOCK_SPINS == 0)
 			sched_yield();
 		rte_pause();
 	}
@@ -47,7 +47,7 @@ shca_lock(struct shca_lock *lock)
 }
 
 static inline void
-shca_unlock(struct shca_lock *lock)
+yield_unlock(struct yield_lock *lock)
 {
 	__atomic_store_n(&lock->held, 0, __ATOMIC_RELEASE);
 }

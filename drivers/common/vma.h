@@ -4,13 +4,14 @@
 
 /* What this process has mapped at an address. */
 
-#ifndef MLX_VMA_H
-#define MLX_VMA_H
+#ifndef VMA_H
+#define VMA_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
-struct mlx_vma {
+struct vma {
 	uint64_t run; /* bytes from the address to the mapping's end */
 	uint64_t offset; /* of the address, in the file */
 	bool readable;
@@ -19,6 +20,9 @@ struct mlx_vma {
 };
 
 /** @return false if nothing is mapped there. */
-bool mlx_vma_at(const void *address, struct mlx_vma *vma);
+bool vma_at(const void *address, struct vma *vma);
+
+/** Fault pages in, as pinning would, so that bad memory is -EFAULT now, not a crash later. */
+int vma_populate(void *addr, size_t size, bool writable);
 
 #endif

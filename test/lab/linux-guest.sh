@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # Copyright(c) 2026 The rdmadev authors
 #
-# The guests of `./dev lab roce`. Usage: roce-guest.sh rxe|card
+# The guests of the roce and iwarp labs. Usage: linux-guest.sh rxe|siw|card
 
 set -uo pipefail
 # shellcheck source=test/lab/checks.sh
@@ -11,16 +11,17 @@ install_our_build
 export LD_LIBRARY_PATH PATH=$PATH:/opt/usr/bin
 LD_LIBRARY_PATH=$(libraries /opt/usr)
 
-# Linux's own RoCE, and a shell for the host's checks. Only the lab's own tap reaches it.
-rxe() {
-	modprobe -a virtio_net rdma_rxe rdma_ucm
+# rxe|siw: Linux's own RDMA, and a shell for the host's checks. Only the lab's own tap reaches it.
+own_rdma() {
+	modprobe -a virtio_net "${1/rxe/rdma_rxe}" rdma_ucm
 	ip address add 192.0.2.2/24 dev eth0
 	ip address add fd00::2/64 dev eth0 nodad
 	ip link set eth0 up
-	rdma link add rxe0 type rxe netdev eth0
+	ip link set lo up
+	rdma link add "${1}0" type "$1" netdev eth0
 	busybox nc -ll -p 7000 -e bash &
-	touch rxe-is-up
-	until [ -f rxe-is-done ]; do sleep 1; done
+	touch linux-is-up
+	until [ -f linux-is-done ]; do sleep 1; done
 }
 
 # Our driver under VFIO. This guest has no network of its own.
@@ -33,4 +34,7 @@ card() {
 	expect 0 "#bytes" rdmadev-perf write_bw -R -u 18 -n 20 -s 5000 --timeout 60 -d $name 192.0.2.2
 }
 
-"$1"
+case $1 in
+card) card ;;
+*) own_rdma "$1" ;;
+esac

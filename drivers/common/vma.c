@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "rdmadev_driver.h"
+#include "vma.h"
+
+/* A line is "start-end rwxp offset device inode name", with numbers in hexadecimal. */
+static bool
+covers(const char *line, uintptr_t address, struct vma *vma)
+{
+	char *next;
+	uint64_t start = strtoull(line, &next, 16), end = strtoull(next + 1, &next, 16);
+
+	if (address < start || address >= end)
+		return false;
+	*vma = (struct vma){
+		.run = end - address,
+		.offset = strtoull(next + sizeof("rwxp"), NULL, 16) + (address - start),
+		.readable = next[1] == 'r',
+		.writable = next[2] == 'w',
+		.vfio_device = strstr(next, "[vfio-device]") != NULL,
+	};
+	return true;
+}
+
+bool
+vma_at(const void *address, struct vma *vma)
+{
+	FILE *maps = fopen("/proc/self/maps", "re");
+	bool found = false;
+	char *line = NULL;
+	size_t size = 0;
+
+	while (maps != NULL && !found && getline(&line, &size, maps) > 0)
+		found = covers(line, (uintptr_t)address, vma);
+	free(line);
+	if (maps != NULL)
+		fclose(maps);
+	return found;
+}
+
+static bool
+is_mapped(const uint8_t *addr, size_t size, bool writable)
+{
+	struct vma vma;
+
+	for (size_t done = 0; done < size; done += vma.run)
+		if (!vma_at(addr + done, &vma) || !vma.readable || (writable && !vma.writable))
+			return false;
+	return true;
+}
+
+int
+vma_populate(void *addr, size_t size, bool writable)
+{
+	size_t lead = (uintptr_t)addr % (size_t)sysconf(_SC_PAGESIZE);
+	int advice = writable ? MADV_POPULATE_WRITE : MADV_POPULATE_READ;
+
+	/* A dma-buf's mapping does not take this advice, and nor does Linux before 5.14. */
+	if (addr != NULL && (madvise((uint8_t *)addr - lead, size + lead, advice) == 0 ||
+			     (errno == EINVAL && is_mapped(addr, size, writable))))
+		return 0;
+	return rdev_fail(EFAULT, "cannot register %zu bytes at %p: they are not all mapped %s",
+			 size, addr, writable ? "for writing" : "for reading");
+}

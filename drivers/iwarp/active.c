@@ -1,0 +1,135 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* The initiator's half of the handshake. */
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "conn.h"
+
+static int
+dial(struct iw_conn *conn)
+{
+	int fd = iw_socket_dial(conn->dev, &conn->peer);
+
+	return fd < 0 ? fd : iw_conn_watch(conn, fd, IW_DIALLING);
+}
+
+int
+iw_connect(struct rdev_qp *qp, const struct rdev_target *to,
+	   const struct rdmadev_connect_conf *conf, struct rdev_conn **out)
+{
+	struct iw_dev *dev = iw_dev_of(&qp->obj);
+	int ret =
+		roce_gid_is_unset(dev->base.info.gid) ? 0 : rdev_check_family(&dev->base, to->gid);
+	struct iw_conn *conn = ret == 0 ? rdev_zalloc(sizeof(*conn)) : NULL;
+
+	if (conn == NULL)
+		return ret ?: -ENOMEM;
+	conn->base.qp = qp;
+	conn->dev = dev;
+	conn->peer = ip_address_of(to->gid, to->port);
+	conn->revision = dev->revision;
+	conn->deadline = rdev_now_ms() + conf->timeout_ms;
+	conn->length = conf->length;
+	if (conf->length > 0)
+		memcpy(conn->data, conf->data, conf->length);
+	ret = dial(conn);
+	if (ret < 0)
+		free(conn);
+	else
+		*out = &conn->base;
+	return ret;
+}
+
+static uint32_t
+our_offer(const struct rdmadev_qp_conf *conf)
+{
+	return MPA_PEER_TO_PEER | MPA_READY_BY_WRITE |
+	       (conf->max_reads_out > 0 ? MPA_READY_BY_READ : 0) |
+	       conf->max_reads_in << MPA_IRD_SHIFT | conf->max_reads_out;
+}
+
+void
+iw_send_request(struct iw_conn *conn)
+{
+	uint32_t depths = our_offer(&conn->base.qp->conf);
+	int error;
+
+	if (iw_mpa_write(conn, MPA_REQUEST_KEY, conn->dev->wants_crc ? MPA_CRC : 0,
+			 conn->revision >= 2 ? &depths : NULL, conn->data, conn->length))
+		error = -iw_conn_watch(conn, iw_conn_unwatch(conn), IW_AWAITING_REPLY);
+	else
+		error = errno == EPIPE || errno == ECONNRESET ? ECONNREFUSED : errno;
+	if (error != 0)
+		iw_conn_fail(conn, error, NULL);
+}
+
+/** @return What RFC 6581 has us say in a Terminate, if the reply does not fit our offer. */
+static enum iw_error
+settle(const struct iw_conn *conn, struct iw_terms *terms)
+{
+	const struct rdmadev_qp_conf *conf = &conn->base.qp->conf;
+	uint32_t peer_reads_out = conn->depths & MPA_DEPTH_MASK,
+		 ways = conn->depths & our_offer(conf);
+
+	*terms = (struct iw_terms){
+		.crc = conn->dev->wants_crc || (conn->frame.flags & MPA_CRC) != 0,
+		.max_reads_out = RTE_MIN(conf->max_reads_out,
+					 conn->depths >> MPA_IRD_SHIFT & MPA_DEPTH_MASK),
+	};
+	if (peer_reads_out > conf->max_reads_in && peer_reads_out != MPA_DEPTH_MASK)
+		return MPA_INSUFFICIENT_IRD;
+	if ((ways & MPA_PEER_TO_PEER) == 0)
+		return IW_NO_ERROR;
+	terms->ready_by = (ways & MPA_READY_BY_WRITE) ?: ways & MPA_READY_BY_READ;
+	return terms->ready_by != 0 ? IW_NO_ERROR : MPA_NO_MATCHING_READY;
+}
+
+static void
+establish(struct iw_conn *conn)
+{
+	struct iw_qp *qp = (struct iw_qp *)conn->base.qp;
+	struct iw_terms terms;
+	enum iw_error error = settle(conn, &terms);
+	int ret;
+
+	yield_lock(&qp->lock);
+	ret = iw_conn_attach(conn, &terms);
+	if (ret == 0 && error != IW_NO_ERROR) {
+		rdev_conn_report(&conn->base, -EPROTO, "its reply does not fit our offer");
+		iw_terminate(qp, error, NULL, NULL);
+	} else {
+		rdev_conn_report(&conn->base, ret ?: 1, NULL);
+		if (ret == 0)
+			iw_transmit_ready(qp);
+	}
+	yield_unlock(&qp->lock);
+}
+
+void
+iw_read_reply(struct iw_conn *conn)
+{
+	int ret = iw_mpa_read(conn, MPA_REPLY_KEY);
+
+	if (ret == 0)
+		return;
+	/* RFC 6581 section 10: a responder that knows only revision 1 closes without a word. */
+	if (ret == -ECONNRESET && conn->have == 0 && conn->revision == 2) {
+		close(iw_conn_unwatch(conn));
+		conn->revision = 1;
+		if (dial(conn) == 0)
+			return;
+	}
+	if (ret == -EPROTO || (ret > 0 && conn->frame.revision > conn->revision &&
+			       (conn->frame.flags & MPA_REJECT) == 0))
+		iw_conn_fail(conn, EPROTO, "it does not speak iWARP as we do");
+	else if (ret < 0 || (conn->frame.flags & MPA_REJECT) != 0)
+		iw_conn_fail(conn, ECONNABORTED, NULL);
+	else if ((conn->frame.flags & MPA_MARKERS) != 0)
+		iw_conn_fail(conn, EPROTO, "it demands markers, which we do not send");
+	else
+		establish(conn);
+}

@@ -1,0 +1,134 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Ending requests and receives. One that finds its CQ full stays, and is flushed later. */
+
+#include "iwarp.h"
+#include "wc_status.h"
+
+static bool
+push(struct iw_qp *qp, struct rdmadev_cq *handle, struct ib_uverbs_wc *entry, uint8_t status)
+{
+	struct iw_cq *cq = iw_cq_of(handle);
+	bool fits;
+
+	entry->qp_num = qp->base.qpn;
+	entry->status = status_to_wc(status);
+	yield_lock(&cq->producers);
+	fits = iw_ring_push(&cq->ring, entry);
+	yield_unlock(&cq->producers);
+	if (likely(fits))
+		return true;
+	__atomic_store_n(&cq->overran, true, __ATOMIC_SEQ_CST);
+	iw_announce(iw_dev_of(&qp->base.obj));
+	if (iw_state(qp) != RDMADEV_QP_FAILED)
+		iw_qp_fail(qp, RDMADEV_DEVICE_ERROR, ENOTCONN, "the CQ overran", false);
+	return false;
+}
+
+static bool
+end_send(struct iw_qp *qp, uint8_t status)
+{
+	static const uint8_t opcodes[] = {
+		[RDMADEV_OP_SEND] = IBV_WC_SEND,
+		[RDMADEV_OP_WRITE] = IBV_WC_RDMA_WRITE,
+		[RDMADEV_OP_WRITE_IMM] = IBV_WC_RDMA_WRITE,
+		[RDMADEV_OP_READ] = IBV_WC_RDMA_READ,
+		[RDMADEV_OP_FETCH_ADD] = IBV_WC_FETCH_ADD,
+		[RDMADEV_OP_COMPARE_SWAP] = IBV_WC_COMP_SWAP,
+	};
+	const struct iw_send *send = iw_send_at(qp, qp->sq.ended);
+	uint8_t op = send->request.op;
+
+	if (status == RDMADEV_OK && (send->request.flags & RDMADEV_F_SIGNAL) == 0)
+		__atomic_store_n(&qp->sq.unsignalled, qp->sq.unsignalled + 1, __ATOMIC_RELEASE);
+	else if (!push(qp, qp->base.conf.send_cq,
+		       &(struct ib_uverbs_wc){
+			       .wr_id = send->request.id,
+			       .opcode = opcodes[op],
+			       .byte_len = status == RDMADEV_OK && op >= RDMADEV_OP_READ
+						   ? send->length
+						   : 0,
+			       .wc_flags = op == RDMADEV_OP_WRITE_IMM ? IBV_WC_WITH_IMM : 0},
+		       status))
+		return false;
+	qp->sq.ended++;
+	qp->counts.send_errors += status != RDMADEV_OK;
+	return true;
+}
+
+bool
+iw_take_recv(struct iw_qp *qp)
+{
+	if (qp->rx.recv != NULL)
+		return true;
+	if (iw_srq_of(qp) != NULL)
+		qp->rx.recv = iw_state(qp) == RDMADEV_QP_READY
+				      ? iw_srq_take(iw_srq_of(qp), &qp->rx.place)
+				      : NULL;
+	else if (qp->rq.ended != __atomic_load_n(&qp->rq.posted, __ATOMIC_SEQ_CST))
+		qp->rx.recv = iw_recv_at(&qp->rq, qp->rq.ended);
+	return qp->rx.recv != NULL;
+}
+
+/* A connected QP needs no source QP's number, so that field has a shared receive's place. */
+static bool
+end_recv(struct iw_qp *qp, struct ib_uverbs_wc *entry, uint8_t status)
+{
+	entry->wr_id = qp->rx.recv->id;
+	entry->src_qp = qp->rx.place;
+	if (!push(qp, qp->base.conf.recv_cq, entry, status))
+		return false;
+	qp->rx.recv = NULL;
+	qp->rq.ended += iw_srq_of(qp) == NULL;
+	return true;
+}
+
+void
+iw_end_recv(struct iw_qp *qp, uint32_t length, const uint32_t *immediate)
+{
+	struct ib_uverbs_wc entry = {.opcode = IBV_WC_RECV, .byte_len = length};
+
+	if (immediate != NULL) {
+		entry.opcode = IBV_WC_RECV_RDMA_WITH_IMM;
+		entry.wc_flags = IBV_WC_WITH_IMM;
+		entry.ex.imm_data = *immediate;
+	}
+	if (!end_recv(qp, &entry, RDMADEV_OK))
+		return;
+	qp->counts.recv_messages++;
+	qp->counts.recv_bytes += length;
+}
+
+static void
+flush(struct iw_qp *qp)
+{
+	struct iw_sq *sq = &qp->sq;
+
+	while (sq->ended != sq->started &&
+	       end_send(qp, sq->blame != RDMADEV_OK && sq->blamed == sq->ended ? sq->blame
+									       : RDMADEV_FLUSHED))
+		continue;
+	while (iw_take_recv(qp) && end_recv(qp, &(struct ib_uverbs_wc){.opcode = IBV_WC_RECV},
+					    qp->rx.blame ?: RDMADEV_FLUSHED)) {
+		qp->rx.blame = RDMADEV_OK;
+		qp->counts.recv_errors++;
+	}
+}
+
+void
+iw_end_requests(struct iw_qp *qp)
+{
+	if (unlikely(iw_state(qp) == RDMADEV_QP_FAILED)) {
+		flush(qp);
+		return;
+	}
+	while (qp->sq.ended != qp->sq.sent) {
+		const struct iw_send *send = iw_send_at(qp, qp->sq.ended);
+
+		if ((send->request.op >= RDMADEV_OP_READ && !send->answered) ||
+		    !end_send(qp, RDMADEV_OK))
+			return;
+	}
+}

@@ -1,0 +1,196 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* What both ends of a handshake share: MPA's frames, deadlines, and the ways to end. */
+
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <unistd.h>
+
+#include "conn.h"
+
+int
+iw_conn_watch(struct iw_conn *conn, int fd, enum iw_stage stage)
+{
+	struct epoll_event event = {stage == IW_DIALLING ? EPOLLOUT : EPOLLIN,
+				    {.ptr = &conn->watched}};
+	int ret;
+
+	if (epoll_ctl(conn->dev->base.service_fd, EPOLL_CTL_ADD, fd, &event) < 0) {
+		ret = iw_system_error("watch the socket");
+		close(fd);
+		return ret;
+	}
+	conn->watched = IW_WATCHED_CONN;
+	conn->fd = fd;
+	conn->stage = stage;
+	LIST_INSERT_HEAD(&conn->dev->handshakes, conn, link);
+	return 0;
+}
+
+int
+iw_conn_unwatch(struct iw_conn *conn)
+{
+	int fd = conn->fd;
+
+	epoll_ctl(conn->dev->base.service_fd, EPOLL_CTL_DEL, fd, NULL);
+	LIST_REMOVE(conn, link);
+	conn->fd = -1;
+	return fd;
+}
+
+static int
+take_private_data(struct iw_conn *conn)
+{
+	size_t length = be16toh(conn->frame.length), skipped;
+
+	conn->is_enhanced = conn->frame.revision >= 2 && (conn->frame.flags & MPA_ENHANCED) != 0;
+	skipped = conn->is_enhanced ? sizeof(conn->depths) : 0;
+	if (conn->frame.revision == 0 || length < skipped ||
+	    length - skipped > sizeof(conn->base.info.data))
+		return -EPROTO;
+	memcpy(&conn->depths, conn->frame.data, sizeof(conn->depths));
+	conn->depths = conn->is_enhanced ? be32toh(conn->depths)
+					 : MPA_DEPTH_MASK << MPA_IRD_SHIFT | MPA_DEPTH_MASK;
+	rdev_conn_set_data(&conn->base, conn->frame.data + skipped, length - skipped);
+	return 1;
+}
+
+/* Nothing is read past the frame, for that belongs to the QP. */
+int
+iw_mpa_read(struct iw_conn *conn, const char *key)
+{
+	for (;;) {
+		size_t size = MPA_HEADER_SIZE +
+			      (conn->have >= MPA_HEADER_SIZE ? be16toh(conn->frame.length) : 0);
+		ssize_t got;
+
+		if (size > sizeof(conn->frame) ||
+		    memcmp(conn->frame.key, key, RTE_MIN(conn->have, sizeof(conn->frame.key))) != 0)
+			return -EPROTO;
+		if (conn->have == size)
+			return take_private_data(conn);
+		got = recv(conn->fd, (uint8_t *)&conn->frame + conn->have, size - conn->have, 0);
+		if (got <= 0)
+			return got < 0 && (errno == EAGAIN || errno == EINTR) ? 0 : -ECONNRESET;
+		conn->have += got;
+	}
+}
+
+/* It is a socket's first output, so there is room. */
+bool
+iw_mpa_write(const struct iw_conn *conn, const char *key, uint8_t flags, const uint32_t *depths,
+	     const void *data, size_t length)
+{
+	struct mpa_frame frame = {.flags = flags | (depths != NULL ? MPA_ENHANCED : 0),
+				  .revision = conn->revision};
+	size_t size = depths != NULL ? sizeof(*depths) : 0;
+
+	memcpy(frame.key, key, sizeof(frame.key));
+	if (depths != NULL)
+		memcpy(frame.data, &(uint32_t){htobe32(*depths)}, size);
+	if (length > 0)
+		memcpy(frame.data + size, data, length);
+	frame.length = htobe16(size + length);
+	size += MPA_HEADER_SIZE + length;
+	return send(conn->fd, &frame, size, MSG_NOSIGNAL) == (ssize_t)size;
+}
+
+int
+iw_conn_attach(struct iw_conn *conn, const struct iw_terms *terms)
+{
+	struct iw_qp *qp = (struct iw_qp *)conn->base.qp;
+	int fd = iw_conn_unwatch(conn), ret = iw_stream_start(qp, &conn->base, fd, terms);
+
+	if (ret < 0) {
+		close(fd);
+		return ret;
+	}
+	iw_socket_tune(conn->dev, fd);
+	conn->qp = qp;
+	return 0;
+}
+
+static void
+abandon(struct rdev_conn *base)
+{
+	struct iw_conn *conn = (struct iw_conn *)base;
+
+	if (conn->qp != NULL) {
+		yield_lock(&conn->qp->lock);
+		if (conn->qp->conn == base)
+			iw_qp_fail(conn->qp, RDMADEV_FLUSHED, ENOTCONN, NULL, false);
+		yield_unlock(&conn->qp->lock);
+		conn->qp = NULL;
+	} else if (conn->fd >= 0 && conn->stage >= IW_AWAITING_ROOM) {
+		iw_reject(base, NULL, 0);
+	} else if (conn->fd >= 0) {
+		close(iw_conn_unwatch(conn));
+	}
+}
+
+static void
+release(struct rdev_conn *base)
+{
+	struct iw_conn *conn = (struct iw_conn *)base;
+
+	abandon(base);
+	if (conn->listener != NULL)
+		conn->listener->handshakes--;
+	free(conn);
+}
+
+void
+iw_conn_fail(struct iw_conn *conn, int error, const char *why)
+{
+	if (conn->listener != NULL) {
+		release(&conn->base);
+		return;
+	}
+	abandon(&conn->base);
+	rdev_conn_report(&conn->base, -error, why);
+}
+
+void
+iw_conn_work(struct iw_conn *conn)
+{
+	if (conn->stage == IW_DIALLING)
+		iw_send_request(conn);
+	else if (conn->stage == IW_AWAITING_REPLY)
+		iw_read_reply(conn);
+	else if (conn->stage == IW_AWAITING_REQUEST)
+		iw_read_request(conn);
+	else /* It has closed, or spoken out of turn. */
+		iw_conn_fail(conn, ECONNABORTED, NULL);
+}
+
+void
+iw_handshakes_tick(struct iw_dev *dev, uint64_t now)
+{
+	struct iw_conn *conn, *next;
+	struct rdev_object *obj;
+
+	for (conn = LIST_FIRST(&dev->handshakes); conn != NULL; conn = next) {
+		next = LIST_NEXT(conn, link);
+		if (conn->stage == IW_AWAITING_ROOM) {
+			iw_enter_backlog(conn);
+		} else if (conn->deadline != 0 && now >= conn->deadline) {
+			dev->bad_handshakes += conn->listener != NULL;
+			iw_conn_fail(conn, ETIMEDOUT, NULL);
+		}
+	}
+	TAILQ_FOREACH(obj, &dev->base.objects[RDEV_LISTENER], link)
+		iw_listener_pause(container_of(obj, struct iw_listener, base.obj), false);
+}
+
+/* A QP's lock makes it safe to ready one on any thread, so nothing is left to its owner. */
+const struct rdev_conn_ops iw_conn_ops = {
+	.listen = iw_listen,
+	.unlisten = iw_unlisten,
+	.connect = iw_connect,
+	.accept = iw_accept,
+	.reject = iw_reject,
+	.abandon = abandon,
+	.release = release,
+};

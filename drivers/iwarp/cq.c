@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Making, resizing and ending CQs. The caller is the consumer, so a lock stills both ends. */
+
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <unistd.h>
+
+#include <infiniband/verbs.h>
+
+#include "iwarp.h"
+
+int
+iw_cq_create(struct rdmadev *dev, const struct rdmadev_cq_conf *conf, struct rdev_cq **out)
+{
+	struct iw_cq *cq = rdev_zalloc(sizeof(*cq));
+	int ret;
+
+	if (cq == NULL)
+		return -ENOMEM;
+	cq->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	if (cq->epoll_fd < 0 || !iw_ring_create(&cq->ring, conf->depth)) {
+		ret = iw_system_error("create a CQ");
+		if (cq->epoll_fd >= 0)
+			close(cq->epoll_fd);
+		free(cq);
+		return ret;
+	}
+	cq->base.pub.poll = iw_poll;
+	TAILQ_INSERT_TAIL(&((struct iw_dev *)dev)->cqs, cq, link);
+	*out = &cq->base;
+	return 0;
+}
+
+void
+iw_cq_destroy(struct rdev_object *obj)
+{
+	struct iw_cq *cq = container_of(obj, struct iw_cq, base.obj);
+
+	TAILQ_REMOVE(&iw_dev_of(obj)->cqs, cq, link);
+	iw_ring_free(&cq->ring);
+	close(cq->epoll_fd);
+	free(cq);
+}
+
+int
+iw_cq_resize(struct rdev_cq *base, uint32_t depth)
+{
+	struct iw_cq *cq = (struct iw_cq *)base;
+	struct iw_ring fresh, spare;
+	uint32_t waiting;
+
+	if (!iw_ring_create(&fresh, depth))
+		return iw_system_error("resize the CQ");
+	yield_lock(&cq->producers);
+	waiting = iw_ring_count(&cq->ring);
+	spare = waiting <= depth ? cq->ring : fresh;
+	if (waiting <= depth) {
+		for (; iw_ring_peek(&spare) != NULL; iw_ring_pop(&spare))
+			iw_ring_push(&fresh, iw_ring_peek(&spare));
+		cq->ring = fresh;
+	}
+	yield_unlock(&cq->producers);
+	iw_ring_free(&spare);
+	return waiting <= depth
+		       ? 0
+		       : rdev_fail(ENOSPC,
+				   "the CQ holds %u completions, which is more than %u: poll first",
+				   waiting, depth);
+}
+
+void
+iw_cq_purge(struct iw_cq *cq, const struct iw_qp *qp)
+{
+	yield_lock(&cq->producers);
+	for (uint32_t left = iw_ring_count(&cq->ring); left > 0; left--) {
+		struct ib_uverbs_wc entry = cq->ring.shared->uqueue[cq->ring.shared->tail.val];
+
+		iw_ring_pop(&cq->ring);
+		if (entry.qp_num != qp->base.qpn)
+			iw_ring_push(&cq->ring, &entry);
+		else if (iw_srq_of(qp) != NULL && (entry.opcode & IBV_WC_RECV) != 0)
+			iw_srq_give_back(iw_srq_of(qp), entry.src_qp);
+	}
+	yield_unlock(&cq->producers);
+	if (__atomic_load_n(&cq->latest, __ATOMIC_RELAXED) == qp)
+		__atomic_store_n(&cq->latest, NULL, __ATOMIC_RELAXED);
+}

@@ -1,0 +1,250 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Opening the device, what it can do, and its counters. */
+
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <unistd.h>
+
+#include "conn.h"
+#include "devargs.h"
+
+#define MAX_TIMEOUT_MS 3600000
+#define MAX_DEPTH (1u << 15)
+#define CLOSE_WAIT_US 200
+
+struct options {
+	struct devarg_prefix ip;
+	bool crc;
+	bool extensions;
+	uint32_t revision;
+	uint32_t timeout_ms;
+};
+
+int
+iw_system_error(const char *doing)
+{
+	int error = errno ?: EIO;
+
+	return rdev_fail(
+		error, "cannot %s: %s%s", doing, strerror(error),
+		error == EMFILE
+			? "; each CQ and connection takes a descriptor, so raise `ulimit -n`"
+			: "");
+}
+
+/* What has completed may still be in a socket, and closing that early could lose it. */
+static int
+dev_close(struct rdmadev *base)
+{
+	struct iw_dev *dev = (struct iw_dev *)base;
+
+	for (iw_linger_work(dev, true); !SLIST_EMPTY(&dev->lingering); iw_linger_work(dev, true))
+		usleep(CLOSE_WAIT_US);
+	close(base->service_fd);
+	rdev_map_free(&dev->qps);
+	rdev_map_free(&dev->keys);
+	free(dev);
+	return 0;
+}
+
+static int
+link_up(struct rdmadev *dev __rte_unused)
+{
+	return 1;
+}
+
+static void
+add_counters(struct rdev_counters *counters, const uint64_t values[IW_COUNTERS])
+{
+	static const char *const names[IW_COUNTERS] = {
+		[IW_TX_PACKETS] = "tx_packets",		[IW_TX_BYTES] = "tx_bytes",
+		[IW_RX_PACKETS] = "rx_packets",		[IW_RX_BYTES] = "rx_bytes",
+		[IW_RX_WRITES] = "rx_write_requests",	[IW_RX_READS] = "rx_read_requests",
+		[IW_RX_ATOMICS] = "rx_atomic_requests", [IW_RX_NO_BUFFER] = "rx_no_buffer",
+		[IW_RX_BAD_CRC] = "rx_drop_crc",	[IW_RX_TERMINATES] = "rx_terminates",
+		[IW_TX_TERMINATES] = "tx_terminates",	[IW_TIMEOUTS] = "timeouts",
+	};
+
+	for (size_t i = 0; i < IW_COUNTERS; i++)
+		rdev_counter_add(counters, names[i], values[i]);
+}
+
+static int
+dev_counters(struct rdmadev *base, struct rdev_counters *counters)
+{
+	struct iw_dev *dev = (struct iw_dev *)base;
+	uint64_t sums[IW_COUNTERS];
+	struct iw_qp *qp;
+
+	memcpy(sums, dev->retired, sizeof(sums));
+	IW_FOREACH_QP(qp, dev) {
+		yield_lock(&qp->lock);
+		for (size_t i = 0; i < IW_COUNTERS; i++)
+			sums[i] += qp->counters[i];
+		yield_unlock(&qp->lock);
+	}
+	add_counters(counters, sums);
+	rdev_counter_add(counters, "bad_handshakes", dev->bad_handshakes);
+	return 0;
+}
+
+static int
+qp_counters(struct rdev_qp *base, struct rdev_counters *counters)
+{
+	struct iw_qp *qp = (struct iw_qp *)base;
+
+	yield_lock(&qp->lock);
+	qp->counts.send_posted = qp->sq.posted;
+	qp->counts.send_pending = (uint32_t)qp->sq.posted - qp->sq.unsignalled - qp->sq.polled;
+	qp->counts.recv_pending = qp->rq.posted - qp->rq.polled;
+	rdev_qp_counters_add(counters, &qp->counts);
+	add_counters(counters, qp->counters);
+	yield_unlock(&qp->lock);
+	return 0;
+}
+
+static int
+qp_state(struct rdev_qp *qp)
+{
+	return (int)iw_state((struct iw_qp *)qp);
+}
+
+static int
+pd_create(struct rdmadev *dev __rte_unused, struct rdmadev_pd **pd)
+{
+	*pd = rdev_zalloc(sizeof(**pd));
+	return *pd != NULL ? 0 : -ENOMEM;
+}
+
+static void
+pd_destroy(struct rdev_object *obj)
+{
+	free(container_of(obj, struct rdmadev_pd, obj));
+}
+
+static const struct rdev_ops ops = {
+	.close = dev_close,
+	.link_up = link_up,
+	.service = iw_service,
+	.progress = iw_progress,
+	.collect_events = iw_collect_events,
+	.counters = dev_counters,
+	.pd_create = pd_create,
+	.mr_register = iw_mr_register,
+	.cq_create = iw_cq_create,
+	.cq_resize = iw_cq_resize,
+	.srq_create = iw_srq_create,
+	.srq_arm = iw_srq_arm,
+	.qp_create = iw_qp_create,
+	.qp_flush = iw_qp_flush,
+	.qp_reset = iw_qp_reset,
+	.qp_state = qp_state,
+	.qp_counters = qp_counters,
+	.conn = &iw_conn_ops,
+	.destroy[RDEV_QP] = iw_qp_destroy,
+	.destroy[RDEV_SRQ] = iw_srq_destroy,
+	.destroy[RDEV_CQ] = iw_cq_destroy,
+	.destroy[RDEV_MR] = iw_mr_deregister,
+	.destroy[RDEV_PD] = pd_destroy,
+};
+
+static bool
+parse_positive(const struct devarg *arg, const char *text, void *out)
+{
+	return devarg_u32(arg, text, out) && *(uint32_t *)out > 0;
+}
+
+static int
+read_options(const char *text, struct options *options)
+{
+	static const struct devarg keys[] = {
+		{"ip", devarg_own_ip, offsetof(struct options, ip), 0, false,
+		 "one of this host's addresses"},
+		{"crc", devarg_bool, offsetof(struct options, crc), 0, false, "0 or 1"},
+		{"extensions", devarg_bool, offsetof(struct options, extensions), 0, false,
+		 "0 or 1"},
+		{"mpa", parse_positive, offsetof(struct options, revision), 2, false, "1 or 2"},
+		{"timeout_ms", parse_positive, offsetof(struct options, timeout_ms), MAX_TIMEOUT_MS,
+		 false, "1 to " RTE_STR(MAX_TIMEOUT_MS)},
+		{0},
+	};
+	char why[256];
+	int fd;
+
+	*options = (struct options){.crc = true, .revision = 2, .timeout_ms = 10000};
+	if (devargs_parse(text, keys, options, why, sizeof(why)) < 0)
+		return rdev_fail(EINVAL, "iwarp: %s", why);
+	if (roce_gid_is_unset(options->ip.address))
+		return 0;
+	fd = iw_socket_at(options->ip.address, 0, false);
+	return fd < 0 ? fd : close(fd);
+}
+
+static void
+describe(struct rdmadev_info *info, const struct options *options)
+{
+	*info = (struct rdmadev_info){
+		.name = "iwarp",
+		.driver = "iwarp",
+		.description = "iWARP in software, over the host's TCP",
+		.caps = RDMADEV_CAP_SOFTWARE | RDMADEV_CAP_SRQ | RDMADEV_CAP_OVERCOMMIT |
+			RDMADEV_CAP_QP_COUNTERS | RDMADEV_CAP_CQ_RESIZE |
+			(options->extensions ? RDMADEV_CAP_ATOMIC | RDMADEV_CAP_WRITE_IMM : 0),
+		.page_size = (uint64_t)sysconf(_SC_PAGESIZE),
+		.numa_node = -1,
+		.mtu = ROCE_MAX_MTU,
+		.max_msg_size = UINT32_C(1) << 30,
+		.max_inline = 1024,
+		.max_send_sge = IW_MAX_SGE,
+		.max_read_sge = IW_MAX_SGE,
+		.max_recv_sge = IW_MAX_SGE,
+		.max_send_depth = MAX_DEPTH,
+		.max_recv_depth = MAX_DEPTH,
+		.max_srq_depth = MAX_DEPTH,
+		.max_cq_depth = UINT32_C(1) << 22,
+		.max_reads = 128,
+	};
+	memcpy(info->gid, options->ip.address, sizeof(info->gid));
+}
+
+static int
+iwarp_open(const char *name __rte_unused, const char *keys, struct rdmadev **out)
+{
+	struct options options;
+	int ret = read_options(keys, &options);
+	struct iw_dev *dev = ret == 0 ? rdev_zalloc(sizeof(*dev)) : NULL;
+
+	if (dev == NULL)
+		return ret ?: -ENOMEM;
+	dev->base.service_fd = epoll_create1(EPOLL_CLOEXEC);
+	if (dev->base.service_fd < 0) {
+		ret = iw_system_error("open the device");
+		free(dev);
+		return ret;
+	}
+	rdev_device_init(&dev->base);
+	describe(&dev->base.info, &options);
+	dev->base.ops = &ops;
+	dev->wants_crc = options.crc;
+	dev->extensions = options.extensions;
+	dev->revision = options.revision;
+	dev->timeout_ms = options.timeout_ms;
+	TAILQ_INIT(&dev->cqs);
+	*out = &dev->base;
+	return 0;
+}
+
+static bool
+iwarp_claims(const char *name)
+{
+	return strcmp(name, "iwarp") == 0;
+}
+
+const struct rdev_driver iwarp_driver = {
+	.names = "iwarp",
+	.claims = iwarp_claims,
+	.open = iwarp_open,
+};

@@ -1,0 +1,111 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Making FPDUs, and handing them to the socket in batches. */
+
+#include <sys/socket.h>
+
+#include "iwarp.h"
+
+#define BATCH_BYTES (256u << 10)
+#define MAX_COPIED 512u /* a longer piece is cheaper to point to */
+/* For a frame, the immediate data that may follow it, and then a Terminate. */
+#define RESERVED_BYTES (IW_MAX_SGE * MAX_COPIED + 256)
+#define RESERVED_PIECES (2 * IW_MAX_SGE + 2)
+
+static uint8_t *
+append(struct iw_tx *tx, const void *bytes, size_t size)
+{
+	uint8_t *at = memcpy(tx->buffer + tx->used, bytes, size);
+
+	if (tx->count == tx->first || tx->keys[tx->count - 1] != 0) {
+		tx->keys[tx->count] = 0;
+		tx->pieces[tx->count++] = (struct iovec){at, 0};
+	}
+	tx->pieces[tx->count - 1].iov_len += size;
+	tx->used += size;
+	return at;
+}
+
+bool
+iw_frames_have_room(const struct iw_tx *tx)
+{
+	RTE_BUILD_BUG_ON(RESERVED_BYTES > MPA_MAX_ULPDU);
+	return tx->count + RESERVED_PIECES <= IW_TX_PIECES &&
+	       tx->used + MPA_MAX_ULPDU + 256 <= IW_TX_BUFFER && tx->bytes < BATCH_BYTES;
+}
+
+void
+iw_frame(struct iw_qp *qp, struct iw_header header, const struct iw_spans *payload, uint32_t length,
+	 bool copy)
+{
+	uint32_t size = iw_header_size(header.ddp), ulpdu = size - MPA_LENGTH_SIZE + length;
+	uint32_t crc = MPA_CRC_START, zero = 0;
+	struct iw_tx *tx = &qp->tx;
+	const uint8_t *unsummed;
+
+	header.length = htobe16(ulpdu);
+	unsummed = append(tx, &header, size);
+	for (uint32_t i = 0; i < payload->count; i++) {
+		const struct iovec *piece = &payload->iov[i];
+
+		if (copy || piece->iov_len <= MAX_COPIED) {
+			append(tx, piece->iov_base, piece->iov_len);
+			continue;
+		}
+		if (qp->terms.crc)
+			crc = mpa_crc_add(
+				mpa_crc_add(crc, unsummed, tx->buffer + tx->used - unsummed),
+				piece->iov_base, piece->iov_len);
+		unsummed = tx->buffer + tx->used;
+		tx->keys[tx->count] = payload->keys[i];
+		tx->pieces[tx->count++] = *piece;
+	}
+	append(tx, &zero, mpa_padding(ulpdu));
+	crc = qp->terms.crc
+		      ? mpa_crc_end(mpa_crc_add(crc, unsummed, tx->buffer + tx->used - unsummed))
+		      : 0;
+	append(tx, &crc, MPA_CRC_SIZE);
+	tx->bytes += ulpdu;
+	qp->counters[IW_TX_PACKETS]++;
+}
+
+void
+iw_frame_control(struct iw_qp *qp, enum rdmap_opcode opcode, enum ddp_queue queue, const void *body,
+		 uint32_t size)
+{
+	struct iw_header header = iw_untagged(opcode, queue, qp->tx.msn[queue]++, 0);
+	struct iw_spans payload;
+
+	payload.count = 1;
+	payload.iov[0] = (struct iovec){(void *)body, size};
+	header.ddp |= DDP_LAST;
+	iw_frame(qp, header, &payload, size, true);
+}
+
+int
+iw_frames_send(struct iw_qp *qp)
+{
+	struct iw_tx *tx = &qp->tx;
+	struct iovec *piece = &tx->pieces[tx->first];
+	struct msghdr message = {.msg_iov = piece, .msg_iovlen = tx->count - tx->first};
+	ssize_t sent = message.msg_iovlen == 1
+			       ? send(qp->fd, piece->iov_base, piece->iov_len, MSG_NOSIGNAL)
+			       : sendmsg(qp->fd, &message, MSG_NOSIGNAL);
+
+	if (sent < 0)
+		return errno == EAGAIN || errno == EINTR || errno == ENOBUFS || errno == ENOMEM
+			       ? 0
+			       : -1;
+	qp->counters[IW_TX_BYTES] += sent;
+	for (; tx->first < tx->count && (size_t)sent >= piece->iov_len; tx->first++)
+		sent -= (ssize_t)piece++->iov_len;
+	if (tx->first == tx->count) {
+		tx->first = tx->count = tx->used = tx->bytes = 0;
+		return 1;
+	}
+	piece->iov_base = (uint8_t *)piece->iov_base + sent;
+	piece->iov_len -= sent;
+	return 0;
+}

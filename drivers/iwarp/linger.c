@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Closing gently. A socket that is closed with input unread is reset, and drops its output. */
+
+#include <linux/sockios.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "iwarp.h"
+
+struct iw_linger {
+	SLIST_ENTRY(iw_linger) link;
+	int fd;
+	bool is_shut;
+	uint64_t deadline;
+	size_t sent;
+	size_t size;
+	uint8_t bytes[];
+};
+
+/** @param hurry Do not wait for the peer to close, once it has all that we sent. @return If done.
+ */
+static bool
+work(struct iw_linger *linger, bool hurry)
+{
+	ssize_t got = send(linger->fd, linger->bytes + linger->sent, linger->size - linger->sent,
+			   MSG_NOSIGNAL);
+	int unacknowledged = 0;
+
+	linger->sent += RTE_MAX(got, 0);
+	if (linger->sent == linger->size && !linger->is_shut)
+		linger->is_shut = shutdown(linger->fd, SHUT_WR) == 0;
+	got = recv(linger->fd, NULL, INT32_MAX, MSG_TRUNC);
+	if (got == 0 || (got < 0 && errno != EAGAIN) || rdev_now_ms() > linger->deadline)
+		return true;
+	/* The FIN counts as one, and its acknowledgement may be delayed. */
+	return hurry && linger->is_shut && ioctl(linger->fd, SIOCOUTQ, &unacknowledged) == 0 &&
+	       unacknowledged <= 1;
+}
+
+void
+iw_linger(struct iw_dev *dev, int fd, const struct iovec *last, uint32_t count)
+{
+	struct iw_linger *linger;
+	size_t size = 0;
+
+	for (uint32_t i = 0; i < count; i++)
+		size += last[i].iov_len;
+	linger = malloc(sizeof(*linger) + size);
+	if (linger != NULL) {
+		*linger = (struct iw_linger){.fd = fd, .deadline = rdev_now_ms() + dev->timeout_ms};
+		for (uint32_t i = 0; i < count; linger->size += last[i++].iov_len)
+			memcpy(linger->bytes + linger->size, last[i].iov_base, last[i].iov_len);
+	}
+	if (linger == NULL || work(linger, false)) {
+		close(fd);
+		free(linger);
+		return;
+	}
+	yield_lock(&dev->linger_lock);
+	SLIST_INSERT_HEAD(&dev->lingering, linger, link);
+	yield_unlock(&dev->linger_lock);
+}
+
+void
+iw_linger_work(struct iw_dev *dev, bool hurry)
+{
+	yield_lock(&dev->linger_lock);
+	for (struct iw_linger **at = &SLIST_FIRST(&dev->lingering), *linger;
+	     (linger = *at) != NULL;) {
+		if (!work(linger, hurry)) {
+			at = &SLIST_NEXT(linger, link);
+			continue;
+		}
+		*at = SLIST_NEXT(linger, link);
+		close(linger->fd);
+		free(linger);
+	}
+	yield_unlock(&dev->linger_lock);
+}

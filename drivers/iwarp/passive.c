@@ -1,0 +1,205 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Listeners, and the responder's half of the handshake. */
+
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <unistd.h>
+
+#include "conn.h"
+
+#define ACCEPT_BURST 32
+#define MAX_HANDSHAKES 512 /* of one listener; later callers wait in the kernel */
+
+static int
+watch(struct rdmadev *dev, struct iw_listener *listener, int operation)
+{
+	struct epoll_event event = {listener->is_paused ? 0 : EPOLLIN, {.ptr = &listener->watched}};
+
+	return epoll_ctl(dev->service_fd, operation, listener->fd, &event);
+}
+
+int
+iw_listen(struct rdmadev *dev, struct rdev_target *at, uint32_t backlog __rte_unused,
+	  struct rdmadev_listener **out)
+{
+	const uint8_t *gid = roce_gid_is_unset(at->gid) ? dev->info.gid : at->gid;
+	union ip_address bound = {0};
+	struct iw_listener *listener;
+	int ret;
+
+	if (!roce_gid_is_unset(dev->info.gid) && memcmp(gid, dev->info.gid, ROCE_GID_SIZE) != 0)
+		return rdev_fail(EADDRNOTAVAIL,
+				 "a device with ip= can listen only on its own address");
+	listener = rdev_zalloc(sizeof(*listener));
+	if (listener == NULL)
+		return -ENOMEM;
+	listener->watched = IW_WATCHED_LISTENER;
+	ret = listener->fd = iw_socket_at(gid, at->port, true);
+	if (ret >= 0 && (getsockname(listener->fd, &bound.any, &(socklen_t){sizeof(bound)}) < 0 ||
+			 watch(dev, listener, EPOLL_CTL_ADD) < 0)) {
+		ret = iw_system_error("listen");
+		close(listener->fd);
+	}
+	if (ret < 0) {
+		free(listener);
+		return ret;
+	}
+	at->port = ntohs(bound.v4.sin_port);
+	*out = &listener->base;
+	return 0;
+}
+
+void
+iw_unlisten(struct rdmadev_listener *base)
+{
+	struct iw_listener *listener = (struct iw_listener *)base;
+	struct iw_conn *conn, *next;
+
+	for (conn = LIST_FIRST(&iw_dev_of(&base->obj)->handshakes); conn != NULL; conn = next) {
+		next = LIST_NEXT(conn, link);
+		if (conn->listener == listener)
+			iw_conn_fail(conn, ECONNABORTED, NULL);
+	}
+	watch(base->obj.dev, listener, EPOLL_CTL_DEL);
+	close(listener->fd);
+	free(listener);
+}
+
+void
+iw_listener_pause(struct iw_listener *listener, bool paused)
+{
+	if (paused == listener->is_paused)
+		return;
+	listener->is_paused = paused;
+	watch(listener->base.obj.dev, listener, EPOLL_CTL_MOD);
+}
+
+/** @return false, with errno set, if there is no caller or no room for one. */
+static bool
+greet(struct iw_listener *listener)
+{
+	struct iw_conn *conn =
+		listener->handshakes < MAX_HANDSHAKES ? rdev_zalloc(sizeof(*conn)) : NULL;
+	int fd;
+
+	errno = ENOMEM;
+	if (conn == NULL)
+		return false;
+	conn->dev = iw_dev_of(&listener->base.obj);
+	fd = accept4(listener->fd, &conn->peer.any, &(socklen_t){sizeof(conn->peer)},
+		     SOCK_NONBLOCK | SOCK_CLOEXEC);
+	if (fd < 0 || iw_conn_watch(conn, fd, IW_AWAITING_REQUEST) < 0) {
+		free(conn);
+		return false;
+	}
+	conn->base.info.peer_port = ip_address_split(&conn->peer, conn->base.info.peer_gid);
+	conn->deadline = rdev_now_ms() + conn->dev->timeout_ms;
+	conn->listener = listener;
+	listener->handshakes++;
+	return true;
+}
+
+void
+iw_listener_work(struct iw_listener *listener)
+{
+	for (int i = 0; i < ACCEPT_BURST; i++) {
+		if (greet(listener))
+			continue;
+		/* The next tick tries again. */
+		iw_listener_pause(listener, errno != EAGAIN);
+		return;
+	}
+}
+
+void
+iw_enter_backlog(struct iw_conn *conn)
+{
+	struct iw_listener *listener = conn->listener;
+
+	if (rdev_backlog_is_full(&listener->base))
+		return;
+	listener->handshakes--;
+	conn->listener = NULL;
+	conn->stage = IW_AWAITING_ANSWER;
+	rdev_conn_arrived(&listener->base, &conn->base);
+}
+
+void
+iw_read_request(struct iw_conn *conn)
+{
+	int ret = iw_mpa_read(conn, MPA_REQUEST_KEY);
+
+	if (ret == 0)
+		return;
+	/* RFC 5044 section 7.1.1: a revision that we do not speak gets no reply. */
+	if (ret > 0 && conn->frame.revision <= conn->dev->revision) {
+		conn->revision = conn->frame.revision;
+		conn->stage = IW_AWAITING_ROOM;
+		conn->deadline = 0;
+		if ((conn->frame.flags & MPA_MARKERS) == 0) {
+			iw_enter_backlog(conn);
+			return;
+		}
+	}
+	conn->dev->bad_handshakes++;
+	iw_conn_fail(conn, EPROTO, NULL);
+}
+
+static bool
+reply(const struct iw_conn *conn, uint8_t flags, uint32_t depths, const void *data, size_t length)
+{
+	flags |= conn->dev->wants_crc ? MPA_CRC : conn->frame.flags & MPA_CRC;
+	return iw_mpa_write(conn, MPA_REPLY_KEY, flags, conn->is_enhanced ? &depths : NULL, data,
+			    length);
+}
+
+/* RFC 6581 section 9.2: if none of the offered ways suits us, we name our own. */
+static uint32_t
+choose_ready(uint32_t offer, uint32_t reads_in)
+{
+	if ((offer & MPA_PEER_TO_PEER) == 0)
+		return 0;
+	return (offer & MPA_READY_BY_WRITE) ?: (reads_in > 0 ? offer & MPA_READY_BY_READ : 0) ?: (offer & MPA_READY_BY_SEND) ?: MPA_READY_BY_WRITE;
+}
+
+int
+iw_accept(struct rdev_conn *base, const void *data, size_t length)
+{
+	struct iw_conn *conn = (struct iw_conn *)base;
+	struct iw_qp *qp = (struct iw_qp *)base->qp;
+	uint32_t reads_in = qp->base.conf.max_reads_in;
+	struct iw_terms terms = {
+		.crc = conn->dev->wants_crc || (conn->frame.flags & MPA_CRC) != 0,
+		.holds = true,
+		.ready_by = choose_ready(conn->depths, reads_in),
+		.max_reads_out = RTE_MIN(qp->base.conf.max_reads_out,
+					 conn->depths >> MPA_IRD_SHIFT & MPA_DEPTH_MASK),
+	};
+	uint32_t depths = (conn->depths & MPA_PEER_TO_PEER) | terms.ready_by |
+			  reads_in << MPA_IRD_SHIFT | terms.max_reads_out;
+	int ret;
+
+	if (conn->fd < 0 || recv(conn->fd, &(char){0}, 1, MSG_PEEK) >= 0 ||
+	    !reply(conn, 0, depths, data, length))
+		return rdev_fail(ECONNABORTED, "the peer has given up");
+	yield_lock(&qp->lock);
+	ret = iw_conn_attach(conn, &terms);
+	if (ret == 0)
+		rdev_conn_report(base, 1, NULL);
+	yield_unlock(&qp->lock);
+	return ret;
+}
+
+void
+iw_reject(struct rdev_conn *base, const void *data, size_t length)
+{
+	struct iw_conn *conn = (struct iw_conn *)base;
+
+	if (conn->fd < 0)
+		return;
+	reply(conn, MPA_REJECT, 0, data, length);
+	iw_linger(conn->dev, iw_conn_unwatch(conn), NULL, 0);
+}

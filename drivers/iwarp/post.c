@@ -1,0 +1,118 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Enqueueing and submitting. A request's room comes back when its completion is polled. */
+
+#include <stdlib.h>
+
+#include <rte_bitops.h>
+
+#include "iwarp.h"
+
+static int
+post_one(struct iw_qp *qp, const struct rdmadev_request *request)
+{
+	const struct rdmadev_qp_conf *conf = &qp->base.conf;
+	int length = rdev_request_check(&qp->base, iw_state(qp) != RDMADEV_QP_IDLE, request);
+	uint32_t number = (uint32_t)qp->sq.posted;
+	size_t place = number & qp->sq.mask;
+	struct rdmadev_sge *sges;
+
+	if (length < 0)
+		return length;
+	if (number - __atomic_load_n(&qp->sq.unsignalled, __ATOMIC_ACQUIRE) - qp->sq.polled >=
+	    conf->send_depth)
+		return -ENOSPC;
+	sges = &qp->sq.sges[place * conf->max_send_sge];
+	qp->sq.sends[place] = (struct iw_send){*request, (uint32_t)length, false};
+	qp->sq.sends[place].request.sge = sges;
+	if ((request->flags & RDMADEV_F_INLINE) != 0 && length > 0) {
+		sges->addr = (uintptr_t)(qp->sq.inline_data + place * conf->max_inline);
+		rdev_request_gather(request, qp->sq.inline_data + place * conf->max_inline);
+	} else {
+		for (uint16_t i = 0; i < request->nb_sge; i++)
+			sges[i] = request->sge[i];
+	}
+	qp->sq.posted++;
+	return 0;
+}
+
+static int
+post_burst(struct rdmadev_qp *qp, const struct rdmadev_request *requests, uint16_t count)
+{
+	int done = 0, ret = 0;
+
+	while (done < count && (ret = post_one((struct iw_qp *)qp, &requests[done])) == 0)
+		done++;
+	return done ?: ret;
+}
+
+static void
+submit(struct rdmadev_qp *handle)
+{
+	struct iw_qp *qp = (struct iw_qp *)handle;
+
+	if (qp->sq.started == (uint32_t)qp->sq.posted)
+		return;
+	yield_lock(&qp->lock);
+	qp->sq.started = (uint32_t)qp->sq.posted;
+
+	if (iw_state(qp) == RDMADEV_QP_FAILED)
+		iw_end_requests(qp);
+	else
+		iw_transmit(qp);
+	yield_unlock(&qp->lock);
+}
+
+int
+iw_rq_create(struct iw_rq *rq, uint32_t depth, uint32_t max_sge)
+{
+	if (depth == 0)
+		return 0;
+	rq->mask = rte_align32pow2(depth) - 1;
+	rq->stride = sizeof(struct iw_recv) + max_sge * sizeof(struct rdmadev_sge);
+	rq->entries = rdev_zalloc(((size_t)rq->mask + 1) * rq->stride);
+	return rq->entries != NULL ? 0 : -ENOMEM;
+}
+
+void
+iw_recv_fill(struct iw_recv *recv, const struct rdmadev_recv_request *request)
+{
+	recv->id = request->id;
+	recv->nb_sge = request->nb_sge;
+	for (uint16_t i = 0; i < request->nb_sge; i++)
+		recv->sge[i] = request->sge[i];
+}
+
+static int
+recv_burst(struct rdmadev_qp *handle, const struct rdmadev_recv_request *requests, uint16_t count)
+{
+	struct iw_qp *qp = (struct iw_qp *)handle;
+	const struct rdmadev_qp_conf *conf = &qp->base.conf;
+	uint32_t posted = qp->rq.posted;
+	int done = 0, ret = 0;
+
+	for (; done < count; done++) {
+		ret = rdev_receive_check(conf->recv_depth, conf->max_recv_sge, &requests[done])
+			      ?: posted - qp->rq.polled >= conf->recv_depth ? -ENOSPC
+									    : 0;
+		if (ret < 0)
+			break;
+		iw_recv_fill(iw_recv_at(&qp->rq, posted++), &requests[done]);
+	}
+	/* Either a QP that is failing sees these, or we see that it has failed. */
+	__atomic_store_n(&qp->rq.posted, posted, __ATOMIC_SEQ_CST);
+	if (unlikely(iw_state(qp) == RDMADEV_QP_FAILED)) {
+		yield_lock(&qp->lock);
+		iw_end_requests(qp);
+		yield_unlock(&qp->lock);
+	}
+	return done ?: ret;
+}
+
+void
+iw_post_ops_set(struct iw_qp *qp)
+{
+	qp->base.pub = rdev_qp_by_bursts(post_burst, submit, recv_burst);
+}

@@ -1,0 +1,134 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Making, flushing, resetting and ending QPs. */
+
+#include <stdlib.h>
+
+#include <rte_bitops.h>
+
+#include "iwarp.h"
+
+#define MAX_QPN 0xffffffu
+
+/** A ring rounds up to a power of two, and an empty one takes no memory. */
+static void *
+make_ring(uint32_t depth, size_t entry_size, uint32_t *mask, bool *failed)
+{
+	void *ring;
+
+	if (depth == 0 || entry_size == 0)
+		return NULL;
+	*mask = rte_align32pow2(depth) - 1;
+	ring = calloc((size_t)*mask + 1, entry_size);
+	*failed |= ring == NULL;
+	return ring;
+}
+
+static int
+make_queues(struct iw_qp *qp)
+{
+	const struct rdmadev_qp_conf *conf = &qp->base.conf;
+	struct iw_sq *sq = &qp->sq;
+	bool failed = false;
+
+	sq->sends = make_ring(conf->send_depth, sizeof(*sq->sends), &sq->mask, &failed);
+	sq->sges = make_ring(conf->send_depth, conf->max_send_sge * sizeof(*sq->sges), &sq->mask,
+			     &failed);
+	sq->inline_data = make_ring(conf->send_depth, conf->max_inline, &sq->mask, &failed);
+	qp->reads_out =
+		make_ring(conf->max_reads_out, sizeof(*qp->reads_out), &qp->orq.mask, &failed);
+	qp->reads_in = make_ring(conf->max_reads_in, sizeof(*qp->reads_in), &qp->irq.mask, &failed);
+	/* Only the pages that traffic reaches are ever backed. */
+	qp->tx.buffer = malloc(IW_TX_BUFFER);
+	qp->rx.buffer = malloc(IW_RX_BUFFER);
+	if (failed || qp->tx.buffer == NULL || qp->rx.buffer == NULL)
+		return rdev_fail(ENOMEM, "out of memory for the QP's queues");
+	return iw_rq_create(&qp->rq, conf->recv_depth, conf->max_recv_sge);
+}
+
+static void
+qp_free(struct iw_qp *qp)
+{
+	free(qp->sq.sends);
+	free(qp->sq.sges);
+	free(qp->sq.inline_data);
+	free(qp->rq.entries);
+	free(qp->reads_out);
+	free(qp->reads_in);
+	free(qp->tx.buffer);
+	free(qp->rx.buffer);
+	free(qp);
+}
+
+int
+iw_qp_create(const struct rdev_qp *model, struct rdev_qp **out)
+{
+	struct iw_dev *dev = iw_dev_of(&model->obj);
+	struct iw_qp *qp = rdev_zalloc(sizeof(*qp));
+	int ret;
+
+	if (qp == NULL)
+		return -ENOMEM;
+	qp->base = *model;
+	qp->watched = IW_WATCHED_QP;
+	qp->fd = -1;
+	iw_post_ops_set(qp);
+	do
+		qp->base.qpn = dev->last_qpn = dev->last_qpn % MAX_QPN + 1;
+	while (rdev_map_get(&dev->qps, qp->base.qpn) != NULL);
+	ret = make_queues(qp) ?: rdev_map_set(&dev->qps, qp->base.qpn, qp);
+	if (ret < 0)
+		qp_free(qp);
+	else
+		*out = &qp->base;
+	return ret;
+}
+
+int
+iw_qp_flush(struct rdev_qp *base)
+{
+	struct iw_qp *qp = (struct iw_qp *)base;
+
+	yield_lock(&qp->lock);
+	qp->sq.started = (uint32_t)qp->sq.posted;
+	iw_qp_fail(qp, RDMADEV_FLUSHED, ENOTCONN, "the QP was flushed", false);
+	yield_unlock(&qp->lock);
+	return 0;
+}
+
+/* The library has ended the connection, so nothing more is produced. */
+int
+iw_qp_reset(struct rdev_qp *base)
+{
+	struct iw_qp *qp = (struct iw_qp *)base;
+	struct iw_sq *sq = &qp->sq;
+
+	yield_lock(&qp->lock);
+	iw_cq_purge(iw_cq_of(base->conf.send_cq), qp);
+	iw_cq_purge(iw_cq_of(base->conf.recv_cq), qp);
+	sq->ended = sq->sent = sq->framed = sq->started = sq->polled = (uint32_t)sq->posted;
+	sq->unsignalled = 0;
+	sq->is_stuck = false;
+	sq->blame = qp->rx.blame = RDMADEV_OK;
+	qp->rq.ended = qp->rq.polled = qp->rq.posted;
+	qp->rx.recv = NULL;
+	qp->news = 0;
+	__atomic_store_n(&qp->state, RDMADEV_QP_IDLE, __ATOMIC_SEQ_CST);
+	yield_unlock(&qp->lock);
+	return 0;
+}
+
+void
+iw_qp_destroy(struct rdev_object *obj)
+{
+	struct iw_qp *qp = container_of(obj, struct iw_qp, base.obj);
+	struct iw_dev *dev = iw_dev_of(obj);
+
+	iw_qp_reset(&qp->base);
+	for (size_t i = 0; i < IW_COUNTERS; i++)
+		dev->retired[i] += qp->counters[i];
+	rdev_map_clear(&dev->qps, qp->base.qpn);
+	qp_free(qp);
+}

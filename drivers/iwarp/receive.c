@@ -1,0 +1,196 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/*
+ * Cutting the stream into FPDUs. A small one is checked whole and then copied. A large one's
+ * payload is read into its place, but for its last bytes: a program may be watching those, so they
+ * wait for the CRC.
+ */
+
+#include <sys/socket.h>
+
+#include "iwarp.h"
+
+#define HELD_BACK 8u
+#define READS_PER_TURN 8
+/* Enough for the short frame that ends a message of 64 KiB, and the next header. */
+#define MIN_READ 1024u
+
+/** Move on in the frame's spans, and either copy bytes there or sum those that have come. */
+static void
+advance(struct iw_qp *qp, const uint8_t *from, size_t size)
+{
+	struct iw_rx *rx = &qp->rx;
+
+	rx->left -= size;
+	while (size > 0) {
+		struct iovec *span = &rx->spans.iov[rx->span];
+		size_t step = RTE_MIN(size, span->iov_len);
+
+		if (from != NULL) {
+			memcpy(span->iov_base, from, step);
+			from += step;
+		} else if (qp->terms.crc) {
+			rx->crc = mpa_crc_add(rx->crc, span->iov_base, step);
+		}
+		span->iov_base = (uint8_t *)span->iov_base + step;
+		span->iov_len -= step;
+		rx->span += span->iov_len == 0;
+		size -= step;
+	}
+}
+
+static void
+place_rest(struct iw_qp *qp, const uint8_t *from)
+{
+	uint32_t size = qp->rx.left, early = size - RTE_MIN(size, HELD_BACK);
+
+	advance(qp, from, early);
+	__atomic_thread_fence(__ATOMIC_RELEASE);
+	advance(qp, from + early, size - early);
+	iw_segment_end(qp);
+}
+
+static bool
+check_crc(struct iw_qp *qp, uint32_t crc, const uint8_t *bytes, uint32_t size)
+{
+	if (!qp->terms.crc)
+		return true;
+	crc = mpa_crc_end(mpa_crc_add(crc, bytes, size));
+	if (memcmp(&crc, bytes + size, MPA_CRC_SIZE) == 0)
+		return true;
+	qp->counters[IW_RX_BAD_CRC]++;
+	iw_terminate(qp, MPA_BAD_CRC, NULL, NULL);
+	return false;
+}
+
+static bool
+start_frame(struct iw_qp *qp, const uint8_t *frame, uint32_t ulpdu)
+{
+	uint32_t size = iw_header_size(frame[offsetof(struct iw_header, ddp)]);
+	struct iw_rx *rx = &qp->rx;
+
+	qp->counters[IW_RX_PACKETS]++;
+	if (MPA_LENGTH_SIZE + ulpdu < size) {
+		iw_terminate(qp, RDMAP_STREAM_CATASTROPHE, NULL, NULL);
+		return false;
+	}
+	/* A tagged header is shorter, but has at least a CRC after it. */
+	memcpy(&rx->header, frame, sizeof(rx->header));
+	rx->left = rx->payload = MPA_LENGTH_SIZE + ulpdu - size;
+	rx->span = 0;
+	return iw_segment_start(qp, frame + size);
+}
+
+/* These two return how many bytes they have used: 0 if they need more. */
+static uint32_t
+take_frame(struct iw_qp *qp, const uint8_t *frame, uint32_t have)
+{
+	uint32_t ulpdu = have >= MPA_LENGTH_SIZE ? (uint32_t)frame[0] << 8 | frame[1] : 0;
+	uint32_t summed = MPA_LENGTH_SIZE + ulpdu + mpa_padding(ulpdu), size;
+
+	if (have >= summed + MPA_CRC_SIZE) {
+		if (check_crc(qp, MPA_CRC_START, frame, summed) && start_frame(qp, frame, ulpdu))
+			place_rest(qp, frame + iw_header_size(qp->rx.header.ddp));
+		return summed + MPA_CRC_SIZE;
+	}
+	if (summed + MPA_CRC_SIZE < IW_LARGE_FRAME || have < sizeof(struct iw_header) ||
+	    !start_frame(qp, frame, ulpdu))
+		return 0;
+	size = iw_header_size(qp->rx.header.ddp);
+	qp->rx.is_large = true;
+	qp->rx.crc = mpa_crc_add(MPA_CRC_START, frame, size);
+	return size;
+}
+
+static uint32_t
+continue_large(struct iw_qp *qp, const uint8_t *bytes, uint32_t have)
+{
+	struct iw_rx *rx = &qp->rx;
+	uint32_t size = RTE_MIN(have, rx->left - HELD_BACK),
+		 tail = HELD_BACK + mpa_padding(be16toh(rx->header.length));
+
+	if (size > 0) {
+		if (qp->terms.crc)
+			rx->crc = mpa_crc_add(rx->crc, bytes, size);
+		advance(qp, bytes, size);
+		return size;
+	}
+	if (have < tail + MPA_CRC_SIZE)
+		return 0;
+	rx->is_large = false;
+	if (check_crc(qp, rx->crc, bytes, tail))
+		place_rest(qp, bytes);
+	return tail + MPA_CRC_SIZE;
+}
+
+/** @return Whether it came upon a large frame. */
+static bool
+parse(struct iw_qp *qp)
+{
+	struct iw_rx *rx = &qp->rx;
+	bool large = false;
+	uint32_t used = 1;
+
+	while (rx->start < rx->end && used > 0 && iw_state(qp) == RDMADEV_QP_READY) {
+		used = (rx->is_large ? continue_large : take_frame)(qp, rx->buffer + rx->start,
+								    rx->end - rx->start);
+		large |= rx->payload >= IW_LARGE_FRAME;
+		rx->start += used;
+	}
+	rx->end -= rx->start;
+	if (rx->end > 0)
+		memmove(rx->buffer, rx->buffer + rx->start, rx->end);
+	rx->start = 0;
+	return large;
+}
+
+static ssize_t
+read_socket(struct iw_qp *qp, size_t direct)
+{
+	struct iw_rx *rx = &qp->rx;
+	struct iovec iov[IW_MAX_SGE + 1];
+	size_t count = 0;
+
+	if (direct == 0)
+		return recv(qp->fd, rx->buffer + rx->end, rx->read_size, 0);
+	for (; direct > 0; direct -= iov[count++].iov_len) {
+		iov[count] = rx->spans.iov[rx->span + count];
+		iov[count].iov_len = RTE_MIN(iov[count].iov_len, direct);
+	}
+	iov[count++] = (struct iovec){rx->buffer + rx->end, rx->read_size};
+	return recvmsg(qp->fd, &(struct msghdr){.msg_iov = iov, .msg_iovlen = count}, 0);
+}
+
+bool
+iw_receive(struct iw_qp *qp)
+{
+	struct iw_rx *rx = &qp->rx;
+	int reads = 0;
+
+	for (bool filled = true;
+	     filled && reads < READS_PER_TURN && iw_state(qp) == RDMADEV_QP_READY; reads++) {
+		size_t direct = rx->is_large ? rx->left - HELD_BACK : 0;
+		ssize_t got = read_socket(qp, direct);
+
+		if (got < 0 && errno == ETIMEDOUT)
+			iw_qp_fail(qp, RDMADEV_RETRY_EXCEEDED, ETIMEDOUT, NULL, false);
+		else if (got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR))
+			iw_qp_fail(qp, RDMADEV_FLUSHED, ECONNRESET, NULL, false);
+		if (got <= 0)
+			break;
+		filled = (size_t)got == direct + rx->read_size;
+		qp->counters[IW_RX_BYTES] += got;
+		direct = RTE_MIN(direct, (size_t)got);
+		advance(qp, NULL, direct);
+		rx->end += got - direct;
+		/* What comes into the buffer is copied, so we read far ahead only among small
+		 * frames. */
+		if (parse(qp) || direct > 0)
+			rx->read_size = MIN_READ;
+		else if (filled)
+			rx->read_size = RTE_MIN(2 * rx->read_size, IW_RX_MAX_READ);
+	}
+	return reads > 0;
+}

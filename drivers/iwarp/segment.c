@@ -1,0 +1,305 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* What DDP and RDMAP check of each segment that comes, and where its payload goes. */
+
+#include "iwarp.h"
+
+/** Each opcode's queue, or DDP_QUEUES if it is tagged; and its size, if that is fixed. */
+static const struct kind {
+	enum ddp_queue queue;
+	uint8_t size;
+} kinds[] = {
+	[RDMAP_WRITE] = {DDP_QUEUES, 0},
+	[RDMAP_READ_REQUEST] = {DDP_REQUESTS, sizeof(struct rdmap_read)},
+	[RDMAP_READ_RESPONSE] = {DDP_QUEUES, 0},
+	[RDMAP_SEND] = {DDP_SENDS, 0},
+	[RDMAP_SEND_INVALIDATE] = {DDP_SENDS, 0},
+	[RDMAP_SEND_SOLICITED] = {DDP_SENDS, 0},
+	[RDMAP_SEND_SOLICITED_INVALIDATE] = {DDP_SENDS, 0},
+	[RDMAP_TERMINATE] = {DDP_TERMINATES, 0},
+	[RDMAP_IMMEDIATE] = {DDP_SENDS, sizeof(struct rdmap_immediate)},
+	[RDMAP_IMMEDIATE_SOLICITED] = {DDP_SENDS, sizeof(struct rdmap_immediate)},
+	[RDMAP_ATOMIC_REQUEST] = {DDP_REQUESTS, sizeof(struct rdmap_atomic)},
+	[RDMAP_ATOMIC_RESPONSE] = {DDP_ATOMIC_RESPONSES, sizeof(struct rdmap_atomic_response)},
+};
+
+static enum rdmap_opcode
+opcode_of(const struct iw_rx *rx)
+{
+	return rx->header.rdmap & RDMAP_OPCODE_MASK;
+}
+
+static bool
+is_last(const struct iw_rx *rx)
+{
+	return (rx->header.ddp & DDP_LAST) != 0;
+}
+
+static enum iw_error
+check_header(const struct iw_qp *qp)
+{
+	const struct iw_rx *rx = &qp->rx;
+	bool tagged = (rx->header.ddp & DDP_TAGGED) != 0,
+	     extended = iw_dev_of(&qp->base.obj)->extensions;
+	uint32_t queue = tagged ? DDP_QUEUES : be32toh(rx->header.queue);
+	enum rdmap_opcode opcode = opcode_of(rx);
+
+	if ((rx->header.ddp & DDP_VERSION_MASK) != DDP_VERSION)
+		return tagged ? DDP_BAD_TAGGED_VERSION : DDP_BAD_UNTAGGED_VERSION;
+	if (!tagged && queue > (extended ? DDP_ATOMIC_RESPONSES : DDP_TERMINATES))
+		return DDP_BAD_QUEUE;
+	if ((rx->header.rdmap & RDMAP_VERSION_MASK) != RDMAP_VERSION)
+		return RDMAP_BAD_VERSION;
+	if (opcode > (extended ? RDMAP_ATOMIC_RESPONSE : RDMAP_TERMINATE) ||
+	    kinds[opcode].queue != queue)
+		return RDMAP_UNEXPECTED_OPCODE;
+	/* siw numbers its Terminate from 0. */
+	if (tagged || opcode == RDMAP_TERMINATE)
+		return IW_NO_ERROR;
+	if (be32toh(rx->header.msn) != rx->msn[queue])
+		return DDP_BAD_MSN;
+	if (be32toh(rx->header.offset) != (queue == DDP_SENDS ? rx->send_offset : 0))
+		return DDP_BAD_OFFSET;
+	if (kinds[opcode].size == 0)
+		return IW_NO_ERROR;
+	if (rx->payload > kinds[opcode].size)
+		return DDP_TOO_LONG;
+	return rx->payload == kinds[opcode].size && is_last(rx) && rx->header.offset == 0
+		       ? IW_NO_ERROR
+		       : RDMAP_STREAM_CATASTROPHE;
+}
+
+/* DDP has its own codes for a bad tagged buffer, but leaves rights to RDMAP. */
+static enum iw_error
+start_write(struct iw_qp *qp)
+{
+	struct iw_rx *rx = &qp->rx;
+	struct rdmadev_sge target = {be64toh(rx->header.tagged_offset), rx->payload,
+				     be32toh(rx->header.stag)};
+	enum iw_error error = iw_resolve(qp->base.conf.pd, &target, 1, RDMADEV_ACCESS_REMOTE_WRITE,
+					 0, rx->payload, &rx->spans);
+
+	if (rx->payload > 0 && (qp->base.conf.access & RDMADEV_ACCESS_REMOTE_WRITE) == 0)
+		return RDMAP_UNEXPECTED_OPCODE;
+	switch (error) {
+	case RDMAP_INVALID_STAG:
+		return DDP_INVALID_STAG;
+	case RDMAP_BOUNDS:
+		return DDP_BOUNDS;
+	case RDMAP_FOREIGN_STAG:
+		return DDP_FOREIGN_STAG;
+	case RDMAP_WRAP:
+		return DDP_WRAP;
+	default:
+		return error;
+	}
+}
+
+static enum iw_error
+find_recv(struct iw_qp *qp)
+{
+	if (iw_take_recv(qp))
+		return IW_NO_ERROR;
+	qp->counters[IW_RX_NO_BUFFER]++;
+	return DDP_NO_BUFFER;
+}
+
+static enum iw_error
+start_send(struct iw_qp *qp)
+{
+	const struct rdmadev_pd *pd =
+		iw_srq_of(qp) != NULL ? iw_srq_of(qp)->base.conf.pd : qp->base.conf.pd;
+	struct iw_rx *rx = &qp->rx;
+	uint64_t room = 0;
+
+	if (find_recv(qp) != IW_NO_ERROR)
+		return DDP_NO_BUFFER;
+	for (uint16_t i = 0; i < rx->recv->nb_sge; i++)
+		room += rx->recv->sge[i].length;
+	if ((uint64_t)rx->send_offset + rx->payload > RTE_MIN(room, (uint64_t)UINT32_MAX)) {
+		rx->blame = RDMADEV_LOCAL_LENGTH;
+		return DDP_TOO_LONG;
+	}
+	if (iw_resolve(pd, rx->recv->sge, rx->recv->nb_sge, RDMADEV_ACCESS_LOCAL_WRITE,
+		       rx->send_offset, rx->payload, &rx->spans) == IW_NO_ERROR)
+		return IW_NO_ERROR;
+	rx->blame = RDMADEV_LOCAL_PROTECTION;
+	return DDP_LOCAL_CATASTROPHE;
+}
+
+/** The oldest read or atomic. The read that says that we are ready is in no queue. */
+static struct iw_send *
+oldest_read(const struct iw_qp *qp, struct iw_send *ready)
+{
+	*ready = (struct iw_send){.request.op = RDMADEV_OP_READ};
+	return qp->terms.ready_by == MPA_READY_BY_READ
+		       ? ready
+		       : iw_send_at(qp, qp->reads_out[qp->orq.tail & qp->orq.mask]);
+}
+
+/** @param name What the response calls its request. */
+static enum iw_error
+start_response(struct iw_qp *qp, bool atomic, uint32_t name, uint64_t offset, uint32_t size)
+{
+	struct iw_rx *rx = &qp->rx;
+	const struct iw_send *send;
+	struct iw_send ready;
+	enum iw_error error;
+
+	if (iw_read_count(&qp->orq) == 0)
+		return RDMAP_UNEXPECTED_OPCODE;
+	send = oldest_read(qp, &ready);
+	if (atomic != (send->request.op != RDMADEV_OP_READ))
+		error = RDMAP_UNEXPECTED_OPCODE;
+	else if (size > 0 && name != qp->tx.msn[DDP_REQUESTS] - iw_read_count(&qp->orq))
+		error = atomic ? RDMAP_STREAM_CATASTROPHE : DDP_INVALID_STAG;
+	else if ((size > 0 && offset != rx->response_offset) ||
+		 size > send->length - rx->response_offset ||
+		 (is_last(rx) && size != send->length - rx->response_offset))
+		error = DDP_BOUNDS;
+	else if (iw_resolve(qp->base.conf.pd, send->request.sge, send->request.nb_sge,
+			    RDMADEV_ACCESS_LOCAL_WRITE, rx->response_offset, size,
+			    &rx->spans) != IW_NO_ERROR)
+		error = DDP_LOCAL_CATASTROPHE;
+	else
+		return IW_NO_ERROR;
+	if (send != &ready) {
+		qp->sq.blamed = qp->reads_out[qp->orq.tail & qp->orq.mask];
+		qp->sq.blame = error == DDP_LOCAL_CATASTROPHE ? RDMADEV_LOCAL_PROTECTION
+							      : RDMADEV_BAD_RESPONSE;
+	}
+	return error;
+}
+
+static void
+end_response(struct iw_qp *qp)
+{
+	struct iw_send ready;
+
+	oldest_read(qp, &ready)->answered = true;
+	qp->terms.ready_by = 0;
+	qp->orq.tail++;
+	qp->rx.response_offset = 0;
+	iw_end_requests(qp);
+}
+
+static enum iw_error
+take_atomic_response(struct iw_qp *qp, const struct rdmap_atomic_response *response)
+{
+	uint64_t original = be64toh(response->original);
+	enum iw_error error = start_response(qp, true, be32toh(response->id), 0, sizeof(original));
+
+	if (error == IW_NO_ERROR) {
+		memcpy(qp->rx.spans.iov->iov_base, &original, sizeof(original));
+		end_response(qp);
+	}
+	return error;
+}
+
+/* RFC 7306 section 6: this follows a write, whose length the completion gives. */
+static enum iw_error
+take_immediate(struct iw_qp *qp, const uint8_t *body)
+{
+	enum iw_error error = find_recv(qp);
+	uint32_t value;
+
+	memcpy(&value, body, sizeof(value));
+	if (error == IW_NO_ERROR)
+		iw_end_recv(qp, qp->rx.write_length, &value);
+	qp->rx.write_length = 0;
+	return error;
+}
+
+static enum iw_error
+take_control(struct iw_qp *qp, const uint8_t *body)
+{
+	enum rdmap_opcode opcode = opcode_of(&qp->rx);
+
+	qp->rx.msn[kinds[opcode].queue]++;
+	switch (opcode) {
+	case RDMAP_READ_REQUEST:
+		return iw_take_read(qp, (const struct rdmap_read *)body);
+	case RDMAP_ATOMIC_REQUEST:
+		return iw_take_atomic(qp, (const struct rdmap_atomic *)body);
+	case RDMAP_ATOMIC_RESPONSE:
+		return take_atomic_response(qp, (const struct rdmap_atomic_response *)body);
+	case RDMAP_IMMEDIATE:
+	case RDMAP_IMMEDIATE_SOLICITED:
+		return take_immediate(qp, body);
+	case RDMAP_TERMINATE:
+		/* One of this size may not have come whole. */
+		iw_take_terminate(qp, body,
+				  qp->rx.payload < IW_LARGE_FRAME / 2 ? qp->rx.payload : 0);
+		return IW_NO_ERROR;
+	default:
+		return RDMAP_CANNOT_INVALIDATE;
+	}
+}
+
+/** @return Whether the first frame is the empty send of RFC 6581, which takes no receive. */
+static bool
+end_hold(struct iw_qp *qp)
+{
+	bool is_ready = qp->terms.ready_by == MPA_READY_BY_SEND &&
+			opcode_of(&qp->rx) == RDMAP_SEND && qp->rx.payload == 0 && is_last(&qp->rx);
+
+	qp->terms.holds = false;
+	qp->terms.ready_by = 0;
+	qp->rx.msn[DDP_SENDS] += is_ready;
+	return is_ready;
+}
+
+bool
+iw_segment_start(struct iw_qp *qp, const uint8_t *body)
+{
+	struct iw_rx *rx = &qp->rx;
+	enum rdmap_opcode opcode = opcode_of(rx);
+	enum iw_error error = check_header(qp);
+	bool has_payload = true;
+
+	if (error != IW_NO_ERROR) {
+		iw_terminate(qp, error, &rx->header, NULL);
+		return false;
+	}
+	if (unlikely(qp->terms.holds) && end_hold(qp))
+		return false;
+	if (opcode == RDMAP_SEND || opcode == RDMAP_SEND_SOLICITED) {
+		error = start_send(qp);
+	} else if (opcode == RDMAP_WRITE) {
+		error = start_write(qp);
+	} else if (opcode == RDMAP_READ_RESPONSE) {
+		error = start_response(qp, false, be32toh(rx->header.stag),
+				       be64toh(rx->header.tagged_offset), rx->payload);
+	} else {
+		error = take_control(qp, body);
+		has_payload = false;
+	}
+	if (error != IW_NO_ERROR)
+		iw_terminate(qp, error, &rx->header, opcode == RDMAP_READ_REQUEST ? body : NULL);
+	return has_payload && error == IW_NO_ERROR;
+}
+
+void
+iw_segment_end(struct iw_qp *qp)
+{
+	struct iw_rx *rx = &qp->rx;
+
+	if (opcode_of(rx) == RDMAP_WRITE) {
+		rx->write_length = rx->payload + (rx->write_has_ended ? 0 : rx->write_length);
+		rx->write_has_ended = is_last(rx);
+		qp->counters[IW_RX_WRITES] += is_last(rx) && rx->write_length > 0;
+	} else if (opcode_of(rx) == RDMAP_READ_RESPONSE) {
+		rx->response_offset += rx->payload;
+		if (is_last(rx))
+			end_response(qp);
+	} else {
+		rx->send_offset += rx->payload;
+		if (!is_last(rx))
+			return;
+		iw_end_recv(qp, rx->send_offset, NULL);
+		rx->send_offset = 0;
+		rx->msn[DDP_SENDS]++;
+	}
+}

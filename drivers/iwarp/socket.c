@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Making sockets. None of them ever blocks. */
+
+#include <netinet/tcp.h>
+#include <unistd.h>
+
+#include <rte_cycles.h>
+
+#include "conn.h"
+
+#define KIND (SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC)
+
+static void
+set_option(int fd, int level, int name, int value)
+{
+	setsockopt(fd, level, name, &value, sizeof(value));
+}
+
+int
+iw_socket_at(const uint8_t gid[ROCE_GID_SIZE], uint16_t port, bool listens)
+{
+	union ip_address address = ip_address_of(gid, port);
+	int fd = socket(address.any.sa_family, KIND, 0), ret;
+	char text[RDMADEV_GID_STRLEN];
+
+	if (fd < 0 && errno == EAFNOSUPPORT && roce_gid_is_unset(gid)) {
+		address.any.sa_family = AF_INET;
+		fd = socket(AF_INET, KIND, 0);
+	}
+	if (fd < 0)
+		return iw_system_error("make a socket");
+	set_option(fd, IPPROTO_IPV6, IPV6_V6ONLY, 0);
+	if (listens)
+		set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1);
+	else
+		set_option(fd, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, 1);
+	if (bind(fd, &address.any, sizeof(address)) == 0 &&
+	    (!listens || listen(fd, SOMAXCONN) == 0))
+		return fd;
+	if (errno == EADDRNOTAVAIL)
+		ret = rdev_fail(EADDRNOTAVAIL, "%s is not this host's own address",
+				rdmadev_gid_format(gid, text));
+	else if (errno == EADDRINUSE)
+		ret = rdev_fail(EADDRINUSE, "another listener has TCP port %u", port);
+	else
+		ret = iw_system_error("bind a socket");
+	close(fd);
+	return ret;
+}
+
+/* The kernel then gives up on a host that has vanished, even with nothing in flight. */
+void
+iw_socket_tune(const struct iw_dev *dev, int fd)
+{
+	int seconds = (int)RTE_MAX(dev->timeout_ms / MS_PER_S / 2, 1u);
+
+	set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
+	set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
+	set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, seconds);
+	set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, RTE_MAX(seconds / 4, 1));
+	set_option(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, (int)dev->timeout_ms);
+}
+
+/* A refusal can come at once, and is then left for the handshake to find. */
+int
+iw_socket_dial(const struct iw_dev *dev, const union ip_address *peer)
+{
+	const uint8_t *own = dev->base.info.gid;
+	int fd = roce_gid_is_unset(own) ? socket(peer->any.sa_family, KIND, 0)
+					: iw_socket_at(own, 0, false),
+	    ret;
+
+	if (fd < 0)
+		return roce_gid_is_unset(own) ? iw_system_error("make a socket") : fd;
+	if (connect(fd, &peer->any, sizeof(*peer)) == 0 || errno == EINPROGRESS ||
+	    errno == ECONNREFUSED)
+		return fd;
+	ret = iw_system_error("find a route to the peer");
+	close(fd);
+	return ret;
+}

@@ -1,0 +1,112 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Shared receive queues. */
+
+#include <stdlib.h>
+
+#include "iwarp.h"
+
+static int
+recv_burst(struct rdmadev_srq *handle, const struct rdmadev_recv_request *requests, uint16_t count)
+{
+	struct iw_srq *srq = (struct iw_srq *)handle;
+	int done = 0, ret = 0;
+
+	yield_lock(&srq->lock);
+	for (; done < count; done++) {
+		uint32_t place;
+
+		ret = rdev_receive_check(srq->base.conf.depth, srq->base.conf.max_sge,
+					 &requests[done])
+			      ?: srq->vacancies == 0 ? -ENOSPC
+						     : 0;
+		if (ret < 0)
+			break;
+		place = srq->vacant[--srq->vacancies];
+		iw_recv_fill(iw_recv_at(&srq->rq, place), &requests[done]);
+		srq->order[srq->rq.posted++ & srq->rq.mask] = place;
+	}
+	yield_unlock(&srq->lock);
+	return done ?: ret;
+}
+
+const struct iw_recv *
+iw_srq_take(struct iw_srq *srq, uint32_t *place)
+{
+	const struct iw_recv *recv = NULL;
+
+	yield_lock(&srq->lock);
+	if (srq->rq.ended != srq->rq.posted) {
+		*place = srq->order[srq->rq.ended++ & srq->rq.mask];
+		recv = iw_recv_at(&srq->rq, *place);
+	}
+	if (srq->rq.posted - srq->rq.ended < srq->limit) {
+		srq->limit = 0;
+		__atomic_store_n(&srq->is_low, true, __ATOMIC_SEQ_CST);
+		iw_announce(iw_dev_of(&srq->base.obj));
+	}
+	yield_unlock(&srq->lock);
+	return recv;
+}
+
+void
+iw_srq_give_back(struct iw_srq *srq, uint32_t place)
+{
+	yield_lock(&srq->lock);
+	srq->order[srq->rq.posted++ & srq->rq.mask] = place;
+	yield_unlock(&srq->lock);
+}
+
+void
+iw_srq_release(struct iw_srq *srq, uint32_t place)
+{
+	yield_lock(&srq->lock);
+	srq->vacant[srq->vacancies++] = place;
+	yield_unlock(&srq->lock);
+}
+
+int
+iw_srq_arm(struct rdev_srq *base, uint32_t limit)
+{
+	struct iw_srq *srq = (struct iw_srq *)base;
+
+	yield_lock(&srq->lock);
+	srq->limit = limit;
+	yield_unlock(&srq->lock);
+	return 0;
+}
+
+void
+iw_srq_destroy(struct rdev_object *obj)
+{
+	struct iw_srq *srq = container_of(obj, struct iw_srq, base.obj);
+
+	free(srq->rq.entries);
+	free(srq->order);
+	free(srq->vacant);
+	free(srq);
+}
+
+int
+iw_srq_create(const struct rdmadev_srq_conf *conf, struct rdev_srq **out)
+{
+	struct iw_srq *srq = rdev_zalloc(sizeof(*srq));
+
+	if (srq == NULL)
+		return -ENOMEM;
+	if (iw_rq_create(&srq->rq, conf->depth, conf->max_sge) == 0) {
+		srq->order = rdev_zalloc(((size_t)srq->rq.mask + 1) * sizeof(*srq->order));
+		srq->vacant = rdev_zalloc(conf->depth * sizeof(*srq->vacant));
+	}
+	if (srq->order == NULL || srq->vacant == NULL) {
+		iw_srq_destroy(&srq->base.obj);
+		return -ENOMEM;
+	}
+	for (; srq->vacancies < conf->depth; srq->vacancies++)
+		srq->vacant[srq->vacancies] = srq->vacancies;
+	srq->base.pub.recv_burst = recv_burst;
+	*out = &srq->base;
+	return 0;
+}

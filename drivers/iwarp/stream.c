@@ -1,0 +1,169 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* A QP's socket: its start, who watches it, its timer and its end. */
+
+#include <sys/epoll.h>
+
+#include "iwarp.h"
+
+/* A responder that is promised no first message speaks anyway after this, as siw does at once. */
+#define HOLD_MS 500
+
+static int
+watch(struct iw_qp *qp, int epoll_fd, int operation)
+{
+	struct epoll_event event = {EPOLLIN | (qp->wants_output ? EPOLLOUT : 0),
+				    {.ptr = &qp->watched}};
+
+	return epoll_ctl(epoll_fd, operation, qp->fd, &event);
+}
+
+static int
+watch_everywhere(struct iw_qp *qp, int operation, int change)
+{
+	struct iw_cq *cqs[] = {iw_cq_of(qp->base.conf.send_cq), iw_cq_of(qp->base.conf.recv_cq)};
+	int ret = qp->adopted ? watch(qp, qp->base.obj.dev->service_fd, operation) : 0;
+
+	for (int i = 0; i < (cqs[0] == cqs[1] ? 1 : 2); i++) {
+		ret |= watch(qp, cqs[i]->epoll_fd, operation);
+		__atomic_fetch_add(&cqs[i]->sockets, change, __ATOMIC_RELAXED);
+	}
+	return ret;
+}
+
+static void
+let_go(struct iw_qp *qp)
+{
+	watch_everywhere(qp, EPOLL_CTL_DEL, -1);
+	qp->adopted = qp->wants_output = false;
+	qp->fd = -1;
+	qp->conn = NULL;
+}
+
+int
+iw_stream_start(struct iw_qp *qp, struct rdev_conn *conn, int fd, const struct iw_terms *terms)
+{
+	int ret;
+
+	if (iw_state(qp) != RDMADEV_QP_IDLE)
+		return rdev_fail(ENOTCONN, "the QP was flushed");
+	qp->fd = fd;
+	if (watch_everywhere(qp, EPOLL_CTL_ADD, 1) < 0) {
+		ret = iw_system_error("watch the socket");
+		let_go(qp);
+		return ret;
+	}
+	qp->conn = conn;
+	qp->terms = *terms;
+	qp->base.max_reads_out = terms->max_reads_out;
+	qp->base.mtu = qp->base.obj.dev->info.mtu;
+	qp->orq.tail = qp->orq.head;
+	qp->irq.tail = qp->irq.head;
+	qp->tx = (struct iw_tx){
+		.buffer = qp->tx.buffer, .max_ulpdu = MPA_MIN_ULPDU, .msn = {1, 1, 1, 1}};
+	qp->rx = (struct iw_rx){
+		.buffer = qp->rx.buffer, .read_size = IW_LARGE_FRAME, .msn = {1, 1, 1, 1}};
+	qp->moved_at = rdev_now_ms();
+	__atomic_store_n(&qp->state, RDMADEV_QP_READY, __ATOMIC_SEQ_CST);
+	iw_stream_find_worker(qp);
+	return 0;
+}
+
+void
+iw_stream_want_output(struct iw_qp *qp, bool wanted)
+{
+	if (wanted == qp->wants_output || qp->fd < 0)
+		return;
+	qp->wants_output = wanted;
+	watch_everywhere(qp, EPOLL_CTL_MOD, 0);
+}
+
+void
+iw_stream_find_worker(struct iw_qp *qp)
+{
+	bool orphan = !iw_cq_of(qp->base.conf.send_cq)->attended &&
+		      !iw_cq_of(qp->base.conf.recv_cq)->attended;
+
+	if (qp->fd >= 0 && orphan != qp->adopted &&
+	    watch(qp, qp->base.obj.dev->service_fd, orphan ? EPOLL_CTL_ADD : EPOLL_CTL_DEL) == 0)
+		qp->adopted = orphan;
+}
+
+static bool
+waits_for_peer(const struct iw_qp *qp)
+{
+	return qp->terms.holds || qp->tx.count > 0 || iw_read_count(&qp->orq) > 0 ||
+	       qp->rx.is_large || qp->rx.start != qp->rx.end || qp->rx.recv != NULL;
+}
+
+/* While an answer is due, only input shows that the peer lives: its kernel would take our bytes. */
+static uint64_t
+signs_of_life(const struct iw_qp *qp)
+{
+	return qp->counters[IW_RX_BYTES] +
+	       (iw_read_count(&qp->orq) == 0 || qp->tx.count > 0 ? qp->counters[IW_TX_BYTES] : 0);
+}
+
+void
+iw_stream_check_time(struct iw_qp *qp, uint64_t now)
+{
+	uint64_t waited = now > qp->moved_at ? now - qp->moved_at : 0;
+
+	if (iw_state(qp) != RDMADEV_QP_READY)
+		return;
+	if (qp->terms.holds && qp->terms.ready_by == 0 && waited >= HOLD_MS) {
+		qp->terms.holds = false;
+		iw_transmit(qp);
+		waited = 0;
+	}
+	/* It may be we who were stopped. */
+	if (waited > iw_dev_of(&qp->base.obj)->timeout_ms) {
+		iw_receive(qp);
+		iw_transmit(qp);
+	}
+	if (!qp->terms.holds && (!waits_for_peer(qp) || signs_of_life(qp) != qp->bytes_at_check)) {
+		qp->bytes_at_check = signs_of_life(qp);
+		qp->moved_at = now;
+	} else if (waited > iw_dev_of(&qp->base.obj)->timeout_ms) {
+		iw_qp_fail(qp, RDMADEV_RETRY_EXCEEDED, ETIMEDOUT, NULL, false);
+	}
+}
+
+static void
+end_stream(struct iw_qp *qp, int error, const char *why, bool farewell)
+{
+	struct rdev_conn *conn = qp->conn;
+	int result = __atomic_load_n(&conn->result, __ATOMIC_RELAXED), fd = qp->fd;
+
+	/* First, so that whoever sees the flush can find out why. */
+	if (result >= 0) {
+		conn->why = why;
+		__atomic_compare_exchange_n(&conn->result, &result, -error, false, __ATOMIC_RELEASE,
+					    __ATOMIC_RELAXED);
+		iw_qp_announce(qp, RDMADEV_EVENT_CONN);
+	}
+	let_go(qp);
+	iw_linger(iw_dev_of(&qp->base.obj), fd, &qp->tx.pieces[qp->tx.first],
+		  farewell ? qp->tx.count - qp->tx.first : 0);
+}
+
+void
+iw_qp_fail(struct iw_qp *qp, enum rdmadev_status cause, int error, const char *why, bool farewell)
+{
+	if (iw_state(qp) != RDMADEV_QP_FAILED) {
+		if (cause == RDMADEV_RETRY_EXCEEDED) {
+			qp->counters[IW_TIMEOUTS]++;
+			qp->sq.blamed = qp->sq.ended;
+			qp->sq.blame = qp->sq.ended != qp->sq.started ? cause : RDMADEV_OK;
+		}
+		rdev_qp_blame(&qp->base, cause);
+		if (iw_srq_of(qp) != NULL)
+			iw_qp_announce(qp, RDMADEV_EVENT_QP_DRAINED);
+		if (qp->fd >= 0)
+			end_stream(qp, error, why, farewell);
+		__atomic_store_n(&qp->state, RDMADEV_QP_FAILED, __ATOMIC_SEQ_CST);
+	}
+	iw_end_requests(qp);
+}

@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Terminate messages, ours and the peer's, and what each error means to a program. */
+
+#include "iwarp.h"
+
+#define MEANING(error, status, words) \
+	{ \
+		error, RDMADEV_##status, "we sent Terminate for " words, \
+			"it sent Terminate for " words \
+	}
+
+static const struct meaning {
+	enum iw_error error;
+	uint8_t status; /* for the end that receives it */
+	const char *sent;
+	const char *received;
+} meanings[] = {
+	MEANING(RDMAP_INVALID_STAG, REMOTE_ACCESS, "an invalid key"),
+	MEANING(DDP_INVALID_STAG, REMOTE_ACCESS, "an invalid key"),
+	MEANING(RDMAP_BOUNDS, REMOTE_ACCESS, "a range out of bounds"),
+	MEANING(DDP_BOUNDS, REMOTE_ACCESS, "a range out of bounds"),
+	MEANING(RDMAP_FOREIGN_STAG, REMOTE_ACCESS, "another domain's key"),
+	MEANING(DDP_FOREIGN_STAG, REMOTE_ACCESS, "another domain's key"),
+	MEANING(RDMAP_WRAP, REMOTE_ACCESS, "a range that wraps"),
+	MEANING(DDP_WRAP, REMOTE_ACCESS, "a range that wraps"),
+	MEANING(RDMAP_RIGHTS, REMOTE_ACCESS, "a right that the region lacks"),
+	MEANING(RDMAP_CANNOT_INVALIDATE, REMOTE_INVALID, "a key that cannot be invalidated"),
+	MEANING(RDMAP_BAD_VERSION, REMOTE_INVALID, "a wrong version of RDMAP"),
+	MEANING(RDMAP_UNEXPECTED_OPCODE, REMOTE_INVALID,
+		"an operation that was not expected or allowed"),
+	MEANING(RDMAP_STREAM_CATASTROPHE, REMOTE_INVALID, "a malformed or misaligned request"),
+	MEANING(DDP_BAD_TAGGED_VERSION, REMOTE_INVALID, "a wrong version of DDP"),
+	MEANING(DDP_BAD_UNTAGGED_VERSION, REMOTE_INVALID, "a wrong version of DDP"),
+	MEANING(DDP_BAD_QUEUE, REMOTE_INVALID, "a wrong queue number"),
+	MEANING(DDP_NO_BUFFER, RNR_EXCEEDED,
+		"a message with no receive, or a read beyond the depth"),
+	MEANING(DDP_BAD_MSN, REMOTE_INVALID, "a wrong sequence number"),
+	MEANING(DDP_BAD_OFFSET, REMOTE_INVALID, "a wrong message offset"),
+	MEANING(DDP_TOO_LONG, REMOTE_INVALID, "a message too long for its buffer"),
+	MEANING(MPA_BAD_CRC, REMOTE_INVALID, "a bad CRC"),
+	MEANING(MPA_INSUFFICIENT_IRD, REMOTE_INVALID, "a read depth beyond the one offered"),
+	MEANING(MPA_NO_MATCHING_READY, REMOTE_INVALID,
+		"a ready-to-receive message that was not offered"),
+	MEANING(IW_NO_ERROR, REMOTE_OPERATION, "an error at its own end"),
+};
+
+static const struct meaning *
+meaning_of(int error)
+{
+	const struct meaning *meaning = meanings;
+
+	while (meaning->error != error && meaning->error != IW_NO_ERROR)
+		meaning++;
+	return meaning;
+}
+
+void
+iw_terminate(struct iw_qp *qp, enum iw_error error, const struct iw_header *header,
+	     const void *read)
+{
+	const struct meaning *meaning = meaning_of(error);
+	struct rdmap_terminate body = {.error = htobe16(error)};
+	uint32_t size = offsetof(struct rdmap_terminate, header);
+	uint8_t cause = qp->sq.blame ?: qp->rx.blame;
+
+	if (iw_state(qp) != RDMADEV_QP_READY)
+		return;
+	if (header != NULL) {
+		body.included = TERMINATE_LENGTH | TERMINATE_DDP_HEADER;
+		body.header = *header;
+		size += iw_header_size(header->ddp);
+	}
+	if (read != NULL) {
+		body.included |= TERMINATE_READ_HEADER;
+		memcpy(&body.read, read, sizeof(body.read));
+		size += sizeof(body.read);
+	}
+	iw_frame_control(qp, RDMAP_TERMINATE, DDP_TERMINATES, &body, size);
+	qp->counters[IW_TX_TERMINATES]++;
+	if (cause == RDMADEV_OK) {
+		bool of_access = meaning->status == RDMADEV_REMOTE_ACCESS;
+
+		cause = of_access ? RDMADEV_LOCAL_ACCESS : RDMADEV_REMOTE_INVALID;
+		iw_qp_announce(qp, of_access ? RDMADEV_EVENT_QP_ACCESS : RDMADEV_EVENT_QP_REQUEST);
+	}
+	iw_qp_fail(qp, cause, ENOTCONN,
+		   meaning->error != IW_NO_ERROR ? meaning->sent : "a buffer of ours was bad",
+		   true);
+}
+
+void
+iw_fail_request(struct iw_qp *qp, uint32_t number)
+{
+	qp->sq.blamed = number;
+	qp->sq.blame = RDMADEV_LOCAL_PROTECTION;
+	iw_terminate(qp, RDMAP_LOCAL_CATASTROPHE, NULL, NULL);
+}
+
+/* Sends and writes end when TCP takes them, so only a read or atomic can be named. */
+void
+iw_take_terminate(struct iw_qp *qp, const uint8_t *bytes, uint32_t size)
+{
+	uint32_t waiting = iw_read_count(&qp->orq), index = waiting;
+	struct rdmap_terminate body = {0};
+	const struct meaning *meaning;
+	uint8_t status;
+
+	memcpy(&body, bytes, RTE_MIN(size, sizeof(body)));
+	meaning = meaning_of(be16toh(body.error));
+	status = meaning->status;
+	if ((body.included & TERMINATE_DDP_HEADER) == 0) {
+		index = status == RDMADEV_REMOTE_ACCESS ? 0 : waiting;
+	} else if ((body.header.ddp & DDP_TAGGED) == 0 &&
+		   be32toh(body.header.queue) == DDP_REQUESTS) {
+		index = be32toh(body.header.msn) - (qp->tx.msn[DDP_REQUESTS] - waiting);
+		status = status == RDMADEV_RNR_EXCEEDED ? RDMADEV_REMOTE_INVALID : status;
+	}
+	if (index < waiting && (index > 0 || qp->terms.ready_by != MPA_READY_BY_READ)) {
+		qp->sq.blamed = qp->reads_out[(qp->orq.tail + index) & qp->orq.mask];
+		qp->sq.blame = status;
+	} else {
+		iw_qp_announce(qp, RDMADEV_EVENT_QP_FATAL);
+	}
+	qp->counters[IW_RX_TERMINATES]++;
+	iw_qp_fail(qp, status, ECONNRESET, meaning->received, false);
+}

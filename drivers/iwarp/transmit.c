@@ -1,0 +1,251 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Turning our requests, and answers to the peer's, into segments. The two take turns by message. */
+
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+
+#include "iwarp.h"
+
+#define BATCHES_PER_TURN 4
+#define READS_OF_LAST_WORDS 64
+
+/* RFC 5044 section 4.5: an FPDU fits a TCP segment. That grows with the peer's window. */
+static uint32_t
+payload_of(struct iw_qp *qp, uint32_t left, uint32_t header_size)
+{
+	struct iw_tx *tx = &qp->tx;
+	socklen_t size = sizeof(int);
+	int mss;
+
+	if (left + header_size > tx->max_ulpdu && tx->max_ulpdu < MPA_MAX_ULPDU && tx->count == 0 &&
+	    getsockopt(qp->fd, IPPROTO_TCP, TCP_MAXSEG, &mss, &size) == 0)
+		tx->max_ulpdu = RTE_MIN(RTE_MAX((uint32_t)mss / 4 * 4, MPA_MIN_ULPDU + 8) -
+						MPA_LENGTH_SIZE - MPA_CRC_SIZE,
+					MPA_MAX_ULPDU);
+	return RTE_MIN(left, tx->max_ulpdu + MPA_LENGTH_SIZE - header_size);
+}
+
+/** @return Whether that was the message's last segment. */
+static bool
+frame_part(struct iw_qp *qp, struct iw_header header, const struct iw_spans *payload, uint32_t size,
+	   uint32_t length, bool copy)
+{
+	bool last = qp->tx.offset + size == length;
+
+	header.ddp |= last ? DDP_LAST : 0;
+	iw_frame(qp, header, payload, size, copy);
+	qp->tx.offset = last ? 0 : qp->tx.offset + size;
+	return last;
+}
+
+static void
+frame_response(struct iw_qp *qp)
+{
+	const struct iw_response *response = &qp->reads_in[qp->irq.tail & qp->irq.mask];
+	uint32_t offset = qp->tx.offset, length = response->source.length;
+	uint32_t size = payload_of(qp, length - offset, IW_TAGGED_SIZE);
+	struct iw_spans payload;
+	enum iw_error error;
+
+	if (response->is_atomic) {
+		struct rdmap_atomic_response body = {htobe32(response->sink.rkey),
+						     htobe64(response->sink.addr)};
+
+		iw_frame_control(qp, RDMAP_ATOMIC_RESPONSE, DDP_ATOMIC_RESPONSES, &body,
+				 sizeof(body));
+		qp->irq.tail++;
+		return;
+	}
+	error = iw_resolve(qp->base.conf.pd, &response->source, 1, RDMADEV_ACCESS_REMOTE_READ,
+			   offset, size, &payload);
+	/* The owner may write to what is being read, and the CRC must be that of the bytes that go.
+	 */
+	if (error != IW_NO_ERROR)
+		iw_terminate(qp, error, NULL, NULL);
+	else
+		qp->irq.tail += frame_part(qp,
+					   iw_tagged(RDMAP_READ_RESPONSE, response->sink.rkey,
+						     response->sink.addr + offset),
+					   &payload, size, length, qp->terms.crc);
+}
+
+/* We scatter the answer ourselves, so it needs no real STag: the request's MSN names it. */
+static void
+frame_read(struct iw_qp *qp, uint32_t length, struct rdmadev_remote source)
+{
+	struct rdmap_read body = {htobe32(qp->tx.msn[DDP_REQUESTS]), 0, htobe32(length),
+				  htobe32(source.rkey), htobe64(source.addr)};
+
+	iw_frame_control(qp, RDMAP_READ_REQUEST, DDP_REQUESTS, &body, sizeof(body));
+}
+
+static void
+frame_atomic(struct iw_qp *qp, const struct rdmadev_request *request)
+{
+	bool swaps = request->op == RDMADEV_OP_COMPARE_SWAP;
+	struct rdmap_atomic body = {
+		.opcode = htobe32(swaps ? RDMAP_COMPARE_SWAP : RDMAP_FETCH_ADD),
+		.id = htobe32(qp->tx.msn[DDP_REQUESTS]),
+		.stag = htobe32(request->remote.rkey),
+		.offset = htobe64(request->remote.addr),
+		.operand = htobe64(request->operand),
+		.operand_mask = swaps ? UINT64_MAX : 0,
+		.compare = swaps ? htobe64(request->compare) : 0,
+		.compare_mask = UINT64_MAX,
+	};
+
+	iw_frame_control(qp, RDMAP_ATOMIC_REQUEST, DDP_REQUESTS, &body, sizeof(body));
+}
+
+static void
+frame_data(struct iw_qp *qp, const struct iw_send *send)
+{
+	const struct rdmadev_request *request = &send->request;
+	bool sends = request->op == RDMADEV_OP_SEND,
+	     solicits = (request->flags & RDMADEV_F_SOLICIT) != 0;
+	bool is_inline = (request->flags & RDMADEV_F_INLINE) != 0;
+	uint32_t offset = qp->tx.offset;
+	struct iw_header header =
+		sends ? iw_untagged(solicits ? RDMAP_SEND_SOLICITED : RDMAP_SEND, DDP_SENDS,
+				    qp->tx.msn[DDP_SENDS], offset)
+		      : iw_tagged(RDMAP_WRITE, request->remote.rkey, request->remote.addr + offset);
+	uint32_t size = payload_of(qp, send->length - offset, iw_header_size(header.ddp));
+	struct iw_spans payload;
+
+	if (is_inline) {
+		payload.count = size > 0;
+		payload.iov[0] =
+			(struct iovec){(void *)(uintptr_t)(request->sge->addr + offset), size};
+	} else if (iw_resolve(qp->base.conf.pd, request->sge, request->nb_sge, 0, offset, size,
+			      &payload) != IW_NO_ERROR) {
+		iw_fail_request(qp, qp->sq.framed);
+		return;
+	}
+	if (!frame_part(qp, header, &payload, size, send->length, is_inline))
+		return;
+	qp->tx.msn[DDP_SENDS] += sends;
+	qp->sq.framed++;
+	if (request->op == RDMADEV_OP_WRITE_IMM)
+		iw_frame_control(qp, solicits ? RDMAP_IMMEDIATE_SOLICITED : RDMAP_IMMEDIATE,
+				 DDP_SENDS, &(struct rdmap_immediate){htobe32(request->imm), 0},
+				 sizeof(struct rdmap_immediate));
+}
+
+static bool
+has_bad_buffer(const struct iw_qp *qp, const struct rdmadev_request *request)
+{
+	uint32_t right = request->op >= RDMADEV_OP_READ ? RDMADEV_ACCESS_LOCAL_WRITE : 0;
+
+	for (uint16_t i = 0; (request->flags & RDMADEV_F_INLINE) == 0 && i < request->nb_sge; i++)
+		if (iw_check_access(qp->base.conf.pd, &request->sge[i], right) != IW_NO_ERROR)
+			return true;
+	return false;
+}
+
+static void
+frame_request(struct iw_qp *qp)
+{
+	const struct iw_send *send = iw_send_at(qp, qp->sq.framed);
+
+	qp->sq.is_stuck = qp->tx.offset == 0 && has_bad_buffer(qp, &send->request);
+	if (qp->sq.is_stuck)
+		return;
+	if (send->request.op < RDMADEV_OP_READ) {
+		frame_data(qp, send);
+		return;
+	}
+	if (send->request.op == RDMADEV_OP_READ)
+		frame_read(qp, send->length, send->request.remote);
+	else
+		frame_atomic(qp, &send->request);
+	qp->reads_out[qp->orq.head++ & qp->orq.mask] = qp->sq.framed++;
+}
+
+static bool
+request_may_start(const struct iw_qp *qp)
+{
+	const struct rdmadev_request *request;
+
+	if (qp->sq.framed == qp->sq.started || qp->sq.is_stuck)
+		return false;
+	request = &iw_send_at(qp, qp->sq.framed)->request;
+	if ((request->flags & RDMADEV_F_FENCE) != 0 && iw_read_count(&qp->orq) > 0)
+		return false;
+	return request->op < RDMADEV_OP_READ || iw_read_count(&qp->orq) < qp->terms.max_reads_out;
+}
+
+static bool
+has_more(const struct iw_qp *qp)
+{
+	return iw_state(qp) == RDMADEV_QP_READY && !qp->terms.holds &&
+	       (qp->tx.offset > 0 || iw_read_count(&qp->irq) > 0 || request_may_start(qp));
+}
+
+static void
+fill_batch(struct iw_qp *qp)
+{
+	struct iw_tx *tx = &qp->tx;
+
+	while (iw_frames_have_room(tx) && has_more(qp)) {
+		if (tx->offset == 0)
+			tx->responding = iw_read_count(&qp->irq) > 0 &&
+					 !(tx->responding && request_may_start(qp));
+		if (tx->responding)
+			frame_response(qp);
+		else
+			frame_request(qp);
+	}
+}
+
+/* The peer's Terminate may be waiting behind the reset. */
+static void
+take_last_words(struct iw_qp *qp)
+{
+	bool timed_out = errno == ETIMEDOUT;
+
+	for (int i = 0; i < READS_OF_LAST_WORDS && !timed_out && iw_receive(qp); i++)
+		continue;
+	iw_qp_fail(qp, timed_out ? RDMADEV_RETRY_EXCEEDED : RDMADEV_FLUSHED,
+		   timed_out ? ETIMEDOUT : ECONNRESET, NULL, false);
+}
+
+void
+iw_transmit(struct iw_qp *qp)
+{
+	for (int i = 0, sent = 1; i < BATCHES_PER_TURN && sent > 0; i++) {
+		if (qp->tx.count == 0)
+			fill_batch(qp);
+		if (qp->tx.count == 0 || iw_state(qp) != RDMADEV_QP_READY)
+			break;
+		sent = iw_frames_send(qp);
+		if (sent > 0) {
+			qp->sq.sent = qp->sq.framed;
+			iw_end_requests(qp);
+		} else if (sent < 0) {
+			take_last_words(qp);
+		}
+	}
+	if (unlikely(qp->sq.is_stuck) && qp->sq.ended == qp->sq.framed &&
+	    iw_state(qp) == RDMADEV_QP_READY)
+		iw_fail_request(qp, qp->sq.framed);
+	iw_stream_want_output(qp, qp->tx.count > 0 || has_more(qp));
+}
+
+void
+iw_transmit_ready(struct iw_qp *qp)
+{
+	struct iw_header header = iw_tagged(RDMAP_WRITE, 1, 0);
+
+	header.ddp |= DDP_LAST;
+	if (qp->terms.ready_by == MPA_READY_BY_READ) {
+		frame_read(qp, 0, (struct rdmadev_remote){0, 1});
+		qp->orq.head++;
+	} else if (qp->terms.ready_by == MPA_READY_BY_WRITE) {
+		iw_frame(qp, header, &(struct iw_spans){0}, 0, true);
+		qp->terms.ready_by = 0;
+	}
+	iw_transmit(qp);
+}

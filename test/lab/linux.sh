@@ -1,0 +1,81 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# Copyright(c) 2026 The rdmadev authors
+
+# shellcheck shell=bash disable=SC2154
+# A guest with Linux's own RDMA on a tap, and stock programs against ours. Source it after
+# common.sh, with `peer` set to rxe or siw and `device` to ours.
+
+eal=(--no-huge --no-shconf --no-pci --no-telemetry -m 256 --log-level=lib.eal:error)
+# Emulation is slow: a second before sending again, and half a minute for a peer.
+slow=(-F -u 18)
+patient=("${slow[@]}" --timeout 30)
+
+ip tuntap add tap0 mode tap
+ip address add 192.0.2.1/24 dev tap0
+ip address add fd00::1/64 dev tap0 nodad
+ip link set tap0 up
+cp forky/build/examples/rping-example forky/usr/bin/
+rm -f linux-is-*
+GUEST_TIMEOUT=1500 "$guest" run "$root" -smp 2 -netdev tap,id=net,ifname=tap0,script=no,downscript=no \
+	-device virtio-net-pci,netdev=net,romfile= -- bash linux-guest.sh "$peer" &
+linux_guest=$!
+trap 'touch linux-is-done; wait $linux_guest; end_lab' EXIT
+timeout 200 sh -c 'until [ -f linux-is-up ]; do sleep 0.2; done'
+
+# Run a command in that guest, with its output and status.
+linux() {
+	local line shell
+	exec {shell}<>/dev/tcp/192.0.2.2/7000
+	echo "timeout ${limit:-60} $(printf '%q ' "$@") </dev/null 2>&1; ended=\$?; echo; echo status \$ended; exit" >&$shell
+	while read -r line; do
+		[[ $line != 'status '* ]] || return "${line#status }"
+		echo "$line"
+	done <&$shell
+	return 125
+}
+
+linux_listens() {
+	linux bash -c "until { ss -Htln; rdma resource show cm_id state LISTEN; } | grep -q ':$1'; do sleep 0.1; done"
+}
+
+# Start one of our servers, and wait until it listens.
+serve() {
+	rm -f server.log
+	timeout 90 "$@" >server.log 2>&1 &
+	timeout 30 sh -c 'until grep -qs Waiting server.log; do sleep 0.05; done'
+}
+
+served() {
+	wait $! || { cat server.log && false; }
+	grep -E "$1" server.log
+}
+
+# KEYS OUR_ADDRESS ITS_ADDRESS COUNT SIZE [only_as_client]
+rping_both_ways() {
+	local rping=("$build_dir/examples/rping-example" "${eal[@]}" --vdev "$device$1" --)
+	if [ -z "${6:-}" ]; then
+		serve "${rping[@]}" -s
+		linux rping -c -V -a "$2" -C "$4" -S "$5"
+		served "^$4 pings"
+	fi
+	linux rping -s -V -a "$3" -C "$4" -S "$5" &
+	linux_listens 7174
+	expect 0 "$4 pings" timeout 90 "${rping[@]}" -c -a "$3" -C "$4" -S "$5"
+	wait $!
+}
+
+# TEST [OPTION...]: the stock program as client and then as server.
+perftest() {
+	local options=("${@:2}" -n "${iterations:-20}") size=8 row
+	[[ $1 == atomic* ]] || size=3000
+	[[ $* != *UD* ]] || size=1000
+	[ $size = 8 ] || options+=(-s "$size")
+	row="^ *$size\s+${iterations:-20}\s"
+	serve "$host_bin/rdmadev-perf" "$1" -d "$device" "${options[@]}" "${patient[@]}"
+	linux "ib_$1" "${options[@]}" "${slow[@]}" 192.0.2.1 | tee /dev/stderr | grep -E "$row"
+	served "$row|The client has the figures"
+	linux "ib_$1" "${options[@]}" "${slow[@]}" &
+	linux_listens 18515
+	"$host_bin/rdmadev-perf" "$1" -d "$device" "${options[@]}" "${patient[@]}" 192.0.2.2 | grep -E "$row"
+	wait $!
+}
