@@ -23,6 +23,7 @@ struct verbs_conn {
 	struct rdev_conn base;
 	struct verbs_dev *dev;
 	struct rdma_cm_id *id; /* NULL once it has ended */
+	bool has_route;
 	bool accepted; /* by us, or by the peer */
 	uint8_t peer_reads_in;
 	uint8_t peer_reads_out;
@@ -146,8 +147,10 @@ fail(struct verbs_conn *conn, int error, const char *why)
 	abandon(&conn->base);
 	/* First, so that whoever sees the flush can find out why. */
 	rdev_conn_report(&conn->base, -error, why);
-	if (ready != NULL)
-		verbs_qp_fail((struct verbs_qp *)ready, RDMADEV_FLUSHED);
+	if (ready == NULL)
+		return;
+	verbs_qp_fail((struct verbs_qp *)ready, RDMADEV_FLUSHED);
+	verbs_qp_note_drained((struct verbs_qp *)ready);
 }
 
 static int
@@ -207,6 +210,7 @@ make_ready(struct verbs_conn *conn)
 	qp->base.max_reads_out =
 		RTE_MIN(qp->base.conf.max_reads_out, (uint32_t)conn->peer_reads_in);
 	if (conn->dev->iwarp) {
+		qp->base.mtu = conn->dev->base.info.mtu;
 		qp->ready = true;
 		return 0;
 	}
@@ -310,6 +314,7 @@ take_step(struct verbs_conn *conn, enum rdma_cm_event_type done)
 		fail(conn, ENETUNREACH, "the route leads through another device");
 		return;
 	}
+	conn->has_route = done == RDMA_CM_EVENT_ROUTE_RESOLVED;
 	rdma_set_option(conn->id, RDMA_OPTION_ID, RDMA_OPTION_ID_ACK_TIMEOUT, &timeout,
 			sizeof(timeout));
 	if ((done == RDMA_CM_EVENT_ADDR_RESOLVED ? rdma_resolve_route(conn->id, RESOLVE_MS)
@@ -404,6 +409,6 @@ verbs_conn_progress(struct verbs_dev *dev)
 	for (conn = LIST_FIRST(&dev->timed); conn != NULL; conn = next) {
 		next = LIST_NEXT(conn, link);
 		if (now >= conn->deadline)
-			fail(conn, conn->id->route.num_paths > 0 ? ETIMEDOUT : EHOSTUNREACH, NULL);
+			fail(conn, conn->has_route ? ETIMEDOUT : EHOSTUNREACH, NULL);
 	}
 }

@@ -31,26 +31,16 @@ verbs_cq_create(struct rdmadev *dev, const struct rdmadev_cq_conf *conf, struct 
 	return 0;
 }
 
-/* siw cannot resize, but no CQ needs to shrink. */
-static int
-resize_theirs(struct verbs_cq *cq, uint32_t depth)
-{
-	int error = abs(ibv_resize_cq(cq->cq, (int)depth));
-
-	return error == 0 || depth <= (uint32_t)cq->cq->cqe ? 0
-							    : verbs_fail(error, "resize the CQ");
-}
-
 int
 verbs_cq_resize(struct rdev_cq *base, uint32_t depth)
 {
 	struct verbs_cq *cq = (struct verbs_cq *)base;
 	struct ibv_wc *kept = calloc(depth, sizeof(*kept));
-	int ret = kept != NULL ? resize_theirs(cq, depth) : verbs_fail(ENOMEM, "resize the CQ");
+	int error = kept != NULL ? abs(ibv_resize_cq(cq->cq, (int)depth)) : ENOMEM;
 
-	if (ret != 0) {
+	if (error != 0) {
 		free(kept);
-		return ret;
+		return verbs_fail(error, "resize the CQ");
 	}
 	cq->kept_to -= cq->kept_from;
 	memcpy(kept, cq->kept + cq->kept_from, cq->kept_to * sizeof(*kept));

@@ -31,6 +31,17 @@ set_destination(const struct verbs_qp *qp, const struct rdmadev_request *request
 	}
 }
 
+/* siw completes a send or write ahead of earlier reads, and refuses a fence on a read. */
+static void
+keep_order_on_siw(struct verbs_qp *qp, struct ibv_send_wr *wr)
+{
+	if (wr->opcode == IBV_WR_RDMA_READ)
+		wr->send_flags &= ~IBV_SEND_FENCE;
+	else if (qp->has_unfenced_read)
+		wr->send_flags |= IBV_SEND_FENCE;
+	qp->has_unfenced_read = wr->opcode == IBV_WR_RDMA_READ;
+}
+
 static int
 post_one(struct verbs_qp *qp, const struct rdmadev_request *request)
 {
@@ -73,9 +84,12 @@ post_one(struct verbs_qp *qp, const struct rdmadev_request *request)
 		*send->wr.sg_list = (struct ibv_sge){(uintptr_t)copy, length, 0};
 		send->wr.num_sge = length > 0;
 	} else {
-		send->wr.num_sge = verbs_copy_sges(send->wr.sg_list, request->sge, request->nb_sge);
+		send->wr.num_sge = verbs_copy_sges(verbs_dev_of(&qp->base.obj), send->wr.sg_list,
+						   request->sge, request->nb_sge);
 	}
 	set_destination(qp, request, &send->wr);
+	if (verbs_dev_of(&qp->base.obj)->siw)
+		keep_order_on_siw(qp, &send->wr);
 	qp->sq.posted++;
 	return 0;
 }
@@ -123,7 +137,8 @@ receive_one(struct verbs_qp *qp, const struct rdmadev_recv_request *request)
 
 	if (ret < 0 || qp->rq.started - qp->rq.ended >= conf->recv_depth)
 		return ret ?: -ENOSPC;
-	wr.num_sge = verbs_copy_sges(sges, request->sge, request->nb_sge);
+	wr.num_sge =
+		verbs_copy_sges(verbs_dev_of(&qp->base.obj), sges, request->sge, request->nb_sge);
 	qp->recv_ids[qp->rq.started++ & qp->rq.mask] = request->id;
 	if (verbs_qp_has_failed(qp))
 		return 0;

@@ -56,9 +56,9 @@ choose_gid(struct verbs_dev *dev, const struct options *options, int table_size)
 				    dev->base.info.name);
 }
 
-/* Verbs has no query for this. */
-static uint32_t
-probe_inline(struct ibv_context *context)
+/* Verbs has no query for the inline limit, or for resizing. */
+static void
+try_out(struct ibv_context *context, struct rdmadev_info *info)
 {
 	struct ibv_pd *pd = ibv_alloc_pd(context);
 	struct ibv_cq *cq = ibv_create_cq(context, 2, NULL, NULL, 0);
@@ -74,11 +74,13 @@ probe_inline(struct ibv_context *context)
 		if (qp != NULL && ibv_destroy_qp(qp) == 0)
 			break;
 	}
+	info->max_inline = size;
+	if (cq != NULL && ibv_resize_cq(cq, 4) == 0)
+		info->caps |= RDMADEV_CAP_CQ_RESIZE;
 	if (cq != NULL)
 		ibv_destroy_cq(cq);
 	if (pd != NULL)
 		ibv_dealloc_pd(pd);
-	return size;
 }
 
 static void
@@ -90,7 +92,7 @@ describe(struct verbs_dev *dev, const struct ibv_device_attr *attr,
 	char pci[IBV_SYSFS_PATH_MAX + sizeof("/device/vendor")];
 
 	snprintf(pci, sizeof(pci), "%s/device/vendor", dev->context->device->ibdev_path);
-	info->caps = RDMADEV_CAP_CQ_RESIZE | (access(pci, F_OK) != 0 ? RDMADEV_CAP_SOFTWARE : 0) |
+	info->caps = (access(pci, F_OK) != 0 ? RDMADEV_CAP_SOFTWARE : 0) |
 		     (attr->max_srq > 0 ? RDMADEV_CAP_SRQ : 0) |
 		     (attr->atomic_cap != IBV_ATOMIC_NONE ? RDMADEV_CAP_ATOMIC : 0);
 	if (!dev->iwarp)
@@ -105,7 +107,8 @@ describe(struct verbs_dev *dev, const struct ibv_device_attr *attr,
 	info->page_size = (uint64_t)sysconf(_SC_PAGESIZE);
 	info->mtu = RTE_MIN(1u << roce_mtu_log(port->active_mtu), (uint32_t)ROCE_MAX_MTU);
 	info->max_msg_size = RTE_MIN(port->max_msg_sz ?: UINT32_MAX, UINT32_C(1) << 30);
-	info->max_inline = probe_inline(dev->context);
+	try_out(dev->context, info);
+	dev->siw = dev->iwarp && (info->caps & RDMADEV_CAP_SOFTWARE) != 0;
 	info->max_send_sge = RTE_MIN(attr->max_sge, VERBS_MAX_SGE);
 	info->max_read_sge = RTE_MIN((uint32_t)attr->max_sge_rd ?: 1, info->max_send_sge);
 	info->max_recv_sge = attr->max_srq > 0

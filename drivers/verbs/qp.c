@@ -205,12 +205,22 @@ verbs_qp_fail(struct verbs_qp *qp, enum rdmadev_status cause)
 	verbs_qp_note_failure(qp, cause);
 }
 
+void
+verbs_qp_note_drained(struct verbs_qp *qp)
+{
+	if (!verbs_dev_of(&qp->base.obj)->siw || qp->base.conf.srq == NULL || qp->drained)
+		return;
+	qp->drained = true;
+	rdev_event_raise(&qp->base.obj, RDMADEV_EVENT_QP_DRAINED);
+}
+
 int
 verbs_qp_flush(struct rdev_qp *base)
 {
 	struct verbs_qp *qp = (struct verbs_qp *)base;
 
 	verbs_qp_fail(qp, RDMADEV_FLUSHED);
+	verbs_qp_note_drained(qp);
 	qp->ready = true;
 	rdmadev_submit(&base->pub);
 	return 0;
@@ -249,6 +259,7 @@ stop_and_purge(struct verbs_qp *qp)
 	int ret;
 
 	verbs_qp_fail(qp, RDMADEV_FLUSHED);
+	verbs_qp_note_drained(qp);
 	for (verbs_collect_events(dev);
 	     qp->base.conf.srq != NULL && qp->ready && !qp->drained && rdev_now_ms() < until;
 	     verbs_collect_events(dev))

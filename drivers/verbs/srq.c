@@ -44,7 +44,8 @@ post_one(struct verbs_srq *srq, const struct rdmadev_recv_request *request)
 		return ret ?: -ENOSPC;
 	srq->first_free = srq->receives[place].next_free;
 	srq->receives[place].id = request->id;
-	srq->receives[place].nb_sge = verbs_copy_sges(&srq->sges[(size_t)place * conf->max_sge],
+	srq->receives[place].nb_sge = verbs_copy_sges(verbs_dev_of(&srq->base.obj),
+						      &srq->sges[(size_t)place * conf->max_sge],
 						      request->sge, request->nb_sge);
 	return verbs_srq_give(srq, place);
 }

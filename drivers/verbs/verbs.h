@@ -40,6 +40,7 @@ struct verbs_dev {
 	uint8_t max_retries;
 	bool roce;
 	bool iwarp;
+	bool siw;
 	bool failed;
 	char description[128];
 	uint64_t counter_bases[VERBS_COUNTERS];
@@ -116,6 +117,7 @@ struct verbs_qp {
 	uint64_t failed_at; /* in milliseconds; 0 while it has not */
 	bool ready;
 	bool drained;
+	bool has_unfenced_read;
 	bool has_refused;
 	uint32_t refused; /* the number of the send that rdma-core would not take */
 	LIST_HEAD(, verbs_group) groups;
@@ -160,13 +162,17 @@ verbs_qp_has_failed(const struct verbs_qp *qp)
 
 /** Leave out empty segments, which to some devices mean 2 GiB. @return How many are left. */
 static inline int
-verbs_copy_sges(struct ibv_sge *to, const struct rdmadev_sge *from, uint16_t count)
+verbs_copy_sges(const struct verbs_dev *dev, struct ibv_sge *to, const struct rdmadev_sge *from,
+		uint16_t count)
 {
 	int used = 0;
 
 	for (uint16_t i = 0; i < count; i++)
 		if (from[i].length > 0)
 			to[used++] = (struct ibv_sge){from[i].addr, from[i].length, from[i].lkey};
+	/* siw refuses a receive with none, and reads into whatever was there before. */
+	if (used == 0 && dev->siw)
+		to[used++] = (struct ibv_sge){0};
 	return used;
 }
 
@@ -238,6 +244,8 @@ int verbs_qp_make_ready(struct verbs_qp *qp, struct ibv_qp_attr *attr);
 void verbs_qp_fail(struct verbs_qp *qp, enum rdmadev_status cause);
 /** For one that the device is failing. Were we to hurry that, rxe would not send its NAK. */
 void verbs_qp_note_failure(struct verbs_qp *qp, enum rdmadev_status cause);
+/** With the device's lock: siw never says that a failed QP has let go of its shared queue. */
+void verbs_qp_note_drained(struct verbs_qp *qp);
 int verbs_qp_flush(struct rdev_qp *qp);
 int verbs_qp_reset(struct rdev_qp *qp);
 int verbs_qp_state(struct rdev_qp *qp);

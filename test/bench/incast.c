@@ -20,6 +20,7 @@
 
 #include <rdmadev.h>
 
+#include "bench.h"
 #include "eal.h"
 
 #define MAX_SENDERS 8
@@ -40,21 +41,6 @@ struct host {
 };
 
 static struct host hosts[1 + MAX_SENDERS];
-
-static void
-check(int ok, const char *why)
-{
-	if (!ok) {
-		fprintf(stderr, "bench-incast: %s\n", why);
-		exit(1);
-	}
-}
-
-static void
-try(int ret)
-{
-	check(ret >= 0, rdmadev_last_error());
-}
 
 static void
 open_host(unsigned int number)

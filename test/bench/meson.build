@@ -4,3 +4,4 @@
 executable('bench-datapath', 'datapath.c', dependencies: [rdmadev_dep, app_common])
 bench_incast = executable('bench-incast', 'incast.c', dependencies: [rdmadev_dep, app_common])
 executable('bench-pkt', 'pkt.c', dependencies: [internals, clock])
+executable('bench-iwarp', 'iwarp.c', dependencies: [rdmadev_dep, app_common])

@@ -126,8 +126,7 @@ read_depths_are_agreed(void **state)
 		b->conf.max_reads_in = cases[i][3];
 		meet(pair, start_listening(pair));
 		for (struct side *side = a; side != NULL; side = side == a ? b : NULL) {
-			uint32_t depth =
-				RTE_MIN(side->conf.max_reads_out, side->peer->conf.max_reads_in);
+			uint32_t depth = agreed_reads(pair, side);
 			int ret = rdmadev_read(side->qp, i, local(side, 0, 8),
 					       remote(side->peer, 0), NOW);
 
@@ -159,6 +158,15 @@ both_ends_use_one_mtu(void **state)
 }
 
 static void
+mend_on_siw(struct side *a)
+{
+	if (!is_siw(a))
+		return;
+	assert_ok(rdmadev_qp_reset(a->qp));
+	assert_ok(rdmadev_recv(a->qp, 7, local(a, 0, 8)));
+}
+
+static void
 a_refused_qp_can_try_again(void **state)
 {
 	struct pair *pair = *state;
@@ -176,7 +184,7 @@ a_refused_qp_can_try_again(void **state)
 	assert_ok(rdmadev_reject(incoming, data, RDMADEV_REJECT_DATA_MAX));
 	assert_ends(a->qp, ECONNABORTED, "rejected");
 	assert_memory_equal(conn_info(a->qp).data, data, RDMADEV_REJECT_DATA_MAX);
-
+	mend_on_siw(a);
 	assert_ok(rdmadev_listener_destroy(listener));
 	assert_refused(rdmadev_connect_wait(a->qp, ip_of(b->dev), port, NULL), ECONNREFUSED,
 		       "nothing listens");

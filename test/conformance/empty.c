@@ -145,8 +145,8 @@ read_depths_of_zero(void **state)
 		a->conf.max_reads_out = combination & 1;
 		b->conf.max_reads_in = combination >> 1;
 		connect_pair(pair);
-		assert_int_equal(query(a->qp).max_reads_out, combination == 3);
-		if (combination == 3) {
+		assert_int_equal(query(a->qp).max_reads_out, agreed_reads(pair, a));
+		if (agreed_reads(pair, a) > 0) {
 			assert_ok(rdmadev_read(a->qp, 1, local(a, 0, 8), remote(b, 0), NOW));
 			expect_ok(a, 1, RDMADEV_OP_READ);
 		} else {
@@ -198,7 +198,7 @@ every_combination_of_empty_queues(void **state)
 		connect_pair(pair);
 		for (size_t i = 0; i < 2; i++) {
 			struct side *from = sides[i], *to = from->peer;
-			bool reads = from->conf.max_reads_out > 0 && to->conf.max_reads_in > 0;
+			bool reads = agreed_reads(pair, from) > 0;
 
 			assert_int_equal(
 				rdmadev_read(from->qp, 1, local(from, 0, 8), remote(to, 0), SIGNAL),

@@ -27,12 +27,12 @@ flushing_ends_every_request_once(void **state)
 	struct pair *pair = *state;
 	struct side *a = &pair->a;
 
-	a->conf.max_inline = 200;
+	a->conf.max_inline = inline_limit(a, 200);
 	connect_pair(pair);
 	/* These wait for receives that never come, if they can; the others are never submitted. */
 	for (uint64_t i = 0; i < 20; i++) {
 		assert_ok(rdmadev_send(
-			a->qp, i, local(a, 0, (uint32_t)i * 10),
+			a->qp, i, local(a, 0, (uint32_t)i * a->conf.max_inline / 20),
 			RDMADEV_F_INLINE | (i % 3 == 0 ? SIGNAL : 0) |
 				(i < 15 && can(a, RDMADEV_CAP_RNR) ? RDMADEV_F_SUBMIT : 0)));
 		assert_ok(rdmadev_recv(a->qp, i, local(a, 0, 8)));

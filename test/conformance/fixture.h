@@ -104,6 +104,22 @@ bool is_rxe(const struct side *side);
 /** So does its siw. */
 bool is_siw(const struct side *side);
 
+/** How many reads a side may have out, once a has connected to b. siw gives a caller all it asks.
+ */
+static inline uint32_t
+agreed_reads(const struct pair *pair, const struct side *side)
+{
+	uint32_t out = RTE_MIN(side->conf.max_reads_out, rdmadev_info(side->dev)->max_reads);
+
+	return side == &pair->a && is_siw(side) ? out : RTE_MIN(out, side->peer->conf.max_reads_in);
+}
+
+static inline uint32_t
+inline_limit(const struct side *side, uint32_t wanted)
+{
+	return RTE_MIN(wanted, rdmadev_info(side->dev)->max_inline);
+}
+
 static inline uint8_t
 unless_rxe(const struct side *side, uint8_t right, uint8_t of_rxe)
 {

@@ -300,7 +300,7 @@ reads_keep_within_the_agreed_depth(void **state)
 
 	for (b->conf.max_reads_in = 1; b->conf.max_reads_in <= 3; b->conf.max_reads_in++) {
 		connect_pair(pair);
-		assert_uint_in_range(query(a->qp).max_reads_out, 1, b->conf.max_reads_in);
+		assert_uint_in_range(query(a->qp).max_reads_out, 1, agreed_reads(pair, a));
 		random_fill(b->conf.max_reads_in, b->buffer, (size_t)SIZE * COUNT);
 		for (size_t i = 0; i < COUNT; i++)
 			assert_ok(rdmadev_read(a->qp, i, local(a, i * SIZE, SIZE),

@@ -243,7 +243,7 @@ run_mix(struct pair *pair, uint64_t seed)
 		memset(from->buffer + TARGET_AT, UNTOUCHED, TARGET_SIZE);
 		from->conf.send_depth = from->conf.recv_depth = DEPTH;
 		from->conf.max_send_sge = 2;
-		from->conf.max_inline = 100;
+		from->conf.max_inline = inline_limit(from, 100);
 		from->conf.max_reads_in = 4;
 		from->conf.mtu = 512;
 		from->conf.rnr_delay_us = 10;

@@ -83,7 +83,8 @@ post_and_expect(struct side *a, uint8_t op, struct rdmadev_sge sge, struct rdmad
 	expect(a, 1, op, status);
 	expect(a, 2, RDMADEV_OP_WRITE, RDMADEV_FLUSHED);
 	assert_int_equal(query(a->qp).state, RDMADEV_QP_FAILED);
-	assert_int_equal(query(a->qp).cause, status);
+	if (!is_siw(a))
+		assert_int_equal(query(a->qp).cause, status);
 }
 
 static void
@@ -105,11 +106,15 @@ remote_faults(struct pair *pair, uint8_t op, uint32_t right, size_t size_count)
 		start_case(pair, a);
 		post_and_expect(a, op, local(a, 0, bad.length),
 				(struct rdmadev_remote){bad.addr, bad.lkey}, RDMADEV_REMOTE_ACCESS);
-		do
-			event = next_event(b);
-		while (event.qp == a->qp);
-		assert_int_equal(event.type, RDMADEV_EVENT_QP_ACCESS);
-		assert_ptr_equal(event.qp, b->qp);
+		if (is_siw(b)) {
+			await_failure(b);
+		} else {
+			do
+				event = next_event(b);
+			while (event.qp == a->qp);
+			assert_int_equal(event.type, RDMADEV_EVENT_QP_ACCESS);
+			assert_ptr_equal(event.qp, b->qp);
+		}
 		assert_int_equal(query(b->qp).state, RDMADEV_QP_FAILED);
 		expect_untouched(a);
 	}
@@ -190,7 +195,9 @@ bad_receive_buffers(void **state)
 		post_and_expect(a, RDMADEV_OP_SEND, local(a, 0, size), remote(b, 0),
 				RDMADEV_REMOTE_OPERATION);
 		expect(b, 7, RDMADEV_OP_RECV,
-		       unless_rxe(b, RDMADEV_LOCAL_PROTECTION, RDMADEV_LOCAL_OPERATION));
+		       is_siw(b)
+			       ? RDMADEV_DEVICE_ERROR
+			       : unless_rxe(b, RDMADEV_LOCAL_PROTECTION, RDMADEV_LOCAL_OPERATION));
 		expect(b, 8, RDMADEV_OP_RECV, RDMADEV_FLUSHED);
 		expect_untouched(a);
 	}
@@ -233,6 +240,12 @@ rights_that_the_qp_withholds(void **state)
 			continue;
 		pair->b.conf.access = RDMADEV_ACCESS_REMOTE & ~cases[i].right;
 		start_case(pair, &pair->a);
+		if (is_siw(&pair->a)) {
+			assert_ok(rdmadev_write(pair->a.qp, 1, local(&pair->a, 0, 8),
+						remote(&pair->b, 0), NOW));
+			expect_written(&pair->b, 0, pair->a.buffer, 8);
+			return;
+		}
 		post_and_expect(&pair->a, cases[i].op, local(&pair->a, 0, 8), remote(&pair->b, 0),
 				RDMADEV_REMOTE_INVALID);
 		expect_untouched(&pair->a);

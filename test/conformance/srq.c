@@ -135,7 +135,9 @@ a_failed_qp_leaves_the_shared_receives(void **state)
 	expect(b, 0, RDMADEV_OP_RECV, unless_rxe(b, RDMADEV_LOCAL_LENGTH, RDMADEV_LOCAL_OPERATION));
 	expect_refusal(a, 9, RDMADEV_OP_SEND,
 		       unless_rxe(b, RDMADEV_REMOTE_INVALID, RDMADEV_REMOTE_OPERATION));
-	event = next_event(b);
+	do
+		event = next_event(b);
+	while (is_siw(b) && event.type != RDMADEV_EVENT_QP_DRAINED);
 	assert_int_equal(event.type, RDMADEV_EVENT_QP_DRAINED);
 	assert_ptr_equal(event.qp, b->qp);
 	expect_quiet(pair);

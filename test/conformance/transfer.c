@@ -212,7 +212,7 @@ scatter_and_gather(void **state)
 	struct side *a = &pair->a, *b = &pair->b;
 
 	a->conf.max_send_sge = b->conf.max_recv_sge = 3;
-	a->conf.max_inline = 200;
+	a->conf.max_inline = inline_limit(a, 200);
 	connect_pair(pair);
 	for (size_t i = 0; i < 2 * RTE_DIM(cuts); i++) {
 		const uint32_t *out = cuts[i / 2][0], *in = cuts[i / 2][1],

@@ -27,7 +27,7 @@ check() {
 		grep '^| ' "$log"
 		passed=$((passed + 1))
 	else
-		grep -vE '^\[( RUN|       OK|=====|  PASSED)' "$log" | tail -n 60
+		grep -avE '^\[( RUN|       OK|=====|  PASSED)' "$log" | tail -n "${LAB_LOG_LINES:-60}"
 		echo "FAILED  $*"
 		failed=$((failed + 1))
 	fi

@@ -40,7 +40,6 @@ with_crc() {
 rping() {
 	rping_both_ways ,ip=192.0.2.1 192.0.2.1 192.0.2.2 10 5000
 	rping_both_ways ,ip=fd00::1 fd00::1 fd00::2 10 60000
-	rping_both_ways ,mpa=1 192.0.2.1 192.0.2.2 10 64 only_as_client
 }
 
 perftests() {
@@ -63,6 +62,14 @@ streams() {
 	done
 }
 
+# siw's own requests are of revision 2, and it gives a caller of revision 1 no read depth.
+revision_1() {
+	linux ib_send_lat -R -n 20 "${slow[@]}" &
+	linux_listens 18515
+	expect 0 "#bytes" "$host_bin/rdmadev-perf" send_lat -d $ours,mpa=1 -n 20 "${patient[@]}" 192.0.2.2
+	wait $!
+}
+
 conformance() {
 	limit=900 linux rdmadev-conformance siw0,ip=192.0.2.2
 }
@@ -73,6 +80,7 @@ for crc in 1 0; do
 	check with_crc $crc rping
 	check with_crc $crc perftests
 done
+check revision_1
 check streams
 check conformance
 summary

@@ -50,14 +50,12 @@ served() {
 	grep -E "$1" server.log
 }
 
-# KEYS OUR_ADDRESS ITS_ADDRESS COUNT SIZE [only_as_client]
+# KEYS OUR_ADDRESS ITS_ADDRESS COUNT SIZE
 rping_both_ways() {
 	local rping=("$build_dir/examples/rping-example" "${eal[@]}" --vdev "$device$1" --)
-	if [ -z "${6:-}" ]; then
-		serve "${rping[@]}" -s
-		linux rping -c -V -a "$2" -C "$4" -S "$5"
-		served "^$4 pings"
-	fi
+	serve "${rping[@]}" -s
+	linux rping -c -V -a "$2" -C "$4" -S "$5"
+	served "^$4 pings"
 	linux rping -s -V -a "$3" -C "$4" -S "$5" &
 	linux_listens 7174
 	expect 0 "$4 pings" timeout 90 "${rping[@]}" -c -a "$3" -C "$4" -S "$5"

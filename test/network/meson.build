@@ -5,3 +5,5 @@ test('roce', find_program('roce.sh'), args: [perf, conformance, bench_incast],
         suite: 'network', is_parallel: false, timeout: 900)
 test('pipeline', find_program('pipeline.sh'), args: [examples['ipoib-bridge'], examples['tunnel']],
         suite: 'network', is_parallel: false, timeout: 900)
+test('iwarp', find_program('iwarp.sh'), args: perf,
+        suite: 'network', is_parallel: false, timeout: 900)

@@ -28,6 +28,8 @@ cable = declare_dependency(
         dependencies: [internals, clock, driver_dependencies],
 )
 
+stranger = declare_dependency(sources: [files('stranger.c'), conformance_fixture], dependencies: internals)
+
 unit_tests = {
     'cards': [internals, declare_dependency(link_args: '-Wl,--wrap=open64')],
     'cm': [cable],
@@ -37,7 +39,9 @@ unit_tests = {
     'frames': [cable],
     'ipoib': [stations],
     'ipoib_wire': [stations],
+    'mpa': [stranger],
     'names': [internals],
+    'rdmap': [stranger],
     'shm': [rig],
     'stats': [test_support, libm, declare_dependency(sources: perf_stats_sources, include_directories: perf_includes)],
     'wire': [rig],
@@ -46,3 +50,13 @@ foreach name, dependencies : unit_tests
     test(name, executable('test-' + name, name + '.c', dependencies: dependencies),
             suite: 'unit', is_parallel: false, timeout: 300)
 endforeach
+
+tsan = ['-fsanitize=thread']
+if get_option('b_sanitize') != 'none' or not meson.get_compiler('c').has_multi_link_arguments(tsan)
+    tsan = []
+endif
+# ThreadSanitizer's memory layout does not survive every kernel's address randomisation.
+test('iwarp_ring', find_program('setarch'),
+        args: ['-R', executable('test-iwarp_ring', 'iwarp_ring.c', c_args: tsan, link_args: tsan,
+            include_directories: '../../drivers', dependencies: [dependency('cmocka'), threads])],
+        suite: 'unit', is_parallel: false, timeout: 300)

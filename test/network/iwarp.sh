@@ -1,0 +1,76 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: BSD-3-Clause
+# Copyright(c) 2026 The rdmadev authors
+#
+# iWARP between hosts in network namespaces, with tshark as the judge. Usage: iwarp.sh PERF [CHECK...]
+
+set -euo pipefail
+# shellcheck source=test/common/hosts.sh
+source "$(dirname "$0")/../common/hosts.sh"
+perf=$(realpath "$1")
+
+add_host a 192.0.2.1/24 fd00::1/64
+add_host b 192.0.2.2/24 fd00::2/64
+add_switch a b
+
+# SERVER_KEYS CLIENT_KEYS ADDRESS TEST [OPTION...]
+between() {
+	serve on a "$perf" -d "iwarp$1" "${@:4}"
+	on b "$perf" -d "iwarp$2" "${@:4}" "$3"
+	served
+}
+
+every_test_verifies_over_ipv4_and_ipv6() {
+	local test
+	for test in {send,write,read}_{lat,bw}; do
+		between "" ,crc=0 192.0.2.1 "$test" --verify -s 100000 -n 300
+		between ,crc=0 ,crc=0,mpa=1 fd00::1 "$test" --verify -s 3000 -n 2000
+	done
+}
+
+a_pair_sweeps_every_size() {
+	local test
+	for test in send_bw write_bw read_lat; do
+		"$perf" "$test" -d iwarp --pair --verify -a -n 10
+	done
+	"$perf" send_bw -d iwarp --pair -s 8 -n 20000 -l 16
+	"$perf" atomic_bw -d iwarp,extensions=1 --pair --verify
+}
+
+tshark_finds_every_crc_good() {
+	local test capture
+	# Each frame then has a packet to itself, as on a wire.
+	on b ethtool -K eth0 tso off gso off
+	on a ethtool -K eth0 tso off gso off
+	dumpcap -q -P -B 32 -i to-a -f tcp -a duration:120 -w - >iwarp.pcap &
+	capture=$!
+	timeout 30 sh -c 'until [ -s iwarp.pcap ]; do sleep 0.05; done'
+	for test in send_lat write_lat read_lat; do
+		between "" "" 192.0.2.1 $test -s 1001 -n 10
+	done
+	between ,extensions=1 ,extensions=1 192.0.2.1 atomic_lat -n 10
+	sleep 1
+	kill $capture
+	wait $capture || true
+	tshark -r iwarp.pcap --disable-protocol rpcordma --disable-protocol smb_direct \
+		-o tcp.try_heuristic_first:TRUE -V >decoded.txt
+	[ "$(grep -cE 'Bad CRC32|Malformed' decoded.txt)" = 0 ]
+	[ "$(grep -c 'Good CRC32' decoded.txt)" -ge 80 ]
+	for test in Write 'Read Request' 'Read Response' Send 'Atomic Request' 'Atomic Response'; do
+		grep -q "OpCode: $test (" decoded.txt
+	done
+}
+
+a_host_that_vanishes_is_timed_out() {
+	local status=0
+	serve on a "$perf" -d iwarp,timeout_ms=1000 write_bw -n 100000000
+	(sleep 2 && ip link set to-a down) &
+	on b timeout 30 "$perf" -d iwarp,timeout_ms=1000 write_bw -n 100000000 --timeout 100 192.0.2.1 || status=$?
+	wait
+	ip link set to-a up
+	[ $status = 1 ]
+}
+
+[ $# -gt 1 ] || set -- "$1" every_test_verifies_over_ipv4_and_ipv6 a_pair_sweeps_every_size \
+	tshark_finds_every_crc_good a_host_that_vanishes_is_timed_out
+run_checks "${@:2}"

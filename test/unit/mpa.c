@@ -1,0 +1,187 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* The iWARP driver's handshakes, with peers that differ from it. */
+
+#include <arpa/inet.h>
+#include <unistd.h>
+
+#include "stranger.h"
+
+static void
+revision_1_is_served(void **state)
+{
+	struct side *b = &((struct pair *)*state)->b;
+
+	connect_stranger(b, 1, 0);
+	assert_ok(rdmadev_recv(b->qp, 1, local(b, 0, 8)));
+	say(b, untagged(SEND, 0, 1, 8));
+	expect_ok(b, 1, RDMADEV_OP_RECV);
+	assert_int_equal(query(b->qp).max_reads_out, rdmadev_info(b->dev)->max_reads);
+}
+
+static void
+the_responder_waits_for_each_kind_of_ready_message(void **state)
+{
+	static const uint32_t ways[] = {BY_WRITE, BY_READ, BY_SEND};
+	struct pair *pair = *state;
+	struct side *b = &pair->b;
+
+	b->conf.max_reads_in = 5;
+	b->conf.max_reads_out = 9;
+	for (size_t i = 0; i < RTE_DIM(ways); i++) {
+		assert_int_equal(connect_stranger(b, 2, PEER_TO_PEER | ways[i] | DEPTHS(3, 20)),
+				 PEER_TO_PEER | ways[i] | DEPTHS(5, 3));
+		assert_ok(rdmadev_recv(b->qp, 1, local(b, 0, 8)));
+		assert_ok(rdmadev_send(b->qp, 2, local(b, 0, 8), NOW));
+		expect_quiet(pair);
+		say(b, ways[i] == BY_WRITE  ? tagged(WRITE, 0, 0, 0)
+		       : ways[i] == BY_SEND ? untagged(SEND, 0, 1, 0)
+					    : read_request(1, (struct rdmadev_remote){0}, 0));
+		expect_ok(b, 2, RDMADEV_OP_SEND);
+		say(b, untagged(SEND, 0, 1 + (ways[i] == BY_SEND), 3));
+		assert_int_equal(expect_ok(b, 1, RDMADEV_OP_RECV).length, 3);
+	}
+}
+
+static void
+bad_callers_never_reach_the_program(void **state)
+{
+	static const char too_long[] = REQUEST_KEY "\x40\x01\x02\x01";
+	struct side *b = &((struct pair *)*state)->b;
+	struct rdmadev_listener *listener;
+	struct rdmadev_incoming *incoming;
+
+	assert_ok(rdmadev_listen(b->dev, NULL, 0, NULL, &listener));
+	dial(listener);
+	say_mpa(REQUEST_KEY, MARKERS, 1, 0);
+	hear_mpa(b, REPLY_KEY, REJECT | CRC, 1);
+	expect_closed(b);
+	dial(listener);
+	say_mpa(REQUEST_KEY, 0, 3, 0);
+	expect_closed(b);
+	dial(listener);
+	say_mpa("GET / HTTP/1.1\r\n", 0, 1, 0);
+	expect_closed(b);
+	dial(listener);
+	assert_int_equal(write(stranger, too_long, 20), 20);
+	expect_closed(b);
+	dial(listener); /* and say nothing */
+	expect_closed(b);
+	assert_int_equal(rdmadev_listener_poll(listener, &incoming), 0);
+	assert_int_equal(device_counter(b->dev, "bad_handshakes"), 5);
+}
+
+static void
+silence_after_the_handshake_is_timed_out(void **state)
+{
+	struct side *b = &((struct pair *)*state)->b;
+
+	for (int in_frame = 0; in_frame < 2; in_frame++) {
+		connect_stranger(b, 2, in_frame ? 0 : PEER_TO_PEER | BY_WRITE);
+		assert_ok(rdmadev_recv(b->qp, 1, local(b, 0, 8)));
+		assert_int_equal(write(stranger, "\0", in_frame), in_frame);
+		expect(b, 1, RDMADEV_OP_RECV, RDMADEV_FLUSHED);
+		assert_refused(rdmadev_conn_poll(b->qp), ETIMEDOUT, "in time");
+	}
+}
+
+static void
+a_listener_binds_only_its_address(void **state __rte_unused)
+{
+	struct sockaddr_in other = {.sin_family = AF_INET,
+				    .sin_addr.s_addr = htonl(INADDR_LOOPBACK + 1)};
+	int fd = socket(AF_INET, SOCK_STREAM, 0);
+	struct rdmadev_listener *listener;
+	struct rdmadev *dev;
+
+	assert_refused(rdmadev_open("iwarp,ip=203.0.113.9", &dev), EADDRNOTAVAIL, "own address");
+	assert_refused(rdmadev_open("iwarp,mpa=0", &dev), EINVAL, "1 or 2");
+	for (int keyed = 0; keyed < 2; keyed++) {
+		assert_ok(rdmadev_open(keyed ? "iwarp,ip=127.0.0.1" : "iwarp", &dev));
+		assert_ok(rdmadev_listen(dev, keyed ? NULL : "127.0.0.1", 0, NULL, &listener));
+		other.sin_port = htons(rdmadev_listener_port(listener));
+		assert_true(connect(fd, (struct sockaddr *)&other, sizeof(other)) < 0 &&
+			    errno == ECONNREFUSED);
+		rdmadev_close(dev);
+	}
+	close(fd);
+}
+
+static void
+call_stranger(struct side *a, int listener, uint16_t port)
+{
+	a->conf.max_reads_in = 4;
+	a->conf.max_reads_out = 6;
+	create_qp(a);
+	assert_ok(rdmadev_connect(a->qp, "127.0.0.1", port, NULL));
+	take_call(listener);
+	assert_int_equal(hear_mpa(a, REQUEST_KEY, CRC | ENHANCED, 2),
+			 PEER_TO_PEER | BY_WRITE | BY_READ | DEPTHS(4, 6));
+}
+
+static int
+outcome(struct side *a)
+{
+	UNTIL(rdmadev_conn_poll(a->qp) != 0)
+		continue;
+	return rdmadev_conn_poll(a->qp);
+}
+
+static void
+the_initiator_follows_the_reply(void **state)
+{
+	struct side *a = &((struct pair *)*state)->a;
+	uint16_t port;
+	int listener = listen_as_stranger(&port);
+
+	call_stranger(a, listener, port);
+	say_mpa(REPLY_KEY, ENHANCED, 2, PEER_TO_PEER | BY_READ | DEPTHS(1, 4));
+	assert_int_equal(outcome(a), 1);
+	assert_int_equal(query(a->qp).max_reads_out, 1);
+	assert_ok(rdmadev_read(a->qp, 1, local(a, 0, 8), (struct rdmadev_remote){1, 2}, NOW));
+	for (uint32_t size = 0; size <= 8; size += 8) {
+		const struct bytes *request = hear(a);
+
+		assert_int_equal(get(request, 30, 4), size);
+		say(a, tagged(RESPONSE, get(request, 18, 4), get(request, 22, 8), size));
+	}
+	expect_ok(a, 1, RDMADEV_OP_READ);
+
+	call_stranger(a, listener, port);
+	shutdown(stranger, SHUT_RDWR);
+	take_call(listener);
+	hear_mpa(a, REQUEST_KEY, CRC, 1);
+	say_mpa(REPLY_KEY, CRC, 1, 0);
+	assert_int_equal(outcome(a), 1);
+
+	call_stranger(a, listener, port);
+	say_mpa(REPLY_KEY, MARKERS, 1, 0);
+	assert_refused(outcome(a), EPROTO, "markers");
+	call_stranger(a, listener, port);
+	say_mpa(REPLY_KEY, ENHANCED, 2, DEPTHS(1, 5));
+	expect_terminate(a, 0x2006);
+	call_stranger(a, listener, port);
+	say_mpa(REPLY_KEY, ENHANCED, 2, PEER_TO_PEER | BY_SEND);
+	expect_terminate(a, 0x2007);
+	assert_refused(outcome(a), EPROTO, "does not fit");
+	close(listener);
+}
+
+int
+main(int argc __rte_unused, char **argv)
+{
+	const struct CMUnitTest tests[] = {
+		STRANGER_TEST(revision_1_is_served),
+		STRANGER_TEST(the_responder_waits_for_each_kind_of_ready_message),
+		STRANGER_TEST(bad_callers_never_reach_the_program),
+		STRANGER_TEST(silence_after_the_handshake_is_timed_out),
+		STRANGER_TEST(a_listener_binds_only_its_address),
+		STRANGER_TEST(the_initiator_follows_the_reply),
+	};
+
+	device_name = "iwarp,ip=127.0.0.1,timeout_ms=1500";
+	start_eal(argv[0], 0);
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
