@@ -242,10 +242,19 @@ session_drain_writes(struct session *s)
 	return RTE_MIN(count, 0);
 }
 
-/* As in perftest, the server disconnects: it may still need our acknowledgement of its last word.
+/*
+ * As in perftest, the server disconnects: it may still need our acknowledgement of its last word.
+ * But siw fails a stock client's last write if the connection ends as that goes out.
  */
+static bool
+leaves_last(const struct session *s)
+{
+	return s->channel.is_client ||
+	       (!s->channel.peer_is_ours && (rdmadev_info(s->dev)->caps & RDMADEV_CAP_ACK) == 0);
+}
+
 static void
-outlast_server(struct session *s)
+outlast_peer(struct session *s)
 {
 	double deadline = perf_now() + LINGER_SECONDS;
 
@@ -256,8 +265,8 @@ outlast_server(struct session *s)
 void
 session_close(struct session *s)
 {
-	if (s->channel.queues != NULL && s->channel.is_client && perf_failure() == NULL)
-		outlast_server(s);
+	if (s->channel.queues != NULL && perf_failure() == NULL && leaves_last(s))
+		outlast_peer(s);
 	channel_close(&s->channel);
 	rdmadev_listener_destroy(s->meeting.listener);
 	rdmadev_qp_destroy(s->qp);

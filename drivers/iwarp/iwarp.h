@@ -224,6 +224,9 @@ struct iw_qp {
 	bool adopted; /* by the control thread */
 	uint64_t bytes_at_check;
 	uint64_t moved_at;
+	uint64_t packets_at_start;
+	uint64_t nudge_at; /* or 0 */
+	uint32_t nudges;
 	struct iw_sq sq;
 	struct iw_rq rq;
 	struct iw_read_queue orq;
@@ -397,7 +400,9 @@ int iw_frames_send(struct iw_qp *qp);
 
 /* transmit.c */
 void iw_transmit(struct iw_qp *qp);
+/** The initiator's first words. */
 void iw_transmit_ready(struct iw_qp *qp);
+void iw_transmit_nudge(struct iw_qp *qp, uint64_t now);
 
 /* receive.c */
 /** @return Whether any bytes came. */

@@ -66,6 +66,7 @@ iw_stream_start(struct iw_qp *qp, struct rdev_conn *conn, int fd, const struct i
 	qp->rx = (struct iw_rx){
 		.buffer = qp->rx.buffer, .read_size = IW_LARGE_FRAME, .msn = {1, 1, 1, 1}};
 	qp->moved_at = rdev_now_ms();
+	qp->nudge_at = 0;
 	__atomic_store_n(&qp->state, RDMADEV_QP_READY, __ATOMIC_SEQ_CST);
 	iw_stream_find_worker(qp);
 	return 0;
@@ -118,6 +119,7 @@ iw_stream_check_time(struct iw_qp *qp, uint64_t now)
 		iw_transmit(qp);
 		waited = 0;
 	}
+	iw_transmit_nudge(qp, now);
 	/* It may be we who were stopped. */
 	if (waited > iw_dev_of(&qp->base.obj)->timeout_ms) {
 		iw_receive(qp);

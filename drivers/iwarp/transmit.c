@@ -11,6 +11,8 @@
 
 #define BATCHES_PER_TURN 4
 #define READS_OF_LAST_WORDS 64
+#define NUDGE_MS UINT64_C(50)
+#define MAX_NUDGES 3
 
 /* RFC 5044 section 4.5: an FPDU fits a TCP segment. That grows with the peer's window. */
 static uint32_t
@@ -234,17 +236,44 @@ iw_transmit(struct iw_qp *qp)
 	iw_stream_want_output(qp, qp->tx.count > 0 || has_more(qp));
 }
 
-void
-iw_transmit_ready(struct iw_qp *qp)
+static void
+frame_empty_write(struct iw_qp *qp)
 {
 	struct iw_header header = iw_tagged(RDMAP_WRITE, 1, 0);
 
 	header.ddp |= DDP_LAST;
+	iw_frame(qp, header, &(struct iw_spans){0}, 0, true);
+}
+
+/*
+ * siw overlooks what comes in the moment after its reply, until more does. An empty write wakes
+ * it, and harms nobody: RFC 5041 section 5.2 has its STag go unchecked.
+ */
+void
+iw_transmit_nudge(struct iw_qp *qp, uint64_t now)
+{
+	if (qp->nudge_at == 0 || now < qp->nudge_at || qp->tx.count > 0 || qp->tx.offset > 0)
+		return;
+	qp->nudge_at = 0;
+	if (qp->counters[IW_RX_PACKETS] != qp->packets_at_start)
+		return;
+	if (++qp->nudges < MAX_NUDGES)
+		qp->nudge_at = now + (NUDGE_MS << 2 * qp->nudges);
+	frame_empty_write(qp);
+	iw_transmit(qp);
+}
+
+void
+iw_transmit_ready(struct iw_qp *qp)
+{
+	qp->nudges = 0;
+	qp->nudge_at = rdev_now_ms() + NUDGE_MS;
+	qp->packets_at_start = qp->counters[IW_RX_PACKETS];
 	if (qp->terms.ready_by == MPA_READY_BY_READ) {
 		frame_read(qp, 0, (struct rdmadev_remote){0, 1});
 		qp->orq.head++;
 	} else if (qp->terms.ready_by == MPA_READY_BY_WRITE) {
-		iw_frame(qp, header, &(struct iw_spans){0}, 0, true);
+		frame_empty_write(qp);
 		qp->terms.ready_by = 0;
 	}
 	iw_transmit(qp);

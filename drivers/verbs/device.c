@@ -40,6 +40,8 @@ dev_close(struct rdmadev *base)
 		rdma_destroy_event_channel(dev->channel);
 	if (base->service_fd >= 0)
 		close(base->service_fd);
+	if (dev->ballast != NULL)
+		ibv_destroy_cq(dev->ballast);
 	if (dev->context != NULL)
 		ibv_close_device(dev->context);
 	rdev_map_free(&dev->qps);

@@ -27,6 +27,8 @@ end_send(struct verbs_qp *qp, uint32_t number, uint8_t status, struct rdmadev_co
 		out->length = send->length;
 	qp->sq.ended = number + 1;
 	qp->sq.errors += status != RDMADEV_OK;
+	if (unlikely(qp->sq.given != qp->sq.started) && status == RDMADEV_OK)
+		verbs_give_sends(qp);
 	return send->signal || status != RDMADEV_OK;
 }
 

@@ -31,17 +31,6 @@ set_destination(const struct verbs_qp *qp, const struct rdmadev_request *request
 	}
 }
 
-/* siw completes a send or write ahead of earlier reads, and refuses a fence on a read. */
-static void
-keep_order_on_siw(struct verbs_qp *qp, struct ibv_send_wr *wr)
-{
-	if (wr->opcode == IBV_WR_RDMA_READ)
-		wr->send_flags &= ~IBV_SEND_FENCE;
-	else if (qp->has_unfenced_read)
-		wr->send_flags |= IBV_SEND_FENCE;
-	qp->has_unfenced_read = wr->opcode == IBV_WR_RDMA_READ;
-}
-
 static int
 post_one(struct verbs_qp *qp, const struct rdmadev_request *request)
 {
@@ -88,8 +77,7 @@ post_one(struct verbs_qp *qp, const struct rdmadev_request *request)
 						   request->sge, request->nb_sge);
 	}
 	set_destination(qp, request, &send->wr);
-	if (verbs_dev_of(&qp->base.obj)->siw)
-		keep_order_on_siw(qp, &send->wr);
+
 	qp->sq.posted++;
 	return 0;
 }
@@ -104,16 +92,39 @@ post_burst(struct rdmadev_qp *qp, const struct rdmadev_request *requests, uint16
 	return done ?: ret;
 }
 
-/* The last is always signalled. That drains the queue, and shows what had ended before a failure.
+/*
+ * siw completes a send or write ahead of earlier reads, and answers no reads while it waits at a
+ * fence or for read depth, which deadlocks two ends. So such requests wait here.
  */
-static void
-submit(struct rdmadev_qp *handle)
+static uint32_t
+end_for_siw(struct verbs_qp *qp)
 {
-	struct verbs_qp *qp = (struct verbs_qp *)handle;
-	uint32_t first = qp->sq.started, end = (uint32_t)qp->sq.posted;
+	uint32_t end = qp->sq.given;
+
+	if (qp->sq.ended == qp->sq.given)
+		qp->reads_given = 0;
+	for (; end != qp->sq.started; end++) {
+		struct ibv_send_wr *wr = &qp->sends[end & qp->sq.mask].wr;
+		bool reads = wr->opcode == IBV_WR_RDMA_READ;
+
+		if (qp->reads_given > 0 && (!reads || (wr->send_flags & IBV_SEND_FENCE) != 0 ||
+					    qp->reads_given == qp->base.max_reads_out))
+			break;
+		/* It leaves the pages of an unsignalled request in TCP's queue. */
+		wr->send_flags = (wr->send_flags & ~IBV_SEND_FENCE) | IBV_SEND_SIGNALED;
+		qp->reads_given += reads;
+	}
+	return end;
+}
+
+/* The last is signalled. That drains the queue, and shows what had ended before a failure. */
+void
+verbs_give_sends(struct verbs_qp *qp)
+{
+	uint32_t first = qp->sq.given,
+		 end = verbs_dev_of(&qp->base.obj)->siw ? end_for_siw(qp) : qp->sq.started;
 	struct ibv_send_wr *last = &qp->sends[(end - 1) & qp->sq.mask].wr, *refused = NULL;
 
-	qp->sq.started = end;
 	if (first == end || verbs_qp_has_failed(qp))
 		return;
 	last->next = NULL;
@@ -124,6 +135,15 @@ submit(struct rdmadev_qp *handle)
 	qp->has_refused = true;
 	qp->refused = refused != NULL ? (uint32_t)refused->wr_id : first;
 	verbs_qp_fail(qp, RDMADEV_LOCAL_OPERATION);
+}
+
+static void
+submit(struct rdmadev_qp *handle)
+{
+	struct verbs_qp *qp = (struct verbs_qp *)handle;
+
+	qp->sq.started = (uint32_t)qp->sq.posted;
+	verbs_give_sends(qp);
 }
 
 static int

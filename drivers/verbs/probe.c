@@ -7,6 +7,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include <rdma/siw-abi.h>
+
 #include "devargs.h"
 #include "roce.h"
 #include "verbs.h"
@@ -161,6 +163,10 @@ verbs_probe(struct verbs_dev *dev, const char *text)
 	/* On InfiniBand a group also needs the subnet administrator. */
 	if (dev->roce && attr.max_mcast_grp > 0)
 		info->caps |= RDMADEV_CAP_MULTICAST;
+	/* libsiw takes one mapping offset to mean failure, so an unused CQ is put across it. */
+	if (dev->siw)
+		dev->ballast = ibv_create_cq(
+			dev->context, SIW_INVAL_UOBJ_KEY / sizeof(struct siw_cqe), NULL, NULL, 0);
 	/* iWARP has no GIDs: it uses the addresses of its interface. */
 	if (dev->iwarp) {
 		memcpy(info->gid, options.ip.address, sizeof(info->gid));

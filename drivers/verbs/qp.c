@@ -50,11 +50,21 @@ start(struct verbs_qp *qp)
 }
 
 static void
+purge(struct verbs_qp *qp)
+{
+	verbs_cq_purge(verbs_cq_of(qp->base.conf.send_cq), qp);
+	if (qp->base.conf.recv_cq != qp->base.conf.send_cq)
+		verbs_cq_purge(verbs_cq_of(qp->base.conf.recv_cq), qp);
+}
+
+/* siw may flush until the end, and then gives the number to the next QP. */
+static void
 forget_theirs(struct verbs_qp *qp)
 {
 	if (qp->qp != NULL) {
 		rdev_map_clear(&verbs_dev_of(&qp->base.obj)->qps, qp->base.qpn);
 		ibv_destroy_qp(qp->qp);
+		purge(qp);
 	}
 }
 
@@ -239,14 +249,6 @@ verbs_qp_state(struct rdev_qp *base)
 	if (verbs_qp_has_failed(qp))
 		return RDMADEV_QP_FAILED;
 	return qp->ready ? RDMADEV_QP_READY : RDMADEV_QP_IDLE;
-}
-
-static void
-purge(struct verbs_qp *qp)
-{
-	verbs_cq_purge(verbs_cq_of(qp->base.conf.send_cq), qp);
-	if (qp->base.conf.recv_cq != qp->base.conf.send_cq)
-		verbs_cq_purge(verbs_cq_of(qp->base.conf.recv_cq), qp);
 }
 
 /* Some providers drop a QP's completions at a reset, and some do not, so we purge on both sides. */

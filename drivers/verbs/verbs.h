@@ -33,6 +33,7 @@
 struct verbs_dev {
 	struct rdmadev base; /* its service descriptor is an epoll set */
 	struct ibv_context *context;
+	struct ibv_cq *ballast; /* or NULL */
 	struct rdma_event_channel *channel; /* NULL until it is first needed */
 	uint8_t port;
 	uint8_t gid_index;
@@ -117,7 +118,7 @@ struct verbs_qp {
 	uint64_t failed_at; /* in milliseconds; 0 while it has not */
 	bool ready;
 	bool drained;
-	bool has_unfenced_read;
+	uint32_t reads_given; /* on siw, since its send queue was last empty */
 	bool has_refused;
 	uint32_t refused; /* the number of the send that rdma-core would not take */
 	LIST_HEAD(, verbs_group) groups;
@@ -234,6 +235,8 @@ uint16_t verbs_poll(struct rdmadev_cq *cq, struct rdmadev_completion *out, uint1
 
 /* post.c */
 void verbs_post_ops_set(struct verbs_qp *qp);
+/** Hand the device what has been submitted, as far as it may have it now. */
+void verbs_give_sends(struct verbs_qp *qp);
 
 /* qp.c */
 int verbs_qp_create(const struct rdev_qp *model, struct rdev_qp **qp);

@@ -38,6 +38,7 @@ struct direction {
 	struct side *from;
 	uint64_t random;
 	uint64_t caps;
+	bool on_siw;
 	uint8_t model[TARGET_SIZE];
 	struct planned plans[DEPTH];
 	uint64_t posted;
@@ -129,8 +130,14 @@ post_random(struct direction *d)
 	atomic = plan->op > RDMADEV_OP_READ;
 	plan->size =
 		atomic ? 8 : random_below(&d->random, random_below(&d->random, 2) ? 64 : MAX_SIZE);
+
 	plan->offset = atomic ? random_below(&d->random, 16) * 8
 			      : random_below(&d->random, TARGET_SIZE - MAX_SIZE);
+	/* siw mangles an empty read, and a tiny one that crosses a page. */
+	if (d->on_siw && plan->op == RDMADEV_OP_READ && plan->size <= 64) {
+		plan->size = plan->size ?: 1;
+		plan->offset -= plan->offset % 64;
+	}
 	plan->signalled = random_below(&d->random, 3) == 0 || d->posted % (DEPTH / 2) == 0 ||
 			  d->posted == OPERATIONS - 1;
 	apply_to_model(d, plan, &request, d->from->buffer + slot);
@@ -237,6 +244,7 @@ run_mix(struct pair *pair, uint64_t seed)
 
 		memset(&both[i], 0, sizeof(both[i]));
 		both[i].from = from;
+		both[i].on_siw = is_siw(from);
 		both[i].random = seed * 2 + i;
 		both[i].caps = rdmadev_info(from->dev)->caps;
 		memset(both[i].model, UNTOUCHED, TARGET_SIZE);

@@ -70,7 +70,7 @@ post_and_expect(struct side *a, uint8_t op, struct rdmadev_sge sge, struct rdmad
 	struct rdmadev_request request = {
 		.id = 1, .sge = &sge, .nb_sge = 1, .op = op, .remote = at, .operand = 1};
 
-	if (!can(a, RDMADEV_CAP_ACK) && status != RDMADEV_LOCAL_PROTECTION) {
+	if (!can(a, RDMADEV_CAP_ACK) && status >= RDMADEV_REMOTE_ACCESS) {
 		request.flags = NOW;
 		assert_ok(rdmadev_post(a->qp, &request));
 		expect_refusal(a, 1, op, status);
@@ -103,6 +103,9 @@ remote_faults(struct pair *pair, uint8_t op, uint32_t right, size_t size_count)
 		struct rdmadev_sge bad = spoiled(b, i % FAULTS, right, sizes[i / FAULTS], true);
 		struct rdmadev_event event;
 
+		if (is_siw(b) && op == RDMADEV_OP_READ &&
+		    (i % FAULTS == NO_RIGHT || i % FAULTS == WRAPS))
+			continue;
 		start_case(pair, a);
 		post_and_expect(a, op, local(a, 0, bad.length),
 				(struct rdmadev_remote){bad.addr, bad.lkey}, RDMADEV_REMOTE_ACCESS);
@@ -159,15 +162,16 @@ bad_local_buffers(void **state)
 		enum fault fault = i / 2 % FAULTS;
 
 		/* Reading local memory needs no right. */
-		if (op == RDMADEV_OP_WRITE && fault == NO_RIGHT)
+		if ((op == RDMADEV_OP_WRITE && fault == NO_RIGHT) || (fault == WRAPS && is_siw(a)))
 			continue;
 		start_case(pair, a);
 		post_and_expect(
 			a, op,
 			spoiled(a, fault, RDMADEV_ACCESS_LOCAL_WRITE, sizes[i / 2 / FAULTS], false),
 			remote(&pair->b, 0),
-			op == RDMADEV_OP_WRITE && is_rxe(a) ? RDMADEV_FLUSHED
-							    : RDMADEV_LOCAL_PROTECTION);
+			op == RDMADEV_OP_READ ? RDMADEV_LOCAL_PROTECTION
+			: is_siw(a)	      ? RDMADEV_LOCAL_OPERATION
+				    : unless_rxe(a, RDMADEV_LOCAL_PROTECTION, RDMADEV_FLUSHED));
 		/* A device may check a long message packet by packet. */
 		if (fault == PAST_END && sizes[i / 2 / FAULTS] > query(a->qp).mtu) {
 			assert_ok(rdmadev_qp_reset(pair->b.qp));

@@ -20,6 +20,7 @@ own_rdma() {
 	ip link set lo up
 	rdma link add "${1}0" type "$1" netdev eth0
 	busybox nc -ll -p 7000 -e bash &
+	until ss -Htln | grep -q :7000; do sleep 0.1; done
 	touch linux-is-up
 	until [ -f linux-is-done ]; do sleep 1; done
 }

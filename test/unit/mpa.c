@@ -155,6 +155,9 @@ the_initiator_follows_the_reply(void **state)
 	hear_mpa(a, REQUEST_KEY, CRC, 1);
 	say_mpa(REPLY_KEY, CRC, 1, 0);
 	assert_int_equal(outcome(a), 1);
+	/* A responder that says nothing is nudged. */
+	for (int i = 0; i < 3; i++)
+		assert_true(is_empty_write(hear_any(a)));
 
 	call_stranger(a, listener, port);
 	say_mpa(REPLY_KEY, MARKERS, 1, 0);

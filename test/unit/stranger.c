@@ -133,7 +133,7 @@ read_bytes(struct side *side, void *to, size_t size)
 }
 
 const struct bytes *
-hear(struct side *side)
+hear_any(struct side *side)
 {
 	static struct bytes frame;
 	size_t summed;
@@ -145,6 +145,17 @@ hear(struct side *side)
 	assert_memory_equal(frame.at + summed, &(uint32_t){crc32c(frame.at, summed)}, 4);
 	memmove(frame.at, frame.at + 2, frame.size);
 	return &frame;
+}
+
+const struct bytes *
+hear(struct side *side)
+{
+	const struct bytes *ulpdu;
+
+	do
+		ulpdu = hear_any(side);
+	while (is_empty_write(ulpdu));
+	return ulpdu;
 }
 
 void

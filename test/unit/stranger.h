@@ -53,6 +53,15 @@ uint8_t *queue_frame(const struct bytes *ulpdu);
 void write_queued(struct side *side, size_t cut);
 void say(struct side *side, const struct bytes *ulpdu);
 /** The next ULPDU, whose CRC is checked. */
+const struct bytes *hear_any(struct side *side);
+
+static inline bool
+is_empty_write(const struct bytes *ulpdu)
+{
+	return ulpdu->size == 14 && get(ulpdu, 0, 2) == (0xc140 | WRITE);
+}
+
+/** The next but for those. */
 const struct bytes *hear(struct side *side);
 void expect_terminate(struct side *side, uint16_t error);
 void expect_closed(struct side *side);
