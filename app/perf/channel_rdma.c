@@ -15,7 +15,8 @@
 
 /* The ends take turns, so only a report of failure can follow a message that is still out. */
 #define SLOTS 4u
-#define SLOT_SIZE (1 + CHANNEL_MAX_MESSAGE)
+/* Aligned, since siw garbles a tiny message that crosses a page. */
+#define SLOT_SIZE RTE_CACHE_LINE_ROUNDUP(1 + CHANNEL_MAX_MESSAGE)
 #define LINGER_SECONDS 1.0
 
 struct channel_queues {
@@ -32,7 +33,7 @@ struct channel_queues {
 	struct slots {
 		uint8_t in[SLOTS][SLOT_SIZE];
 		uint8_t out[SLOTS][SLOT_SIZE];
-	} slots;
+	} slots __rte_cache_aligned;
 };
 
 static struct rdmadev_sge
@@ -163,10 +164,11 @@ int
 channel_meet(struct channel *channel, struct rdmadev *dev, struct meeting *meeting,
 	     uint32_t ack_timeout_us)
 {
-	struct channel_queues *q = calloc(1, sizeof(*q));
+	struct channel_queues *q = aligned_alloc(RTE_CACHE_LINE_SIZE, sizeof(*q));
 
 	if (q == NULL)
 		return perf_fail("out of memory");
+	memset(q, 0, sizeof(*q));
 	if (create_queues(q, dev, ack_timeout_us) < 0 || meeting_join(meeting, q->qp) < 0) {
 		free_queues(q);
 		return -1;

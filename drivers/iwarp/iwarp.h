@@ -78,7 +78,7 @@ struct iw_cq {
 	struct yield_lock producers;
 	int epoll_fd;
 	uint32_t idle_polls;
-	uint32_t busy_polls;
+	uint32_t reaped; /* since the sockets were last worked */
 	/* These are atomic. */
 	uint32_t sockets;
 	uint32_t turns;

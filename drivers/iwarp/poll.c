@@ -13,8 +13,8 @@
 #include "wc_status.h"
 
 #define READY_BURST 32
-#define TURNS_PER_SEARCH 16
-#define BUSY_POLLS_PER_TURN 16
+#define TURNS_PER_SEARCH 32
+#define COMPLETIONS_PER_TURN 16
 /* The peer, or the kernel's half of TCP, may be waiting for this core. */
 #define IDLE_POLLS_PER_YIELD 1024
 
@@ -38,12 +38,13 @@ iw_cq_work(struct iw_cq *cq)
 {
 	uint32_t turn = __atomic_load_n(&cq->turns, __ATOMIC_RELAXED) + 1;
 	struct iw_qp *latest = __atomic_load_n(&cq->latest, __ATOMIC_RELAXED);
+	uint32_t sockets = __atomic_load_n(&cq->sockets, __ATOMIC_RELAXED);
 	struct epoll_event ready[READY_BURST];
 	int count;
 
 	__atomic_store_n(&cq->turns, turn, __ATOMIC_RELAXED);
-	if (__atomic_load_n(&cq->sockets, __ATOMIC_RELAXED) == 0 ||
-	    (latest != NULL && turn % TURNS_PER_SEARCH != 0 &&
+	if (sockets == 0 ||
+	    (latest != NULL && (sockets == 1 || turn % TURNS_PER_SEARCH != 0) &&
 	     __atomic_load_n(&cq->only_latest, __ATOMIC_RELAXED) && iw_qp_work(latest)))
 		return;
 	count = epoll_wait(cq->epoll_fd, ready, READY_BURST, 0);
@@ -108,7 +109,8 @@ iw_poll(struct rdmadev_cq *handle, struct rdmadev_completion *out, uint16_t max)
 	const struct ib_uverbs_wc *entry;
 	uint16_t count = 0;
 
-	if (iw_ring_peek(&cq->ring) == NULL || ++cq->busy_polls % BUSY_POLLS_PER_TURN == 0) {
+	if (iw_ring_peek(&cq->ring) == NULL || cq->reaped >= COMPLETIONS_PER_TURN) {
+		cq->reaped = 0;
 		iw_cq_work(cq);
 		if (unlikely(__atomic_load_n(&cq->overran, __ATOMIC_RELAXED)) &&
 		    pthread_mutex_trylock(&dev->base.lock) == 0) {
@@ -118,6 +120,7 @@ iw_poll(struct rdmadev_cq *handle, struct rdmadev_completion *out, uint16_t max)
 	}
 	for (; count < max && (entry = iw_ring_peek(&cq->ring)) != NULL; iw_ring_pop(&cq->ring))
 		reap(dev, entry, &out[count++]);
+	cq->reaped += count;
 	cq->idle_polls = count > 0 ? 0 : cq->idle_polls + 1;
 	if (cq->idle_polls % IDLE_POLLS_PER_YIELD == IDLE_POLLS_PER_YIELD - 1)
 		sched_yield();
