@@ -68,4 +68,4 @@ row "64 KiB writes, no CRC, MiB/s; iperf3" "our_writes 0" iperf ">= 0.85"
 row "64 KiB writes, CRC, MiB/s; iperf3" "our_writes 1" iperf ">= 0.7"
 row "empty poll among 1,000 idle, ns; among none" "among_idle 1 1000" "among_idle 1 0" "<= 1.1"
 row "message among 1,000 idle, ns; among none" "among_idle 2 1000" "among_idle 2 0" "<= 1.1"
-exit $missed
+[ $missed = 0 ]
