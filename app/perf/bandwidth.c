@@ -172,7 +172,7 @@ poll_receives(struct session *s, uint64_t received,
 
 	if (likely(s->credit.mr == NULL))
 		return session_poll(s, completions);
-	count = credit_grant(s, received) ?: session_poll(s, completions);
+	count = credit_grant(s, received) < 0 ? -1 : session_poll(s, completions);
 	for (int i = 0; i < count; i++) {
 		if (completions[i].op >= RDMADEV_OP_RECV)
 			completions[kept++] = completions[i];
