@@ -246,7 +246,9 @@ run_mix(struct pair *pair, uint64_t seed)
 		both[i].from = from;
 		both[i].on_siw = is_siw(from);
 		both[i].random = seed * 2 + i;
-		both[i].caps = rdmadev_info(from->dev)->caps;
+		/* In this mix rxe at times never retries after an RNR NAK. */
+		both[i].caps =
+			rdmadev_info(from->dev)->caps & ~(is_rxe(from) ? RDMADEV_CAP_RNR : 0);
 		memset(both[i].model, UNTOUCHED, TARGET_SIZE);
 		memset(from->buffer + TARGET_AT, UNTOUCHED, TARGET_SIZE);
 		from->conf.send_depth = from->conf.recv_depth = DEPTH;
