@@ -289,7 +289,7 @@ nothing_is_written_after_deregistration(void **state)
 	start_case(pair, a);
 	assert_ok(rdmadev_recv(b->qp, 1, rdmadev_mr_sge(mr, 0, 8)));
 	assert_ok(rdmadev_send(a->qp, 2, local(a, 0, 8), 0));
-	assert_ok(rdmadev_read(a->qp, 3, local(a, 0, 1), remote(b, 0), NOW));
+	assert_ok(rdmadev_read(a->qp, 3, local(a, 0, 0), remote(b, 0), NOW));
 	UNTIL(rdmadev_poll(a->cq, &got, 1) == 1)
 		rdmadev_progress(b->dev);
 	assert_ok(rdmadev_mr_deregister(mr));
