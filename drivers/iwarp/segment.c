@@ -55,7 +55,7 @@ check_header(const struct iw_qp *qp)
 	if (opcode > (extended ? RDMAP_ATOMIC_RESPONSE : RDMAP_TERMINATE) ||
 	    kinds[opcode].queue != queue)
 		return RDMAP_UNEXPECTED_OPCODE;
-	/* siw numbers its Terminate from 0. */
+	/* A Terminate is taken whatever its number, as none may be answered. */
 	if (tagged || opcode == RDMAP_TERMINATE)
 		return IW_NO_ERROR;
 	if (be32toh(rx->header.msn) != rx->msn[queue])

@@ -82,7 +82,9 @@ plain_tcp(char *program)
 		return;
 	wait(NULL);
 	qsort(samples, ROUNDS, sizeof(*samples), by_value);
-	printf("%.3f\n", (double)samples[ROUNDS / 2] * 1e6 / (double)rte_get_tsc_hz() / 2);
+	const uint64_t median = samples[ROUNDS / 2];
+
+	printf("%.3f\n", (double)median * 1e6 / (double)rte_get_tsc_hz() / 2);
 }
 
 static double
