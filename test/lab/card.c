@@ -138,12 +138,11 @@ static void
 dies_in_command(void **state)
 {
 	struct side *a = &((struct pair *)*state)->a;
-	struct rdmadev_srq_conf conf = {.depth = 8};
 	struct rdmadev_srq *srq;
 
 	sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_alarm}, NULL);
 	ualarm(100000, 100000);
-	assert_refused(rdmadev_srq_create(a->dev, &conf, &srq), EIO,
+	assert_refused(rdmadev_srq_create(a->dev, NULL, &srq), EIO,
 		       "did not answer a command in time");
 	ualarm(0, 0);
 	assert_int_equal(next_event(a).type, RDMADEV_EVENT_DEVICE_FAILED);
