@@ -14,3 +14,7 @@ app_rpath = app_rpath / get_option('libdir')
 subdir('perf')
 subdir('softhca')
 subdir('testpmd')
+
+foreach app : ['perf', 'softhca', 'testpmd']
+    install_man('../doc/man/rdmadev-@0@.1'.format(app))
+endforeach

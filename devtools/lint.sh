@@ -8,13 +8,25 @@ sources() {
 	find lib drivers app examples test devtools .ci -type f \( "$@" \) | sort
 }
 
+# Each is made from its app's --help and a few lines in doc/man. BUILD_DIRECTORY APP
+man_page() {
+	SOURCE_DATE_EPOCH=1798156800 LC_ALL=C help2man --no-info --source=rdmadev --include="doc/man/rdmadev-$2.h2m" \
+		"$1/app/$2/rdmadev-$2" | sed '1d'
+}
+
 lint() {
-	local c_files scripts
+	local c_files scripts app
 	mapfile -t c_files < <(sources -name '*.[ch]' -o -name '*.cpp')
 	mapfile -t scripts < <(sources -name '*.sh' -o -path .ci/run)
 
 	if [ "${1:-}" = --fix ]; then
 		clang-format -i "${c_files[@]}"
+		return
+	elif [ "${1:-}" = --man ]; then
+		build build all
+		for app in perf testpmd softhca; do
+			man_page build $app >doc/man/rdmadev-$app.1
+		done
 		return
 	fi
 	echo "dev: clang-format, shellcheck, flake8 and licence lines" >&2
@@ -28,6 +40,12 @@ lint() {
 
 	build build-gcc all
 	build build-clang all
+	for app in perf testpmd softhca; do
+		man_page build-gcc $app | cmp -s - doc/man/rdmadev-$app.1 || {
+			echo "dev: the man page of rdmadev-$app is out of date: run ./dev lint --man" >&2
+			return 1
+		}
+	done
 	echo "dev: clang-tidy" >&2
 	sources -name '*.c' | xargs -P "$(nproc)" -n 4 clang-tidy --quiet -p build-clang 2>&1 |
 		{ grep -v 'warnings\? generated' || true; }

@@ -20,8 +20,9 @@ packages_for() {
 		build) echo gcc libc6-dev meson ninja-build pkgconf libdpdk-dev libjansson-dev \
 			libibverbs-dev librdmacm-dev ibverbs-providers libpci-dev libisal-dev libpcap-dev ;;
 		test) echo g++ libcmocka-dev pci.ids python3 "$(kernel_headers_package)" \
-			iproute2 tshark python3-scapy dpdk-dev ethtool iperf3 iputils-ping ;;
-		lint) echo clang clang-format clang-tidy flake8 shellcheck ;;
+			iproute2 tshark python3-scapy dpdk-dev ethtool iperf3 iputils-ping \
+			libpmix-dev openmpi-bin tmux ;;
+		lint) echo clang clang-format clang-tidy flake8 shellcheck help2man ;;
 		lab) echo mmdebstrap busybox-static cpio xz-utils iproute2 ;;
 		bench) echo valgrind iperf3 ucx-utils iproute2 ;;
 		esac

@@ -17,17 +17,17 @@
 #include "eal.h"
 
 #define MAX_USER_OPTIONS 128
-#define MAX_DEFAULTS 16
+#define MAX_DEFAULTS (16 + 2 * APP_MAX_CARDS)
 #define HUGEPAGES_WANTED (32u << 20) /* bytes: enough for both ends' rings */
 
-static bool
+static const char *
 mentions(int argc, char **argv, const char *const *prefixes)
 {
 	for (int i = 1; i < argc; i++)
 		for (const char *const *prefix = prefixes; *prefix != NULL; prefix++)
 			if (strncmp(argv[i], *prefix, strlen(*prefix)) == 0)
-				return true;
-	return false;
+				return argv[i];
+	return NULL;
 }
 
 /* EAL cannot be started twice, so find out first whether this user can have hugepages. */
@@ -82,8 +82,26 @@ app_eal_words(int argc, char **argv)
 }
 
 const char *
-app_eal_start(int argc, char **argv, unsigned int rank, const char *card)
+app_eal_device_option(int argc, char **argv)
 {
+	return mentions(argc, argv, (const char *const[]){"-a", "--allow", "--vdev", NULL});
+}
+
+static const char *
+default_lcores(const struct app_eal *eal)
+{
+	static char text[16 * (APP_MAX_WORKERS + 2)];
+	int used = sprintf(text, "--lcores=0@%d", nth_cpu(eal->rank));
+
+	for (unsigned int i = 1; i <= eal->workers && i <= APP_MAX_WORKERS; i++)
+		used += sprintf(text + used, ",%u@%d", i, nth_cpu(eal->rank + i));
+	return text;
+}
+
+const char *
+app_eal_start_with(const struct app_eal *eal)
+{
+	static const char *const telemetry[] = {"--telemetry", "--no-telemetry", NULL};
 	static const char *const cores[] = {"-l", "-c", "--lcores", NULL};
 	static const char *const pages[] = {"--no-huge",     "--in-memory", "--huge-",
 					    "--socket-mem",  "--numa-mem",  "--legacy-mem",
@@ -95,7 +113,9 @@ app_eal_start(int argc, char **argv, unsigned int rank, const char *card)
 	static const char *const block[] = {"-b", "--block", NULL};
 	/* EAL keeps pointers into its arguments. */
 	static const char *args[MAX_USER_OPTIONS + MAX_DEFAULTS];
-	static char lcores[32], why[128];
+	static char why[128];
+	int argc = eal->argc;
+	char **argv = eal->argv;
 	bool choose_pages = !mentions(argc, argv, pages);
 	bool huge = choose_pages ? hugepages_available() : !mentions(argc, argv, no_huge);
 	int count = 0;
@@ -106,11 +126,11 @@ app_eal_start(int argc, char **argv, unsigned int rank, const char *card)
 	user_chose_lcores = mentions(argc, argv, cores);
 	args[count++] = argv[0];
 	args[count++] = "--log-level=lib.eal:error";
-	args[count++] = "--no-telemetry";
-	if (!user_chose_lcores) {
-		snprintf(lcores, sizeof(lcores), "--lcores=0@%d", nth_cpu(rank));
-		args[count++] = lcores;
-	}
+	args[count++] = "--log-level=lib.telemetry:error";
+	if (!eal->telemetry && !mentions(argc, argv, telemetry))
+		args[count++] = "--no-telemetry";
+	if (!user_chose_lcores)
+		args[count++] = default_lcores(eal);
 	if (choose_pages)
 		args[count++] = huge ? "--iova-mode=va" : "--no-huge";
 	if (!huge && !mentions(argc, argv, amount))
@@ -118,12 +138,13 @@ app_eal_start(int argc, char **argv, unsigned int rank, const char *card)
 	/* No files, so any number of processes can run, and none leaves anything behind. */
 	if (!mentions(argc, argv, sharing))
 		args[count++] = huge && choose_pages ? "--in-memory" : "--no-shconf";
-	if (mentions(argc, argv, block) && card != NULL) {
+	for (int i = 0; mentions(argc, argv, block) && eal->cards != NULL && eal->cards[i] != NULL;
+	     i++) {
 		args[count++] = "-b";
-		args[count++] = card;
-	} else if (!mentions(argc, argv, block) && !mentions(argc, argv, allow)) {
-		args[count++] = "--no-pci";
+		args[count++] = eal->cards[i];
 	}
+	if (!mentions(argc, argv, block) && !mentions(argc, argv, allow))
+		args[count++] = "--no-pci";
 	for (int i = 1; i < argc; i++)
 		args[count++] = argv[i];
 
@@ -134,6 +155,6 @@ app_eal_start(int argc, char **argv, unsigned int rank, const char *card)
 			 rte_errno != 0 ? rte_strerror(rte_errno) : "its messages above say why");
 		return why;
 	}
-	app_eal_move(rank);
+	app_eal_move(eal->rank);
 	return NULL;
 }

@@ -2,314 +2,256 @@
  * Copyright(c) 2026 The rdmadev authors
  */
 
-/* The bandwidth tests. The client streams; the server receives, or only serves. */
+/* The bandwidth tests: what is measured of a stream, and perftest's barriers around it. */
 
 #include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
-#include <rte_cycles.h>
+#include "report.h"
+#include "stream.h"
 
-#include "perf.h"
-
-#define PEAK_ITERATIONS 20000 /* above this, as in perftest, the peak is not worked out */
-#define MIB 1048576.0
-#define STRAGGLER_SECONDS 0.2
-
-struct run {
-	struct session *s;
-	struct rdmadev_request *requests;
-	struct rdmadev_sge *sges;
-	uint64_t window; /* messages in flight */
-	uint64_t posted;
-	uint64_t signalled; /* messages up to the last that will give a completion */
-	uint64_t completed;
-	uint32_t slot;
-	bool marking;
-	size_t post_marks;
-	size_t completion_marks;
-	struct mark posts[PEAK_ITERATIONS];
-	struct mark completions[PEAK_ITERATIONS];
-};
-
-/* The target can check a write only when told, so with --verify writes go in rounds of slots. */
-static uint64_t
-end_of_round(const struct session *s, uint64_t start)
+/** When only receives can be counted, in both directions together if need be. */
+static bool
+counts_arrivals(const struct stream *stream)
 {
-	const struct perf_options *o = s->options;
-
-	return o->verify && o->test->verb == PERF_WRITE ? RTE_MIN(start + s->slots, o->iterations)
-							: o->iterations;
+	return stream->receives && (!stream->sends || perf_is_timed(stream->s->options));
 }
 
-static int
-post_list(struct run *run, uint16_t count, uint64_t end)
+static struct mark
+mark_now(const struct stream *stream)
 {
-	struct session *s = run->s;
-	const struct perf_options *o = s->options;
-	uint64_t cq_mod = RTE_MIN(o->cq_mod, run->window);
-
-	if (run->marking)
-		run->posts[run->post_marks++] = (struct mark){run->posted, rte_rdtsc()};
-	for (uint16_t i = 0; i < count; i++) {
-		struct rdmadev_request *request = &run->requests[i];
-		size_t offset = (size_t)run->slot * s->stride;
-
-		if (unlikely(o->verify) && perf_fetches(o->test))
-			verify_before_fetch(s, run->posted);
-		else if (unlikely(o->verify))
-			verify_fill(s, s->buffer + offset, s->size, run->posted);
-		run->sges[i] = rdmadev_mr_sge(s->mr, offset, s->size);
-		run->slot = run->slot + 1 < s->slots ? run->slot + 1 : 0;
-		request->id = ++run->posted;
-		request->remote.addr = s->remote.addr + offset;
-		request->flags = inline_flag(s);
-		if (run->posted - run->signalled == cq_mod || run->posted == end) {
-			request->flags |= RDMADEV_F_SIGNAL;
-			run->signalled = run->posted;
-		}
-	}
-	if (rdmadev_post_burst(s->qp, run->requests, count) != count)
-		return perf_fail("cannot post: %s", rdmadev_last_error());
-	rdmadev_submit(s->qp);
-	return 0;
+	return (struct mark){stream->completed + (counts_arrivals(stream) ? stream->received : 0),
+			     rte_rdtsc()};
 }
 
-static int
-reap(struct run *run)
+static void
+sum_up(const struct stream *stream, struct mark start, struct mark end, bool partial)
 {
-	struct rdmadev_completion completions[PERF_POLL_BURST];
-	const struct perf_options *o = run->s->options;
-	int count = session_poll(run->s, completions);
+	struct session *s = stream->s;
+	double hz = (double)rte_get_tsc_hz();
+	double rate = (double)(end.messages - start.messages) * hz /
+		      (double)RTE_MAX(end.time - start.time, UINT64_C(1));
+	double peak = stats_peak_rate(stream->posts, stream->post_marks, stream->completions,
+				      stream->completion_marks);
 
-	if (count <= 0)
-		return count;
-	if (run->marking)
-		run->completions[run->completion_marks++] =
-			(struct mark){completions[count - 1].id, rte_rdtsc()};
-	if (o->verify && perf_fetches(o->test))
-		for (uint64_t i = run->completed; i < completions[count - 1].id; i++)
-			if (verify_fetched(run->s, i) < 0)
-				return -1;
-	run->completed = completions[count - 1].id;
-	return 0;
-}
-
-static int
-stream(struct run *run, uint64_t end)
-{
-	while (run->completed < end) {
-		uint64_t room = run->window - (run->posted - run->completed);
-		uint64_t count = RTE_MIN(run->s->options->post_list, end - run->posted);
-
-		if (unlikely(run->s->credit.mr != NULL))
-			room = RTE_MIN(room, credit_left(run->s, run->posted));
-		/* Wait for room for a whole list, unless no completion is coming to make it. */
-		if (room < count)
-			count = run->signalled > run->completed ? 0 : room;
-		if ((count > 0 ? post_list(run, (uint16_t)count, end) : reap(run)) < 0)
-			return -1;
-	}
-	return 0;
-}
-
-static struct bandwidth_result
-result_of(const struct session *s, uint64_t messages, uint64_t ticks, double peak_per_tick)
-{
-	double hz = (double)rte_get_tsc_hz(),
-	       rate = (double)messages * hz / (double)RTE_MAX(ticks, UINT64_C(1));
-
-	return (struct bandwidth_result){
+	s->result = (struct result){
 		.size = s->size,
-		.iterations = s->options->iterations,
-		.peak = peak_per_tick * hz * s->size / MIB,
-		.average = rate * s->size / MIB,
+		.iterations = end.messages - start.messages,
+		.partial = partial,
+		.peak = peak * hz * s->size / PERF_MIB,
+		.average = rate * s->size / PERF_MIB,
 		.mpps = rate / 1e6,
+		.latency = stats_summary(s->stats, hz / US_PER_S),
 	};
 }
 
+/* The target can check a write only when told: one barrier before that, and one after. */
 static int
-send_all(struct run *run, struct bandwidth_result *result)
+check_round(struct stream *stream, uint64_t start, uint64_t end)
 {
-	struct session *s = run->s;
-	const struct perf_options *o = s->options;
-	uint64_t start = rte_rdtsc(), ticks = 0;
+	struct session *s = stream->s;
+	bool is_target = !s->is_client || s->options->bidirectional;
 
-	run->posted = run->signalled = run->completed = 0;
-	run->post_marks = run->completion_marks = run->slot = 0;
-	run->window = o->verify ? s->slots : o->tx_depth;
-	while (run->completed < o->iterations) {
-		if (stream(run, end_of_round(s, run->completed)) < 0)
-			return -1;
-		ticks = rte_rdtsc() - start;
-		if (session_drain_writes(s) < 0)
-			return -1;
-		/* One barrier says that a round is there, and the next that it has been checked. */
-		for (int i = 0; i < 2 && o->verify && o->test->verb == PERF_WRITE; i++)
-			if (handshake_barrier(s) < 0)
+	watch_serve_meanwhile(s);
+	if ((stream->sends && session_drain_writes(s) < 0) || handshake_barrier(s) < 0)
+		return -1;
+	FOREACH_FLOW(flow, s)
+		for (uint64_t i = start; is_target && i < end; i++)
+			if (verify_payload(s, flow, exposed_slot(s, flow, i), s->size, i) < 0)
 				return -1;
-	}
-	*result = result_of(s, o->iterations, ticks,
-			    stats_peak_rate(run->posts, run->post_marks, run->completions,
-					    run->completion_marks));
-	return 0;
+	return handshake_barrier(s);
 }
 
-/* Their sender has gone on to the next barrier, and nothing has come for a while. */
-static bool
-datagrams_have_ended(const struct session *s, uint64_t last_at)
-{
-	return s->options->datagrams && s->watch.message &&
-	       (double)(rte_rdtsc() - last_at) > STRAGGLER_SECONDS * (double)rte_get_tsc_hz();
-}
-
+/** Stream some of each flow's messages. @param last Receives the mark at the end. */
 static int
-poll_receives(struct session *s, uint64_t received,
-	      struct rdmadev_completion completions[PERF_POLL_BURST])
+stream_range(struct stream *stream, uint64_t start, uint64_t end, struct mark *last)
 {
-	int count, kept = 0;
+	const struct session *s = stream->s;
+	bool in_rounds = s->options->verify && s->options->test->verb == PERF_WRITE;
+	int ret = 0;
 
-	if (likely(s->credit.mr == NULL))
-		return session_poll(s, completions);
-	count = credit_grant(s, received) < 0 ? -1 : session_poll(s, completions);
-	for (int i = 0; i < count; i++) {
-		if (completions[i].op >= RDMADEV_OP_RECV)
-			completions[kept++] = completions[i];
-		else
-			s->credit.in_flight--;
+	*last = mark_now(stream);
+	while (ret == 0 && start < end) {
+		uint64_t next = in_rounds ? RTE_MIN(start + s->slots, end) : end;
+
+		ret = stream_until(stream, next);
+		*last = mark_now(stream);
+		if (ret == 0 && in_rounds)
+			ret = check_round(stream, start, next);
+		start = next;
 	}
-	return count < 0 ? -1 : kept;
+	return ret;
 }
 
-/* The clock starts when the first messages have come, so those are not counted. */
+/* Receives of this size must not meet the next. A QP keeps its number. */
 static int
-receive_all(struct session *s, struct bandwidth_result *result)
+forget_lost_datagrams(const struct stream *stream)
 {
-	struct rdmadev_completion completions[PERF_POLL_BURST];
-	uint64_t total = s->options->iterations, received = 0, untimed = 0, start = rte_rdtsc();
-	uint64_t last_at = start;
+	const struct session *s = stream->s;
+	uint64_t total = s->options->messages * s->options->qps;
 
-	while (received < total && !datagrams_have_ended(s, last_at)) {
-		int count = poll_receives(s, received, completions);
-
-		if (count < 0)
-			return -1;
-		if (count > 0 && s->options->datagrams)
-			last_at = rte_rdtsc();
-		if (received == 0 && count > 0 && (uint64_t)count < total) {
-			untimed = (uint64_t)count;
-			start = rte_rdtsc();
-		}
-		for (int i = 0; i < count; i++, received++)
-			if (verify_received(s, &completions[i]) < 0 ||
-			    (received + s->rx_depth < total &&
-			     session_post_recv(s, received + s->rx_depth) < 0))
-				return -1;
-	}
-	*result = result_of(s, received - untimed,
-			    (s->options->datagrams ? last_at : rte_rdtsc()) - start, 0);
-	result->iterations = received;
-	if (received == total)
+	if (!stream->receives || stream->received == total)
 		return 0;
-	fprintf(stderr,
-		"rdmadev-perf: %" PRIu64 " of %" PRIu64 " datagrams of %u bytes were lost\n",
-		total - received, total, s->size);
-	/* Receives of this size must not meet the next. The QP keeps its number. */
-	if (perf_library(rdmadev_qp_reset(s->qp)) < 0)
-		return -1;
+	perf_warn("%" PRIu64 " of %" PRIu64 " datagrams of %u bytes were lost",
+		  total - stream->received, total, s->size);
+	FOREACH_FLOW(flow, s)
+		if (perf_library(rdmadev_qp_reset(flow->qp)) < 0)
+			return -1;
 	return 0;
 }
 
 static int
-check_writes(struct session *s)
+measure_count(struct stream *stream)
 {
-	for (uint64_t i = 0; i < s->options->iterations;) {
-		uint64_t end = end_of_round(s, i);
-
-		if (watch_serve(s) < 0 || handshake_barrier(s) < 0)
-			return -1;
-		for (; i < end; i++)
-			if (verify_payload(s, exposed_slot(s, i), s->size, i) < 0)
-				return -1;
-		if (handshake_barrier(s) < 0)
-			return -1;
-	}
-	return 0;
-}
-
-static int
-run_size(struct run *run, struct bandwidth_result *result)
-{
-	struct session *s = run->s;
+	struct session *s = stream->s;
 	const struct perf_options *o = s->options;
-	bool is_send = o->test->verb == PERF_SEND, is_client = s->channel.is_client;
+	struct mark start, end;
+	uint64_t before;
+	int ret = stream_range(stream, 0, o->warmup, &start);
 
-	if (!is_send && !is_client)
-		return o->verify && o->test->verb == PERF_WRITE ? check_writes(s) : 0;
-	if (is_send && session_start_receiving(s, !is_client) < 0)
+	if (ret < 0)
 		return -1;
-	if ((is_client ? send_all(run, result) : receive_all(s, result)) < 0)
+	stats_reset(s->stats);
+	stream->marking = !o->no_peak && o->iterations * o->qps <= STREAM_MARKS;
+	stream->first_arrival.time = 0;
+	before = RTE_MIN(start.messages, o->warmup * o->qps);
+	start = mark_now(stream);
+	ret = stream_range(stream, o->warmup, o->messages, &end);
+	/* A receiver's clock starts when the first messages have come, so those are not timed. */
+	if (counts_arrivals(stream) && stream->first_arrival.time != 0) {
+		if (stream->first_arrival.messages < end.messages)
+			start = stream->first_arrival;
+		if (o->datagrams)
+			end.time = stream->last_arrival;
+	}
+	sum_up(stream, start, end, ret < 0);
+	s->result.iterations = end.messages - before;
+	return ret ?: forget_lost_datagrams(stream);
+}
+
+static int
+stream_for(struct stream *stream, uint64_t deadline)
+{
+	watch_set_deadline(stream->s, deadline);
+	return rte_rdtsc() < deadline ? stream_until(stream, PERF_ENDLESS) : 0;
+}
+
+static int
+measure_period(struct stream *stream, uint64_t deadline)
+{
+	struct session *s = stream->s;
+	struct mark start = mark_now(stream);
+	struct cpu_times cpu = {0};
+	int ret;
+
+	stats_reset(s->stats);
+	if (s->options->cpu_util)
+		cpu_use(&cpu);
+	ret = stream_for(stream, deadline);
+	sum_up(stream, start, mark_now(stream), ret < 0);
+	s->result.cpu_util = s->options->cpu_util ? cpu_use(&cpu) : 0;
+	return ret;
+}
+
+static int
+measure_time(struct stream *stream)
+{
+	struct session *s = stream->s;
+	const struct perf_options *o = s->options;
+	uint64_t period = seconds_to_ticks(o->duration), margin = seconds_to_ticks(o->margin), end;
+
+	if (stream_until(stream, o->warmup) < 0)
 		return -1;
-	report_bandwidth(s, result);
+	for (end = rte_rdtsc() + period; o->endless; end += period) {
+		if (measure_period(stream, end) < 0)
+			return -1;
+		report_result(s);
+	}
+	s->watch.measured_until = end - margin;
+	return stream_for(stream, end - period + margin) ?: measure_period(stream, end - margin)
+		?: stream_for(stream, end);
+}
+
+static int
+report_sum(struct session *s)
+{
+	struct result ours = s->result, theirs;
+
+	if (handshake_swap_results(s, &ours, &theirs) < 0)
+		return -1;
+	s->result.peak += theirs.peak;
+	s->result.average += theirs.average;
+	s->result.mpps += theirs.mpps;
+	report_sides(s, &ours, &theirs);
+	return 0;
+}
+
+static int
+run_size(struct stream *stream)
+{
+	struct session *s = stream->s;
+	const struct perf_options *o = s->options;
+	bool meets = o->two_sided || o->bidirectional, is_send = o->test->verb == PERF_SEND;
+	bool sums = o->bidirectional && !(o->two_sided && perf_is_timed(o));
+	struct mark unused;
+
+	stream_reset(stream);
+	s->result.iterations = 0;
+	if (!stream->sends && !stream->receives) {
+		if (!o->verify || o->test->verb != PERF_WRITE)
+			return 0;
+		return stream_range(stream, 0, o->warmup, &unused)
+			       ?: stream_range(stream, o->warmup, o->messages, &unused);
+	}
+	if ((stream->receives && queues_start_receiving(s) < 0) ||
+	    (meets && handshake_barrier(s) < 0))
+		return -1;
+	if ((perf_is_timed(o) ? measure_time(stream) : measure_count(stream)) < 0) {
+		if (perf_was_stopped() && s->result.iterations > 0)
+			report_result(s);
+		return -1;
+	}
+	if (o->bidirectional && !o->two_sided)
+		watch_serve_meanwhile(s);
+	/* Sends swap their results before the barrier of -a, and the others after it. */
+	if (meets && o->all_sizes && !is_send && handshake_barrier(s) < 0)
+		return -1;
+	if (sums && report_sum(s) < 0)
+		return -1;
+	if (!sums)
+		report_result(s);
 	return is_send && o->all_sizes ? handshake_barrier(s) : 0;
 }
 
+/* The server of a one-sided test measures nothing, and prints the client's last figures. */
 static int
-run_sizes(struct run *run)
+share_result(struct session *s)
 {
-	struct session *s = run->s;
-	const struct perf_options *o = s->options;
-	struct bandwidth_result result = {0};
+	struct result theirs;
 
-	for (uint64_t size = s->min_size; size <= s->max_size; size *= 2) {
-		session_set_size(s, (uint32_t)size);
-		if (run_size(run, &result) < 0)
-			return -1;
+	if (!s->is_client)
+		watch_serve_meanwhile(s);
+	if (handshake_barrier(s) < 0 || handshake_swap_results(s, &s->result, &theirs) < 0)
+		return -1;
+	if (!s->is_client) {
+		s->result = theirs;
+		report_result(s);
 	}
-	if (o->test->verb != PERF_SEND) {
-		if ((!s->channel.is_client && watch_serve(s) < 0) || handshake_barrier(s) < 0 ||
-		    handshake_share_result(s, &result) < 0)
-			return -1;
-		if (!s->channel.is_client)
-			report_bandwidth(s, &result);
-	}
-	return handshake_barrier(s);
+	return 0;
 }
 
 int
 bandwidth_run(struct session *s)
 {
-	static const uint8_t ops[] = {
-		[PERF_SEND] = RDMADEV_OP_SEND,
-		[PERF_WRITE] = RDMADEV_OP_WRITE,
-		[PERF_READ] = RDMADEV_OP_READ,
-		[PERF_ATOMIC] = RDMADEV_OP_FETCH_ADD,
-	};
-	static struct run of_each_end[2];
-	struct run *run = &of_each_end[s->channel.is_client];
 	const struct perf_options *o = s->options;
-	int ret;
+	struct stream *stream = stream_create(s);
+	int ret = 0;
 
-	/* This also touches the marks' pages before the clock runs. */
-	memset(run, 0, sizeof(*run));
-	run->s = s;
-	run->marking = o->iterations <= PEAK_ITERATIONS;
-	run->requests = calloc(o->post_list, sizeof(*run->requests));
-	run->sges = calloc(o->post_list, sizeof(*run->sges));
-	if (run->requests == NULL || run->sges == NULL) {
-		ret = perf_fail("out of memory");
-	} else {
-		for (size_t i = 0; i < o->post_list; i++)
-			run->requests[i] = (struct rdmadev_request){.sge = &run->sges[i],
-								    .nb_sge = 1,
-								    .op = ops[o->test->verb],
-								    .remote = s->remote,
-								    .ah = s->ah,
-								    .operand = 1};
-		ret = run_sizes(run);
+	if (stream == NULL)
+		return -1;
+	for (uint64_t size = s->min_size; ret == 0 && size <= s->max_size; size *= 2) {
+		session_set_size(s, (uint32_t)size);
+		ret = run_size(stream);
 	}
-	free(run->requests);
-	free(run->sges);
-	return ret;
+	stream_destroy(stream);
+	return ret ?: (o->two_sided || o->bidirectional ? 0 : share_result(s)) ?: handshake_barrier(s);
 }

@@ -22,7 +22,10 @@ area_size(const struct session *s)
 	const struct perf_options *o = s->options;
 	uint64_t stride = RTE_ALIGN_CEIL(s->max_size, (uint64_t)s->cache_line) + s->headroom;
 	uint64_t area = RTE_MAX(stride, (uint64_t)s->cycle_buffer);
-	uint64_t for_all = RTE_MIN(stride * o->tx_depth, o->dm ? PERF_DM_AREA : VERIFY_AREA_LIMIT);
+	uint64_t for_all =
+		RTE_MIN(stride * o->tx_depth,
+			RTE_ALIGN_FLOOR((o->dm ? PERF_DM_AREA : VERIFY_AREA_LIMIT) / o->qps,
+					s->cache_line));
 
 	return o->verify && o->test->bandwidth ? RTE_MAX(area, for_all) : area;
 }
@@ -34,6 +37,11 @@ allocate_on_host(struct session *s, size_t size)
 
 	s->buffer =
 		rte_zmalloc_socket("perf", size, s->cycle_buffer, rdmadev_info(s->dev)->numa_node);
+	if (s->options->hugepages &&
+	    (s->buffer == NULL || !device_has_hugepages(rdmadev_info(s->dev))))
+		return perf_fail("--use_hugepages: there are not %zu KiB of hugepages: reserve "
+				 "some with dpdk-hugepages.py",
+				 size >> 10);
 	if (s->buffer != NULL)
 		return 0;
 	mapped = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -52,7 +60,7 @@ allocate_on_card(struct session *s, size_t size, uint32_t access)
 
 	conf.length = size;
 	if (rdmadev_dm_alloc(s->dev, &conf, &s->dm) < 0)
-		return perf_fail("--dm needs twice the message size at each end: %s",
+		return perf_fail("--dm needs twice the message size for each QP: %s",
 				 rdmadev_last_error());
 	return perf_library(rdmadev_dm_register(s->dm, NULL, 0, size, access, &s->mr));
 }
@@ -63,11 +71,15 @@ buffer_create(struct session *s, uint32_t access)
 	size_t size;
 
 	s->area_size = area_size(s);
-	size = 2 * s->area_size;
+	size = 2 * s->options->qps * s->area_size;
 	if ((s->options->dm && allocate_on_card(s, size, access) < 0) ||
 	    allocate_on_host(s, size) < 0)
 		return -1;
-	verify_prepare_exposed(s);
+	FOREACH_FLOW(flow, s) {
+		flow->own = s->buffer + flow->index * s->area_size;
+		flow->exposed = flow->own + size / 2;
+		verify_prepare_exposed(s, flow);
+	}
 	return s->dm != NULL ? 0
 			     : perf_library(rdmadev_mr_register(s->dev, NULL, s->buffer, size,
 								access, &s->mr));
@@ -79,7 +91,7 @@ buffer_destroy(struct session *s)
 	rdmadev_mr_deregister(s->mr);
 	rdmadev_dm_free(s->dm);
 	if (s->buffer_is_mapped)
-		munmap(s->buffer, 2 * s->area_size);
+		munmap(s->buffer, 2 * s->options->qps * s->area_size);
 	else
 		rte_free(s->buffer);
 }

@@ -12,6 +12,7 @@
 
 #define TAG_DATA 'D'
 #define TAG_FAILURE 'E'
+#define TAG_STOP 'S'
 
 int
 channel_lost(const struct channel *channel)
@@ -30,18 +31,19 @@ channel_silent(const struct channel *channel)
 static int
 read_message(struct channel *channel, void *buffer, size_t size)
 {
-	char tag = TAG_DATA, text[CHANNEL_MAX_MESSAGE];
+	char tag = TAG_DATA, text[CHANNEL_MAX_MESSAGE], line[2 * CHANNEL_MAX_MESSAGE];
 
 	if (channel->peer_is_ours && channel->ops->read(channel, &tag, 1, false) < 0)
 		return -1;
 	if (tag == TAG_DATA)
 		return channel->ops->read(channel, buffer, size, true);
-	if (tag != TAG_FAILURE)
+	if (tag != TAG_FAILURE && tag != TAG_STOP)
 		return perf_fail("the peer broke the side channel's protocol");
 	if (channel->ops->read(channel, text, sizeof(text), true) < 0)
 		return -1;
-	return perf_fail("the other side quit during %s: %.*s",
-			 channel->running ? "the test" : "set-up", (int)sizeof(text), text);
+	snprintf(line, sizeof(line), "the other side quit during %s: %.*s",
+		 channel->running ? "the test" : "set-up", (int)sizeof(text), text);
+	return tag == TAG_STOP ? perf_stop(line) : perf_fail("%s", line);
 }
 
 /* One write for each message: a stock peer reads once, and fails if it gets less. */
@@ -58,10 +60,13 @@ write_message(struct channel *channel, char tag, const void *message, size_t siz
 int
 channel_exchange(struct channel *channel, const void *ours, void *theirs, size_t size)
 {
+	int (*await)(struct channel *) = channel->await;
+
 	/* If the client's write fails, its read will say why. */
 	if (channel->is_client)
 		write_message(channel, TAG_DATA, ours, size);
-	if (read_message(channel, theirs, size) < 0)
+	channel->await = NULL;
+	if ((await != NULL && await(channel) < 0) || read_message(channel, theirs, size) < 0)
 		return -1;
 	return channel->is_client || write_message(channel, TAG_DATA, ours, size)
 		       ? 0
@@ -88,7 +93,8 @@ channel_close(struct channel *channel)
 		return;
 	if (channel->peer_is_ours && perf_failure() != NULL) {
 		snprintf(text, sizeof(text), "%s", perf_failure());
-		write_message(channel, TAG_FAILURE, text, sizeof(text));
+		write_message(channel, perf_was_stopped() ? TAG_STOP : TAG_FAILURE, text,
+			      sizeof(text));
 	}
 	channel->ops->close(channel);
 	channel->ops = NULL;

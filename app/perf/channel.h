@@ -16,6 +16,9 @@
 #include <stdint.h>
 
 #define CHANNEL_MAX_MESSAGE 512
+#define CHANNEL_SERVER_WAIT \
+	3.0 /* seconds for which a client tries a server that is not there yet */
+#define CHANNEL_RETRY_US 20000
 
 struct channel;
 struct rdmadev;
@@ -40,6 +43,8 @@ struct channel {
 	bool peer_is_ours;
 	bool running; /* set-up is over */
 	double timeout;
+	/** If not NULL, this waits for the next message in the channel's place. */
+	int (*await)(struct channel *channel);
 };
 
 /* All return -1 with the failure recorded. */
@@ -55,9 +60,16 @@ int channel_silent(const struct channel *channel);
 void channel_close(struct channel *channel);
 
 /* channel_tcp.c */
-/** Wait for one client, on every address. */
-int channel_serve(struct channel *channel, uint16_t port);
-int channel_connect(struct channel *channel, const char *host, uint16_t port);
+struct channel_address {
+	uint16_t port;
+	const char *source; /* our own address, or NULL for any */
+	bool only_ipv6;
+};
+
+/** Wait for one client. */
+int channel_serve(struct channel *channel, const struct channel_address *address);
+int channel_connect(struct channel *channel, const char *host,
+		    const struct channel_address *address);
 /** Two connected ends on loopback. With @p port 0, any free one is used. */
 int channel_pair(struct channel *server, struct channel *client, uint16_t port);
 

@@ -95,15 +95,15 @@ tcp_close(struct channel *channel)
 static const struct channel_ops tcp_ops = {tcp_read, tcp_write, tcp_peek, tcp_close};
 
 static int
-listen_on(const struct sockaddr *address, socklen_t size)
+listen_on(const struct sockaddr *address, socklen_t size, int only_ipv6)
 {
-	int fd = socket(address->sa_family, SOCKET_TYPE, 0), on = 1, off = 0, error;
+	int fd = socket(address->sa_family, SOCKET_TYPE, 0), on = 1, error;
 
 	if (fd < 0)
 		return -errno;
 	setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on));
 	if (address->sa_family == AF_INET6)
-		setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &off, sizeof(off));
+		setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &only_ipv6, sizeof(only_ipv6));
 	if (bind(fd, address, size) == 0 && listen(fd, 1) == 0)
 		return fd;
 	error = errno;
@@ -144,15 +144,45 @@ accept_one(struct channel *channel, int listener)
 	return fd < 0 ? -1 : 0;
 }
 
-int
-channel_serve(struct channel *channel, uint16_t port)
+static int
+look_up(const char *host, int family, uint16_t port, struct addrinfo **found)
 {
+	struct addrinfo hints = {
+		.ai_family = family, .ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
+	char service[8];
+	int error;
+
+	snprintf(service, sizeof(service), "%u", port);
+	error = getaddrinfo(host, service, &hints, found);
+	return error == 0 ? 0
+			  : perf_fail("cannot find host '%.100s': %s", host, gai_strerror(error));
+}
+
+static int
+family_of(const struct channel_address *address)
+{
+	return address->only_ipv6 ? AF_INET6 : AF_UNSPEC;
+}
+
+int
+channel_serve(struct channel *channel, const struct channel_address *address)
+{
+	const uint16_t port = address->port;
 	struct sockaddr_in6 any6 = {.sin6_family = AF_INET6, .sin6_port = htons(port)};
 	struct sockaddr_in any4 = {.sin_family = AF_INET, .sin_port = htons(port)};
-	int listener = listen_on((struct sockaddr *)&any6, sizeof(any6)), ret;
+	struct addrinfo *own;
+	int listener, ret;
 
-	if (listener < 0)
-		listener = listen_on((struct sockaddr *)&any4, sizeof(any4));
+	if (address->source == NULL) {
+		listener = listen_on((struct sockaddr *)&any6, sizeof(any6), address->only_ipv6);
+		if (listener < 0 && !address->only_ipv6)
+			listener = listen_on((struct sockaddr *)&any4, sizeof(any4), false);
+	} else if (look_up(address->source, family_of(address), port, &own) == 0) {
+		listener = listen_on(own->ai_addr, own->ai_addrlen, true);
+		freeaddrinfo(own);
+	} else {
+		return -1;
+	}
 	if (listener < 0)
 		return cannot_listen(port, -listener);
 	fprintf(stderr, "Waiting for a client on TCP port %u\n", port);
@@ -163,14 +193,16 @@ channel_serve(struct channel *channel, uint16_t port)
 
 /** @return 0 or an errno. */
 static int
-connect_to(struct channel *channel, const struct sockaddr *address, socklen_t size)
+connect_to(struct channel *channel, const struct sockaddr *address, socklen_t size,
+	   const struct addrinfo *own)
 {
 	int fd = socket(address->sa_family, SOCKET_TYPE, 0), error = ETIMEDOUT;
 	socklen_t error_size = sizeof(error);
 
 	if (fd < 0)
 		return errno;
-	if (connect(fd, address, size) < 0 && errno != EINPROGRESS)
+	if ((own != NULL && bind(fd, own->ai_addr, own->ai_addrlen) < 0) ||
+	    (connect(fd, address, size) < 0 && errno != EINPROGRESS))
 		error = errno;
 	else if (wait_for(fd, POLLOUT, perf_now() + channel->timeout) > 0)
 		getsockopt(fd, SOL_SOCKET, SO_ERROR, &error, &error_size);
@@ -181,25 +213,43 @@ connect_to(struct channel *channel, const struct sockaddr *address, socklen_t si
 	return error;
 }
 
-int
-channel_connect(struct channel *channel, const char *host, uint16_t port)
+/** @return 0 or an errno, which is ECONNREFUSED if any of the addresses gave that. */
+static int
+connect_to_any(struct channel *channel, const struct addrinfo *at, const struct addrinfo *own)
 {
-	struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV}, *found;
-	char service[8];
+	int error = EADDRNOTAVAIL;
+
+	for (; at != NULL && error != 0; at = at->ai_next) {
+		int result = connect_to(channel, at->ai_addr, at->ai_addrlen, own);
+
+		error = result != 0 && error == ECONNREFUSED ? error : result;
+	}
+	return error;
+}
+
+int
+channel_connect(struct channel *channel, const char *host, const struct channel_address *address)
+{
+	double deadline = perf_now() + RTE_MIN(channel->timeout, CHANNEL_SERVER_WAIT);
+	struct addrinfo *found, *own = NULL;
 	int error;
 
-	snprintf(service, sizeof(service), "%u", port);
-	error = getaddrinfo(host, service, &hints, &found);
+	if (address->source != NULL && look_up(address->source, family_of(address), 0, &own) < 0)
+		return -1;
+	error = look_up(host, own != NULL ? own->ai_family : family_of(address), address->port,
+			&found);
+	if (error == 0) {
+		while ((error = connect_to_any(channel, found, own)) == ECONNREFUSED &&
+		       perf_check_signals() == 0 && perf_now() < deadline)
+			usleep(CHANNEL_RETRY_US);
+		freeaddrinfo(found);
+	}
+	if (own != NULL)
+		freeaddrinfo(own);
 	if (error != 0)
-		return perf_fail("cannot find host '%.100s': %s", host, gai_strerror(error));
-	error = EADDRNOTAVAIL;
-	for (const struct addrinfo *at = found; at != NULL && error != 0; at = at->ai_next)
-		error = connect_to(channel, at->ai_addr, at->ai_addrlen);
-	freeaddrinfo(found);
-	if (error != 0)
-		return perf_fail(
-			"cannot connect to %.100s, TCP port %u: %s; start the server first", host,
-			port, strerror(error));
+		return perf_fail("cannot connect to %.100s, TCP port %u: %s%s", host, address->port,
+				 strerror(error),
+				 error == ECONNREFUSED ? "; start the server first" : "");
 	return 0;
 }
 
@@ -212,12 +262,12 @@ channel_pair(struct channel *server, struct channel *client, uint16_t port)
 		.sin_addr.s_addr = htonl(INADDR_LOOPBACK),
 	};
 	socklen_t size = sizeof(address);
-	int listener = listen_on((struct sockaddr *)&address, size), error, ret;
+	int listener = listen_on((struct sockaddr *)&address, size, false), error, ret;
 
 	if (listener < 0)
 		return cannot_listen(port, -listener);
 	getsockname(listener, (struct sockaddr *)&address, &size);
-	error = connect_to(client, (struct sockaddr *)&address, size);
+	error = connect_to(client, (struct sockaddr *)&address, size, NULL);
 	ret = error == 0 ? accept_one(server, listener)
 			 : perf_fail("cannot connect on loopback: %s", strerror(error));
 	close(listener);

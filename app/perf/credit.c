@@ -2,8 +2,10 @@
  * Copyright(c) 2026 The rdmadev authors
  */
 
-/* The receiver writes its count of messages, in its own byte order, to the word in the sender's
- * key. */
+/*
+ * perftest's flow control, for send_bw on a device whose sends cannot wait for a receive. The
+ * receiver writes its count of messages, in its own byte order, to the word in the sender's key.
+ */
 
 #include "perf.h"
 
@@ -21,35 +23,39 @@ credit_create(struct session *s)
 {
 	if (!credit_is_needed(s))
 		return 0;
+	s->credits = perf_calloc(s->options->qps, sizeof(*s->credits));
+	if (s->credits == NULL)
+		return -1;
 	return perf_library(rdmadev_mr_register(
-		s->dev, NULL, &s->credit.granted, sizeof(s->credit.granted),
-		RDMADEV_ACCESS_LOCAL_WRITE | RDMADEV_ACCESS_REMOTE_WRITE, &s->credit.mr));
+		s->dev, NULL, s->credits, s->options->qps * sizeof(*s->credits),
+		RDMADEV_ACCESS_LOCAL_WRITE | RDMADEV_ACCESS_REMOTE_WRITE, &s->credits_mr));
 }
 
 uint64_t
-credit_left(const struct session *s, uint64_t sent)
+credit_left(const struct session *s, const struct flow *flow)
 {
-	uint32_t out = (uint32_t)sent - __atomic_load_n(&s->credit.granted, __ATOMIC_ACQUIRE);
+	uint32_t out = (uint32_t)flow->posted -
+		       __atomic_load_n(&s->credits[flow->index], __ATOMIC_ACQUIRE);
 
 	/* A count above ours is a late one from the size before. */
 	if (out > INT32_MAX)
-		out = (uint32_t)sent;
-	return out < s->rx_depth ? s->rx_depth - out : 0;
+		out = (uint32_t)flow->posted;
+	return out < s->receives ? s->receives - out : 0;
 }
 
 /* perftest's sender stops one short of the depth, so it needs one more word than ours. */
 int
-credit_grant(struct session *s, uint64_t received)
+credit_grant(const struct session *s, struct flow *flow)
 {
-	uint32_t count = (uint32_t)received;
+	uint32_t count = (uint32_t)flow->received;
 
-	if (received - s->credit.told < RTE_MAX(s->rx_depth / 3, 1u) ||
-	    s->credit.told + s->rx_depth - !s->channel.peer_is_ours >= s->options->iterations ||
-	    s->credit.in_flight >= s->options->tx_depth)
+	if (flow->received - flow->credit_told < RTE_MAX(s->receives / 3, 1u) ||
+	    flow->credit_told + s->receives - !s->channel.peer_is_ours >= s->options->messages ||
+	    flow->credit_writes == PERF_CREDIT_WRITES)
 		return 0;
-	s->credit.told = received;
-	s->credit.in_flight++;
-	return perf_library(rdmadev_write(s->qp, 0, rdmadev_inline_sge(&count, sizeof(count)),
-					  s->remote,
+	flow->credit_told = flow->received;
+	flow->credit_writes++;
+	return perf_library(rdmadev_write(flow->qp, 0, rdmadev_inline_sge(&count, sizeof(count)),
+					  flow->remote,
 					  RDMADEV_F_INLINE | RDMADEV_F_SIGNAL | RDMADEV_F_SUBMIT));
 }

@@ -2,18 +2,17 @@
  * Copyright(c) 2026 The rdmadev authors
  */
 
-/* What is said on the side channel: perftest's messages, and one more between our own ends. */
+/* What is said on the side channel: perftest's messages, in its order. */
 
 #include <endian.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include <jansson.h>
-
 #include <rte_bitops.h>
 
-#include "perf.h"
+#include "report.h"
 
 /* From 6.28, perftest would send a block of its raw structures. It reads only up to the NUL. */
 static const char version[16] = "6.24\0rdmadev1";
@@ -32,67 +31,7 @@ exchange_versions(struct session *s, char theirs[sizeof(version) + 1])
 		return perf_fail("the peer announces version '%s': it must be rdmadev-perf, or "
 				 "perftest 5.70 or later",
 				 theirs);
-	if (s->options->verify && !s->channel.peer_is_ours)
-		return perf_fail(
-			"--verify needs rdmadev-perf at both ends, and the peer is stock perftest");
-	return 0;
-}
-
-/** The options that two ends must share, each under the name that the user would type. */
-static json_t *
-shared_options(const struct perf_options *o)
-{
-	json_t *shared = json_pack("{s:s, s:s, s:b, s:I, s:I, s:b}", "the test", o->test->name,
-				   "-c", o->datagrams ? "UD" : "RC", "-a", o->all_sizes, "-s",
-				   (json_int_t)o->max_size, "-n", (json_int_t)o->iterations,
-				   "--verify", o->verify);
-
-	if (o->verify && o->test->bandwidth) {
-		json_object_set_new(shared, "-t", json_integer((json_int_t)o->tx_depth));
-		json_object_set_new(shared, "--dm", json_boolean(o->dm));
-	}
-	return shared;
-}
-
-static int
-compare_options(json_t *ours, const json_t *theirs)
-{
-	char here[64] = "", there[64] = "";
-	const char *name;
-	json_t *value;
-
-	json_object_foreach(ours, name, value) {
-		const json_t *other = json_object_get(theirs, name);
-
-		if (json_equal(value, other))
-			continue;
-		json_dumpb(value, here, sizeof(here) - 1, JSON_ENCODE_ANY);
-		json_dumpb(other, there, sizeof(there) - 1, JSON_ENCODE_ANY);
-		return perf_fail("the two ends differ in %s: %s here, and %s there", name, here,
-				 there);
-	}
-	return 0;
-}
-
-static int
-exchange_extras(struct session *s)
-{
-	char ours[CHANNEL_MAX_MESSAGE] = "", theirs[CHANNEL_MAX_MESSAGE];
-	json_t *hello = json_pack("{s:o}", "options", shared_options(s->options)), *reply = NULL;
-	int ret;
-
-	json_dumpb(hello, ours, sizeof(ours) - 1, JSON_COMPACT);
-	ret = channel_exchange(&s->channel, ours, theirs, sizeof(ours));
-	if (ret == 0) {
-		reply = json_loadb(theirs, strnlen(theirs, sizeof(theirs)), 0, NULL);
-		ret = json_is_object(json_object_get(reply, "options"))
-			      ? compare_options(json_object_get(hello, "options"),
-						json_object_get(reply, "options"))
-			      : perf_fail("the peer's greeting makes no sense");
-	}
-	json_decref(hello);
-	json_decref(reply);
-	return ret;
+	return s->channel.peer_is_ours ? 0 : greeting_check_stock(s->options);
 }
 
 static int
@@ -120,19 +59,19 @@ agree_on_mtu(struct session *s)
 		return -1;
 	if (theirs[0] < '1' || theirs[0] > '5')
 		return perf_fail("the peer's MTU code is not 1 to 5");
-	s->peer.mtu = 256u << (theirs[0] - '1');
-	s->mtu = RTE_MIN(s->mtu, s->peer.mtu);
+	s->peer_mtu = 256u << (theirs[0] - '1');
+	s->mtu = RTE_MIN(s->mtu, s->peer_mtu);
 	return 0;
 }
 
 static int
-exchange_keys(struct session *s, const char *peer_version)
+exchange_key(struct session *s, struct flow *flow, const char *peer_version)
 {
 	char theirs[PERF_KEY_SIZE + 1] = "";
 
-	if (channel_exchange(&s->channel, s->key_message, theirs, key_size(s)) < 0)
+	if (channel_exchange(&s->channel, flow->key_message, theirs, key_size(s)) < 0)
 		return -1;
-	if (key_parse(s, theirs))
+	if (key_parse(s, flow, theirs))
 		return 0;
 	return perf_fail("the peer's address message makes no sense: %s",
 			 strcmp(peer_version, "6.28") == 0
@@ -141,25 +80,42 @@ exchange_keys(struct session *s, const char *peer_version)
 }
 
 /* The peer stores what it reads each time, so a barrier repeats the real values. */
-int
-handshake_barrier(struct session *s)
+static int
+repeat_key(struct session *s, const struct flow *flow)
 {
 	char theirs[PERF_KEY_SIZE];
-	int ret = channel_exchange(&s->channel, s->key_message, theirs, key_size(s));
+	int ret = channel_exchange(&s->channel, flow->key_message, theirs, key_size(s));
 
 	watch_start(s);
 	return ret;
 }
 
-static int
-connect_qp(struct session *s)
+int
+handshake_barrier(struct session *s)
 {
-	if (s->by_address)
-		return 0;
-	s->peer.type = s->local.type;
-	s->peer.qkey = s->local.qkey;
-	if ((s->options->datagrams ? rdmadev_ah_create(s->dev, NULL, &s->peer, &s->ah)
-				   : rdmadev_qp_connect(s->qp, &s->peer)) == 0)
+	return repeat_key(s, s->flows);
+}
+
+static int
+repeat_keys(struct session *s)
+{
+	FOREACH_FLOW(flow, s)
+		if (repeat_key(s, flow) < 0)
+			return -1;
+	return 0;
+}
+
+static int
+connect_qp(struct session *s, struct flow *flow)
+{
+	struct rdmadev_endpoint *peer = &flow->peer;
+
+	peer->type = flow->local.type;
+	peer->qkey = flow->local.qkey;
+	peer->mtu = s->peer_mtu;
+	if (s->by_address ||
+	    (s->options->datagrams ? rdmadev_ah_create(s->dev, NULL, peer, &flow->ah)
+				   : rdmadev_qp_connect(flow->qp, peer)) == 0)
 		return 0;
 	return perf_fail("cannot connect to %s: %s",
 			 s->channel.peer_is_ours ? "the peer" : "stock perftest on this device",
@@ -189,63 +145,94 @@ arrange_meeting(struct session *s)
 static int
 connect_by_address(struct session *s)
 {
-	struct rdmadev_qp_info info = RDMADEV_QP_INFO_DEFAULT;
+	if ((s->options->pair && arrange_meeting(s) < 0) || handshake_barrier(s) < 0)
+		return -1;
+	FOREACH_FLOW(flow, s)
+		if (meeting_join(&s->meeting, flow->qp) < 0)
+			return -1;
+	return handshake_barrier(s);
+}
 
-	if ((s->options->pair && arrange_meeting(s) < 0) || handshake_barrier(s) < 0 ||
-	    meeting_join(&s->meeting, s->qp) < 0 ||
-	    perf_library(rdmadev_qp_query(s->qp, &info)) < 0)
+/* The number of barriers on each side of the connection is perftest's, for each test. */
+static int
+connect_flows(struct session *s, const char *peer_version)
+{
+	struct rdmadev_qp_info info = RDMADEV_QP_INFO_DEFAULT;
+	const struct perf_test *test = s->options->test;
+
+	FOREACH_FLOW(flow, s)
+		key_format(s, flow);
+	if (s->by_address && connect_by_address(s) < 0)
+		return -1;
+	FOREACH_FLOW(flow, s)
+		if (exchange_key(s, flow, peer_version) < 0)
+			return -1;
+	if (!test->bandwidth && test->verb != PERF_SEND && handshake_barrier(s) < 0)
+		return -1;
+	FOREACH_FLOW(flow, s)
+		if (connect_qp(s, flow) < 0)
+			return -1;
+	if (perf_library(rdmadev_qp_query(s->flows->qp, &info)) < 0)
 		return -1;
 	s->mtu = info.mtu;
-	return handshake_barrier(s);
+	s->reads = info.max_reads_out;
+	return test->verb == PERF_SEND ? handshake_barrier(s) : repeat_keys(s);
 }
 
 int
 handshake_connect(struct session *s)
 {
-	const struct perf_test *test = s->options->test;
 	char peer_version[sizeof(version) + 1] = "";
 
-	if (exchange_versions(s, peer_version) < 0)
-		return -1;
 	/* A failure so far has waited for now, when the peer can be told of it. */
-	if (perf_failure() != NULL || (s->channel.peer_is_ours && exchange_extras(s) < 0))
+	if (exchange_versions(s, peer_version) < 0 || perf_failure() != NULL ||
+	    (s->channel.peer_is_ours && greeting_exchange(s) < 0))
 		return -1;
-	if (session_wait_for_link(s) < 0 ||
+	/* The passive end then speaks last, so nothing unread hides its word of a failure. */
+	if (s->channel.peer_is_ours)
+		s->channel.is_client = s->is_client;
+	if (device_wait_for_link(s->dev, s->options->timeout) < 0 ||
 	    agree_on_larger(s, &s->cycle_buffer, "cycle buffer") < 0 ||
 	    agree_on_larger(s, &s->cache_line, "cache line") < 0 || agree_on_mtu(s) < 0 ||
-	    session_create_queues(s) < 0)
+	    queues_create(s) < 0 || connect_flows(s, peer_version) < 0)
 		return -1;
-	key_format(s);
-	if ((s->by_address && connect_by_address(s) < 0) || exchange_keys(s, peer_version) < 0)
-		return -1;
-	/* The number of barriers on each side of the connection is perftest's, for each test. */
-	if (!test->bandwidth && test->verb != PERF_SEND && handshake_barrier(s) < 0)
-		return -1;
-	if (connect_qp(s) < 0 || handshake_barrier(s) < 0)
-		return -1;
-	report_header(s);
-	if (handshake_barrier(s) < 0)
+	report_begin(s);
+	if ((s->options->test->verb == PERF_SEND ? repeat_keys(s) : handshake_barrier(s)) < 0)
 		return -1;
 	s->channel.running = true;
 	return 0;
 }
 
+/* Bandwidth travels in its sender's unit, which is not named, so it is read from the message rate.
+ */
 int
-handshake_share_result(struct session *s, struct bandwidth_result *result)
+handshake_swap_results(struct session *s, const struct result *ours, struct result *theirs)
 {
-	void *const fields[] = {&result->size, &result->iterations, &result->peak, &result->average,
-				&result->mpps};
+	double unit = report_bandwidth_unit(s->options), average;
+	union {
+		uint64_t bits;
+		double figure;
+	} words[] = {{ours->size},
+		     {ours->iterations},
+		     {.figure = ours->peak / unit},
+		     {.figure = ours->average / unit},
+		     {.figure = ours->mpps}};
 
-	for (size_t i = 0; i < RTE_DIM(fields); i++) {
-		uint64_t ours, theirs;
+	for (size_t i = 0; i < RTE_DIM(words); i++) {
+		uint64_t word = htobe64(words[i].bits);
 
-		memcpy(&ours, fields[i], sizeof(ours));
-		ours = htobe64(ours);
-		if (channel_exchange(&s->channel, &ours, &theirs, sizeof(ours)) < 0)
+		if (channel_exchange(&s->channel, &word, &words[i].bits, sizeof(word)) < 0)
 			return -1;
-		theirs = be64toh(theirs);
-		if (!s->channel.is_client)
-			memcpy(fields[i], &theirs, sizeof(theirs));
+		words[i].bits = be64toh(words[i].bits);
 	}
+	average = words[4].figure * 1e6 * (double)words[0].bits / PERF_MIB;
+	*theirs = (struct result){
+		.size = words[0].bits,
+		.iterations = words[1].bits,
+		.peak = words[3].figure > 0 ? words[2].figure * average / words[3].figure : 0,
+		.average = average,
+		.mpps = words[4].figure,
+		.cpu_util = NAN,
+	};
 	return 0;
 }

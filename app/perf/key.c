@@ -14,7 +14,7 @@
 
 #define KEY_FIELDS 23 /* six, sixteen bytes of GID, and the SRQ */
 
-/* Big-endian. Later versions insert a field before the GID, which -R has no use for. */
+/* Big-endian. Later versions insert a field before the GID, so -z needs an earlier one. */
 struct binary_key {
 	uint32_t lid;
 	uint32_t reads;
@@ -35,34 +35,37 @@ key_size(const struct session *s)
 }
 
 void
-key_format(struct session *s)
+key_format(const struct session *s, struct flow *flow)
 {
-	struct rdmadev_remote exposed = s->credit.mr != NULL
-						? rdmadev_mr_remote(s->credit.mr, 0)
-						: rdmadev_mr_remote(s->mr, s->area_size);
-	struct binary_key key = {.reads = htobe32(s->local.max_reads_in),
-				 .qpn = htobe32(s->local.qpn),
+	struct rdmadev_remote exposed =
+		s->credits != NULL
+			? rdmadev_mr_remote(s->credits_mr, flow->index * sizeof(*s->credits))
+			: rdmadev_mr_remote(s->mr, flow->exposed - s->buffer);
+	struct binary_key key = {.lid = htobe32(flow->local.lid),
+				 .reads = htobe32(flow->local.max_reads_in),
+				 .psn = htobe32(flow->local.psn),
+				 .qpn = htobe32(flow->local.qpn),
 				 .rkey = htobe32(exposed.rkey),
 				 .addr = htobe64(exposed.addr)};
 	char text[2 * PERF_KEY_SIZE];
 	int used;
 
 	if (s->channel.queues != NULL) {
-		memcpy(key.gid, s->local.gid, sizeof(key.gid));
-		memcpy(s->key_message, &key, sizeof(key));
+		memcpy(key.gid, flow->local.gid, sizeof(key.gid));
+		memcpy(flow->key_message, &key, sizeof(key));
 		return;
 	}
-	used = sprintf(text, "%04x:%04x:%06x:%06x:%08x:%016" PRIx64 ":", s->local.lid,
-		       s->local.max_reads_in, s->local.qpn, s->local.psn, exposed.rkey,
+	used = sprintf(text, "%04x:%04x:%06x:%06x:%08x:%016" PRIx64 ":", flow->local.lid,
+		       flow->local.max_reads_in, flow->local.qpn, flow->local.psn, exposed.rkey,
 		       exposed.addr);
-	for (size_t i = 0; i < sizeof(s->local.gid); i++)
-		used += sprintf(text + used, "%02x:", s->local.gid[i]);
+	for (size_t i = 0; i < sizeof(flow->local.gid); i++)
+		used += sprintf(text + used, "%02x:", flow->local.gid[i]);
 	sprintf(text + used, "00000000:");
-	memcpy(s->key_message, text, PERF_KEY_SIZE);
+	memcpy(flow->key_message, text, PERF_KEY_SIZE);
 }
 
 static bool
-parse_text(struct session *s, const char *text)
+parse_text(struct flow *flow, const char *text)
 {
 	static const int widths[KEY_FIELDS] = {4, 4, 6, 6, 8, 16, [KEY_FIELDS - 1] = 8};
 	uint64_t fields[KEY_FIELDS];
@@ -75,27 +78,29 @@ parse_text(struct session *s, const char *text)
 		fields[i] = strtoull(text, NULL, 16);
 		text += width + 1;
 	}
-	s->peer.lid = (uint16_t)fields[0];
-	s->peer.max_reads_in = (uint32_t)fields[1];
-	s->peer.qpn = (uint32_t)fields[2];
-	s->peer.psn = (uint32_t)fields[3];
-	s->remote = (struct rdmadev_remote){fields[5], (uint32_t)fields[4]};
-	for (size_t i = 0; i < sizeof(s->peer.gid); i++)
-		s->peer.gid[i] = (uint8_t)fields[6 + i];
+	flow->peer.lid = (uint16_t)fields[0];
+	flow->peer.max_reads_in = (uint32_t)fields[1];
+	flow->peer.qpn = (uint32_t)fields[2];
+	flow->peer.psn = (uint32_t)fields[3];
+	flow->remote = (struct rdmadev_remote){fields[5], (uint32_t)fields[4]};
+	for (size_t i = 0; i < sizeof(flow->peer.gid); i++)
+		flow->peer.gid[i] = (uint8_t)fields[6 + i];
 	return true;
 }
 
 bool
-key_parse(struct session *s, const char message[PERF_KEY_SIZE + 1])
+key_parse(const struct session *s, struct flow *flow, const char message[PERF_KEY_SIZE + 1])
 {
 	struct binary_key key;
 
 	if (s->channel.queues == NULL)
-		return parse_text(s, message);
+		return parse_text(flow, message);
 	memcpy(&key, message, sizeof(key));
-	s->peer.max_reads_in = be32toh(key.reads);
-	s->peer.qpn = be32toh(key.qpn);
-	s->remote = (struct rdmadev_remote){be64toh(key.addr), be32toh(key.rkey)};
-	memcpy(s->peer.gid, s->meeting.peer, sizeof(s->peer.gid));
+	flow->peer.max_reads_in = be32toh(key.reads);
+	flow->peer.qpn = be32toh(key.qpn);
+	flow->remote = (struct rdmadev_remote){be64toh(key.addr), be32toh(key.rkey)};
+	flow->peer.lid = (uint16_t)be32toh(key.lid);
+	flow->peer.psn = be32toh(key.psn);
+	memcpy(flow->peer.gid, s->by_address ? s->meeting.peer : key.gid, sizeof(flow->peer.gid));
 	return true;
 }

@@ -4,25 +4,45 @@
 
 /*
  * The latency tests. As in perftest, a sample is the time from one post to the next, and is
- * halved for sends and writes, whose iteration is a round trip.
+ * halved for sends and writes, whose iteration is a round trip. With --rate it is the whole time
+ * from when a message was due until its answer.
  */
 
 #include <stdlib.h>
 
-#include <rte_cycles.h>
-
-#include "perf.h"
+#include "report.h"
 
 struct run {
 	struct session *s;
-	struct stats *stats;
-	uint64_t posted;
-	uint64_t completed;
-	uint64_t received;
+	struct flow *flow;
+	struct rdmadev_request request;
+	struct rdmadev_sge sge;
+	uint64_t replenished; /* receives that have been posted again */
+	uint64_t receive_id;
 	uint64_t posted_at;
 	uint32_t until_signal;
+
+	/* A sample counts if its message is in the first range, and began in the second. */
+	uint64_t first;
+	uint64_t end;
+	uint64_t from;
+	uint64_t until;
+	uint64_t *samples; /* with -H or -U */
 };
 
+static inline void
+sample(struct run *run, uint64_t message, uint64_t began, uint64_t ended)
+{
+	if (message >= run->first && message < run->end && began >= run->from &&
+	    began < run->until) {
+		if (unlikely(run->samples != NULL))
+			run->samples[run->s->stats->count] = ended - began;
+		stats_add(run->s->stats, ended - began);
+	}
+	__atomic_store_n(&run->s->done, message + 1, __ATOMIC_RELAXED);
+}
+
+/** @return 0 to go on, 1 when time is up, or -1. So do all that wait. */
 static int
 reap(struct run *run)
 {
@@ -31,171 +51,312 @@ reap(struct run *run)
 
 	for (int i = 0; i < count; i++) {
 		if (completions[i].op < RDMADEV_OP_RECV) {
-			run->completed = completions[i].id;
+			run->flow->completed = completions[i].id;
 			continue;
 		}
-		if (verify_received(run->s, &completions[i]) < 0)
+		if (verify_received(run->s, run->flow, &completions[i]) < 0)
 			return -1;
-		run->received++;
+		run->flow->received++;
 	}
-	return count;
+	return count < 0 ? -1 : run->s->watch.time_is_up;
 }
 
 static int
 wait_for_completions(struct run *run, uint64_t still_out)
 {
-	while (run->posted - run->completed > still_out)
-		if (reap(run) < 0)
+	int ret = 0;
+
+	while (ret == 0 && run->flow->posted - run->flow->completed > still_out)
+		ret = reap(run);
+	return ret;
+}
+
+static int
+replenish(struct run *run)
+{
+	for (; run->replenished < run->flow->received; run->replenished++)
+		if (queues_repost(run->s, run->flow, run->receive_id) < 0)
 			return -1;
 	return 0;
 }
 
-static int
-enqueue(struct session *s, uint64_t id, uint32_t flags)
+/* perftest's rule for writes: the last byte of message i, from 1, is i modulo 256. */
+static void
+prepare(struct run *run)
 {
-	struct rdmadev_sge sge = rdmadev_mr_sge(s->mr, 0, s->size);
+	const struct session *s = run->s;
+	const struct flow *flow = run->flow;
+	bool is_write = s->options->test->verb == PERF_WRITE;
 
-	switch (s->options->test->verb) {
-	case PERF_SEND:
-		return s->ah != NULL ? rdmadev_send_to(s->qp, id, sge, s->ah, flags)
-				     : rdmadev_send(s->qp, id, sge, flags);
-	case PERF_WRITE:
-		return rdmadev_write(s->qp, id, sge, s->remote, flags);
-	case PERF_READ:
-		return rdmadev_read(s->qp, id, sge, s->remote, flags);
-	default:
-		return rdmadev_fetch_add(s->qp, id, sge, s->remote, 1, flags);
+	if (perf_fetches(s->options->test))
+		verify_before_fetch(s, flow, flow->posted);
+	else
+		verify_fill(s, flow, flow->own, s->size - is_write, flow->posted);
+	if (is_write) {
+		flow->own[s->size - 1] = (uint8_t)(flow->posted + 1);
+		buffer_changed(s, &flow->own[s->size - 1], 1);
 	}
 }
 
-/* The sample is stored after the doorbell, while the message is on its way. */
 static int
 post(struct run *run)
 {
 	const struct perf_options *o = run->s->options;
 	uint32_t flags = RDMADEV_F_SUBMIT | inline_flag(run->s);
-	uint64_t now;
+	struct rdmadev_request *request = &run->request;
+	struct flow *flow = run->flow;
+	uint64_t id = ++flow->posted;
 
-	if (--run->until_signal == 0 || run->posted + 1 == o->iterations) {
+	if (--run->until_signal == 0 || id == o->messages) {
 		flags |= RDMADEV_F_SIGNAL;
 		run->until_signal = (uint32_t)o->cq_mod;
 	}
-	now = rte_rdtsc();
-	if (perf_library(enqueue(run->s, ++run->posted, flags)) < 0)
-		return -1;
-	if (run->posted > 1)
-		stats_add(run->stats, now - run->posted_at);
-	run->posted_at = now;
-	return 0;
+	if (request->op == RDMADEV_OP_SEND && flow->ah == NULL)
+		return perf_library(rdmadev_send(flow->qp, id, run->sge, flags));
+	if (request->op == RDMADEV_OP_WRITE)
+		return perf_library(rdmadev_write(flow->qp, id, run->sge, flow->remote, flags));
+	if (request->op == RDMADEV_OP_READ)
+		return perf_library(rdmadev_read(flow->qp, id, run->sge, flow->remote, flags));
+	request->id = id;
+	request->flags = (uint8_t)flags;
+	request->imm = (uint32_t)(id - 1);
+	request->compare = id - 1;
+	request->operand = o->compare_swap ? id : 1;
+	return perf_library(rdmadev_post(flow->qp, request));
 }
 
-/* perftest's rule for writes: the last byte of message i, from 1, is i modulo 256. */
-static int
-post_ping(struct run *run)
+static void
+start_clock(struct run *run, uint64_t now)
 {
-	struct session *s = run->s;
-	bool is_write = s->options->test->verb == PERF_WRITE;
-	uint64_t refill = run->received - 1 + s->rx_depth;
+	const struct perf_options *o = run->s->options;
 
-	if (wait_for_completions(run, s->options->tx_depth - 1) < 0)
-		return -1;
-	verify_fill(s, s->buffer, s->size - is_write, run->posted);
-	if (is_write) {
-		s->buffer[s->size - 1] = (uint8_t)(run->posted + 1);
-		buffer_changed(s, &s->buffer[s->size - 1], 1);
-	}
+	run->from = now + seconds_to_ticks(o->margin);
+	run->until = run->s->watch.measured_until = now + seconds_to_ticks(o->duration - o->margin);
+	watch_set_deadline(run->s, now + seconds_to_ticks(o->duration));
+}
+
+static int
+leave_gap(struct run *run)
+{
+	uint64_t until =
+		rte_rdtsc() + seconds_to_ticks((double)run->s->options->latency_gap / US_PER_S);
+	int ret = 0;
+
+	while (ret == 0 && rte_rdtsc() < until)
+		ret = reap(run);
+	return ret;
+}
+
+/* The sample is stored, and receives are posted, while the message is on its way. */
+static int
+post_timed(struct run *run)
+{
+	const struct perf_options *o = run->s->options;
+	uint64_t message = run->flow->posted, now;
+	int ret = wait_for_completions(run, o->tx_depth - 1);
+
+	if (unlikely(o->latency_gap > 0))
+		ret = ret ?: leave_gap(run);
+	/* With a single receive, the answer must find it there. */
+	if (ret != 0 || (run->s->receives == 1 && replenish(run) < 0))
+		return ret ?: -1;
+	prepare(run);
+	now = rte_rdtsc();
 	if (post(run) < 0)
 		return -1;
-	return !is_write && run->received > 0 && refill < s->options->iterations
-		       ? session_post_recv(s, refill)
-		       : 0;
+	if (message > 0)
+		sample(run, message - 1, run->posted_at, now);
+	if (unlikely(message == o->warmup) && perf_is_timed(o))
+		start_clock(run, now);
+	run->posted_at = now;
+	return replenish(run);
+}
+
+/** Without waiting. @return Whether the peer's answer to a message has come, or -1. */
+static inline int
+is_answered(struct run *run, uint64_t message)
+{
+	struct session *s = run->s;
+	const struct flow *flow = run->flow;
+
+	if (perf_fetches(s->options->test))
+		return flow->completed > message ? verify_fetched(s, flow, message) ?: 1 : 0;
+	if (s->options->two_sided ? flow->received <= message
+				  : __atomic_load_n(buffer_look(s, &flow->exposed[s->size - 1], 1),
+						    __ATOMIC_ACQUIRE) != (uint8_t)(message + 1))
+		return 0;
+	s->watch.heard = true;
+	if (s->options->test->verb == PERF_SEND)
+		return 1;
+	return verify_payload(s, flow, flow->exposed, s->size - 1, message) ?: 1;
 }
 
 static int
-wait_for_pong(struct run *run, uint64_t message)
+wait_for_answer(struct run *run, uint64_t message)
 {
-	struct session *s = run->s;
-	const uint8_t *payload = exposed_slot(s, 0);
+	int answered, ret = 0;
 
-	if (s->options->test->verb == PERF_SEND) {
-		while (run->received <= message)
-			if (reap(run) < 0)
+	while ((answered = is_answered(run, message)) == 0 && ret == 0)
+		ret = reap(run);
+	return answered < 0 ? -1 : ret;
+}
+
+static int
+take_turns(struct run *run, bool leads)
+{
+	const struct perf_options *o = run->s->options;
+	int ret = 0;
+
+	for (uint64_t i = 0; ret == 0 && i < o->messages; i++)
+		ret = leads ? post_timed(run) ?: wait_for_answer(run, i)
+			    : wait_for_answer(run, i) ?: post_timed(run);
+	/* If time ran out, this is a stall's length so far. */
+	if (ret >= 0 && leads)
+		sample(run, run->flow->posted - 1, run->posted_at, rte_rdtsc());
+	return ret ?: wait_for_completions(run, 0);
+}
+
+/* A write's answer is one byte, a lost datagram would shift the rest, and there is one slot. */
+static uint64_t
+window_of(const struct session *s)
+{
+	const struct perf_options *o = s->options;
+
+	if (o->verify || o->datagrams || o->test->verb == PERF_WRITE)
+		return 1;
+	return o->two_sided ? RTE_MIN(o->tx_depth, (uint64_t)s->receives) : o->tx_depth;
+}
+
+/* A message that is late goes as soon as it can, and its lateness counts. */
+static int
+offer_load(struct run *run)
+{
+	const struct perf_options *o = run->s->options;
+	const double interval = (double)rte_get_tsc_hz() / (double)o->rate;
+	const uint64_t window = window_of(run->s), start = rte_rdtsc();
+	const struct flow *flow = run->flow;
+	uint64_t answered = 0;
+	int ret = 0;
+
+	while (answered < o->messages) {
+		if (flow->posted < o->messages && flow->posted - answered < window &&
+		    flow->posted - flow->completed < o->tx_depth &&
+		    (double)(rte_rdtsc() - start) >= (double)flow->posted * interval) {
+			prepare(run);
+			if (post(run) < 0)
 				return -1;
-		return 0;
-	}
-	while (__atomic_load_n(buffer_look(s, &payload[s->size - 1], 1), __ATOMIC_ACQUIRE) !=
-	       (uint8_t)(message + 1))
+		}
 		if (reap(run) < 0)
 			return -1;
-	s->watch.heard = true;
-	return verify_payload(s, payload, s->size - 1, message);
-}
-
-static int
-ping_pong(struct run *run)
-{
-	struct session *s = run->s;
-	bool is_send = s->options->test->verb == PERF_SEND;
-	bool first = s->channel.is_client == is_send;
-
-	if (is_send && session_start_receiving(s, true) < 0)
-		return -1;
-	for (uint64_t i = 0; i < s->options->iterations; i++)
-		if ((first && post_ping(run) < 0) || wait_for_pong(run, i) < 0 ||
-		    (!first && post_ping(run) < 0))
+		for (; answered < flow->posted && (ret = is_answered(run, answered)) > 0;
+		     answered++)
+			sample(run, answered, start + (uint64_t)((double)answered * interval),
+			       rte_rdtsc());
+		if (ret < 0 || replenish(run) < 0)
 			return -1;
-	if (first)
-		stats_add(run->stats, rte_rdtsc() - run->posted_at);
+	}
 	return wait_for_completions(run, 0);
 }
 
-static int
-fetch(struct run *run)
+static struct run
+new_run(struct session *s, uint64_t *samples)
 {
-	for (uint64_t i = 0; i < run->s->options->iterations; i++) {
-		verify_before_fetch(run->s, i);
-		if (post(run) < 0 || wait_for_completions(run, 0) < 0 ||
-		    verify_fetched(run->s, i) < 0)
-			return -1;
-	}
-	stats_add(run->stats, rte_rdtsc() - run->posted_at);
+	const struct perf_options *o = s->options;
+	uint64_t margin = (uint64_t)((double)o->rate * o->margin);
+	struct run run = {
+		.s = s,
+		.flow = s->flows,
+		.request = queues_request(s),
+		.sge = rdmadev_mr_sge(s->mr, 0, s->size),
+		.receive_id = exposed_slot(s, s->flows, 0) - s->buffer,
+		.until_signal = (uint32_t)o->cq_mod,
+		.first = o->warmup + margin,
+		.end = o->messages - margin,
+		.until = UINT64_MAX,
+		.samples = samples,
+	};
+
+	run.request.remote = s->flows->remote;
+	run.request.ah = s->flows->ah;
+	return run;
+}
+
+static int
+sum_up(const struct run *run, bool partial, double cpu_util)
+{
+	struct session *s = run->s;
+	const struct perf_options *o = s->options;
+	double ticks_per_unit = o->cycles ? 1 : (double)rte_get_tsc_hz() / US_PER_S;
+
+	if (!report_has_figures(s))
+		return 0;
+	if (s->stats->count == 0)
+		return perf_fail("no message fell between the margins: raise -D, or lower -f");
+	if (!perf_fetches(o->test) && o->rate == 0)
+		ticks_per_unit *= 2;
+	s->result = (struct result){
+		.size = s->size,
+		.iterations = partial || o->duration > 0 ? s->stats->count : o->iterations,
+		.partial = partial,
+		.mpps = (o->rate > 0 ? (double)o->rate
+				     : (double)rte_get_tsc_hz() / s->stats->mean) /
+			1e6,
+		.cpu_util = cpu_util,
+		.latency = stats_summary(s->stats, ticks_per_unit),
+	};
+	if (run->samples != NULL)
+		report_samples(s, run->samples, s->stats->count, ticks_per_unit);
+	report_result(s);
 	return 0;
 }
 
 static int
-run_sizes(struct session *s, struct stats *stats)
+run_size(struct session *s, uint64_t *samples)
 {
 	const struct perf_options *o = s->options;
-	double ticks_per_us = (double)rte_get_tsc_hz() / US_PER_S;
+	/* In perftest the server sends the first write. */
+	bool leads = s->is_client == (o->test->verb != PERF_WRITE || o->rate > 0);
+	struct run run = new_run(s, samples);
+	struct cpu_times cpu = {0};
+	int ret;
 
-	for (uint64_t size = s->min_size; size <= s->max_size; size *= 2) {
-		struct run run = {.s = s, .stats = stats, .until_signal = (uint32_t)o->cq_mod};
-		struct latency_result result;
+	run.request.sge = &run.sge;
+	if (o->cpu_util)
+		cpu_use(&cpu);
+	/* Our own ends also meet before each size of writes, so no sample holds a wait. */
+	if ((o->two_sided || (o->test->verb == PERF_WRITE && s->channel.peer_is_ours)) &&
+	    (queues_start_receiving(s) < 0 || handshake_barrier(s) < 0))
+		return -1;
+	ret = leads && o->rate > 0 ? offer_load(&run) : take_turns(&run, leads);
+	if (ret < 0 && !perf_was_stopped())
+		return -1;
+	return sum_up(&run, ret < 0, o->cpu_util ? cpu_use(&cpu) : 0) ?: RTE_MIN(ret, 0);
+}
 
+static int
+run_sizes(struct session *s)
+{
+	const struct perf_options *o = s->options;
+	bool lists = s->report != NULL && (o->list_sorted || o->list_unsorted);
+	uint64_t *samples = lists ? perf_calloc(o->iterations, sizeof(*samples)) : NULL;
+	int ret = lists && samples == NULL ? -1 : 0;
+
+	for (uint64_t size = s->min_size; ret == 0 && size <= s->max_size; size *= 2) {
 		session_set_size(s, (uint32_t)size);
-		stats_reset(stats);
-		/* Our own ends also meet before each size of writes, so no sample holds a wait. */
-		if (o->test->verb == PERF_WRITE && s->channel.peer_is_ours &&
-		    handshake_barrier(s) < 0)
-			return -1;
-		if ((perf_fetches(o->test) ? fetch(&run) : ping_pong(&run)) < 0)
-			return -1;
-		result = stats_summary(stats,
-				       perf_fetches(o->test) ? ticks_per_us : 2 * ticks_per_us);
-		report_latency(s, &result);
+		ret = run_size(s, samples);
 	}
-	return 0;
+	free(samples);
+	return ret;
 }
 
 int
 latency_run(struct session *s)
 {
-	static struct stats of_each_end[2];
 	const struct perf_test *test = s->options->test;
 
-	if ((perf_fetches(test) && !s->channel.is_client
-		     ? watch_serve(s)
-		     : run_sizes(s, &of_each_end[s->channel.is_client])) < 0)
+	if (perf_fetches(test) && !s->is_client)
+		watch_serve_meanwhile(s);
+	else if (run_sizes(s) < 0)
 		return -1;
 	/* perftest's write test alone has no closing barrier. */
 	return test->verb != PERF_WRITE || s->channel.peer_is_ours ? handshake_barrier(s) : 0;

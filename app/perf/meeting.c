@@ -10,11 +10,11 @@
 
 #include <rte_common.h>
 
+#include "channel.h"
 #include "meeting.h"
 #include "outcome.h"
 
 #define MAX_CONNECT_SECONDS 600.0
-#define RETRY_US 10000
 
 static struct in6_addr
 mapped(in_addr_t ipv4)
@@ -43,9 +43,12 @@ meeting_host(struct meeting *meeting, struct rdmadev *dev, const char *ip, uint1
 }
 
 int
-meeting_find(struct meeting *meeting, struct rdmadev *dev, const char *host, uint16_t port)
+meeting_find(struct meeting *meeting, struct rdmadev *dev, const char *host, uint16_t port,
+	     bool only_ipv6)
 {
-	struct addrinfo hints = {.ai_socktype = SOCK_STREAM}, *found;
+	struct addrinfo hints = {.ai_family = only_ipv6 ? AF_INET6 : AF_UNSPEC,
+				 .ai_socktype = SOCK_STREAM},
+			*found;
 	char text[RDMADEV_GID_STRLEN];
 	struct in6_addr own;
 	int error;
@@ -54,7 +57,7 @@ meeting_find(struct meeting *meeting, struct rdmadev *dev, const char *host, uin
 	if (!IN6_IS_ADDR_UNSPECIFIED(&own))
 		hints.ai_family = IN6_IS_ADDR_V4MAPPED(&own) ? AF_INET : AF_INET6;
 	error = getaddrinfo(host, NULL, &hints, &found);
-	if (error != 0 && hints.ai_family == AF_UNSPEC)
+	if (error != 0 && IN6_IS_ADDR_UNSPECIFIED(&own))
 		return perf_fail("cannot find host '%.100s': %s", host, gai_strerror(error));
 	if (error != 0)
 		return perf_fail("cannot find an IPv%c address, like the device's %s, for host "
@@ -83,7 +86,7 @@ await_connection(struct rdmadev_qp *qp, double deadline)
 	return ret == -ECONNRESET ? 1 : ret;
 }
 
-/* A stock server stops listening between its two connections. */
+/* The server may not have started yet, and a stock one stops listening between connections. */
 static int
 call(const struct meeting *meeting, struct rdmadev_qp *qp, double deadline)
 {
@@ -93,13 +96,14 @@ call(const struct meeting *meeting, struct rdmadev_qp *qp, double deadline)
 
 	conf.timeout_ms = (uint32_t)(1000 * RTE_MIN(meeting->timeout, MAX_CONNECT_SECONDS));
 	rdmadev_gid_format(meeting->peer, ip);
+	if (!meeting->met)
+		deadline = RTE_MIN(deadline, perf_now() + CHANNEL_SERVER_WAIT);
 	for (;;) {
 		ret = rdmadev_connect(qp, ip, meeting->port, &conf)
 			      ?: await_connection(qp, perf_now() + meeting->timeout + 1);
-		if (ret != -ECONNREFUSED || !meeting->met || perf_now() > deadline ||
-		    perf_check_signals() < 0)
+		if (ret != -ECONNREFUSED || perf_now() > deadline || perf_check_signals() < 0)
 			return ret;
-		usleep(RETRY_US);
+		usleep(CHANNEL_RETRY_US);
 	}
 }
 
@@ -110,7 +114,7 @@ answer(struct meeting *meeting, struct rdmadev_qp *qp, double deadline)
 	struct rdmadev_incoming *incoming;
 	int ret;
 
-	while (perf_nap() == 0 && (!meeting->met || perf_now() < deadline)) {
+	while (perf_nap() == 0 && (!(meeting->met || meeting->arranged) || perf_now() < deadline)) {
 		if (rdmadev_listener_poll(meeting->listener, &incoming) <= 0)
 			continue;
 		rdmadev_incoming_query(incoming, &info);

@@ -15,6 +15,7 @@ struct meeting {
 	struct rdmadev_listener *listener; /* the server's */
 	uint8_t peer[16];
 	uint16_t port;
+	bool arranged; /* by the mesh, which keeps the listener, and whose peers come on time */
 	bool met; /* so the peer is known to be there */
 	double timeout;
 };
@@ -24,7 +25,8 @@ void meeting_own_address(const struct rdmadev *dev, uint8_t gid[16]);
 /** @param ip, port As for rdmadev_listen(). */
 int meeting_host(struct meeting *meeting, struct rdmadev *dev, const char *ip, uint16_t port);
 /** Find the host's address, of the kind that the device has. */
-int meeting_find(struct meeting *meeting, struct rdmadev *dev, const char *host, uint16_t port);
+int meeting_find(struct meeting *meeting, struct rdmadev *dev, const char *host, uint16_t port,
+		 bool only_ipv6);
 /** Connect or accept. Only a server's wait for its first client has no limit. */
 int meeting_join(struct meeting *meeting, struct rdmadev_qp *qp);
 

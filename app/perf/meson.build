@@ -1,17 +1,30 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # Copyright(c) 2026 The rdmadev authors
 
-perf_stats_sources = files('stats.c')
+perf_stats_sources = files('stats.c', 'mesh_plan.c')
 perf_includes = include_directories('.')
+
+pmix = dependency('pmix', required: get_option('mesh'), include_type: 'system')
+mesh_sources = files('mesh_missing.c')
+if pmix.found()
+    mesh_sources = files('launcher.c', 'mesh.c', 'mesh_plot.c', 'mesh_report.c')
+endif
+
 perf = executable('rdmadev-perf',
         perf_stats_sources,
+        mesh_sources,
         files(
             'bandwidth.c',
             'buffer.c',
             'channel.c',
             'channel_rdma.c',
             'channel_tcp.c',
+            'cpu.c',
             'credit.c',
+            'device.c',
+            'document.c',
+            'flags.c',
+            'greeting.c',
             'handshake.c',
             'key.c',
             'latency.c',
@@ -19,12 +32,19 @@ perf = executable('rdmadev-perf',
             'meeting.c',
             'options.c',
             'outcome.c',
+            'outfile.c',
+            'plot.c',
+            'progress.c',
+            'queues.c',
             'report.c',
             'session.c',
+            'stream.c',
+            'svg.c',
+            'table.c',
             'verify.c',
             'watch.c',
         ),
-        dependencies: [rdmadev_dep, app_common, jansson, libm, threads],
+        dependencies: [rdmadev_dep, app_common, jansson, libm, threads, pmix],
         install: true,
         install_rpath: app_rpath,
 )

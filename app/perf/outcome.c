@@ -6,18 +6,21 @@
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
 #include <rdmadev.h>
 
-#include "outcome.h"
+#include "progress.h"
 
 #define NAP_US 20
 
 /* The two ends of a pair may be threads. */
 static __thread char failure[512];
 static __thread int exit_status;
+static __thread bool stopped;
 static volatile sig_atomic_t caught;
 
 void
@@ -59,6 +62,52 @@ perf_failure(void)
 	return exit_status != 0 ? failure : NULL;
 }
 
+void
+perf_forget_failure(void)
+{
+	exit_status = 0;
+	stopped = false;
+}
+
+int
+perf_stop(const char *why)
+{
+	stopped |= exit_status == 0;
+	return perf_fail("%s", why);
+}
+
+bool
+perf_was_stopped(void)
+{
+	return stopped;
+}
+
+void
+perf_warn(const char *format, ...)
+{
+	char text[sizeof(failure)];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	progress_hide();
+	fprintf(stderr, "rdmadev-perf: warning: %s\n", text);
+	progress_show();
+}
+
+void *
+perf_calloc(size_t count, size_t size)
+{
+	void *memory = calloc(count, size);
+
+	if (memory == NULL)
+		perf_record(1, "out of memory");
+	else
+		explicit_bzero(memory, count * size);
+	return memory;
+}
+
 static void
 note_signal(int number)
 {
@@ -78,8 +127,9 @@ perf_catch_signals(void)
 int
 perf_check_signals(void)
 {
-	return caught == 0 ? 0
-			   : perf_fail("stopped by %s", caught == SIGINT ? "SIGINT" : "SIGTERM");
+	return caught == 0
+		       ? 0
+		       : perf_stop(caught == SIGINT ? "stopped by SIGINT" : "stopped by SIGTERM");
 }
 
 double

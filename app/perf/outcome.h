@@ -7,6 +7,9 @@
 #ifndef PERF_OUTCOME_H
 #define PERF_OUTCOME_H
 
+#include <stdbool.h>
+#include <stddef.h>
+
 enum { EXIT_USAGE = 2 };
 
 void perf_record(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
@@ -21,6 +24,15 @@ int perf_library(int ret);
 int perf_exit_status(void);
 /** NULL while all is well. It is one line of printable ASCII. */
 const char *perf_failure(void);
+
+void perf_forget_failure(void);
+/** Record that a signal, here or at the peer, has ended the run. @return -1. */
+int perf_stop(const char *why);
+bool perf_was_stopped(void);
+
+void perf_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/** Zeroed memory whose pages are in place, so that none faults while the clock runs; or NULL. */
+void *perf_calloc(size_t count, size_t size);
 
 void perf_catch_signals(void);
 /** @return -1, recording why, once SIGINT or SIGTERM has come. */

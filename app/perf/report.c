@@ -2,235 +2,210 @@
  * Copyright(c) 2026 The rdmadev authors
  */
 
-/* The output: perftest's table as it is measured, or one JSON document at the end. */
+/* Passing results to the forms of output that were asked for. */
 
-#include <inttypes.h>
-#include <math.h>
-#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
 
-#include <jansson.h>
+#include "progress.h"
+#include "report.h"
 
-#include "perf.h"
-
-#define RULE \
-	"---------------------------------------------------------------------------------------"
-#define SMALL_PAGE_LIMIT 65536
-
-static __thread bool silent;
-static __thread bool begun;
-static __thread json_t *document;
-
-void
-report_silence(void)
+const char *
+report_title(const struct perf_options *o)
 {
-	silent = true;
+	static char title[80];
+	const char *atomic = o->compare_swap ? " CMP_AND_SWAP" : " FETCH_AND_ADD";
+
+	snprintf(title, sizeof(title), "%s%s%s%s %s Test", o->test->title,
+		 o->with_imm ? "_imm" : "", o->test->verb == PERF_ATOMIC ? atomic : "",
+		 o->bidirectional ? " Bidirectional" : "", o->test->bandwidth ? "BW" : "Latency");
+	return title;
 }
 
-static bool
-is_huge(const struct rdmadev_info *info)
+const char *
+report_sample_name(const struct perf_options *o)
 {
-	return info->page_size > SMALL_PAGE_LIMIT;
+	if (o->test->bandwidth)
+		return "From post to completion, under load";
+	if (o->rate > 0)
+		return "Round trip, from when it was due";
+	return perf_fetches(o->test) ? "Round trip" : "Half of a round trip";
 }
 
-static void
-print_address(const struct session *s, const char *side, const struct rdmadev_endpoint *endpoint)
+int
+report_open(struct report *report, const struct perf_options *o)
 {
-	char gid[RDMADEV_GID_STRLEN];
-
-	printf(" %-16s: GID %s QPN 0x%06x", side, rdmadev_gid_format(endpoint->gid, gid),
-	       endpoint->qpn);
-	if (!s->by_address)
-		printf(" PSN 0x%06x", endpoint->psn);
-	putchar('\n');
+	report->options = o;
+	return outfile_open(&report->json_file, o->json_file, 0600)
+		       ?: outfile_open(&report->plot_file, o->plot, 0666);
 }
 
-static void
-print_header(const struct session *s)
+bool
+report_has_figures(const struct session *s)
 {
-	const struct rdmadev_info *info = rdmadev_info(s->dev);
 	const struct perf_options *o = s->options;
 
-	printf(RULE "\n                    %s\n", o->test->title);
-	printf(" Device          : %s (%s)%s\n", info->name, info->description,
-	       o->device == NULL ? ", by default" : "");
-	printf(" Driver          : rdmadev %s, %s\n", rdmadev_version(), info->driver);
-	printf(" Memory          : %" PRIu64 " KiB %s\n", info->page_size >> 10,
-	       is_huge(info) ? "hugepages" : "pages, no hugepages");
-	if (o->dm)
-		printf(" Buffers         : on-chip memory\n");
-	printf(" Connection type : %s%s\n", o->datagrams ? "UD" : "RC",
-	       s->by_address ? ", made by address" : "");
-	printf(" TX depth        : %" PRIu64 "\n", o->tx_depth);
+	if (s->is_client)
+		return true;
 	if (o->test->bandwidth)
-		printf(" CQ Moderation   : %" PRIu64 "\n Post List       : %" PRIu64 "\n",
-		       o->cq_mod, o->post_list);
-	printf(" Mtu             : %u[B]\n", s->mtu);
-	if (perf_fetches(o->test))
-		printf(" Outstand reads  : %u\n",
-		       RTE_MIN(s->local.max_reads_in, s->peer.max_reads_in));
-	else
-		printf(" Max inline data : %u[B]\n", s->inline_size);
-	if (o->verify)
-		printf(" Verify          : ON, and the figures include it\n");
-	print_address(s, "local address", &s->local);
-	print_address(s, "remote address", &s->peer);
-	puts(RULE);
-	if (o->test->bandwidth)
-		puts(" #bytes     #iterations    BW peak[MiB/sec]    BW average[MiB/sec]   "
-		     "MsgRate[Mpps]");
-	else if (s->channel.is_client || !perf_fetches(o->test))
-		puts(" #bytes #iterations    t_min[usec]    t_max[usec]  t_typical[usec]    "
-		     "t_avg[usec]    t_stdev[usec]   99% percentile[usec]   99.9% "
-		     "percentile[usec]");
-	else
-		puts(" The client has the figures.");
+		return o->two_sided || !o->endless;
+	return !perf_fetches(o->test) && o->rate == 0;
+}
+
+void
+report_begin(const struct session *s)
+{
+	if (s->report == NULL)
+		return;
+	device_check_distance(s->dev);
+	s->report->info = document_info(s);
+	s->report->rows = json_array();
+	if (s->options->format == PERF_TABLE)
+		table_header(s);
 	fflush(stdout);
 }
 
 static void
-set_text(json_t *object, const char *key, const char *text)
+print_result(struct report *report, const struct result *result, json_t *row)
 {
-	json_object_set_new(object, key, json_string(text));
+	const struct perf_options *o = report->options;
+
+	switch (o->format) {
+	case PERF_TABLE:
+		table_row(o, result);
+		break;
+	case PERF_CSV:
+		if (!report->has_columns)
+			document_print_csv(row, true);
+		report->has_columns = true;
+		document_print_csv(row, false);
+		break;
+	case PERF_BANDWIDTH:
+		printf("%f\n", result->average / report_bandwidth_unit(o));
+		break;
+	case PERF_MESSAGE_RATE:
+		printf("%f\n", result->mpps);
+		break;
+	case PERF_LATENCY:
+		printf("%f\n", result->latency.mean);
+		break;
+	case PERF_JSON:
+		break;
+	}
 }
 
-static void
-set_switch(json_t *object, const char *key, bool on)
+void
+report_result(const struct session *s)
 {
-	set_text(object, key, on ? "ON" : "OFF");
-}
-
-static void
-set_count(json_t *object, const char *key, uint64_t count)
-{
-	json_object_set_new(object, key, json_integer((json_int_t)count));
-}
-
-/* A server repeats its client's figures, and JSON has no word for one that is not a number. */
-static void
-set_figure(json_t *object, const char *key, double figure)
-{
-	json_object_set_new(object, key, isfinite(figure) ? json_real(figure) : json_null());
-}
-
-static json_t *
-test_info(const struct session *s)
-{
-	const struct rdmadev_info *info = rdmadev_info(s->dev);
 	const struct perf_options *o = s->options;
-	char gid[RDMADEV_GID_STRLEN];
-	json_t *object = json_object();
-
-	set_text(object, "test", o->test->json_name);
-	set_text(object, "Device", info->name);
-	set_count(object, "Number_of_qps", 1);
-	set_text(object, "Transport_type", "IB");
-	set_text(object, "Connection_type", o->datagrams ? "UD" : "RC");
-	set_text(object, "Link_type", "Ethernet");
-	set_text(object, "Data_ex_method", s->channel.queues != NULL ? "rdma_cm" : "Ethernet");
-	set_switch(object, "Using_SRQ", false);
-	set_switch(object, "rdma_cm_QPs", s->by_address);
-	set_count(object, "Mtu", s->mtu);
-	set_count(object, "TX_depth", o->tx_depth);
-	if (o->test->verb == PERF_SEND)
-		set_count(object, "RX_depth", s->rx_depth);
-	set_count(object, "CQ_Moderation", o->cq_mod);
-	set_count(object, "Post_List", o->post_list);
-	if (perf_fetches(o->test))
-		set_count(object, "Outstand_reads",
-			  RTE_MIN(s->local.max_reads_in, s->peer.max_reads_in));
-	else
-		set_count(object, "Max_inline_data", s->inline_size);
-
-	set_text(object, "Version", rdmadev_version());
-	set_text(object, "Driver", info->driver);
-	set_text(object, "Device_description", info->description);
-	set_switch(object, "Software_device", (info->caps & RDMADEV_CAP_SOFTWARE) != 0);
-	set_switch(object, "Hugepages", is_huge(info));
-	set_switch(object, "Verify", o->verify);
-	set_switch(object, "On_chip_memory", o->dm);
-	set_text(object, "Local_GID", rdmadev_gid_format(s->local.gid, gid));
-	set_text(object, "Remote_GID", rdmadev_gid_format(s->peer.gid, gid));
-	return object;
-}
-
-void
-report_header(const struct session *s)
-{
-	begun = !silent;
-	if (begun && s->options->json)
-		document = json_pack("{s:o, s:[]}", "test_info", test_info(s), "results");
-	else if (begun)
-		print_header(s);
-}
-
-static json_t *
-new_row(uint64_t size, uint64_t iterations)
-{
-	json_t *row = json_object();
-
-	set_count(row, "MsgSize", size);
-	set_count(row, "n_iterations", iterations);
-	return json_array_append_new(json_object_get(document, "results"), row) == 0 ? row : NULL;
-}
-
-void
-report_latency(const struct session *s, const struct latency_result *r)
-{
+	struct report *report = s->report;
 	json_t *row;
 
-	if (!begun)
+	if (report == NULL)
 		return;
-	if (!s->options->json) {
-		printf(" %-7u %-13" PRIu64
-		       " %-14.2f %-12.2f %-18.2f %-14.2f %-15.2f %-22.2f %.2f\n",
-		       s->size, s->options->iterations, r->min, r->max, r->median, r->mean,
-		       r->deviation, r->p99, r->p99_9);
-		fflush(stdout);
-		return;
+	row = document_row(o, &s->result);
+	if (report->has_sides) {
+		json_object_set_new(
+			row, "BW_local",
+			document_figure(report->sides[0].average / report_bandwidth_unit(o)));
+		json_object_set_new(
+			row, "BW_remote",
+			document_figure(report->sides[1].average / report_bandwidth_unit(o)));
 	}
-	row = new_row(s->size, s->options->iterations);
-	set_figure(row, "t_min", r->min);
-	set_figure(row, "t_max", r->max);
-	set_figure(row, "t_typical", r->median);
-	set_figure(row, "t_avg", r->mean);
-	set_figure(row, "t_stdev", r->deviation);
-	set_figure(row, "percentile_99", r->p99);
-	set_figure(row, "percentile_99.9", r->p99_9);
+	progress_hide();
+	print_result(report, &s->result, row);
+	progress_show();
+	if (!o->endless)
+		report->results[report->count++] = s->result;
+	if (o->format == PERF_JSON || o->json_file != NULL)
+		json_array_append(report->rows, row);
+	json_decref(row);
 }
 
 void
-report_bandwidth(const struct session *s, const struct bandwidth_result *r)
+report_sides(const struct session *s, const struct result *ours, const struct result *theirs)
 {
-	json_t *row;
-
-	if (!begun)
-		return;
-	if (!s->options->json) {
-		printf(" %-10" PRIu64 " %-14" PRIu64 " %-19.2f %-21.2f %.6f\n", r->size,
-		       r->iterations, r->peak, r->average, r->mpps);
-		fflush(stdout);
-		return;
+	if (s->report != NULL && s->options->report_both) {
+		s->report->has_sides = true;
+		s->report->sides[0] = *ours;
+		s->report->sides[1] = *theirs;
 	}
-	row = new_row(r->size, r->iterations);
-	set_figure(row, "BW_peak", r->peak);
-	set_figure(row, "BW_average", r->average);
-	set_figure(row, "MsgRate", r->mpps);
+	report_result(s);
+}
+
+static int
+by_value(const void *a, const void *b)
+{
+	return (*(const uint64_t *)a > *(const uint64_t *)b) -
+	       (*(const uint64_t *)a < *(const uint64_t *)b);
+}
+
+static void
+list_samples(const struct perf_options *o, const uint64_t *ticks, size_t count,
+	     double ticks_per_unit)
+{
+	printf("#, %s\n", report_time_name(o));
+	for (size_t i = 0; i < count; i++)
+		printf("%zu, %g\n", i + 1, (double)ticks[i] / ticks_per_unit);
 }
 
 void
-report_end(const struct perf_options *options)
+report_samples(const struct session *s, uint64_t *ticks, size_t count, double ticks_per_unit)
 {
-	if (begun && options->json) {
-		if (perf_failure() != NULL)
-			set_text(document, "error", perf_failure());
-		json_dumpf(document, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(8));
-		json_decref(document);
-		putchar('\n');
-	} else if (begun) {
-		puts(RULE);
+	const struct perf_options *o = s->options;
+
+	progress_hide();
+	if (o->list_unsorted)
+		list_samples(o, ticks, count, ticks_per_unit);
+	if (o->list_sorted) {
+		qsort(ticks, count, sizeof(*ticks), by_value);
+		list_samples(o, ticks, count, ticks_per_unit);
 	}
-	if (fflush(stdout) != 0 || ferror(stdout))
-		perf_record(1, "cannot write to the standard output");
-	if (!silent && perf_failure() != NULL)
-		fprintf(stderr, "rdmadev-perf: %s\n", perf_failure());
+	if (o->format == PERF_TABLE)
+		table_columns(o);
+	progress_show();
+}
+
+/* perftest's file has one row, as an object: its last. */
+static void
+write_perftests_file(struct report *report)
+{
+	json_t *last = json_array_get(report->rows, json_array_size(report->rows) - 1);
+	FILE *to = outfile_begin(&report->json_file);
+
+	if (to != NULL)
+		document_write(json_pack("{s:O, s:O?, s:O}", "test_info", report->info, "results",
+					 last, "all_results", report->rows),
+			       to);
+}
+
+static void
+finish(struct report *report)
+{
+	const struct perf_options *o = report->options;
+
+	if (o->format == PERF_TABLE)
+		table_end(report);
+	if (o->format == PERF_JSON)
+		document_write(
+			json_pack("{s:O, s:O}", "test_info", report->info, "results", report->rows),
+			stdout);
+	write_perftests_file(report);
+	if (o->plot == NULL)
+		return;
+	if (report->count > 1 || report->results[0].latency.count > 0)
+		plot_results(report, outfile_begin(&report->plot_file));
+	else if (perf_failure() == NULL)
+		perf_warn("this end has no samples to plot: the client has them");
+}
+
+void
+report_close(struct report *report)
+{
+	if (report->info != NULL)
+		finish(report);
+	json_decref(report->info);
+	json_decref(report->rows);
+	outfile_close(&report->json_file);
+	outfile_close(&report->plot_file);
 }

@@ -53,31 +53,79 @@ stats_add(struct stats *stats, uint64_t ticks)
 }
 
 static double
-percentile(const struct stats *stats, uint64_t per_thousand)
+value_of(const struct stats *stats, size_t bucket)
 {
-	uint64_t rank = (stats->count * per_thousand + 999) / 1000, seen = 0, value;
-	size_t bucket = 0;
+	uint64_t value = middle_of(bucket);
 
-	if (rank == stats->count)
-		return (double)stats->max;
-	while ((seen += stats->buckets[bucket]) < rank)
-		bucket++;
-	value = middle_of(bucket);
 	return (double)(value < stats->min ? stats->min : value > stats->max ? stats->max : value);
+}
+
+/** A place in the sorted samples, which only moves on. */
+struct cursor {
+	size_t bucket;
+	uint64_t before;
+};
+
+/** The sample that has at most a share of them above it. */
+static double
+percentile(const struct stats *stats, struct cursor *cursor, long double share)
+{
+	uint64_t above = (uint64_t)((long double)stats->count * share * (1 + 1e-15L));
+
+	if (above == 0)
+		return (double)stats->max;
+	if (above >= stats->count)
+		return (double)stats->min;
+	while (cursor->before + stats->buckets[cursor->bucket] < stats->count - above)
+		cursor->before += stats->buckets[cursor->bucket++];
+	return value_of(stats, cursor->bucket);
+}
+
+double
+stats_bin_edge(const struct latency_result *result, size_t bin)
+{
+	return result->min > 0
+		       ? result->min * pow(result->max / result->min, (double)bin / STATS_BINS)
+		       : result->max * (double)bin / STATS_BINS;
+}
+
+static void
+fill_bins(const struct stats *stats, double ticks_per_unit, struct latency_result *result)
+{
+	size_t bin = 0;
+
+	for (size_t bucket = bucket_of(stats->min); bucket <= bucket_of(stats->max); bucket++) {
+		if (stats->buckets[bucket] == 0)
+			continue;
+		while (bin + 1 < STATS_BINS &&
+		       value_of(stats, bucket) / ticks_per_unit >= stats_bin_edge(result, bin + 1))
+			bin++;
+		result->bins[bin] += stats->buckets[bucket];
+	}
 }
 
 struct latency_result
 stats_summary(const struct stats *stats, double ticks_per_unit)
 {
-	return (struct latency_result){
-		.min = (double)stats->min / ticks_per_unit,
-		.max = (double)stats->max / ticks_per_unit,
-		.median = percentile(stats, 500) / ticks_per_unit,
-		.mean = stats->mean / ticks_per_unit,
-		.deviation = sqrt(stats->squares / (double)stats->count) / ticks_per_unit,
-		.p99 = percentile(stats, 990) / ticks_per_unit,
-		.p99_9 = percentile(stats, 999) / ticks_per_unit,
-	};
+	struct latency_result r = {.count = stats->count};
+	double *const nines[] = {&r.min, &r.p90, &r.p99, &r.p99_9, &r.p99_99, &r.p99_999};
+	struct cursor cursor = {0};
+
+	if (stats->count == 0)
+		return r;
+	for (size_t i = 0; i < STATS_CURVE; i++) {
+		r.curve[i] = percentile(stats, &cursor,
+					powl(10, -(long double)i / STATS_STEPS_PER_NINE)) /
+			     ticks_per_unit;
+		if (i % STATS_STEPS_PER_NINE == 0)
+			*nines[i / STATS_STEPS_PER_NINE] = r.curve[i];
+	}
+	r.max = (double)stats->max / ticks_per_unit;
+	r.median = percentile(stats, &(struct cursor){0}, 0.5L) / ticks_per_unit;
+	r.mean = stats->mean / ticks_per_unit;
+	r.deviation = sqrt(stats->squares / (double)stats->count) / ticks_per_unit;
+	fill_bins(stats, ticks_per_unit, &r);
+	return r;
 }
 
 double

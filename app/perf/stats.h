@@ -25,20 +25,33 @@ struct stats {
 	uint64_t buckets[STATS_BUCKETS];
 };
 
+#define STATS_STEPS_PER_NINE 10
+#define STATS_CURVE (5 * STATS_STEPS_PER_NINE + 1)
+#define STATS_BINS 20
+
 struct latency_result {
+	uint64_t count; /* all else is zero without samples */
 	double min;
 	double max;
 	double median;
 	double mean;
 	double deviation;
+	double p90;
 	double p99;
 	double p99_9;
+	double p99_99;
+	double p99_999;
+	double curve[STATS_CURVE]; /* point i has one sample in 10^(i / 10) above it */
+	uint64_t bins[STATS_BINS]; /* from min to max, each wider than the last by one factor */
 };
 
 void stats_reset(struct stats *stats);
 void stats_add(struct stats *stats, uint64_t ticks);
-/** Sum up at least one sample, in units of @p ticks_per_unit. Percentiles are by nearest rank. */
+/** Sum up, in units of @p ticks_per_unit. Percentiles are by nearest rank. */
 struct latency_result stats_summary(const struct stats *stats, double ticks_per_unit);
+
+/** Where a bin starts. */
+double stats_bin_edge(const struct latency_result *result, size_t bin);
 
 /** When a number of messages had been posted, or had completed. */
 struct mark {

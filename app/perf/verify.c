@@ -60,27 +60,37 @@ report_difference(const struct session *s, uint64_t message, size_t at, size_t s
 			 message, s->size, at);
 }
 
+static uint64_t
+seed_of(const struct session *s, const struct flow *flow, uint64_t message)
+{
+	return message + s->size + flow->index * PERF_ENDLESS;
+}
+
 void
-verify_fill(const struct session *s, uint8_t *payload, uint32_t size, uint64_t message)
+verify_fill(const struct session *s, const struct flow *flow, uint8_t *payload, uint32_t size,
+	    uint64_t message)
 {
 	if (!s->options->verify)
 		return;
-	fill(payload, size, message + s->size);
+	fill(payload, size, seed_of(s, flow, message));
 	buffer_changed(s, payload, size);
 }
 
 int
-verify_payload(const struct session *s, const uint8_t *payload, uint32_t size, uint64_t message)
+verify_payload(const struct session *s, const struct flow *flow, const uint8_t *payload,
+	       uint32_t size, uint64_t message)
 {
 	if (!s->options->verify)
 		return 0;
 	return report_difference(
 		s, message,
-		first_difference(buffer_look(s, payload, size), size, message + s->size, 0), size);
+		first_difference(buffer_look(s, payload, size), size, seed_of(s, flow, message), 0),
+		size);
 }
 
 int
-verify_received(const struct session *s, const struct rdmadev_completion *completion)
+verify_received(const struct session *s, const struct flow *flow,
+		const struct rdmadev_completion *completion)
 {
 	uint32_t length = completion->length - (s->options->datagrams ? RDMADEV_GRH_SIZE : 0);
 
@@ -88,41 +98,49 @@ verify_received(const struct session *s, const struct rdmadev_completion *comple
 		return 0;
 	if (length != s->size)
 		return perf_fail("--verify: message %" PRIu64 " has %u bytes, not %u",
-				 completion->id, length, s->size);
-	return verify_payload(s, exposed_slot(s, completion->id), s->size, completion->id);
+				 flow->received, length, s->size);
+	if (!s->options->with_imm)
+		return verify_payload(s, flow, s->buffer + completion->id, s->size, flow->received);
+	if (completion->imm != (uint32_t)flow->received)
+		return perf_fail("--verify: message %" PRIu64
+				 " has the immediate data of message %u",
+				 flow->received, completion->imm);
+	return 0;
 }
 
 void
-verify_prepare_exposed(const struct session *s)
+verify_prepare_exposed(const struct session *s, const struct flow *flow)
 {
 	if (!s->options->verify || s->options->test->verb != PERF_READ)
 		return;
-	fill(s->buffer + s->area_size, s->area_size, EXPOSED);
-	buffer_changed(s, s->buffer + s->area_size, s->area_size);
+	fill(flow->exposed, s->area_size, EXPOSED - flow->index);
+	buffer_changed(s, flow->exposed, s->area_size);
 }
 
 void
-verify_before_fetch(const struct session *s, uint64_t message)
+verify_before_fetch(const struct session *s, const struct flow *flow, uint64_t message)
 {
 	if (s->options->verify)
-		buffer_changed(s, memset(own_slot(s, message), 0xff, s->size), s->size);
+		buffer_changed(s, memset(flow->own + slot_offset(s, message), 0xff, s->size),
+			       s->size);
 }
 
 int
-verify_fetched(const struct session *s, uint64_t message)
+verify_fetched(const struct session *s, const struct flow *flow, uint64_t message)
 {
+	const uint8_t *slot;
 	uint64_t counter;
 
 	if (!s->options->verify)
 		return 0;
-	buffer_look(s, own_slot(s, message), s->size);
+	slot = buffer_look(s, flow->own + slot_offset(s, message), s->size);
 	if (s->options->test->verb == PERF_READ)
-		return report_difference(s, message,
-					 first_difference(own_slot(s, message), s->size, EXPOSED,
-							  slot_offset(s, message)),
-					 s->size);
+		return report_difference(
+			s, message,
+			first_difference(slot, s->size, EXPOSED - flow->index, slot - flow->own),
+			s->size);
 	/* Each slot is a counter that starts at zero, and that its messages raise by one. */
-	memcpy(&counter, own_slot(s, message), sizeof(counter));
+	memcpy(&counter, slot, sizeof(counter));
 	if (counter != message / s->slots)
 		return perf_fail("--verify: atomic %" PRIu64 " fetched %" PRIu64 ", not %" PRIu64,
 				 message, counter, message / s->slots);

@@ -6,8 +6,6 @@
 
 #include <string.h>
 
-#include <rte_cycles.h>
-
 #include "perf.h"
 
 #define CHECK_SECONDS 0.002
@@ -15,17 +13,27 @@
 /* A stock peer may close while our last acknowledgement is still on its way. */
 #define CLOSED_GRACE_SECONDS 0.1
 
-static uint64_t
-ticks(double seconds)
-{
-	return (uint64_t)(seconds * (double)rte_get_tsc_hz());
-}
-
 void
 watch_start(struct session *s)
 {
 	s->watch.message = false;
 	s->watch.heard_at = s->watch.counted_at = rte_rdtsc();
+}
+
+void
+watch_set_deadline(struct session *s, uint64_t deadline)
+{
+	s->watch.deadline = deadline;
+	s->watch.time_is_up = false;
+}
+
+bool
+watch_excuses_peer(struct session *s)
+{
+	bool excused = !s->channel.peer_is_ours && rte_rdtsc() >= s->watch.measured_until;
+
+	s->watch.time_is_up |= excused;
+	return excused;
 }
 
 /** @return The sum of the counters of what has come, or UINT64_MAX if the device has none. */
@@ -52,7 +60,7 @@ static int
 check_silence(struct session *s, uint64_t now)
 {
 	struct watch *watch = &s->watch;
-	uint64_t timeout = ticks(s->options->timeout), packets;
+	uint64_t timeout = seconds_to_ticks(s->options->timeout), packets;
 
 	if (watch->heard) {
 		watch->heard = false;
@@ -79,27 +87,38 @@ watch_check(struct session *s)
 	uint64_t now = rte_rdtsc();
 	int news;
 
+	watch->time_is_up |= now >= watch->deadline;
 	if (now < watch->next_check)
 		return 0;
-	watch->next_check = now + ticks(CHECK_SECONDS);
+	watch->next_check = now + seconds_to_ticks(CHECK_SECONDS);
 	news = perf_check_signals() < 0 ? -1 : channel_peek(&s->channel);
 	if (news < 0)
 		return -1;
 	watch->message = news == CHANNEL_MESSAGE;
 	if (news == CHANNEL_CLOSED && watch->closed_at == 0)
 		watch->closed_at = now;
-	if (news == CHANNEL_CLOSED && now - watch->closed_at > ticks(CLOSED_GRACE_SECONDS))
-		return channel_lost(&s->channel);
+	if (news == CHANNEL_CLOSED &&
+	    now - watch->closed_at > seconds_to_ticks(CLOSED_GRACE_SECONDS))
+		return watch_excuses_peer(s) ? 0 : channel_lost(&s->channel);
 	return check_silence(s, now);
 }
 
-int
-watch_serve(struct session *s)
+static int
+serve(struct channel *channel)
 {
+	struct session *s = container_of(channel, struct session, channel);
 	struct rdmadev_completion completions[PERF_POLL_BURST];
 
 	while (!s->watch.message)
 		if (session_poll(s, completions) < 0)
 			return -1;
 	return 0;
+}
+
+void
+watch_serve_meanwhile(struct session *s)
+{
+	s->watch.message = false;
+	s->watch.next_check = 0;
+	s->channel.await = serve;
 }

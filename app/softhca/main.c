@@ -36,12 +36,13 @@ struct settings {
 
 static const char help[] =
 	"Usage: rdmadev-softhca [EAL options --] --socket PATH [--die KEYS] [KEYS]\n\n"
-	"Serve the software HCA as a ConnectX-5 over vfio-user, to one QEMU at a time.\n\n"
-	"  KEYS           those of the device `soft`, such as fabric=lab,loss=0.01\n"
+	"Serve the software HCA as a ConnectX-5 over vfio-user, to one QEMU at a time.\n"
+	"KEYS are those of the device soft, such as fabric=lab,loss=0.01.\n\nOptions:\n"
 	"  --socket PATH  where to listen; only this user can connect\n"
 	"  --die KEYS     fail until the next reset: when, by doorbells=N or command=OPCODE,\n"
 	"                 and how=stall, hang, assert or unplug\n"
-	"  --help, --version\n";
+	"  --help         show this text\n"
+	"  --version      show the version\n";
 
 static bool
 parse_death(const struct devarg *arg __rte_unused, const char *text, void *out)
@@ -192,7 +193,7 @@ main(int argc, char **argv)
 	sigaddset(&signals, SIGINT);
 	sigaddset(&signals, SIGTERM);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
-	why = app_eal_start(RTE_MAX(skip, 1), argv, APP_ANY_CPU, NULL);
+	why = app_eal_start(RTE_MAX(skip, 1), argv, APP_ANY_CPU);
 	if (why != NULL)
 		return complain(1, "%s", why);
 	status = serve(&settings, signalfd(-1, &signals, SFD_CLOEXEC));

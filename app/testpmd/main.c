@@ -2,75 +2,182 @@
  * Copyright(c) 2026 The rdmadev authors
  */
 
-/* rdmadev-testpmd: which cards there are, and what stands in the way of using them. */
+/* rdmadev-testpmd: a shell for RDMA devices, in the manner of dpdk-testpmd. */
 
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sched.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
-#include <rdmadev.h>
+#include "eal.h"
+#include "forward.h"
+#include "objects.h"
+#include "shell.h"
 
-static const char help[] = "Usage: rdmadev-testpmd --list | --help | --version\n\n"
-			   "  --list  show each mlx5 card, and whether rdmadev can use it\n";
+#define EXIT_USAGE 2
+#define NEWS_MS 100
+#define SPARE_WORKERS 8 /* lcores that `set nbcore` finds, where there are CPUs for them */
 
-static void
-print_number(const char *label, int32_t number)
+static const char *devices[MAX_PORTS];
+static int nb_devices;
+
+static bool
+input_is_script(void)
 {
-	if (number < 0)
-		printf("  %-12s none\n", label);
-	else
-		printf("  %-12s %d\n", label, number);
+	struct stat input;
+
+	return fstat(STDIN_FILENO, &input) == 0 && !S_ISCHR(input.st_mode);
 }
 
+/* As in dpdk-testpmd, Enter ends it; but not the end of input, which a service has at once. */
 static int
-print_card(const struct rdmadev_card *card, void *count)
+keep_forwarding(void)
 {
-	printf("%s  %s\n", card->name, card->model);
-	printf("  %-12s %s\n",
-	       "Driver:", card->kernel_driver[0] != '\0' ? card->kernel_driver : "none");
-	print_number("NUMA node:", card->numa_node);
-	if (card->link_speed > 0)
-		printf("  %-12s %g GT/s x%u\n", "PCIe:", card->link_speed / 1000.0,
-		       card->link_width);
-	else
-		printf("  %-12s unknown\n", "PCIe:");
-	print_number("IOMMU group:", card->iommu_group);
-	printf("  %-12s %s%s%s\n", "Usable:", card->error == 0 ? "yes" : "no",
-	       card->problem[0] == '\0' ? ""
-	       : card->error == 0	? ", but "
-					: ": ",
-	       card->problem);
-	if (card->fix[0] != '\0')
-		printf("  %-12s %s\n", "Fix:", card->fix);
-	putchar('\n');
-	++*(int *)count;
-	return 0;
-}
+	int fd = isatty(STDIN_FILENO) && tcgetpgrp(STDIN_FILENO) == getpgrp() ? STDIN_FILENO : -1;
+	char line[SHELL_MAX_LINE];
 
-static int
-list(void)
-{
-	int count = 0;
-
-	if (rdmadev_list(print_card, &count) < 0) {
-		fprintf(stderr, "rdmadev-testpmd: %s\n", rdmadev_last_error());
-		return 1;
+	puts(fd >= 0 ? "Press enter to exit" : "Forwarding until SIGINT or SIGTERM");
+	while (signal_caught() == 0) {
+		report_news(NULL);
+		if (wait_briefly(fd, NEWS_MS) && read(fd, line, sizeof(line)) >= 0)
+			break;
 	}
-	printf("%sThe software HCA, `soft`, is always there.\n",
-	       count == 0 ? "No mlx5 card was found. " : "");
 	return 0;
+}
+
+static int
+run(int file)
+{
+	bool piped = input_is_script() &&
+		     (settings.interactive ||
+		      (file < 0 && !settings.for_forwarding && !settings.auto_start));
+	bool starts = settings.auto_start ||
+		      (!settings.interactive && !piped && (file < 0 || settings.for_forwarding));
+
+	if (file >= 0 && script_run(file, settings.cmdline_file) < 0)
+		return -1;
+	if (shell_has_quit())
+		return 0;
+	if (starts && !forward_is_running() && forward_start(settings.tx_first) < 0)
+		return -1;
+	if (settings.interactive && isatty(STDIN_FILENO))
+		return terminal_run();
+	if (piped || settings.interactive)
+		return script_run(STDIN_FILENO, "standard input");
+	return forward_is_running() ? keep_forwarding() : 0;
+}
+
+static int
+note_card(const struct rdmadev_card *card, void *arg)
+{
+	static char names[APP_MAX_CARDS][RDMADEV_NAME_STRLEN];
+	const char **cards = arg;
+	size_t count = 0;
+
+	while (cards[count] != NULL)
+		count++;
+	if (count < APP_MAX_CARDS && (card->flags & RDMADEV_CARD_EXCLUSIVE) != 0) {
+		snprintf(names[count], sizeof(names[count]), "%s", card->name);
+		cards[count] = names[count];
+	}
+	return 0;
+}
+
+static int
+start_eal(int argc, char **argv)
+{
+	const char *cards[APP_MAX_CARDS + 1] = {0}, *why;
+	cpu_set_t cpus;
+
+	sched_getaffinity(0, sizeof(cpus), &cpus);
+	rdmadev_list(note_card, cards);
+	why = app_eal_start_with(&(struct app_eal){
+		.argc = argc,
+		.argv = argv,
+		.workers = RTE_MAX(settings.nb_cores,
+				   (uint32_t)RTE_MIN(CPU_COUNT(&cpus) - 1, SPARE_WORKERS)),
+		.telemetry = true,
+		.cards = cards,
+	});
+	return why == NULL ? 0 : fail("%s", why);
+}
+
+/* EAL says nothing of an address that no driver takes, and that must not become the default. */
+static int
+open_ports(const char *eal_device)
+{
+	if (nb_devices == 0 && eal_device != NULL && rte_eth_dev_count_avail() == 0)
+		return fail("EAL's option %s names no device that can be used: --list shows what "
+			    "there is",
+			    eal_device);
+	if (ports_open(devices, RTE_MAX(nb_devices, 1)) < 0)
+		return -1;
+	printf("Memory: %" PRIu64 " KiB pages, %s\n", rdmadev_info(ports->dev)->page_size >> 10,
+	       rte_eal_has_hugepages() ? "hugepages" : "no hugepages");
+	print_telemetry_command();
+	return 0;
+}
+
+static int
+serve(int eal_argc, char **argv)
+{
+	const char *eal_device = app_eal_device_option(eal_argc, argv);
+	int file = settings.cmdline_file != NULL ? open(settings.cmdline_file, O_RDONLY | O_CLOEXEC)
+						 : -1;
+	int ret;
+
+	if (settings.cmdline_file != NULL && file < 0)
+		return fail("cannot read %.200s: %s", settings.cmdline_file, strerror(errno));
+	catch_signals();
+	if (start_eal(eal_argc, argv) < 0)
+		return -1;
+	ret = open_ports(eal_device) ?: run(file);
+	forward_stop();
+	ports_close();
+	objects_free();
+	rte_eal_cleanup();
+	return ret;
+}
+
+/* With no "--" dpdk-testpmd gives every word to EAL, and we do if the first is plainly EAL's. */
+static int
+eal_words(int argc, char **argv)
+{
+	static const char *const first_words[] = {
+		"-l",	   "-c",    "-m",	   "-n",       "-b",	      "--vdev",
+		"--allow", "--no-", "--in-memory", "--lcores", "--log-level", "--file-prefix"};
+	int dashes = app_eal_words(argc, argv);
+
+	if (dashes > 0 || argc < 2)
+		return dashes;
+	for (size_t i = 0; i < RTE_DIM(first_words); i++)
+		if (strncmp(argv[1], first_words[i], strlen(first_words[i])) == 0)
+			return argc;
+	return strcmp(argv[1], "-a") == 0 && argc > 2 && argv[2][0] != '-' ? argc : 0;
 }
 
 int
 main(int argc, char **argv)
 {
-	const char *option = argc == 2 ? argv[1] : "";
+	int skip = eal_words(argc, argv), eal_argc = RTE_MAX(skip, 1), status = EXIT_USAGE;
 
-	if (strcmp(option, "--list") == 0)
-		return list();
-	if (strcmp(option, "--help") == 0 || strcmp(option, "-h") == 0)
-		return fputs(help, stdout) < 0;
-	if (strcmp(option, "--version") == 0)
-		return printf("rdmadev-testpmd %s\n", rdmadev_version()) < 0;
-	fputs("rdmadev-testpmd: give one of --list, --help and --version\n", stderr);
-	return 2;
+	if ((skip == argc || options_parse(argc - skip, argv + skip) == 0) &&
+	    (nb_devices = library(rdmadev_args_take(&eal_argc, argv, devices, MAX_PORTS))) >= 0) {
+		status = 0;
+		if (settings.help)
+			options_help();
+		else if (settings.version)
+			printf("rdmadev-testpmd %s\n", rdmadev_version());
+		else
+			status = (settings.list ? list_cards() : serve(eal_argc, argv)) < 0;
+	}
+	if ((fflush(stdout) != 0 || ferror(stdout)) && status == 0)
+		status = -fail("cannot write to the standard output");
+	if (status != 0)
+		fprintf(stderr, "rdmadev-testpmd: %s\n", last_failure());
+	return status;
 }

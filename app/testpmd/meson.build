@@ -1,8 +1,29 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # Copyright(c) 2026 The rdmadev authors
 
-testpmd = executable('rdmadev-testpmd', 'main.c',
-        dependencies: rdmadev_dep,
+testpmd = executable('rdmadev-testpmd',
+        files(
+            'cable.c',
+            'failure.c',
+            'forward.c',
+            'list.c',
+            'main.c',
+            'modes.c',
+            'objects.c',
+            'options.c',
+            'port.c',
+            'port_commands.c',
+            'port_show.c',
+            'post.c',
+            'script.c',
+            'shell.c',
+            'telemetry.c',
+            'terminal.c',
+            'wait.c',
+        ),
+        # For rdline_new(), which DPDK 22.11 has not yet made stable.
+        c_args: '-DALLOW_EXPERIMENTAL_API',
+        dependencies: [rdmadev_dep, app_common],
         install: true,
         install_rpath: app_rpath,
 )

@@ -6,6 +6,8 @@
 
 #include "mlx.h"
 
+RTE_LOG_REGISTER(mlx_logtype, lib.rdmadev.mlx5, NOTICE)
+
 static const char *
 purpose_of(uint32_t opcode)
 {
@@ -61,6 +63,8 @@ mlx_command_status(struct mlx_dev *dev, struct mlx_command command)
 	const char *words = "it has an internal fault", *detail = NULL;
 	int error = EIO;
 
+	rte_log(RTE_LOG_DEBUG, mlx_logtype, "mlx5: command 0x%x, op_mod 0x%x: status 0x%x\n",
+		opcode, PRM_GET(nop_in, command.in, op_mod), status);
 	if (status == PRM_CMD_STAT_OK)
 		return 0;
 	for (size_t i = 0; i < RTE_DIM(meanings); i++) {

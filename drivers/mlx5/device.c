@@ -238,6 +238,14 @@ dev_eth_output(struct rdmadev *base, struct rte_mbuf **frames, uint16_t max)
 					       : -ENOTSUP;
 }
 
+static int
+dev_configure(struct rdmadev *base, const char *keys)
+{
+	struct mlx_dev *dev = (struct mlx_dev *)base;
+
+	return dev->access->configure != NULL ? dev->access->configure(dev, keys) : -ENOTSUP;
+}
+
 static const struct rdev_ops mlx_ops = {
 	.close = mlx_dev_close,
 	.link_up = mlx_link_up,
@@ -261,6 +269,8 @@ static const struct rdev_ops mlx_ops = {
 	.qp_leave = mlx_qp_leave,
 	.conn = &cm_conn_ops,
 	.find_neighbour = mlx_neighbour_find,
+	.configure = dev_configure,
+	.dump = mlx_dump,
 	.eth_input = dev_eth_input,
 	.eth_output = dev_eth_output,
 	.dm_query = mlx_dm_query,

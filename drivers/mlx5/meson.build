@@ -13,6 +13,7 @@ mlx5_sources = files(
         'dm.c',
         'dm_copy.c',
         'dm_probe.c',
+        'dump.c',
         'event.c',
         'memory.c',
         'neighbour.c',

@@ -106,6 +106,7 @@ struct mlx_access {
 	int (*isolate)(struct mlx_dev *dev, uint8_t *at, size_t size);
 	void (*rejoin)(struct mlx_dev *dev, uint8_t *at);
 	void (*progress)(struct mlx_dev *dev);
+	int (*configure)(struct mlx_dev *dev, const char *keys);
 	int (*eth_input)(struct mlx_dev *dev, struct rte_mbuf **frames, uint16_t count);
 	int (*eth_output)(struct mlx_dev *dev, struct rte_mbuf **frames, uint16_t max);
 	void (*counters)(struct mlx_dev *dev, struct rdev_counters *counters);

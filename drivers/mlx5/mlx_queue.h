@@ -243,6 +243,9 @@ void mlx_cqs_close(struct mlx_dev *dev);
 /** Remove the CQEs of a QP that has stopped. */
 void mlx_cq_purge(struct mlx_cq *cq, struct mlx_qp *qp);
 
+/* dump.c */
+int mlx_dump(struct rdev_object *obj, enum rdev_ring ring, uint32_t index, FILE *to);
+
 /* srq.c */
 int mlx_srq_create(const struct rdmadev_srq_conf *conf, struct rdev_srq **srq);
 int mlx_srq_arm(struct rdev_srq *srq, uint32_t limit);

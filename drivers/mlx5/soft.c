@@ -156,6 +156,15 @@ soft_progress(struct mlx_dev *dev)
 	softhca_progress(hca_of(dev));
 }
 
+static int
+soft_configure(struct mlx_dev *dev, const char *keys)
+{
+	char why[SOFTHCA_WHY_SIZE];
+	int ret = softhca_configure(hca_of(dev), keys, why);
+
+	return ret < 0 ? rdev_fail(-ret, "soft: %s", why) : 0;
+}
+
 static uint32_t
 soft_service(struct mlx_dev *dev)
 {
@@ -227,6 +236,7 @@ static const struct mlx_access soft_access = {
 	.isolate = soft_isolate,
 	.rejoin = soft_rejoin,
 	.progress = soft_progress,
+	.configure = soft_configure,
 	.eth_input = soft_eth_input,
 	.eth_output = soft_eth_output,
 	.counters = soft_counters,

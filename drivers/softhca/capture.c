@@ -21,8 +21,7 @@
 struct shca_capture {
 	pthread_mutex_t lock;
 	pcap_t *format;
-	pcap_dumper_t *dumper;
-	bool failed;
+	pcap_dumper_t *dumper; /* NULL once it has stopped */
 };
 
 /* Two writers would spoil the file, and a pipe whose reader is slow would stop the device. */
@@ -43,32 +42,49 @@ claim_file(const char *path)
 	return file;
 }
 
-int
-shca_capture_open(const char *path, struct shca_capture **out, char why[SOFTHCA_WHY_SIZE])
+static struct shca_capture *
+new_capture(void)
 {
 	struct shca_capture *capture = calloc(1, sizeof(*capture));
-	FILE *file = NULL;
-	int error;
 
-	if (capture != NULL) {
-		pthread_mutex_init(&capture->lock, NULL);
-		capture->format = pcap_open_dead_with_tstamp_precision(DLT_EN10MB, SNAP_LENGTH,
-								       PCAP_TSTAMP_PRECISION_NANO);
-		file = capture->format != NULL ? claim_file(path) : NULL;
-	}
-	if (file != NULL)
-		capture->dumper = pcap_dump_fopen(capture->format, file);
-	if (file != NULL && capture->dumper != NULL) {
-		*out = capture;
-		return 0;
-	}
-	error = errno ?: EIO;
-	snprintf(why, SOFTHCA_WHY_SIZE, "cannot capture to %.150s: %s", path,
-		 error == EBUSY	   ? "another device is writing it"
-		 : error == EINVAL ? "it is not a regular file"
-				   : strerror(error));
-	shca_capture_close(capture);
-	return -error;
+	if (capture == NULL)
+		return NULL;
+	pthread_mutex_init(&capture->lock, NULL);
+	capture->format = pcap_open_dead_with_tstamp_precision(DLT_EN10MB, SNAP_LENGTH,
+							       PCAP_TSTAMP_PRECISION_NANO);
+	if (capture->format != NULL)
+		return capture;
+	free(capture);
+	return NULL;
+}
+
+/* The caller has the lock. */
+static void
+switch_to(struct shca_capture *capture, pcap_dumper_t *dumper)
+{
+	if (capture->dumper != NULL)
+		pcap_dump_close(capture->dumper);
+	__atomic_store_n(&capture->dumper, dumper, __ATOMIC_RELAXED);
+}
+
+int
+shca_capture_start(const char *path, struct shca_capture **at, char why[SOFTHCA_WHY_SIZE])
+{
+	struct shca_capture *capture = *at ?: new_capture();
+	FILE *file = capture != NULL ? claim_file(path) : NULL;
+	pcap_dumper_t *dumper = file != NULL ? pcap_dump_fopen(capture->format, file) : NULL;
+	int error = errno ?: EIO;
+
+	__atomic_store_n(at, capture, __ATOMIC_RELEASE);
+	if (dumper == NULL)
+		return shca_explain(why, error, "cannot capture to %.150s: %s", path,
+				    error == EBUSY    ? "another device is writing it, or this one"
+				    : error == EINVAL ? "it is not a regular file"
+						      : strerror(error));
+	pthread_mutex_lock(&capture->lock);
+	switch_to(capture, dumper);
+	pthread_mutex_unlock(&capture->lock);
+	return 0;
 }
 
 void
@@ -80,7 +96,7 @@ shca_capture_frame(struct shca_capture *capture, const uint8_t *frame, uint32_t 
 	pthread_mutex_lock(&capture->lock);
 	clock_gettime(CLOCK_REALTIME, &now);
 	header.ts = (struct timeval){now.tv_sec, now.tv_nsec};
-	if (!capture->failed)
+	if (capture->dumper != NULL)
 		pcap_dump((u_char *)capture->dumper, &header, frame);
 	pthread_mutex_unlock(&capture->lock);
 }
@@ -90,7 +106,8 @@ shca_capture_packet(struct shca_capture *capture, const struct shca_packet *pack
 {
 	uint8_t frame[SHCA_MAX_FRAME] __rte_aligned(2);
 
-	if (packet->header_size < sizeof(struct roce_bth))
+	if (packet->header_size < sizeof(struct roce_bth) ||
+	    __atomic_load_n(&capture->dumper, __ATOMIC_RELAXED) == NULL)
 		return;
 	memcpy(frame + shca_frame_lead(packet->path) + packet->header_size, packet->payload,
 	       packet->payload_size);
@@ -102,14 +119,25 @@ shca_capture_packet(struct shca_capture *capture, const struct shca_packet *pack
 void
 shca_capture_flush(struct shca_capture *capture)
 {
-	if (capture == NULL || capture->dumper == NULL)
+	if (capture == NULL)
 		return;
 	pthread_mutex_lock(&capture->lock);
-	if (!capture->failed &&
+	if (capture->dumper != NULL &&
 	    (pcap_dump_flush(capture->dumper) < 0 || ferror(pcap_dump_file(capture->dumper)))) {
 		SHCA_LOG(ERR, "the capture has stopped: its file cannot be written");
-		capture->failed = true;
+		switch_to(capture, NULL);
 	}
+	pthread_mutex_unlock(&capture->lock);
+}
+
+void
+shca_capture_stop(struct shca_capture *capture)
+{
+	if (capture == NULL)
+		return;
+	shca_capture_flush(capture);
+	pthread_mutex_lock(&capture->lock);
+	switch_to(capture, NULL);
 	pthread_mutex_unlock(&capture->lock);
 }
 
@@ -118,11 +146,8 @@ shca_capture_close(struct shca_capture *capture)
 {
 	if (capture == NULL)
 		return;
-	shca_capture_flush(capture);
-	if (capture->dumper != NULL)
-		pcap_dump_close(capture->dumper);
-	if (capture->format != NULL)
-		pcap_close(capture->format);
+	shca_capture_stop(capture);
+	pcap_close(capture->format);
 	pthread_mutex_destroy(&capture->lock);
 	free(capture);
 }

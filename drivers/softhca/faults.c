@@ -13,29 +13,29 @@
 
 struct shca_faults {
 	unsigned short random[3];
-	double loss;
-	double dup;
-	double reorder;
+
 	uint64_t held_until; /* 0 if no packet is held */
 	struct shca_packet held;
 	struct shca_path held_path;
 	uint8_t held_payload[ROCE_MAX_MTU];
 };
 
-struct shca_faults *
-shca_faults_create(const struct softhca_options *options, uint32_t lane)
+int
+shca_faults_prepare(struct shca_lane *lane)
 {
-	struct shca_faults *faults = shca_zalloc(sizeof(*faults));
+	if (lane->faults == NULL)
+		lane->faults = shca_zalloc(sizeof(*lane->faults));
+	return lane->faults != NULL ? 0 : -ENOMEM;
+}
 
-	if (faults == NULL)
-		return NULL;
-	faults->random[0] = (unsigned short)options->seed;
-	faults->random[1] = (unsigned short)(options->seed >> 16);
-	faults->random[2] = (unsigned short)lane;
-	faults->loss = options->loss;
-	faults->dup = options->dup;
-	faults->reorder = options->reorder;
-	return faults;
+void
+shca_faults_restart(struct shca_lane *lane)
+{
+	if (lane->faults == NULL)
+		return;
+	lane->faults->random[0] = (unsigned short)lane->hca->live.seed;
+	lane->faults->random[1] = (unsigned short)(lane->hca->live.seed >> 16);
+	lane->faults->random[2] = (unsigned short)lane->index;
 }
 
 static bool
@@ -85,11 +85,12 @@ shca_arrive(struct shca_lane *lane, const struct shca_packet *packet)
 		shca_deliver(lane, packet);
 		return;
 	}
-	if (strikes(lane, faults->loss, SHCA_FAULT_LOST))
+	if (strikes(lane, lane->hca->live.loss, SHCA_FAULT_LOST))
 		return;
-	if (strikes(lane, faults->dup, SHCA_FAULT_DUPLICATED))
+	if (strikes(lane, lane->hca->live.dup, SHCA_FAULT_DUPLICATED))
 		shca_deliver(lane, packet);
-	if (faults->held_until == 0 && strikes(lane, faults->reorder, SHCA_FAULT_REORDERED)) {
+	if (faults->held_until == 0 &&
+	    strikes(lane, lane->hca->live.reorder, SHCA_FAULT_REORDERED)) {
 		hold(lane, packet);
 		return;
 	}

@@ -15,11 +15,9 @@
 #include "frame.h"
 #include "qp.h"
 
-static int
-init_lanes(struct softhca *hca, const struct softhca_options *options)
+static void
+init_lanes(struct softhca *hca)
 {
-	bool faulty = options->loss > 0 || options->dup > 0 || options->reorder > 0;
-
 	for (uint32_t i = 0; i < SHCA_LANES; i++) {
 		struct shca_lane *lane = &hca->lanes[i];
 
@@ -30,11 +28,30 @@ init_lanes(struct softhca *hca, const struct softhca_options *options)
 		TAILQ_INIT(&lane->timed);
 		TAILQ_INIT(&lane->failed);
 		STAILQ_INIT(&lane->mail.letters);
-		lane->faults = faulty ? shca_faults_create(options, i) : NULL;
-		if (faulty && lane->faults == NULL)
-			return -ENOMEM;
 	}
-	return 0;
+}
+
+int
+shca_go_live(struct softhca *hca, const struct softhca_live *live, char why[SOFTHCA_WHY_SIZE])
+{
+	bool faulty = live->loss > 0 || live->dup > 0 || live->reorder > 0;
+	int ret = 0;
+
+	shca_lock_all(hca);
+	for (uint32_t i = 0; faulty && i < SHCA_LANES; i++)
+		if (shca_faults_prepare(&hca->lanes[i]) < 0)
+			ret = shca_explain(why, ENOMEM, "out of memory for faults");
+	if (ret == 0 && strcmp(live->pcap, "off") == 0)
+		shca_capture_stop(hca->link->capture);
+	else if (ret == 0 && live->pcap[0] != '\0')
+		ret = shca_capture_start(live->pcap, &hca->link->capture, why);
+	if (ret == 0) {
+		hca->live = *live;
+		for (uint32_t i = 0; i < SHCA_LANES; i++)
+			shca_faults_restart(&hca->lanes[i]);
+	}
+	shca_unlock_all(hca);
+	return ret;
 }
 
 int
@@ -60,12 +77,13 @@ softhca_create(const struct softhca_options *options, const struct softhca_bus *
 	hca->memic = shca_bar_pages(SOFTHCA_MEMIC_WINDOW);
 	hca->ticks_per_ms = rte_get_tsc_hz() / MS_PER_S;
 	pthread_mutex_init(&hca->command_lock, NULL);
-	if (hca->memic == NULL || shca_tables_init(hca) < 0 || init_lanes(hca, options) < 0) {
+	init_lanes(hca);
+	if (hca->memic == NULL || shca_tables_init(hca) < 0) {
 		softhca_destroy(hca);
 		goto no_memory;
 	}
 	shca_tear_down(hca);
-	ret = options->pcap[0] != '\0' ? shca_capture_open(options->pcap, &link->capture, why) : 0;
+	ret = shca_go_live(hca, &options->live, why);
 	if (ret < 0) {
 		softhca_destroy(hca);
 		return ret;

@@ -227,6 +227,7 @@ struct softhca {
 	struct shca_flow_table *root_table;
 	struct shca_qp *qp1;
 	LIST_HEAD(, shca_member) members;
+	struct softhca_live live;
 	uint8_t issi;
 	bool blueflame;
 	bool host_atomics;
@@ -307,6 +308,8 @@ void shca_sharing_add(struct shca_sharing *sharing, uint32_t lane, int qps);
 /* hca.c */
 /** Free every object, and put the port as it is at power-on. */
 void shca_tear_down(struct softhca *hca);
+/** Start or change the faults, and the capture if one is named. The caller holds no lock. */
+int shca_go_live(struct softhca *hca, const struct softhca_live *live, char why[SOFTHCA_WHY_SIZE]);
 void shca_lock_all(struct softhca *hca);
 void shca_unlock_all(struct softhca *hca);
 uint64_t shca_stat_sum(const struct softhca *hca, enum shca_stat stat);
@@ -327,7 +330,10 @@ void shca_notify(struct shca_lane *lane, const struct prm_eqe *eqe);
 void shca_event(struct shca_lane *lane, enum prm_event_type type, uint32_t number);
 
 /* faults.c */
-struct shca_faults *shca_faults_create(const struct softhca_options *options, uint32_t lane);
+/** Make room for faults, which cannot then fail to start. */
+int shca_faults_prepare(struct shca_lane *lane);
+/** Follow the HCA's live keys, from the start of the seed's sequence. */
+void shca_faults_restart(struct shca_lane *lane);
 /** Deliver a held packet that nothing has come to overtake. @return Whether one is still held. */
 bool shca_faults_tick(struct shca_lane *lane);
 

@@ -68,7 +68,7 @@ struct shca_lane {
 	uint64_t next_timer; /* when to look through the timed list */
 	uint64_t timers_rest_until;
 	struct softhca *hca;
-	struct shca_faults *faults; /* NULL on a faultless link */
+	struct shca_faults *faults; /* NULL on a link that has had none */
 	TAILQ_HEAD(, shca_qp) active; /* with something to send or flush */
 	TAILQ_HEAD(, shca_qp) timed;
 	TAILQ_HEAD(, shca_qp) failed; /* whose receive doorbell record must be watched */

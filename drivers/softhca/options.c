@@ -11,7 +11,7 @@
 #include <rte_common.h>
 
 #include "devargs.h"
-#include "softhca.h"
+#include "hca.h"
 
 #define AT(field) offsetof(struct softhca_options, field)
 #define FRACTION "a fraction from 0 to 1, such as 0.01"
@@ -29,6 +29,18 @@ parse_mtu(const struct devarg *arg, const char *text, void *out)
 	return devarg_u32(arg, text, out) && *(uint32_t *)out >= 576;
 }
 
+#define LIVE_KEYS \
+	{"pcap", devarg_text, AT(live.pcap), \
+	 255,	 false,	      "a file's name, of up to 255 bytes, or off"}, \
+		{"loss", devarg_fraction, AT(live.loss), 0, false, FRACTION}, \
+		{"dup", devarg_fraction, AT(live.dup), 0, false, FRACTION}, \
+		{"reorder", devarg_fraction, AT(live.reorder), 0, false, FRACTION}, \
+	{ \
+		"seed", devarg_u32, AT(live.seed), UINT32_MAX, false, "0 to 4294967295" \
+	}
+
+static const struct devarg live_keys[] = {LIVE_KEYS, {0}};
+
 static const struct devarg keys[] = {
 	{"link", parse_link, AT(eth), 0, false, "shm or eth"},
 	{"fabric", devarg_word, AT(fabric), SOFTHCA_FABRIC_MAX, false,
@@ -39,11 +51,7 @@ static const struct devarg keys[] = {
 	{"mac", devarg_mac, AT(mac), 0, false, "an address such as 02:00:00:00:00:01"},
 	{"mtu", parse_mtu, AT(mtu), UINT16_MAX, false, "the network's IP MTU, from 576"},
 	NET_OPTIONS_KEYS(AT(net)),
-	{"pcap", devarg_text, AT(pcap), 255, false, "a file's name, of up to 255 bytes"},
-	{"loss", devarg_fraction, AT(loss), 0, false, FRACTION},
-	{"dup", devarg_fraction, AT(dup), 0, false, FRACTION},
-	{"reorder", devarg_fraction, AT(reorder), 0, false, FRACTION},
-	{"seed", devarg_u32, AT(seed), UINT32_MAX, false, "0 to 4294967295"},
+	LIVE_KEYS,
 	{"memic_busy", devarg_u32, AT(memic_busy), SOFTHCA_MEMIC_WINDOW / 4096, false,
 	 "0 to 128 pages"},
 	{"blueflame", devarg_bool, AT(blueflame), 0, false, "0 or 1"},
@@ -75,8 +83,8 @@ softhca_options_parse(const char *text, struct softhca_options *options, char wh
 {
 	const char *conflict;
 
-	*options =
-		(struct softhca_options){.seed = 1, .blueflame = true, .net = NET_OPTIONS_DEFAULT};
+	*options = (struct softhca_options){
+		.live.seed = 1, .blueflame = true, .net = NET_OPTIONS_DEFAULT};
 	if (devargs_parse(text, keys, options, why, SOFTHCA_WHY_SIZE) < 0)
 		return -EINVAL;
 	conflict = conflict_in(options);
@@ -87,4 +95,14 @@ softhca_options_parse(const char *text, struct softhca_options *options, char wh
 	if (options->fabric[0] == '\0')
 		snprintf(options->fabric, sizeof(options->fabric), "default");
 	return 0;
+}
+
+int
+softhca_configure(struct softhca *hca, const char *text, char why[SOFTHCA_WHY_SIZE])
+{
+	struct softhca_options options = {.live = hca->live};
+
+	options.live.pcap[0] = '\0';
+	return devargs_parse(text, live_keys, &options, why, SOFTHCA_WHY_SIZE)
+		       ?: shca_go_live(hca, &options.live, why);
 }

@@ -205,7 +205,7 @@ softhca_service(struct softhca *hca)
 	uint32_t wait_us = SERVICE_TICK_US, lanes;
 
 	hca->link->ops->service(hca->link, hca->lanes);
-	shca_capture_flush(hca->link->capture);
+	shca_capture_flush(__atomic_load_n(&hca->link->capture, __ATOMIC_ACQUIRE));
 	do {
 		lanes = unattended_lanes(hca);
 		if (run_lanes(hca, lanes, false) > 0)

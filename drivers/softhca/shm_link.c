@@ -73,7 +73,6 @@ ring_path(const struct shca_path *path)
 	struct shca_path shared = *path;
 
 	shared.udp_sport = ROCE_UDP_SPORT_MIN;
-	shared.traffic_class = 0;
 	shared.hop_limit = ROCE_HOP_LIMIT;
 	return shared;
 }

@@ -44,6 +44,15 @@ struct softhca_bus {
 	bool lends_pages; /* the firmware asks for host memory, as a card's does */
 };
 
+/** The keys that can change while it runs. */
+struct softhca_live {
+	double loss; /* these three are fractions of the packets that arrive */
+	double dup;
+	double reorder;
+	uint32_t seed;
+	char pcap[256];
+};
+
 /** The keys of a device's name. */
 struct softhca_options {
 	char fabric[SOFTHCA_FABRIC_MAX + 1];
@@ -54,12 +63,9 @@ struct softhca_options {
 	uint32_t mtu; /* of IP; 0 for the wire's */
 	bool shared;
 	bool all_frames; /* no key: the driver wants more than RoCE, ARP and ICMPv6 */
-	char pcap[256];
+
 	struct net_options net; /* the link sets the address aside; the rest is for the driver */
-	double loss; /* these three are fractions of the packets that arrive */
-	double dup;
-	double reorder;
-	uint32_t seed;
+	struct softhca_live live;
 	uint32_t memic_busy; /* pages at the start of the window that someone else seems to have */
 	bool blueflame;
 	bool host_atomics; /* for whoever brings the HCA up: results in host byte order */
@@ -74,6 +80,9 @@ int softhca_create(const struct softhca_options *options, const struct softhca_b
 		   struct shca_link *link, struct softhca **hca, char why[SOFTHCA_WHY_SIZE]);
 
 void softhca_destroy(struct softhca *hca);
+
+/** Change keys of struct softhca_live, all or none. */
+int softhca_configure(struct softhca *hca, const char *keys, char why[SOFTHCA_WHY_SIZE]);
 
 /** A function reset: everything that a driver has made or set is gone. */
 void softhca_reset(struct softhca *hca);

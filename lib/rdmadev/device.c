@@ -9,6 +9,7 @@
 
 #include <rte_cycles.h>
 #include <rte_eal.h>
+#include <rte_log.h>
 #include <rte_string_fns.h>
 
 #include "private.h"
@@ -131,6 +132,9 @@ rdmadev_open(const char *name, struct rdmadev **out)
 		release_device(dev);
 		return ret;
 	}
+	rdev_telemetry_add(dev);
+	RDEV_LOG(INFO, "%s is open as device %u: %s", dev->info.name, dev->number,
+		 dev->info.description);
 	*out = dev;
 	return 0;
 }
@@ -140,6 +144,7 @@ rdmadev_close(struct rdmadev *dev)
 {
 	if (dev == NULL)
 		return 0;
+	rdev_telemetry_remove(dev);
 	while (!LIST_EMPTY(&dev->layers))
 		LIST_FIRST(&dev->layers)->destroy(LIST_FIRST(&dev->layers));
 	rdev_control_stop(dev);

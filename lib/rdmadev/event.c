@@ -4,11 +4,14 @@
 
 /* Events wait as bits in the objects that they name, so they need no memory and cannot overflow. */
 
+#include <rte_log.h>
+
 #include "private.h"
 
 void
 rdev_event_raise(struct rdev_object *obj, enum rdmadev_event_type type)
 {
+	RDEV_LOG(DEBUG, "%s: event: %s", obj->dev->info.name, rdmadev_event_str(type));
 	if (obj->events == 0)
 		TAILQ_INSERT_TAIL(&obj->dev->with_events, obj, event_link);
 	obj->events |= UINT32_C(1) << type;

@@ -6,6 +6,7 @@ lib_sources = files(
         'conn.c',
         'control.c',
         'cq.c',
+        'debug.c',
         'device.c',
         'dm.c',
         'dmabuf.c',
@@ -22,6 +23,7 @@ lib_sources = files(
         'request.c',
         'srq.c',
         'system.c',
+        'telemetry.c',
 )
 lib_includes = include_directories('.')
 version_map = meson.current_source_dir() / 'version.map'
@@ -39,7 +41,7 @@ rdmadev_lib = both_libraries('rdmadev', lib_sources, cm_sources, pkt_sources, ip
         version: meson.project_version(),
         install: true,
 )
-install_headers('rdmadev.h', 'rdmadev_conn.h', 'rdmadev_dm.h', 'rdmadev_io.h', 'rdmadev_types.h', subdir: 'rdmadev')
+install_headers('rdmadev.h', 'rdmadev_conn.h', 'rdmadev_debug.h', 'rdmadev_dm.h', 'rdmadev_io.h', 'rdmadev_types.h', subdir: 'rdmadev')
 
 import('pkgconfig').generate(
         name: 'rdmadev',

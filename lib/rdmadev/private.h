@@ -64,6 +64,7 @@ int rdev_qp_attach(const struct rdmadev_qp_conf *conf);
 void rdev_qp_detach(const struct rdmadev_qp_conf *conf);
 
 int rdev_qp_check_idle(struct rdev_qp *qp);
+int rdev_qp_query(struct rdev_qp *qp, struct rdmadev_qp_info *info);
 void rdev_groups_leave(struct rdev_qp *qp);
 int rdev_ip_parse(const char *text, uint8_t gid[16]);
 
@@ -88,6 +89,9 @@ void rdev_incoming_free(struct rdev_object *obj);
 void rdev_events_drop(struct rdev_object *obj);
 /** Lock, and keep an object from ever raising an event. */
 void rdev_events_mute(struct rdev_object *obj);
+
+void rdev_telemetry_add(struct rdmadev *dev);
+void rdev_telemetry_remove(struct rdmadev *dev);
 
 int rdev_control_start(struct rdmadev *dev);
 void rdev_control_stop(struct rdmadev *dev);

@@ -6,6 +6,8 @@
 
 #include <string.h>
 
+#include <rte_log.h>
+
 #include "private.h"
 #include "roce.h"
 
@@ -118,6 +120,7 @@ rdmadev_qp_create(struct rdmadev *dev, const struct rdmadev_qp_conf *conf, struc
 		return ret;
 	}
 	rdev_object_add(dev, &qp->obj, RDEV_QP, model.conf.pd);
+	RDEV_LOG(DEBUG, "%s: QP 0x%06x created", dev->info.name, qp->qpn);
 	*out = &qp->pub;
 	return 0;
 }
@@ -176,6 +179,7 @@ int
 rdev_qp_connect_as(struct rdev_qp *qp, const struct rdmadev_endpoint *peer, uint32_t mtu,
 		   uint32_t psn)
 {
+	char gid[RDMADEV_GID_STRLEN];
 	int ret;
 
 	qp->mtu = mtu;
@@ -184,6 +188,10 @@ rdev_qp_connect_as(struct rdev_qp *qp, const struct rdmadev_endpoint *peer, uint
 	ret = qp->obj.dev->ops->qp_connect(qp, peer);
 	if (ret < 0)
 		forget_peer(qp);
+	else
+		RDEV_LOG(INFO, "%s: QP 0x%06x connected to 0x%06x at %s, MTU %u",
+			 qp->obj.dev->info.name, qp->qpn, peer->qpn,
+			 rdmadev_gid_format(peer->gid, gid), mtu);
 	return ret;
 }
 
@@ -246,21 +254,18 @@ rdev_qp_blame(struct rdev_qp *qp, enum rdmadev_status status)
 {
 	uint8_t known = __atomic_load_n(&qp->cause, __ATOMIC_RELAXED);
 
-	if (known == RDMADEV_OK || known == RDMADEV_FLUSHED)
-		__atomic_store_n(&qp->cause, status, __ATOMIC_RELAXED);
+	if (known == status || (known != RDMADEV_OK && known != RDMADEV_FLUSHED))
+		return;
+	__atomic_store_n(&qp->cause, status, __ATOMIC_RELAXED);
+	RDEV_LOG(INFO, "%s: QP 0x%06x has failed: %s", qp->obj.dev->info.name, qp->qpn,
+		 rdmadev_status_str(status));
 }
 
 int
-rdmadev_qp_query(struct rdmadev_qp *handle, struct rdmadev_qp_info *info)
+rdev_qp_query(struct rdev_qp *qp, struct rdmadev_qp_info *info)
 {
-	struct rdev_qp *qp = rdev_qp_of(handle);
-	int ret;
+	int ret = qp->obj.dev->ops->qp_state(qp);
 
-	if (qp == NULL || info == NULL)
-		return rdev_null_argument();
-	RDEV_LOCKED(qp->obj.dev);
-	ret = rdev_check_size("rdmadev_qp_info", info->size, sizeof(*info))
-		      ?: qp->obj.dev->ops->qp_state(qp);
 	if (ret < 0)
 		return ret;
 	qp->obj.dev->ops->collect_events(qp->obj.dev);
@@ -270,6 +275,18 @@ rdmadev_qp_query(struct rdmadev_qp *handle, struct rdmadev_qp_info *info)
 	info->mtu = qp->mtu;
 	info->max_reads_out = qp->max_reads_out;
 	return 0;
+}
+
+int
+rdmadev_qp_query(struct rdmadev_qp *handle, struct rdmadev_qp_info *info)
+{
+	struct rdev_qp *qp = rdev_qp_of(handle);
+
+	if (qp == NULL || info == NULL)
+		return rdev_null_argument();
+	RDEV_LOCKED(qp->obj.dev);
+	return rdev_check_size("rdmadev_qp_info", info->size, sizeof(*info))
+		       ?: rdev_qp_query(qp, info);
 }
 
 uint32_t

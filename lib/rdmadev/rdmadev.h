@@ -7,7 +7,7 @@
  * rdmadev: poll-mode RDMA for DPDK applications.
  *
  * This header has the slow path, and includes the fast path (rdmadev_io.h), connections by address
- * (rdmadev_conn.h) and on-chip memory (rdmadev_dm.h).
+ * (rdmadev_conn.h), on-chip memory (rdmadev_dm.h) and debugging (rdmadev_debug.h).
  *
  * The caller starts EAL first, in a primary process. A slow-path call returns 0 or a negative
  * errno, leaves nothing behind when it fails, and may be made from any thread. A CQ and the
@@ -22,6 +22,7 @@
 #include <stdint.h>
 
 #include <rdmadev_conn.h>
+#include <rdmadev_debug.h>
 #include <rdmadev_dm.h>
 #include <rdmadev_io.h>
 

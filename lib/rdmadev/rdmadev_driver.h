@@ -117,6 +117,8 @@ struct rdev_counters {
 	unsigned int count;
 };
 
+enum rdev_ring { RDEV_SEND_RING, RDEV_RECV_RING, RDEV_CQ_RING };
+
 struct rdev_ops {
 	int (*close)(struct rdmadev *dev);
 	int (*link_up)(struct rdmadev *dev);
@@ -157,6 +159,11 @@ struct rdev_ops {
 	int (*find_neighbour)(struct rdmadev *dev, const uint8_t gid[16], bool doubt,
 			      uint8_t mac[6]);
 
+	/** Optional. -ENOTSUP needs no text. */
+	int (*configure)(struct rdmadev *dev, const char *keys);
+	/** Optional. */
+	int (*dump)(struct rdev_object *qp_or_cq, enum rdev_ring ring, uint32_t index, FILE *to);
+
 	/** Optional, and without the lock. -ENOTSUP needs no text. */
 	int (*eth_input)(struct rdmadev *dev, struct rte_mbuf **frames, uint16_t count);
 	int (*eth_output)(struct rdmadev *dev, struct rte_mbuf **frames, uint16_t max);
@@ -194,6 +201,8 @@ struct rdmadev {
 	LIST_HEAD(, rdev_layer) layers; /* the newest first */
 	pthread_t control_thread;
 	int stop_fd;
+	uint32_t number; /* in telemetry and the log */
+	TAILQ_ENTRY(rdmadev) link;
 };
 
 struct rdev_driver {

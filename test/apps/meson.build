@@ -2,11 +2,22 @@
 # Copyright(c) 2026 The rdmadev authors
 
 process = declare_dependency(sources: files('process.c'), dependencies: test_support)
+document = declare_dependency(sources: files('document.c'), dependencies: [process, jansson, libm])
 
-foreach name : ['perf', 'side_channel']
-    test(name, executable('test-' + name, name + '.c', dependencies: [process, jansson]),
+perf_tests = ['perf', 'perf_modes', 'side_channel']
+if pmix.found()
+    perf_tests += 'mesh'
+endif
+foreach name : perf_tests
+    test(name, executable('test-' + name, name + '.c', dependencies: document),
             args: perf, suite: 'apps', is_parallel: false, timeout: 600)
 endforeach
+
+test('testpmd', executable('test-testpmd', 'testpmd.c', dependencies: document),
+        args: testpmd, suite: 'apps', is_parallel: false, timeout: 600)
+
+test('docs', find_program('docs.sh'), args: [meson.project_source_root(), meson.project_build_root()],
+        depends: [perf, testpmd], suite: 'apps', is_parallel: false, timeout: 600)
 
 test('examples', executable('test-examples', 'examples.c', dependencies: process),
         args: [examples['rping'], examples['sequencer']], suite: 'apps', is_parallel: false, timeout: 300)

@@ -12,35 +12,15 @@
 #include <string.h>
 #include <unistd.h>
 
-#include <jansson.h>
-
 #include <rte_common.h>
 
-#include "process.h"
+#include "document.h"
 
 #define FOREVER "-n 100000000000"
 
 static const char *const tests[] = {"send_lat", "write_lat", "read_lat", "atomic_lat",
 				    "send_bw",	"write_bw",  "read_bw",	 "atomic_bw"};
 static struct process client, server;
-
-static json_t *
-parse(const struct process *process)
-{
-	json_error_t error;
-	json_t *document = json_loads(process->out, JSON_REJECT_DUPLICATES, &error);
-
-	if (document == NULL)
-		fail_msg("%s, in: %s", error.text, process->out);
-	return document;
-}
-
-static double
-number(const json_t *row, const char *key)
-{
-	assert_true(json_is_number(json_object_get(row, key)));
-	return json_number_value(json_object_get(row, key));
-}
 
 static void
 check_row(const json_t *row, const char *test)
@@ -141,6 +121,7 @@ the_table_has_perftests_columns(void **state __rte_unused)
 		figures[i] = strtod(end, &end);
 	assert_true(size == 2 && iterations == 1000 && figures[0] > 0 && figures[1] >= figures[6]);
 	assert_memory_equal(end, "\n-----", 6);
+	assert_string_equal(strchr(end + 1, '\n'), "\n");
 	assert_string_equal(client.err, "");
 }
 
@@ -158,6 +139,25 @@ options_take_effect(void **state __rte_unused)
 		 "Mtu             : 256[B]"},
 		{"write_lat -s 1 -I 0 -n 600 --verify", " 1       600 "},
 		{"--no-huge -m 64 --vdev soft,ip=fd00::1,fabric=perf -- send_lat", "GID fd00::1"},
+		{"read_bw -o 4 --verify", "Outstand reads  : 4"},
+		{"write_bw -q 3 -n 50 --verify -s 9K", " 9216       150 "},
+		{"send_bw -q 4 --use-srq -r 64 --verify -s 99", "RX depth        : 64, shared"},
+		{"send_lat -r 1 --use-srq --verify", "RX depth        : 1"},
+		{"atomic_lat -A CMP_AND_SWAP --verify", "Atomic CMP_AND_SWAP Latency"},
+		{"atomic_bw -A CMP_AND_SWAP -q 2 --verify", " 8          2000 "},
+		{"write_lat --write_with_imm --verify -s 300", "Write_imm Latency"},
+		{"write_bw --write_with_imm --verify -s 300 -b --warmup 7", " 300        5000 "},
+		{"read_bw --reversed --verify --perform_warm_up", "Warm-up         : 128 messages"},
+		{"read_lat --reversed", " 2       1000 "},
+		{"send_bw -N -n 10 --no_lock -i 1 -S 0 --pkey_index 0",
+		 " 65536      10             0.00 "},
+		{"send_bw --report_gbits", "BW average[Gb/sec]"},
+		{"send_lat -C", "t_typical[cycles]"},
+		{"send_lat -n 5 -U -H", "#, usec\n1, "},
+		{"send_bw -c UD -b -q 2 -n 100", " 4096       200 "},
+		{"send_bw -d iwarp -q 3 -b --use-srq -r 30 --verify -s 999 -R",
+		 " 999        3000 "},
+		{"write_bw -b --report-both -n 20", "Remote results:"},
 		{"read_bw -R -x 0 -u 20 --verify", "RC, made by address"},
 		{"send_lat -c UD -a -m 512 -n 9 --verify", "\n 512     9 "},
 		{"send_bw -c ud -n 100", "\n 4096       100 "},
@@ -177,7 +177,7 @@ bad_usage_gets_one_line(void **state __rte_unused)
 	static const char *const cases[][2] = {
 		{"-F", "no test is named: give send_lat"},
 		{"fly_lat", "unknown test 'fly_lat': give send_lat"},
-		{"send_lat -Z", "unknown option '-Z'; the options are -d -p"},
+		{"send_lat -Z", "unknown option '-Z'"},
 		{"send_lat --colour", "unknown option '--colour'"},
 		{"send_lat -s", "'-s' needs a value"},
 		{"send_lat -s 0", "bad value '0' for -s"},
@@ -192,6 +192,34 @@ bad_usage_gets_one_line(void **state __rte_unused)
 		{"send_lat -I 5000", "give at most 940"},
 		{"send_lat --timeout nan", "0.1 to"},
 		{"send_lat -l 2", "bandwidth tests only"},
+		{"send_lat -q 2", "-q is for bandwidth"},
+		{"send_lat -b", "-b (--bidirectional) is for bandwidth tests only"},
+		{"send_bw --rate 5", "--rate is for latency"},
+		{"send_lat -e", "-e (--events) is not supported: completions are polled"},
+		{"send_lat --ipv6", "--ipv6 is not supported"},
+		{"send_lat -i 2", "one port"},
+		{"send_lat --pkey_index 1", "default partition"},
+		{"send_lat -T 32", "-T needs -R"},
+		{"send_lat --tclass 1", "ECN"},
+		{"send_lat -S 1 -d iwarp", "priority"},
+		{"send_lat -D 1 -a", "leave out -a"},
+		{"send_lat -D 1 -n 9", "leave out -n"},
+		{"send_lat -f 1", "margin of -D"},
+		{"send_lat -D 2 -f 1", "less than half"},
+		{"send_lat --cpu_util", "needs -D"},
+		{"send_lat -D 1 -H", "keep every sample"},
+		{"send_lat -o 2", "-o is for read"},
+		{"read_bw -o 17", "give at most 16"},
+		{"read_bw -A CMP_AND_SWAP", "-A is for atomic"},
+		{"atomic_bw -A ADD", "give FETCH_AND_ADD or"},
+		{"write_bw --use-srq", "post receives"},
+		{"send_bw --write_with_imm", "write tests only"},
+		{"send_bw --report-both", "needs -b"},
+		{"send_lat --output=bandwidth", "send_lat has latency"},
+		{"send_lat --json --csv", "only one of"},
+		{"send_lat --csv=x", "takes no value"},
+		{"write_bw -b --run_infinitely", "cannot sum"},
+		{"mesh -n 9", "not for the mesh"},
 		{"send_lat -a -s 8", "either -a or -s"},
 		{"send_lat one two", "unexpected argument 'two'"},
 		{"send_lat --pair localhost", "leave out the host"},
@@ -266,6 +294,10 @@ ends_that_do_not_match_say_why(void **state __rte_unused)
 	start_both("send_lat -s 8", "send_lat -s 16");
 	finish_failing(&client, 1, "differ in -s: 16 here, and 8 there");
 	finish_failing(&server, 1, "differ in -s: 8 here, and 16 there");
+	start_both("send_bw -q 2 -b", "send_bw -q 2");
+	finish_failing(&client, 1, "differ in -b: false here, and true there");
+	finish(&server, 1);
+
 	start_both("send_lat -d soft,ip=fd00::1", "send_lat -d soft,ip=192.0.2.2");
 	finish_failing(&client, 1, "192.0.2.2 is IPv4 and the peer's fd00::1 is IPv6");
 	finish_failing(&server, 1, "192.0.2.2");
@@ -275,12 +307,12 @@ ends_that_do_not_match_say_why(void **state __rte_unused)
 	start_both("send_lat -d soft,fabric=elsewhere", "send_lat");
 	finish_failing(&client, 1, "nothing answers ARP");
 	finish_failing(&server, 1, "nothing answers ARP");
-	start(&client, "send_lat -p %u 127.0.0.1", free_port());
+	start(&client, "send_lat --timeout 0.2 -p %u 127.0.0.1", free_port());
 	finish_failing(&client, 1, "start the server first");
 
 	start(&server, "send_lat -R -s 8 -d soft,fabric=perf,ip=192.0.2.1");
 	wait_for_output(&server, "Waiting");
-	start(&client, "send_lat -R -p 1 -d soft,fabric=perf 192.0.2.1");
+	start(&client, "send_lat -R -p 1 --timeout 0.5 -d soft,fabric=perf 192.0.2.1");
 	finish_failing(&client, 1, "start the server first");
 	start(&client, "send_lat -R -d soft,fabric=perf fd00::1");
 	finish_failing(&client, 1, "cannot find an IPv4 address");
@@ -351,6 +383,8 @@ signals_end_a_run_cleanly(void **state __rte_unused)
 	document = parse(&client);
 	assert_string_equal(json_string_value(json_object_get(document, "error")),
 			    "stopped by SIGTERM");
+	assert_true(number(first_row(document), "n_iterations") > 0 &&
+		    json_is_true(json_object_get(first_row(document), "partial")));
 	json_decref(document);
 }
 
@@ -366,6 +400,7 @@ both_ends_on_one_core_finish(void **state __rte_unused)
 	start(&client, "write_lat --pair");
 	sched_setaffinity(0, sizeof(all), &all);
 	finish(&client, 0);
+	assert_contains(client.err, "warning: both ends share one core");
 }
 
 int

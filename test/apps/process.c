@@ -3,9 +3,11 @@
  */
 
 #include <fcntl.h>
+#include <limits.h>
 #include <netinet/in.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -29,16 +31,9 @@ capture(void)
 	return fd;
 }
 
-void
-start(struct process *process, const char *format, ...)
+static void
+spawn(struct process *process, char **argv)
 {
-	char line[512], *argv[32] = {(char *)program};
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(line, sizeof(line), format, args);
-	va_end(args);
-	rte_strsplit(line, sizeof(line), argv + 1, RTE_DIM(argv) - 2, ' ');
 	process->out_fd = capture();
 	process->err_fd = capture();
 	process->out[0] = process->err[0] = '\0';
@@ -49,8 +44,57 @@ start(struct process *process, const char *format, ...)
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	dup2(process->out_fd, STDOUT_FILENO);
 	dup2(process->err_fd, STDERR_FILENO);
-	execv(program, argv);
+	dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+	setenv("APP", program, 1);
+	execv(argv[0], argv);
 	_exit(127);
+}
+
+void
+start(struct process *process, const char *format, ...)
+{
+	char line[512], *argv[32] = {(char *)program};
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(line, sizeof(line), format, args);
+	va_end(args);
+	rte_strsplit(line, sizeof(line), argv + 1, RTE_DIM(argv) - 2, ' ');
+	spawn(process, argv);
+}
+
+void
+start_shell(struct process *process, const char *format, ...)
+{
+	char line[4096];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(line, sizeof(line), format, args);
+	va_end(args);
+	spawn(process, (char *[]){(char *)"/bin/bash", (char *)"-eo", (char *)"pipefail",
+				  (char *)"-c", line, NULL});
+}
+
+static char scratch[] = "/tmp/rdmadev-test-XXXXXX";
+
+int
+enter_scratch(void **state __rte_unused)
+{
+	static char path[PATH_MAX];
+
+	program = realpath(program, path);
+	return program != NULL && mkdtemp(scratch) != NULL ? chdir(scratch) : -1;
+}
+
+int
+leave_scratch(void **state __rte_unused)
+{
+	static struct process remover;
+
+	start_shell(&remover, "rm -r %s", scratch);
+	finish(&remover, 0);
+	return 0;
 }
 
 void

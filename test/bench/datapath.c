@@ -132,7 +132,7 @@ main(int argc, char **argv)
 		fputs("Usage: bench-datapath DEVICE 1|32 WRITES\n", stderr);
 		return 2;
 	}
-	why = app_eal_start(1, argv, 0, NULL);
+	why = app_eal_start(1, argv, 0);
 	if (why != NULL) {
 		fprintf(stderr, "bench-datapath: %s\n", why);
 		return 1;

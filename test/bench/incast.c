@@ -137,7 +137,7 @@ main(int argc, char **argv)
 	each = strtoul(argv[2], NULL, 10) / senders;
 	receiver = fork();
 	check(receiver >= 0, "cannot fork");
-	why = app_eal_start(1, argv, receiver != 0, NULL);
+	why = app_eal_start(1, argv, receiver != 0);
 	check(why == NULL, why);
 	if (receiver == 0) {
 		prctl(PR_SET_PDEATHSIG, SIGKILL);

@@ -66,7 +66,7 @@ plain_tcp(char *program)
 		fd = accept(listener, NULL, NULL);
 	}
 	/* This gives each end the core that rdmadev-perf's has. */
-	check(app_eal_start(1, &program, is_client, NULL) == NULL, "cannot start EAL");
+	check(app_eal_start(1, &program, is_client) == NULL, "cannot start EAL");
 	setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
 	for (size_t i = 0; i < ROUNDS; i++) {
 		uint64_t start = rte_rdtsc();
@@ -109,7 +109,7 @@ among_idle(char *program, unsigned long idle)
 	getrlimit(RLIMIT_NOFILE, &files);
 	files.rlim_cur = files.rlim_max;
 	setrlimit(RLIMIT_NOFILE, &files);
-	check(app_eal_start(1, &program, 0, NULL) == NULL, "cannot start EAL");
+	check(app_eal_start(1, &program, 0) == NULL, "cannot start EAL");
 	conf.send_depth = conf.recv_depth = 1;
 	cq_conf.depth = 4 * (idle + 1);
 	try(rdmadev_open("iwarp,ip=127.0.0.1", &dev));

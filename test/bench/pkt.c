@@ -367,7 +367,7 @@ int
 main(int argc, char **argv)
 {
 	uint64_t packets = argc == 4 ? strtoull(argv[3], NULL, 10) / BURST * BURST : 0;
-	const char *why = app_eal_start(1, argv, 0, NULL);
+	const char *why = app_eal_start(1, argv, 0);
 
 	check(why == NULL, why);
 	check(argc == 4, "give a loop, its way or connections, and a number of packets");

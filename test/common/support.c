@@ -42,7 +42,7 @@ still_patient(double deadline, const char *what, const char *file, int line)
 void
 start_eal(char *program, unsigned int rank)
 {
-	const char *why = app_eal_start(1, &program, rank, NULL);
+	const char *why = app_eal_start(1, &program, rank);
 
 	if (why != NULL) {
 		fprintf(stderr, "%s\n", why);

@@ -50,6 +50,25 @@ benchmark() {
 	done
 }
 
+# The guest has two nodes, and its CPUs are on the first.
+a_far_card_gets_a_warning() {
+	echo 1 >/sys/bus/pci/devices/$card/numa_node
+	expect 0 "is on NUMA node 1 and CPU" forky rdmadev-perf send_lat --pair -n 20 --use_hugepages --timeout 30 -d $card
+}
+
+the_shell_drives_a_card() {
+	expect 0 "RX-packets: " forky rdmadev-testpmd -l 0-1 -a 02:00.0,ip=192.0.2.3/24 -- -i <<-'END'
+	create dm 0 64
+	register dm 0
+	create qp 0
+	connect qp 0 qp 0
+	post fetch_add 0 0+8 0 5
+	dump cqe 0
+	start tx_first
+	stop
+	END
+}
+
 check conformance dm $card
 check conformance dmabuf $card
 check conformance dmabuf soft
@@ -57,4 +76,6 @@ check the_kernels_record
 check udmabuf_crosses_processes
 check memfd_feeds_a_card
 check benchmark
+check the_shell_drives_a_card
+check a_far_card_gets_a_warning
 summary

@@ -9,4 +9,4 @@ source "$(dirname "$0")/common.sh"
 
 add_card 1 memic_busy=5
 add_card 2
-run_with_cards dm-guest.sh "${@:2}"
+kernel_options=numa=fake=2 run_with_cards dm-guest.sh "${@:2}"

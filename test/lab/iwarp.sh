@@ -54,6 +54,7 @@ perftests() {
 streams() {
 	local test options
 	iterations=1500 perftest send_bw -R
+	perftest send_bw -R -q 2 -b -r 9
 	for test in send_bw write_bw read_bw; do
 		options=("$test" --verify -s 100000 -n 30 -t 4 --timeout 30)
 		serve "$host_bin/rdmadev-perf" -d $ours,ip=192.0.2.1 "${options[@]}"

@@ -69,6 +69,8 @@ perftest() {
 	[[ $* != *UD* ]] || size=1000
 	[ $size = 8 ] || options+=(-s "$size")
 	row="^ *$size\s+${iterations:-20}\s"
+	[[ $* != *'-q 2'* ]] || row="^ *$size\s+40\s"
+	[[ $* != *-D* ]] || options=("${@:2}" -s "$size") row="^ *$size\s+[1-9][0-9]*\s"
 	serve "$host_bin/rdmadev-perf" "$1" -d "$device" "${options[@]}" "${patient[@]}"
 	linux "ib_$1" "${options[@]}" "${slow[@]}" 192.0.2.1 | tee /dev/stderr | grep -E "$row"
 	served "$row|The client has the figures"

@@ -70,6 +70,14 @@ for connecting in "" -R; do
 	done
 done
 check perftest send_lat -c UD
+check perftest send_bw -q 2 -b --use-srq
+check perftest write_bw -q 2 -b -R --report_gbits
+check perftest read_bw -o 2 --reversed -z
+check perftest write_lat --write_with_imm
+check perftest write_bw --write_with_imm
+check perftest atomic_bw -A CMP_AND_SWAP
+check perftest write_lat -D 1
+check perftest send_bw -D 1
 check loss
 check our_card_in_another_guest
 check conformance

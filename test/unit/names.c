@@ -72,8 +72,8 @@ bad_keys_are_named(void **state __rte_unused)
 	assert_int_equal(softhca_options_parse("link=shm,loss=.25,dup=1e-2,seed=010,ip=fd00::3/64,",
 					       &options, why),
 			 0);
-	assert_true(options.loss == 0.25 && options.dup == 0.01 && options.seed == 10 &&
-		    options.net.ip.address[15] == 3);
+	assert_true(options.live.loss == 0.25 && options.live.dup == 0.01 &&
+		    options.live.seed == 10 && options.net.ip.address[15] == 3);
 }
 
 static void

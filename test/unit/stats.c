@@ -8,6 +8,7 @@
 
 #include <rte_common.h>
 
+#include "mesh.h"
 #include "stats.h"
 #include "support.h"
 
@@ -52,6 +53,9 @@ ten_million_samples(void **state __rte_unused)
 	assert_near(r.mean, 5000);
 	assert_near(r.p99, 9900);
 	assert_near(r.p99_9, 9990);
+	assert_near(r.p90, 9000);
+	assert_near(r.p99_99, 9999);
+	assert_near(r.p99_999, 9999.9);
 	assert_near(r.deviation, 10000 / sqrt(12));
 }
 
@@ -86,11 +90,85 @@ the_peak_is_the_best_run(void **state __rte_unused)
 	assert_true(stats_peak_rate(posts, 0, completions, 0) == 0);
 }
 
+static void
+the_tail_is_by_nearest_rank(void **state __rte_unused)
+{
+	struct latency_result r;
+	uint64_t binned = 0;
+
+	for (int i = 0; i < 100000; i++)
+		stats_add(&stats, i < 99990 ? 1000 : i < 99999 ? 2000 : 8000);
+	r = stats_summary(&stats, 1000);
+	assert_true(r.p99_99 == 1 && r.p99_999 == 2 && r.max == 8);
+	for (size_t i = 0; i < STATS_BINS; i++)
+		binned += r.bins[i];
+	assert_true(binned == 100000 && r.bins[0] == 99990 && r.bins[6] == 9 &&
+		    r.bins[STATS_BINS - 1] == 1);
+}
+
+enum { RANKS = 8 };
+
+static struct mesh
+mesh_of(uint32_t ranks_on_a_host)
+{
+	static struct mesh_member members[RANKS];
+	static struct mesh_cell cells[RANKS * RANKS];
+
+	for (uint32_t i = 0; i < RANKS; i++)
+		snprintf(members[i].host, sizeof(members[i].host), "node%u", i / ranks_on_a_host);
+	return (struct mesh){.ranks = RANKS, .members = members, .cells = cells};
+}
+
+static void
+a_mesh_measures_each_pair_once_and_alone(void **state __rte_unused)
+{
+	for (uint32_t on_a_host = 1; on_a_host <= RANKS; on_a_host *= 2) {
+		struct mesh mesh = mesh_of(on_a_host);
+		uint32_t partners[RANKS], pairs = 0, rounds = 0;
+		bool measured[RANKS * RANKS] = {0};
+
+		for (; mesh_next_round(&mesh, measured, partners); rounds++) {
+			for (uint32_t a = 0; a < RANKS; a++) {
+				assert_int_equal(partners[partners[a]], a);
+				pairs += partners[a] > a;
+				for (uint32_t b = 0; b < a && partners[a] != a; b++)
+					assert_false(partners[b] != b && partners[b] != a &&
+						     mesh_share_host(&mesh, a, b));
+			}
+		}
+		assert_int_equal(pairs, 28);
+		assert_true(on_a_host > 1 || rounds == RANKS - 1);
+	}
+}
+
+static void
+outliers_are_judged_among_their_kind(void **state __rte_unused)
+{
+	struct mesh mesh = mesh_of(2);
+
+	for (uint32_t i = 0; i < RANKS * RANKS; i++)
+		mesh.cells[i] = mesh_share_host(&mesh, i / RANKS, i % RANKS)
+					? (struct mesh_cell){0.3, 1, 9000, 0}
+					: (struct mesh_cell){2, 3, 1000, 0};
+	mesh_cell(&mesh, 0, 1)->latency = 0.5;
+	mesh_cell(&mesh, 2, 7)->bandwidth = 600;
+	mesh_cell(&mesh, 3, 7)->latency = 2.9;
+	*mesh_cell(&mesh, 4, 7) = (struct mesh_cell){NAN, NAN, NAN, 0};
+	assert_int_equal(mesh_mark_outliers(&mesh), 0);
+	for (uint32_t i = 0; i < RANKS * RANKS; i++)
+		assert_int_equal(mesh.cells[i].flags, i == 1		   ? MESH_SLOW
+						      : i == 2 * RANKS + 7 ? MESH_NARROW
+									   : 0);
+}
+
 int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup(five_samples, reset),
+		cmocka_unit_test_setup(the_tail_is_by_nearest_rank, reset),
+		cmocka_unit_test(a_mesh_measures_each_pair_once_and_alone),
+		cmocka_unit_test(outliers_are_judged_among_their_kind),
 		cmocka_unit_test_setup(ten_million_samples, reset),
 		cmocka_unit_test_setup(jitter_below_a_microsecond_counts, reset),
 		cmocka_unit_test_setup(one_outlier_is_the_maximum, reset),

@@ -1,0 +1,156 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Choosing and opening the device, and where it and we are. */
+
+#include <inttypes.h>
+#include <sched.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <rte_eal.h>
+#include <rte_pci.h>
+
+#include "eal.h"
+#include "perf.h"
+
+#define LINK_CHECK_US 1000
+#define ROOM_FOR_KEYS 64
+
+static bool eal_started;
+
+static int
+match_card(const struct rdmadev_card *card, void *arg)
+{
+	struct choice *choice = arg;
+	struct rte_pci_addr theirs, ours;
+	char name[RDMADEV_NAME_STRLEN];
+
+	snprintf(name, sizeof(name), "%.*s", (int)strcspn(choice->devargs, ","), choice->devargs);
+	if (rte_pci_addr_parse(name, &ours) != 0 || rte_pci_addr_parse(card->name, &theirs) != 0 ||
+	    rte_pci_addr_cmp(&ours, &theirs) != 0)
+		return 0;
+	snprintf(choice->card, sizeof(choice->card), "%s", card->name);
+	choice->exclusive = (card->flags & RDMADEV_CARD_EXCLUSIVE) != 0;
+	return 1;
+}
+
+/* An address, a port and a capture file each have room for one device. */
+static bool
+is_one_of_a_kind(const char *devargs)
+{
+	return strncmp(devargs, "soft,", 5) == 0 &&
+	       (strstr(devargs, ",ip=") != NULL || strstr(devargs, ",link=eth") != NULL ||
+		strstr(devargs, ",pcap=") != NULL);
+}
+
+static void
+add_key(struct choice *choice, const char *key, uint64_t value)
+{
+	sprintf(strchr(choice->devargs, '\0'), ",%s=%" PRIu64, key, value);
+}
+
+/* A device that lacks one of these keys refuses it by name. */
+static int
+add_keys(const struct perf_options *o, struct choice *choice)
+{
+	if (o->ib_port != 1 && strncmp(choice->devargs, "soft", 4) == 0)
+		return perf_usage("-i can only be 1: the software HCA has one port");
+	if (o->ib_port != 1)
+		add_key(choice, "port", o->ib_port);
+	if (o->gid_index != PERF_UNSET)
+		add_key(choice, "gid", o->gid_index);
+	if (o->service_level != 0)
+		add_key(choice, "priority", o->service_level);
+	if ((o->traffic_class | o->type_of_service) != 0)
+		add_key(choice, "dscp", (o->traffic_class | o->type_of_service) >> 2);
+	return 0;
+}
+
+int
+device_choose(const struct perf_options *o, struct choice *choice)
+{
+	*choice = (struct choice){0};
+	if (o->device != NULL)
+		snprintf(choice->devargs, sizeof(choice->devargs) - ROOM_FOR_KEYS, "%s", o->device);
+	else if (perf_library(rdmadev_default_name(choice->devargs)) < 0)
+		return -1;
+	choice->exclusive = is_one_of_a_kind(choice->devargs);
+	/* Listing opens each card for a moment, which could get in another process's way. */
+	if (strchr(choice->devargs, ':') != NULL)
+		rdmadev_list(match_card, choice);
+	return add_keys(o, choice);
+}
+
+int
+device_open(const struct perf_options *o, const struct choice *choice, unsigned int rank,
+	    struct rdmadev **dev)
+{
+	const char *cards[] = {choice->card[0] != '\0' ? choice->card : NULL, NULL};
+	const char *why = app_eal_start_with(&(struct app_eal){
+		.argc = o->eal_argc, .argv = o->eal_argv, .rank = rank, .cards = cards});
+
+	eal_started = why == NULL;
+	return eal_started ? perf_library(rdmadev_open(choice->devargs, dev))
+			   : perf_fail("%s", why);
+}
+
+void
+device_close(struct rdmadev *dev)
+{
+	perf_library(rdmadev_close(dev));
+	if (eal_started)
+		rte_eal_cleanup();
+}
+
+bool
+device_has_hugepages(const struct rdmadev_info *info)
+{
+	return info->page_size > (uint64_t)sysconf(_SC_PAGESIZE);
+}
+
+int
+device_wait_for_link(struct rdmadev *dev, double timeout)
+{
+	double deadline = perf_now() + timeout;
+
+	while (rdmadev_link_up(dev) == 0) {
+		if (perf_check_signals() < 0 || perf_now() > deadline)
+			return perf_fail("device %s has no link: check its cable and the switch",
+					 rdmadev_info(dev)->name);
+		usleep(LINK_CHECK_US);
+	}
+	return 0;
+}
+
+void
+device_check_distance(struct rdmadev *dev)
+{
+	const struct rdmadev_info *info = rdmadev_info(dev);
+	unsigned int cpu, node;
+
+	if (info->numa_node >= 0 && getcpu(&cpu, &node) == 0 && (int)node != info->numa_node)
+		perf_warn("device %s is on NUMA node %d and CPU %u on node %u, which adds latency: "
+			  "choose a nearer CPU with taskset or EAL's -l",
+			  info->name, info->numa_node, cpu, node);
+}
+
+const char *
+core_identity(void)
+{
+	static __thread char text[64];
+	FILE *file = fopen("/proc/sys/kernel/random/boot_id", "re");
+	char boot[40] = "";
+	cpu_set_t cpus;
+	bool known = file != NULL && fgets(boot, sizeof(boot), file) != NULL;
+
+	if (file != NULL)
+		fclose(file);
+	if (known && sched_getaffinity(0, sizeof(cpus), &cpus) == 0 && CPU_COUNT(&cpus) == 1)
+		snprintf(text, sizeof(text), "%.36s/%d", boot, sched_getcpu());
+	else
+		snprintf(text, sizeof(text), "%" PRIx64 "/%d", rte_rdtsc(), gettid());
+	return text;
+}

@@ -1,0 +1,205 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* The output for programs: JSON with perftest's keys and some more, and CSV with the same. */
+
+#include <math.h>
+#include <string.h>
+
+#include "report.h"
+
+#define PRECISION 10
+
+static void
+set_text(json_t *object, const char *key, const char *text)
+{
+	json_object_set_new(object, key, json_string(text));
+}
+
+static void
+set_switch(json_t *object, const char *key, bool on)
+{
+	set_text(object, key, on ? "ON" : "OFF");
+}
+
+static void
+set_count(json_t *object, const char *key, uint64_t count)
+{
+	json_object_set_new(object, key, json_integer((json_int_t)count));
+}
+
+json_t *
+document_figure(double figure)
+{
+	return isfinite(figure) ? json_real(figure) : json_null();
+}
+
+static void
+set_figure(json_t *object, const char *key, double figure)
+{
+	json_object_set_new(object, key, document_figure(figure));
+}
+
+json_t *
+document_device(const struct perf_options *o, const struct rdmadev_info *info)
+{
+	json_t *object = json_object();
+
+	set_text(object, "Device", info->name);
+	set_text(object, "Device_description", info->description);
+	set_text(object, "Version", rdmadev_version());
+	set_text(object, "Driver", info->driver);
+	set_switch(object, "Software_device", (info->caps & RDMADEV_CAP_SOFTWARE) != 0);
+	set_switch(object, "Hugepages", device_has_hugepages(info));
+	set_text(object, "BW_unit", report_bandwidth_name(o));
+	set_text(object, "Time_unit", report_time_name(o));
+	return object;
+}
+
+static void
+describe_queues(const struct session *s, json_t *object)
+{
+	const struct perf_options *o = s->options;
+
+	set_count(object, "Number_of_qps", o->qps);
+	set_text(object, "Transport_type",
+		 strcmp(rdmadev_info(s->dev)->driver, "iwarp") == 0 ? "IW" : "IB");
+	set_text(object, "Connection_type", o->datagrams ? "UD" : "RC");
+	set_switch(object, "Using_SRQ", o->srq);
+	set_switch(object, "rdma_cm_QPs", s->by_address);
+	set_count(object, "Mtu", s->mtu);
+	set_count(object, "TX_depth", o->tx_depth);
+	if (o->two_sided)
+		set_count(object, "RX_depth", s->rx_depth * (o->srq ? o->qps : 1));
+	set_count(object, "CQ_Moderation", o->cq_mod);
+	set_count(object, "Post_List", o->post_list);
+	if (perf_fetches(o->test))
+		set_count(object, "Outstand_reads", s->reads);
+	else
+		set_count(object, "Max_inline_data", s->inline_size);
+}
+
+json_t *
+document_info(const struct session *s)
+{
+	const struct perf_options *o = s->options;
+	json_t *object = document_device(o, rdmadev_info(s->dev));
+	char text[80];
+
+	snprintf(text, sizeof(text), "%s", report_title(o));
+	for (char *space = text; (space = strchr(space, ' ')) != NULL;)
+		*space = '_';
+	set_text(object, "test", text);
+	describe_queues(s, object);
+	set_text(object, "Link_type", s->flows->local.lid != 0 ? "IB" : "Ethernet");
+	set_text(object, "Data_ex_method", s->channel.queues != NULL ? "rdma_cm" : "Ethernet");
+	set_switch(object, "Dual_port", false);
+	set_switch(object, "PCIe_relax_order", false);
+	set_switch(object, "ibv_wr_API", false);
+	set_switch(object, "Use_ROCm_memory", false);
+	if (o->gid_index != PERF_UNSET)
+		set_count(object, "GID_index", o->gid_index);
+	if (o->type_of_service != 0)
+		set_count(object, "TOS", o->type_of_service);
+	set_switch(object, "Verify", o->verify);
+	set_switch(object, "On_chip_memory", o->dm);
+	set_count(object, "Warm_up", o->warmup);
+	if (o->rate > 0)
+		set_count(object, "Offered_rate", o->rate);
+	set_text(object, "Samples", report_sample_name(o));
+	set_text(object, "Local_GID", rdmadev_gid_format(s->flows->local.gid, text));
+	set_text(object, "Remote_GID", rdmadev_gid_format(s->flows->peer.gid, text));
+	return object;
+}
+
+static void
+add_latency(json_t *row, const struct latency_result *l)
+{
+	const struct {
+		const char *key;
+		double figure;
+	} figures[] = {
+		{"t_min", l->min},
+		{"t_max", l->max},
+		{"t_typical", l->median},
+		{"t_avg", l->mean},
+		{"t_stdev", l->deviation},
+		{"percentile_90", l->p90},
+		{"percentile_99", l->p99},
+		{"percentile_99.9", l->p99_9},
+		{"percentile_99.99", l->p99_99},
+		{"percentile_99.999", l->p99_999},
+	};
+
+	for (size_t i = 0; i < RTE_DIM(figures); i++)
+		set_figure(row, figures[i].key, l->count > 0 ? figures[i].figure : NAN);
+	set_count(row, "n_samples", l->count);
+}
+
+json_t *
+document_row(const struct perf_options *o, const struct result *r)
+{
+	double unit = report_bandwidth_unit(o);
+	json_t *row = json_object();
+
+	set_count(row, "MsgSize", r->size);
+	set_count(row, "n_iterations", r->iterations);
+	if (o->test->bandwidth) {
+		set_figure(row, "BW_peak", r->peak / unit);
+		set_figure(row, "BW_average", r->average / unit);
+		set_figure(row, "MsgRate", r->mpps);
+	}
+	add_latency(row, &r->latency);
+	if (!o->test->bandwidth && o->duration > 0)
+		set_figure(row, "tps_average", r->mpps * 1e6);
+	if (o->cpu_util)
+		set_figure(row, "CPU_util", r->cpu_util);
+	if (o->format == PERF_BANDWIDTH)
+		set_figure(row, "bw_avg", r->average / unit);
+	if (o->format == PERF_MESSAGE_RATE)
+		set_figure(row, "msgRate_avg", r->mpps);
+	if (o->format == PERF_LATENCY)
+		set_figure(row, "avg_lat", r->latency.mean);
+	json_object_set_new(row, "partial", json_boolean(r->partial));
+	return row;
+}
+
+void
+document_write(json_t *document, FILE *to)
+{
+	if (perf_failure() != NULL)
+		set_text(document, "error", perf_failure());
+	json_dumpf(document, to, JSON_INDENT(2) | JSON_REAL_PRECISION(PRECISION));
+	json_decref(document);
+	fputc('\n', to);
+}
+
+/* A spreadsheet would run a cell that starts as a formula does. */
+static void
+print_csv_text(const char *text)
+{
+	printf("\"%s", text[0] != '\0' && strchr("=+-@\t\r", text[0]) != NULL ? "'" : "");
+	for (; *text != '\0'; text++)
+		printf(*text == '"' ? "\"%c" : "%c", *text);
+	putchar('"');
+}
+
+void
+document_print_csv(json_t *row, bool keys)
+{
+	const char *key, *comma = "";
+	json_t *value;
+
+	json_object_foreach(row, key, value) {
+		printf("%s%s", comma, keys ? key : "");
+		comma = ",";
+		if (keys || json_is_null(value))
+			continue;
+		if (json_is_string(value))
+			print_csv_text(json_string_value(value));
+		else
+			json_dumpf(value, stdout, JSON_ENCODE_ANY | JSON_REAL_PRECISION(PRECISION));
+	}
+	putchar('\n');
+}

@@ -1,0 +1,112 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* What two of our own ends tell each other before perftest's messages go on. */
+
+#include <string.h>
+
+#include <jansson.h>
+
+#include "perf.h"
+
+static json_t *
+count(uint64_t value)
+{
+	return json_integer((json_int_t)value);
+}
+
+/** The options that two ends must share, each under the name that the user would type. */
+static json_t *
+shared_options(const struct session *s)
+{
+	const struct perf_options *o = s->options;
+	json_t *shared = json_pack(
+		"{s:s, s:s, s:b, s:o, s:b, s:f, s:o, s:o, s:o, s:o, s:b, s:b, s:b, s:b, s:b, s:b}",
+		"the test", o->test->name, "-c", o->datagrams ? "UD" : "RC", "-a", o->all_sizes,
+		"-s", count(o->max_size), "--run_infinitely", o->endless, "-D", o->duration,
+		"--rate", count(o->rate), "-n", count(o->iterations), "--warmup", count(o->warmup),
+		"-q", count(o->qps), "-b", o->bidirectional, "-R", s->by_address, "--reversed",
+		o->reversed, "--write_with_imm", o->with_imm, "-A CMP_AND_SWAP", o->compare_swap,
+		"--verify", o->verify);
+
+	if (o->verify && o->test->bandwidth) {
+		json_object_set_new(shared, "-t", count(o->tx_depth));
+		json_object_set_new(shared, "--dm", json_boolean(o->dm));
+	}
+	if (o->two_sided && (rdmadev_info(s->dev)->caps & RDMADEV_CAP_RNR) == 0)
+		json_object_set_new(shared, "-r", count(s->rx_depth));
+	return shared;
+}
+
+static int
+compare_options(json_t *ours, const json_t *theirs)
+{
+	const size_t flags = JSON_ENCODE_ANY | JSON_REAL_PRECISION(8);
+	char here[64] = "", there[64] = "";
+	const char *name;
+	json_t *value;
+
+	json_object_foreach(ours, name, value) {
+		const json_t *other = json_object_get(theirs, name);
+
+		if (other == NULL || json_equal(value, other))
+			continue;
+		json_dumpb(value, here, sizeof(here) - 1, flags);
+		json_dumpb(other, there, sizeof(there) - 1, flags);
+		return perf_fail("the two ends differ in %s: %s here, and %s there", name, here,
+				 there);
+	}
+	return 0;
+}
+
+static int
+read_reply(const struct session *s, json_t *hello, const json_t *reply)
+{
+	if (!json_is_object(json_object_get(reply, "options")))
+		return perf_fail("the peer's greeting makes no sense");
+	if (s->report != NULL &&
+	    json_equal(json_object_get(hello, "core"), json_object_get(reply, "core")))
+		perf_warn("both ends share one core, so the figures show the scheduler: give each "
+			  "its own with taskset or EAL's -l");
+	return compare_options(json_object_get(hello, "options"),
+			       json_object_get(reply, "options"));
+}
+
+int
+greeting_exchange(struct session *s)
+{
+	char ours[CHANNEL_MAX_MESSAGE] = "", theirs[CHANNEL_MAX_MESSAGE];
+	json_t *hello =
+		json_pack("{s:o, s:s}", "options", shared_options(s), "core", core_identity());
+	json_t *reply = NULL;
+	int ret;
+
+	json_dumpb(hello, ours, sizeof(ours) - 1, JSON_COMPACT);
+	ret = channel_exchange(&s->channel, ours, theirs, sizeof(ours));
+	if (ret == 0) {
+		reply = json_loadb(theirs, strnlen(theirs, sizeof(theirs)), 0, NULL);
+		ret = read_reply(s, hello, reply);
+	}
+	json_decref(hello);
+	json_decref(reply);
+	return ret;
+}
+
+int
+greeting_check_stock(const struct perf_options *o)
+{
+	bool peer_counts = o->two_sided || (o->test->verb == PERF_WRITE && !o->test->bandwidth);
+	const char *option = NULL;
+
+	if (o->verify)
+		option = "--verify";
+	else if (peer_counts && o->warmup > 0 && !perf_is_timed(o))
+		option = "a warm-up of this test";
+	else if (peer_counts && o->rate > 0 && (o->duration > 0 || o->test->verb == PERF_WRITE))
+		option = "--rate with -D, or with writes,";
+	if (option == NULL)
+		return 0;
+	return perf_fail("%s needs rdmadev-perf at both ends, and the peer is stock perftest",
+			 option);
+}

@@ -1,0 +1,257 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* One end's queues, fitted to the options and the device. */
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "perf.h"
+
+#define NS_PER_US 1000
+#define RX_DEPTH UINT64_C(512)
+#define DATAGRAM_RX_DEPTH 16000u /* nothing makes their sender wait */
+
+static int
+check_limit(const char *option, uint64_t value, uint32_t limit, const struct rdmadev_info *info)
+{
+	if (value != PERF_UNSET && value > limit)
+		return perf_usage("%s %" PRIu64 " is past the limit of device %s: give at most %u",
+				  option, value, info->name, limit);
+	return 0;
+}
+
+static int
+check_features(const struct perf_options *o, const struct rdmadev_info *info)
+{
+	const struct {
+		bool wanted;
+		uint64_t cap;
+		const char *lack;
+	} features[] = {
+		{o->test->verb == PERF_ATOMIC, RDMADEV_CAP_ATOMIC, "atomics"},
+		{o->datagrams, RDMADEV_CAP_UD, "datagram QPs"},
+		{o->srq, RDMADEV_CAP_SRQ, "shared receive queues, for --use-srq"},
+		{o->with_imm, RDMADEV_CAP_WRITE_IMM, "immediate data, for --write_with_imm"},
+		{o->with_imm && o->test->bandwidth, RDMADEV_CAP_RNR,
+		 "way to make a stream of --write_with_imm wait for receives"},
+		{o->channel_by_address && !o->by_address, RDMADEV_CAP_ENDPOINT,
+		 "endpoints, for -z: give -R"},
+		{o->source_ip != NULL, RDMADEV_CAP_ENDPOINT,
+		 "TCP side channel, for --bind_source_ip: give it the key ip="},
+	};
+
+	for (size_t i = 0; i < RTE_DIM(features); i++)
+		if (features[i].wanted && (info->caps & features[i].cap) == 0)
+			return perf_fail("device %s has no %s", info->name, features[i].lack);
+	return 0;
+}
+
+static uint32_t
+default_inline_size(const struct perf_options *o)
+{
+	if (o->test->bandwidth || perf_fetches(o->test) || o->dm)
+		return 0;
+	if (o->datagrams)
+		return 188;
+	return o->test->verb == PERF_SEND ? 236 : 220;
+}
+
+static uint32_t
+receive_depth(const struct perf_options *o, const struct rdmadev_info *info)
+{
+	uint64_t depth = o->rx_depth;
+
+	if (depth == PERF_UNSET)
+		depth = o->datagrams ? RTE_MIN(DATAGRAM_RX_DEPTH, info->max_recv_depth) : RX_DEPTH;
+	if (o->srq)
+		depth = RTE_MAX(depth / o->qps, UINT64_C(1));
+	return o->two_sided ? (uint32_t)RTE_MIN(depth, o->messages) : 0;
+}
+
+int
+queues_fit(struct session *s)
+{
+	const struct perf_options *o = s->options;
+	const struct rdmadev_info *info = rdmadev_info(s->dev);
+
+	s->by_address = o->by_address || (info->caps & RDMADEV_CAP_ENDPOINT) == 0;
+	s->mtu = o->mtu != PERF_UNSET ? (uint32_t)o->mtu : info->mtu;
+	s->cycle_buffer = (uint32_t)sysconf(_SC_PAGESIZE);
+	s->cache_line = RTE_CACHE_LINE_SIZE;
+	s->inline_size = o->inline_size != PERF_UNSET
+				 ? (uint32_t)o->inline_size
+				 : RTE_MIN(default_inline_size(o), info->max_inline);
+	s->rx_depth = receive_depth(o, info);
+	s->reads = o->outstanding != PERF_UNSET ? (uint32_t)o->outstanding : info->max_reads;
+	return check_features(o, info)
+		?: check_limit("-s", o->max_size, info->max_msg_size, info)
+		?: check_limit("-m", o->mtu, info->mtu, info)
+		?: check_limit("-t", o->tx_depth, info->max_send_depth, info)
+		?: check_limit("-r", o->rx_depth, o->srq ? info->max_srq_depth : info->max_recv_depth, info)
+		?: check_limit("-o", o->outstanding, info->max_reads, info)
+		?: check_limit("-I", o->inline_size, info->max_inline, info);
+}
+
+uint32_t
+queues_ack_timeout_us(const struct session *s)
+{
+	return (uint32_t)((UINT64_C(4096) << s->options->qp_timeout) / NS_PER_US);
+}
+
+static int
+fit_sizes(struct session *s)
+{
+	const struct perf_options *o = s->options;
+
+	if (o->datagrams && o->size_given && o->max_size > s->mtu)
+		return perf_usage("a datagram is limited to the MTU: give -s at most %u", s->mtu);
+	s->max_size = (uint32_t)(o->datagrams ? RTE_MIN(o->max_size, s->mtu) : o->max_size);
+	s->min_size = RTE_MIN((uint32_t)o->min_size, s->max_size);
+	s->headroom = o->datagrams ? RTE_ALIGN_CEIL(RDMADEV_GRH_SIZE, s->cache_line) : 0;
+	return 0;
+}
+
+/* A connection by address chooses its own PSNs, and not every device has endpoints. */
+static int
+describe_qp(const struct session *s, struct flow *flow)
+{
+	struct rdmadev_qp_info info = RDMADEV_QP_INFO_DEFAULT;
+
+	if (!s->by_address)
+		return perf_library(rdmadev_qp_endpoint(flow->qp, &flow->local));
+	if (perf_library(rdmadev_qp_query(flow->qp, &info)) < 0)
+		return -1;
+	flow->local.qpn = info.qpn;
+	flow->local.max_reads_in = s->reads;
+	memcpy(flow->local.gid, rdmadev_info(s->dev)->gid, sizeof(flow->local.gid));
+	return 0;
+}
+
+bool
+queues_check_writes_by_reading(const struct session *s)
+{
+	return s->options->verify && s->options->test->verb == PERF_WRITE &&
+	       s->options->test->bandwidth && (rdmadev_info(s->dev)->caps & RDMADEV_CAP_ACK) == 0;
+}
+
+static struct rdmadev_qp_conf
+qp_conf_of(const struct session *s)
+{
+	static const uint32_t rights[] = {
+		[PERF_SEND] = 0,
+		[PERF_WRITE] = RDMADEV_ACCESS_REMOTE_WRITE,
+		[PERF_READ] = RDMADEV_ACCESS_REMOTE_READ,
+		[PERF_ATOMIC] = RDMADEV_ACCESS_REMOTE_ATOMIC,
+	};
+	struct rdmadev_qp_conf conf = RDMADEV_QP_CONF_DEFAULT;
+	const struct perf_options *o = s->options;
+
+	conf.type = o->datagrams ? RDMADEV_QP_UD : RDMADEV_QP_RC;
+	conf.access = rights[o->test->verb];
+	conf.send_depth = (uint32_t)o->tx_depth;
+	conf.recv_depth = s->rx_depth;
+	conf.max_inline = s->inline_size;
+	conf.max_reads_in = conf.max_reads_out = s->reads;
+	conf.mtu = s->mtu;
+	conf.ack_timeout_us = queues_ack_timeout_us(s);
+	if (queues_check_writes_by_reading(s))
+		conf.access |= RDMADEV_ACCESS_REMOTE_READ;
+	if (credit_is_needed(s)) {
+		conf.access |= RDMADEV_ACCESS_REMOTE_WRITE;
+		conf.send_depth += PERF_CREDIT_WRITES;
+		conf.max_inline = RTE_MAX(conf.max_inline, (uint32_t)sizeof(*s->credits));
+	}
+	return conf;
+}
+
+int
+queues_create(struct session *s)
+{
+	const struct perf_options *o = s->options;
+	struct rdmadev_srq_conf srq_conf = RDMADEV_SRQ_CONF_DEFAULT;
+	struct rdmadev_cq_conf cq_conf = RDMADEV_CQ_CONF_DEFAULT;
+	struct rdmadev_qp_conf conf = qp_conf_of(s);
+	uint64_t entries = o->qps * (conf.send_depth + conf.recv_depth);
+
+	if (fit_sizes(s) < 0 ||
+	    check_limit("-q times the depths of -t and -r,", entries,
+			rdmadev_info(s->dev)->max_cq_depth, rdmadev_info(s->dev)) < 0)
+		return -1;
+	cq_conf.depth = (uint32_t)entries;
+	srq_conf.depth = (uint32_t)o->qps * s->rx_depth;
+	s->flows = s->flows_end = perf_calloc(o->qps, sizeof(*s->flows));
+	if (s->flows == NULL || perf_library(rdmadev_cq_create(s->dev, &cq_conf, &s->cq)) < 0 ||
+	    (o->srq && perf_library(rdmadev_srq_create(s->dev, &srq_conf, &s->srq)) < 0))
+		return -1;
+	s->flows_end += o->qps;
+	conf.send_cq = s->cq;
+	conf.srq = s->srq;
+	FOREACH_FLOW(flow, s) {
+		flow->index = (uint32_t)(flow - s->flows);
+		conf.context = flow;
+		if (perf_library(rdmadev_qp_create(s->dev, &conf, &flow->qp)) < 0 ||
+		    describe_qp(s, flow) < 0)
+			return -1;
+	}
+	return buffer_create(s, RDMADEV_ACCESS_LOCAL_WRITE | conf.access) ?: credit_create(s);
+}
+
+/* A receive's id is where its payload lies in the buffer. */
+int
+queues_repost(struct session *s, struct flow *flow, uint64_t id)
+{
+	uint32_t lead = s->headroom > 0 ? RDMADEV_GRH_SIZE : 0;
+	struct rdmadev_sge sge = rdmadev_mr_sge(s->mr, id - lead, lead + s->size);
+	int ret;
+
+	if (flow->receives_left == 0)
+		return 0;
+	flow->receives_left--;
+	ret = s->srq != NULL ? rdmadev_srq_recv(s->srq, id, sge) : rdmadev_recv(flow->qp, id, sge);
+	return likely(ret == 0) ? 0 : perf_library(ret);
+}
+
+int
+queues_start_receiving(struct session *s)
+{
+	FOREACH_FLOW(flow, s) {
+		flow->receives_left = s->options->messages;
+		for (uint32_t i = 0; i < s->receives; i++)
+			if (queues_repost(s, flow, exposed_slot(s, flow, i) - s->buffer) < 0)
+				return -1;
+	}
+	return 0;
+}
+
+struct rdmadev_request
+queues_request(const struct session *s)
+{
+	const struct perf_options *o = s->options;
+	const uint8_t ops[] = {
+		[PERF_SEND] = RDMADEV_OP_SEND,
+		[PERF_WRITE] = o->with_imm ? RDMADEV_OP_WRITE_IMM : RDMADEV_OP_WRITE,
+		[PERF_READ] = RDMADEV_OP_READ,
+		[PERF_ATOMIC] = o->compare_swap ? RDMADEV_OP_COMPARE_SWAP : RDMADEV_OP_FETCH_ADD,
+	};
+
+	return (struct rdmadev_request){.nb_sge = 1, .op = ops[o->test->verb], .operand = 1};
+}
+
+void
+queues_destroy(struct session *s)
+{
+	FOREACH_FLOW(flow, s) {
+		rdmadev_qp_destroy(flow->qp);
+		rdmadev_ah_destroy(flow->ah);
+	}
+	rdmadev_srq_destroy(s->srq);
+	rdmadev_cq_destroy(s->cq);
+	rdmadev_mr_deregister(s->credits_mr);
+	buffer_destroy(s);
+	free(s->credits);
+	free(s->flows);
+}

@@ -1,0 +1,203 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* The output for people, and for the scripts that read perftest's table. */
+
+#include <inttypes.h>
+#include <math.h>
+#include <unistd.h>
+
+#include "report.h"
+
+#define BAR_WIDTH 40
+#define ADDRESSES_SHOWN 8
+
+static void
+print_addresses(const struct session *s, bool remote)
+{
+	char gid[RDMADEV_GID_STRLEN];
+
+	FOREACH_FLOW(flow, s) {
+		const struct rdmadev_endpoint *endpoint = remote ? &flow->peer : &flow->local;
+
+		if (flow->index == ADDRESSES_SHOWN)
+			break;
+		printf(" %-16s: ", remote ? "remote address" : "local address");
+		if (endpoint->lid != 0)
+			printf("LID 0x%04x ", endpoint->lid);
+		printf("GID %s QPN 0x%06x", rdmadev_gid_format(endpoint->gid, gid), endpoint->qpn);
+		if (!s->by_address)
+			printf(" PSN 0x%06x", endpoint->psn);
+		putchar('\n');
+	}
+}
+
+static void
+print_queues(const struct session *s)
+{
+	const struct perf_options *o = s->options;
+
+	printf(" Connection type : %s%s\n", o->datagrams ? "UD" : "RC",
+	       s->by_address ? ", made by address" : "");
+	if (o->test->bandwidth)
+		printf(" Number of qps   : %" PRIu64 "\n", o->qps);
+	if (o->two_sided)
+		printf(" RX depth        : %" PRIu64 "%s\n", s->rx_depth * (o->srq ? o->qps : 1),
+		       o->srq ? ", shared" : "");
+	printf(" TX depth        : %" PRIu64 "\n", o->tx_depth);
+	if (o->test->bandwidth)
+		printf(" CQ Moderation   : %" PRIu64 "\n Post List       : %" PRIu64 "\n",
+		       o->cq_mod, o->post_list);
+	printf(" Mtu             : %u[B]\n", s->mtu);
+	if (perf_fetches(o->test))
+		printf(" Outstand reads  : %u\n", s->reads);
+	else
+		printf(" Max inline data : %u[B]\n", s->inline_size);
+}
+
+void
+table_header(const struct session *s)
+{
+	const struct rdmadev_info *info = rdmadev_info(s->dev);
+	const struct perf_options *o = s->options;
+
+	printf(REPORT_RULE "\n                    %s\n", report_title(o));
+	printf(" Device          : %s (%s)%s\n", info->name, info->description,
+	       o->device == NULL ? ", by default" : "");
+	printf(" Driver          : rdmadev %s, %s\n", rdmadev_version(), info->driver);
+	printf(" Memory          : %" PRIu64 " KiB %s\n", info->page_size >> 10,
+	       device_has_hugepages(info) ? "hugepages" : "pages, no hugepages");
+	if (o->dm)
+		printf(" Buffers         : on-chip memory\n");
+	print_queues(s);
+	if (o->warmup > 0)
+		printf(" Warm-up         : %" PRIu64 " messages\n", o->warmup);
+	if (o->rate > 0)
+		printf(" Offered load    : %" PRIu64
+		       " a second; whole round trips, from when each was due\n",
+		       o->rate);
+	if (o->verify)
+		printf(" Verify          : ON, and the figures include it\n");
+	print_addresses(s, false);
+	print_addresses(s, true);
+	if (report_has_figures(s))
+		table_columns(o);
+	else
+		puts(REPORT_RULE "\n The client has the figures.");
+}
+
+void
+table_columns(const struct perf_options *o)
+{
+	const char *bw = report_bandwidth_name(o), *t = report_time_name(o);
+
+	puts(REPORT_RULE);
+	if (o->test->bandwidth)
+		printf(" #bytes     #iterations    BW peak[%s]    BW average[%s]   MsgRate[Mpps]",
+		       bw, bw);
+	else if (o->duration > 0)
+		printf(" #bytes        #iterations       t_avg[%s]    tps average", t);
+	else
+		printf(" #bytes #iterations    t_min[%s]    t_max[%s]  t_typical[%s]    t_avg[%s]  "
+		       "  t_stdev[%s]   99%% percentile[%s]   99.9%% percentile[%s]",
+		       t, t, t, t, t, t, t);
+	puts(o->cpu_util ? "    CPU_Util[%]" : "");
+}
+
+void
+table_row(const struct perf_options *o, const struct result *r)
+{
+	const struct latency_result *l = &r->latency;
+	double unit = report_bandwidth_unit(o);
+	/* As in perftest, a low figure in Gb/s gets more decimals. */
+	int decimals = o->gbits && r->average / unit < 0.1 ? 6 : 2;
+
+	if (o->test->bandwidth)
+		printf(" %-10" PRIu64 " %-14" PRIu64 " %-19.*f %-21.*f %.6f", r->size,
+		       r->iterations, decimals, r->peak / unit, decimals, r->average / unit,
+		       r->mpps);
+	else if (o->duration > 0)
+		printf(" %-13" PRIu64 " %-17" PRIu64 " %-14.2f %.2f", r->size, r->iterations,
+		       l->mean, r->mpps * 1e6);
+	else
+		printf(" %-7" PRIu64 " %-13" PRIu64
+		       " %-14.2f %-12.2f %-18.2f %-14.2f %-15.2f %-22.2f %.2f",
+		       r->size, r->iterations, l->min, l->max, l->median, l->mean, l->deviation,
+		       l->p99, l->p99_9);
+	if (o->cpu_util)
+		printf("         %.2f", r->cpu_util);
+	putchar('\n');
+}
+
+/* A percentile that the samples are too few for would only repeat the maximum. */
+static void
+print_tail(const struct result *r)
+{
+	const struct latency_result *l = &r->latency;
+	const double nines[] = {l->p90, l->p99, l->p99_9, l->p99_99, l->p99_999};
+	uint64_t needed = 10;
+
+	printf(" %-8" PRIu64 " %10" PRIu64 " %8.2f", r->size, l->count, l->median);
+	for (size_t i = 0; i < RTE_DIM(nines); i++, needed *= 10) {
+		if (l->count >= needed - 1)
+			printf(" %9.2f", nines[i]);
+		else
+			printf(" %9s", "-");
+	}
+	printf(" %9.2f\n", l->max);
+}
+
+static void
+print_histogram(const struct perf_options *o, const struct result *r)
+{
+	const struct latency_result *l = &r->latency;
+	uint64_t most = 0, so_far = 0;
+
+	for (size_t i = 0; i < STATS_BINS; i++)
+		most = RTE_MAX(most, l->bins[i]);
+	printf("\n %" PRIu64 " bytes, in %s; bins and bars are logarithmic\n", r->size,
+	       report_time_name(o));
+	for (size_t i = 0; i < STATS_BINS; i++) {
+		int width = (int)ceil(BAR_WIDTH * log1p((double)l->bins[i]) / log1p((double)most));
+
+		so_far += l->bins[i];
+		printf(" %9.2f - %-9.2f %11" PRIu64 " %8.3f%% |%.*s\n", stats_bin_edge(l, i),
+		       stats_bin_edge(l, i + 1), l->bins[i],
+		       100 * (double)so_far / (double)l->count, width,
+		       "########################################");
+	}
+}
+
+/* Scripts take the row before the last line, so a pipe gets none of this unasked. */
+static void
+print_distributions(const struct report *report)
+{
+	const struct perf_options *o = report->options;
+
+	if (report->count == 0 || report->results[0].latency.count == 0 ||
+	    !(o->percentiles || o->histogram || (isatty(STDOUT_FILENO) && !o->test->bandwidth)))
+		return;
+	printf(" %s, in %s\n %-8s %10s %8s %9s %9s %9s %9s %9s %9s\n", report_sample_name(o),
+	       report_time_name(o), "size", "samples", "50%", "90%", "99%", "99.9%", "99.99%",
+	       "99.999%", "max");
+	for (size_t i = 0; i < report->count; i++)
+		print_tail(&report->results[i]);
+	for (size_t i = 0; o->histogram && i < report->count; i++)
+		if (report->results[i].latency.count > 0)
+			print_histogram(o, &report->results[i]);
+	puts(REPORT_RULE);
+}
+
+void
+table_end(const struct report *report)
+{
+	puts(REPORT_RULE);
+	for (size_t i = 0; report->has_sides && i < RTE_DIM(report->sides); i++) {
+		printf("\n %s results:\n", i == 0 ? "Local" : "Remote");
+		table_columns(report->options);
+		table_row(report->options, &report->sides[i]);
+		puts(REPORT_RULE);
+	}
+	print_distributions(report);
+}

@@ -1,0 +1,340 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Connecting an RDMA port's queues: to another host, to another port, or to themselves. */
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include <rte_malloc.h>
+
+#include "port.h"
+
+#define PEER_SECONDS 10.0
+#define SERVER_SECONDS 3.0 /* for which a listener that is not there yet is tried */
+
+/** Each connection's private data, big-endian. The ends must agree on its terms. */
+struct hello {
+	struct terms {
+		char magic[8];
+		rte_be16_t queues;
+		rte_be16_t connection;
+		rte_be32_t max_length;
+	} terms;
+	rte_be64_t addr;
+	rte_be32_t rkey;
+	rte_be32_t reserved;
+};
+
+/** One end of a connection that is being made. The QP is NULL if that end is elsewhere. */
+struct side {
+	struct rdmadev_qp *qp;
+	struct hello ours;
+	struct end *end; /* NULL for a QP that was made by hand */
+};
+
+struct meeting {
+	struct rdmadev_listener *listener;
+	char ip[RDMADEV_GID_STRLEN];
+	uint16_t service;
+	bool met;
+};
+
+static int
+read_hello(const struct side *side, const struct rdmadev_conn_info *info)
+{
+	struct hello theirs;
+
+	memcpy(&theirs, info->data, sizeof(theirs));
+	if (memcmp(theirs.terms.magic, side->ours.terms.magic, sizeof(theirs.terms.magic)) != 0)
+		return fail("the peer is not a port of rdmadev-testpmd");
+	if (memcmp(&theirs.terms, &side->ours.terms, sizeof(theirs.terms)) != 0)
+		return fail("the peer has %u queues for packets of up to %u bytes, and we %u and "
+			    "%u: give "
+			    "both the same --rxq, --txq and --max-pkt-len",
+			    rte_be_to_cpu_16(theirs.terms.queues),
+			    rte_be_to_cpu_32(theirs.terms.max_length),
+			    rte_be_to_cpu_16(side->ours.terms.queues),
+			    rte_be_to_cpu_32(side->ours.terms.max_length));
+	if (side->end != NULL)
+		side->end->remote = (struct rdmadev_remote){rte_be_to_cpu_64(theirs.addr),
+							    rte_be_to_cpu_32(theirs.rkey)};
+	return 0;
+}
+
+/** @return 1 once it has accepted, 0 until then, or -1. */
+static int
+answer(struct meeting *meeting, const struct side *server)
+{
+	struct rdmadev_conn_info info = RDMADEV_CONN_INFO_DEFAULT;
+	struct rdmadev_incoming *incoming;
+
+	if (rdmadev_listener_poll(meeting->listener, &incoming) <= 0)
+		return 0;
+	rdmadev_incoming_query(incoming, &info);
+	if (!meeting->met)
+		rdmadev_gid_format(info.peer_gid, meeting->ip);
+	meeting->met = true;
+	if (read_hello(server, &info) == 0 &&
+	    library(rdmadev_accept(incoming, server->qp, &server->ours, sizeof(server->ours))) == 0)
+		return 1;
+	rdmadev_reject(incoming, &server->ours, sizeof(server->ours));
+	return -1;
+}
+
+static int
+call(const struct meeting *meeting, const struct side *client)
+{
+	struct rdmadev_connect_conf conf = RDMADEV_CONNECT_CONF_DEFAULT;
+
+	conf.data = &client->ours;
+	conf.length = sizeof(client->ours);
+	return library(rdmadev_connect(client->qp, meeting->ip, meeting->service, &conf));
+}
+
+/** @return 1 once it is connected, 0 until then, or -1. */
+static int
+await_answer(const struct meeting *meeting, const struct side *client, double started)
+{
+	struct rdmadev_conn_info info = RDMADEV_CONN_INFO_DEFAULT;
+	int ret = rdmadev_conn_poll(client->qp);
+
+	if (ret == -ECONNREFUSED && seconds_now() < started + SERVER_SECONDS) {
+		wait_briefly(-1, 20);
+		return call(meeting, client);
+	}
+	library(ret);
+	if ((ret == 1 || ret == -ECONNABORTED) && rdmadev_conn_query(client->qp, &info) == 0 &&
+	    read_hello(client, &info) < 0)
+		return -1;
+	return RTE_MAX(ret, -1);
+}
+
+/* Both ends may be ours, so neither waits for the other. */
+static int
+join(struct meeting *meeting, const struct side *client, const struct side *server)
+{
+	int called = client->qp == NULL, accepted = server->qp == NULL, served = accepted;
+	double started = seconds_now();
+
+	if (!called && call(meeting, client) < 0)
+		return -1;
+	while (called == 0 || served == 0) {
+		accepted = accepted ?: answer(meeting, server);
+		if (accepted > 0)
+			served = served ?: library(rdmadev_conn_poll(server->qp));
+		if (accepted < 0 || served < 0)
+			return -1;
+		called = called ?: await_answer(meeting, client, started);
+		if (called < 0 || nap() < 0)
+			return -1;
+		if (!meeting->met && client->qp == NULL)
+			started = seconds_now();
+		if (seconds_now() > started + PEER_SECONDS + 1)
+			return fail("the peer has been silent for %g s", PEER_SECONDS);
+	}
+	return 0;
+}
+
+static int
+listen_at(struct meeting *meeting, const struct port *port, uint16_t service)
+{
+	static const uint8_t every_address[16];
+	const uint8_t *gid = rdmadev_info(port->dev)->gid;
+
+	*meeting = (struct meeting){.ip = "127.0.0.1"};
+	if (memcmp(gid, every_address, sizeof(every_address)) != 0)
+		rdmadev_gid_format(gid, meeting->ip);
+	/* A meeting within this process needs no other host to hear of it. */
+	if (library(rdmadev_listen(port->dev, service == 0 ? meeting->ip : NULL, service, NULL,
+				   &meeting->listener)) < 0)
+		return -1;
+	meeting->service = rdmadev_listener_port(meeting->listener);
+	meeting->met = service == 0;
+	return 0;
+}
+
+int
+connect_by_address(struct rdmadev_qp *qp, const struct port *other, struct rdmadev_qp *other_qp)
+{
+	struct meeting meeting;
+	int ret =
+		listen_at(&meeting, other, 0)
+			?: join(&meeting, &(struct side){.qp = qp}, &(struct side){.qp = other_qp});
+
+	rdmadev_listener_destroy(meeting.listener);
+	return ret;
+}
+
+static int
+create_end(const struct port *port, struct end *end)
+{
+	struct rdmadev_pkt_conf pkt = RDMADEV_PKT_CONF_DEFAULT;
+	struct rdmadev_qp_conf qp = RDMADEV_QP_CONF_DEFAULT;
+	struct rdmadev_cq_conf cq = RDMADEV_CQ_CONF_DEFAULT;
+	uint32_t room = settings.mbuf_size - RTE_PKTMBUF_HEADROOM;
+
+	qp.send_depth = cq.depth = settings.txd;
+	qp.recv_depth = settings.rxd;
+	qp.max_send_sge = RTE_MAX((uint32_t)MAX_SEGMENTS, (port_max_length() + room - 1) / room);
+	pkt.pool = pool;
+	pkt.max_length = port_max_length();
+	pkt.qp = &qp;
+	if (library(rdmadev_pkt_create(port->dev, &pkt, &end->pkt)) < 0 ||
+	    library(rdmadev_cq_create(port->dev, &cq, &end->cq)) < 0)
+		return -1;
+	qp.send_cq = end->cq;
+	qp.recv_depth = 0;
+	qp.max_send_sge = 1;
+	return library(rdmadev_qp_create(port->dev, &qp, &end->qp));
+}
+
+static int
+create_queues(struct port *port, bool looped)
+{
+	uint32_t access = RDMADEV_ACCESS_ALL;
+
+	if ((rdmadev_info(port->dev)->caps & RDMADEV_CAP_ATOMIC) == 0)
+		access &= ~RDMADEV_ACCESS_REMOTE_ATOMIC;
+	port_disconnect(port);
+	for (struct queue *queue = port->queues; queue != port->queues + port->nb_queues; queue++) {
+		queue->memory = rte_zmalloc("load", 2 * (size_t)LOAD_AREA, 4096);
+		if (queue->memory == NULL)
+			return fail("out of DPDK memory: give EAL more with -m or hugepages");
+		if (library(rdmadev_mr_register(port->dev, NULL, queue->memory,
+						2 * (size_t)LOAD_AREA, access, &queue->mr)) < 0 ||
+		    create_end(port, &queue->near) < 0 ||
+		    (looped && create_end(port, &queue->far) < 0))
+			return -1;
+	}
+	return 0;
+}
+
+/* Even connections carry packets, and odd ones the load. */
+static struct side
+side_of(struct port *port, bool far, uint16_t connection)
+{
+	struct queue *queue = port != NULL ? &port->queues[connection / 2] : NULL;
+	struct rdmadev_remote area;
+	struct end *end;
+
+	if (queue == NULL)
+		return (struct side){0};
+	end = far ? &queue->far : &queue->near;
+	area = rdmadev_mr_remote(queue->mr, 0);
+	return (struct side){
+		.qp = connection % 2 == 0 ? rdmadev_pkt_qp(end->pkt) : end->qp,
+		.ours = {{"testpmd", rte_cpu_to_be_16(port->nb_queues),
+			  rte_cpu_to_be_16(connection), rte_cpu_to_be_32(port_max_length())},
+			 rte_cpu_to_be_64(area.addr),
+			 rte_cpu_to_be_32(area.rkey),
+			 0},
+		.end = end,
+	};
+}
+
+/* Where a send cannot wait for a receive, it waits for the receiver's first burst. */
+static void
+grant_credits(const struct side *side)
+{
+	if (side->end != NULL)
+		rdmadev_pkt_rx_burst(side->end->pkt, NULL, 0);
+}
+
+static int
+join_ports(struct meeting *meeting, struct port *client, struct port *server)
+{
+	for (uint16_t i = 0; i < 2 * (client ?: server)->nb_queues; i++) {
+		struct side caller = side_of(client, false, i),
+			    called = side_of(server, client == server, i);
+
+		if (join(meeting, &caller, &called) < 0)
+			return -1;
+		grant_credits(&caller);
+		grant_credits(&called);
+	}
+	return 0;
+}
+
+int
+port_connect_locally(struct port *port, struct port *other)
+{
+	struct meeting meeting = {0};
+	int ret;
+
+	port_disconnect(other);
+	ret = create_queues(port, port == other) ?: (port != other ? create_queues(other, false) : 0)
+		?: listen_at(&meeting, other, 0) ?: join_ports(&meeting, port, other);
+	rdmadev_listener_destroy(meeting.listener);
+	port->local_peer = other;
+	other->local_peer = port;
+	if (ret < 0) {
+		port_disconnect(port);
+		return -1;
+	}
+	snprintf(other->peer, sizeof(other->peer), "port %u", port->number);
+	snprintf(port->peer, sizeof(port->peer), port == other ? "itself" : "port %u",
+		 other->number);
+	return 0;
+}
+
+int
+port_connect(struct port *port, const char *ip, uint16_t service)
+{
+	struct meeting meeting = {.service = service};
+	int ret = create_queues(port, false);
+
+	if (ret == 0 && ip != NULL) {
+		ret = snprintf(meeting.ip, sizeof(meeting.ip), "%s", ip) < (int)sizeof(meeting.ip)
+			      ? join_ports(&meeting, port, NULL)
+			      : fail("'%.50s' is too long for an IP address", ip);
+	} else if (ret == 0 && (ret = listen_at(&meeting, port, service)) == 0) {
+		printf("Port %u: waiting for a peer at service %u\n", port->number, service);
+		fflush(stdout);
+		ret = join_ports(&meeting, NULL, port);
+	}
+	rdmadev_listener_destroy(meeting.listener);
+	if (ret < 0)
+		port_disconnect(port);
+	else
+		snprintf(port->peer, sizeof(port->peer), "%s", meeting.ip);
+	return ret;
+}
+
+static void
+destroy_end(struct end *end)
+{
+	rdmadev_pkt_destroy(end->pkt);
+	rdmadev_qp_destroy(end->qp);
+	rdmadev_cq_destroy(end->cq);
+	*end = (struct end){0};
+}
+
+static void
+destroy_queues(struct port *port)
+{
+	for (struct queue *queue = port->queues; queue != port->queues + port->nb_queues; queue++) {
+		destroy_end(&queue->near);
+		destroy_end(&queue->far);
+		rdmadev_mr_deregister(queue->mr);
+		rte_free(queue->memory);
+		queue->mr = NULL;
+		queue->memory = NULL;
+		queue->load_out = 0;
+		queue->load_failed = false;
+	}
+	port->peer[0] = '\0';
+	port->local_peer = NULL;
+	memset(port->cleared_pkt, 0, sizeof(port->cleared_pkt));
+	port->cleared_faults = (struct rte_eth_stats){0};
+}
+
+void
+port_disconnect(struct port *port)
+{
+	if (port->local_peer != NULL && port->local_peer != port)
+		destroy_queues(port->local_peer);
+	destroy_queues(port);
+}

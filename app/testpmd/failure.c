@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* The latest failure in words, and reading the numbers that cause most of them. */
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "testpmd.h"
+
+static char failure[768];
+
+void
+record_failure(const char *format, ...)
+{
+	char text[sizeof(failure)];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	/* It may quote a file or a peer, and goes to a terminal. */
+	for (char *c = text; *c != '\0'; c++)
+		if (*c < ' ' || *c > '~')
+			*c = '?';
+	memcpy(failure, text, sizeof(failure));
+}
+
+int
+library(int ret)
+{
+	return ret >= 0 ? ret : fail("%s", rdmadev_last_error());
+}
+
+const char *
+last_failure(void)
+{
+	return failure;
+}
+
+int
+parse_u64(const char *what, const char *text, uint64_t min, uint64_t max, uint64_t *value)
+{
+	unsigned int shift = 0;
+	uint64_t number;
+	char *end;
+
+	errno = 0;
+	number = strtoull(text, &end, strncasecmp(text, "0x", 2) == 0 ? 16 : 10);
+	if (toupper((unsigned char)*end) == 'K' || toupper((unsigned char)*end) == 'M')
+		shift = toupper((unsigned char)*end++) == 'K' ? 10 : 20;
+	if (!isdigit((unsigned char)text[0]) || *end != '\0' || errno != 0 ||
+	    number > max >> shift || number << shift < min)
+		return fail("bad value '%.40s' for %s: give %" PRIu64 " to %" PRIu64, text, what,
+			    min, max);
+	*value = number << shift;
+	return 0;
+}
+
+int
+parse_u32(const char *what, const char *text, uint32_t min, uint32_t max, uint32_t *value)
+{
+	uint64_t wide;
+
+	if (parse_u64(what, text, min, max, &wide) < 0)
+		return -1;
+	*value = (uint32_t)wide;
+	return 0;
+}
+
+int
+parse_list(const char *what, const char *text, uint32_t min, uint32_t max, uint32_t *values,
+	   int most)
+{
+	for (int count = 0; count < most; count++) {
+		int length = (int)strcspn(text, ",");
+		char item[64];
+
+		snprintf(item, sizeof(item), "%.*s", length, text);
+		if (parse_u32(what, item, min, max, &values[count]) < 0)
+			return -1;
+		if (text[length] == '\0')
+			return count + 1;
+		text += length + 1;
+	}
+	return fail("too many values for %s: give at most %d", what, most);
+}

@@ -1,0 +1,395 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Making streams of the ports, running them on lcores, and the commands for that. */
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include <rte_launch.h>
+
+#include "forward.h"
+#include "shell.h"
+
+#define FIRST_SECONDS 0.1
+#define FINISH_SECONDS 2.0
+
+static struct stream streams[MAX_PORTS * MAX_QUEUES];
+static uint32_t nb_streams, nb_workers;
+static uint32_t port_list[MAX_PORTS];
+static uint32_t listed_ports; /* 0 for all that suit the mode */
+static uint64_t at_start[MAX_PORTS][COUNTS];
+static uint32_t started_ports; /* a bit for each */
+static uint32_t first_bursts;
+static bool running;
+
+bool
+forward_is_running(void)
+{
+	return running;
+}
+
+int
+forward_check_stopped(void)
+{
+	return running ? fail("forwarding is running: stop it first") : 0;
+}
+
+int
+forward_set_mode(const char *name)
+{
+	for (const struct mode *mode = modes; mode->name != NULL; mode++) {
+		if (strcmp(name, mode->name) == 0) {
+			settings.mode = mode;
+			return 0;
+		}
+	}
+	return fail("unknown forwarding mode '%.40s': give " FORWARD_MODE_NAMES, name);
+}
+
+int
+forward_set_segments(const char *list)
+{
+	uint32_t segments[MAX_SEGMENTS] = {0}, length = 0;
+
+	if (parse_list("txpkts", list, 1, MAX_LENGTH, segments, MAX_SEGMENTS) < 0)
+		return -1;
+	for (size_t i = 0; i < MAX_SEGMENTS; i++)
+		length += segments[i];
+	if (length > MAX_LENGTH)
+		return fail("txpkts add up to %u bytes: give at most %u", length, MAX_LENGTH);
+	memcpy(settings.segments, segments, sizeof(segments));
+	return 0;
+}
+
+static bool
+carries_ipoib(const struct port *port)
+{
+	FOREACH_PORT(other)
+		if (other->kind == PORT_IPOIB && other != port && other->dev == port->dev)
+			return true;
+	return false;
+}
+
+/** @return How many. */
+static uint32_t
+choose_ports(struct port *chosen[MAX_PORTS])
+{
+	uint32_t count = 0;
+
+	for (; count < listed_ports; count++)
+		chosen[count] = &ports[port_list[count]];
+	FOREACH_PORT(port) {
+		bool only_a_carrier =
+			port->kind == PORT_RDMA && port->peer[0] == '\0' && carries_ipoib(port);
+
+		if (listed_ports == 0 &&
+		    (settings.mode->one_sided ? port->kind == PORT_RDMA : !only_a_carrier))
+			chosen[count++] = port;
+	}
+	return count;
+}
+
+/* As dpdk-testpmd pairs them: the first with the second, and an odd last one with itself. */
+static void
+make_streams(void)
+{
+	const struct mode *mode = settings.mode;
+	uint32_t queues = RTE_MIN(mode->receives ? settings.rxq : MAX_QUEUES,
+				  mode->sends ? settings.txq : MAX_QUEUES);
+	struct port *chosen[MAX_PORTS];
+	uint32_t count = choose_ports(chosen);
+
+	nb_streams = 0;
+	for (uint32_t queue = 0; queue < queues; queue++) {
+		for (uint32_t i = 0; i < count; i++) {
+			struct port *to = chosen[mode->pairs_ports && (i ^ 1) < count ? i ^ 1 : i];
+
+			if (queue < chosen[i]->nb_queues && queue < to->nb_queues)
+				streams[nb_streams++] = (struct stream){.rx_port = chosen[i],
+									.tx_port = to,
+									.queue = (uint16_t)queue};
+		}
+	}
+	nb_workers = RTE_MIN(settings.nb_cores, nb_streams);
+}
+
+static uint32_t
+first_stream_of(uint32_t worker)
+{
+	return worker * nb_streams / nb_workers;
+}
+
+static unsigned int
+lcore_of(uint32_t worker)
+{
+	unsigned int lcore = rte_get_next_lcore(-1, 1, 0);
+
+	for (; worker > 0; worker--)
+		lcore = rte_get_next_lcore(lcore, 1, 0);
+	return lcore;
+}
+
+static int
+work(void *arg)
+{
+	struct stream *first = &streams[first_stream_of((uintptr_t)arg)];
+	struct stream *end = &streams[first_stream_of((uintptr_t)arg + 1)];
+	void (*step)(struct stream *) = settings.mode->step;
+	bool pending = true;
+	double deadline = seconds_now() + FIRST_SECONDS;
+
+	for (uint32_t burst = 0; burst < first_bursts; burst++)
+		for (struct stream *stream = first; stream != end; stream++)
+			stream_send_first(stream, deadline);
+	while (__atomic_load_n(&running, __ATOMIC_RELAXED))
+		for (struct stream *stream = first; stream != end; stream++)
+			step(stream);
+	for (deadline = seconds_now() + FINISH_SECONDS; pending && seconds_now() < deadline;) {
+		pending = false;
+		for (struct stream *stream = first; stream != end; stream++)
+			pending |= stream_finish(stream);
+	}
+	return 0;
+}
+
+static int
+check_lengths(void)
+{
+	uint32_t room = settings.mbuf_size - RTE_PKTMBUF_HEADROOM;
+
+	for (size_t i = 0; i < MAX_SEGMENTS; i++)
+		if (settings.segments[i] > room)
+			return fail("a segment of txpkts has %u bytes, and an mbuf holds %u: raise "
+				    "--mbuf-size",
+				    settings.segments[i], room);
+	if (txpkts_length() > port_max_length())
+		return fail("txpkts add up to %u bytes, past the limit of %u: raise --max-pkt-len",
+			    txpkts_length(), port_max_length());
+	return 0;
+}
+
+static int
+prepare_port(struct port *port)
+{
+	const struct mode *mode = settings.mode;
+
+	if (mode->one_sided && port->kind != PORT_RDMA)
+		return fail("%s needs RDMA ports, and port %u is not one: see 'set portlist'",
+			    mode->name, port->number);
+	if (mode->op == RDMADEV_OP_FETCH_ADD &&
+	    (rdmadev_info(port->dev)->caps & RDMADEV_CAP_ATOMIC) == 0)
+		return fail("port %u has no atomics", port->number);
+	if (port->kind != PORT_RDMA || port->peer[0] != '\0')
+		return 0;
+	printf("Port %u is not connected, so it is looped back to itself\n", port->number);
+	return port_connect_locally(port, port);
+}
+
+static int
+check_lcores(void)
+{
+	if (settings.nb_cores < rte_lcore_count())
+		return 0;
+	return fail(
+		"%u forwarding lcores are wanted, and EAL has %u besides the main one: see its -l",
+		settings.nb_cores, rte_lcore_count() - 1);
+}
+
+static void
+show_streams(void)
+{
+	printf("%s packet forwarding - cores=%u - streams=%u - burst=%u - packet len=%u\n",
+	       settings.mode->name, nb_workers, nb_streams, settings.burst, txpkts_length());
+	for (uint32_t worker = 0; worker < nb_workers; worker++) {
+		printf("Logical Core %u forwards packets on %u streams:\n", lcore_of(worker),
+		       first_stream_of(worker + 1) - first_stream_of(worker));
+		for (uint32_t i = first_stream_of(worker); i < first_stream_of(worker + 1); i++)
+			printf("  RX P=%u/Q=%u -> TX P=%u/Q=%u\n", streams[i].rx_port->number,
+			       streams[i].queue, streams[i].tx_port->number, streams[i].queue);
+	}
+}
+
+static int
+clear_totals(char **args __rte_unused)
+{
+	FOREACH_PORT(port)
+		port_counts(port, at_start[port->number]);
+	return 0;
+}
+
+int
+forward_start(uint32_t bursts)
+{
+	if (running)
+		return fail("forwarding has already started");
+	if (bursts > 0 && settings.mode->one_sided)
+		return fail("tx_first sends packets, which mode %s has none of",
+			    settings.mode->name);
+	if (check_lcores() < 0 || ((bursts > 0 || !settings.mode->receives) &&
+				   !settings.mode->one_sided && check_lengths() < 0))
+		return -1;
+	make_streams();
+	for (uint32_t i = 0; i < nb_streams; i++)
+		if (prepare_port(streams[i].rx_port) < 0)
+			return -1;
+	show_streams();
+	clear_totals(NULL);
+	started_ports = 0;
+	for (uint32_t i = 0; i < nb_streams; i++)
+		started_ports |= 1u << streams[i].rx_port->number;
+	first_bursts = bursts;
+	running = true;
+	for (uintptr_t worker = 0; worker < nb_workers; worker++)
+		rte_eal_remote_launch(work, (void *)worker, lcore_of(worker));
+	return 0;
+}
+
+static void
+print_totals(const uint64_t counts[COUNTS])
+{
+	printf("  RX-packets: %-14" PRIu64 " RX-dropped: %-14" PRIu64 " RX-total: %" PRIu64 "\n",
+	       counts[RX_PACKETS], counts[RX_MISSED], counts[RX_PACKETS] + counts[RX_MISSED]);
+	printf("  TX-packets: %-14" PRIu64 " TX-dropped: %-14" PRIu64 " TX-total: %" PRIu64 "\n",
+	       counts[TX_PACKETS], counts[TX_DROPPED], counts[TX_PACKETS] + counts[TX_DROPPED]);
+}
+
+static int
+show_totals(char **args __rte_unused)
+{
+	uint64_t counts[COUNTS], sums[COUNTS] = {0};
+
+	FOREACH_PORT(port) {
+		if ((started_ports >> port->number & 1) == 0)
+			continue;
+		port_counts(port, counts);
+		for (int i = 0; i < COUNTS; i++)
+			sums[i] += counts[i] -= at_start[port->number][i];
+		printf("\n  ---------------------- Forward statistics for port %-2u "
+		       "----------------------\n",
+		       port->number);
+		print_totals(counts);
+	}
+	puts("\n  +++++++++++++++ Accumulated forward statistics for all ports+++++++++++++++");
+	print_totals(sums);
+	return 0;
+}
+
+void
+forward_stop(void)
+{
+	if (!running)
+		return;
+	__atomic_store_n(&running, false, __ATOMIC_RELAXED);
+	rte_eal_mp_wait_lcore();
+	show_totals(NULL);
+}
+
+static int
+start(char **args __rte_unused)
+{
+	return forward_start(0);
+}
+
+static int
+start_sending(char **args)
+{
+	uint32_t bursts = 1;
+
+	return (args[0] != NULL ? parse_u32("the bursts", args[0], 1, UINT16_MAX, &bursts) : 0)
+		       ?: forward_start(bursts);
+}
+
+static int
+stop(char **args __rte_unused)
+{
+	if (!running)
+		puts("Packet forwarding not started");
+	forward_stop();
+	return 0;
+}
+
+static int
+set_mode(char **args)
+{
+	if (forward_check_stopped() < 0 || forward_set_mode(args[0]) < 0)
+		return -1;
+	printf("Set %s packet forwarding mode\n", settings.mode->name);
+	return 0;
+}
+
+static int
+set_burst(char **args)
+{
+	return forward_check_stopped()
+		       ?: parse_u32("the burst", args[0], 1, MAX_BURST, &settings.burst);
+}
+
+static int
+set_segments(char **args)
+{
+	return forward_check_stopped() ?: forward_set_segments(args[0]);
+}
+
+static int
+set_cores(char **args)
+{
+	return forward_check_stopped()
+		       ?: parse_u32("nbcore", args[0], 1, rte_lcore_count() - 1,
+				    &settings.nb_cores);
+}
+
+static int
+set_ports(char **args)
+{
+	uint32_t list[MAX_PORTS], seen = 0;
+	int count = strcmp(args[0], "all") == 0
+			    ? 0
+			    : parse_list("portlist", args[0], 0, nb_ports - 1, list, MAX_PORTS);
+
+	if (count < 0 || forward_check_stopped() < 0)
+		return -1;
+	for (int i = 0; i < count; seen |= 1u << list[i++])
+		if ((seen >> list[i] & 1) != 0)
+			return fail("port %u is listed twice", list[i]);
+	memcpy(port_list, list, count * sizeof(*list));
+	listed_ports = count;
+	return 0;
+}
+
+static int
+show_config(char **args)
+{
+	if (strcmp(args[0], "rxtx") == 0) {
+		printf("RX queues=%u - RX desc=%u\nTX queues=%u - TX desc=%u\nmax packet len=%u - "
+		       "mbufs=%u, %u of them free\n",
+		       settings.rxq, settings.rxd, settings.txq, settings.txd, port_max_length(),
+		       pool->size, rte_mempool_avail_count(pool));
+		return 0;
+	}
+	if (!running)
+		make_streams();
+	if (check_lcores() < 0)
+		return -1;
+	show_streams();
+	return 0;
+}
+
+const struct command forward_commands[] = {
+	{"set fwd " FORWARD_MODE_NAMES, "Choose the forwarding mode", set_mode},
+	{"set burst N", "Packets or requests in a burst", set_burst},
+	{"set txpkts X[,Y[,Z]]",
+	 "Segments of the packets that we make; their sum, of one-sided requests", set_segments},
+	{"set nbcore N", "How many lcores forward", set_cores},
+	{"set portlist X[,Y...]|all", "Which ports forward; io pairs them in this order",
+	 set_ports},
+	{"start", "Start forwarding; a port that is not connected is looped back", start},
+	{"start tx_first [BURSTS]", "The same, after sending bursts on each queue", start_sending},
+	{"stop", "Stop forwarding", stop},
+	{"show config fwd|rxtx", "Show the streams, or the queues and the pool", show_config},
+	{"show fwd stats all", "Show what was forwarded since the start", show_totals},
+	{"clear fwd stats all", "Count that from zero again", clear_totals},
+	{0},
+};

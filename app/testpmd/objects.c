@@ -1,0 +1,378 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* The commands that create, connect, show and destroy objects by hand. */
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "objects.h"
+#include "shell.h"
+
+#define MAX_REGION (1u << 30)
+#define PAGE 4096
+
+static const char *const kinds[OBJECT_KINDS] = {"qp", "cq", "mr", "dm"};
+static struct object objects[OBJECT_KINDS][MAX_OBJECTS];
+
+static enum object_kind
+kind_of(const char *name)
+{
+	enum object_kind kind = OBJECT_QP;
+
+	while (kind < OBJECT_DM && strcmp(name, kinds[kind]) != 0)
+		kind++;
+	return kind;
+}
+
+struct object *
+object_find(enum object_kind kind, const char *text)
+{
+	uint32_t number;
+
+	if (parse_u32(kinds[kind], text, 0, MAX_OBJECTS - 1, &number) < 0)
+		return NULL;
+	if (objects[kind][number].handle != NULL)
+		return &objects[kind][number];
+	record_failure("there is no %s %u: see 'show %s all'", kinds[kind], number, kinds[kind]);
+	return NULL;
+}
+
+int
+object_number(enum object_kind kind, const void *handle)
+{
+	for (int number = 0; number < MAX_OBJECTS; number++)
+		if (objects[kind][number].handle == handle)
+			return number;
+	return -1;
+}
+
+/* It stays free until it has a handle. */
+static struct object *
+new_object(enum object_kind kind, struct port *port, uint32_t size)
+{
+	int number = object_number(kind, NULL);
+
+	if (number < 0) {
+		record_failure("there can be at most %d of each kind of object", MAX_OBJECTS);
+		return NULL;
+	}
+	objects[kind][number] = (struct object){.port = port, .size = size};
+	return &objects[kind][number];
+}
+
+void
+print_qp_state(struct rdmadev_qp *qp)
+{
+	static const char *const states[] = {"idle", "ready", "failed"};
+	struct rdmadev_qp_info info = RDMADEV_QP_INFO_DEFAULT;
+
+	if (rdmadev_qp_query(qp, &info) < 0)
+		puts(rdmadev_last_error());
+	else
+		printf("QPN 0x%06x, %s%s%s\n", info.qpn, states[info.state],
+		       info.cause != RDMADEV_OK ? ": " : "",
+		       info.cause != RDMADEV_OK ? rdmadev_status_str(info.cause) : "");
+}
+
+static void
+summarise(enum object_kind kind, const struct object *object)
+{
+	printf("%s %td on port %u: ", kinds[kind], object - objects[kind], object->port->number);
+	if (kind == OBJECT_QP) {
+		printf("%s, cq %td, ", object->datagrams ? "UD" : "RC",
+		       object->uses - objects[OBJECT_CQ]);
+		print_qp_state(object->qp);
+	} else if (kind == OBJECT_CQ) {
+		printf("depth %u\n", object->size);
+	} else if (kind == OBJECT_MR) {
+		printf("%u bytes%s, lkey 0x%x, remote 0x%" PRIx64 ":0x%x\n", object->size,
+		       object->uses != NULL ? " on chip" : "",
+		       rdmadev_mr_sge(object->mr, 0, 0).lkey, rdmadev_mr_remote(object->mr, 0).addr,
+		       rdmadev_mr_remote(object->mr, 0).rkey);
+	} else {
+		printf("%u bytes at 0x%" PRIx64 " in the card\n", object->size,
+		       rdmadev_dm_address(object->dm));
+	}
+}
+
+static int
+announce(enum object_kind kind, const struct object *object, int ret)
+{
+	if (library(ret) < 0)
+		return -1;
+	summarise(kind, object);
+	return 0;
+}
+
+static struct object *
+new_cq(struct port *port, uint32_t depth)
+{
+	struct rdmadev_cq_conf conf = RDMADEV_CQ_CONF_DEFAULT;
+	struct object *cq = new_object(OBJECT_CQ, port, depth);
+
+	conf.depth = depth;
+	return cq != NULL && library(rdmadev_cq_create(port->dev, &conf, &cq->cq)) == 0 ? cq : NULL;
+}
+
+static int
+create_cq(char **args)
+{
+	struct port *port = port_find_rdma(args[0]);
+	uint32_t depth = 1024;
+	struct object *cq;
+
+	if (port == NULL ||
+	    parse_settings(args + 1,
+			   (struct setting[]){{"depth", &depth, 1, UINT32_MAX, NULL}, {0}}) < 0)
+		return -1;
+	cq = new_cq(port, depth);
+	return cq != NULL ? announce(OBJECT_CQ, cq, 0) : -1;
+}
+
+static int
+create_qp(char **args)
+{
+	struct rdmadev_qp_conf conf = RDMADEV_QP_CONF_DEFAULT;
+	struct port *port = port_find_rdma(args[0]);
+	struct object *qp = port != NULL ? new_object(OBJECT_QP, port, 0) : NULL;
+	uint32_t cq = MAX_OBJECTS;
+	bool datagrams = false;
+	const struct setting words[] = {
+		{"ud", .on = &datagrams},
+		{"cq", &cq, 0, MAX_OBJECTS - 1, NULL},
+		{"depth", &conf.send_depth, 0, UINT16_MAX, NULL},
+		{"inline", &conf.max_inline, 0, UINT16_MAX, NULL},
+		{"mtu", &conf.mtu, 256, 4096, NULL},
+		{"timeout_us", &conf.ack_timeout_us, 1, UINT32_MAX, NULL},
+		{"retries", &conf.retries, 0, 7, NULL},
+		{"rnr_retries", &conf.rnr_retries, 0, RDMADEV_RNR_FOREVER, NULL},
+		{0},
+	};
+
+	if (qp == NULL || parse_settings(args + 1, words) < 0)
+		return -1;
+	qp->uses =
+		cq < MAX_OBJECTS ? &objects[OBJECT_CQ][cq] : new_cq(port, 2 * conf.send_depth ?: 1);
+	if (qp->uses == NULL || qp->uses->cq == NULL)
+		return qp->uses == NULL ? -1 : fail("there is no cq %u: see 'show cq all'", cq);
+	qp->size = conf.recv_depth = conf.send_depth;
+	qp->datagrams = datagrams;
+	conf.type = datagrams ? RDMADEV_QP_UD : RDMADEV_QP_RC;
+	conf.send_cq = qp->uses->cq;
+	if (announce(OBJECT_QP, qp, rdmadev_qp_create(port->dev, &conf, &qp->qp)) == 0)
+		return 0;
+	if (cq == MAX_OBJECTS && rdmadev_cq_destroy(qp->uses->cq) == 0)
+		qp->uses->cq = NULL;
+	return -1;
+}
+
+/* Local writing is always allowed. */
+static int
+parse_access(const struct port *port, char **args, uint32_t *access)
+{
+	bool writes = false, reads = false, atomics = false, none = false;
+	const struct setting words[] = {
+		{"write", .on = &writes},
+		{"read", .on = &reads},
+		{"atomic", .on = &atomics},
+		{"local", .on = &none},
+		{0},
+	};
+
+	if (parse_settings(args, words) < 0)
+		return -1;
+	if (args[0] == NULL) {
+		writes = reads = true;
+		atomics = (rdmadev_info(port->dev)->caps & RDMADEV_CAP_ATOMIC) != 0;
+	}
+	*access = RDMADEV_ACCESS_LOCAL_WRITE | (writes ? RDMADEV_ACCESS_REMOTE_WRITE : 0) |
+		  (reads ? RDMADEV_ACCESS_REMOTE_READ : 0) |
+		  (atomics ? RDMADEV_ACCESS_REMOTE_ATOMIC : 0);
+	return 0;
+}
+
+static int
+create_mr(char **args)
+{
+	struct port *port = port_find_rdma(args[0]);
+	uint32_t size, access;
+	struct object *mr;
+
+	if (port == NULL || parse_u32("the size", args[1], 1, MAX_REGION, &size) < 0 ||
+	    parse_access(port, args + 2, &access) < 0 ||
+	    (mr = new_object(OBJECT_MR, port, size)) == NULL)
+		return -1;
+	mr->memory = aligned_alloc(PAGE, RTE_ALIGN_CEIL(size, PAGE));
+	if (mr->memory == NULL)
+		return fail("out of memory");
+	memset(mr->memory, 0, size);
+	if (announce(OBJECT_MR, mr,
+		     rdmadev_mr_register(port->dev, NULL, mr->memory, size, access, &mr->mr)) == 0)
+		return 0;
+	free(mr->memory);
+	mr->memory = NULL;
+	return -1;
+}
+
+static int
+register_dm(char **args)
+{
+	struct object *dm = object_find(OBJECT_DM, args[0]), *mr;
+	uint32_t access;
+
+	if (dm == NULL || parse_access(dm->port, args + 1, &access) < 0 ||
+	    (mr = new_object(OBJECT_MR, dm->port, dm->size)) == NULL)
+		return -1;
+	mr->uses = dm;
+	return announce(OBJECT_MR, mr,
+			rdmadev_dm_register(dm->dm, NULL, 0, dm->size, access, &mr->mr));
+}
+
+static int
+create_dm(char **args)
+{
+	struct rdmadev_dm_conf conf = RDMADEV_DM_CONF_DEFAULT;
+	struct port *port = port_find_rdma(args[0]);
+	struct object *dm;
+	uint32_t size;
+
+	if (port == NULL || parse_u32("the size", args[1], 1, MAX_REGION, &size) < 0 ||
+	    (dm = new_object(OBJECT_DM, port, size)) == NULL)
+		return -1;
+	conf.length = size;
+	return announce(OBJECT_DM, dm, rdmadev_dm_alloc(port->dev, &conf, &dm->dm));
+}
+
+static int
+destroy(char **args)
+{
+	enum object_kind kind = kind_of(args[0]);
+	struct object *object = object_find(kind, args[1]);
+
+	if (object == NULL || library(kind == OBJECT_QP	  ? rdmadev_qp_destroy(object->qp)
+				      : kind == OBJECT_CQ ? rdmadev_cq_destroy(object->cq)
+				      : kind == OBJECT_MR ? rdmadev_mr_deregister(object->mr)
+							  : rdmadev_dm_free(object->dm)) < 0)
+		return -1;
+	rdmadev_ah_destroy(object->ah);
+	free(object->memory);
+	*object = (struct object){0};
+	return 0;
+}
+
+void
+objects_free(void)
+{
+	for (size_t i = 0; i < MAX_OBJECTS; i++)
+		free(objects[OBJECT_MR][i].memory);
+}
+
+static void
+show_qp(const struct object *qp)
+{
+	struct rdmadev_qp_info info = RDMADEV_QP_INFO_DEFAULT;
+	struct rdmadev_counter counters[MAX_COUNTERS];
+	int count = rdmadev_qp_counters(qp->qp, counters, MAX_COUNTERS);
+	char text[RDMADEV_ENDPOINT_STRLEN];
+	struct rdmadev_endpoint endpoint;
+
+	if (rdmadev_qp_endpoint(qp->qp, &endpoint) == 0)
+		printf("  endpoint: %s\n", rdmadev_endpoint_format(&endpoint, text));
+	if (rdmadev_qp_query(qp->qp, &info) == 0)
+		printf("  depth: %u\n  mtu: %u\n  max_reads_out: %u\n", qp->size, info.mtu,
+		       info.max_reads_out);
+	for (int i = 0; i < count && i < MAX_COUNTERS; i++)
+		printf("  %s: %" PRIu64 "\n", counters[i].name, counters[i].value);
+}
+
+static int
+show(char **args)
+{
+	enum object_kind kind = kind_of(args[0]);
+	const struct object *object;
+
+	if (strcmp(args[1], "all") == 0) {
+		for (object = objects[kind]; object != objects[kind] + MAX_OBJECTS; object++)
+			if (object->handle != NULL)
+				summarise(kind, object);
+		return 0;
+	}
+	object = object_find(kind, args[1]);
+	if (object == NULL)
+		return -1;
+	summarise(kind, object);
+	if (kind == OBJECT_QP)
+		show_qp(object);
+	return 0;
+}
+
+static int
+aim(struct object *qp, const struct rdmadev_endpoint *peer)
+{
+	struct rdmadev_ah *ah;
+
+	if (!qp->datagrams)
+		return announce(OBJECT_QP, qp, rdmadev_qp_connect(qp->qp, peer));
+	if (library(rdmadev_ah_create(qp->port->dev, NULL, peer, &ah)) < 0)
+		return -1;
+	rdmadev_ah_destroy(qp->ah);
+	qp->ah = ah;
+	return announce(OBJECT_QP, qp, 0);
+}
+
+static int
+connect_to_endpoint(char **args)
+{
+	struct object *qp = object_find(OBJECT_QP, args[0]);
+	struct rdmadev_endpoint peer;
+
+	return qp != NULL ? library(rdmadev_endpoint_parse(args[1], &peer)) ?: aim(qp, &peer) : -1;
+}
+
+static int
+connect_pair(char **args)
+{
+	struct object *a = object_find(OBJECT_QP, args[0]),
+		      *b = a != NULL ? object_find(OBJECT_QP, args[1]) : NULL;
+	struct rdmadev_endpoint of_a, of_b;
+
+	if (b == NULL)
+		return -1;
+	if (rdmadev_qp_endpoint(a->qp, &of_a) == 0 && rdmadev_qp_endpoint(b->qp, &of_b) == 0)
+		return aim(a, &of_b) ?: (a != b ? aim(b, &of_a) : 0);
+	return connect_by_address(a->qp, b->port, b->qp) ?: announce(OBJECT_QP, a, 0) ?: announce(OBJECT_QP, b, 0);
+}
+
+static int
+restart(char **args)
+{
+	const struct object *qp = object_find(OBJECT_QP, args[1]);
+
+	if (qp == NULL)
+		return -1;
+	return announce(
+		OBJECT_QP, qp,
+		(strcmp(args[0], "reset") == 0 ? rdmadev_qp_reset : rdmadev_qp_flush)(qp->qp));
+}
+
+const struct command object_commands[] = {
+	{"create cq PORT [depth N]", "Make a completion queue", create_cq},
+	{"create qp PORT [ud] [cq N] [depth N] [inline N] [mtu N] [timeout_us N] [retries N] "
+	 "[rnr_retries N]",
+	 "Make a queue pair, and a CQ for it unless one is named", create_qp},
+	{"create mr PORT BYTES [write] [read] [atomic] [local]",
+	 "Make a region with these remote rights, or with all", create_mr},
+	{"create dm PORT BYTES", "Allocate on-chip memory", create_dm},
+	{"register dm DM [write] [read] [atomic] [local]", "Make a region of it", register_dm},
+	{"connect qp QP qp QP", "Connect two QPs to each other", connect_pair},
+	{"connect qp QP to ENDPOINT", "Connect one to the endpoint that its peer's 'show qp' gave",
+	 connect_to_endpoint},
+	{"reset|flush qp QP", "Make it as new, or make it fail", restart},
+	{"show qp|cq|mr|dm N|all", "Show objects, and why a QP has failed", show},
+	{"destroy qp|cq|mr|dm N", "Destroy one", destroy},
+	{0},
+};

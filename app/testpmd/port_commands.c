@@ -1,0 +1,152 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* The commands that add, connect and upset ports. */
+
+#include <stdio.h>
+#include <string.h>
+
+#include "forward.h"
+#include "shell.h"
+
+static int
+attach(char **args)
+{
+	return forward_check_stopped() ?: port_attach(args[0]);
+}
+
+static int
+say_connected(const struct port *port)
+{
+	printf("Port %u is connected to %s\n", port->number, port->peer);
+	return 0;
+}
+
+static int
+connect_ports(char **args)
+{
+	struct port *port = port_find_rdma(args[0]),
+		    *other = port != NULL ? port_find_rdma(args[1]) : NULL;
+
+	if (other == NULL)
+		return -1;
+	return forward_check_stopped() ?: port_connect_locally(port, other) ?: say_connected(port);
+}
+
+static int
+meet(const char *number, const char *ip, const char *service_text)
+{
+	struct port *port = port_find_rdma(number);
+	uint32_t service = DEFAULT_SERVICE;
+
+	if (port == NULL || (service_text != NULL &&
+			     parse_u32("the service", service_text, 1, UINT16_MAX, &service) < 0))
+		return -1;
+	return forward_check_stopped() ?: port_connect(port, ip, (uint16_t)service) ?: say_connected(port);
+}
+
+static int
+connect_to_host(char **args)
+{
+	return meet(args[0], args[1], args[2]);
+}
+
+static int
+listen_for_host(char **args)
+{
+	return meet(args[0], NULL, args[1]);
+}
+
+static int
+disconnect(char **args)
+{
+	struct port *port = port_find_rdma(args[0]);
+
+	if (port == NULL || forward_check_stopped() < 0)
+		return -1;
+	port_disconnect(port);
+	return 0;
+}
+
+static int
+create_ipoib(char **args)
+{
+	struct rdmadev_ipoib_conf conf = RDMADEV_IPOIB_CONF_DEFAULT;
+	const struct port *port = port_find_rdma(args[0]);
+	bool datagram = false;
+	const struct setting words[] = {
+		{"mtu", &conf.mtu, 68, RDMADEV_IPOIB_MAX_MTU, NULL},
+		{"datagram", .on = &datagram},
+		{0},
+	};
+
+	if (port == NULL || parse_settings(args + 1, words) < 0)
+		return -1;
+	conf.pool = pool;
+	conf.rx_depth = settings.rxd;
+	conf.tx_depth = settings.txd;
+	conf.mode = datagram ? RDMADEV_IPOIB_DATAGRAM : RDMADEV_IPOIB_CONNECTED;
+	return forward_check_stopped() ?: port_add_ipoib(port, &conf);
+}
+
+static int
+configure(const char *number, const char *key, const char *value)
+{
+	const struct port *port = port_find_rdma(number);
+	char keys[SHELL_MAX_LINE + 16];
+
+	if (port == NULL)
+		return -1;
+	if (strpbrk(value, ",=") != NULL)
+		return fail("bad value '%.40s' for %s: it cannot hold ',' or '='", value, key);
+	snprintf(keys, sizeof(keys), "%s=%s", key, value);
+	return library(rdmadev_configure(port->dev, keys));
+}
+
+static int
+set_fault(char **args)
+{
+	return configure(args[0], args[1], args[2]);
+}
+
+static int
+start_capture(char **args)
+{
+	return configure(args[0], "pcap", strcmp(args[1], "off") == 0 ? "./off" : args[1]);
+}
+
+static int
+stop_capture(char **args)
+{
+	return configure(args[0], "pcap", "off");
+}
+
+static int
+set_peer_mac(char **args)
+{
+	struct port *port = port_find(args[0]);
+	struct rte_ether_addr mac;
+
+	if (port == NULL || forward_check_stopped() < 0)
+		return -1;
+	if (rte_ether_unformat_addr(args[1], &mac) < 0)
+		return fail("bad MAC address '%.40s': give one such as 02:00:00:00:00:01", args[1]);
+	port->peer_mac = mac;
+	return 0;
+}
+
+const struct command port_commands[] = {
+	{"port attach DEVICE", "Open another RDMA device", attach},
+	{"port connect PORT port PORT", "Cable two RDMA ports together", connect_ports},
+	{"port connect PORT IP [SERVICE]", "Connect to a port that listens", connect_to_host},
+	{"port listen PORT [SERVICE]", "Wait for a peer to connect", listen_for_host},
+	{"port disconnect PORT", "End a port's connections", disconnect},
+	{"create ipoib PORT [mtu N] [datagram]", "Add an IPoIB port on a device", create_ipoib},
+	{"set port PORT loss|dup|reorder|seed VALUE",
+	 "Upset this share of what comes to a soft device", set_fault},
+	{"set eth-peer PORT MAC", "Where the packets that we make are addressed", set_peer_mac},
+	{"capture start PORT FILE", "Write a soft device's traffic to a pcap file", start_capture},
+	{"capture stop PORT", "End that", stop_capture},
+	{0},
+};

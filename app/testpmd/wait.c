@@ -1,0 +1,130 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Waiting, and what is said meanwhile: events, and --stats-period. */
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <time.h>
+
+#include "objects.h"
+
+static volatile sig_atomic_t caught;
+
+static void
+note_signal(int number)
+{
+	caught = number;
+}
+
+void
+catch_signals(void)
+{
+	struct sigaction action = {.sa_handler = note_signal};
+
+	sigaction(SIGINT, &action, NULL);
+	sigaction(SIGTERM, &action, NULL);
+	sigaction(SIGHUP, &action, NULL);
+	sigaction(SIGPIPE, &action, NULL);
+}
+
+int
+signal_caught(void)
+{
+	return caught;
+}
+
+void
+forget_signal(void)
+{
+	caught = 0;
+}
+
+double
+seconds_now(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+/* Only a QP's own thread may carry on with its connection, but one that has been made only reads.
+ */
+static bool
+has_lost_peer(struct rdmadev_qp *qp)
+{
+	return rdmadev_conn_poll(qp) == -ECONNRESET;
+}
+
+/** @return false for an event that a command has dealt with. */
+static bool
+describe(const struct port *port, const struct rdmadev_event *event, char *text, size_t size)
+{
+	struct rdmadev_qp_info info = RDMADEV_QP_INFO_DEFAULT;
+	int number = event->qp != NULL ? object_number(OBJECT_QP, event->qp) : -1;
+	const char *words = rdmadev_event_str(event->type);
+
+	if (event->qp != NULL)
+		rdmadev_qp_query(event->qp, &info);
+	if (event->type == RDMADEV_EVENT_INCOMING ||
+	    (event->type == RDMADEV_EVENT_CONN && !has_lost_peer(event->qp)))
+		return false;
+	if (event->type == RDMADEV_EVENT_CONN)
+		words = "the connection has ended";
+	if (event->type == RDMADEV_EVENT_LINK)
+		words = rdmadev_link_up(port->dev) > 0 ? "the link is up" : "the link is down";
+	if (number >= 0)
+		snprintf(text, size, "qp %d: %s", number, words);
+	else if (event->qp != NULL)
+		snprintf(text, size, "Port %u, QPN 0x%06x: %s", port->number, info.qpn, words);
+	else
+		snprintf(text, size, "Port %u: %s", port->number, words);
+	return true;
+}
+
+bool
+report_news(void (*before)(void))
+{
+	static double stats_due;
+	struct rdmadev_event event;
+	bool any = false, stats;
+	char text[256];
+
+	FOREACH_PORT(port) {
+		while (port->kind == PORT_RDMA && rdmadev_event_poll(port->dev, &event) > 0) {
+			if (!describe(port, &event, text, sizeof(text)))
+				continue;
+			if (!any && before != NULL)
+				before();
+			any = true;
+			printf("Event: %s\n", text);
+		}
+	}
+	stats = settings.stats_period > 0 && seconds_now() >= stats_due;
+	if (stats) {
+		if (!any && before != NULL)
+			before();
+		stats_due = seconds_now() + settings.stats_period;
+		FOREACH_PORT(port)
+			port_show_stats(port);
+	}
+	fflush(stdout);
+	return any || stats;
+}
+
+bool
+wait_briefly(int fd, int milliseconds)
+{
+	return poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, milliseconds) > 0;
+}
+
+int
+nap(void)
+{
+	wait_briefly(-1, 1);
+	return caught == 0 ? 0 : fail("interrupted");
+}

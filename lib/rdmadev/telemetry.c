@@ -1,0 +1,236 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* The commands under /rdmadev/, which run on the threads of DPDK's telemetry. */
+
+#include <ctype.h>
+#include <stdlib.h>
+
+#include <rte_ether.h>
+#include <rte_telemetry.h>
+#include <rte_version.h>
+
+#include "private.h"
+
+#if RTE_VERSION < RTE_VERSION_NUM(23, 3, 0, 0)
+#define rte_tel_data_add_dict_uint rte_tel_data_add_dict_u64
+#endif
+
+#define MAX_COUNTERS 128
+
+/* Its lock comes before any device's, and keeps the devices from closing. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static TAILQ_HEAD(, rdmadev) devices = TAILQ_HEAD_INITIALIZER(devices);
+
+void
+rdev_telemetry_add(struct rdmadev *dev)
+{
+	struct rdmadev *next;
+
+	pthread_mutex_lock(&lock);
+	dev->number = 0;
+	for (next = TAILQ_FIRST(&devices); next != NULL && next->number == dev->number;
+	     next = TAILQ_NEXT(next, link))
+		dev->number++;
+	if (next != NULL)
+		TAILQ_INSERT_BEFORE(next, dev, link);
+	else
+		TAILQ_INSERT_TAIL(&devices, dev, link);
+	pthread_mutex_unlock(&lock);
+}
+
+void
+rdev_telemetry_remove(struct rdmadev *dev)
+{
+	pthread_mutex_lock(&lock);
+	TAILQ_REMOVE(&devices, dev, link);
+	pthread_mutex_unlock(&lock);
+}
+
+static int
+list_devices(const char *command __rte_unused, const char *params __rte_unused,
+	     struct rte_tel_data *data)
+{
+	const struct rdmadev *dev;
+
+	rte_tel_data_start_array(data, RTE_TEL_INT_VAL);
+	pthread_mutex_lock(&lock);
+	TAILQ_FOREACH(dev, &devices, link)
+		rte_tel_data_add_array_int(data, (int)dev->number);
+	pthread_mutex_unlock(&lock);
+	return 0;
+}
+
+static int
+describe_device(struct rdmadev *dev, uint64_t unused __rte_unused, struct rte_tel_data *data)
+{
+	static const char *const kinds[RDEV_KINDS] = {
+		[RDEV_LISTENER] = "listeners", [RDEV_QP] = "qps",
+		[RDEV_SRQ] = "srqs",	       [RDEV_CQ] = "cqs",
+		[RDEV_MR] = "regions",	       [RDEV_DM] = "dm_allocations",
+	};
+	char text[RDMADEV_GID_STRLEN];
+
+	rte_tel_data_start_dict(data);
+	rte_tel_data_add_dict_string(data, "name", dev->info.name);
+	rte_tel_data_add_dict_string(data, "driver", dev->info.driver);
+	rte_tel_data_add_dict_string(data, "description", dev->info.description);
+	rte_tel_data_add_dict_string(data, "gid", rdmadev_gid_format(dev->info.gid, text));
+	rte_ether_format_addr(text, sizeof(text), (const struct rte_ether_addr *)dev->info.mac);
+	rte_tel_data_add_dict_string(data, "mac", text);
+	rte_tel_data_add_dict_string(data, "link", dev->ops->link_up(dev) > 0 ? "up" : "down");
+	rte_tel_data_add_dict_uint(data, "mtu", dev->info.mtu);
+	rte_tel_data_add_dict_uint(data, "caps", dev->info.caps);
+	rte_tel_data_add_dict_int(data, "numa_node", dev->info.numa_node);
+	for (int kind = 0; kind < RDEV_KINDS; kind++) {
+		const struct rdev_object *obj;
+		uint64_t count = 0;
+
+		TAILQ_FOREACH(obj, &dev->objects[kind], link)
+			count++;
+		if (kinds[kind] != NULL)
+			rte_tel_data_add_dict_uint(data, kinds[kind], count);
+	}
+	return 0;
+}
+
+static int
+add_counters(struct rdmadev *dev, struct rdev_qp *qp, struct rte_tel_data *data)
+{
+	struct rdmadev_counter values[MAX_COUNTERS];
+	struct rdev_counters counters = {.out = values, .max = MAX_COUNTERS};
+	int ret = qp != NULL ? dev->ops->qp_counters(qp, &counters)
+			     : dev->ops->counters(dev, &counters);
+
+	rte_tel_data_start_dict(data);
+	for (unsigned int i = 0; i < counters.count && i < MAX_COUNTERS; i++)
+		rte_tel_data_add_dict_uint(data, values[i].name, values[i].value);
+	return ret;
+}
+
+static int
+count_device(struct rdmadev *dev, uint64_t unused __rte_unused, struct rte_tel_data *data)
+{
+	return add_counters(dev, NULL, data);
+}
+
+/* An answer has room for only so many, so a caller may skip those that it has. */
+static int
+list_qps(struct rdmadev *dev, uint64_t skip, struct rte_tel_data *data)
+{
+	const struct rdev_object *obj;
+	uint64_t at = 0;
+
+	rte_tel_data_start_array(data, RTE_TEL_INT_VAL);
+	TAILQ_FOREACH(obj, &dev->objects[RDEV_QP], link)
+		if (at++ >= skip &&
+		    rte_tel_data_add_array_int(
+			    data, (int)container_of(obj, const struct rdev_qp, obj)->qpn) < 0)
+			break;
+	return 0;
+}
+
+static struct rdev_qp *
+find_qp(struct rdmadev *dev, uint64_t qpn)
+{
+	struct rdev_object *obj;
+
+	TAILQ_FOREACH(obj, &dev->objects[RDEV_QP], link)
+		if (container_of(obj, struct rdev_qp, obj)->qpn == qpn)
+			return container_of(obj, struct rdev_qp, obj);
+	return NULL;
+}
+
+static int
+describe_qp(struct rdmadev *dev, uint64_t qpn, struct rte_tel_data *data)
+{
+	static const char *const states[] = {"idle", "ready", "failed"};
+	struct rdev_qp *qp = find_qp(dev, qpn);
+	struct rdmadev_qp_info info;
+
+	if (qp == NULL || rdev_qp_query(qp, &info) < 0)
+		return -EINVAL;
+	rte_tel_data_start_dict(data);
+	rte_tel_data_add_dict_uint(data, "qpn", info.qpn);
+	rte_tel_data_add_dict_string(data, "type", qp->conf.type == RDMADEV_QP_UD ? "UD" : "RC");
+	rte_tel_data_add_dict_string(data, "state", states[info.state]);
+	rte_tel_data_add_dict_string(
+		data, "cause", info.cause != RDMADEV_OK ? rdmadev_status_str(info.cause) : "");
+	rte_tel_data_add_dict_uint(data, "mtu", info.mtu);
+	rte_tel_data_add_dict_uint(data, "send_depth", qp->conf.send_depth);
+	rte_tel_data_add_dict_uint(data, "recv_depth", qp->conf.recv_depth);
+	rte_tel_data_add_dict_uint(data, "max_reads_out", info.max_reads_out);
+	return 0;
+}
+
+static int
+count_qp(struct rdmadev *dev, uint64_t qpn, struct rte_tel_data *data)
+{
+	struct rdev_qp *qp = find_qp(dev, qpn);
+
+	return qp != NULL ? add_counters(dev, qp, data) : -EINVAL;
+}
+
+/** Read one or two numbers, joined by a comma. @return How many, or -1. */
+static int
+parse_numbers(const char *text, uint64_t numbers[2])
+{
+	for (int count = 0; count < 2 && text != NULL && isdigit((unsigned char)*text); count++) {
+		char *end;
+
+		numbers[count] = strtoull(text, &end, 0);
+		if (*end == '\0')
+			return count + 1;
+		text = *end == ',' ? end + 1 : NULL;
+	}
+	return -1;
+}
+
+static const struct question {
+	const char *command;
+	int (*answer)(struct rdmadev *dev, uint64_t second, struct rte_tel_data *data);
+	int min_numbers;
+	int max_numbers;
+	const char *help;
+} questions[] = {
+	{"/rdmadev/info", describe_device, 1, 1, "Describes a device. Parameters: int dev_id"},
+	{"/rdmadev/stats", count_device, 1, 1,
+	 "Returns a device's counters. Parameters: int dev_id"},
+	{"/rdmadev/qp_list", list_qps, 1, 2,
+	 "Returns QP numbers. Parameters: int dev_id, optional int to skip"},
+	{"/rdmadev/qp_info", describe_qp, 2, 2, "Describes a QP. Parameters: int dev_id, int qpn"},
+	{"/rdmadev/qp_stats", count_qp, 2, 2,
+	 "Returns a QP's counters. Parameters: int dev_id, int qpn"},
+};
+
+static int
+ask_device(const char *command, const char *params, struct rte_tel_data *data)
+{
+	const struct question *question = questions;
+	uint64_t numbers[2] = {0};
+	int count = parse_numbers(params, numbers), ret = -EINVAL;
+	struct rdmadev *dev;
+
+	while (strcmp(question->command, command) != 0)
+		question++;
+	if (count < question->min_numbers || count > question->max_numbers)
+		return -EINVAL;
+	pthread_mutex_lock(&lock);
+	TAILQ_FOREACH(dev, &devices, link) {
+		if (dev->number == numbers[0]) {
+			RDEV_LOCKED(dev);
+			ret = question->answer(dev, numbers[1], data);
+		}
+	}
+	pthread_mutex_unlock(&lock);
+	return ret;
+}
+
+RTE_INIT(register_commands)
+{
+	rte_telemetry_register_cmd("/rdmadev/list", list_devices,
+				   "Returns the ids of the open devices. Takes no parameters");
+	for (size_t i = 0; i < RTE_DIM(questions); i++)
+		rte_telemetry_register_cmd(questions[i].command, ask_device, questions[i].help);
+}

@@ -1,0 +1,242 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* rdmadev-perf's timed and paced runs, and its forms of output. Nothing here asserts a speed. */
+
+#include <math.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <rte_common.h>
+
+#include "document.h"
+
+static struct process client, server;
+
+static void
+timed_runs_keep_their_tails(void **state __rte_unused)
+{
+	static const char *const cases[] = {"send_lat",
+					    "write_lat",
+					    "read_lat --warmup 9",
+					    "atomic_lat --verify",
+					    "send_bw -b",
+					    "write_bw -q 3",
+					    "read_bw -b --verify",
+					    "send_bw -d iwarp",
+					    "send_bw -c UD",
+					    "write_bw --write_with_imm"};
+
+	for (size_t i = 0; i < RTE_DIM(cases); i++) {
+		json_t *document, *row;
+
+		start(&client, "%s --pair -D 0.3 -f 0.02 --cpu_util --json", cases[i]);
+		finish(&client, 0);
+		document = parse(&client);
+		row = first_row(document);
+		assert_true(number(row, "n_iterations") > 0 && number(row, "CPU_util") > 0 &&
+			    number(row, "CPU_util") <= 100);
+		assert_true(number(row, "percentile_99.99") <= number(row, "percentile_99.999") &&
+			    number(row, "percentile_99.999") <= number(row, "t_max"));
+		assert_true(number(row, strstr(cases[i], "_bw") != NULL ? "BW_average"
+									: "tps_average") > 0);
+		json_decref(document);
+	}
+	start(&client, "send_lat --pair -D 0.1");
+	finish(&client, 0);
+	assert_contains(client.out,
+			" #bytes        #iterations       t_avg[usec]    tps average\n 2 ");
+}
+
+/* Without --rate one sample would have the stall. With it, all that were due meanwhile do. */
+static void
+a_stall_counts_for_every_message_that_was_due(void **state __rte_unused)
+{
+	static const char *const tests[] = {"send_lat", "write_lat", "read_lat"};
+
+	for (size_t i = 0; i < RTE_DIM(tests); i++) {
+		unsigned int port = free_port();
+		json_t *document;
+
+		start(&server, "%s --rate 2K -D 1 -p %u", tests[i], port);
+		start(&client, "%s --rate 2K -D 1 -p %u --json 127.0.0.1", tests[i], port);
+		wait_for_output(&server, "The client has the figures");
+		usleep(200000);
+		kill(server.pid, SIGSTOP);
+		usleep(300000);
+		kill(server.pid, SIGCONT);
+		finish(&client, 0);
+		finish(&server, 0);
+		document = parse(&client);
+		assert_true(number(first_row(document), "n_samples") == 2000);
+		assert_true(number(first_row(document), "percentile_90") > 50000);
+		json_decref(document);
+	}
+}
+
+static void
+a_warm_up_and_a_gap_are_where_they_belong(void **state __rte_unused)
+{
+	json_t *document;
+
+	start(&client, "read_lat --pair --warmup 500 -n 50 --latency_gap=200 --json");
+	finish(&client, 0);
+	document = parse(&client);
+	assert_true(number(first_row(document), "n_samples") == 50 &&
+		    number(first_row(document), "t_typical") > 200);
+	json_decref(document);
+}
+
+static void
+an_endless_run_ends_well_on_a_signal(void **state __rte_unused)
+{
+	start(&client, "send_bw --pair --run_infinitely -D 0.05 --csv");
+	wait_for_output(&client, "false\n65536,");
+	kill(client.pid, SIGINT);
+	finish(&client, 0);
+	assert_string_equal(client.err, "");
+}
+
+static void
+a_signal_leaves_the_results_so_far(void **state __rte_unused)
+{
+	start(&client, "send_lat --pair -n 100000000000 --histogram");
+	wait_for_output(&client, "#bytes");
+	usleep(300000);
+	kill(client.pid, SIGINT);
+	finish_failing(&client, 1, "stopped by SIGINT");
+	assert_contains(client.out, "percentile[usec]\n 2       ");
+	assert_contains(client.out, "99.999%");
+	assert_contains(client.out, "100.000% |#");
+}
+
+static void
+units_and_sums_add_up(void **state __rte_unused)
+{
+	json_t *document, *row;
+
+	start(&client, "write_bw --pair -b --report-both --report_gbits -s 1000 --json");
+	finish(&client, 0);
+	document = parse(&client);
+	row = first_row(document);
+	assert_true(fabs(number(row, "BW_average") / (number(row, "MsgRate") * 8) - 1) < 1e-6);
+	assert_true(fabs(number(row, "BW_average") /
+				 (number(row, "BW_local") + number(row, "BW_remote")) -
+			 1) < 1e-6);
+	json_decref(document);
+}
+
+static void
+files_and_bare_numbers_are_perftests(void **state __rte_unused)
+{
+	json_t *document;
+	char *end;
+
+	start(&client, "read_lat --pair --output=latency");
+	finish(&client, 0);
+	assert_true(strtod(client.out, &end) > 0);
+	assert_string_equal(end, "\n");
+	start_shell(&client, "seq 99999 >perftest_out.json; $APP send_bw --pair -a -n 5 --out_json "
+			     ">table; cat perftest_out.json");
+	finish(&client, 0);
+	document = parse(&client);
+	assert_true(number(json_object_get(document, "results"), "MsgSize") == 8 << 20);
+	assert_int_equal(json_array_size(json_object_get(document, "all_results")), 23);
+	assert_string_equal(
+		json_string_value(json_object_get(json_object_get(document, "test_info"), "test")),
+		"Send_BW_Test");
+	json_decref(document);
+	start(&client, "send_lat --pair --out_json_file=missing/out.json");
+	finish_failing(&client, 1, "cannot write missing/out.json");
+	start_shell(&client, "! $APP send_lat -d hard --plot left.svg && [ ! -e left.svg ]");
+	finish(&client, 0);
+}
+
+static void
+other_parsers_read_the_csv_and_the_plots(void **state __rte_unused)
+{
+	start_shell(&client,
+		    "$APP send_lat --pair --plot 0.svg; $APP write_bw --pair -a -n 5 --plot 1.svg; "
+		    "$APP read_bw --pair --plot 2.svg\n"
+		    "$APP read_lat --pair -a -n 5 --plot 3.svg --csv >rows.csv\n"
+		    "python3 -c \"import csv, xml.dom.minidom as x\n"
+		    "rows = list(csv.DictReader(open('rows.csv'), strict=True))\n"
+		    "assert [int(r['MsgSize']) for r in rows] == [2 << i for i in range(23)]\n"
+		    "assert all(float(r['t_max']) >= float(r['t_min']) > 0 for r in rows)\n"
+		    "print([len(x.parse(f'{i}.svg').getElementsByTagName('polyline')) for i in "
+		    "range(4)])\"\n"
+		    "! grep -E 'nan|inf' *.svg");
+	finish(&client, 0);
+	assert_contains(client.out, "[2, 2, 2, 4]");
+}
+
+static void
+the_traffic_class_and_priority_reach_the_wire(void **state __rte_unused)
+{
+	start_shell(
+		&client,
+		"$APP send_lat --pair -n 5 --tclass 96 -S 5 -d soft,vlan=7,pcap=qos.pcap >table\n"
+		"tshark -r qos.pcap -Y infiniband -T fields -e ip.dsfield -e vlan.priority | sort "
+		"-u");
+	finish(&client, 0);
+	assert_string_equal(client.out, "0x60\t5\n");
+}
+
+static void
+a_client_waits_for_its_server(void **state __rte_unused)
+{
+	static const char *const cases[][2] = {{"--ipv6-addr", "::1"},
+					       {"--bind_source_ip 127.0.0.2", "127.0.0.2"},
+					       {"-d iwarp", "127.0.0.1"}};
+
+	for (size_t i = 0; i < RTE_DIM(cases); i++) {
+		unsigned int port = free_port();
+
+		start(&client, "send_lat %s -p %u %s", cases[i][0], port, cases[i][1]);
+		usleep(400000);
+		start(&server, "send_lat %s -p %u", cases[i][0], port);
+		finish(&client, 0);
+		finish(&server, 0);
+	}
+	start(&server, "write_bw -z --reversed --verify -d soft,fabric=modes,ip=192.0.2.1");
+	wait_for_output(&server, "Waiting");
+	start(&client, "write_bw -z --reversed --verify -d soft,fabric=modes 192.0.2.1");
+	finish(&client, 0);
+	finish(&server, 0);
+	assert_contains(client.out, " PSN ");
+}
+
+static void
+a_terminal_shows_progress_and_the_tail(void **state __rte_unused)
+{
+	start_shell(&client, "script -qec \"$APP send_lat --pair -D 2\" /dev/null");
+	finish(&client, 0);
+	assert_contains(client.out, " messages of 2 bytes, ");
+	assert_contains(client.out, "\033[K 2 ");
+	assert_contains(client.out, "99.999%");
+}
+
+int
+main(int argc, char **argv)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(timed_runs_keep_their_tails),
+		cmocka_unit_test(a_stall_counts_for_every_message_that_was_due),
+		cmocka_unit_test(a_warm_up_and_a_gap_are_where_they_belong),
+		cmocka_unit_test(an_endless_run_ends_well_on_a_signal),
+		cmocka_unit_test(a_signal_leaves_the_results_so_far),
+		cmocka_unit_test(units_and_sums_add_up),
+		cmocka_unit_test(files_and_bare_numbers_are_perftests),
+		cmocka_unit_test(other_parsers_read_the_csv_and_the_plots),
+		cmocka_unit_test(the_traffic_class_and_priority_reach_the_wire),
+		cmocka_unit_test(a_client_waits_for_its_server),
+		cmocka_unit_test(a_terminal_shows_progress_and_the_tail),
+	};
+
+	program = argv[argc - 1];
+	return cmocka_run_group_tests_name("perf_modes", tests, enter_scratch, leave_scratch);
+}

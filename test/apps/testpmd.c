@@ -1,0 +1,325 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* rdmadev-testpmd, from scripts, a terminal and dpdk-telemetry.py. */
+
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <rte_common.h>
+
+#include "document.h"
+
+#define TWO_QPS "create qp 0\ncreate qp 0\nconnect qp 0 qp 1\ncreate mr 0 4K\n"
+
+static struct process shell, other;
+
+static void
+start_script(struct process *process, const char *options, const char *script)
+{
+	start_shell(process, "exec $APP %s <<'END'\n%s\nEND", options, script);
+}
+
+static void
+run(const char *options, const char *script)
+{
+	start_script(&shell, options, script);
+	finish(&shell, 0);
+}
+
+/** The number after the first @p label that follows @p place. */
+static unsigned long
+figure(const struct process *process, const char *place, const char *label)
+{
+	assert_contains(process->out, place);
+	assert_contains(strstr(process->out, place), label);
+	return strtoul(strstr(strstr(process->out, place), label) + strlen(label), NULL, 10);
+}
+
+static void
+every_mode_moves_packets(void **state __rte_unused)
+{
+	static const struct {
+		const char *start;
+		bool receives;
+		bool sends;
+	} cases[] = {
+		{"io\nstart tx_first", true, true}, {"echo\nstart tx_first 2", true, true},
+		{"txonly\nstart", true, true},	    {"rxonly\nstart tx_first", true, true},
+		{"write\nstart", false, true},	    {"read\nstart", true, false},
+		{"atomic\nstart", false, true},
+	};
+	char script[256];
+
+	for (size_t i = 0; i < 2 * RTE_DIM(cases); i++) {
+		snprintf(script, sizeof(script),
+			 "set txpkts 100,28\nset burst 8\nset fwd %s\nsleep 0.2\nstop\nshow port "
+			 "stats 0",
+			 cases[i / 2].start);
+		run(i % 2 == 0 ? "-- -i --rxq 2 --txq 2 --nb-cores 2"
+			       : "--vdev iwarp,extensions=1 -- -i --rxd 64 --txd 32",
+		    script);
+		assert_int_equal(figure(&shell, "NIC stat", "RX-packets:") > 0,
+				 cases[i / 2].receives);
+		assert_int_equal(figure(&shell, "NIC stat", "TX-packets:") > 0, cases[i / 2].sends);
+		assert_int_equal(figure(&shell, "NIC stat", "RX-bytes:"),
+				 128 * figure(&shell, "NIC stat", "RX-packets:"));
+		assert_int_equal(figure(&shell, "NIC stat", "TX-errors:"), 0);
+	}
+}
+
+static void
+counts_are_exact_and_clear(void **state __rte_unused)
+{
+	run("", "set fwd rxonly\nstart tx_first 3\nsleep 0.3\nstop\nshow port xstats 0\nclear port "
+		"xstats all\nshow port stats all\n"
+		"show port xstats all\nport disconnect 0\nshow config rxtx");
+	assert_int_equal(figure(&shell, "Forward stat", "RX-packets:"), 96);
+	assert_int_equal(figure(&shell, "xstats 0", "pkt_rx_bytes:"), 96 * 64);
+	assert_int_equal(figure(&shell, "port stats all", "RX-packets:"), 0);
+	assert_int_equal(figure(&shell, "show port xstats all", "pkt_rx_bytes:"), 0);
+	assert_int_equal(figure(&shell, "rxtx", "mbufs="), figure(&shell, "mbufs=", ", "));
+}
+
+static void
+io_joins_rdma_ethernet_and_ipoib(void **state __rte_unused)
+{
+	run("--vdev soft --vdev net_ring0 --",
+	    "start tx_first\nsleep 0.2\nstop\nshow port info 1\nshow port xstats 1");
+	assert_contains(shell.out, "RX P=0/Q=0 -> TX P=1/Q=0\n  RX P=1/Q=0 -> TX P=0/Q=0");
+	assert_true(figure(&shell, "statistics for port 1", "RX-packets:") > 64);
+	assert_true(figure(&shell, "xstats 1", "rx_good_packets:") > 64);
+	run("--vdev soft,fabric=shell --vdev soft,fabric=shell --",
+	    "create ipoib 0\ncreate ipoib 1 mtu 1500 datagram\nset fwd rxonly\nstart "
+	    "tx_first\nsleep 0.5\nstop");
+	assert_null(strstr(shell.out, "P=0"));
+	assert_true(figure(&shell, "statistics for port 3", "RX-packets:") > 0);
+}
+
+static void
+two_processes_connect_and_notice_an_end(void **state __rte_unused)
+{
+	start_script(&other, "--vdev soft,fabric=shell,ip=192.0.2.1",
+		     "try port listen 0\nport listen 0\nset fwd echo\nstart\nsleep 60");
+	wait_for_output(&other, "waiting for a peer");
+	start_script(&shell, "--vdev soft,fabric=shell -- -i --rxq 2", "port connect 0 192.0.2.1");
+	finish_failing(&shell, 1,
+		       "the peer has 1 queues for packets of up to 2048 bytes, and we 2");
+	run("--vdev soft,fabric=shell",
+	    "port connect 0 192.0.2.1\nstart tx_first\nsleep 0.5\nstop");
+	assert_true(figure(&shell, "Forward stat", "RX-packets:") > 32);
+	wait_for_output(&other, "the connection has ended");
+	kill(other.pid, SIGTERM);
+	finish_failing(&other, 1, "line 5: interrupted");
+}
+
+static void
+requests_by_hand_move_bytes(void **state __rte_unused)
+{
+	run("", TWO_QPS
+	    "create dm 0 100\nregister dm 0\nset mr 0 \"two words\"\npost recv 1 1+64 36\ndump "
+	    "recv_wqe 1\n"
+	    "post send 0 0 9 imm 7 inline\npoll cq 1\ndump wqe 0\npost read 0 0+32 9 1+64\ndump mr "
+	    "0+32 9\n"
+	    "post fetch_add 0 0 1 0x41\npost compare_swap 0 0 1 0x41 0x42\ndump wqe 0 3\ndump mr 1 "
+	    "8\ndump cqe 0 1\n"
+	    "try destroy dm 0\ndestroy mr 1\ndestroy dm 0\nshow mr all\n"
+	    "create qp 0 ud\nconnect qp 2 qp 2\npost recv 2 0 100\npost send 2 0+32 9\ndump wqe 2");
+	assert_contains(shell.out, "recv_imm, 9 bytes, imm 0x7: success");
+	assert_contains(shell.out, "inline segment\n    byte_count     9\n");
+	assert_contains(shell.out, "| two words\n");
+	assert_contains(shell.out, "swap_add       66\n    compare        65\n");
+	assert_contains(shell.out, "00000000: 42 00 00 00 00 00 00 00");
+	assert_contains(shell.out, "wqe_opcode     0x10 RDMA_READ\n    byte_cnt       9\n");
+	assert_contains(shell.out, "Failed: the on-chip memory is in use");
+	assert_contains(shell.out, "qkey           0x11111111");
+	run("--vdev iwarp", TWO_QPS "set mr 0 hello\npost write 0 0 5 0+100\npost read 0 0+200 5 "
+				    "0+100\ndump mr 0+200 5\ntry dump wqe 0");
+	assert_contains(shell.out, "| hello\n");
+	assert_contains(shell.out, "Failed: device iwarp has no WQEs");
+}
+
+static void
+a_failed_qp_says_why(void **state __rte_unused)
+{
+	run("", TWO_QPS "try dump cqe 0\ntry post write 0 0 8 0x1000:0x77\ndump cqe 0\nshow qp "
+			"all\nreset qp 0\ntry dump wqe 0 5");
+	assert_contains(shell.out, "Failed: there has been no CQE yet");
+	assert_contains(shell.out, "syndrome       0x13 REMOTE_ACCESS_ERR");
+	assert_contains(shell.out, "failed: remote access error");
+	assert_contains(shell.out, "failed: local access error");
+	assert_contains(shell.out, "Event: qp 1: the QP failed");
+	assert_contains(shell.out, "Failed: the ring holds no send WQE at index 5");
+}
+
+static void
+loss_and_captures_come_and_go(void **state __rte_unused)
+{
+	run("", TWO_QPS "post write 0 0 1 0\ncapture start 0 \"a b.pcap\"\npost write 0 0 2 "
+			"0\ncapture stop 0\npost write 0 0 3 0\n"
+			"set port 0 loss 1\ntry post write 0 0 4 0\nshow port xstats 0\nset port 0 "
+			"loss 0\nreset qp 0\nreset qp 1\n"
+			"connect qp 0 qp 1\npost write 0 0 5 0\ntry set port 0 loss 2\ntry capture "
+			"start 0 missing/file");
+	assert_contains(shell.out, "Failed: request 4 failed: retries exceeded");
+	assert_true(figure(&shell, "xstats", "fault_lost:") >= 8);
+	assert_contains(shell.out, "bad value '2' for loss");
+	assert_contains(shell.out, "cannot capture to missing/file");
+	start_shell(&other,
+		    "tshark -r 'a b.pcap' -Y infiniband.reth -T fields -e infiniband.reth.dmalen");
+	finish(&other, 0);
+	assert_string_equal(other.out, "2\n");
+}
+
+static void
+a_script_stops_at_its_first_failure(void **state __rte_unused)
+{
+	static const char *const cases[][2] = {
+		{"shwo port", "unknown command 'shwo'"},
+		{"show port stats", "give 'show port info|summary|stats|xstats PORT|all'"},
+		{"show port stats 1", "bad value '1' for the port: give 0 to 0"},
+		{"set burst -1", "give 1 to 512"},
+		{"set fwd fly", "give 'set fwd io|echo|"},
+		{"set txpkts 1,2,3,4", "at most 3"},
+		{"stop now", "give 'stop'"},
+		{"create qp 0 depth", "needs a number"},
+		{"create qp 0 cq 7", "there is no cq 7"},
+		{"post recv 0 0 8", "there is no qp 0"},
+		{"set mr 0 \\\"open", "not closed"},
+		{"\\xff\\xfes\\x00", "not UTF-16"},
+		{"%01100d", "too long"},
+	};
+
+	for (size_t i = 0; i < RTE_DIM(cases); i++) {
+		start_shell(&shell,
+			    "printf '\\xef\\xbb\\xbf# one\\r\\n\\r\\n\\tset\\tburst  4 # "
+			    "three\\r\\n%s\\r\\nhelp' >script\n"
+			    "exec $APP %s",
+			    cases[i][0], i % 2 == 0 ? "--cmdline-file=script" : "<script");
+		finish_failing(&shell, 1, cases[i][1]);
+		assert_contains(shell.err,
+				i % 2 == 0 ? "script, line 4: " : "standard input, line 4: ");
+		assert_null(strstr(shell.out, "help"));
+	}
+	run("", "quit\nnonsense");
+}
+
+static void
+launching_is_as_with_dpdk_testpmd(void **state __rte_unused)
+{
+	static const char *const refused[][2] = {
+		{"--rxq 0", "give 1 to 64"},
+		{"--forward-mode=mac", "unknown forwarding mode"},
+		{"--vdev soft -- -x", "unknown option '-x'"},
+	};
+
+	start(&shell, "--lcores 0@0,1@0 --vdev soft --log-level=lib.rdmadev.*:debug -- "
+		      "--forward-mode txonly --txpkts=99 --stats-period 1");
+	UNTIL(strstr(shell.out, "Rx-pps") != NULL &&
+	      strstr(strstr(shell.out, "Rx-pps") + 1, "Rx-pps") != NULL)
+		read_output(&shell);
+	kill(shell.pid, SIGINT);
+	finish(&shell, 0);
+	assert_true(figure(&shell, "Accumulated", "TX-packets:") > 0);
+	assert_contains(shell.err, "mlx5: command 0x500");
+	run("--log-level=lib.rdmadev:info -- -i --auto-start", "show config fwd");
+	assert_contains(shell.err, " connected to ");
+	start(&shell, "-l 0 --vdev soft");
+	finish_failing(&shell, 1, "EAL has 0 besides the main one");
+	start(&shell, "-a ff:1f.7 -- -i");
+	finish_failing(&shell, 1, "names no device that can be used");
+	for (size_t i = 0; i < RTE_DIM(refused); i++) {
+		start(&shell, "%s", refused[i][0]);
+		finish_failing(&shell, 2, refused[i][1]);
+	}
+}
+
+/* It runs the command that the shell has printed. */
+static void
+stock_telemetry_reads_devices_and_qps(void **state __rte_unused)
+{
+	static const char ask[] =
+		"export XDG_RUNTIME_DIR=$PWD/run; mkdir -m 777 run; chmod 755 .\n"
+		"as=(); [ $(id -u) != 0 ] || as=(setpriv --reuid=65534 --regid=65534 "
+		"--clear-groups)\n"
+		"cp $APP $(dirname $APP)/../../lib/rdmadev/librdmadev.so.0 .; export "
+		"LD_LIBRARY_PATH=$PWD\n"
+		"mkfifo input; ${as[@]} ./rdmadev-testpmd --no-huge --vdev soft --vdev iwarp -- -i "
+		"<input >log & exec 3>input\n"
+		"printf '" TWO_QPS
+		"flush qp 1\\n' >&3; until grep -q failed log; do sleep 0.1; done\n"
+		"qpn=$(sed -n 's/.*QPN \\(.*\\), failed.*/\\1/p' log)\n"
+		"printf '/rdmadev/%s\\n' list info,1 stats,0 qp_list,0,1 qp_info,0,$qpn "
+		"qp_stats,0,$qpn info,2 qp_info,0 info,x |\n"
+		"${as[@]} $(sed -n 's/^Telemetry: dpdk/\\/usr\\/bin\\/python3 "
+		"\\/usr\\/bin\\/dpdk/p' log) | tr -d ' '; exec 3>&-; wait $!";
+
+	start_shell(&shell, "%s", ask);
+	finish(&shell, 0);
+	assert_contains(shell.out, "{\"/rdmadev/list\":[0,1]}");
+	assert_contains(shell.out, "\"name\":\"iwarp\"");
+	assert_contains(shell.out, "\"fault_lost\":0");
+	assert_contains(shell.out, "\"state\":\"failed\",\"cause\":\"flushed:");
+	assert_int_equal(figure(&shell, "qp_list", "["), figure(&shell, "qp_info", "\"qpn\":"));
+	assert_contains(shell.out, "\"send_posted\":0");
+	assert_contains(
+		shell.out,
+		"{\"/rdmadev/info\":null}\n{\"/rdmadev/qp_info\":null}\n{\"/rdmadev/info\":null}");
+}
+
+static void
+type(const char *keys, const char *expected)
+{
+	start_shell(&other, "tmux -S terminal send-keys %s", keys);
+	finish(&other, 0);
+	UNTIL(strstr(other.out, expected) != NULL) {
+		start_shell(&other, "tmux -S terminal capture-pane -p -J -S -200");
+		finish(&other, 0);
+	}
+}
+
+static void
+a_terminal_completes_recalls_and_forgives(void **state __rte_unused)
+{
+	start_shell(&shell, "tmux -f /dev/null -S terminal new-session -d -x 150 -y 50 \"timeout "
+			    "--foreground 200 $APP -i; echo left with \\$?; stty -a; sleep 5\"");
+	finish(&shell, 0);
+	type("''", "testpmd>");
+	type("sho Tab po Tab summ Tab all Enter", "MAC Address");
+	type("'set fwd ' Tab", "atomic");
+	type("C-c 'strat' Enter", "Error: unknown command 'strat'");
+	type("'create cq 0' Enter", "cq 0 on port 0");
+	type("Up Enter", "cq 1 on port 0");
+	type("'port listen 0' Enter", "waiting for a peer");
+	type("C-c", "Error: interrupted");
+	type("'help sleep' Enter", "sleep SECONDS");
+	type("C-d", " icanon iexten echo ");
+	assert_contains(other.out, "left with 0");
+	start_shell(&shell, "tmux -S terminal kill-server");
+	finish(&shell, 0);
+}
+
+int
+main(int argc, char **argv)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(every_mode_moves_packets),
+		cmocka_unit_test(counts_are_exact_and_clear),
+		cmocka_unit_test(io_joins_rdma_ethernet_and_ipoib),
+		cmocka_unit_test(two_processes_connect_and_notice_an_end),
+		cmocka_unit_test(requests_by_hand_move_bytes),
+		cmocka_unit_test(a_failed_qp_says_why),
+		cmocka_unit_test(loss_and_captures_come_and_go),
+		cmocka_unit_test(a_script_stops_at_its_first_failure),
+		cmocka_unit_test(launching_is_as_with_dpdk_testpmd),
+		cmocka_unit_test(stock_telemetry_reads_devices_and_qps),
+		cmocka_unit_test(a_terminal_completes_recalls_and_forgives),
+	};
+
+	program = argv[argc - 1];
+	return cmocka_run_group_tests_name("testpmd", tests, enter_scratch, leave_scratch);
+}
