@@ -5,9 +5,10 @@ common_includes = include_directories('common')
 common_sources = files('common/devargs.c')
 
 subdir('softhca')
+subdir('uverbs')
 subdir('mlx5')
 subdir('iwarp')
 subdir('verbs')
 
-driver_sources = files('common/vma.c', 'drivers.c') + mlx5_sources + iwarp_sources + verbs_sources
-driver_dependencies = mlx5_dependencies + softhca_dependencies + verbs_dependencies
+driver_sources = files('common/vma.c', 'drivers.c') + mlx5_sources + iwarp_sources + uverbs_sources + verbs_sources
+driver_dependencies = mlx5_dependencies + softhca_dependencies + uverbs_dependencies

@@ -18,16 +18,20 @@
 enum {
 	PRM_RCV_DBR = 0,
 	PRM_SND_DBR = 1,
+	PRM_CQ_DOORBELL = 0x20,
+	PRM_CQ_DB_REQ_NOT_SOL = 1 << 24, /* in its first word */
 	PRM_EQ_DOORBELL_ARM = 0x40,
 	PRM_EQ_DOORBELL_UPDATE = 0x48,
 	PRM_BF_OFFSET = 0x800,
 };
 
 enum prm_opcode {
+	PRM_OPCODE_NOP = 0x00,
 	PRM_OPCODE_RDMA_WRITE = 0x08,
 	PRM_OPCODE_RDMA_WRITE_IMM = 0x09,
 	PRM_OPCODE_SEND = 0x0a,
 	PRM_OPCODE_SEND_IMM = 0x0b,
+	PRM_OPCODE_LSO = 0x0e,
 	PRM_OPCODE_RDMA_READ = 0x10,
 	PRM_OPCODE_ATOMIC_CS = 0x11,
 	PRM_OPCODE_ATOMIC_FA = 0x12,
@@ -43,6 +47,8 @@ enum {
 	PRM_WQE_CTRL_CQ_UPDATE = 0x08,
 	PRM_WQE_CTRL_FENCE = 0x80,
 	PRM_FENCE_MODE_FENCE = 0x40,
+	PRM_ETH_WQE_L3_CSUM = 0x40,
+	PRM_ETH_WQE_L4_CSUM = 0x80,
 	PRM_INVALID_LKEY = 0x100, /* ends a short receive list */
 };
 
@@ -79,7 +85,9 @@ struct prm_wqe_data_seg {
 struct prm_wqe_eth_seg {
 	uint8_t reserved0[4];
 	uint8_t cs_flags;
-	uint8_t reserved1[7];
+	uint8_t reserved1;
+	rte_be16_t mss;
+	uint8_t reserved2[4];
 	rte_be16_t inline_size;
 	uint8_t inline_start[2];
 };
@@ -90,7 +98,10 @@ struct prm_av {
 	rte_be32_t dqp_dct;
 	uint8_t stat_rate_sl; /* on Ethernet, the priority from bit 1 */
 	uint8_t reserved1;
-	rte_be16_t udp_sport;
+	union {
+		rte_be16_t udp_sport;
+		rte_be16_t rlid;
+	};
 	uint8_t reserved2[4];
 	uint8_t rmac[6];
 	uint8_t tclass;
@@ -101,6 +112,7 @@ struct prm_av {
 
 enum {
 	PRM_AV_GID_INDEX_SHIFT = 20, /* in grh_gid_fl */
+	PRM_AV_GRH = 1 << 30,
 };
 
 struct prm_wqe_srq_next_seg {
@@ -122,10 +134,12 @@ enum prm_cqe_opcode {
 
 enum {
 	PRM_CQE_OWNER_MASK = 1,
+	PRM_CQE_SOLICITED = 2,
 	PRM_INLINE_SCATTER_32 = 4,
 	PRM_CQE_ROCE_L3_HEADER_TYPE_IPV6 = 1,
 	PRM_CQE_ROCE_L3_HEADER_TYPE_IPV4 = 2,
 	PRM_CQE_GRH_SHIFT = 28, /* in flags_rqpn */
+	PRM_CQE_SL_SHIFT = 24, /* there too; on Ethernet, the type of the header above */
 	PRM_CQE_SCATTER_SIZE = 32, /* the payload replaces the first bytes of the entry */
 };
 
@@ -144,16 +158,50 @@ enum prm_syndrome {
 	PRM_CQE_SYNDROME_REMOTE_ABORTED_ERR = 0x22,
 };
 
+/* What a CQE says of a raw frame: in hds_ip_ext, in l4_l3_hdr_type, and in rss_hash_type. */
+enum {
+	PRM_CQE_L2_OK = 1 << 0,
+	PRM_CQE_L3_OK = 1 << 1,
+	PRM_CQE_L4_OK = 1 << 2,
+	PRM_CQE_VLAN_STRIPPED = 1,
+	PRM_CQE_L3_HDR_SHIFT = 2,
+	PRM_CQE_L3_HDR_TYPE_IPV6 = 1,
+	PRM_CQE_L3_HDR_TYPE_IPV4 = 2,
+	PRM_CQE_L4_HDR_SHIFT = 4,
+	PRM_CQE_L4_HDR_TYPE_TCP_NO_ACK = 1,
+	PRM_CQE_L4_HDR_TYPE_UDP = 2,
+	PRM_CQE_L4_HDR_TYPE_TCP_ACK_NO_DATA = 3,
+	PRM_CQE_L4_HDR_TYPE_TCP_ACK_AND_DATA = 4,
+	PRM_CQE_RSS_IP_SHIFT = 2,
+	PRM_CQE_RSS_IPV4 = 1,
+	PRM_CQE_RSS_IPV6 = 2,
+	PRM_CQE_RSS_L4_SHIFT = 6,
+	PRM_CQE_RSS_L4_TCP = 1,
+	PRM_CQE_RSS_L4_UDP = 2,
+};
+
 struct prm_cqe64 {
-	uint8_t reserved0[24];
+	uint8_t reserved0[12];
+	rte_be32_t rss_hash_result;
+	uint8_t rss_hash_type;
+	uint8_t reserved1[3];
+	uint16_t check_sum; /* of the IP packet, in the order of its bytes */
+	rte_be16_t slid;
 	rte_be32_t flags_rqpn;
-	uint8_t reserved1[4];
+	uint8_t hds_ip_ext;
+	uint8_t l4_l3_hdr_type;
+	rte_be16_t vlan_info;
 	rte_be32_t srqn_uidx;
 	rte_be32_t imm_inval_pkey;
 	uint8_t reserved2[4];
 	rte_be32_t byte_cnt;
-	uint8_t reserved3[7];
-	uint8_t syndrome; /* of an error entry */
+	union {
+		rte_be64_t timestamp;
+		struct {
+			uint8_t reserved3[7];
+			uint8_t syndrome; /* of an error entry */
+		};
+	};
 	rte_be32_t sop_drop_qpn;
 	rte_be16_t wqe_counter;
 	uint8_t reserved4;
@@ -161,6 +209,7 @@ struct prm_cqe64 {
 };
 
 enum prm_event_type {
+	PRM_EVENT_TYPE_COMP = 0x00,
 	PRM_EVENT_TYPE_CQ_ERROR = 0x04,
 	PRM_EVENT_TYPE_WQ_CATAS_ERROR = 0x05,
 	PRM_EVENT_TYPE_PORT_CHANGE = 0x09,
@@ -175,6 +224,11 @@ enum prm_event_type {
 enum {
 	PRM_PORT_CHANGE_SUBTYPE_DOWN = 1,
 	PRM_PORT_CHANGE_SUBTYPE_ACTIVE = 4,
+	PRM_PORT_CHANGE_SUBTYPE_LID = 6,
+	PRM_PORT_CHANGE_SUBTYPE_GUID = 8,
+	PRM_EVENT_QUEUE_TYPE_QP = 0,
+	PRM_EVENT_QUEUE_TYPE_RQ = 1,
+	PRM_EVENT_QUEUE_TYPE_SQ = 2,
 	PRM_CQ_ERROR_SYNDROME_CQ_OVERRUN = 1,
 	PRM_CQ_ERROR_SYNDROME_CQ_ACCESS_VIOLATION_ERROR = 2,
 };
@@ -193,7 +247,9 @@ struct prm_eqe {
 	uint8_t port; /* in the high four bits */
 	uint8_t reserved5[2];
 	uint8_t cq_syndrome;
-	uint8_t reserved3[12];
+	uint8_t reserved3[8];
+	uint8_t queue_type;
+	uint8_t reserved6[3];
 	rte_be32_t qp_srq_n;
 	uint8_t reserved4[3];
 	uint8_t owner;

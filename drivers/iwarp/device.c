@@ -143,7 +143,7 @@ static const struct rdev_ops ops = {
 	.qp_reset = iw_qp_reset,
 	.qp_state = qp_state,
 	.qp_counters = qp_counters,
-	.conn = &iw_conn_ops,
+
 	.destroy[RDEV_QP] = iw_qp_destroy,
 	.destroy[RDEV_SRQ] = iw_srq_destroy,
 	.destroy[RDEV_CQ] = iw_cq_destroy,
@@ -227,6 +227,7 @@ iwarp_open(const char *name __rte_unused, const char *keys, struct rdmadev **out
 	}
 	rdev_device_init(&dev->base);
 	describe(&dev->base.info, &options);
+	dev->base.conn_ops = &iw_conn_ops;
 	dev->base.ops = &ops;
 	dev->wants_crc = options.crc;
 	dev->extensions = options.extensions;

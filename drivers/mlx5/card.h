@@ -2,7 +2,7 @@
  * Copyright(c) 2026 The rdmadev authors
  */
 
-/* Finding mlx5 cards on the PCI bus, and saying what keeps VFIO from giving us one. */
+/* Finding mlx5 cards on the PCI bus, and saying what keeps us from using one. */
 
 #ifndef MLX_CARD_H
 #define MLX_CARD_H
@@ -19,6 +19,7 @@ struct mlx_card {
 	char name[PCI_PRI_STR_SIZE];
 	char model[128];
 	char kernel_driver[64];
+	char rdma_name[64]; /* in rdma-core, once a check has found that the kernel offers it */
 	char problem[256];
 	char fix[256];
 };
@@ -30,6 +31,9 @@ int mlx_card_find(const char *address, struct mlx_card *card);
 /* card_check.c */
 /** Fill in the error, the problem and the fix. */
 void mlx_card_check(struct mlx_card *card);
+/** The same. @return The error, with its text set. */
+int mlx_card_require(struct mlx_card *card);
+bool mlx_card_is_the_kernels(const struct mlx_card *card);
 /** A path under /sys, /dev or /proc; or under RDMADEV_SYSROOT, which tests point at a mock. */
 const char *mlx_system_path(char path[PATH_MAX], const char *format, ...)
 	__attribute__((format(printf, 2, 3)));

@@ -16,6 +16,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+
+
 #include "card.h"
 
 /* libmlx5 and our event queue need the first. A card's firmware borrows more, by its model. */
@@ -109,7 +111,7 @@ check_binding(struct mlx_card *card)
 {
 	if (strcmp(card->kernel_driver, "vfio-pci") == 0)
 		return 0;
-	PROBLEM(card, "it is bound to %s, not to vfio-pci",
+	PROBLEM(card, "it is bound to %s, not to vfio-pci or mlx5_core",
 		card->kernel_driver[0] != '\0' ? card->kernel_driver : "no driver");
 	FIX(card, BIND " %s", card->name);
 	return -ENXIO;
@@ -201,6 +203,47 @@ check_locked_memory(struct mlx_card *card)
 	return limit < MIN_LOCKED_MEMORY ? -ENOMEM : 0;
 }
 
+/** Copy the name of a folder's first entry. @return false if it has none. */
+static bool
+first_entry(const char *path, char *name, size_t size)
+{
+	DIR *folder = opendir(path);
+	const struct dirent *entry = NULL;
+
+	while (folder != NULL && (entry = readdir(folder)) != NULL && entry->d_name[0] == '.')
+		continue;
+	snprintf(name, size, "%.*s", (int)size - 1, entry != NULL ? entry->d_name : "");
+	if (folder != NULL)
+		closedir(folder);
+	return name[0] != '\0';
+}
+
+static int
+check_kernel_device(struct mlx_card *card)
+{
+	char path[PATH_MAX], node[32];
+	int error;
+
+	if (!first_entry(mlx_system_path(path, "/sys/bus/pci/devices/%s/infiniband", card->name),
+			 card->rdma_name, sizeof(card->rdma_name)) ||
+	    !first_entry(
+		    mlx_system_path(path, "/sys/bus/pci/devices/%s/infiniband_verbs", card->name),
+		    node, sizeof(node))) {
+		PROBLEM(card, "the kernel has it, and offers no RDMA device for it");
+		FIX(card, "sudo modprobe -a mlx5_ib ib_uverbs rdma_ucm");
+		return -ENXIO;
+	}
+	if (access(mlx_system_path(path, "/dev/infiniband/%s", node), R_OK | W_OK) == 0)
+		return 0;
+	error = errno;
+	PROBLEM(card, "/dev/infiniband/%s cannot be opened: %s", node, strerror(error));
+	if (error == ENOENT)
+		FIX(card, "in a container, pass it in: --device /dev/infiniband");
+	else
+		FIX(card, "sudo chmod a+rw /dev/infiniband/%s /dev/infiniband/rdma_cm", node);
+	return -error;
+}
+
 /* The IOMMU makes small pages work, so this is only advice. */
 static int
 check_hugepages(struct mlx_card *card)
@@ -214,14 +257,33 @@ check_hugepages(struct mlx_card *card)
 	return 0;
 }
 
+bool
+mlx_card_is_the_kernels(const struct mlx_card *card)
+{
+	return strcmp(card->kernel_driver, "mlx5_core") == 0;
+}
+
 void
 mlx_card_check(struct mlx_card *card)
 {
-	static int (*const checks[])(struct mlx_card *) = {
-		check_iommu, check_binding,	  check_group,
-		check_node,  check_locked_memory, check_hugepages,
-	};
+	typedef int check_t(struct mlx_card * card);
+	static check_t *const for_vfio[] = {check_iommu, check_binding,	      check_group,
+					    check_node,	 check_locked_memory, check_hugepages,
+					    NULL};
+	static check_t *const for_kernel[] = {check_kernel_device, check_locked_memory,
+					      check_hugepages, NULL};
+	check_t *const *check = mlx_card_is_the_kernels(card) ? for_kernel : for_vfio;
 
-	for (size_t i = 0; i < RTE_DIM(checks) && card->problem[0] == '\0'; i++)
-		card->pub.error = checks[i](card);
+	for (; *check != NULL && card->problem[0] == '\0'; check++)
+		card->pub.error = (*check)(card);
+}
+
+int
+mlx_card_require(struct mlx_card *card)
+{
+	mlx_card_check(card);
+	if (card->pub.error == 0)
+		return 0;
+	return rdev_fail(-card->pub.error, "cannot use card %s: %s. To fix it: %s", card->name,
+			 card->problem, card->fix);
 }

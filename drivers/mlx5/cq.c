@@ -72,7 +72,7 @@ init_datapath(const struct mlx_dev *dev, struct mlx_cq *cq)
 	mlx_cq_seek(cq, 0);
 	for (uint32_t i = 0; i <= cq->mask; i++)
 		cq->ring[i].op_own = PRM_CQE_INVALID << 4 | PRM_CQE_OWNER_MASK;
-	cq->doorbell.half = cq->uar.page + PRM_BF_OFFSET;
+	cq->doorbell.half = cq->uar.send_register;
 	cq->doorbell.toggle = dev->caps.blueflame_size ?: REGISTER_HALF;
 	if (cq->uar.blueflame)
 		cq->doorbell.blueflame_blocks = dev->caps.blueflame_size / PRM_SEND_WQE_BB;

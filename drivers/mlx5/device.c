@@ -86,16 +86,17 @@ probe_general(struct mlx_dev *dev)
 
 	if (ret < 0)
 		return ret;
-	if (PRM_GET(cmd_hca_cap, caps, port_type) != PRM_CAP_PORT_TYPE_ETH ||
-	    !PRM_GET(cmd_hca_cap, caps, roce))
-		return rdev_fail(ENOTSUP, "the port does not offer RoCE: set it to Ethernet and "
-					  "enable RoCE with mlxconfig");
+	dev->base.infiniband = PRM_GET(cmd_hca_cap, caps, port_type) != PRM_CAP_PORT_TYPE_ETH;
+	if (!dev->base.infiniband && !PRM_GET(cmd_hca_cap, caps, roce))
+		return rdev_fail(ENOTSUP,
+				 "the port does not offer RoCE: enable that with mlxconfig");
 	read_limits(dev, caps);
 	dev->base.info.caps |= RDMADEV_CAP_UD | RDMADEV_CAP_SRQ | RDMADEV_CAP_SEND_IMM |
 			       RDMADEV_CAP_WRITE_IMM | RDMADEV_CAP_ACK | RDMADEV_CAP_RNR |
-			       RDMADEV_CAP_ENDPOINT | RDMADEV_CAP_EXPORT | RDMADEV_CAP_SERVICE_ID |
-			       RDMADEV_CAP_OVERCOMMIT | RDMADEV_CAP_QP_COUNTERS;
-	if (PRM_GET(cmd_hca_cap, caps, max_qp_mcg) > 0)
+			       RDMADEV_CAP_ENDPOINT | RDMADEV_CAP_EXPORT | RDMADEV_CAP_OVERCOMMIT |
+			       RDMADEV_CAP_QP_COUNTERS;
+	/* On InfiniBand a group also needs the subnet administrator. */
+	if (!dev->base.infiniband && PRM_GET(cmd_hca_cap, caps, max_qp_mcg) > 0)
 		dev->base.info.caps |= RDMADEV_CAP_MULTICAST;
 	dev->caps.sq_timestamp_format =
 		PRM_GET(cmd_hca_cap, caps, sq_ts_format) != PRM_TIMESTAMP_FORMAT_CAP_FREE_RUNNING;
@@ -142,8 +143,7 @@ probe_port(struct mlx_dev *dev)
 	       PRM_AT(mac_address_layout, PRM_AT(nic_vport_context, context, permanent_address),
 		      mac_addr_47_32),
 	       sizeof(info->mac));
-	info->mtu =
-		mlx_payload_mtu(PRM_GET(nic_vport_context, context, mtu) - ROCE_ETHERNET_OVERHEAD);
+
 	return 0;
 }
 
@@ -157,15 +157,12 @@ mlx_payload_mtu(uint32_t ip_mtu)
 	return mtu;
 }
 
-int
-mlx_link_up(struct rdmadev *dev)
+static int
+dev_link_up(struct rdmadev *base)
 {
-	uint8_t in[PRM_SIZE(nop_in)] = {0}, out[PRM_SIZE(query_vport_state_out)];
+	struct mlx_dev *dev = (struct mlx_dev *)base;
 
-	PRM_SET(nop_in, in, opcode, PRM_CMD_OP_QUERY_VPORT_STATE);
-	return mlx_command((struct mlx_dev *)dev, NULL, MLX_COMMAND(in, out))
-		       ?: PRM_GET(query_vport_state_out, out, state) ==
-				  PRM_QUERY_VPORT_STATE_OUT_STATE_UP;
+	return dev->access->link_up(dev);
 }
 
 static int
@@ -216,8 +213,10 @@ dev_progress(struct rdmadev *base)
 static void
 dev_collect_events(struct rdmadev *base)
 {
+	struct mlx_dev *dev = (struct mlx_dev *)base;
+
 	mlx_collect_events(base);
-	mlx_net_progress((struct mlx_dev *)base);
+	dev->access->run_network(dev);
 }
 
 static int
@@ -248,13 +247,14 @@ dev_configure(struct rdmadev *base, const char *keys)
 
 static const struct rdev_ops mlx_ops = {
 	.close = mlx_dev_close,
-	.link_up = mlx_link_up,
+	.link_up = dev_link_up,
 	.service = dev_service,
 	.progress = dev_progress,
 	.collect_events = dev_collect_events,
 	.counters = mlx_dev_counters,
 	.pd_create = mlx_pd_create,
 	.mr_register = mlx_mr_register,
+	.import = mlx_import,
 	.cq_create = mlx_cq_create,
 	.srq_create = mlx_srq_create,
 	.srq_arm = mlx_srq_arm,
@@ -267,7 +267,7 @@ static const struct rdev_ops mlx_ops = {
 	.qp_counters = mlx_qp_counters,
 	.qp_join = mlx_qp_join,
 	.qp_leave = mlx_qp_leave,
-	.conn = &cm_conn_ops,
+
 	.find_neighbour = mlx_neighbour_find,
 	.configure = dev_configure,
 	.dump = mlx_dump,
@@ -298,6 +298,6 @@ mlx_dev_start(struct mlx_dev *dev)
 	rdev_device_init(&dev->base);
 	dev->base.ops = &mlx_ops;
 	dev->base.info.driver = "mlx5";
-	return probe_general(dev) ?: probe_roce(dev) ?: probe_port(dev) ?: probe_memory(dev)
+	return probe_general(dev) ?: (dev->base.infiniband ? RTE_MIN(mlx_infiniband_refresh(dev), 0) : probe_roce(dev) ?: probe_port(dev)) ?: probe_memory(dev)
 		?: mlx_counter_set_create(dev, &dev->shared_counters);
 }

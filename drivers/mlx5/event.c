@@ -19,8 +19,8 @@ mlx_dev_check(const struct mlx_dev *dev)
 	if (!mlx_dev_failed(dev))
 		return 0;
 	return rdev_fail(EIO,
-			 "card %s has failed: %s. It is reset, and can be opened again, once this "
-			 "process has ended",
+			 "card %s has failed: %s. Under VFIO it is reset, and can be opened again, "
+			 "once this process has ended",
 			 dev->base.info.name, dev->failure);
 }
 
@@ -88,6 +88,8 @@ dispatch(struct mlx_dev *dev, const struct prm_eqe *eqe)
 
 	if (eqe->type == PRM_EVENT_TYPE_PORT_CHANGE) {
 		dev->link_changed = true;
+		if (dev->base.infiniband)
+			mlx_infiniband_refresh(dev);
 		rdev_event_raise(&dev->base.self, RDMADEV_EVENT_LINK);
 	} else if (eqe->type == PRM_EVENT_TYPE_CQ_ERROR) {
 		struct mlx_cq *cq = rdev_map_get(&dev->cqs, prm_low24(rte_be_to_cpu_32(eqe->cqn)));

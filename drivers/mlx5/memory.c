@@ -129,7 +129,7 @@ mlx_mr_register(struct rdmadev_pd *pd, void *addr, size_t length, uint32_t acces
 
 	if (mr == NULL)
 		return -ENOMEM;
-	ret = dev->access->mr_register(dev, mlx_pd_number(pd), addr, length, access, &mr->key);
+	ret = dev->access->mr_register(dev, mlx_pd_object(pd), addr, length, access, &mr->key);
 	return publish_region(dev, mr, ret, region, access, out);
 }
 
@@ -148,9 +148,28 @@ mlx_dm_register(struct rdmadev_dm *base, struct rdmadev_pd *pd, uint64_t offset,
 	if (base->words != NULL)
 		region = (struct mlx_region){
 			.pd = pd, .dm = base, .dm_offset = offset, .dm_length = length};
-	ret = dev->access->dm_register(dev, mlx_pd_number(pd), &dm->chunk->block,
+	ret = dev->access->dm_register(dev, mlx_pd_object(pd), &dm->chunk->block,
 				       dm->offset + offset, length, access, &mr->key);
 	return publish_region(dev, mr, ret, region, access, out);
+}
+
+int
+mlx_import(struct rdmadev_pd *pd, const struct rdev_import *import, struct rdev_mr **out)
+{
+	struct mlx_dev *dev = mlx_dev_of(&pd->obj);
+	struct mlx_mr *mr;
+	int ret;
+
+	if (dev->access->import == NULL)
+		return -ENOTSUP;
+	mr = rdev_zalloc(sizeof(*mr));
+	if (mr == NULL)
+		return -ENOMEM;
+	ret = publish_region(dev, mr, dev->access->import(dev, mlx_pd_object(pd), import, &mr->key),
+			     (struct mlx_region){0}, import->access, out);
+	if (ret == 0)
+		(*out)->pub.addr = import->offset;
+	return ret;
 }
 
 void

@@ -15,6 +15,10 @@ mlx5_sources = files(
         'dm_probe.c',
         'dump.c',
         'event.c',
+        'infiniband.c',
+        'kernel.c',
+        'kernel_memory.c',
+        'kernel_objects.c',
         'memory.c',
         'neighbour.c',
         'net.c',
@@ -38,4 +42,8 @@ mlx5_sources = files(
         'vfio_export.c',
         'vfio_guard.c',
 )
-mlx5_dependencies = [dependency('libmlx5'), dependency('libibverbs'), dependency('libpci')]
+mlx5_dependencies = [dependency('libmlx5'), dependency('libpci')]
+mlx5_args = []
+if cc.has_function('mlx5dv_devx_uar_export_dmabuf_fd', dependencies: mlx5_dependencies)
+    mlx5_args += '-DHAVE_DMABUF_EXPORT'
+endif

@@ -53,8 +53,16 @@ struct mlx_caps {
 	bool sq_timestamp_format;
 	bool rq_timestamp_format;
 	bool manages_switch;
+	bool needs_grh; /* on InfiniBand, even within the subnet */
+
 	bool numbers_ports; /* commands on addresses must name the port */
 	struct mlx_dm_space dm[MLX_DM_TYPES];
+};
+
+/** How packets are to be queued on their way. The priority is InfiniBand's service level. */
+struct mlx_class {
+	uint8_t traffic_class;
+	uint8_t priority;
 };
 
 struct mlx_dev {
@@ -63,8 +71,8 @@ struct mlx_dev {
 	uint32_t eqn; /* set by the access layer */
 	struct mlx_caps caps;
 	uint8_t next_key_byte;
-	uint8_t traffic_class;
-	uint8_t priority;
+	uint8_t gid_index;
+	struct mlx_class class;
 	bool link_changed;
 	struct mlx_net *net; /* NULL where the kernel does its work */
 	const char *failure; /* see mlx_dev_fail() */
@@ -111,10 +119,16 @@ mlx_dev_failed(const struct mlx_dev *dev)
 	return __atomic_load_n(&dev->failure, __ATOMIC_ACQUIRE) != NULL;
 }
 
+static inline const struct mlx_object *
+mlx_pd_object(const struct rdmadev_pd *pd)
+{
+	return &((const struct mlx_pd *)pd)->object;
+}
+
 static inline uint32_t
 mlx_pd_number(const struct rdmadev_pd *pd)
 {
-	return ((const struct mlx_pd *)pd)->object.id;
+	return mlx_pd_object(pd)->id;
 }
 
 static inline uint64_t
@@ -144,7 +158,11 @@ int mlx_query_caps(struct mlx_dev *dev, uint32_t page, uint8_t out[PRM_SIZE(quer
 uint32_t mlx_payload_mtu(uint32_t ip_mtu);
 /** Undo a start, however far it got, and close the access layer. */
 int mlx_dev_close(struct rdmadev *dev);
-int mlx_link_up(struct rdmadev *dev);
+
+/* infiniband.c */
+/** Read the LID. @return 1 if the port is active, 0 if not, or a negative errno. */
+int mlx_infiniband_refresh(struct mlx_dev *dev);
+int mlx_infiniband_read_gid(struct mlx_dev *dev);
 
 /* command.c */
 /** Turn the status of a command that has run into an errno and its text. */
@@ -170,6 +188,7 @@ int mlx_mr_register(struct rdmadev_pd *pd, void *addr, size_t length, uint32_t a
 		    struct rdev_mr **mr);
 int mlx_dm_register(struct rdmadev_dm *dm, struct rdmadev_pd *pd, uint64_t offset, uint64_t length,
 		    uint32_t access, struct rdev_mr **mr);
+int mlx_import(struct rdmadev_pd *pd, const struct rdev_import *import, struct rdev_mr **mr);
 void mlx_mr_deregister(struct rdev_object *obj);
 
 /* counters.c */

@@ -29,6 +29,8 @@ struct mlx_object {
 struct mlx_uar {
 	struct mlx_object object;
 	uint8_t *page;
+	uint8_t *send_register; /* its first half */
+
 	bool blueflame; /* the mapping may take whole WQEs */
 };
 
@@ -74,24 +76,29 @@ struct mlx_access {
 	int (*umem_register)(struct mlx_dev *dev, void *addr, size_t size, bool writable,
 			     struct mlx_object *umem);
 	void (*umem_deregister)(struct mlx_dev *dev, struct mlx_object *umem);
-	int (*mr_register)(struct mlx_dev *dev, uint32_t pd, void *addr, size_t size,
-			   uint32_t access, struct mlx_key *key);
+	int (*mr_register)(struct mlx_dev *dev, const struct mlx_object *pd, void *addr,
+			   size_t size, uint32_t access, struct mlx_key *key);
 	void (*mr_deregister)(struct mlx_dev *dev, struct mlx_key *key);
 
 	/** Fill in a block that has its type and size. @return -ENOSPC if the card has no room. */
 	int (*dm_alloc)(struct mlx_dev *dev, uint64_t align, struct mlx_block *block);
 	void (*dm_free)(struct mlx_dev *dev, struct mlx_block *block);
 	/** Undone by mr_deregister. */
-	int (*dm_register)(struct mlx_dev *dev, uint32_t pd, const struct mlx_block *block,
-			   uint64_t offset, uint64_t length, uint32_t access, struct mlx_key *key);
+	int (*dm_register)(struct mlx_dev *dev, const struct mlx_object *pd,
+			   const struct mlx_block *block, uint64_t offset, uint64_t length,
+			   uint32_t access, struct mlx_key *key);
 	/** Make a dma-buf of the mapped pages of a block or a UAR. */
 	int (*export)(struct mlx_dev *dev, const struct mlx_object *of, uint8_t *at, size_t size,
 		      struct rdmadev_dmabuf *dmabuf);
 
-	/** Fill in the MAC of a peer, and the index of the GID that reaches it. */
-	int (*resolve)(struct mlx_dev *dev, const struct rdmadev_endpoint *peer, uint8_t mac[6],
-		       uint8_t *gid_index);
+	/** On Ethernet, find the MAC of a peer. */
+	int (*resolve)(struct mlx_dev *dev, const struct rdmadev_endpoint *peer, uint8_t mac[6]);
+	/** Run an ATTACH_TO_MCG or a DETACH_FROM_MCG. */
+	int (*set_member)(struct mlx_dev *dev, struct mlx_command command, bool member);
+	int (*link_up)(struct mlx_dev *dev);
 	bool (*next_event)(struct mlx_dev *dev, struct prm_eqe *eqe);
+	/** Move neighbours and connections along, under the device's lock. */
+	void (*run_network)(struct mlx_dev *dev);
 	uint32_t (*service)(struct mlx_dev *dev);
 	/** Release what the access layer holds, and free the device. */
 	int (*close)(struct mlx_dev *dev);
@@ -105,6 +112,9 @@ struct mlx_access {
 	 */
 	int (*isolate)(struct mlx_dev *dev, uint8_t *at, size_t size);
 	void (*rejoin)(struct mlx_dev *dev, uint8_t *at);
+	/** Undone by mr_deregister. */
+	int (*import)(struct mlx_dev *dev, const struct mlx_object *pd,
+		      const struct rdev_import *import, struct mlx_key *key);
 	void (*progress)(struct mlx_dev *dev);
 	int (*configure)(struct mlx_dev *dev, const char *keys);
 	int (*eth_input)(struct mlx_dev *dev, struct rte_mbuf **frames, uint16_t count);
@@ -113,6 +123,12 @@ struct mlx_access {
 	const char *(*explain)(struct mlx_dev *dev, uint32_t syndrome);
 };
 
-extern const struct rdev_driver mlx_soft_driver, mlx_vfio_driver;
+struct uverbs_options;
+
+extern const struct rdev_driver mlx_soft_driver;
+int mlx_vfio_open(const char *address, const char *keys, struct rdmadev **dev);
+/** Whether a device of rdma-core's is an mlx5 card. */
+bool mlx_kernel_owns(const char *name);
+int mlx_kernel_open(const char *name, const struct uverbs_options *options, struct rdmadev **dev);
 
 #endif

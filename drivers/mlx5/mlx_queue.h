@@ -263,6 +263,10 @@ void mlx_qp_destroy(struct rdev_object *obj);
 /** From the reset state to idle, or to ready for UD. */
 int mlx_qp_start(struct mlx_qp *qp);
 int mlx_qp_connect(struct rdev_qp *qp, const struct rdmadev_endpoint *peer);
+int mlx_qp_connect_in_class(struct rdev_qp *qp, const struct rdmadev_endpoint *peer,
+			    struct mlx_class class);
+/** For a connection that has ended. Any thread may call it, under the lock. */
+void mlx_qp_fail(struct rdev_qp *qp);
 int mlx_qp_to_error(struct mlx_qp *qp);
 int mlx_qp_to_reset(struct mlx_qp *qp);
 int mlx_qp_flush(struct rdev_qp *qp);
@@ -271,13 +275,12 @@ int mlx_qp_state(struct rdev_qp *qp);
 /* address.c */
 /** Write an RC QP's path to its peer into a context. */
 int mlx_path_set(struct mlx_dev *dev, uint32_t qpn, const struct rdmadev_endpoint *peer,
-		 uint8_t *path);
+		 struct mlx_class class, uint8_t *path);
 int mlx_ah_create(struct rdmadev_pd *pd, const struct rdmadev_endpoint *peer,
 		  struct rdmadev_ah **ah);
 void mlx_ah_destroy(struct rdev_object *obj);
 /** All of an address but its MAC. */
-void mlx_ah_fill(const struct mlx_dev *dev, const struct rdmadev_endpoint *peer, uint8_t gid_index,
-		 struct mlx_ah *ah);
+void mlx_ah_fill(const struct mlx_dev *dev, const struct rdmadev_endpoint *peer, struct mlx_ah *ah);
 int mlx_qp_join(struct rdev_qp *qp, const uint8_t gid[16]);
 void mlx_qp_leave(struct rdev_qp *qp, const uint8_t gid[16]);
 

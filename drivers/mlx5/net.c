@@ -16,14 +16,7 @@
 #define LINGER_MS 300u /* at closing, for peers to learn of it */
 #define WAIT_US 200
 
-static void
-fail_qp(struct rdev_qp *qp)
-{
-	mlx_qp_to_error((struct mlx_qp *)qp);
-	rdev_qp_blame(qp, RDMADEV_FLUSHED);
-}
-
-static const struct cm_port cm_port = {mlx_neighbour_find, mlx_net_send_mad, fail_qp};
+static const struct cm_port cm_port = {mlx_neighbour_find, mlx_net_send_mad, mlx_qp_fail};
 
 static int
 start_queues(struct mlx_net *net)
@@ -47,10 +40,12 @@ mlx_net_start(struct mlx_dev *dev, const struct net_options *options, uint32_t i
 	if (net == NULL)
 		return -ENOMEM;
 	dev->net = net;
+	dev->base.conn_ops = &cm_conn_ops;
+	dev->base.info.caps |= RDMADEV_CAP_SERVICE_ID;
 	net->dev = dev;
 	net->options = *options;
 	net->frame_size = RTE_CACHE_LINE_ROUNDUP(ip_mtu + ROCE_ETHERNET_OVERHEAD);
-	dev->base.conn_state = net->cm = cm_create(&dev->base, &cm_port, dev->traffic_class);
+	dev->base.conn_state = net->cm = cm_create(&dev->base, &cm_port, dev->class.traffic_class);
 	return net->cm != NULL ? start_queues(net) : -ENOMEM;
 }
 
@@ -107,14 +102,12 @@ mlx_net_stop(struct mlx_dev *dev)
 
 /* An endpoint's MAC is of no use beyond a router. */
 int
-mlx_net_resolve(struct mlx_dev *dev, const struct rdmadev_endpoint *peer, uint8_t mac[6],
-		uint8_t *gid_index)
+mlx_net_resolve(struct mlx_dev *dev, const struct rdmadev_endpoint *peer, uint8_t mac[6])
 {
 	const uint8_t *hop = mlx_next_hop(dev->net, peer->gid);
 	char ip[RDMADEV_GID_STRLEN];
 	int ret;
 
-	*gid_index = MLX_OWNER_GID_INDEX;
 	if (roce_gid_is_multicast(peer->gid)) {
 		roce_multicast_mac(peer->gid, mac);
 		return 0;

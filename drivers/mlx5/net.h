@@ -82,8 +82,7 @@ void mlx_net_stop(struct mlx_dev *dev);
 void mlx_net_progress(struct mlx_dev *dev);
 void mlx_net_counters(const struct mlx_dev *dev, struct rdev_counters *counters);
 /** As the access layer's operation. It may wait some seconds for an answer. */
-int mlx_net_resolve(struct mlx_dev *dev, const struct rdmadev_endpoint *peer, uint8_t mac[6],
-		    uint8_t *gid_index);
+int mlx_net_resolve(struct mlx_dev *dev, const struct rdmadev_endpoint *peer, uint8_t mac[6]);
 
 /* net_queues.c */
 int mlx_own_queues_create(struct mlx_net *net);

@@ -7,7 +7,6 @@
 #include <rte_malloc.h>
 
 #include "net.h"
-#include "owner.h"
 
 #define SEND_DEPTH 128u
 #define MADS 256u
@@ -66,7 +65,7 @@ fill_receive_queues(struct mlx_net *net)
 	own->buffers = mlx_dma_alloc(dev, size);
 	if (own->buffers == NULL)
 		return -ENOMEM;
-	ret = dev->access->mr_register(dev, mlx_pd_number(own->pd), own->buffers, size,
+	ret = dev->access->mr_register(dev, mlx_pd_object(own->pd), own->buffers, size,
 				       RDMADEV_ACCESS_LOCAL_WRITE, &own->key);
 	for (uint64_t i = 0; ret == 0 && i < MADS; i++)
 		ret = post_receive(net, own->qp1, i * MAD_BUFFER);
@@ -178,7 +177,7 @@ mlx_net_send_mad(struct rdmadev *base, const uint8_t gid[16], const uint8_t mac[
 
 	memcpy(peer.gid, gid, sizeof(peer.gid));
 	memcpy(ah.av.rmac, mac, sizeof(ah.av.rmac));
-	mlx_ah_fill(net->dev, &peer, MLX_OWNER_GID_INDEX, &ah);
+	mlx_ah_fill(net->dev, &peer, &ah);
 	if (!net->running ||
 	    rdmadev_send_to(&net->queues.qp1->base.pub, 0, rdmadev_inline_sge(mad, CM_MAD_SIZE),
 			    &ah.base, RDMADEV_F_INLINE | RDMADEV_F_SUBMIT) < 0)

@@ -115,7 +115,7 @@ mlx_owner_uar_alloc(struct mlx_dev *dev, struct mlx_uar *uar)
 
 int
 mlx_owner_key_create(struct mlx_dev *dev, uint8_t in[PRM_SIZE(create_mkey_in)], uint8_t mode,
-		     uint32_t pd, uint64_t start, uint64_t length, uint32_t access,
+		     const struct mlx_object *pd, uint64_t start, uint64_t length, uint32_t access,
 		     struct mlx_key *key)
 {
 	uint8_t *mkc = PRM_AT(create_mkey_in, in, memory_key_mkey_entry);
@@ -130,7 +130,7 @@ mlx_owner_key_create(struct mlx_dev *dev, uint8_t in[PRM_SIZE(create_mkey_in)], 
 	PRM_SET(mkc, mkc, rr, (access & RDMADEV_ACCESS_REMOTE_READ) != 0);
 	PRM_SET(mkc, mkc, rw, (access & RDMADEV_ACCESS_REMOTE_WRITE) != 0);
 	PRM_SET(mkc, mkc, a, (access & RDMADEV_ACCESS_REMOTE_ATOMIC) != 0);
-	PRM_SET(mkc, mkc, pd, pd);
+	PRM_SET(mkc, mkc, pd, pd->id);
 	PRM_SET(mkc, mkc, qpn, prm_low24(UINT32_MAX));
 	PRM_SET(mkc, mkc, mkey_7_0, key_byte);
 	PRM_SET(mkc, mkc, start_addr, start);
@@ -143,8 +143,8 @@ mlx_owner_key_create(struct mlx_dev *dev, uint8_t in[PRM_SIZE(create_mkey_in)], 
 }
 
 int
-mlx_owner_mr_register(struct mlx_dev *dev, uint32_t pd, void *addr, size_t size, uint32_t access,
-		      struct mlx_key *key)
+mlx_owner_mr_register(struct mlx_dev *dev, const struct mlx_object *pd, void *addr, size_t size,
+		      uint32_t access, struct mlx_key *key)
 {
 	uint8_t in[PRM_SIZE(create_mkey_in)] = {0};
 	uint8_t *mkc = PRM_AT(create_mkey_in, in, memory_key_mkey_entry);
@@ -175,6 +175,12 @@ mlx_owner_mr_deregister(struct mlx_dev *dev, struct mlx_key *key)
 	mlx_object_destroy(dev, &key->object);
 	if (key->umem.made_by != 0)
 		dev->access->umem_deregister(dev, &key->umem);
+}
+
+int
+mlx_owner_set_member(struct mlx_dev *dev, struct mlx_command command, bool member __rte_unused)
+{
+	return mlx_command(dev, NULL, command);
 }
 
 void

@@ -143,8 +143,9 @@ mlx_owner_dm_free(struct mlx_dev *dev, struct mlx_block *block)
 
 /* The key holds the card's address, yet requests count from zero. */
 int
-mlx_owner_dm_register(struct mlx_dev *dev, uint32_t pd, const struct mlx_block *block,
-		      uint64_t offset, uint64_t length, uint32_t access, struct mlx_key *key)
+mlx_owner_dm_register(struct mlx_dev *dev, const struct mlx_object *pd,
+		      const struct mlx_block *block, uint64_t offset, uint64_t length,
+		      uint32_t access, struct mlx_key *key)
 {
 	uint8_t in[PRM_SIZE(create_mkey_in)] = {0};
 

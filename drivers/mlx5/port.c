@@ -2,7 +2,7 @@
  * Copyright(c) 2026 The rdmadev authors
  */
 
-/* Bringing up the Ethernet port of an HCA that we own, as the kernel's drivers otherwise would. */
+/* Bringing up the port of an HCA that we own, as the kernel's drivers otherwise would. */
 
 #include <string.h>
 #include <unistd.h>
@@ -102,7 +102,7 @@ set_gid(struct mlx_dev *dev, uint32_t vlan)
 	const uint8_t *mac = dev->base.info.mac;
 
 	PRM_SET(nop_in, in, opcode, PRM_CMD_OP_SET_ROCE_ADDRESS);
-	PRM_SET(set_roce_address_in, in, roce_address_index, MLX_OWNER_GID_INDEX);
+	PRM_SET(set_roce_address_in, in, roce_address_index, dev->gid_index);
 	PRM_SET(set_roce_address_in, in, vhca_port_num, dev->caps.numbers_ports);
 	memcpy(PRM_AT(roce_addr_layout, entry, source_l3_address), gid, ROCE_GID_SIZE);
 	memcpy(PRM_AT(roce_addr_layout, entry, source_mac_47_32), mac, RTE_ETHER_ADDR_LEN);
@@ -112,6 +112,19 @@ set_gid(struct mlx_dev *dev, uint32_t vlan)
 	PRM_SET(roce_addr_layout, entry, roce_l3_type,
 		roce_gid_is_ipv4(gid) ? PRM_ROCE_L3_TYPE_IPV4 : PRM_ROCE_L3_TYPE_IPV6);
 	return mlx_command(dev, NULL, MLX_COMMAND(in, out));
+}
+
+int
+mlx_owner_link_up(struct mlx_dev *dev)
+{
+	uint8_t in[PRM_SIZE(nop_in)] = {0}, out[PRM_SIZE(query_vport_state_out)];
+
+	if (dev->base.infiniband)
+		return mlx_infiniband_refresh(dev);
+	PRM_SET(nop_in, in, opcode, PRM_CMD_OP_QUERY_VPORT_STATE);
+	return mlx_command(dev, NULL, MLX_COMMAND(in, out))
+		       ?: PRM_GET(query_vport_state_out, out, state) ==
+				  PRM_QUERY_VPORT_STATE_OUT_STATE_UP;
 }
 
 /* A link that stays down is no failure: a cable may be plugged in later, and that is an event. */
@@ -127,7 +140,7 @@ raise_link(struct mlx_dev *dev, bool trains)
 	PRM_SET(paos_reg, paos, ase, 1);
 	ret = access_register(dev, PRM_REG_PAOS, PRM_ACCESS_REGISTER_IN_OP_MOD_WRITE, paos);
 	for (int i = 0; ret == 0 && trains && i < LINK_WAITS; i++) {
-		ret = mlx_link_up(&dev->base);
+		ret = mlx_owner_link_up(dev);
 		if (ret != 0)
 			break;
 		/* The control thread, which would do this, has not started. */
@@ -140,6 +153,22 @@ raise_link(struct mlx_dev *dev, bool trains)
 	return ret < 0 ? ret : 0;
 }
 
+static int
+start_infiniband(struct mlx_dev *dev, const struct net_options *options)
+{
+	uint8_t pmtu[REGISTER_SIZE] = {0};
+	int ret;
+
+	if (!roce_gid_is_unset(options->ip.address) || !roce_gid_is_unset(options->gateway) ||
+	    options->vlan != NET_NO_VLAN)
+		return rdev_fail(EINVAL, "an InfiniBand port has no ip=, gateway= or vlan=: the "
+					 "subnet manager gives it its address");
+	PRM_SET(pmtu_reg, pmtu, local_port, 1);
+	ret = raise_link(dev, true) ?: mlx_infiniband_read_gid(dev) ?: access_register(dev, PRM_REG_PMTU, PRM_ACCESS_REGISTER_IN_OP_MOD_READ, pmtu);
+	dev->base.info.mtu = mlx_payload_mtu(PRM_GET(pmtu_reg, pmtu, oper_mtu) + ROCE_MAX_OVERHEAD);
+	return ret;
+}
+
 int
 mlx_owner_start_port(struct mlx_dev *dev, uint32_t ip_mtu, struct net_options options, bool trains)
 {
@@ -147,6 +176,9 @@ mlx_owner_start_port(struct mlx_dev *dev, uint32_t ip_mtu, struct net_options op
 	struct rte_ether_addr mac;
 	int ret;
 
+	dev->class = (struct mlx_class){options.dscp << 2, options.priority};
+	if (dev->base.infiniband)
+		return start_infiniband(dev, &options);
 	memcpy(&mac, info->mac, sizeof(mac));
 	if (rte_is_zero_ether_addr(&mac))
 		return rdev_fail(EADDRNOTAVAIL,
@@ -156,8 +188,7 @@ mlx_owner_start_port(struct mlx_dev *dev, uint32_t ip_mtu, struct net_options op
 	if (roce_gid_is_unset(options.ip.address))
 		roce_link_local_gid(info->mac, options.ip.address);
 	memcpy(info->gid, options.ip.address, sizeof(info->gid));
-	dev->traffic_class = options.dscp << 2;
-	dev->priority = options.priority;
+
 	ret = mlx_routes_check(&options) ?: set_port_mtu(dev, ip_mtu) ?: set_vport(dev, ip_mtu);
 	ret = ret ?: enter_l2_table(dev) ?: set_gid(dev, options.vlan) ?: raise_link(dev, trains);
 	return ret ?: mlx_net_start(dev, &options, ip_mtu);

@@ -106,7 +106,8 @@ create_in_firmware(struct mlx_dev *dev, struct mlx_qp *qp)
 		PRM_SET(qpc, qpc, log_rq_stride, qp->rq.log_stride - LOG_RQ_STRIDE_BASE);
 	}
 	/* For receives only: a fenced request must find an earlier read's bytes in memory. */
-	if (dev->caps.scatter_to_cqe && conf->type == RDMADEV_QP_RC)
+	if (dev->caps.scatter_to_cqe && conf->type == RDMADEV_QP_RC &&
+	    (conf->flags & RDMADEV_QP_DEVICE_PLACES) == 0)
 		PRM_SET(qpc, qpc, cs_res, PRM_QPC_CS_RES_UP_TO_32B);
 	return dev->access->object_create(dev, MLX_COMMAND(in, out), &qp->object);
 }

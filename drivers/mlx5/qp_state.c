@@ -99,7 +99,8 @@ mlx_qp_start(struct mlx_qp *qp)
 }
 
 int
-mlx_qp_connect(struct rdev_qp *base, const struct rdmadev_endpoint *peer)
+mlx_qp_connect_in_class(struct rdev_qp *base, const struct rdmadev_endpoint *peer,
+			struct mlx_class class)
 {
 	struct mlx_qp *qp = (struct mlx_qp *)base;
 	struct mlx_dev *dev = mlx_dev_of(&base->obj);
@@ -115,7 +116,7 @@ mlx_qp_connect(struct rdev_qp *base, const struct rdmadev_endpoint *peer)
 	PRM_SET(qpc, qpc, min_rnr_nak, roce_rnr_timer_code(base->conf.rnr_delay_us));
 	if ((rdev_qp_peer_rights(&qp->base) & RDMADEV_ACCESS_REMOTE_ATOMIC) != 0)
 		PRM_SET(qpc, qpc, atomic_mode, PRM_QPC_ATOMIC_MODE_IB_SPEC);
-	ret = mlx_path_set(dev, base->qpn, peer, PRM_AT(qpc, qpc, primary_address_path))
+	ret = mlx_path_set(dev, base->qpn, peer, class, PRM_AT(qpc, qpc, primary_address_path))
 		      ?: move(qp, PRM_CMD_OP_INIT2RTR_QP, &transition);
 	if (ret < 0)
 		return ret;
@@ -124,6 +125,19 @@ mlx_qp_connect(struct rdev_qp *base, const struct rdmadev_endpoint *peer)
 	if (ret < 0)
 		mlx_qp_to_error(qp);
 	return ret;
+}
+
+int
+mlx_qp_connect(struct rdev_qp *qp, const struct rdmadev_endpoint *peer)
+{
+	return mlx_qp_connect_in_class(qp, peer, mlx_dev_of(&qp->obj)->class);
+}
+
+void
+mlx_qp_fail(struct rdev_qp *qp)
+{
+	mlx_qp_to_error((struct mlx_qp *)qp);
+	rdev_qp_blame(qp, RDMADEV_FLUSHED);
 }
 
 int

@@ -143,6 +143,8 @@ make_rule(struct mlx_net *net)
 
 	PRM_SET(set_fte_in, rule, table_id, parts[MLX_TABLE].id);
 	PRM_SET(flow_context, context, group_id, parts[MLX_GROUP].id);
+	/* An RQ's CQEs have this where a QP's have its number, by which polling finds the queue. */
+	PRM_SET(flow_context, context, flow_tag, net->queues.raw_rq->object.id);
 	PRM_SET(flow_context, context, action, PRM_FLOW_CONTEXT_ACTION_FWD_DEST);
 	PRM_SET(flow_context, context, destination_list_size, 1);
 	PRM_SET(dest_format_struct, destination, destination_type,

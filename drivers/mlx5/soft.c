@@ -45,7 +45,7 @@ soft_uar_alloc(struct mlx_dev *dev, struct mlx_uar *uar)
 	int ret = mlx_owner_uar_alloc(dev, uar);
 
 	if (ret == 0) {
-		uar->page = softhca_uar_page(hca_of(dev), uar->object.id);
+		mlx_uar_at(uar, softhca_uar_page(hca_of(dev), uar->object.id));
 		uar->blueflame = true;
 	}
 	return ret;
@@ -228,7 +228,10 @@ static const struct mlx_access soft_access = {
 	.dm_register = mlx_owner_dm_register,
 	.export = soft_export,
 	.resolve = mlx_net_resolve,
+	.set_member = mlx_owner_set_member,
+	.link_up = mlx_owner_link_up,
 	.next_event = mlx_owner_next_event,
+	.run_network = mlx_net_progress,
 	.service = soft_service,
 	.close = soft_close,
 	.submit = soft_submit,
@@ -306,8 +309,7 @@ bring_up(struct mlx_soft *soft, const struct softhca_options *options)
 		?: mlx_short_command(dev, NULL, PRM_CMD_OP_SET_ISSI, issi, 1)
 		?: (options->host_atomics ? ask_for_host_atomics(dev) : 0)
 		?: mlx_short_command(dev, NULL, PRM_CMD_OP_INIT_HCA, 0, 0)
-		?: enable_roce(dev)
-		?: create_eq(soft);
+		?: (options->infiniband ? 0 : enable_roce(dev)) ?: create_eq(soft);
 }
 
 static int
@@ -325,7 +327,8 @@ start_port(struct mlx_soft *soft, struct net_options options)
 {
 	struct softhca_cabling cabling = softhca_cabling(soft->hca);
 
-	options.ip = cabling.ip;
+	if (!soft->owner.dev.base.infiniband)
+		options.ip = cabling.ip;
 	return mlx_owner_start_port(&soft->owner.dev, cabling.mtu, options, cabling.trains);
 }
 

@@ -201,7 +201,8 @@ vfio_uar_alloc(struct mlx_dev *dev, struct mlx_uar *uar)
 {
 	int ret = mlx_owner_uar_alloc(dev, uar);
 
-	uar->page = ((struct mlx_vfio *)dev)->bar + (size_t)uar->object.id * PRM_ADAPTER_PAGE_SIZE;
+	mlx_uar_at(uar,
+		   ((struct mlx_vfio *)dev)->bar + (size_t)uar->object.id * PRM_ADAPTER_PAGE_SIZE);
 	return ret;
 }
 
@@ -268,7 +269,10 @@ static const struct mlx_access vfio_access = {
 	.dm_register = mlx_owner_dm_register,
 	.export = vfio_export,
 	.resolve = mlx_net_resolve,
+	.set_member = mlx_owner_set_member,
+	.link_up = mlx_owner_link_up,
 	.next_event = mlx_owner_next_event,
+	.run_network = mlx_net_progress,
 	.service = vfio_service,
 	.close = vfio_close,
 	.submit = mlx_submit,
@@ -306,14 +310,10 @@ take_card(struct mlx_vfio *vfio, const char *address, uint32_t timeout_s)
 {
 	struct mlx_card *card = &vfio->card;
 	struct mlx_dev *dev = &vfio->owner.dev;
-	int ret = mlx_card_find(address, card);
+	int ret = mlx_card_find(address, card) ?: mlx_card_require(card);
 
 	if (ret < 0)
 		return ret;
-	mlx_card_check(card);
-	if (card->pub.error < 0)
-		return rdev_fail(-card->pub.error, "cannot use card %s: %s. To fix it: %s",
-				 card->name, card->problem, card->fix);
 	if (sysconf(_SC_PAGESIZE) != PRM_ADAPTER_PAGE_SIZE)
 		return rdev_fail(ENOTSUP, "libmlx5's VFIO provider assumes pages of 4 KiB: boot a "
 					  "kernel that has them");
@@ -336,8 +336,8 @@ parse_timeout(const struct devarg *arg, const char *text, void *out)
 	return devarg_u32(arg, text, out) && *(uint32_t *)out > 0;
 }
 
-static int
-vfio_open(const char *address, const char *text, struct rdmadev **out)
+int
+mlx_vfio_open(const char *address, const char *text, struct rdmadev **out)
 {
 	static const struct devarg keys[] = {
 		NET_OPTIONS_KEYS(offsetof(struct vfio_options, net)),
@@ -371,28 +371,3 @@ vfio_open(const char *address, const char *text, struct rdmadev **out)
 	*out = &dev->base;
 	return 0;
 }
-
-static bool
-is_pci_address(const char *name)
-{
-	struct rte_pci_addr address;
-
-	return rte_pci_addr_parse(name, &address) == 0;
-}
-
-/* Any other PCI device, or a card that the kernel keeps, may be meant for a driver of DPDK's. */
-static bool
-is_vfio_card(const char *name)
-{
-	struct mlx_card card;
-
-	return mlx_card_find(name, &card) == 0 && (card.pub.flags & RDMADEV_CARD_EXCLUSIVE) != 0;
-}
-
-const struct rdev_driver mlx_vfio_driver = {
-	.names = "a card's PCI address",
-	.claims = is_pci_address,
-	.takes_from_eal = is_vfio_card,
-	.list = mlx_cards_list,
-	.open = vfio_open,
-};

@@ -4,6 +4,7 @@
 
 /* The UD transport. */
 
+#include <rte_ip.h>
 #include <rte_udp.h>
 
 #include "packet.h"
@@ -11,26 +12,30 @@
 #include "wqe.h"
 
 #define ICRC_SIZE 4
+#define GRH_NEXT_IS_BTH 0x1b
 /* A Q_Key with this bit set in a WQE stands for the QP's own. */
 #define CONTROLLED_QKEY UINT32_C(0x80000000)
 
 static uint8_t
 path_of(const struct softhca *hca, const struct prm_av *av, struct shca_path *path)
 {
-	uint32_t gid = rte_be_to_cpu_32(av->grh_gid_fl) >> PRM_AV_GID_INDEX_SHIFT & 0xff;
-	uint32_t dqp = rte_be_to_cpu_32(av->dqp_dct);
+	uint32_t flags = rte_be_to_cpu_32(av->grh_gid_fl), dqp = rte_be_to_cpu_32(av->dqp_dct);
+	const struct shca_address to = {
+		.gid = av->rgid,
+		.mac = av->rmac,
+		.qpn = dqp,
+		.lid = rte_be_to_cpu_16(av->rlid),
+		.udp_sport = rte_be_to_cpu_16(av->udp_sport),
+		.gid_index = (uint8_t)(flags >> PRM_AV_GID_INDEX_SHIFT),
+		.priority = av->stat_rate_sl >> !hca->infiniband & 7,
+		.traffic_class = av->tclass,
+		.hop_limit = av->hop_limit,
+		.grh = (flags & PRM_AV_GRH) != 0,
+	};
 
-	*path = (struct shca_path){.udp_sport = rte_be_to_cpu_16(av->udp_sport),
-				   .traffic_class = av->tclass,
-				   .hop_limit = av->hop_limit};
-	if ((dqp & PRM_EXTENDED_UD_AV) == 0 ||
-	    !shca_path_from(hca, gid, av->stat_rate_sl >> 1 & 7, path) ||
-	    roce_gid_is_ipv4(av->rgid) != roce_gid_is_ipv4(path->src_gid))
-		return PRM_CQE_SYNDROME_LOCAL_QP_OP_ERR;
-	memcpy(path->dst_gid, av->rgid, ROCE_GID_SIZE);
-	memcpy(path->dst_mac, av->rmac, sizeof(path->dst_mac));
-	path->dst_lane = shca_lane_of_qpn(dqp);
-	return 0;
+	return (dqp & PRM_EXTENDED_UD_AV) != 0 && shca_path_to(hca, &to, path) == NULL
+		       ? 0
+		       : PRM_CQE_SYNDROME_LOCAL_QP_OP_ERR;
 }
 
 static uint8_t
@@ -71,7 +76,7 @@ send_on_route(struct shca_qp *qp, const struct shca_send *send, const uint8_t *w
 }
 
 static uint8_t
-send_oldest(struct shca_qp *qp, const struct shca_send *send, struct shca_turn *turn)
+send_oldest(struct shca_qp *qp, struct shca_send *send, struct shca_turn *turn)
 {
 	struct shca_link *link = qp->lane->hca->link;
 	struct shca_wqe_buffer buffer;
@@ -82,6 +87,8 @@ send_oldest(struct shca_qp *qp, const struct shca_send *send, struct shca_turn *
 
 	if (wqe == NULL)
 		return PRM_CQE_SYNDROME_LOCAL_QP_OP_ERR;
+	if (send->opcode == PRM_OPCODE_NOP)
+		return 0;
 	if (qp->service == SHCA_ST_RAW)
 		return shca_raw_send(qp, send, wqe, turn);
 	syndrome = path_of(qp->lane->hca,
@@ -100,9 +107,9 @@ void
 shca_datagram_send(struct shca_qp *qp, struct shca_turn *turn)
 {
 	while (qp->req.done != qp->req.rung && qp->state == PRM_QPC_STATE_RTS) {
-		const struct shca_send *send = qp->req.done == qp->req.parsed
-						       ? shca_send_parse(qp)
-						       : shca_send_at(qp, qp->req.done);
+		struct shca_send *send = qp->req.done == qp->req.parsed
+						 ? shca_send_parse(qp)
+						 : shca_send_at(qp, qp->req.done);
 		uint8_t syndrome =
 			send->syndrome != 0 ? send->syndrome : send_oldest(qp, send, turn);
 
@@ -112,24 +119,47 @@ shca_datagram_send(struct shca_qp *qp, struct shca_turn *turn)
 	}
 }
 
-/** The IP header, as a receive buffer starts with it: IPv4's takes the second half. */
-static uint8_t
-rebuild_ip_header(const struct shca_packet *packet, uint8_t grh[ROCE_GRH_SIZE])
+/** The header that a receive buffer starts with, of which IPv4's takes the second half. */
+static void
+rebuild_header(const struct softhca *hca, const struct shca_packet *packet,
+	       uint8_t grh[ROCE_GRH_SIZE])
 {
-	uint32_t udp_size = sizeof(struct rte_udp_hdr) + packet->header_size +
-			    RTE_ALIGN(packet->payload_size, 4) + ICRC_SIZE;
+	uint32_t size = packet->header_size + RTE_ALIGN(packet->payload_size, 4) + ICRC_SIZE;
 	bool ipv4 = roce_gid_is_ipv4(packet->path->src_gid);
 
 	memset(grh, 0, ROCE_GRH_SIZE);
-	shca_ip_header_build(grh + (ipv4 ? ROCE_GRH_SIZE / 2 : 0), packet->path, udp_size);
-	return ipv4 ? PRM_CQE_ROCE_L3_HEADER_TYPE_IPV4 : PRM_CQE_ROCE_L3_HEADER_TYPE_IPV6;
+	if (packet->path->no_grh)
+		return;
+	shca_ip_header_build(grh + (ipv4 ? ROCE_GRH_SIZE / 2 : 0), packet->path,
+			     size + (hca->infiniband ? 0 : sizeof(struct rte_udp_hdr)));
+	if (hca->infiniband)
+		grh[offsetof(struct rte_ipv6_hdr, proto)] = GRH_NEXT_IS_BTH;
+}
+
+static void
+describe_source(const struct softhca *hca, const struct shca_packet *packet, struct prm_cqe64 *cqe)
+{
+	const struct shca_path *path = packet->path;
+	uint32_t kind = roce_gid_is_ipv4(path->src_gid) ? PRM_CQE_ROCE_L3_HEADER_TYPE_IPV4
+							: PRM_CQE_ROCE_L3_HEADER_TYPE_IPV6;
+
+	if (hca->infiniband) {
+		kind = path->tci >> ROCE_PRIORITY_SHIFT;
+		cqe->slid = rte_cpu_to_be_16(shca_lid_of_mac(path->src_mac));
+	} else if (path->tagged) {
+		cqe->l4_l3_hdr_type = PRM_CQE_VLAN_STRIPPED;
+		cqe->vlan_info = rte_cpu_to_be_16(path->tci);
+	}
+	cqe->flags_rqpn = rte_cpu_to_be_32(
+		(uint32_t)!path->no_grh << PRM_CQE_GRH_SHIFT | kind << PRM_CQE_SL_SHIFT |
+		prm_low24(rte_be_to_cpu_32(packet->headers.deth.src_qpn)));
 }
 
 void
 shca_datagram_receive(struct shca_qp *qp, const struct shca_packet *packet)
 {
 	bool immediate = shca_opcodes[packet->headers.bth.opcode].immediate;
-	uint32_t length = ROCE_GRH_SIZE + packet->payload_size, l3_type;
+	uint32_t length = ROCE_GRH_SIZE + packet->payload_size;
 	uint8_t grh[ROCE_GRH_SIZE], syndrome;
 	struct prm_cqe64 cqe;
 
@@ -145,7 +175,7 @@ shca_datagram_receive(struct shca_qp *qp, const struct shca_packet *packet)
 		shca_count(qp, SHCA_OUT_OF_BUFFER);
 		return;
 	}
-	l3_type = rebuild_ip_header(packet, grh);
+	rebuild_header(qp->lane->hca, packet, grh);
 	syndrome = shca_recv_scatter(qp, 0, NULL, length)
 		?: shca_recv_scatter(qp, 0, grh, sizeof(grh))
 		?: shca_recv_scatter(qp, sizeof(grh), packet->payload, packet->payload_size);
@@ -155,12 +185,14 @@ shca_datagram_receive(struct shca_qp *qp, const struct shca_packet *packet)
 		return;
 	}
 	cqe = (struct prm_cqe64){
-		.flags_rqpn =
-			rte_cpu_to_be_32(l3_type << PRM_CQE_GRH_SHIFT |
-					 prm_low24(rte_be_to_cpu_32(packet->headers.deth.src_qpn))),
 		.imm_inval_pkey = immediate ? shca_packet_immediate(packet) : 0,
 		.byte_cnt = rte_cpu_to_be_32(length),
-		.op_own = (immediate ? PRM_CQE_RESP_SEND_IMM : PRM_CQE_RESP_SEND) << 4,
+		.op_own = shca_packet_op_own(packet,
+					     immediate ? PRM_CQE_RESP_SEND_IMM : PRM_CQE_RESP_SEND),
 	};
+	describe_source(qp->lane->hca, packet, &cqe);
+	/* There Linux looks for the P_Key of a management datagram. */
+	if (qp->is_qp1 && !immediate)
+		cqe.imm_inval_pkey = RTE_BE32(ROCE_DEFAULT_PKEY);
 	shca_recv_complete(qp, &cqe);
 }

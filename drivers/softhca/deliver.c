@@ -66,7 +66,8 @@ port_takes(const struct shca_port *port, const struct shca_packet *packet)
 {
 	uint32_t frame = packet->payload_size + ROCE_MAX_OVERHEAD + ROCE_ETHERNET_OVERHEAD;
 
-	return port->up && port->mac_listed && frame <= port->mtu && frame <= port->vport_mtu;
+	return port->up && port->sweep_at == 0 && port->mac_listed && frame <= port->mtu &&
+	       frame <= port->vport_mtu;
 }
 
 /* A group is reached on any VLAN that has a GID of its kind. A tag of 0 gives only a priority. */
@@ -142,12 +143,20 @@ shca_deliver(struct shca_lane *lane, const struct shca_packet *packet)
 		shca_datagram_receive(qp, packet);
 }
 
+/* RoCE's groups have their own list, of QPs. */
 static bool
-takes_mac(const struct softhca *hca, const uint8_t *mac)
+takes_mac(const struct softhca *hca, const uint8_t *mac, const struct shca_view *view)
 {
-	if ((mac[0] & RTE_ETHER_GROUP_ADDR) != 0)
-		return hca->port.all_multicast;
-	return hca->port.mac_listed && memcmp(mac, hca->link->mac, sizeof(hca->link->mac)) == 0;
+	const struct shca_port *port = &hca->port;
+
+	if ((mac[0] & RTE_ETHER_GROUP_ADDR) == 0)
+		return port->all_unicast ||
+		       (port->mac_listed &&
+			memcmp(mac, hca->link->mac, sizeof(hca->link->mac)) == 0);
+	for (uint32_t i = 0; i < port->group_count; i++)
+		if (memcmp(mac, port->groups[i], sizeof(port->groups[i])) == 0)
+			return true;
+	return port->all_multicast || view->is_roce;
 }
 
 void
@@ -164,7 +173,7 @@ shca_frame_arrive(struct shca_lane *lane, const uint8_t *frame, uint32_t size)
 	} else if (!hca->port.up ||
 		   size + RTE_ETHER_CRC_LEN > RTE_MIN(hca->port.mtu, hca->port.vport_mtu)) {
 		lane->stats[SHCA_PORT_DROPS]++;
-	} else if (!takes_mac(hca, frame)) {
+	} else if (!takes_mac(hca, frame, &view)) {
 		lane->stats[SHCA_RX_MISADDRESSED]++;
 	} else if (!view.is_roce || !hca->port.roce_enabled) {
 		shca_steer(lane, frame, size, &view);

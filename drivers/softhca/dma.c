@@ -13,7 +13,9 @@ shca_dma_run(const struct softhca *hca, const struct shca_pages *pages, uint64_t
 	uint64_t page_size = UINT64_C(1) << pages->log_page_size;
 	uint64_t from_first = pages->offset + offset;
 	uint64_t in_page = from_first & (page_size - 1);
-	uint64_t iova = pages->iovas[from_first >> pages->log_page_size] + in_page;
+	uint64_t iova = pages->iovas != NULL
+				? pages->iovas[from_first >> pages->log_page_size] + in_page
+				: from_first;
 	uint8_t *at = hca->bus.translate(hca->bus.context, iova, write, run);
 
 	if (at != NULL)

@@ -12,6 +12,12 @@
 #define HALF_SIZE (1u << (SHCA_LOG_BF_REG_SIZE - 1))
 #define SEND_REGISTERS 2u /* halves that we watch, from PRM_BF_OFFSET */
 
+static bool
+is_nop(const struct prm_wqe_ctrl_seg *ctrl)
+{
+	return (uint8_t)rte_be_to_cpu_32(ctrl->opmod_idx_opcode) == PRM_OPCODE_NOP;
+}
+
 /* A card may run either copy of a BlueFlame WQE, so copies that differ are the driver's fault. */
 static bool
 blueflame_matches_ring(const struct shca_qp *qp, const uint8_t *copy)
@@ -22,11 +28,16 @@ blueflame_matches_ring(const struct shca_qp *qp, const uint8_t *copy)
 	struct shca_wqe_buffer buffer;
 	const uint8_t *wqe;
 
+	/* An earlier doorbell may have brought this WQE, and its place may be in use again. */
+	if (qp->lane->hca->blueflame && (int16_t)(index - qp->req.rung) < 0)
+		return true;
 	if (!qp->lane->hca->blueflame || units * PRM_SEND_WQE_DS > HALF_SIZE ||
 	    prm_wqe_blocks(units) > qp->sq_blocks)
 		return false;
 	wqe = shca_send_fetch(qp, index, units, &buffer);
-	return wqe != NULL && memcmp(wqe, copy, (size_t)units * PRM_SEND_WQE_DS) == 0;
+	return wqe != NULL &&
+	       memcmp(wqe, copy,
+		      is_nop(ctrl) ? sizeof(uint64_t) : (size_t)units * PRM_SEND_WQE_DS) == 0;
 }
 
 static inline void
@@ -51,6 +62,11 @@ ring(struct shca_lane *lane, uint32_t uar, const uint8_t *reg, bool blueflame)
 		return;
 	}
 	qp->req.rung = (uint16_t)counter;
+	/* Linux tests for write combining with NOPs of which only the copy asks for a CQE. */
+	if (unlikely(blueflame && is_nop(ctrl)) && qp->service == SHCA_ST_RAW &&
+	    qp->req.parsed != qp->req.rung &&
+	    qp->req.parsed == (uint16_t)(rte_be_to_cpu_32(ctrl->opmod_idx_opcode) >> 8))
+		shca_send_parse(qp)->flags = ctrl->fm_ce_se;
 	lane->now = rte_rdtsc();
 	shca_qp_turn(qp, &more);
 	if (more)
@@ -75,4 +91,16 @@ softhca_doorbell(struct softhca *hca, uint32_t uar)
 		yield_unlock(&lane->lock);
 		memset(words, 0, 4 * sizeof(*words));
 	}
+}
+
+void
+softhca_doorbell_write(struct softhca *hca, uint32_t uar, const uint8_t *bytes, uint32_t size)
+{
+	const struct prm_wqe_ctrl_seg *ctrl = (const struct prm_wqe_ctrl_seg *)bytes;
+	uint32_t units = rte_be_to_cpu_32(ctrl->qpn_ds) & PRM_WQE_CTRL_DS_MASK;
+	struct shca_lane *lane = &hca->lanes[uar % SHCA_LANES];
+
+	yield_lock(&lane->lock);
+	ring(lane, uar, bytes, size >= RTE_MAX(units, 1u) * PRM_SEND_WQE_DS);
+	yield_unlock(&lane->lock);
 }

@@ -8,6 +8,7 @@
 
 #include <rte_ether.h>
 #include <rte_ip.h>
+#include <rte_tcp.h>
 #include <rte_udp.h>
 
 #include "frame.h"
@@ -35,41 +36,67 @@ store16(uint8_t *at, uint16_t value)
 	return at + sizeof(value);
 }
 
+static void
+view_ip(const uint8_t *frame, uint32_t size, uint32_t at, struct shca_view *view)
+{
+	const struct rte_ipv4_hdr *v4 = (const struct rte_ipv4_hdr *)(frame + at);
+	const struct rte_ipv6_hdr *v6 = (const struct rte_ipv6_hdr *)(frame + at);
+	uint32_t l4_at = 0, ip_size;
+
+	if (view->ethertype == RTE_ETHER_TYPE_IPV4 && size >= at + IPV4_SIZE) {
+		view->protocol = v4->next_proto_id;
+		view->is_fragment = (v4->fragment_offset & RTE_BE16(RTE_IPV4_HDR_OFFSET_MASK |
+								    RTE_IPV4_HDR_MF_FLAG)) != 0;
+		ip_size = rte_be_to_cpu_16(v4->total_length);
+		if ((v4->fragment_offset & RTE_BE16(RTE_IPV4_HDR_OFFSET_MASK)) == 0)
+			l4_at = at + RTE_MAX((size_t)rte_ipv4_hdr_len(v4), IPV4_SIZE);
+	} else if (view->ethertype == RTE_ETHER_TYPE_IPV6 && size >= at + IPV6_SIZE) {
+		view->protocol = v6->proto;
+		ip_size = IPV6_SIZE + rte_be_to_cpu_16(v6->payload_len);
+		l4_at = at + IPV6_SIZE;
+	} else {
+		return;
+	}
+	view->ip_at = at;
+	view->ip_size = ip_size <= size - at ? ip_size : 0;
+	if (l4_at != 0 &&
+	    ((view->protocol == IPPROTO_UDP && size >= l4_at + UDP_SIZE) ||
+	     (view->protocol == IPPROTO_TCP && size >= l4_at + sizeof(struct rte_tcp_hdr))))
+		view->l4_at = l4_at;
+}
+
 bool
 shca_frame_view(const uint8_t *frame, uint32_t size, struct shca_view *view)
 {
-	uint32_t at = RTE_ETHER_HDR_LEN, udp_at = 0;
+	uint32_t at = RTE_ETHER_HDR_LEN;
 
 	*view = (struct shca_view){0};
 	if (size < at)
 		return false;
 	view->ethertype = load16(frame + ADDRESSES);
-	if (view->ethertype == RTE_ETHER_TYPE_VLAN) {
+	view->tagged = view->ethertype == RTE_ETHER_TYPE_VLAN;
+	view->service_tagged = view->ethertype == RTE_ETHER_TYPE_QINQ;
+	if (view->tagged || view->service_tagged) {
 		if (size < at + RTE_VLAN_HLEN)
 			return false;
-		view->tagged = true;
 		view->tci = load16(frame + at);
 		view->ethertype = load16(frame + at + sizeof(view->tci));
 		at += RTE_VLAN_HLEN;
 	}
-	if (view->ethertype == RTE_ETHER_TYPE_IPV4 && size >= at + IPV4_SIZE) {
-		const struct rte_ipv4_hdr *ip = (const struct rte_ipv4_hdr *)(frame + at);
-
-		view->ip_at = at;
-		view->protocol = ip->next_proto_id;
-		if ((ip->fragment_offset & RTE_BE16(RTE_IPV4_HDR_OFFSET_MASK)) == 0)
-			udp_at = at + RTE_MAX((size_t)rte_ipv4_hdr_len(ip), IPV4_SIZE);
-	} else if (view->ethertype == RTE_ETHER_TYPE_IPV6 && size >= at + IPV6_SIZE) {
-		view->ip_at = at;
-		view->protocol = ((const struct rte_ipv6_hdr *)(frame + at))->proto;
-		udp_at = at + IPV6_SIZE;
-	}
-	if (view->protocol == IPPROTO_UDP && udp_at != 0 && size >= udp_at + UDP_SIZE) {
-		view->udp_at = udp_at;
-		view->is_roce = load16(frame + udp_at + offsetof(struct rte_udp_hdr, dst_port)) ==
+	view_ip(frame, size, at, view);
+	view->is_roce = view->l4_at != 0 && view->protocol == IPPROTO_UDP &&
+			!view->service_tagged &&
+			load16(frame + view->l4_at + offsetof(struct rte_udp_hdr, dst_port)) ==
 				ROCE_UDP_PORT;
-	}
 	return true;
+}
+
+const uint8_t *
+shca_frame_addresses(const uint8_t *frame, const struct shca_view *view)
+{
+	return frame + view->ip_at +
+	       (view->ethertype == RTE_ETHER_TYPE_IPV4 ? offsetof(struct rte_ipv4_hdr, src_addr)
+						       : offsetof(struct rte_ipv6_hdr, src_addr));
 }
 
 static void
@@ -85,12 +112,8 @@ void
 shca_frame_destination(const uint8_t *frame, const struct shca_view *view,
 		       uint8_t gid[ROCE_GID_SIZE])
 {
-	bool ipv4 = view->ethertype == RTE_ETHER_TYPE_IPV4;
-
-	gid_at(frame + view->ip_at +
-		       (ipv4 ? offsetof(struct rte_ipv4_hdr, dst_addr)
-			     : offsetof(struct rte_ipv6_hdr, dst_addr)),
-	       ipv4, gid);
+	gid_at(shca_frame_addresses(frame, view) + shca_address_size(view),
+	       view->ethertype == RTE_ETHER_TYPE_IPV4, gid);
 }
 
 /* It covers the packet from its IP header, with ones for all that a router may change (A17.3.3). */
@@ -219,7 +242,7 @@ enum shca_stat
 shca_frame_parse(const uint8_t *frame, uint32_t size, const struct shca_view *view,
 		 struct shca_path *path, struct shca_packet *packet)
 {
-	const uint8_t *ip = frame + view->ip_at, *udp = frame + view->udp_at, *bth = udp + UDP_SIZE;
+	const uint8_t *ip = frame + view->ip_at, *udp = frame + view->l4_at, *bth = udp + UDP_SIZE;
 	uint32_t ip_size, before_bth = bth - ip, transport, pad;
 	bool ipv4 = view->ethertype == RTE_ETHER_TYPE_IPV4;
 	rte_le32_t icrc;

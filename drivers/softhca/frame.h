@@ -13,21 +13,33 @@
 
 #define SHCA_MAX_IP_MTU 4200u /* room for the largest payload */
 #define SHCA_MAX_FRAME (SHCA_MAX_IP_MTU + ROCE_ETHERNET_OVERHEAD)
+#define SHCA_MAX_PORT_MTU 10000u /* for raw frames, where the link has no MTU of its own */
 
 /** What a glance at a frame shows. Offsets are 0 for a header that it lacks. */
 struct shca_view {
 	uint16_t ethertype; /* behind any tag */
 	uint16_t tci;
 	bool tagged;
+	bool service_tagged; /* by 802.1ad, in place of that */
+	bool is_fragment;
 	bool is_roce; /* by its UDP port */
 	uint8_t protocol;
 	uint16_t ip_at;
-	uint16_t udp_at;
+	uint16_t ip_size; /* by its header; 0 unless the frame holds all of it */
+	uint16_t l4_at; /* of TCP or UDP */
 };
 
 /** @return false if it is too short for an Ethernet header. */
 bool shca_frame_view(const uint8_t *frame, uint32_t size, struct shca_view *view);
 
+static inline size_t
+shca_address_size(const struct shca_view *view)
+{
+	return view->ethertype == RTE_ETHER_TYPE_IPV4 ? sizeof(rte_be32_t) : ROCE_GID_SIZE;
+}
+
+/** An IP header's source address, and behind it the destination. */
+const uint8_t *shca_frame_addresses(const uint8_t *frame, const struct shca_view *view);
 /** The destination of a RoCE frame, as a GID. */
 void shca_frame_destination(const uint8_t *frame, const struct shca_view *view,
 			    uint8_t gid[ROCE_GID_SIZE]);

@@ -9,11 +9,8 @@
 bool
 shca_fw_alloc_q_counter(struct shca_cmd *cmd)
 {
-	const struct shca_counter_set *set = shca_cmd_make(cmd, SHCA_COUNTER_SET);
-
-	if (set != NULL)
-		PRM_SET(alloc_q_counter_out, cmd->out, counter_set_id, set->obj.id);
-	return set != NULL;
+	return shca_cmd_allocate(cmd, SHCA_COUNTER_SET,
+				 PRM_FIELD(alloc_q_counter_out, counter_set_id));
 }
 
 bool

@@ -9,11 +9,7 @@
 bool
 shca_fw_alloc_pd(struct shca_cmd *cmd)
 {
-	const struct shca_object *pd = shca_cmd_make(cmd, SHCA_PD);
-
-	if (pd != NULL)
-		PRM_SET(alloc_pd_out, cmd->out, pd, pd->id);
-	return pd != NULL;
+	return shca_cmd_allocate(cmd, SHCA_PD, PRM_FIELD(alloc_pd_out, pd));
 }
 
 bool
@@ -125,6 +121,23 @@ resolve_key_pages(struct shca_cmd *cmd, const uint8_t *mkc, struct shca_mkey *mk
 				    log_page_size, offset, length, write);
 }
 
+/* Requests give bus addresses, which is how a kernel reaches its own buffers. */
+static bool
+key_onto_bus(struct shca_cmd *cmd, const uint8_t *mkc, struct shca_mkey *mkey)
+{
+	bool whole = PRM_GET(mkc, mkc, length64);
+
+	if (whole)
+		mkey->start = 0;
+	mkey->pages = (struct shca_pages){.offset = mkey->start,
+					  .length = whole ? UINT64_MAX : PRM_GET64(mkc, mkc, len),
+					  .log_page_size = PRM_ADAPTER_PAGE_SHIFT};
+	return shca_require(cmd,
+			    !PRM_GET(create_mkey_in, cmd->in, mkey_umem_valid) &&
+				    PRM_GET(mkc, mkc, translations_octword_size) == 0,
+			    "a key of bus addresses has no translations");
+}
+
 bool
 shca_fw_create_mkey(struct shca_cmd *cmd)
 {
@@ -135,8 +148,9 @@ shca_fw_create_mkey(struct shca_cmd *cmd)
 	struct shca_mkey *mkey;
 
 	if (!shca_require(cmd,
-			  (mode == PRM_MKC_ACCESS_MODE_MTT || on_chip) &&
-				  !PRM_GET(mkc, mkc, length64),
+			  mode == PRM_MKC_ACCESS_MODE_PA ||
+				  ((mode == PRM_MKC_ACCESS_MODE_MTT || on_chip) &&
+				   !PRM_GET(mkc, mkc, length64)),
 			  "unsupported access mode") ||
 	    !shca_require(cmd, PRM_GET(mkc, mkc, qpn) == prm_low24(UINT32_MAX),
 			  "a key cannot be bound to a QP"))
@@ -151,6 +165,8 @@ shca_fw_create_mkey(struct shca_cmd *cmd)
 	PRM_SET(create_mkey_out, cmd->out, mkey_index, mkey->obj.id);
 	if (mkey->pd == NULL)
 		return false;
+	if (mode == PRM_MKC_ACCESS_MODE_PA)
+		return key_onto_bus(cmd, mkc, mkey);
 	if (!on_chip)
 		return resolve_key_pages(cmd, mkc, mkey);
 	return shca_require(cmd,

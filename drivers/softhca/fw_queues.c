@@ -67,6 +67,8 @@ shca_fw_create_cq(struct shca_cmd *cmd)
 	cq->log_size = PRM_GET(cqc, cqc, log_cq_size);
 	cq->log_stride = LOG_CQE_SIZE + PRM_GET(cqc, cqc, cqe_sz);
 	cq->ignore_overrun = PRM_GET(cqc, cqc, oi);
+	cq->period_us = PRM_GET(cqc, cqc, cq_period);
+	cq->max_count = PRM_GET(cqc, cqc, cq_max_count);
 	cq->uar = shca_cmd_hold(cmd, SHCA_UAR, PRM_GET(cqc, cqc, uar_page));
 	cq->eq = shca_cmd_hold(cmd, SHCA_EQ, PRM_GET(cqc, cqc, c_eqn_or_apu_element));
 	PRM_SET(create_cq_out, cmd->out, cqn, cq->obj.id);
@@ -75,6 +77,26 @@ shca_fw_create_cq(struct shca_cmd *cmd)
 				 UINT64_C(1) << (cq->log_size + cq->log_stride), true) &&
 	       shca_record_resolve(cmd, &cq->record, PRM_GET(cqc, cqc, dbr_umem_valid),
 				   PRM_GET(cqc, cqc, dbr_umem_id), PRM_GET64(cqc, cqc, dbr_addr));
+}
+
+bool
+shca_fw_modify_cq(struct shca_cmd *cmd)
+{
+	struct shca_cq *cq = shca_cmd_find(cmd, SHCA_CQ, PRM_GET(modify_cq_in, cmd->in, cqn));
+	uint32_t changes = PRM_GET(modify_cq_in, cmd->in, modify_field_select_resize_field_select);
+	const uint8_t *cqc = PRM_AT(modify_cq_in, cmd->in, cq_context);
+
+	if (cq == NULL ||
+	    !shca_require(cmd,
+			  PRM_GET(nop_in, cmd->in, op_mod) == 0 &&
+				  (changes & ~(PRM_CQ_MODIFY_PERIOD | PRM_CQ_MODIFY_COUNT)) == 0,
+			  "only a CQ's moderation can be changed"))
+		return false;
+	if ((changes & PRM_CQ_MODIFY_PERIOD) != 0)
+		cq->period_us = PRM_GET(cqc, cqc, cq_period);
+	if ((changes & PRM_CQ_MODIFY_COUNT) != 0)
+		cq->max_count = PRM_GET(cqc, cqc, cq_max_count);
+	return true;
 }
 
 bool
@@ -130,6 +152,23 @@ shca_fw_modify_rmp(struct shca_cmd *cmd)
 			  "the limit is past the RMP's size"))
 		return false;
 	srq->limit = limit;
+	return true;
+}
+
+bool
+shca_fw_query_rmp(struct shca_cmd *cmd)
+{
+	const struct shca_srq *srq =
+		shca_cmd_find(cmd, SHCA_SRQ, PRM_GET(query_rmp_in, cmd->in, rmpn));
+	uint8_t *rmpc = PRM_AT(query_rmp_out, cmd->out, rmp_context), *wq = PRM_AT(rmpc, rmpc, wq);
+
+	if (srq == NULL)
+		return false;
+	PRM_SET(rmpc, rmpc, state, PRM_RMPC_STATE_RDY);
+	PRM_SET(wq, wq, log_wq_sz, srq->ring.log_size);
+	PRM_SET(wq, wq, log_wq_stride, srq->ring.log_stride);
+	PRM_SET(wq, wq, pd, srq->ring.pd->id);
+	PRM_SET(wq, wq, lwm, srq->limit);
 	return true;
 }
 

@@ -2,91 +2,25 @@
  * Copyright(c) 2026 The rdmadev authors
  */
 
-/* Raw Ethernet queues, and the interfaces (TIS and TIR) that join them to the port. */
+/* Raw Ethernet queues. A send queue with no TIS takes only NOPs. */
 
 #include <stdlib.h>
 
 #include "fw.h"
 #include "qp.h"
-#include "steering.h"
 
 #define LOG_SEND_STRIDE 6
 #define MIN_LOG_RECV_STRIDE 4
 
-bool
-shca_fw_alloc_transport_domain(struct shca_cmd *cmd)
-{
-	const struct shca_object *domain = shca_cmd_make(cmd, SHCA_TRANSPORT_DOMAIN);
-
-	if (domain != NULL)
-		PRM_SET(alloc_transport_domain_out, cmd->out, transport_domain, domain->id);
-	return domain != NULL;
-}
-
-bool
-shca_fw_dealloc_transport_domain(struct shca_cmd *cmd)
-{
-	return shca_cmd_destroy(cmd, SHCA_TRANSPORT_DOMAIN,
-				PRM_GET(dealloc_transport_domain_in, cmd->in, transport_domain));
-}
-
-bool
-shca_fw_create_tis(struct shca_cmd *cmd)
-{
-	struct shca_interface *tis = shca_cmd_make(cmd, SHCA_TIS);
-
-	if (tis == NULL)
-		return false;
-	tis->domain =
-		shca_cmd_hold(cmd, SHCA_TRANSPORT_DOMAIN,
-			      PRM_GET(tisc, PRM_AT(create_tis_in, cmd->in, ctx), transport_domain));
-	PRM_SET(create_tis_out, cmd->out, tisn, tis->obj.id);
-	return tis->domain != NULL;
-}
-
-bool
-shca_fw_destroy_tis(struct shca_cmd *cmd)
-{
-	return shca_cmd_destroy(cmd, SHCA_TIS, PRM_GET(destroy_tis_in, cmd->in, tisn));
-}
-
-static struct shca_qp *
-find_queue(struct shca_cmd *cmd, uint32_t number, bool receives)
+struct shca_qp *
+shca_cmd_find_raw(struct shca_cmd *cmd, uint32_t number, bool receives)
 {
 	struct shca_qp *qp = shca_find_qp(cmd->hca, number);
 
 	if (qp != NULL && qp->service == SHCA_ST_RAW && qp->has_rq == receives)
-		return qp;
+		return shca_cmd_may_use(cmd, &qp->obj) ? qp : NULL;
 	shca_refuse(cmd, PRM_CMD_STAT_BAD_RES_ERR, receives ? "no such RQ" : "no such SQ");
 	return NULL;
-}
-
-bool
-shca_fw_create_tir(struct shca_cmd *cmd)
-{
-	const uint8_t *tirc = PRM_AT(create_tir_in, cmd->in, ctx);
-	struct shca_interface *tir;
-
-	if (!shca_require(cmd, PRM_GET(tirc, tirc, disp_type) == PRM_TIRC_DISP_TYPE_DIRECT,
-			  "a TIR leads to one RQ"))
-		return false;
-	tir = shca_cmd_make(cmd, SHCA_TIR);
-	if (tir == NULL)
-		return false;
-	tir->rq = find_queue(cmd, PRM_GET(tirc, tirc, inline_rqn), true);
-	if (tir->rq == NULL)
-		return false;
-	tir->rq->obj.users++;
-	tir->domain =
-		shca_cmd_hold(cmd, SHCA_TRANSPORT_DOMAIN, PRM_GET(tirc, tirc, transport_domain));
-	PRM_SET(create_tir_out, cmd->out, tirn, tir->obj.id);
-	return tir->domain != NULL;
-}
-
-bool
-shca_fw_destroy_tir(struct shca_cmd *cmd)
-{
-	return shca_cmd_destroy(cmd, SHCA_TIR, PRM_GET(destroy_tir_in, cmd->in, tirn));
 }
 
 static struct shca_qp *
@@ -115,21 +49,24 @@ shca_fw_create_sq(struct shca_cmd *cmd)
 {
 	const uint8_t *sqc = PRM_AT(create_sq_in, cmd->in, ctx), *wq = PRM_AT(sqc, sqc, wq);
 	struct shca_qp *qp = make_queue(cmd, PRM_GET(sqc, sqc, state), PRM_GET(sqc, sqc, cqn), wq);
+	uint32_t has_tis = PRM_GET(sqc, sqc, tis_lst_sz);
 
 	if (qp == NULL ||
 	    !shca_require(cmd, PRM_GET(wq, wq, log_wq_stride) == LOG_SEND_STRIDE,
 			  "unsupported size of send block") ||
-	    !shca_require(cmd, PRM_GET(sqc, sqc, tis_lst_sz) == 1, "an SQ has one TIS") ||
-	    !shca_require(cmd, PRM_GET(sqc, sqc, min_wqe_inline_mode) == PRM_INLINE_MODE_L2,
-			  "the Ethernet header must be inline"))
+	    !shca_require(cmd, has_tis <= 1, "an SQ has at most one TIS") ||
+	    !shca_require(cmd, PRM_GET(sqc, sqc, min_wqe_inline_mode) <= PRM_INLINE_MODE_L2,
+			  "only the Ethernet header is wanted inline"))
 		return false;
-	qp->tis = shca_cmd_hold(cmd, SHCA_TIS, PRM_GET(sqc, sqc, tis_num_0));
+	shca_qp_label(qp, PRM_GET(sqc, sqc, user_index), PRM_GET(sqc, sqc, ts_format));
+	if (has_tis)
+		qp->tis = shca_cmd_hold(cmd, SHCA_TIS, PRM_GET(sqc, sqc, tis_num_0));
 	qp->uar = shca_cmd_hold(cmd, SHCA_UAR, PRM_GET(wq, wq, uar_page));
 	qp->sq_blocks = 1u << PRM_GET(wq, wq, log_wq_sz);
 	qp->sends = calloc(qp->sq_blocks, sizeof(*qp->sends));
 	if (qp->sends == NULL)
 		return shca_refuse(cmd, PRM_CMD_STAT_LIM_ERR, "no room for the send queue's state");
-	if (qp->tis == NULL || qp->uar == NULL ||
+	if ((has_tis && qp->tis == NULL) || qp->uar == NULL ||
 	    !shca_wq_resolve(cmd, wq, &qp->sq_ring, &qp->record))
 		return false;
 	shca_qp_enter_lane(cmd->hca, qp, qp->uar);
@@ -151,28 +88,36 @@ shca_fw_create_rq(struct shca_cmd *cmd)
 	    !shca_require(cmd,
 			  PRM_GET(rqc, rqc, mem_rq_type) == PRM_RQC_MEM_RQ_TYPE_MEMORY_RQ_INLINE,
 			  "an RQ has its own ring") ||
-	    !shca_require(cmd, PRM_GET(rqc, rqc, vsd), "VLAN tags are not stripped") ||
+	    !shca_require(cmd, !PRM_GET(rqc, rqc, scatter_fcs), "there is no FCS to scatter") ||
 	    !shca_wq_resolve(cmd, wq, &qp->rq.pages, &qp->record))
 		return false;
 	qp->has_rq = true;
+	qp->strips_tags = !PRM_GET(rqc, rqc, vsd);
+	shca_qp_label(qp, PRM_GET(rqc, rqc, user_index), PRM_GET(rqc, rqc, ts_format));
 	qp->rq.log_size = PRM_GET(wq, wq, log_wq_sz);
 	qp->rq.log_stride = log_stride;
 	shca_qp_enter_lane(cmd->hca, qp, qp->recv_cq->uar);
 	PRM_SET(create_rq_out, cmd->out, rqn, qp->qpn);
-	return true;
+	if (PRM_GET(rqc, rqc, counter_set_id) == 0)
+		return true;
+	qp->counter_set = shca_cmd_hold(cmd, SHCA_COUNTER_SET, PRM_GET(rqc, rqc, counter_set_id));
+	return qp->counter_set != NULL;
+}
+
+static uint32_t
+state_of(const struct shca_qp *qp)
+{
+	return qp->state == PRM_QPC_STATE_RST	? PRM_SQC_STATE_RST
+	       : qp->state == PRM_QPC_STATE_RTS ? PRM_SQC_STATE_RDY
+						: PRM_SQC_STATE_ERR;
 }
 
 static bool
 move(struct shca_cmd *cmd, struct shca_qp *qp, uint32_t from, uint32_t to)
 {
-	uint32_t state;
-
 	if (qp == NULL)
 		return false;
-	state = qp->state == PRM_QPC_STATE_RST	 ? PRM_SQC_STATE_RST
-		: qp->state == PRM_QPC_STATE_RTS ? PRM_SQC_STATE_RDY
-						 : PRM_SQC_STATE_ERR;
-	if (from != state || (to == PRM_SQC_STATE_RDY && from == PRM_SQC_STATE_ERR) ||
+	if (from != state_of(qp) || (to == PRM_SQC_STATE_RDY && from == PRM_SQC_STATE_ERR) ||
 	    (to == PRM_SQC_STATE_ERR && from != PRM_SQC_STATE_RDY))
 		return shca_refuse(cmd, PRM_CMD_STAT_BAD_RES_STATE_ERR,
 				   "the queue is not in the state that this transition leaves");
@@ -190,7 +135,7 @@ move(struct shca_cmd *cmd, struct shca_qp *qp, uint32_t from, uint32_t to)
 bool
 shca_fw_modify_sq(struct shca_cmd *cmd)
 {
-	return move(cmd, find_queue(cmd, PRM_GET(modify_sq_in, cmd->in, sqn), false),
+	return move(cmd, shca_cmd_find_raw(cmd, PRM_GET(modify_sq_in, cmd->in, sqn), false),
 		    PRM_GET(modify_sq_in, cmd->in, sq_state),
 		    PRM_GET(sqc, PRM_AT(modify_sq_in, cmd->in, ctx), state));
 }
@@ -198,15 +143,45 @@ shca_fw_modify_sq(struct shca_cmd *cmd)
 bool
 shca_fw_modify_rq(struct shca_cmd *cmd)
 {
-	return move(cmd, find_queue(cmd, PRM_GET(modify_rq_in, cmd->in, rqn), true),
-		    PRM_GET(modify_rq_in, cmd->in, rq_state),
-		    PRM_GET(rqc, PRM_AT(modify_rq_in, cmd->in, ctx), state));
+	struct shca_qp *qp = shca_cmd_find_raw(cmd, PRM_GET(modify_rq_in, cmd->in, rqn), true);
+	uint64_t changes = PRM_GET64(modify_rq_in, cmd->in, modify_bitmask);
+	const uint8_t *rqc = PRM_AT(modify_rq_in, cmd->in, ctx);
+
+	if (!shca_require(cmd, (changes & ~PRM_MODIFY_RQ_IN_MODIFY_BITMASK_VSD) == 0,
+			  "this field of an RQ cannot be changed") ||
+	    !move(cmd, qp, PRM_GET(modify_rq_in, cmd->in, rq_state), PRM_GET(rqc, rqc, state)))
+		return false;
+	if (changes != 0)
+		qp->strips_tags = !PRM_GET(rqc, rqc, vsd);
+	return true;
+}
+
+bool
+shca_fw_query_sq(struct shca_cmd *cmd)
+{
+	const struct shca_qp *qp =
+		shca_cmd_find_raw(cmd, PRM_GET(query_sq_in, cmd->in, sqn), false);
+
+	if (qp != NULL)
+		PRM_SET(sqc, PRM_AT(query_sq_out, cmd->out, sq_context), state, state_of(qp));
+	return qp != NULL;
+}
+
+bool
+shca_fw_query_rq(struct shca_cmd *cmd)
+{
+	const struct shca_qp *qp = shca_cmd_find_raw(cmd, PRM_GET(query_rq_in, cmd->in, rqn), true);
+
+	if (qp != NULL)
+		PRM_SET(rqc, PRM_AT(query_rq_out, cmd->out, rq_context), state, state_of(qp));
+	return qp != NULL;
 }
 
 bool
 shca_fw_destroy_sq(struct shca_cmd *cmd)
 {
-	const struct shca_qp *qp = find_queue(cmd, PRM_GET(destroy_sq_in, cmd->in, sqn), false);
+	const struct shca_qp *qp =
+		shca_cmd_find_raw(cmd, PRM_GET(destroy_sq_in, cmd->in, sqn), false);
 
 	return qp != NULL && shca_cmd_destroy(cmd, SHCA_QP, qp->obj.id);
 }
@@ -214,7 +189,8 @@ shca_fw_destroy_sq(struct shca_cmd *cmd)
 bool
 shca_fw_destroy_rq(struct shca_cmd *cmd)
 {
-	const struct shca_qp *qp = find_queue(cmd, PRM_GET(destroy_rq_in, cmd->in, rqn), true);
+	const struct shca_qp *qp =
+		shca_cmd_find_raw(cmd, PRM_GET(destroy_rq_in, cmd->in, rqn), true);
 
 	return qp != NULL && shca_cmd_destroy(cmd, SHCA_QP, qp->obj.id);
 }

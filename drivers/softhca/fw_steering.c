@@ -2,24 +2,29 @@
  * Copyright(c) 2026 The rdmadev authors
  */
 
-/* Flow tables for receiving, and multicast groups. */
+/* Flow tables for receiving, and their groups. */
 
 #include "fw.h"
-#include "qp.h"
+
 #include "steering.h"
 
-#define LOG_MAX_TABLE_SIZE 10
-#define MAX_LEVEL 63
+#define LOG_MAX_TABLE_SIZE 16
+#define MAX_LEVEL 255
 #define OUTER_HEADERS (1u << PRM_CREATE_FLOW_GROUP_IN_MATCH_CRITERIA_ENABLE_OUTER_HEADERS)
 
 void
-shca_flow_table_caps(uint8_t *caps)
+shca_flow_table_caps(const struct softhca *hca, uint8_t *caps)
 {
 	uint8_t *rx = PRM_AT(flow_table_nic_cap, caps, flow_table_properties_nic_receive);
 	uint8_t *tx = PRM_AT(flow_table_nic_cap, caps, flow_table_properties_nic_transmit);
 	uint8_t *fields = PRM_AT(flow_table_prop_layout, rx, ft_field_support);
 
-	PRM_SET(flow_table_prop_layout, rx, ft_support, 1);
+	PRM_SET(flow_table_prop_layout, rx, ft_support, !hca->infiniband);
+	PRM_SET(flow_table_prop_layout, rx, flow_modify_en, 1);
+	PRM_SET(flow_table_prop_layout, rx, flow_table_modify, 1);
+	PRM_SET(flow_table_prop_layout, rx, identified_miss_table_mode, 1);
+	PRM_SET(flow_table_prop_layout, rx, log_max_destination,
+		rte_log2_u32(SHCA_MAX_DESTINATIONS));
 	PRM_SET(flow_table_prop_layout, rx, modify_root, 1);
 	PRM_SET(flow_table_prop_layout, rx, log_max_ft_size, LOG_MAX_TABLE_SIZE);
 	PRM_SET(flow_table_prop_layout, rx, max_ft_level, MAX_LEVEL);
@@ -28,8 +33,18 @@ shca_flow_table_caps(uint8_t *caps)
 	PRM_SET(flow_table_fields_supported, fields, outer_dmac, 1);
 	PRM_SET(flow_table_fields_supported, fields, outer_smac, 1);
 	PRM_SET(flow_table_fields_supported, fields, outer_ether_type, 1);
+	PRM_SET(flow_table_fields_supported, fields, outer_ip_version, 1);
+	PRM_SET(flow_table_fields_supported, fields, outer_first_prio, 1);
+	PRM_SET(flow_table_fields_supported, fields, outer_first_cfi, 1);
 	PRM_SET(flow_table_fields_supported, fields, outer_first_vid, 1);
+	PRM_SET(flow_table_fields_supported, fields, outer_sip, 1);
+	PRM_SET(flow_table_fields_supported, fields, outer_dip, 1);
+	PRM_SET(flow_table_fields_supported, fields, outer_frag, 1);
 	PRM_SET(flow_table_fields_supported, fields, outer_ip_protocol, 1);
+	PRM_SET(flow_table_fields_supported, fields, outer_udp_sport, 1);
+	PRM_SET(flow_table_fields_supported, fields, outer_udp_dport, 1);
+	PRM_SET(flow_table_fields_supported, fields, outer_tcp_sport, 1);
+	PRM_SET(flow_table_fields_supported, fields, outer_tcp_dport, 1);
 	/* Drivers take these as leave to allocate ICM. No table here can be made of it. */
 	PRM_SET(flow_table_prop_layout, rx, sw_owner_v2, 1);
 	PRM_SET(flow_table_prop_layout, tx, sw_owner_v2, 1);
@@ -38,19 +53,53 @@ shca_flow_table_caps(uint8_t *caps)
 static bool
 is_for_receiving(struct shca_cmd *cmd)
 {
-	return shca_require(cmd,
+	return shca_cmd_on_ethernet(cmd) &&
+	       shca_require(cmd,
 			    PRM_GET(destroy_flow_table_in, cmd->in, table_type) ==
 				    PRM_FLOW_TABLE_TYPE_NIC_RX,
 			    "unsupported type of flow table");
 }
 
-static struct shca_flow_table *
-table_of(struct shca_cmd *cmd)
+struct shca_flow_table *
+shca_cmd_find_table(struct shca_cmd *cmd)
 {
 	return is_for_receiving(cmd)
 		       ? shca_cmd_find(cmd, SHCA_FLOW_TABLE,
 				       PRM_GET(destroy_flow_table_in, cmd->in, table_id))
 		       : NULL;
+}
+
+struct shca_flow_table *
+shca_cmd_hold_next_table(struct shca_cmd *cmd, uint32_t id, uint8_t level)
+{
+	struct shca_flow_table *table = shca_cmd_find(cmd, SHCA_FLOW_TABLE, id);
+
+	if (table == NULL ||
+	    !shca_require(cmd, table->level > level, "the next table is not of a higher level"))
+		return NULL;
+	table->obj.users++;
+	return table;
+}
+
+static bool
+set_miss(struct shca_cmd *cmd, struct shca_flow_table *table, const uint8_t *context)
+{
+	uint32_t action = PRM_GET(flow_table_context, context, table_miss_action);
+	struct shca_flow_table *next = NULL;
+
+	if (!shca_require(cmd, action <= PRM_FLOW_TABLE_MISS_ACTION_FWD,
+			  "a table drops what it misses, or passes it on"))
+		return false;
+	if (action == PRM_FLOW_TABLE_MISS_ACTION_FWD) {
+		next = shca_cmd_hold_next_table(
+			cmd, PRM_GET(flow_table_context, context, table_miss_id), table->level);
+		if (next == NULL)
+			return false;
+	}
+	if (table->on_miss != NULL)
+		table->on_miss->obj.users--;
+	table->on_miss = next;
+	return true;
 }
 
 bool
@@ -60,14 +109,10 @@ shca_fw_create_flow_table(struct shca_cmd *cmd)
 	struct shca_flow_table *table;
 
 	if (!is_for_receiving(cmd) ||
-	    !shca_require(cmd,
-			  PRM_GET(flow_table_context, context, log_size) <= LOG_MAX_TABLE_SIZE &&
-				  PRM_GET(flow_table_context, context, level) <= MAX_LEVEL,
-			  "the table is too large, or too deep") ||
-	    !shca_require(cmd,
-			  !PRM_GET(flow_table_context, context, sw_owner) &&
-				  PRM_GET(flow_table_context, context, table_miss_action) == 0,
-			  "a table is the firmware's, and drops what it misses"))
+	    !shca_require(cmd, PRM_GET(flow_table_context, context, log_size) <= LOG_MAX_TABLE_SIZE,
+			  "the table is too large") ||
+	    !shca_require(cmd, !PRM_GET(flow_table_context, context, sw_owner),
+			  "a table is the firmware's"))
 		return false;
 	table = shca_cmd_make(cmd, SHCA_FLOW_TABLE);
 	if (table == NULL)
@@ -75,13 +120,26 @@ shca_fw_create_flow_table(struct shca_cmd *cmd)
 	table->size = 1u << PRM_GET(flow_table_context, context, log_size);
 	table->level = PRM_GET(flow_table_context, context, level);
 	PRM_SET(create_flow_table_out, cmd->out, table_id, table->obj.id);
-	return true;
+	return set_miss(cmd, table, context);
+}
+
+bool
+shca_fw_modify_flow_table(struct shca_cmd *cmd)
+{
+	struct shca_flow_table *table = shca_cmd_find_table(cmd);
+
+	return table != NULL &&
+	       shca_require(cmd,
+			    PRM_GET(modify_flow_table_in, cmd->in, modify_field_select) ==
+				    PRM_MODIFY_FLOW_TABLE_MISS_TABLE_ID,
+			    "only what a table does on a miss can be changed") &&
+	       set_miss(cmd, table, PRM_AT(modify_flow_table_in, cmd->in, flow_table_context));
 }
 
 bool
 shca_fw_destroy_flow_table(struct shca_cmd *cmd)
 {
-	const struct shca_flow_table *table = table_of(cmd);
+	const struct shca_flow_table *table = shca_cmd_find_table(cmd);
 
 	return table != NULL && shca_cmd_destroy(cmd, SHCA_FLOW_TABLE, table->obj.id);
 }
@@ -89,20 +147,12 @@ shca_fw_destroy_flow_table(struct shca_cmd *cmd)
 bool
 shca_fw_set_flow_table_root(struct shca_cmd *cmd)
 {
-	struct shca_flow_table *table = table_of(cmd);
+	bool clears = PRM_GET(nop_in, cmd->in, op_mod) != 0;
+	struct shca_flow_table *table = clears ? NULL : shca_cmd_find_table(cmd);
 
-	if (table != NULL)
-		cmd->hca->root_table = table;
-	return table != NULL;
-}
-
-/** Whether a whole set of match parameters has no bit outside a mask of the outer headers. */
-static bool
-is_within(const uint8_t *match, const uint8_t mask[SHCA_MATCH_SIZE])
-{
-	for (size_t i = 0; i < PRM_SIZE(fte_match_param); i++)
-		if ((match[i] & ~(i < SHCA_MATCH_SIZE ? mask[i] : 0)) != 0)
-			return false;
+	if (clears ? !is_for_receiving(cmd) : table == NULL)
+		return false;
+	cmd->hca->root_table = table;
 	return true;
 }
 
@@ -127,7 +177,7 @@ shca_fw_create_flow_group(struct shca_cmd *cmd)
 	uint32_t first = PRM_GET(create_flow_group_in, cmd->in, start_flow_index);
 	uint32_t last = PRM_GET(create_flow_group_in, cmd->in, end_flow_index);
 	uint32_t enabled = PRM_GET(create_flow_group_in, cmd->in, match_criteria_enable);
-	struct shca_flow_table *table = table_of(cmd);
+	struct shca_flow_table *table = shca_cmd_find_table(cmd);
 	uint8_t supported[SHCA_MATCH_SIZE] = {0};
 	struct shca_flow_group *group;
 
@@ -138,7 +188,8 @@ shca_fw_create_flow_group(struct shca_cmd *cmd)
 			  first <= last && last < table->size &&
 				  !overlaps(cmd->hca, table, first, last),
 			  "the group's entries are past the table, or another group's") ||
-	    !shca_require(cmd, (enabled & ~OUTER_HEADERS) == 0 && is_within(mask, supported),
+	    !shca_require(cmd,
+			  (enabled & ~OUTER_HEADERS) == 0 && shca_match_is_within(mask, supported),
 			  "the mask has a field that is unsupported, or not enabled"))
 		return false;
 	group = shca_cmd_make(cmd, SHCA_FLOW_GROUP);
@@ -153,10 +204,10 @@ shca_fw_create_flow_group(struct shca_cmd *cmd)
 	return true;
 }
 
-static struct shca_flow_group *
-group_of(struct shca_cmd *cmd, uint32_t id)
+struct shca_flow_group *
+shca_cmd_find_group(struct shca_cmd *cmd, uint32_t id)
 {
-	const struct shca_flow_table *table = table_of(cmd);
+	const struct shca_flow_table *table = shca_cmd_find_table(cmd);
 	struct shca_flow_group *group =
 		table != NULL ? shca_cmd_find(cmd, SHCA_FLOW_GROUP, id) : NULL;
 
@@ -170,142 +221,7 @@ bool
 shca_fw_destroy_flow_group(struct shca_cmd *cmd)
 {
 	const struct shca_flow_group *group =
-		group_of(cmd, PRM_GET(destroy_flow_group_in, cmd->in, group_id));
+		shca_cmd_find_group(cmd, PRM_GET(destroy_flow_group_in, cmd->in, group_id));
 
 	return group != NULL && shca_cmd_destroy(cmd, SHCA_FLOW_GROUP, group->obj.id);
-}
-
-/** @return The last entry whose index is at most this one, or NULL. */
-static struct shca_flow *
-flow_up_to(const struct shca_flow_table *table, uint32_t index)
-{
-	struct shca_flow *flow, *found = NULL;
-
-	LIST_FOREACH(flow, &table->flows, link)
-		if (flow->index <= index)
-			found = flow;
-	return found;
-}
-
-static bool
-set_destination(struct shca_cmd *cmd, const uint8_t *context, uint8_t level, struct shca_flow *flow)
-{
-	const uint8_t *destination = PRM_AT(flow_context, context, destination);
-	uint32_t action = PRM_GET(flow_context, context, action), id;
-	uint32_t count = PRM_GET(flow_context, context, destination_list_size);
-
-	if (action == PRM_FLOW_CONTEXT_ACTION_DROP && count == 0)
-		return true;
-	if (!shca_require(cmd, action == PRM_FLOW_CONTEXT_ACTION_FWD_DEST && count == 1,
-			  "an entry drops, or forwards to one destination"))
-		return false;
-	if (cmd->in_size < PRM_SIZE(set_fte_in) + PRM_SIZE(dest_format_struct))
-		return shca_refuse(cmd, PRM_CMD_STAT_BAD_INP_LEN_ERR,
-				   "the list of destinations is too short");
-	id = PRM_GET(dest_format_struct, destination, destination_id);
-	switch (PRM_GET(dest_format_struct, destination, destination_type)) {
-	case PRM_IFC_FLOW_DESTINATION_TYPE_TIR:
-		flow->tir = shca_cmd_hold(cmd, SHCA_TIR, id);
-		return flow->tir != NULL;
-	case PRM_IFC_FLOW_DESTINATION_TYPE_FLOW_TABLE:
-		flow->next_table = shca_cmd_hold(cmd, SHCA_FLOW_TABLE, id);
-		return flow->next_table != NULL &&
-		       shca_require(cmd, flow->next_table->level > level,
-				    "the next table is not of a higher level");
-	default:
-		return shca_require(cmd, false, "unsupported type of destination");
-	}
-}
-
-bool
-shca_fw_set_flow_table_entry(struct shca_cmd *cmd)
-{
-	const uint8_t *context = PRM_AT(set_fte_in, cmd->in, flow_context);
-	const uint8_t *value = PRM_AT(flow_context, context, match_value);
-	struct shca_flow_group *group = group_of(cmd, PRM_GET(flow_context, context, group_id));
-	uint32_t index = PRM_GET(set_fte_in, cmd->in, flow_index);
-	struct shca_flow *before, *flow;
-
-	if (group == NULL)
-		return false;
-	before = flow_up_to(group->table, index);
-	if (!shca_require(cmd,
-			  index >= group->first && index <= group->last &&
-				  (before == NULL || before->index != index),
-			  "the index is outside its group, or in use") ||
-	    !shca_require(cmd, is_within(value, group->mask),
-			  "the value has a bit outside its group's mask"))
-		return false;
-	flow = shca_cmd_make(cmd, SHCA_FLOW);
-	if (flow == NULL || !set_destination(cmd, context, group->table->level, flow))
-		return false;
-	flow->group = group;
-	group->obj.users++;
-	flow->index = index;
-	memcpy(flow->value, value, SHCA_MATCH_SIZE);
-	if (before != NULL)
-		LIST_INSERT_AFTER(before, flow, link);
-	else
-		LIST_INSERT_HEAD(&group->table->flows, flow, link);
-	return true;
-}
-
-bool
-shca_fw_delete_flow_table_entry(struct shca_cmd *cmd)
-{
-	uint32_t index = PRM_GET(delete_fte_in, cmd->in, flow_index);
-	const struct shca_flow_table *table = table_of(cmd);
-	const struct shca_flow *flow = table != NULL ? flow_up_to(table, index) : NULL;
-
-	if (table == NULL)
-		return false;
-	if (flow == NULL || flow->index != index)
-		return shca_refuse(cmd, PRM_CMD_STAT_BAD_RES_ERR, "no such flow entry");
-	return shca_cmd_destroy(cmd, SHCA_FLOW, flow->obj.id);
-}
-
-static const struct shca_member *
-member_of(const struct shca_cmd *cmd)
-{
-	const struct shca_member *member;
-
-	LIST_FOREACH(member, &cmd->hca->members, link)
-		if (member->qp->qpn == PRM_GET(attach_to_mcg_in, cmd->in, qpn) &&
-		    memcmp(member->gid, PRM_AT(attach_to_mcg_in, cmd->in, multicast_gid),
-			   ROCE_GID_SIZE) == 0)
-			break;
-	return member;
-}
-
-bool
-shca_fw_attach_to_mcg(struct shca_cmd *cmd)
-{
-	struct shca_qp *qp = shca_find_qp(cmd->hca, PRM_GET(attach_to_mcg_in, cmd->in, qpn));
-	const uint8_t *gid = PRM_AT(attach_to_mcg_in, cmd->in, multicast_gid);
-	struct shca_member *member;
-
-	if (qp == NULL || qp->service != PRM_QPC_ST_UD)
-		return shca_refuse(cmd, PRM_CMD_STAT_BAD_RES_ERR, "no such UD QP");
-	if (!shca_require(cmd, roce_gid_is_multicast(gid), "the GID is not a group's"))
-		return false;
-	if (member_of(cmd) != NULL)
-		return true;
-	member = shca_cmd_make(cmd, SHCA_MEMBER);
-	if (member == NULL)
-		return false;
-	member->qp = qp;
-	qp->obj.users++;
-	memcpy(member->gid, gid, ROCE_GID_SIZE);
-	LIST_INSERT_HEAD(&cmd->hca->members, member, link);
-	return true;
-}
-
-bool
-shca_fw_detach_from_mcg(struct shca_cmd *cmd)
-{
-	const struct shca_member *member = member_of(cmd);
-
-	if (member == NULL)
-		return shca_refuse(cmd, PRM_CMD_STAT_BAD_RES_ERR, "the QP is not in that group");
-	return shca_cmd_destroy(cmd, SHCA_MEMBER, member->obj.id);
 }

@@ -73,6 +73,8 @@ softhca_create(const struct softhca_options *options, const struct softhca_bus *
 	hca->link = link;
 	hca->bus = *bus;
 	hca->blueflame = options->blueflame;
+	hca->infiniband = options->infiniband;
+	hca->manager_delay_ms = options->sm_delay;
 	hca->memic_busy = options->memic_busy;
 	hca->memic = shca_bar_pages(SOFTHCA_MEMIC_WINDOW);
 	hca->ticks_per_ms = rte_get_tsc_hz() / MS_PER_S;
@@ -119,7 +121,8 @@ shca_tear_down(struct softhca *hca)
 {
 	shca_objects_free_all(hca);
 	hca->port = (struct shca_port){.mtu = SHCA_DEFAULT_PORT_MTU,
-				       .vport_mtu = SHCA_DEFAULT_PORT_MTU};
+				       .vport_mtu = SHCA_DEFAULT_PORT_MTU,
+				       .description = "rdmadev software HCA"};
 }
 
 void
@@ -129,7 +132,7 @@ softhca_reset(struct softhca *hca)
 	shca_tear_down(hca);
 	hca->phase = SHCA_DISABLED;
 	hca->issi = 0;
-	hca->host_atomics = false;
+	hca->host_atomics = hca->starts_down = false;
 	hca->host_pages.count = hca->host_pages.wanted = 0;
 	for (uint32_t i = 0; i < SHCA_LANES; i++)
 		memset(hca->lanes[i].stats, 0, sizeof(hca->lanes[i].stats));

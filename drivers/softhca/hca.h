@@ -11,7 +11,7 @@
 
 #include <rte_log.h>
 
-#include "link.h"
+#include "frame.h"
 #include "prm_cmd.h"
 #include "prm_queue.h"
 
@@ -25,9 +25,15 @@ enum {
 	SHCA_LOG_MAX_MSG = 30,
 	SHCA_LOG_BF_REG_SIZE = 9, /* both halves */
 	SHCA_MAX_RECV_WQE = 512,
-	SHCA_GIDS = 8,
+	SHCA_GIDS = 32,
+	SHCA_LOG_MAX_LIST = 7, /* of multicast addresses or VLANs */
+	SHCA_LOG_MAX_RQT_SIZE = 8,
+	SHCA_DESCRIPTION_SIZE = 64,
+	SHCA_FIRST_XRC_SRQ =
+		1 << 16, /* Linux keeps their numbers in one table with those of RMPs */
+
 	SHCA_DEFAULT_PORT_MTU = 1500 + ROCE_ETHERNET_OVERHEAD,
-	SHCA_MAX_PORT_MTU = 10000,
+
 	SHCA_MAX_HOST_PAGES = 16384,
 	SHCA_MEMIC_SIZE = 256 << 10,
 };
@@ -37,11 +43,14 @@ enum shca_kind {
 	SHCA_FLOW_GROUP,
 	SHCA_FLOW_TABLE,
 	SHCA_TIR,
+	SHCA_RQT,
 	SHCA_MEMBER,
 	SHCA_QP, /* raw queues too, which have their numbers from the same range */
 	SHCA_TIS,
 	SHCA_TRANSPORT_DOMAIN,
 	SHCA_SRQ,
+	SHCA_XRC_SRQ,
+	SHCA_XRCD,
 	SHCA_CQ,
 	SHCA_EQ,
 	SHCA_MKEY,
@@ -51,12 +60,14 @@ enum shca_kind {
 	SHCA_COUNTER_SET,
 	SHCA_UAR,
 	SHCA_PD,
+	SHCA_USER,
 	SHCA_KINDS, /* each kind uses only later ones */
 };
 
 struct shca_object {
 	uint32_t id;
 	uint32_t users;
+	uint16_t uid; /* of the user context that made it; 0 for the kernel, or for a sole owner */
 };
 
 struct shca_table {
@@ -69,7 +80,7 @@ struct shca_table {
 /** A range of bytes, laid over a list of pages on the bus. */
 struct shca_pages {
 	uint8_t *flat; /* the whole range, where the bus lets us keep it */
-	uint64_t *iovas; /* the umem's, if there is one */
+	uint64_t *iovas; /* the umem's, if there is one; NULL if the offset is a bus address */
 	struct shca_umem *umem;
 	uint64_t offset; /* of the first byte, from the start of the first page */
 	uint64_t length;
@@ -157,6 +168,8 @@ struct shca_eq {
 	bool armed;
 };
 
+enum shca_arming { SHCA_DISARMED, SHCA_ARMED_FOR_SOLICITED, SHCA_ARMED };
+
 struct shca_cq {
 	struct shca_object obj;
 	uint32_t producer;
@@ -165,11 +178,22 @@ struct shca_cq {
 	uint8_t log_stride;
 	bool ignore_overrun;
 	bool failed;
+	uint8_t arming;
 	struct shca_sharing sharing;
 	struct shca_pages ring;
 	struct shca_pages record;
 	struct shca_eq *eq;
 	struct shca_uar *uar;
+
+	/* See arming.c. */
+	bool has_fired;
+	uint8_t sequence;
+	uint16_t period_us;
+	uint16_t max_count;
+	uint32_t armed_at; /* the consumer index that the driver gave */
+	uint32_t solicited_end; /* just past the newest solicited entry */
+	uint64_t event_at; /* 0 unless moderation holds an event */
+	LIST_ENTRY(shca_cq) held_link;
 };
 
 /** A ring of receive WQEs: a QP's own, or the linked list of a shared one. */
@@ -190,6 +214,13 @@ struct shca_srq {
 	uint16_t limit; /* 0 when not armed */
 };
 
+struct shca_xrc_srq {
+	struct shca_object obj;
+	struct shca_object *domain;
+	struct shca_object *cq;
+	struct shca_object *pd;
+};
+
 struct shca_gid {
 	uint8_t address[ROCE_GID_SIZE];
 	bool valid;
@@ -203,8 +234,14 @@ struct shca_port {
 	uint32_t vport_mtu;
 	bool up; /* as the driver has set it */
 	bool mac_listed; /* without that, the vport receives nothing */
+	bool all_unicast;
 	bool all_multicast;
 	bool roce_enabled;
+	uint64_t sweep_at; /* when the subnet manager will find an InfiniBand port that is up; else
+			      0 */
+	uint32_t group_count;
+	uint8_t groups[1 << SHCA_LOG_MAX_LIST][6];
+	char description[SHCA_DESCRIPTION_SIZE];
 };
 
 /** Memory that the driver has lent to the firmware. */
@@ -227,10 +264,14 @@ struct softhca {
 	struct shca_flow_table *root_table;
 	struct shca_qp *qp1;
 	LIST_HEAD(, shca_member) members;
+	LIST_HEAD(, shca_cq) held_cqs;
 	struct softhca_live live;
 	uint8_t issi;
 	bool blueflame;
 	bool host_atomics;
+	bool infiniband;
+	bool starts_down;
+	uint32_t manager_delay_ms;
 	uint8_t *memic;
 	uint32_t memic_busy;
 	pthread_mutex_t command_lock;
@@ -263,7 +304,7 @@ shca_is_recent(const struct shca_lane *lane, uint64_t time)
 static inline bool
 shca_port_is_up(const struct softhca *hca)
 {
-	return hca->port.up && !hca->link->no_carrier;
+	return hca->port.up && !hca->link->no_carrier && hca->port.sweep_at == 0;
 }
 
 static inline void
@@ -314,20 +355,47 @@ void shca_lock_all(struct softhca *hca);
 void shca_unlock_all(struct softhca *hca);
 uint64_t shca_stat_sum(const struct softhca *hca, enum shca_stat stat);
 
-/* fw_port.c */
-/** For a link, which holds no lock. */
+/** The way to a peer, as a QP's context or a WQE's address vector gives it. */
+struct shca_address {
+	const uint8_t *gid;
+	const uint8_t *mac;
+	uint32_t qpn;
+	uint16_t lid;
+	uint16_t udp_sport;
+	uint8_t gid_index;
+	uint8_t priority;
+	uint8_t traffic_class;
+	uint8_t hop_limit;
+	bool grh;
+};
+
+/* port.c */
+/** These two hold no lock. */
 void shca_set_carrier(struct softhca *hca, bool present);
-/** Fill in a path's source from the GID table. @return false if there is no such GID. */
-bool shca_path_from(const struct softhca *hca, uint32_t gid, uint8_t priority,
-		    struct shca_path *path);
+void shca_port_sweep(struct softhca *hca);
+void shca_port_start(struct softhca *hca);
+void shca_port_set_up(struct softhca *hca, bool up);
+uint64_t shca_port_guid(const struct softhca *hca);
+uint32_t shca_port_max_mtu(const struct softhca *hca);
+/** @return What is wrong with the address, or NULL. */
+const char *shca_path_to(const struct softhca *hca, const struct shca_address *to,
+			 struct shca_path *path);
+
+/* arming.c */
+void shca_cq_note_entry(struct shca_lane *lane, struct shca_cq *cq, bool solicited);
+void shca_cq_release_event(struct shca_cq *cq);
+/** @return The microseconds until the next event that is held. */
+uint32_t shca_moderation_tick(struct softhca *hca);
 
 /* notify.c */
 /** @return false if the entry could not be written: the CQ has failed. */
 bool shca_cq_push(struct shca_lane *lane, struct shca_cq *cq, const struct prm_cqe64 *cqe);
+void shca_eq_push(struct shca_lane *lane, struct shca_eq *eq, const struct prm_eqe *eqe);
 /** Report an event to every EQ that has asked for its type. */
 void shca_notify(struct shca_lane *lane, const struct prm_eqe *eqe);
 /** Report an event about a QP or SRQ. */
-void shca_event(struct shca_lane *lane, enum prm_event_type type, uint32_t number);
+void shca_event(struct shca_lane *lane, enum prm_event_type type, uint8_t queue_type,
+		uint32_t number);
 
 /* faults.c */
 /** Make room for faults, which cannot then fail to start. */

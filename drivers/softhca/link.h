@@ -21,8 +21,10 @@ struct shca_path {
 	uint8_t dst_mac[6];
 	uint8_t src_mac[6];
 	uint16_t dst_lane;
-	uint16_t tagged;
-	uint16_t tci;
+	uint8_t tagged;
+	uint8_t no_grh; /* on InfiniBand */
+	uint16_t tci; /* there, the priority is the service level */
+
 	uint16_t udp_sport;
 	uint8_t traffic_class;
 	uint8_t hop_limit;
@@ -79,6 +81,21 @@ struct shca_link {
 	struct shca_capture *capture; /* the HCA's, or NULL */
 	uint64_t stats[SHCA_STATS]; /* what happens outside any lane */
 };
+
+/* On an InfiniBand fabric, a member's MAC holds its LID. */
+static inline void
+shca_mac_of_lid(uint16_t lid, uint8_t mac[6])
+{
+	const uint8_t bytes[] = {0x06, 'I', 'B', 0, lid >> 8, lid & UINT8_MAX};
+
+	memcpy(mac, bytes, sizeof(bytes));
+}
+
+static inline uint16_t
+shca_lid_of_mac(const uint8_t mac[6])
+{
+	return (uint16_t)(mac[4] << 8 | mac[5]);
+}
 
 static inline void
 shca_link_count(struct shca_link *link, enum shca_stat stat, uint64_t count)

@@ -18,11 +18,13 @@ struct shca_letter {
 	uint32_t qpn;
 	struct shca_packet packet; /* of a raw frame, only the payload */
 	struct shca_path path;
+	struct shca_marks marks;
 	uint8_t payload[];
 };
 
-void
-shca_mail(struct shca_lane *from, const struct shca_qp *qp, const struct shca_packet *packet)
+static void
+post(struct shca_lane *from, const struct shca_qp *qp, const struct shca_packet *packet,
+     struct shca_marks marks)
 {
 	struct shca_mailbox *box = &qp->lane->mail;
 	struct shca_letter *letter = NULL;
@@ -33,7 +35,7 @@ shca_mail(struct shca_lane *from, const struct shca_qp *qp, const struct shca_pa
 		from->stats[SHCA_RX_MISSED]++;
 		return;
 	}
-	*letter = (struct shca_letter){.qpn = qp->qpn, .packet = *packet};
+	*letter = (struct shca_letter){.qpn = qp->qpn, .packet = *packet, .marks = marks};
 	letter->packet.payload = memcpy(letter->payload, packet->payload, packet->payload_size);
 	if (packet->path != NULL)
 		letter->packet.path = memcpy(&letter->path, packet->path, sizeof(letter->path));
@@ -41,6 +43,19 @@ shca_mail(struct shca_lane *from, const struct shca_qp *qp, const struct shca_pa
 	STAILQ_INSERT_TAIL(&box->letters, letter, link);
 	__atomic_store_n(&box->count, box->count + 1, __ATOMIC_RELAXED);
 	yield_unlock(&box->lock);
+}
+
+void
+shca_mail(struct shca_lane *from, const struct shca_qp *qp, const struct shca_packet *packet)
+{
+	post(from, qp, packet, (struct shca_marks){0});
+}
+
+void
+shca_mail_frame(struct shca_lane *from, const struct shca_qp *rq, const uint8_t *frame,
+		uint32_t size, const struct shca_marks *marks)
+{
+	post(from, rq, &(struct shca_packet){.payload = frame, .payload_size = size}, *marks);
 }
 
 uint32_t
@@ -62,7 +77,8 @@ shca_mail_deliver(struct shca_lane *lane)
 		    qp->service != (raw ? SHCA_ST_RAW : PRM_QPC_ST_UD))
 			lane->stats[SHCA_RX_NO_QP]++;
 		else if (raw)
-			shca_raw_receive(qp, letter->payload, letter->packet.payload_size);
+			shca_raw_receive(qp, letter->payload, letter->packet.payload_size,
+					 &letter->marks);
 		else
 			shca_datagram_receive(qp, &letter->packet);
 		next = STAILQ_NEXT(letter, link);

@@ -7,6 +7,7 @@
 #include "dma.h"
 
 #define ENTRY_SIZE 64
+#define ERROR_OPCODES 0x80 /* the bit of op_own that only those have */
 
 /* The last word of an entry holds its owner bit, and is written after all the rest. */
 static inline void
@@ -62,8 +63,8 @@ softhca_eq_doorbell(struct softhca *hca, uint32_t uar, uint32_t value, bool arm)
 	shca_unlock_all(hca);
 }
 
-static void
-eq_push(struct shca_lane *lane, struct shca_eq *eq, const struct prm_eqe *eqe)
+void
+shca_eq_push(struct shca_lane *lane, struct shca_eq *eq, const struct prm_eqe *eqe)
 {
 	/* Where the UAR is plain memory, a driver's last doorbell is still there to be read. */
 	const rte_be32_t *doorbell = (const rte_be32_t *)(eq->uar->page + PRM_EQ_DOORBELL_UPDATE);
@@ -90,14 +91,15 @@ shca_notify(struct shca_lane *lane, const struct prm_eqe *eqe)
 		struct shca_eq *eq = shca_find(lane->hca, SHCA_EQ, id);
 
 		if (eq != NULL && (eq->event_mask >> eqe->type & 1) != 0)
-			eq_push(lane, eq, eqe);
+			shca_eq_push(lane, eq, eqe);
 	}
 }
 
 void
-shca_event(struct shca_lane *lane, enum prm_event_type type, uint32_t number)
+shca_event(struct shca_lane *lane, enum prm_event_type type, uint8_t queue_type, uint32_t number)
 {
-	struct prm_eqe eqe = {.type = type, .qp_srq_n = rte_cpu_to_be_32(number)};
+	struct prm_eqe eqe = {
+		.type = type, .queue_type = queue_type, .qp_srq_n = rte_cpu_to_be_32(number)};
 
 	shca_notify(lane, &eqe);
 }
@@ -153,8 +155,14 @@ shca_cq_push(struct shca_lane *lane, struct shca_cq *cq, const struct prm_cqe64 
 
 	shca_sharing_lock(&cq->sharing);
 	slot = likely(!cq->failed) ? cq_next_slot(lane, cq) : NULL;
-	if (likely(slot != NULL))
+	if (likely(slot != NULL)) {
+		/* An error counts as solicited. */
+		bool solicited = (cqe->op_own & (PRM_CQE_SOLICITED | ERROR_OPCODES)) != 0;
+
 		publish(slot, cqe, cq->producer++ >> cq->log_size);
+		if (unlikely(solicited || cq->arming != SHCA_DISARMED))
+			shca_cq_note_entry(lane, cq, solicited);
+	}
 	shca_sharing_unlock(&cq->sharing);
 	return slot != NULL;
 }

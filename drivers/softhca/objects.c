@@ -20,10 +20,14 @@ static const struct {
 	[SHCA_FLOW] = {sizeof(struct shca_flow), 12, 1},
 	[SHCA_FLOW_GROUP] = {sizeof(struct shca_flow_group), 10, 1},
 	[SHCA_FLOW_TABLE] = {sizeof(struct shca_flow_table), 8, 1},
-	[SHCA_TIR] = {sizeof(struct shca_interface), 8, 1},
+	[SHCA_TIR] = {sizeof(struct shca_tir), 10, 1},
+	[SHCA_RQT] = {sizeof(struct shca_rqt), 10, 1},
 	[SHCA_MEMBER] = {sizeof(struct shca_member), 12, 1},
-	[SHCA_TIS] = {sizeof(struct shca_interface), 8, 1},
-	[SHCA_TRANSPORT_DOMAIN] = {sizeof(struct shca_object), 8, 1},
+	[SHCA_TIS] = {sizeof(struct shca_tis), 10, 1},
+	[SHCA_TRANSPORT_DOMAIN] = {sizeof(struct shca_object), 12, 1},
+	[SHCA_XRC_SRQ] = {sizeof(struct shca_xrc_srq), 8, 1},
+	[SHCA_XRCD] = {sizeof(struct shca_object), 8, 1},
+	[SHCA_USER] = {sizeof(struct shca_object), 12, 1},
 	[SHCA_QP] = {sizeof(struct shca_qp), 17, 1},
 	[SHCA_SRQ] = {sizeof(struct shca_srq), 16, 1},
 	[SHCA_CQ] = {sizeof(struct shca_cq), 16, 1},
@@ -142,26 +146,47 @@ release_qp(struct shca_qp *qp)
 	free(qp->sends);
 }
 
+void
+shca_action_release(struct shca_action *action)
+{
+	for (uint32_t i = 0; i < action->tir_count; i++)
+		let_go(action->tirs[i]);
+	let_go(action->next_table);
+}
+
+void
+shca_rqt_empty(struct shca_rqt *rqt)
+{
+	while (rqt->size > 0)
+		let_go(rqt->rqs[--rqt->size]);
+}
+
 static void
 release_steering(struct softhca *hca, enum shca_kind kind, struct shca_object *obj)
 {
-	struct shca_interface *interface = (struct shca_interface *)obj;
+	struct shca_flow_table *table = (struct shca_flow_table *)obj;
 	struct shca_member *member = (struct shca_member *)obj;
 	struct shca_flow *flow = (struct shca_flow *)obj;
+	struct shca_tir *tir = (struct shca_tir *)obj;
 
 	if (kind == SHCA_FLOW) {
-		if (flow->group != NULL)
-			LIST_REMOVE(flow, link);
+		LIST_REMOVE(flow, link);
 		let_go(flow->group);
-		let_go(flow->tir);
-		let_go(flow->next_table);
+		shca_action_release(&flow->action);
 	} else if (kind == SHCA_FLOW_GROUP) {
 		let_go(((struct shca_flow_group *)obj)->table);
-	} else if (kind == SHCA_FLOW_TABLE && hca->root_table == (struct shca_flow_table *)obj) {
-		hca->root_table = NULL;
-	} else if (kind == SHCA_TIR || kind == SHCA_TIS) {
-		let_go(interface->rq);
-		let_go(interface->domain);
+	} else if (kind == SHCA_FLOW_TABLE) {
+		let_go(table->on_miss);
+		if (hca->root_table == table)
+			hca->root_table = NULL;
+	} else if (kind == SHCA_TIR) {
+		let_go(tir->rq);
+		let_go(tir->rqt);
+		let_go(tir->domain);
+	} else if (kind == SHCA_RQT) {
+		shca_rqt_empty((struct shca_rqt *)obj);
+	} else if (kind == SHCA_TIS) {
+		let_go(((struct shca_tis *)obj)->domain);
 	} else if (kind == SHCA_MEMBER) {
 		LIST_REMOVE(member, link);
 		let_go(member->qp);
@@ -181,6 +206,7 @@ release(struct softhca *hca, enum shca_kind kind, struct shca_object *obj)
 		struct shca_umem *umem;
 		struct shca_uar *uar;
 		struct shca_block *block;
+		struct shca_xrc_srq *xrc_srq;
 	} as = {obj};
 
 	switch (kind) {
@@ -192,7 +218,13 @@ release(struct softhca *hca, enum shca_kind kind, struct shca_object *obj)
 		shca_pages_release(&as.srq->record);
 		let_go(as.srq->ring.pd);
 		break;
+	case SHCA_XRC_SRQ:
+		let_go(as.xrc_srq->domain);
+		let_go(as.xrc_srq->cq);
+		let_go(as.xrc_srq->pd);
+		break;
 	case SHCA_CQ:
+		shca_cq_release_event(as.cq);
 		shca_pages_release(&as.cq->ring);
 		shca_pages_release(&as.cq->record);
 		let_go(as.cq->eq);
@@ -232,9 +264,24 @@ shca_object_free(struct softhca *hca, enum shca_kind kind, struct shca_object *o
 	free(obj);
 }
 
+/* Tables may lead to each other in any order of their numbers. */
+static void
+unchain_tables(const struct softhca *hca)
+{
+	for (uint32_t id = 0;
+	     id < hca->tables[SHCA_FLOW_TABLE].size && hca->tables[SHCA_FLOW_TABLE].count > 0;
+	     id++) {
+		struct shca_flow_table *table = shca_find(hca, SHCA_FLOW_TABLE, id);
+
+		if (table != NULL)
+			table->on_miss = NULL;
+	}
+}
+
 void
 shca_objects_free_all(struct softhca *hca)
 {
+	unchain_tables(hca);
 	for (int kind = 0; kind < SHCA_KINDS; kind++)
 		for (uint32_t id = 0; hca->tables[kind].count > 0; id++)
 			if (hca->tables[kind].slots[id] != NULL)

@@ -24,6 +24,13 @@ parse_link(const struct devarg *arg __rte_unused, const char *text, void *out)
 }
 
 static bool
+parse_port_type(const struct devarg *arg __rte_unused, const char *text, void *out)
+{
+	*(bool *)out = strcmp(text, "ib") == 0;
+	return *(bool *)out || strcmp(text, "eth") == 0;
+}
+
+static bool
 parse_mtu(const struct devarg *arg, const char *text, void *out)
 {
 	return devarg_u32(arg, text, out) && *(uint32_t *)out >= 576;
@@ -42,6 +49,8 @@ parse_mtu(const struct devarg *arg, const char *text, void *out)
 static const struct devarg live_keys[] = {LIVE_KEYS, {0}};
 
 static const struct devarg keys[] = {
+	{"port_type", parse_port_type, AT(infiniband), 0, false, "eth or ib"},
+	{"sm_delay", devarg_u32, AT(sm_delay), 3600000, false, "0 to 3600000 milliseconds"},
 	{"link", parse_link, AT(eth), 0, false, "shm or eth"},
 	{"fabric", devarg_word, AT(fabric), SOFTHCA_FABRIC_MAX, false,
 	 "up to 32 letters, digits, '.', '_' or '-'"},
@@ -69,6 +78,8 @@ conflict_in(const struct softhca_options *o)
 	if (!o->eth && (port || iface || o->shared || o->mtu != 0 ||
 			memcmp(o->mac, no_mac, sizeof(no_mac)) != 0))
 		return "port, iface, shared, mac and mtu are keys of the eth link: add link=eth";
+	if (o->infiniband && o->eth)
+		return "port_type=ib needs the shm link";
 	if (o->eth && o->fabric[0] != '\0')
 		return "fabric is a key of the shm link: leave it out";
 	if (iface && (port || o->shared))
@@ -84,7 +95,7 @@ softhca_options_parse(const char *text, struct softhca_options *options, char wh
 	const char *conflict;
 
 	*options = (struct softhca_options){
-		.live.seed = 1, .blueflame = true, .net = NET_OPTIONS_DEFAULT};
+		.live.seed = 1, .blueflame = true, .sm_delay = 50, .net = NET_OPTIONS_DEFAULT};
 	if (devargs_parse(text, keys, options, why, SOFTHCA_WHY_SIZE) < 0)
 		return -EINVAL;
 	conflict = conflict_in(options);

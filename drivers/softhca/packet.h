@@ -15,6 +15,14 @@ shca_packet_psn(const struct shca_packet *packet)
 	return rte_be_to_cpu_32(packet->headers.bth.ack_psn) & ROCE_PSN_MASK;
 }
 
+/** The last byte of a receive's CQE, but for its owner bit. */
+static inline uint8_t
+shca_packet_op_own(const struct shca_packet *packet, enum prm_cqe_opcode opcode)
+{
+	return opcode << 4 |
+	       ((packet->headers.bth.flags & ROCE_BTH_SOLICITED) != 0 ? PRM_CQE_SOLICITED : 0);
+}
+
 static inline rte_be32_t
 shca_packet_immediate(const struct shca_packet *packet)
 {

@@ -205,11 +205,13 @@ softhca_service(struct softhca *hca)
 	uint32_t wait_us = SERVICE_TICK_US, lanes;
 
 	hca->link->ops->service(hca->link, hca->lanes);
+	shca_port_sweep(hca);
 	shca_capture_flush(__atomic_load_n(&hca->link->capture, __ATOMIC_ACQUIRE));
 	do {
 		lanes = unattended_lanes(hca);
 		if (run_lanes(hca, lanes, false) > 0)
 			linger_until = rte_rdtsc() + shca_us_to_ticks(hca, SERVICE_LINGER_US);
+		shca_moderation_tick(hca);
 		if (rte_rdtsc() - start > shca_us_to_ticks(hca, SERVICE_SLICE_US))
 			return 0;
 	} while (rte_rdtsc() < linger_until);
@@ -219,5 +221,5 @@ softhca_service(struct softhca *hca)
 
 		wait_us = RTE_MIN(wait_us, lane_wait_us);
 	}
-	return wait_us;
+	return RTE_MIN(wait_us, shca_moderation_tick(hca));
 }

@@ -4,6 +4,8 @@
 
 /* What RC and UD share: a QP's turn, the end of a send WQE, failure, flushing and reset. */
 
+#include <time.h>
+
 #include "wqe.h"
 
 /* Packets in one turn, for our own requests and again for answers to the peer's. */
@@ -46,7 +48,7 @@ shca_qp_reset(struct shca_qp *qp)
 		qp->counter_set->obj.users--;
 	qp->rq.taken = 0;
 	memset((uint8_t *)qp + offsetof(struct shca_qp, state), 0,
-	       sizeof(*qp) - offsetof(struct shca_qp, state));
+	       offsetof(struct shca_qp, context) - offsetof(struct shca_qp, state));
 }
 
 void
@@ -66,9 +68,40 @@ shca_qp_fail(struct shca_qp *qp)
 void
 shca_qp_fail_with_event(struct shca_qp *qp, enum prm_event_type event)
 {
+	uint8_t raw_type = qp->has_rq ? PRM_EVENT_QUEUE_TYPE_RQ : PRM_EVENT_QUEUE_TYPE_SQ;
+
 	if (qp->state != PRM_QPC_STATE_ERR)
-		shca_event(qp->lane, event, qp->qpn);
+		shca_event(qp->lane, event,
+			   qp->service == SHCA_ST_RAW ? raw_type : PRM_EVENT_QUEUE_TYPE_QP,
+			   qp->qpn);
 	shca_qp_fail(qp);
+}
+
+void
+shca_qp_label(struct shca_qp *qp, uint32_t user_index, uint32_t ts_format)
+{
+	qp->user_index = rte_cpu_to_be_32(user_index);
+	qp->real_time = ts_format == PRM_TIMESTAMP_FORMAT_REAL_TIME;
+}
+
+static __rte_noinline uint64_t
+time_of_day(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	return (uint64_t)now.tv_sec << 32 | (uint64_t)now.tv_nsec;
+}
+
+void
+shca_qp_complete(struct shca_qp *qp, struct shca_cq *cq, struct prm_cqe64 *cqe)
+{
+	cqe->srqn_uidx = qp->user_index;
+	if (likely(cqe->syndrome == 0))
+		cqe->timestamp =
+			rte_cpu_to_be_64(unlikely(qp->real_time) ? time_of_day() : qp->lane->now);
+	if (unlikely(!shca_cq_push(qp->lane, cq, cqe)))
+		shca_qp_fail_with_event(qp, PRM_EVENT_TYPE_WQ_CATAS_ERROR);
 }
 
 void
@@ -89,8 +122,7 @@ shca_send_complete(struct shca_qp *qp, uint8_t syndrome)
 		.wqe_counter = rte_cpu_to_be_16(index),
 		.op_own = (syndrome != 0 ? PRM_CQE_REQ_ERR : PRM_CQE_REQ) << 4,
 	};
-	if (unlikely(!shca_cq_push(qp->lane, qp->send_cq, &cqe)))
-		shca_qp_fail_with_event(qp, PRM_EVENT_TYPE_WQ_CATAS_ERROR);
+	shca_qp_complete(qp, qp->send_cq, &cqe);
 	if (likely(syndrome == 0))
 		return;
 	shca_count(qp, SHCA_REQUESTER_ERRORS);
@@ -124,7 +156,7 @@ flush_receives(struct shca_qp *qp)
 	     flushed++)
 		shca_recv_fail(qp, PRM_CQE_SYNDROME_WR_FLUSH_ERR);
 	if (qp->srq != NULL && !qp->drained)
-		shca_event(qp->lane, PRM_EVENT_TYPE_SRQ_LAST_WQE, qp->qpn);
+		shca_event(qp->lane, PRM_EVENT_TYPE_SRQ_LAST_WQE, PRM_EVENT_QUEUE_TYPE_QP, qp->qpn);
 	qp->drained = true;
 	return flushed;
 }

@@ -8,6 +8,7 @@
 #define SHCA_QP_H
 
 #include "hca.h"
+#include "offload.h"
 
 #define SHCA_ST_RAW 0xff /* beside the service types of a QP context */
 
@@ -103,6 +104,9 @@ struct shca_qp {
 	uint8_t service;
 	uint8_t scatter_to_cqe;
 	bool has_rq;
+	bool strips_tags;
+	bool real_time; /* its CQEs have the time of day, and not the free-running clock */
+	rte_be32_t user_index;
 	bool is_qp1; /* a UD QP that the wire knows by number 1 */
 	struct shca_object *tis;
 	struct shca_lane *lane;
@@ -137,6 +141,9 @@ struct shca_qp {
 	TAILQ_ENTRY(shca_qp) failed_link;
 	struct shca_requester req;
 	struct shca_responder resp;
+
+	/* And not this, which is for queries. */
+	uint8_t context[PRM_SIZE(qpc)];
 };
 
 /** What a QP's turn may still send, and whether it must come again. */
@@ -220,6 +227,10 @@ shca_qp_set_deadline(struct shca_qp *qp, uint64_t deadline)
 void shca_qp_enter_lane(struct softhca *hca, struct shca_qp *qp, const struct shca_uar *uar);
 void shca_qp_share(struct shca_qp *qp, int change);
 void shca_qp_reset(struct shca_qp *qp);
+/** Take what queues of every kind have in their contexts. */
+void shca_qp_label(struct shca_qp *qp, uint32_t user_index, uint32_t ts_format);
+/** Fill in who and when, and give a CQ an entry. The QP fails if that is lost. */
+void shca_qp_complete(struct shca_qp *qp, struct shca_cq *cq, struct prm_cqe64 *cqe);
 /** Enter the error state. The flush follows in the QP's next turn. */
 void shca_qp_fail(struct shca_qp *qp);
 /** The same, when no completion can say why. */
@@ -247,13 +258,17 @@ void shca_responder_send(struct shca_qp *qp, struct shca_turn *turn);
 
 /* mail.c */
 void shca_mail(struct shca_lane *from, const struct shca_qp *qp, const struct shca_packet *packet);
+void shca_mail_frame(struct shca_lane *from, const struct shca_qp *rq, const uint8_t *frame,
+		     uint32_t size, const struct shca_marks *marks);
 uint32_t shca_mail_deliver(struct shca_lane *lane);
 
 /* raw.c */
 /** @return A syndrome. If the frame must wait, the turn says so. */
-uint8_t shca_raw_send(struct shca_qp *qp, const struct shca_send *send, const uint8_t *wqe,
+uint8_t shca_raw_send(struct shca_qp *qp, struct shca_send *send, const uint8_t *wqe,
 		      struct shca_turn *turn);
-void shca_raw_receive(struct shca_qp *qp, const uint8_t *frame, uint32_t size);
+/** This may change the frame. */
+void shca_raw_receive(struct shca_qp *qp, uint8_t *frame, uint32_t size,
+		      const struct shca_marks *marks);
 
 /* datagram.c: it sends for raw queues too. */
 void shca_datagram_send(struct shca_qp *qp, struct shca_turn *turn);

@@ -4,65 +4,126 @@
 
 /* Raw Ethernet queues. Inside, each is a QP with only one of its two halves. */
 
+#include <string.h>
+
 #include <rte_ether.h>
 
-#include "frame.h"
+#include "offload.h"
 #include "wqe.h"
 
 #define MIN_FRAME (RTE_ETHER_MIN_LEN - RTE_ETHER_CRC_LEN)
 #define L2_INLINE (RTE_ETHER_HDR_LEN + RTE_VLAN_HLEN)
+#define ADDRESSES (2 * (size_t)RTE_ETHER_ADDR_LEN)
 
-uint8_t
-shca_raw_send(struct shca_qp *qp, const struct shca_send *send, const uint8_t *wqe,
-	      struct shca_turn *turn)
+/** What a WQE asks for: frames that each have its inline bytes, and then a share of the rest. */
+struct frames {
+	const struct prm_wqe_eth_seg *eth;
+	struct shca_segments list;
+	uint32_t head;
+	uint32_t share;
+	uint64_t rest;
+};
+
+static uint8_t
+read_wqe(const struct shca_qp *qp, const struct shca_send *send, const uint8_t *wqe,
+	 struct frames *frames)
 {
 	const struct prm_wqe_eth_seg *eth =
 		(const struct prm_wqe_eth_seg *)(wqe + sizeof(struct prm_wqe_ctrl_seg));
-	const uint8_t *end = wqe + (size_t)send->units * PRM_SEND_WQE_DS;
 	const uint8_t *start =
 		(const uint8_t *)eth + offsetof(struct prm_wqe_eth_seg, inline_start);
+	const uint8_t *end = wqe + (size_t)send->units * PRM_SEND_WQE_DS;
 	uint32_t head = rte_be_to_cpu_16(eth->inline_size);
-	struct shca_segments list = {RTE_PTR_ALIGN_CEIL(start + head, PRM_SEND_WQE_DS), end,
-				     qp->pd};
-	struct softhca *hca = qp->lane->hca;
-	uint8_t frame[SHCA_MAX_FRAME], syndrome;
-	uint64_t rest;
+	bool segmented = send->opcode == PRM_OPCODE_LSO;
+	uint8_t syndrome;
 
 	/* Like a ConnectX-4, this card steers by the Ethernet header, which it wants in the WQE. */
-	if (head < L2_INLINE || head > (size_t)(end - start) || eth->cs_flags != 0)
+	if (qp->tis == NULL || head < L2_INLINE || head > (size_t)(end - start) ||
+	    (eth->cs_flags & ~(PRM_ETH_WQE_L3_CSUM | PRM_ETH_WQE_L4_CSUM)) != 0 ||
+	    (segmented && eth->mss == 0))
 		return PRM_CQE_SYNDROME_LOCAL_QP_OP_ERR;
-	syndrome = shca_segments_measure(list, true, &rest);
-	if (syndrome == 0 && head + rest > RTE_MIN(hca->port.mtu, SHCA_MAX_FRAME))
-		syndrome = PRM_CQE_SYNDROME_LOCAL_LENGTH_ERR;
-	memset(frame, 0, MIN_FRAME);
-	memcpy(frame, start, head);
-	syndrome = syndrome ?: shca_segments_gather(hca, list, 0, frame + head, rest);
-	if (syndrome != 0)
-		return syndrome;
-	if (turn->budget == 0 ||
-	    (shca_port_is_up(hca) &&
-	     !hca->link->ops->send_frame(hca->link, qp->lane, frame,
-					 RTE_MAX(head + rest, (uint64_t)MIN_FRAME))))
-		turn->more = true;
-	else
+	*frames = (struct frames){
+		.eth = eth,
+		.list = {RTE_PTR_ALIGN_CEIL(start + head, PRM_SEND_WQE_DS), end, qp->pd},
+		.head = head,
+	};
+	syndrome = shca_segments_measure(frames->list, true, &frames->rest);
+	frames->share = (uint32_t)RTE_MIN(frames->rest,
+					  segmented ? rte_be_to_cpu_16(eth->mss) : UINT64_MAX);
+	if (syndrome == 0 && (frames->rest > 1u << SHCA_LOG_MAX_LSO ||
+			      head + frames->share > qp->lane->hca->port.mtu))
+		return PRM_CQE_SYNDROME_LOCAL_LENGTH_ERR;
+	return syndrome;
+}
+
+/* The request's length counts what has left, so that it can go on in a later turn. */
+uint8_t
+shca_raw_send(struct shca_qp *qp, struct shca_send *send, const uint8_t *wqe,
+	      struct shca_turn *turn)
+{
+	uint8_t frame[SHCA_MAX_PORT_MTU] __rte_aligned(2);
+	struct softhca *hca = qp->lane->hca;
+	struct frames frames;
+	uint8_t syndrome = read_wqe(qp, send, wqe, &frames);
+
+	while (syndrome == 0 && (send->packets == 0 || send->length < frames.rest)) {
+		uint32_t part = RTE_MIN(frames.share, (uint32_t)frames.rest - send->length);
+		uint32_t size = frames.head + part;
+
+		memset(frame, 0, MIN_FRAME);
+		memcpy(frame,
+		       (const uint8_t *)frames.eth + offsetof(struct prm_wqe_eth_seg, inline_start),
+		       frames.head);
+		syndrome = shca_segments_gather(hca, frames.list, send->length, frame + frames.head,
+						part);
+		if (syndrome != 0)
+			break;
+		if (send->opcode == PRM_OPCODE_LSO)
+			shca_segment_mend(frame, size, send->length, send->packets,
+					  send->length + part == frames.rest);
+		shca_checksums_insert(frame, size, frames.eth->cs_flags);
+		turn->more = turn->budget == 0 ||
+			     (shca_port_is_up(hca) &&
+			      !hca->link->ops->send_frame(hca->link, qp->lane, frame,
+							  RTE_MAX(size, (uint32_t)MIN_FRAME)));
+		if (turn->more)
+			break;
 		turn->budget--;
-	return 0;
+		send->packets++;
+		send->length += part;
+	}
+	return syndrome;
 }
 
 void
-shca_raw_receive(struct shca_qp *qp, const uint8_t *frame, uint32_t size)
+shca_raw_receive(struct shca_qp *qp, uint8_t *frame, uint32_t size, const struct shca_marks *marks)
 {
-	struct prm_cqe64 cqe = {.byte_cnt = rte_cpu_to_be_32(size),
-				.op_own = PRM_CQE_RESP_SEND << 4};
+	struct prm_cqe64 cqe = {
+		.rss_hash_result = rte_cpu_to_be_32(marks->hash),
+		.rss_hash_type = marks->hash_type,
+		.op_own = PRM_CQE_RESP_SEND << 4,
+	};
+	struct shca_view view;
 	uint8_t syndrome;
 
 	if (!shca_recv_take(qp)) {
+		shca_count(qp, SHCA_OUT_OF_BUFFER);
 		qp->lane->stats[SHCA_RX_MISSED]++;
 		return;
 	}
+	shca_frame_view(frame, size, &view);
+	shca_frame_report(frame, &view, &cqe);
+	if (view.tagged && qp->strips_tags) {
+		cqe.l4_l3_hdr_type |= PRM_CQE_VLAN_STRIPPED;
+		cqe.vlan_info = rte_cpu_to_be_16(view.tci);
+		frame = memmove(frame + RTE_VLAN_HLEN, frame, ADDRESSES);
+		size -= RTE_VLAN_HLEN;
+	}
+	cqe.byte_cnt = rte_cpu_to_be_32(size);
 	syndrome = shca_recv_scatter(qp, 0, NULL, size) ?: shca_recv_scatter(qp, 0, frame, size);
+	/* Where a QP's completion has its number, an RQ's has the tag of the frame's flow rule. */
 	if (syndrome == 0) {
-		shca_recv_complete(qp, &cqe);
+		shca_recv_complete_as(qp, &cqe, marks->flow_tag);
 		return;
 	}
 	shca_recv_fail(qp, syndrome);

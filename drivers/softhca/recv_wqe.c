@@ -45,7 +45,8 @@ take_shared(struct shca_qp *qp, struct shca_srq *srq)
 	srq->ring.taken++;
 	if (posted - 1 < srq->limit) {
 		srq->limit = 0;
-		shca_event(qp->lane, PRM_EVENT_TYPE_SRQ_RQ_LIMIT, srq->obj.id);
+		shca_event(qp->lane, PRM_EVENT_TYPE_SRQ_RQ_LIMIT, PRM_EVENT_QUEUE_TYPE_RQ,
+			   srq->obj.id);
 	}
 	return true;
 }
@@ -87,14 +88,12 @@ shca_recv_scatter(const struct shca_qp *qp, uint32_t offset, const uint8_t *from
 }
 
 void
-shca_recv_complete(struct shca_qp *qp, struct prm_cqe64 *cqe)
+shca_recv_complete_as(struct shca_qp *qp, struct prm_cqe64 *cqe, uint32_t number)
 {
-	cqe->srqn_uidx = rte_cpu_to_be_32(qp->srq != NULL ? qp->srq->obj.id : 0);
-	cqe->sop_drop_qpn = rte_cpu_to_be_32(qp->qpn);
+	cqe->sop_drop_qpn = rte_cpu_to_be_32(number);
 	cqe->wqe_counter = rte_cpu_to_be_16(qp->resp.recv_index);
 	qp->resp.holds_recv = false;
-	if (unlikely(!shca_cq_push(qp->lane, qp->recv_cq, cqe)))
-		shca_qp_fail_with_event(qp, PRM_EVENT_TYPE_WQ_CATAS_ERROR);
+	shca_qp_complete(qp, qp->recv_cq, cqe);
 }
 
 void

@@ -132,12 +132,16 @@ shca_requester_send(struct shca_qp *qp, struct shca_turn *turn)
 			send->psn = req->free_psn;
 			req->free_psn = roce_psn_add(req->free_psn, send->packets);
 		}
-		if (likely(send->syndrome == 0) && may_send(req, send) &&
+		if (likely(send->syndrome == 0 && send->packets > 0) && may_send(req, send) &&
 		    send_packet(qp, send, turn))
 			continue;
-		/* Completions keep their order, so a bad request waits for those before it. */
-		if (unlikely(send->syndrome != 0) && req->next == req->done)
-			shca_send_complete(qp, send->syndrome);
-		return;
+		/* Completions keep their order, so a bad request or a NOP waits for those before
+		 * it. */
+		if ((send->syndrome == 0 && send->packets > 0) || req->next != req->done)
+			return;
+		req->next += prm_wqe_blocks(send->units);
+		shca_send_complete(qp, send->syndrome);
+		if (qp->state != PRM_QPC_STATE_RTS)
+			return;
 	}
 }

@@ -88,7 +88,8 @@ take_send(struct shca_qp *qp, const struct shca_packet *packet, struct shca_opco
 	cqe = (struct prm_cqe64){
 		.byte_cnt = rte_cpu_to_be_32(resp->placed),
 		.imm_inval_pkey = op.immediate ? shca_packet_immediate(packet) : 0,
-		.op_own = (op.immediate ? PRM_CQE_RESP_SEND_IMM : PRM_CQE_RESP_SEND) << 4,
+		.op_own = shca_packet_op_own(packet, op.immediate ? PRM_CQE_RESP_SEND_IMM
+								  : PRM_CQE_RESP_SEND),
 	};
 	if (in_cqe) {
 		memcpy(&cqe, packet->payload, packet->payload_size);
@@ -155,7 +156,7 @@ take_write(struct shca_qp *qp, const struct shca_packet *packet, struct shca_opc
 		struct prm_cqe64 cqe = {
 			.byte_cnt = rte_cpu_to_be_32(resp->write_length),
 			.imm_inval_pkey = shca_packet_immediate(packet),
-			.op_own = PRM_CQE_RESP_WR_IMM << 4,
+			.op_own = shca_packet_op_own(packet, PRM_CQE_RESP_WR_IMM),
 		};
 
 		shca_recv_complete(qp, &cqe);

@@ -55,7 +55,7 @@ struct shm_hello {
 /** Or the only message, as long as its frame needs. */
 struct shm_frame {
 	uint32_t magic;
-	uint8_t bytes[SHCA_MAX_FRAME];
+	uint8_t bytes[SHCA_MAX_PORT_MTU];
 };
 
 /** One end of a ring, with its connection. */

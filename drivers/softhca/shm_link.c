@@ -22,6 +22,7 @@
 #define RECONNECT_US 5000
 #define SWEEP_US 100000
 #define NAME_ATTEMPTS 1000
+#define LID_BLOCKS 0xbf /* of 256, between the first and the multicast ones */
 #define EVENTS_PER_SERVICE 64
 
 static int
@@ -316,8 +317,10 @@ join(struct shm_link *shm, const struct softhca_options *options)
 	if (shm->ip_claim < 0)
 		return shm->ip_claim;
 	link->mac[0] = 0x02; /* locally administered */
-	shm->listener =
-		claim(shm->fabric, "mac", link->mac, sizeof(link->mac), sizeof(link->mac) - 1);
+	if (options->infiniband)
+		shca_mac_of_lid((1 + getpid() % LID_BLOCKS) << 8, link->mac);
+	shm->listener = claim(shm->fabric, "mac", link->mac, sizeof(link->mac),
+			      options->infiniband ? 1 : sizeof(link->mac) - 1);
 	if (shm->listener < 0)
 		return shm->listener;
 	return listen(shm->listener, SOMAXCONN) < 0 ? -errno : watch(shm, shm->listener, NULL);

@@ -56,6 +56,8 @@ struct softhca_live {
 /** The keys of a device's name. */
 struct softhca_options {
 	char fabric[SOFTHCA_FABRIC_MAX + 1];
+	bool infiniband;
+	uint32_t sm_delay; /* milliseconds from a link to a LID */
 	bool eth; /* else shm; the next five are the eth link's */
 	char port[64];
 	char iface[16];
@@ -115,6 +117,10 @@ bool softhca_memic_is_allocated(struct softhca *hca, uint64_t offset);
 /** A write to an EQ's doorbell, where writes are seen as they happen. */
 void softhca_eq_doorbell(struct softhca *hca, uint32_t uar, uint32_t value, bool arm);
 
+/** A write to a CQ's doorbell, which arms it. */
+void softhca_cq_doorbell(struct softhca *hca, uint32_t uar, uint32_t command, uint32_t cqn);
+/** Likewise to a send register: eight bytes, or more of a WQE. */
+void softhca_doorbell_write(struct softhca *hca, uint32_t uar, const uint8_t *bytes, uint32_t size);
 /** Tell the EQs that have asked that these slots of the command queue are done. */
 void softhca_commands_done(struct softhca *hca, uint32_t slots);
 

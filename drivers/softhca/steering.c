@@ -2,10 +2,36 @@
  * Copyright(c) 2026 The rdmadev authors
  */
 
+#include <netinet/in.h>
+#include <string.h>
+
 #include <rte_ether.h>
 
 #include "qp.h"
 #include "steering.h"
+
+#define BOTH_PORTS (2 * sizeof(rte_be16_t))
+#define DROP_ELIGIBLE 0x1000 /* in a VLAN tag */
+
+static void
+describe_ip(uint8_t key[SHCA_MATCH_SIZE], const uint8_t *frame, const struct shca_view *view)
+{
+	const uint8_t *addresses = shca_frame_addresses(frame, view);
+	size_t size = shca_address_size(view), lead = ROCE_GID_SIZE - size;
+
+	PRM_SET(fte_match_set_lyr_2_4, key, ip_version,
+		view->ethertype == RTE_ETHER_TYPE_IPV4 ? 4 : 6);
+	PRM_SET(fte_match_set_lyr_2_4, key, ip_protocol, view->protocol);
+	PRM_SET(fte_match_set_lyr_2_4, key, frag, view->is_fragment);
+	memcpy(PRM_AT(fte_match_set_lyr_2_4, key, src_ipv4_src_ipv6) + lead, addresses, size);
+	memcpy(PRM_AT(fte_match_set_lyr_2_4, key, dst_ipv4_dst_ipv6) + lead, addresses + size,
+	       size);
+	if (view->l4_at != 0)
+		memcpy(view->protocol == IPPROTO_TCP
+			       ? PRM_AT(fte_match_set_lyr_2_4, key, tcp_sport)
+			       : PRM_AT(fte_match_set_lyr_2_4, key, udp_sport),
+		       frame + view->l4_at, BOTH_PORTS);
+}
 
 static void
 describe(uint8_t key[SHCA_MATCH_SIZE], const uint8_t *frame, const struct shca_view *view)
@@ -16,18 +42,38 @@ describe(uint8_t key[SHCA_MATCH_SIZE], const uint8_t *frame, const struct shca_v
 	       RTE_ETHER_ADDR_LEN);
 	PRM_SET(fte_match_set_lyr_2_4, key, ethertype, view->ethertype);
 	PRM_SET(fte_match_set_lyr_2_4, key, cvlan_tag, view->tagged);
+	PRM_SET(fte_match_set_lyr_2_4, key, svlan_tag, view->service_tagged);
+	PRM_SET(fte_match_set_lyr_2_4, key, first_prio, view->tci >> ROCE_PRIORITY_SHIFT);
+	PRM_SET(fte_match_set_lyr_2_4, key, first_cfi, (view->tci & DROP_ELIGIBLE) != 0);
 	PRM_SET(fte_match_set_lyr_2_4, key, first_vid, view->tci & ROCE_VID_MASK);
-	PRM_SET(fte_match_set_lyr_2_4, key, ip_protocol, view->protocol);
+	if (view->ip_at != 0)
+		describe_ip(key, frame, view);
 }
 
 void
 shca_match_supported(uint8_t mask[SHCA_MATCH_SIZE])
 {
 	const struct shca_view ones = {
-		.ethertype = UINT16_MAX, .tci = UINT16_MAX, .tagged = true, .protocol = UINT8_MAX};
+		.ethertype = UINT16_MAX, .tci = UINT16_MAX, .tagged = true, .service_tagged = true};
 	uint8_t frame[RTE_ETHER_HDR_LEN];
 
 	describe(mask, memset(frame, UINT8_MAX, sizeof(frame)), &ones);
+	PRM_SET(fte_match_set_lyr_2_4, mask, ip_version, UINT8_MAX);
+	PRM_SET(fte_match_set_lyr_2_4, mask, ip_protocol, UINT8_MAX);
+	PRM_SET(fte_match_set_lyr_2_4, mask, frag, 1);
+	memset(PRM_AT(fte_match_set_lyr_2_4, mask, src_ipv4_src_ipv6), UINT8_MAX, ROCE_GID_SIZE);
+	memset(PRM_AT(fte_match_set_lyr_2_4, mask, dst_ipv4_dst_ipv6), UINT8_MAX, ROCE_GID_SIZE);
+	memset(PRM_AT(fte_match_set_lyr_2_4, mask, tcp_sport), UINT8_MAX, BOTH_PORTS);
+	memset(PRM_AT(fte_match_set_lyr_2_4, mask, udp_sport), UINT8_MAX, BOTH_PORTS);
+}
+
+bool
+shca_match_is_within(const uint8_t *match, const uint8_t mask[SHCA_MATCH_SIZE])
+{
+	for (size_t i = 0; i < PRM_SIZE(fte_match_param); i++)
+		if ((match[i] & ~(i < SHCA_MATCH_SIZE ? mask[i] : 0)) != 0)
+			return false;
+	return true;
 }
 
 static const struct shca_flow *
@@ -46,23 +92,44 @@ first_match(const struct shca_flow_table *table, const uint8_t key[SHCA_MATCH_SI
 	return flow;
 }
 
+/* Only unicast frames ever come back to the port that sent them. */
+static void
+pass_to(struct shca_lane *lane, const struct shca_tir *tir, const uint8_t *frame, uint32_t size,
+	const struct shca_view *view, uint32_t flow_tag)
+{
+	struct shca_marks marks = {.flow_tag = flow_tag};
+
+	if ((tir->blocks_own & PRM_TIRC_SELF_LB_BLOCK_BLOCK_UNICAST) != 0 &&
+	    memcmp(frame + RTE_ETHER_ADDR_LEN, lane->hca->link->mac, RTE_ETHER_ADDR_LEN) == 0) {
+		lane->stats[SHCA_RX_NO_RULE]++;
+		return;
+	}
+	shca_frame_hash(frame, view, &tir->hash, &marks);
+	shca_mail_frame(lane, tir->rq ?: tir->rqt->rqs[marks.hash % tir->rqt->size], frame, size,
+			&marks);
+}
+
 void
 shca_steer(struct shca_lane *lane, const uint8_t *frame, uint32_t size,
 	   const struct shca_view *view)
 {
 	const struct shca_flow_table *table = lane->hca->root_table;
-	struct shca_packet packet = {.payload = frame, .payload_size = size};
-	const struct shca_flow *flow = NULL;
+	uint32_t flow_tag = 0, copies = 0;
 	uint8_t key[SHCA_MATCH_SIZE];
 
 	describe(key, frame, view);
 	/* Levels rise along the way, so this ends. */
-	for (; table != NULL; table = flow != NULL ? flow->next_table : NULL)
-		flow = first_match(table, key);
-	if (flow != NULL && flow->tir != NULL)
-		shca_mail(lane, flow->tir->rq, &packet);
-	else
-		lane->stats[SHCA_RX_NO_RULE]++;
+	while (table != NULL) {
+		const struct shca_flow *flow = first_match(table, key);
+
+		table = flow != NULL ? flow->action.next_table : table->on_miss;
+		if (flow == NULL)
+			continue;
+		flow_tag = flow->action.flow_tag ?: flow_tag;
+		for (uint32_t i = 0; i < flow->action.tir_count; i++, copies++)
+			pass_to(lane, flow->action.tirs[i], frame, size, view, flow_tag);
+	}
+	lane->stats[SHCA_RX_NO_RULE] += copies == 0;
 }
 
 bool

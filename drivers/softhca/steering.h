@@ -9,20 +9,40 @@
 
 #include "frame.h"
 #include "hca.h"
+#include "offload.h"
 
 #define SHCA_MATCH_SIZE PRM_SIZE(fte_match_set_lyr_2_4)
 
-/** A TIS, or a TIR with its receive queue. */
-struct shca_interface {
+#define SHCA_MAX_DESTINATIONS 8
+
+struct shca_tis {
+	struct shca_object obj;
+	struct shca_object *domain;
+};
+
+struct shca_rqt {
+	struct shca_object obj;
+	uint32_t size;
+	uint32_t max_size;
+	struct shca_qp *rqs[1 << SHCA_LOG_MAX_RQT_SIZE];
+};
+
+/** It leads to one receive queue, or by a hash to one of a table's. */
+struct shca_tir {
 	struct shca_object obj;
 	struct shca_object *domain;
 	struct shca_qp *rq;
+	struct shca_rqt *rqt;
+	struct shca_hash hash;
+	uint8_t blocks_own; /* the kinds of this port's own frames that it drops */
 };
 
 struct shca_flow_table {
 	struct shca_object obj;
 	uint32_t size;
 	uint8_t level;
+	struct shca_flow_table *on_miss; /* NULL to drop */
+
 	LIST_HEAD(, shca_flow) flows; /* by rising index, which is their priority */
 };
 
@@ -35,11 +55,17 @@ struct shca_flow_group {
 };
 
 /** With no destination, it drops. */
+struct shca_action {
+	uint32_t flow_tag;
+	uint32_t tir_count;
+	struct shca_tir *tirs[SHCA_MAX_DESTINATIONS];
+	struct shca_flow_table *next_table;
+};
+
 struct shca_flow {
 	struct shca_object obj;
 	struct shca_flow_group *group;
-	struct shca_interface *tir;
-	struct shca_flow_table *next_table;
+	struct shca_action action;
 	uint32_t index;
 	uint8_t value[SHCA_MATCH_SIZE];
 	LIST_ENTRY(shca_flow) link;
@@ -56,6 +82,11 @@ struct shca_member {
 /** Set the bits that a group's mask may have. */
 void shca_match_supported(uint8_t mask[SHCA_MATCH_SIZE]);
 
+/** Whether a whole set of match parameters has no bit outside a mask of the outer headers. */
+bool shca_match_is_within(const uint8_t *match, const uint8_t mask[SHCA_MATCH_SIZE]);
+/** These two let go of what they hold (objects.c). */
+void shca_action_release(struct shca_action *action);
+void shca_rqt_empty(struct shca_rqt *rqt);
 /** Follow the flow rules. */
 void shca_steer(struct shca_lane *lane, const uint8_t *frame, uint32_t size,
 		const struct shca_view *view);

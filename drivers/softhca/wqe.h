@@ -53,8 +53,14 @@ bool shca_recv_take(struct shca_qp *qp);
 uint8_t shca_recv_scatter(const struct shca_qp *qp, uint32_t offset, const uint8_t *from,
 			  uint32_t length);
 /** End the held WQE. The caller has set the opcode and what belongs to the message. */
-void shca_recv_complete(struct shca_qp *qp, struct prm_cqe64 *cqe);
+void shca_recv_complete_as(struct shca_qp *qp, struct prm_cqe64 *cqe, uint32_t number);
 void shca_recv_fail(struct shca_qp *qp, uint8_t syndrome);
+
+static inline void
+shca_recv_complete(struct shca_qp *qp, struct prm_cqe64 *cqe)
+{
+	shca_recv_complete_as(qp, cqe, qp->qpn);
+}
 
 /* segments.c */
 

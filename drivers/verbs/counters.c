@@ -31,8 +31,8 @@ open_file(const struct verbs_dev *dev, const char *name)
 {
 	char path[PATH_MAX];
 
-	snprintf(path, sizeof(path), "%s/ports/%u/%s", dev->context->device->ibdev_path, dev->port,
-		 name);
+	snprintf(path, sizeof(path), "%s/ports/%u/%s", dev->port.context->device->ibdev_path,
+		 dev->port.number, name);
 	return fopen(path, "re");
 }
 

@@ -18,10 +18,10 @@ verbs_cq_create(struct rdmadev *dev, const struct rdmadev_cq_conf *conf, struct 
 		return -ENOMEM;
 	cq->kept = calloc(conf->depth, sizeof(*cq->kept));
 	if (cq->kept != NULL)
-		cq->cq = ibv_create_cq(((struct verbs_dev *)dev)->context, (int)conf->depth, cq,
-				       NULL, 0);
+		cq->cq = ibv_create_cq(((struct verbs_dev *)dev)->port.context, (int)conf->depth,
+				       cq, NULL, 0);
 	if (cq->cq == NULL) {
-		ret = verbs_fail(errno, "create a CQ");
+		ret = uverbs_fail(errno, "create a CQ");
 		free(cq->kept);
 		free(cq);
 		return ret;
@@ -40,7 +40,7 @@ verbs_cq_resize(struct rdev_cq *base, uint32_t depth)
 
 	if (error != 0) {
 		free(kept);
-		return verbs_fail(error, "resize the CQ");
+		return uverbs_fail(error, "resize the CQ");
 	}
 	cq->kept_to -= cq->kept_from;
 	memcpy(kept, cq->kept + cq->kept_from, cq->kept_to * sizeof(*kept));

@@ -4,8 +4,6 @@
 
 /* The device's asynchronous events. */
 
-#include <sys/epoll.h>
-
 #include "verbs.h"
 
 static void
@@ -63,19 +61,11 @@ dispatch(struct verbs_dev *dev, const struct ibv_async_event *event)
 		rdev_event_raise(&((struct verbs_srq *)event->element.srq->srq_context)->base.obj,
 				 RDMADEV_EVENT_SRQ_LOW);
 		break;
-	case IBV_EVENT_PORT_ACTIVE:
-	case IBV_EVENT_PORT_ERR:
-		if (event->element.port_num == dev->port)
-			rdev_event_raise(&dev->base.self, RDMADEV_EVENT_LINK);
-		break;
-	case IBV_EVENT_DEVICE_FATAL:
-		dev->failed = true;
-		/* The descriptor may be readable for good. */
-		epoll_ctl(dev->base.service_fd, EPOLL_CTL_DEL, dev->context->async_fd, NULL);
+	default:
+		if (!uverbs_take_event(&dev->port, event))
+			break;
 		fail_qps(dev, NULL);
 		rdev_event_raise(&dev->base.self, RDMADEV_EVENT_DEVICE_FAILED);
-		break;
-	default:
 		break;
 	}
 }
@@ -86,9 +76,9 @@ verbs_collect_events(struct rdmadev *base)
 	struct verbs_dev *dev = (struct verbs_dev *)base;
 	struct ibv_async_event event;
 
-	while (!dev->failed && ibv_get_async_event(dev->context, &event) == 0) {
+	while (!dev->port.failed && ibv_get_async_event(dev->port.context, &event) == 0) {
 		dispatch(dev, &event);
 		ibv_ack_async_event(&event);
 	}
-	verbs_conn_progress(dev);
+	uverbs_conn_progress(&dev->port);
 }

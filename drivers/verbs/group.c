@@ -16,24 +16,6 @@ struct verbs_group {
 	LIST_ENTRY(verbs_group) link;
 };
 
-/** @return A socket, or -1 with errno set. */
-static int
-join_by_ip(uint32_t interface, const uint8_t gid[ROCE_GID_SIZE])
-{
-	union ip_address address = ip_address_of(gid, 0);
-	struct group_req request = {.gr_interface = interface};
-	int fd = socket(address.any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0), error;
-
-	memcpy(&request.gr_group, &address, sizeof(address));
-	if (fd < 0 || setsockopt(fd, roce_gid_is_ipv4(gid) ? IPPROTO_IP : IPPROTO_IPV6,
-				 MCAST_JOIN_GROUP, &request, sizeof(request)) == 0)
-		return fd;
-	error = errno;
-	close(fd);
-	errno = error;
-	return -1;
-}
-
 int
 verbs_qp_join(struct rdev_qp *base, const uint8_t gid[16])
 {
@@ -44,8 +26,8 @@ verbs_qp_join(struct rdev_qp *base, const uint8_t gid[16])
 	if (group == NULL)
 		return -ENOMEM;
 	memcpy(&group->gid, gid, sizeof(group->gid));
-	group->fd = join_by_ip(verbs_dev_of(&base->obj)->interface, gid);
-	error = group->fd < 0 ? errno : ibv_attach_mcast(qp->qp, &group->gid, 0);
+	group->fd = uverbs_join(&verbs_dev_of(&base->obj)->port, gid);
+	error = group->fd < 0 ? -group->fd : ibv_attach_mcast(qp->qp, &group->gid, 0);
 	if (error == 0) {
 		LIST_INSERT_HEAD(&qp->groups, group, link);
 		return 0;
@@ -53,7 +35,7 @@ verbs_qp_join(struct rdev_qp *base, const uint8_t gid[16])
 	if (group->fd >= 0)
 		close(group->fd);
 	free(group);
-	return verbs_fail(error, "join the group");
+	return uverbs_fail(error, "join the group");
 }
 
 void

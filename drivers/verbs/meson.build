@@ -2,7 +2,6 @@
 # Copyright(c) 2026 The rdmadev authors
 
 verbs_sources = files(
-        'conn.c',
         'counters.c',
         'cq.c',
         'device.c',
@@ -15,4 +14,4 @@ verbs_sources = files(
         'qp.c',
         'srq.c',
 )
-verbs_dependencies = [dependency('librdmacm')]
+

@@ -23,7 +23,7 @@ made(void *object, const void *handle, const char *doing)
 	if (handle != NULL)
 		return 0;
 	free(object);
-	return verbs_fail(error, doing);
+	return uverbs_fail(error, doing);
 }
 
 int
@@ -33,7 +33,7 @@ verbs_pd_create(struct rdmadev *dev, struct rdmadev_pd **out)
 
 	if (pd == NULL)
 		return -ENOMEM;
-	pd->pd = ibv_alloc_pd(((struct verbs_dev *)dev)->context);
+	pd->pd = ibv_alloc_pd(((struct verbs_dev *)dev)->port.context);
 	if (pd->pd != NULL)
 		*out = &pd->base;
 	return made(pd, pd->pd, "create a protection domain");
@@ -48,23 +48,40 @@ verbs_pd_destroy(struct rdev_object *obj)
 	free(pd);
 }
 
+/** The end of a registration, which may have failed. */
+static int
+wrap_region(struct ibv_mr *handle, int error, uint64_t addr, struct rdev_mr **out)
+{
+	struct verbs_mr *mr = handle != NULL ? rdev_zalloc(sizeof(*mr)) : NULL;
+
+	if (mr == NULL) {
+		if (handle != NULL)
+			ibv_dereg_mr(handle);
+		return error ?: -ENOMEM;
+	}
+	mr->mr = handle;
+	mr->base.pub = (struct rdmadev_mr){addr, handle->lkey, handle->rkey};
+	*out = &mr->base;
+	return 0;
+}
+
 int
 verbs_mr_register(struct rdmadev_pd *pd, void *addr, size_t length, uint32_t access,
 		  struct rdev_mr **out)
 {
-	struct verbs_mr *mr = rdev_zalloc(sizeof(*mr));
+	int error;
+	struct ibv_mr *handle = uverbs_register(verbs_pd_of(pd), addr, length, access, &error);
 
-	if (mr == NULL)
-		return -ENOMEM;
-	mr->mr = ibv_reg_mr_iova2(verbs_pd_of(pd), addr, length, (uintptr_t)addr,
-				  verbs_access(access));
-	if (mr->mr != NULL) {
-		mr->base.pub = (struct rdmadev_mr){(uintptr_t)addr, mr->mr->lkey, mr->mr->rkey};
-		*out = &mr->base;
-	}
-	return made(mr, mr->mr,
-		    errno == EFAULT ? "register memory that is not all mapped with those rights"
-				    : "register the memory");
+	return wrap_region(handle, error, (uintptr_t)addr, out);
+}
+
+int
+verbs_import(struct rdmadev_pd *pd, const struct rdev_import *import, struct rdev_mr **out)
+{
+	int error;
+	struct ibv_mr *handle = uverbs_import(verbs_pd_of(pd), import, &error);
+
+	return wrap_region(handle, error, import->offset, out);
 }
 
 void
@@ -76,25 +93,10 @@ verbs_mr_deregister(struct rdev_object *obj)
 	free(mr);
 }
 
-/* On RoCE the kernel finds the MAC. */
-struct ibv_ah_attr
-verbs_path_to(const struct verbs_dev *dev, const struct rdmadev_endpoint *peer)
-{
-	struct ibv_ah_attr path = {
-		.grh = {.sgid_index = dev->gid_index, .hop_limit = ROCE_HOP_LIMIT},
-		.dlid = peer->lid,
-		.is_global = 1,
-		.port_num = dev->port,
-	};
-
-	memcpy(path.grh.dgid.raw, peer->gid, sizeof(peer->gid));
-	return path;
-}
-
 int
 verbs_ah_create(struct rdmadev_pd *pd, const struct rdmadev_endpoint *peer, struct rdmadev_ah **out)
 {
-	struct ibv_ah_attr path = verbs_path_to(verbs_dev_of(&pd->obj), peer);
+	struct ibv_ah_attr path = uverbs_path_to(&verbs_dev_of(&pd->obj)->port, peer);
 	struct verbs_ah *ah = rdev_zalloc(sizeof(*ah));
 
 	if (ah == NULL)

@@ -23,7 +23,7 @@ move(struct verbs_qp *qp, enum ibv_qp_state state, struct ibv_qp_attr *attr, int
 
 	attr->qp_state = state;
 	error = ibv_modify_qp(qp->qp, attr, IBV_QP_STATE | mask);
-	return error == 0 ? 0 : verbs_fail(error, doing);
+	return error == 0 ? 0 : uverbs_fail(error, doing);
 }
 
 /** From the reset state to idle, or to ready for UD. */
@@ -36,10 +36,10 @@ start(struct verbs_qp *qp)
 	struct ibv_qp_attr attr = {
 		.qkey = conf->qkey,
 		.sq_psn = qp->base.psn,
-		.qp_access_flags = verbs_access(rdev_qp_peer_rights(&qp->base)),
-		.port_num = dev->port,
+		.qp_access_flags = uverbs_access(rdev_qp_peer_rights(&qp->base)),
+		.port_num = dev->port.number,
 	};
-	int place = dev->iwarp ? 0 : IBV_QP_PKEY_INDEX | IBV_QP_PORT;
+	int place = dev->port.iwarp ? 0 : IBV_QP_PKEY_INDEX | IBV_QP_PORT;
 
 	qp->ready = conf->type == RDMADEV_QP_UD;
 	if (conf->type == RDMADEV_QP_RC)
@@ -98,7 +98,7 @@ replace(struct verbs_qp *qp)
 	struct ibv_qp *fresh = ibv_create_qp(verbs_pd_of(conf->pd), &attr);
 
 	if (fresh == NULL)
-		return verbs_fail(errno, "create a QP");
+		return uverbs_fail(errno, "create a QP");
 	forget_theirs(qp);
 	qp->qp = fresh;
 	qp->base.qpn = fresh->qp_num;
@@ -120,7 +120,7 @@ make(struct verbs_qp *qp)
 	qp->recv_ids = calloc(receives, sizeof(*qp->recv_ids));
 	if (qp->sends == NULL || qp->sges == NULL || qp->inline_data == NULL ||
 	    qp->recv_ids == NULL)
-		return verbs_fail(ENOMEM, "create a QP");
+		return uverbs_fail(ENOMEM, "create a QP");
 	verbs_post_ops_set(qp);
 	return replace(qp) ?: start(qp);
 }
@@ -152,7 +152,7 @@ verbs_qp_make_ready(struct verbs_qp *qp, struct ibv_qp_attr *attr)
 	attr->min_rnr_timer = roce_rnr_timer_code(conf->rnr_delay_us);
 	attr->max_rd_atomic = qp->base.max_reads_out;
 	attr->timeout = roce_ack_timeout_code(conf->ack_timeout_us);
-	attr->retry_cnt = verbs_retries(&qp->base);
+	attr->retry_cnt = uverbs_retries(&verbs_dev_of(&qp->base.obj)->port, &qp->base);
 	attr->rnr_retry = conf->rnr_retries;
 	ret = move(qp, IBV_QPS_RTR, attr,
 		   IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
@@ -178,7 +178,7 @@ verbs_qp_connect(struct rdev_qp *qp, const struct rdmadev_endpoint *peer)
 		.rq_psn = peer->psn,
 		.sq_psn = qp->psn,
 		.dest_qp_num = peer->qpn,
-		.ah_attr = verbs_path_to(verbs_dev_of(&qp->obj), peer),
+		.ah_attr = uverbs_path_to(&verbs_dev_of(&qp->obj)->port, peer),
 	};
 
 	return verbs_qp_make_ready((struct verbs_qp *)qp, &attr);
@@ -267,7 +267,7 @@ stop_and_purge(struct verbs_qp *qp)
 	     verbs_collect_events(dev))
 		usleep(DRAIN_WAIT_US);
 	purge(qp);
-	ret = verbs_dev_of(&qp->base.obj)->iwarp
+	ret = verbs_dev_of(&qp->base.obj)->port.iwarp
 		      ? 0
 		      : move(qp, IBV_QPS_RESET, &attr, 0, "reset the QP");
 	purge(qp);
@@ -287,7 +287,7 @@ verbs_qp_reset(struct rdev_qp *base)
 	qp->failed_at = 0;
 	qp->drained = qp->has_refused = false;
 	/* An iWARP QP serves one connection. */
-	return ret ?: (verbs_dev_of(&base->obj)->iwarp ? replace(qp) : 0) ?: start(qp);
+	return ret ?: (verbs_dev_of(&base->obj)->port.iwarp ? replace(qp) : 0) ?: start(qp);
 }
 
 void

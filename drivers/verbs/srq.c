@@ -22,7 +22,7 @@ verbs_srq_give(struct verbs_srq *srq, uint32_t place)
 	if (error == 0)
 		return 0;
 	verbs_srq_release(srq, place);
-	return verbs_fail(error, "post a shared receive");
+	return uverbs_fail(error, "post a shared receive");
 }
 
 uint64_t
@@ -84,7 +84,7 @@ verbs_srq_create(const struct rdmadev_srq_conf *conf, struct rdev_srq **out)
 	if (srq->receives != NULL && srq->sges != NULL)
 		srq->srq = ibv_create_srq(verbs_pd_of(conf->pd), &attr);
 	if (srq->srq == NULL || srq->receives == NULL) {
-		ret = verbs_fail(errno, "create a shared receive queue");
+		ret = uverbs_fail(errno, "create a shared receive queue");
 		srq_free(srq);
 		return ret;
 	}
@@ -101,7 +101,7 @@ verbs_srq_arm(struct rdev_srq *srq, uint32_t limit)
 	struct ibv_srq_attr attr = {.srq_limit = limit};
 	int error = ibv_modify_srq(((struct verbs_srq *)srq)->srq, &attr, IBV_SRQ_LIMIT);
 
-	return error == 0 ? 0 : verbs_fail(error, "arm the shared receive queue");
+	return error == 0 ? 0 : uverbs_fail(error, "arm the shared receive queue");
 }
 
 void

@@ -15,13 +15,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include <infiniband/verbs.h>
-#include <rdma/rdma_cma.h>
-
-#include <rte_log.h>
-
-#include "ip_address.h"
-#include "rdmadev_driver_conn.h"
+#include "../uverbs/uverbs.h"
 #include "rdmadev_map.h"
 
 #define VERBS_COUNTERS 10
@@ -31,21 +25,13 @@
 #define VERBS_RECEIVE (UINT64_C(1) << 32)
 
 struct verbs_dev {
-	struct rdmadev base; /* its service descriptor is an epoll set */
-	struct ibv_context *context;
+	struct rdmadev base;
+	struct uverbs_port port;
 	struct ibv_cq *ballast; /* or NULL */
-	struct rdma_event_channel *channel; /* NULL until it is first needed */
-	uint8_t port;
-	uint8_t gid_index;
-	uint32_t interface; /* of that GID */
-	uint8_t max_retries;
-	bool roce;
-	bool iwarp;
 	bool siw;
-	bool failed;
 	char description[128];
 	uint64_t counter_bases[VERBS_COUNTERS];
-	LIST_HEAD(, verbs_conn) timed;
+
 	struct rdev_map qps;
 };
 
@@ -130,13 +116,6 @@ verbs_dev_of(const struct rdev_object *obj)
 	return (struct verbs_dev *)obj->dev;
 }
 
-/** Whether its GID is an IP address, to which it keeps. */
-static inline bool
-verbs_has_address(const struct verbs_dev *dev)
-{
-	return dev->roce || (dev->iwarp && !roce_gid_is_unset(dev->base.info.gid));
-}
-
 static inline struct ibv_pd *
 verbs_pd_of(const struct rdmadev_pd *pd)
 {
@@ -147,12 +126,6 @@ static inline struct verbs_cq *
 verbs_cq_of(struct rdmadev_cq *cq)
 {
 	return (struct verbs_cq *)cq;
-}
-
-static inline uint8_t
-verbs_retries(const struct rdev_qp *qp)
-{
-	return RTE_MIN((uint8_t)qp->conf.retries, verbs_dev_of(&qp->obj)->max_retries);
 }
 
 static inline bool
@@ -177,24 +150,11 @@ verbs_copy_sges(const struct verbs_dev *dev, struct ibv_sge *to, const struct rd
 	return used;
 }
 
-static inline int
-verbs_access(uint32_t access)
-{
-	return ((access & RDMADEV_ACCESS_LOCAL_WRITE) != 0 ? IBV_ACCESS_LOCAL_WRITE : 0) |
-	       ((access & RDMADEV_ACCESS_REMOTE_WRITE) != 0 ? IBV_ACCESS_REMOTE_WRITE : 0) |
-	       ((access & RDMADEV_ACCESS_REMOTE_READ) != 0 ? IBV_ACCESS_REMOTE_READ : 0) |
-	       ((access & RDMADEV_ACCESS_REMOTE_ATOMIC) != 0 ? IBV_ACCESS_REMOTE_ATOMIC : 0);
-}
-
-extern const struct rdev_driver verbs_driver;
-extern const struct rdev_conn_ops verbs_conn_ops;
-
 /* device.c */
-/** Set the error's text for a call of rdma-core's that has failed. @return Minus the errno. */
-int verbs_fail(int error, const char *doing);
+int verbs_open(const char *name, const struct uverbs_options *options, struct rdmadev **dev);
 
 /* probe.c */
-int verbs_probe(struct verbs_dev *dev, const char *keys);
+int verbs_probe(struct verbs_dev *dev);
 
 /* counters.c */
 void verbs_counters_start(struct verbs_dev *dev);
@@ -210,7 +170,7 @@ void verbs_pd_destroy(struct rdev_object *obj);
 int verbs_mr_register(struct rdmadev_pd *pd, void *addr, size_t length, uint32_t access,
 		      struct rdev_mr **mr);
 void verbs_mr_deregister(struct rdev_object *obj);
-struct ibv_ah_attr verbs_path_to(const struct verbs_dev *dev, const struct rdmadev_endpoint *peer);
+int verbs_import(struct rdmadev_pd *pd, const struct rdev_import *import, struct rdev_mr **mr);
 int verbs_ah_create(struct rdmadev_pd *pd, const struct rdmadev_endpoint *peer,
 		    struct rdmadev_ah **ah);
 void verbs_ah_destroy(struct rdev_object *obj);
@@ -257,8 +217,5 @@ void verbs_qp_destroy(struct rdev_object *obj);
 /* group.c */
 int verbs_qp_join(struct rdev_qp *qp, const uint8_t gid[16]);
 void verbs_qp_leave(struct rdev_qp *qp, const uint8_t gid[16]);
-
-/* conn.c */
-void verbs_conn_progress(struct verbs_dev *dev);
 
 #endif

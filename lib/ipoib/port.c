@@ -89,7 +89,7 @@ free_port(struct rdev_layer *layer)
 static int
 check_device(const struct rdmadev *dev)
 {
-	if (dev->lid != 0)
+	if (dev->infiniband)
 		return rdev_fail(ENOTSUP,
 				 "IPoIB on InfiniBand needs the subnet administrator, to whom we "
 				 "cannot speak: use a RoCE port");

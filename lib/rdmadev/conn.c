@@ -75,7 +75,7 @@ rdev_conn_abandon(struct rdmadev *dev, struct rdev_conn *conn)
 						       __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
 		return;
 	conn->calls_owner = false;
-	dev->ops->conn->abandon(conn);
+	dev->conn_ops->abandon(conn);
 	conn->why = NULL;
 }
 
@@ -89,7 +89,7 @@ rdev_conn_detach(struct rdev_qp *qp)
 	rdev_conn_abandon(qp->obj.dev, conn);
 	qp->conn = NULL;
 	conn->qp = NULL;
-	qp->obj.dev->ops->conn->release(conn);
+	qp->obj.dev->conn_ops->release(conn);
 }
 
 int
@@ -141,9 +141,9 @@ rdmadev_connect(struct rdmadev_qp *handle, const char *ip, uint16_t port,
 		conf = &defaults;
 	RDEV_LOCKED(qp->obj.dev);
 	ret = rdev_check_size("rdmadev_connect_conf", conf->size, sizeof(*conf))
-		      ?: rdev_target_parse(qp->obj.dev, ip, port, conf->service_id, &to);
+		      ?: rdev_check_cap(qp->obj.dev, RDMADEV_CAP_CONNECT, "connections by address") ?: rdev_target_parse(qp->obj.dev, ip, port, conf->service_id, &to);
 	if (ret == 0)
-		ret = check_request(&to, conf) ?: rdev_qp_check_idle(qp) ?: qp->obj.dev->ops->conn->connect(qp, &to, conf, &conn);
+		ret = check_request(&to, conf) ?: rdev_qp_check_idle(qp) ?: qp->obj.dev->conn_ops->connect(qp, &to, conf, &conn);
 	if (ret != 0)
 		return ret;
 	rdev_conn_detach(qp);
@@ -179,7 +179,7 @@ rdmadev_conn_poll(struct rdmadev_qp *handle)
 	    rdev_try_progress(qp->obj.dev)) {
 		if (conn->calls_owner) {
 			conn->calls_owner = false;
-			qp->obj.dev->ops->conn->finish(conn);
+			qp->obj.dev->conn_ops->finish(conn);
 		}
 		pthread_mutex_unlock(&qp->obj.dev->lock);
 	}

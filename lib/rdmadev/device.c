@@ -125,6 +125,8 @@ rdmadev_open(const char *name, struct rdmadev **out)
 	if (dev == NULL)
 		return ret;
 
+	if (dev->conn_ops != NULL)
+		dev->info.caps |= RDMADEV_CAP_CONNECT;
 	ret = rdmadev_pd_create(dev, &dev->default_pd);
 	if (ret == 0)
 		ret = rdev_control_start(dev);

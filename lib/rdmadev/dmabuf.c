@@ -2,7 +2,8 @@
  * Copyright(c) 2026 The rdmadev authors
  */
 
-/* Importing a dma-buf: it is mapped, and registered as any other memory. */
+/* Importing a dma-buf: it is mapped and registered as any other memory, or else given to the
+ * kernel. */
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -53,20 +54,15 @@ cannot_map(int fd, int error)
 			 fd, strerror(error));
 }
 
-int
-rdmadev_dmabuf_register(struct rdmadev *dev, struct rdmadev_pd *pd, int fd, uint64_t offset,
-			uint64_t length, uint32_t access, struct rdmadev_mr **out)
+static int
+map_and_register(struct rdmadev *dev, struct rdmadev_pd *pd, int fd, uint64_t offset,
+		 uint64_t length, uint32_t access, struct rdmadev_mr **out)
 {
 	size_t lead = offset % (uint64_t)sysconf(_SC_PAGESIZE), size = lead + length;
 	struct rdev_mr *mr;
 	uint8_t *mapping;
 	int ret;
 
-	if (dev == NULL || out == NULL)
-		return rdev_null_argument();
-	ret = rdev_check_region(length, access) ?: check_descriptor(fd, offset, length);
-	if (ret < 0)
-		return ret;
 	/* VFIO pins for writing whatever the rights, so that is tried first. */
 	mapping = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)(offset - lead));
 	if (mapping == MAP_FAILED && (access & RDMADEV_ACCESS_LOCAL_WRITE) == 0)
@@ -90,4 +86,34 @@ rdmadev_dmabuf_register(struct rdmadev *dev, struct rdmadev_pd *pd, int fd, uint
 	mr->mapping = mapping;
 	mr->mapping_size = size;
 	return 0;
+}
+
+static int
+import(struct rdmadev *dev, struct rdmadev_pd *pd, const struct rdev_import *part,
+       struct rdmadev_mr **out)
+{
+	struct rdev_mr *mr;
+	int ret;
+
+	RDEV_LOCKED(dev);
+	ret = rdev_pd_resolve(dev, &pd) ?: dev->ops->import(pd, part, &mr);
+	if (ret != 0)
+		return ret;
+	rdev_object_add(dev, &mr->obj, RDEV_MR, pd);
+	*out = &mr->pub;
+	return 0;
+}
+
+int
+rdmadev_dmabuf_register(struct rdmadev *dev, struct rdmadev_pd *pd, int fd, uint64_t offset,
+			uint64_t length, uint32_t access, struct rdmadev_mr **out)
+{
+	int ret;
+
+	if (dev == NULL || out == NULL)
+		return rdev_null_argument();
+	ret = rdev_check_region(length, access) ?: check_descriptor(fd, offset, length) ?: map_and_register(dev, pd, fd, offset, length, access, out);
+	if (ret != -ENOTSUP || dev->ops->import == NULL)
+		return ret;
+	return import(dev, pd, &(struct rdev_import){fd, offset, length, access}, out);
 }

@@ -17,6 +17,7 @@
 #include "roce.h"
 
 #define MAX_READS 0xffff
+#define MAX_UNICAST_LID 0xbfff
 #define AT(field) offsetof(struct rdmadev_endpoint, field)
 
 static bool
@@ -154,12 +155,17 @@ rdev_check_peer(const struct rdmadev *dev, const struct rdmadev_endpoint *peer, 
 	if (peer->type != type)
 		return rdev_fail(EINVAL, "the peer's endpoint is not that of %s QP",
 				 type == RDMADEV_QP_RC ? "an RC" : "a UD");
-	ret = rdev_check_family(dev, peer->gid)
+	ret = (dev->infiniband ? 0 : rdev_check_family(dev, peer->gid))
 		      ?: (group ? rdev_check_cap(dev, RDMADEV_CAP_MULTICAST, "multicast") : 0);
 	if (ret < 0)
 		return ret;
-	if (group ? !roce_gid_is_multicast(peer->gid)
-		  : !roce_gid_is_unicast(peer->gid) || (peer->mac[0] & RTE_ETHER_GROUP_ADDR) != 0)
+	if (dev->infiniband && (peer->lid == 0 || peer->lid > MAX_UNICAST_LID))
+		return rdev_fail(
+			EINVAL,
+			"the peer's endpoint has no unicast LID, and our port is InfiniBand");
+	if (!dev->infiniband &&
+	    (group ? !roce_gid_is_multicast(peer->gid)
+		   : !roce_gid_is_unicast(peer->gid) || (peer->mac[0] & RTE_ETHER_GROUP_ADDR) != 0))
 		return rdev_fail(EINVAL, "the peer's endpoint has no %s IP and MAC address",
 				 group ? "multicast" : "unicast");
 	return rdev_check_range("the peer's qpn", peer->qpn, 1, ROCE_PSN_MASK)

@@ -25,9 +25,9 @@ rdmadev_listen(struct rdmadev *dev, const char *ip, uint16_t port,
 		conf = &defaults;
 	RDEV_LOCKED(dev);
 	ret = rdev_check_size("rdmadev_listen_conf", conf->size, sizeof(*conf))
-		?: rdev_check_range("backlog", conf->backlog, 1, UINT16_MAX)
+		?: rdev_check_cap(dev, RDMADEV_CAP_CONNECT, "connections by address") ?: rdev_check_range("backlog", conf->backlog, 1, UINT16_MAX)
 		?: rdev_target_parse(dev, ip, port, conf->service_id, &at)
-		?: dev->ops->conn->listen(dev, &at, conf->backlog, &listener);
+		?: dev->conn_ops->listen(dev, &at, conf->backlog, &listener);
 	if (ret != 0)
 		return ret;
 	listener->at = at;
@@ -68,7 +68,7 @@ rdev_conn_withdraw(struct rdev_conn *conn)
 
 	leave_backlog(conn);
 	rdev_conn_abandon(dev, conn);
-	dev->ops->conn->release(conn);
+	dev->conn_ops->release(conn);
 }
 
 void
@@ -78,7 +78,7 @@ rdev_listener_free(struct rdev_object *obj)
 
 	while (!TAILQ_EMPTY(&listener->queue))
 		rdev_conn_withdraw(TAILQ_FIRST(&listener->queue));
-	obj->dev->ops->conn->unlisten(listener);
+	obj->dev->conn_ops->unlisten(listener);
 }
 
 int
@@ -122,7 +122,7 @@ rdev_incoming_free(struct rdev_object *obj)
 	if (conn->qp != NULL)
 		return;
 	rdev_conn_abandon(obj->dev, conn);
-	obj->dev->ops->conn->release(conn);
+	obj->dev->conn_ops->release(conn);
 }
 
 int
@@ -144,7 +144,7 @@ rdmadev_accept(struct rdmadev_incoming *incoming, struct rdmadev_qp *handle, con
 	if (conn->result < 0)
 		return rdev_conn_explain(conn, conn->result);
 	conn->qp = qp;
-	ret = qp->obj.dev->ops->conn->accept(conn, data, length);
+	ret = qp->obj.dev->conn_ops->accept(conn, data, length);
 	if (ret < 0) {
 		conn->qp = NULL;
 		return ret;
@@ -167,7 +167,7 @@ rdmadev_reject(struct rdmadev_incoming *incoming, const void *data, size_t lengt
 	RDEV_LOCKED(incoming->obj.dev);
 	if (conn->result == 0) {
 		conn->result = -ENOTCONN;
-		incoming->obj.dev->ops->conn->reject(conn, data, length);
+		incoming->obj.dev->conn_ops->reject(conn, data, length);
 	}
 	rdev_object_free(&incoming->obj);
 	return 0;

@@ -31,6 +31,7 @@ version_map = meson.current_source_dir() / 'version.map'
 rdmadev_lib = both_libraries('rdmadev', lib_sources, cm_sources, pkt_sources, ipoib_sources, driver_sources,
         c_args: [
             version_define,
+            mlx5_args,
             '-fno-semantic-interposition',
         ],
         include_directories: [lib_includes, cm_includes, pkt_includes, ipoib_includes, common_includes],

@@ -77,7 +77,7 @@ resolve_conf(struct rdmadev *dev, const struct rdmadev_qp_conf *given, struct rd
 	if (ret == 0 && (conf->flags & RDMADEV_QP_OWN_COUNTERS) != 0)
 		ret = rdev_check_cap(dev, RDMADEV_CAP_QP_COUNTERS, "counters for a single QP");
 	return ret ?: rdev_check_range("QP type", conf->type, RDMADEV_QP_RC, RDMADEV_QP_UD)
-		?: rdev_check_flags("QP flags", conf->flags, RDMADEV_QP_OWN_COUNTERS)
+		?: rdev_check_flags("QP flags", conf->flags, RDMADEV_QP_OWN_COUNTERS | RDMADEV_QP_DEVICE_PLACES)
 		?: rdev_pd_resolve(dev, &conf->pd)
 		?: resolve_queues(dev, conf)
 		?: resolve_transport(&dev->info, conf);
@@ -140,6 +140,12 @@ rdmadev_qp_endpoint(struct rdmadev_qp *handle, struct rdmadev_endpoint *endpoint
 	if (qp == NULL || endpoint == NULL)
 		return rdev_null_argument();
 	dev = qp->obj.dev;
+	RDEV_LOCKED(qp->obj.dev);
+	if (dev->infiniband && dev->lid == 0)
+		return rdev_fail(ENETDOWN,
+				 "%s has no LID yet: start a subnet manager, such as opensm, and "
+				 "wait for RDMADEV_EVENT_LINK",
+				 dev->info.name);
 	*endpoint = (struct rdmadev_endpoint){
 		.type = qp->conf.type,
 		.qpn = qp->qpn,

@@ -69,6 +69,7 @@ struct rdmadev;
 #define RDMADEV_CAP_CQ_RESIZE (UINT64_C(1) << 14) /**< rdmadev_cq_resize() */
 /** An RC send or write completes only once the peer has it. Otherwise, once its buffer is free. */
 #define RDMADEV_CAP_ACK (UINT64_C(1) << 15)
+#define RDMADEV_CAP_CONNECT (UINT64_C(1) << 16) /**< Listening and connecting by IP address. */
 
 /** What a device is and can do. Later versions add fields at the end. */
 struct rdmadev_info {
@@ -287,6 +288,12 @@ enum rdmadev_qp_state {
 
 /** Keep transport counters for this QP alone. A card has room for few such QPs. */
 #define RDMADEV_QP_OWN_COUNTERS (1u << 0)
+/**
+ * Have the device place every message itself. A card otherwise leaves those of up to 32 bytes to
+ * the CPU, which is faster, and fails for buffers that the CPU cannot reach: ICM, or a GPU's
+ * memory.
+ */
+#define RDMADEV_QP_DEVICE_PLACES (1u << 1)
 
 /** In a field that says so: let the library choose. */
 #define RDMADEV_AUTO UINT32_MAX
@@ -294,7 +301,7 @@ enum rdmadev_qp_state {
 
 struct rdmadev_qp_conf {
 	uint32_t size; /**< Of this structure; the initialiser sets it. */
-	uint32_t flags; /**< RDMADEV_QP_OWN_COUNTERS */
+	uint32_t flags; /**< RDMADEV_QP_OWN_COUNTERS, RDMADEV_QP_DEVICE_PLACES */
 	struct rdmadev_pd *pd;
 	struct rdmadev_cq *send_cq; /**< May be NULL if send_depth is 0. */
 	struct rdmadev_cq *recv_cq; /**< NULL for the send CQ. */
@@ -377,7 +384,8 @@ int rdmadev_qp_query(struct rdmadev_qp *qp, struct rdmadev_qp_info *info);
 struct rdmadev_endpoint {
 	uint8_t gid[16];
 	uint8_t mac[6]; /**< All zero to have it looked up, which may take 3 s to fail. */
-	uint16_t lid; /**< On InfiniBand; otherwise 0. */
+	uint16_t lid; /**< On InfiniBand, where the GID may then be zero; otherwise 0. */
+
 	uint32_t type; /**< enum rdmadev_qp_type */
 	uint32_t qpn;
 	uint32_t psn; /**< The first that this QP sends. */

@@ -80,7 +80,10 @@ int rdmadev_dm_alloc(struct rdmadev *dev, const struct rdmadev_dm_conf *conf,
 /** @return -EBUSY while it is registered. */
 int rdmadev_dm_free(struct rdmadev_dm *dm);
 
-/** Where it lies in the card, as steering entries name it. Requests do not use this. */
+/**
+ * Where it lies in the card, as steering entries name it. Requests do not use this. Of MEMIC on a
+ * card that the kernel owns, only the bits that show its alignment are the card's.
+ */
 uint64_t rdmadev_dm_address(const struct rdmadev_dm *dm);
 
 /**
@@ -134,7 +137,9 @@ int rdmadev_doorbell_export(struct rdmadev_cq *cq, struct rdmadev_dmabuf *dmabuf
 /**
  * Register part of a dma-buf, or of a memfd that is sealed against shrinking. The caller may
  * close @p fd afterwards.
- * @return -ENOTSUP if its exporter does not let it be mapped, or pinned for a card.
+ * One that cannot be mapped goes to the kernel, if that owns the device. Its region's addresses are
+ * then not pointers: see RDMADEV_QP_DEVICE_PLACES.
+ * @return -ENOTSUP if neither way works.
  */
 int rdmadev_dmabuf_register(struct rdmadev *dev, struct rdmadev_pd *pd, int fd, uint64_t offset,
 			    uint64_t length, uint32_t access, struct rdmadev_mr **mr);

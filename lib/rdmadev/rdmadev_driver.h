@@ -117,6 +117,14 @@ struct rdev_counters {
 	unsigned int count;
 };
 
+/** Part of a dma-buf, which requests then name by its offset. */
+struct rdev_import {
+	int fd;
+	uint64_t offset;
+	uint64_t length;
+	uint32_t access;
+};
+
 enum rdev_ring { RDEV_SEND_RING, RDEV_RECV_RING, RDEV_CQ_RING };
 
 struct rdev_ops {
@@ -134,6 +142,8 @@ struct rdev_ops {
 	int (*pd_create)(struct rdmadev *dev, struct rdmadev_pd **pd);
 	int (*mr_register)(struct rdmadev_pd *pd, void *addr, size_t length, uint32_t access,
 			   struct rdev_mr **mr);
+	/** Optional: for a dma-buf that cannot be mapped and registered. -ENOTSUP needs no text. */
+	int (*import)(struct rdmadev_pd *pd, const struct rdev_import *import, struct rdev_mr **mr);
 	int (*cq_create)(struct rdmadev *dev, const struct rdmadev_cq_conf *conf,
 			 struct rdev_cq **cq);
 	/** With RDMADEV_CAP_CQ_RESIZE. The depth has room for all that is reserved. */
@@ -154,7 +164,7 @@ struct rdev_ops {
 
 	int (*qp_join)(struct rdev_qp *qp, const uint8_t gid[16]);
 	void (*qp_leave)(struct rdev_qp *qp, const uint8_t gid[16]);
-	const struct rdev_conn_ops *conn;
+
 	/** Optional: as the connection manager's operation "resolve", which does not wait. */
 	int (*find_neighbour)(struct rdmadev *dev, const uint8_t gid[16], bool doubt,
 			      uint8_t mac[6]);
@@ -190,7 +200,10 @@ struct rdmadev {
 	const struct rdev_ops *ops;
 	struct rdmadev_info info;
 	int service_fd; /* readable when the service operation is due early */
-	uint16_t lid;
+	bool infiniband;
+	uint16_t lid; /* there, once the subnet manager has given one */
+	const struct rdev_conn_ops *conn_ops; /* NULL if it has no connections by address */
+
 	void *conn_state; /* for the operations on connections */
 
 	pthread_mutex_t lock;

@@ -37,6 +37,7 @@ conformance_runs = {
     'soft': ['soft'],
     'soft-plain-doorbells': ['soft,blueflame=0,host_atomics=1'],
     'soft-one-device-ipv6': ['soft,fabric=conformance,ip=fd00::1'],
+    'soft-infiniband': ['soft,port_type=ib,sm_delay=0'],
     'iwarp': ['iwarp,timeout_ms=1500'],
     'iwarp-extended-ipv6': ['iwarp,ip=::1,crc=0,extensions=1,timeout_ms=1500'],
 }

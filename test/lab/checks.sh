@@ -17,7 +17,7 @@ expect() {
 # Lines that start with "| " are shown even if the check passes.
 check() {
 	local start=$SECONDS status log tests
-	[ ${#wanted[@]} = 0 ] || [[ " ${wanted[*]} " == *" $1 "* ]] || return 0
+	[ ${#wanted[@]} = 0 ] || [[ " ${wanted[*]} " == *" $1 "* || " ${wanted[*]} " == *" ${2:-$1} "* ]] || return 0
 	log=$(mktemp)
 	(set -e && "$@") >"$log" 2>&1
 	status=$?

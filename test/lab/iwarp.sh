@@ -13,9 +13,10 @@ source checks.sh
 wanted=("${@:2}")
 
 ours=iwarp,timeout_ms=30000
-device=$ours peer=siw
+device=$ours
 # shellcheck source=test/lab/linux.sh
 source linux.sh
+start_guest_on_a_tap siw
 
 # 0|1 COMMAND...: siw never asks for a CRC, so our key decides. tshark judges all that was said.
 with_crc() {

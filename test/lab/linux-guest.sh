@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # Copyright(c) 2026 The rdmadev authors
 #
-# The guests of the roce and iwarp labs. Usage: linux-guest.sh rxe|siw|card
+# The guests of the roce, iwarp and kernel labs. Usage: linux-guest.sh rxe|siw|mlx5 ADDRESS, or card
 
 set -uo pipefail
 # shellcheck source=test/lab/checks.sh
@@ -11,18 +11,20 @@ install_our_build
 export LD_LIBRARY_PATH PATH=$PATH:/opt/usr/bin
 LD_LIBRARY_PATH=$(libraries /opt/usr)
 
-# rxe|siw: Linux's own RDMA, and a shell for the host's checks. Only the lab's own tap reaches it.
+# Linux's own RDMA, and a shell for the host's checks. Only the lab's own tap reaches it.
 own_rdma() {
-	modprobe -a virtio_net "${1/rxe/rdma_rxe}" rdma_ucm
-	ip address add 192.0.2.2/24 dev eth0
-	ip address add fd00::2/64 dev eth0 nodad
+	modprobe -a virtio_net rdma_ucm
+	ip address add "$2/24" dev eth0
+	ip address add "fd00::${2##*.}/64" dev eth0 nodad
 	ip link set eth0 up
-	ip link set lo up
-	rdma link add "${1}0" type "$1" netdev eth0
+	if [ "$1" != mlx5 ]; then
+		modprobe "${1/rxe/rdma_rxe}"
+		rdma link add "${1}0" type "$1" netdev eth0
+	fi
 	busybox nc -ll -p 7000 -e bash &
 	until ss -Htln | grep -q :7000; do sleep 0.1; done
-	touch linux-is-up
-	until [ -f linux-is-done ]; do sleep 1; done
+	touch "linux-is-up-$1"
+	until [ -f linux-is-done ] || [ -f "linux-is-done-$1" ]; do sleep 1; done
 }
 
 # Our driver under VFIO. This guest has no network of its own.
@@ -37,5 +39,5 @@ card() {
 
 case $1 in
 card) card ;;
-*) own_rdma "$1" ;;
+*) own_rdma "$@" ;;
 esac

@@ -2,35 +2,51 @@
 # Copyright(c) 2026 The rdmadev authors
 
 # shellcheck shell=bash disable=SC2154
-# A guest with Linux's own RDMA on a tap, and stock programs against ours. Source it after
-# common.sh, with `peer` set to rxe or siw and `device` to ours.
-
+# Guests with Linux's own RDMA, and stock programs against ours. Source it after common.sh, with
+# `device` set to ours. The host is 192.0.2.1, and the guest's RDMA device 192.0.2.2.
 eal=(--no-huge --no-shconf --no-pci --no-telemetry -m 256 --log-level=lib.eal:error)
 # Emulation is slow: a second before sending again, and half a minute for a peer.
 slow=(-F -u 18)
 patient=("${slow[@]}" --timeout 30)
 
-ip tuntap add tap0 mode tap
-ip address add 192.0.2.1/24 dev tap0
-ip address add fd00::1/64 dev tap0 nodad
-ip link set tap0 up
+shell=192.0.2.2
+guests=()
 cp forky/build/examples/rping-example forky/usr/bin/
 rm -f linux-is-*
-GUEST_TIMEOUT=1500 "$guest" run "$root" -smp 2 -netdev tap,id=net,ifname=tap0,script=no,downscript=no \
-	-device virtio-net-pci,netdev=net,romfile= -- bash linux-guest.sh "$peer" &
-linux_guest=$!
-trap 'touch linux-is-done; wait $linux_guest; end_lab' EXIT
-timeout 200 sh -c 'until [ -f linux-is-up ]; do sleep 0.2; done'
+
+end_guests() {
+	touch linux-is-done
+	wait "${guests[@]}"
+	end_lab
+}
+trap end_guests EXIT
+
+# rxe|siw|mlx5 TAP ADDRESS [QEMU ARGUMENT...]: boot a guest whose shell is at that address.
+start_guest() {
+	GUEST_TIMEOUT=${GUEST_TIMEOUT:-1500} "$guest" run "$root" "${@:4}" -netdev "tap,id=net,ifname=$2,script=no,downscript=no" \
+		-device "virtio-net-pci,netdev=net,romfile=,mac=02:00:00:00:01:0${3##*.}" -- bash linux-guest.sh "$1" "$3" &
+	guests+=($!)
+	timeout 200 sh -c "until [ -f linux-is-up-$1 ]; do sleep 0.2; done"
+}
+
+# rxe|siw
+start_guest_on_a_tap() {
+	ip tuntap add tap0 mode tap
+	ip address add 192.0.2.1/24 dev tap0
+	ip address add fd00::1/64 dev tap0 nodad
+	ip link set tap0 up
+	start_guest "$1" tap0 192.0.2.2 -smp 2
+}
 
 # Run a command in that guest, with its output and status.
 linux() {
-	local line shell
-	exec {shell}<>/dev/tcp/192.0.2.2/7000
-	echo "timeout ${limit:-60} $(printf '%q ' "$@") </dev/null 2>&1; ended=\$?; echo; echo status \$ended; exit" >&$shell
+	local line socket
+	exec {socket}<>"/dev/tcp/$shell/7000"
+	echo "timeout ${limit:-60} $(printf '%q ' "$@") </dev/null 2>&1; ended=\$?; echo; echo status \$ended; exit" >&$socket
 	while read -r line; do
 		[[ $line != 'status '* ]] || return "${line#status }"
 		echo "$line"
-	done <&$shell
+	done <&$socket
 	return 125
 }
 

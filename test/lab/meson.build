@@ -5,3 +5,12 @@ executable('lab-card', 'card.c', conformance_fixture,
         include_directories: conformance_includes,
         dependencies: [rdmadev_dep, test_support],
 )
+executable('lab-kernel', 'kernel.c', conformance_fixture,
+        include_directories: conformance_includes,
+        dependencies: [rdmadev_dep, test_support],
+)
+executable('lab-pingpong', 'pingpong.c', dependencies: [rdmadev_dep, test_support])
+executable('lab-wqes', 'wqes.c',
+        include_directories: '../../drivers/mlx5',
+        dependencies: [internals, driver_dependencies],
+)

@@ -13,9 +13,10 @@ source checks.sh
 wanted=("${@:2}")
 
 soft=soft,link=eth,iface=tap0
-device=$soft peer=rxe
+device=$soft
 # shellcheck source=test/lab/linux.sh
 source linux.sh
+start_guest_on_a_tap rxe
 
 rping() {
 	rping_both_ways "" 192.0.2.1 192.0.2.2 10 5000

@@ -12,7 +12,7 @@ import sys
 from pathlib import Path
 
 # Where a judge's name is not ours with MLX5_ for PRM_, or mlx5_ for prm_.
-CONSTANTS = {'PRM_HCA_CAP_OPMOD_GET_CUR': 'HCA_CAP_OPMOD_GET_CUR'}
+UNPREFIXED = r'PRM_(HCA_CAP_OPMOD_\w+|CQE_L\d_OK|CQE_L4_HDR_TYPE_\w+|CQE_RSS_\w+)'
 MEMBERS = {
     'prm_cqe64.syndrome': ('mlx5_err_cqe', 'syndrome'),
     'prm_wqe_eth_seg.inline_size': ('mlx5_wqe_eth_seg', 'inline_hdr.sz'),
@@ -23,11 +23,13 @@ MEMBERS = {
     'prm_eqe.command_slots': ('mlx5_eqe', 'data.cmd.vector'),
     'prm_eqe.num_pages': ('mlx5_eqe', 'data.req_pages.num_pages'),
     'prm_eqe.port': ('mlx5_eqe', 'data.port.port'),
+    'prm_eqe.queue_type': ('mlx5_eqe', 'data.qp_srq.type'),
     'prm_eqe.qp_srq_n': ('mlx5_eqe', 'data.qp_srq.qp_srq_n'),
 }
 # Commands for which we use another's layout. Each must have all the fields that we use of it.
 TWINS = {
-    'rst2init_qp_in': ['init2rtr_qp_in', 'rtr2rts_qp_in'],
+    'rst2init_qp_in': ['init2init_qp_in', 'init2rtr_qp_in', 'rtr2rts_qp_in', 'rts2rts_qp_in',
+                       'sqerr2rts_qp_in'],
     'attach_to_mcg_in': ['detach_from_mcg_in'],
     'qp_2err_in': ['qp_2rst_in'],
     'nop_in': ['query_hca_cap_in', 'alloc_pd_in', 'alloc_uar_in', 'alloc_q_counter_in',
@@ -42,6 +44,7 @@ typedef uint32_t u32;
 typedef uint64_t u64;
 #define BIT(n) (1UL << (n))
 #define BIT_ULL(n) (1ULL << (n))
+#define GENMASK(high, low) ((2UL << (high)) - (1UL << (low)))
 #define DECLARE_FLEX_ARRAY(type, name) type name[0]
 #define struct_group(name, ...) struct { __VA_ARGS__ }
 #define __packed __attribute__((packed))
@@ -127,7 +130,7 @@ class Ours:
         """Rows for the constants and ring entries that a header has too."""
         known, structs = set(constant_names(text)), structures(text)
         for name in self.constants:
-            theirs = CONSTANTS.get(name, name.replace('PRM_', 'MLX5_', 1))
+            theirs = re.sub(UNPREFIXED, r'\1', name).replace('PRM_', 'MLX5_', 1)
             if theirs in known:
                 yield name, theirs, 0
         for struct, members in self.structs.items():

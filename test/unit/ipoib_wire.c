@@ -336,7 +336,7 @@ a_ring_that_cannot_be_filled_rejects_only_its_connection(void **state __rte_unus
 static void
 infiniband_is_refused(void **state __rte_unused)
 {
-	a.side->dev->lid = 7;
+	a.side->dev->infiniband = true;
 	assert_refused(rdmadev_ipoib_create(a.side->dev, &a.conf, &a.ipoib), ENOTSUP,
 		       "subnet administrator");
 }

@@ -40,7 +40,7 @@ eth_sort(struct eth_link *eth, struct rte_mbuf *frame)
 	uint32_t lane = 0;
 
 	if (glance_at(frame, &glance) && glance.view.is_roce) {
-		size_t last = glance.view.udp_at + sizeof(struct rte_udp_hdr) +
+		size_t last = glance.view.l4_at + sizeof(struct rte_udp_hdr) +
 			      offsetof(struct roce_bth, ack_psn) - 1;
 
 		lane = last < glance.size ? shca_lane_of_qpn(glance.bytes[last]) : 0;

@@ -14,7 +14,7 @@
 #define FIRMWARE_MAJOR 16 /* a ConnectX-5's */
 #define FIRMWARE_MINOR 35
 #define HEALTH_BEATS_PER_SECOND 100
-#define SEND_REGISTER_HALF 256
+#define TIMER_AT 0x1000 /* the free-running clock, whose ticks CQEs have */
 
 void
 shca_bar_reset(struct softhca_pci *pci)
@@ -86,6 +86,7 @@ shca_bar_read(struct softhca_pci *pci, uint32_t offset, uint8_t *bytes, uint32_t
 	if (!pci->dead || pci->fate.death == SOFTHCA_HANG)
 		PRM_SET(initial_seg, pci->initial_segment, health_counter,
 			rte_rdtsc() / (rte_get_tsc_hz() / HEALTH_BEATS_PER_SECOND));
+	prm_store64(pci->initial_segment + TIMER_AT, rte_rdtsc());
 	if (pci->dead && pci->fate.death == SOFTHCA_UNPLUG)
 		memset(bytes, UINT8_MAX, size);
 	else if (offset + size <= SHCA_INITIAL_SEGMENT_SIZE)
@@ -102,33 +103,16 @@ write_initial_segment(struct softhca_pci *pci, uint32_t offset, uint32_t value)
 	uint8_t *segment = pci->initial_segment;
 	uint64_t queue = prm_load64(PRM_AT(initial_seg, segment, cmdq_phy_addr_63_32));
 
+	/* A doorbell that was rung before a command comes before it. */
+	shca_burst_end(pci);
+	if (pci->dead)
+		return;
 	if (offset == PRM_OFFSET(initial_seg, cmdq_phy_addr_63_32))
 		PRM_SET(initial_seg, segment, cmdq_phy_addr_63_32, value);
 	else if (offset == PRM_OFFSET(initial_seg, cmdq_phy_addr_31_12))
 		PRM_SET(initial_seg, segment, cmdq_phy_addr_31_12, value >> PRM_ADAPTER_PAGE_SHIFT);
 	else if (offset == PRM_OFFSET(initial_seg, command_doorbell_vector))
 		shca_commands_run(pci, RTE_ALIGN_FLOOR(queue, PRM_ADAPTER_PAGE_SIZE), value);
-}
-
-/* A send doorbell is eight bytes, which may come as two words. The second starts the work. */
-static void
-write_uar(struct softhca_pci *pci, uint32_t uar, uint32_t offset, rte_be32_t word)
-{
-	uint8_t *page = softhca_uar_page(pci->hca, uar);
-	uint32_t in_register = (offset - PRM_BF_OFFSET) & ~SEND_REGISTER_HALF;
-
-	if (offset == PRM_EQ_DOORBELL_ARM || offset == PRM_EQ_DOORBELL_UPDATE)
-		softhca_eq_doorbell(pci->hca, uar, rte_be_to_cpu_32(word),
-				    offset == PRM_EQ_DOORBELL_ARM);
-	if (page == NULL || in_register > sizeof(word))
-		return;
-	memcpy(page + offset, &word, sizeof(word));
-	if (in_register == 0)
-		return;
-	if (++pci->doorbells == pci->fate.after_doorbells && pci->doorbells != 0)
-		shca_pci_die(pci);
-	else
-		softhca_doorbell(pci->hca, uar);
 }
 
 /* Registers and MEMIC take whole words, and other writes are ignored. */
@@ -146,7 +130,6 @@ shca_bar_write(struct softhca_pci *pci, uint32_t offset, const uint8_t *bytes, u
 		else if (is_memic(at))
 			write_memic(pci, at, word);
 		else
-			write_uar(pci, at / PRM_ADAPTER_PAGE_SIZE, at % PRM_ADAPTER_PAGE_SIZE,
-				  word);
+			shca_uar_write(pci, at, word);
 	}
 }

@@ -8,7 +8,10 @@
 
 #include "pci.h"
 
-enum { EXPRESS = 0x60, MSIX = 0x9c };
+enum { EXPRESS = 0x60, MSIX = 0x9c, GATEWAY = 0xc0 };
+/* The vendor's gateway to debugging spaces. It can be locked, and has no space behind it. */
+enum { GATEWAY_SIZE = 0x18, GATEWAY_TICKET = 8, GATEWAY_LOCK = 12 };
+#define CLASS_INFINIBAND 0x07
 
 #define LINK_8GT_X16 (PCI_EXP_LNKSTA_CLS_8_0GB | 16 << PCI_EXP_LNKSTA_NLW_SHIFT)
 
@@ -37,7 +40,10 @@ static const struct {
 	{EXPRESS + PCI_EXP_LNKCAP, 4, LINK_8GT_X16, 0},
 	{EXPRESS + PCI_EXP_LNKSTA, 2, LINK_8GT_X16, 0},
 
-	{MSIX + PCI_CAP_LIST_ID, 2, PCI_CAP_ID_MSIX, 0},
+	{GATEWAY + PCI_CAP_LIST_ID, 4, PCI_CAP_ID_VNDR | GATEWAY_SIZE << 16, 0},
+	{GATEWAY + GATEWAY_TICKET, 4, 1, 0},
+	{GATEWAY + GATEWAY_LOCK, 4, 0, UINT32_MAX},
+	{MSIX + PCI_CAP_LIST_ID, 2, PCI_CAP_ID_MSIX | GATEWAY << 8, 0},
 	{MSIX + PCI_MSIX_FLAGS, 2, SHCA_VECTORS - 1,
 	 PCI_MSIX_FLAGS_ENABLE | PCI_MSIX_FLAGS_MASKALL},
 	{MSIX + PCI_MSIX_TABLE, 4, SHCA_MSIX_TABLE_AT, 0},
@@ -55,6 +61,8 @@ shca_config_reset(struct softhca_pci *pci)
 				(uint8_t)(registers[i].writable >> 8 * byte);
 		}
 	}
+	if (pci->infiniband)
+		pci->config[PCI_CLASS_DEVICE] = CLASS_INFINIBAND;
 }
 
 void

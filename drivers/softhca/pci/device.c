@@ -47,7 +47,7 @@ void
 shca_pci_reset(struct softhca_pci *pci)
 {
 	pci->dead = false;
-	pci->doorbells = 0;
+	pci->doorbells = pci->burst.size = 0;
 	softhca_reset(pci->hca);
 	shca_config_reset(pci);
 	shca_bar_reset(pci);
@@ -75,22 +75,22 @@ softhca_pci_create(const struct softhca_options *options, const struct softhca_f
 		.uar_pages = SHCA_UAR_PAGES,
 		.lends_pages = true,
 	};
-	struct softhca_options trapped = *options;
+	struct softhca_options as_card = *options;
 	int ret;
 
 	if (pci == NULL) {
 		snprintf(why, SOFTHCA_WHY_SIZE, "out of memory for the PCI device");
 		return -ENOMEM;
 	}
-	/* Each write to the BAR is a message, so a WQE would come in many pieces. */
-	trapped.blueflame = false;
-	trapped.all_frames = true;
-	ret = softhca_create(&trapped, &bus, NULL, &pci->hca, why);
+	as_card.all_frames = true;
+	ret = softhca_create(&as_card, &bus, NULL, &pci->hca, why);
 	if (ret < 0) {
 		free(pci);
 		return ret;
 	}
 	pci->fate = *fate;
+	pci->blueflame = options->blueflame;
+	pci->infiniband = options->infiniband;
 	memset(pci->interrupts, -1, sizeof(pci->interrupts));
 	shca_pci_reset(pci);
 	*out = pci;

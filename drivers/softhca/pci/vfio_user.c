@@ -306,7 +306,7 @@ softhca_pci_serve(struct softhca_pci *pci, int connection, int stop_fd)
 	while ((ret == 0 || ret == -EAGAIN) && fds[1].revents == 0) {
 		/* A dead card neither works nor watches its link. */
 		uint32_t wait_us = pci->dead ? US_PER_S - 1 : softhca_service(pci->hca);
-		struct timespec wait = {0, wait_us * 1000L};
+		struct timespec wait = {0, RTE_MIN(wait_us, shca_burst_tick(pci)) * 1000L};
 
 		ppoll(fds, RTE_DIM(fds) - pci->dead, &wait, NULL);
 		ret = 0;

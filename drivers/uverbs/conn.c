@@ -4,24 +4,22 @@
 
 /* Connections through librdmacm. The QP is ours, so it knows only its number. */
 
-#include <fcntl.h>
 #include <stdlib.h>
-#include <sys/epoll.h>
 
 #include "roce.h"
-#include "verbs.h"
+#include "uverbs.h"
 
 #define RESOLVE_MS 3000
 #define REJECTED_FOR_SERVICE 8 /* the IB CM's reason */
 
-struct verbs_listener {
+struct uverbs_listener {
 	struct rdmadev_listener base;
 	struct rdma_cm_id *id;
 };
 
-struct verbs_conn {
+struct uverbs_conn {
 	struct rdev_conn base;
-	struct verbs_dev *dev;
+	struct uverbs_port *port;
 	struct rdma_cm_id *id; /* NULL once it has ended */
 	bool has_route;
 	bool accepted; /* by us, or by the peer */
@@ -30,39 +28,44 @@ struct verbs_conn {
 	uint8_t length;
 	uint8_t data[RDMADEV_CONNECT_DATA_MAX];
 	uint64_t deadline; /* in milliseconds; 0 for none */
-	LIST_ENTRY(verbs_conn) link;
+	LIST_ENTRY(uverbs_conn) link;
 };
 
-static int
-make_id(struct verbs_dev *dev, void *context, struct rdma_cm_id **id)
+/** Whether its GID is an IP address, to which it keeps. */
+static bool
+has_address(const struct uverbs_port *port)
 {
-	struct epoll_event readable = {.events = EPOLLIN};
+	return port->roce || (port->iwarp && !roce_gid_is_unset(port->dev->info.gid));
+}
 
-	if (dev->channel == NULL) {
-		dev->channel = rdma_create_event_channel();
-		if (dev->channel == NULL)
+static int
+make_id(struct uverbs_port *port, void *context, struct rdma_cm_id **id)
+{
+
+	if (port->channel == NULL) {
+		port->channel = rdma_create_event_channel();
+		if (port->channel == NULL)
 			return rdev_fail(
 				ENOTSUP,
 				"the kernel offers no connections by address: modprobe rdma_ucm");
-		fcntl(dev->channel->fd, F_SETFL, O_NONBLOCK);
-		epoll_ctl(dev->base.service_fd, EPOLL_CTL_ADD, dev->channel->fd, &readable);
+		uverbs_watch(port, port->channel->fd);
 	}
-	return rdma_create_id(dev->channel, id, context, RDMA_PS_TCP) == 0
+	return rdma_create_id(port->channel, id, context, RDMA_PS_TCP) == 0
 		       ? 0
-		       : verbs_fail(errno, "start a connection");
+		       : uverbs_fail(errno, "start a connection");
 }
 
 static bool
-is_on_our_device(const struct verbs_dev *dev, const struct rdma_cm_id *id)
+is_on_our_device(const struct uverbs_port *port, const struct rdma_cm_id *id)
 {
-	return id->verbs != NULL && id->port_num == dev->port &&
-	       strcmp(ibv_get_device_name(id->verbs->device), dev->base.info.name) == 0;
+	return id->verbs != NULL && id->port_num == port->number &&
+	       strcmp(ibv_get_device_name(id->verbs->device), port->dev->info.name) == 0;
 }
 
 static void
 unlisten(struct rdmadev_listener *base)
 {
-	struct verbs_listener *listener = (struct verbs_listener *)base;
+	struct uverbs_listener *listener = (struct uverbs_listener *)base;
 
 	if (listener->id != NULL)
 		rdma_destroy_id(listener->id);
@@ -70,38 +73,38 @@ unlisten(struct rdmadev_listener *base)
 }
 
 static int
-bind_and_listen(const struct verbs_dev *dev, struct rdma_cm_id *id, struct rdev_target *at,
+bind_and_listen(const struct uverbs_port *port, struct rdma_cm_id *id, struct rdev_target *at,
 		uint32_t backlog)
 {
 	bool named = !roce_gid_is_unset(at->gid);
 	union ip_address address = ip_address_of(
-		named || !verbs_has_address(dev) ? at->gid : dev->base.info.gid, at->port);
+		named || !has_address(port) ? at->gid : port->dev->info.gid, at->port);
 	int error = rdma_bind_addr(id, &address.any) == 0 ? 0 : errno;
 
 	if (error == EADDRNOTAVAIL || error == ENODEV ||
-	    (error == 0 && named && !is_on_our_device(dev, id)))
+	    (error == 0 && named && !is_on_our_device(port, id)))
 		return rdev_fail(EADDRNOTAVAIL, "device %s can listen only on its own address",
-				 dev->base.info.name);
+				 port->dev->info.name);
 	if (error == 0 && rdma_listen(id, (int)backlog) < 0)
 		error = errno;
 	if (error == EADDRINUSE)
 		return rdev_fail(EADDRINUSE, "another listener has that port");
 	at->port = be16toh(rdma_get_src_port(id));
-	return error == 0 ? 0 : verbs_fail(error, "listen");
+	return error == 0 ? 0 : uverbs_fail(error, "listen");
 }
 
 static int
 start_listening(struct rdmadev *base, struct rdev_target *at, uint32_t backlog,
 		struct rdmadev_listener **out)
 {
-	struct verbs_listener *listener = rdev_zalloc(sizeof(*listener));
-	struct verbs_dev *dev = (struct verbs_dev *)base;
+	struct uverbs_listener *listener = rdev_zalloc(sizeof(*listener));
+	struct uverbs_port *port = base->conn_state;
 	int ret;
 
 	if (listener == NULL)
 		return -ENOMEM;
-	ret = make_id(dev, listener, &listener->id)
-		      ?: bind_and_listen(dev, listener->id, at, backlog);
+	ret = make_id(port, listener, &listener->id)
+		      ?: bind_and_listen(port, listener->id, at, backlog);
 	if (ret < 0)
 		unlisten(&listener->base);
 	else
@@ -110,7 +113,7 @@ start_listening(struct rdmadev *base, struct rdev_target *at, uint32_t backlog,
 }
 
 static void
-stop_timer(struct verbs_conn *conn)
+stop_timer(struct uverbs_conn *conn)
 {
 	if (conn->deadline != 0)
 		LIST_REMOVE(conn, link);
@@ -121,7 +124,7 @@ stop_timer(struct verbs_conn *conn)
 static void
 abandon(struct rdev_conn *base)
 {
-	struct verbs_conn *conn = (struct verbs_conn *)base;
+	struct uverbs_conn *conn = (struct uverbs_conn *)base;
 
 	stop_timer(conn);
 	if (conn->id == NULL)
@@ -140,46 +143,44 @@ release(struct rdev_conn *conn)
 }
 
 static void
-fail(struct verbs_conn *conn, int error, const char *why)
+fail(struct uverbs_conn *conn, int error, const char *why)
 {
 	struct rdev_qp *ready = conn->accepted ? conn->base.qp : NULL;
 
 	abandon(&conn->base);
 	/* First, so that whoever sees the flush can find out why. */
 	rdev_conn_report(&conn->base, -error, why);
-	if (ready == NULL)
-		return;
-	verbs_qp_fail((struct verbs_qp *)ready, RDMADEV_FLUSHED);
-	verbs_qp_note_drained((struct verbs_qp *)ready);
+	if (ready != NULL)
+		conn->port->qp_ops->fail(ready);
 }
 
 static int
 start_connecting(struct rdev_qp *qp, const struct rdev_target *to,
 		 const struct rdmadev_connect_conf *conf, struct rdev_conn **out)
 {
-	struct verbs_dev *dev = verbs_dev_of(&qp->obj);
-	union ip_address source = ip_address_of(dev->base.info.gid, 0),
+	struct uverbs_port *port = qp->obj.dev->conn_state;
+	union ip_address source = ip_address_of(port->dev->info.gid, 0),
 			 peer = ip_address_of(to->gid, to->port);
-	int ret = verbs_has_address(dev) ? rdev_check_family(&dev->base, to->gid) : 0;
-	struct verbs_conn *conn = ret == 0 ? rdev_zalloc(sizeof(*conn)) : NULL;
+	int ret = has_address(port) ? rdev_check_family(port->dev, to->gid) : 0;
+	struct uverbs_conn *conn = ret == 0 ? rdev_zalloc(sizeof(*conn)) : NULL;
 
 	if (conn == NULL)
 		return ret ?: -ENOMEM;
-	ret = make_id(dev, conn, &conn->id);
-	if (ret == 0 && rdma_resolve_addr(conn->id, verbs_has_address(dev) ? &source.any : NULL,
+	ret = make_id(port, conn, &conn->id);
+	if (ret == 0 && rdma_resolve_addr(conn->id, has_address(port) ? &source.any : NULL,
 					  &peer.any, RESOLVE_MS) < 0)
-		ret = verbs_fail(errno, "find a route to the peer");
+		ret = uverbs_fail(errno, "find a route to the peer");
 	if (ret != 0) {
 		release(&conn->base);
 		return ret;
 	}
 	conn->base.qp = qp;
-	conn->dev = dev;
+	conn->port = port;
 	conn->length = conf->length;
 	if (conf->length > 0)
 		memcpy(conn->data, conf->data, conf->length);
 	conn->deadline = rdev_now_ms() + conf->timeout_ms;
-	LIST_INSERT_HEAD(&dev->timed, conn, link);
+	LIST_INSERT_HEAD(&port->timed, conn, link);
 	*out = &conn->base;
 	return 0;
 }
@@ -192,7 +193,7 @@ offer_of(const struct rdev_qp *qp, const void *data, size_t length)
 		.private_data_len = length,
 		.responder_resources = qp->conf.max_reads_in,
 		.initiator_depth = qp->max_reads_out,
-		.retry_count = verbs_retries(qp),
+		.retry_count = uverbs_retries(qp->obj.dev->conn_state, qp),
 		.rnr_retry_count = qp->conf.rnr_retries,
 		.srq = qp->conf.srq != NULL,
 		.qp_num = qp->qpn,
@@ -201,31 +202,29 @@ offer_of(const struct rdev_qp *qp, const void *data, size_t length)
 
 /* The kernel has settled the path and the PSNs. On iWARP it also moves the QP. */
 static int
-make_ready(struct verbs_conn *conn)
+make_ready(struct uverbs_conn *conn)
 {
 	struct ibv_qp_attr attr = {.qp_state = IBV_QPS_RTR}, sending = {.qp_state = IBV_QPS_RTS};
-	struct verbs_qp *qp = (struct verbs_qp *)conn->base.qp;
+	struct rdev_qp *qp = conn->base.qp;
 	int mask;
 
-	qp->base.max_reads_out =
-		RTE_MIN(qp->base.conf.max_reads_out, (uint32_t)conn->peer_reads_in);
-	if (conn->dev->iwarp) {
-		qp->base.mtu = conn->dev->base.info.mtu;
-		qp->ready = true;
-		return 0;
+	qp->max_reads_out = RTE_MIN(qp->conf.max_reads_out, (uint32_t)conn->peer_reads_in);
+	if (conn->port->iwarp) {
+		qp->mtu = conn->port->dev->info.mtu;
+		return conn->port->qp_ops->make_ready(qp, NULL);
 	}
 	if (rdma_init_qp_attr(conn->id, &attr, &mask) < 0 ||
 	    rdma_init_qp_attr(conn->id, &sending, &mask) < 0)
-		return verbs_fail(errno, "settle the connection");
-	attr.sq_psn = qp->base.psn = sending.sq_psn;
-	qp->base.mtu = 1u << roce_mtu_log(attr.path_mtu);
-	return verbs_qp_make_ready(qp, &attr);
+		return uverbs_fail(errno, "settle the connection");
+	attr.sq_psn = qp->psn = sending.sq_psn;
+	qp->mtu = 1u << roce_mtu_log(attr.path_mtu);
+	return conn->port->qp_ops->make_ready(qp, &attr);
 }
 
 static int
 accept_request(struct rdev_conn *base, const void *data, size_t length)
 {
-	struct verbs_conn *conn = (struct verbs_conn *)base;
+	struct uverbs_conn *conn = (struct uverbs_conn *)base;
 	struct rdma_conn_param offer;
 	int ret = make_ready(conn);
 
@@ -236,26 +235,26 @@ accept_request(struct rdev_conn *base, const void *data, size_t length)
 	conn->accepted = rdma_accept(conn->id, &offer) == 0;
 	if (conn->accepted)
 		return 0;
-	ret = verbs_fail(errno, "accept the connection");
-	verbs_qp_fail((struct verbs_qp *)base->qp, RDMADEV_FLUSHED);
+	ret = uverbs_fail(errno, "accept the connection");
+	conn->port->qp_ops->fail(base->qp);
 	return ret;
 }
 
 static void
 reject_request(struct rdev_conn *conn, const void *data, size_t length)
 {
-	rdma_reject(((struct verbs_conn *)conn)->id, data, length);
+	rdma_reject(((struct uverbs_conn *)conn)->id, data, length);
 	abandon(conn);
 }
 
 static void
 finish(struct rdev_conn *base)
 {
-	struct verbs_conn *conn = (struct verbs_conn *)base;
+	struct uverbs_conn *conn = (struct uverbs_conn *)base;
 	int ret = make_ready(conn);
 
 	conn->accepted = ret == 0;
-	if (ret == 0 && !conn->dev->iwarp && rdma_establish(conn->id) < 0)
+	if (ret == 0 && !conn->port->iwarp && rdma_establish(conn->id) < 0)
 		ret = -ECONNABORTED;
 	if (ret == 0)
 		rdev_conn_report(base, 1, NULL);
@@ -263,7 +262,7 @@ finish(struct rdev_conn *base)
 		fail(conn, -ret, "our QP could not be made ready");
 }
 
-const struct rdev_conn_ops verbs_conn_ops = {
+const struct rdev_conn_ops uverbs_conn_ops = {
 	.listen = start_listening,
 	.unlisten = unlisten,
 	.connect = start_connecting,
@@ -276,7 +275,7 @@ const struct rdev_conn_ops verbs_conn_ops = {
 
 /* librdmacm has swapped the read depths, so that they are ours. */
 static void
-take_offer(struct verbs_conn *conn, const struct rdma_conn_param *offer)
+take_offer(struct uverbs_conn *conn, const struct rdma_conn_param *offer)
 {
 	conn->peer_reads_in = offer->initiator_depth;
 	conn->peer_reads_out = offer->responder_resources;
@@ -284,19 +283,19 @@ take_offer(struct verbs_conn *conn, const struct rdma_conn_param *offer)
 }
 
 static void
-take_request(struct verbs_dev *dev, struct verbs_listener *listener,
+take_request(struct uverbs_port *port, struct uverbs_listener *listener,
 	     const struct rdma_cm_event *event)
 {
 	const union ip_address *peer = (const union ip_address *)rdma_get_peer_addr(event->id);
-	struct verbs_conn *conn = NULL;
+	struct uverbs_conn *conn = NULL;
 
-	if (!rdev_backlog_is_full(&listener->base) && is_on_our_device(dev, event->id))
+	if (!rdev_backlog_is_full(&listener->base) && is_on_our_device(port, event->id))
 		conn = rdev_zalloc(sizeof(*conn));
 	if (conn == NULL) {
 		rdma_destroy_id(event->id);
 		return;
 	}
-	conn->dev = dev;
+	conn->port = port;
 	conn->id = event->id;
 	conn->id->context = conn;
 	take_offer(conn, &event->param.conn);
@@ -305,12 +304,12 @@ take_request(struct verbs_dev *dev, struct verbs_listener *listener,
 }
 
 static void
-take_step(struct verbs_conn *conn, enum rdma_cm_event_type done)
+take_step(struct uverbs_conn *conn, enum rdma_cm_event_type done)
 {
 	uint8_t timeout = roce_ack_timeout_code(conn->base.qp->conf.ack_timeout_us);
 	struct rdma_conn_param offer = offer_of(conn->base.qp, conn->data, conn->length);
 
-	if (!is_on_our_device(conn->dev, conn->id)) {
+	if (!is_on_our_device(conn->port, conn->id)) {
 		fail(conn, ENETUNREACH, "the route leads through another device");
 		return;
 	}
@@ -323,7 +322,7 @@ take_step(struct verbs_conn *conn, enum rdma_cm_event_type done)
 }
 
 static void
-take_event(struct verbs_conn *conn, const struct rdma_cm_event *event)
+take_event(struct uverbs_conn *conn, const struct rdma_cm_event *event)
 {
 	bool refused = event->status == REJECTED_FOR_SERVICE || event->status == -ECONNREFUSED;
 
@@ -341,7 +340,7 @@ take_event(struct verbs_conn *conn, const struct rdma_cm_event *event)
 		}
 		take_offer(conn, &event->param.conn);
 		/* But not in iWARP's reply, where the kernel gives what it has settled. */
-		if (conn->dev->iwarp)
+		if (conn->port->iwarp)
 			conn->peer_reads_in = event->param.conn.responder_resources;
 		rdev_conn_call_owner(&conn->base);
 		break;
@@ -374,13 +373,13 @@ take_event(struct verbs_conn *conn, const struct rdma_cm_event *event)
 
 /* An id cannot be destroyed while one of its events is out, so each is copied and handed back. */
 static void
-take_events(struct verbs_dev *dev)
+take_events(struct uverbs_port *port)
 {
 	uint8_t data[UINT8_MAX + 1];
 	struct rdma_cm_event *next, event;
 	struct rdev_object *obj;
 
-	while (rdma_get_cm_event(dev->channel, &next) == 0) {
+	while (rdma_get_cm_event(port->channel, &next) == 0) {
 		bool of_listener = false;
 
 		event = *next;
@@ -388,25 +387,25 @@ take_events(struct verbs_dev *dev)
 			event.param.conn.private_data = memcpy(data, event.param.conn.private_data,
 							       event.param.conn.private_data_len);
 		rdma_ack_cm_event(next);
-		TAILQ_FOREACH(obj, &dev->base.objects[RDEV_LISTENER], link)
+		TAILQ_FOREACH(obj, &port->dev->objects[RDEV_LISTENER], link)
 			of_listener |=
-				container_of(obj, struct verbs_listener, base.obj)->id == event.id;
+				container_of(obj, struct uverbs_listener, base.obj)->id == event.id;
 		if (event.event == RDMA_CM_EVENT_CONNECT_REQUEST)
-			take_request(dev, event.listen_id->context, &event);
+			take_request(port, event.listen_id->context, &event);
 		else if (!of_listener)
 			take_event(event.id->context, &event);
 	}
 }
 
 void
-verbs_conn_progress(struct verbs_dev *dev)
+uverbs_conn_progress(struct uverbs_port *port)
 {
-	struct verbs_conn *conn, *next;
+	struct uverbs_conn *conn, *next;
 	uint64_t now = rdev_now_ms();
 
-	if (dev->channel != NULL)
-		take_events(dev);
-	for (conn = LIST_FIRST(&dev->timed); conn != NULL; conn = next) {
+	if (port->channel != NULL)
+		take_events(port);
+	for (conn = LIST_FIRST(&port->timed); conn != NULL; conn = next) {
 		next = LIST_NEXT(conn, link);
 		if (now >= conn->deadline)
 			fail(conn, conn->has_route ? ETIMEDOUT : EHOSTUNREACH, NULL);

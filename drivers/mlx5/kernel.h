@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Reaching a card that the kernel's mlx5_ib owns, through libmlx5's DEVX. */
+
+#ifndef MLX_KERNEL_H
+#define MLX_KERNEL_H
+
+#include <infiniband/mlx5dv.h>
+
+#include "../uverbs/uverbs.h"
+#include "mlx_queue.h"
+
+struct mlx_kernel {
+	struct mlx_dev dev;
+	struct uverbs_port port;
+	struct mlx5dv_devx_event_channel *events;
+	LIST_HEAD(, kernel_group) groups;
+	char description[192];
+};
+
+static inline struct mlx_kernel *
+kernel_of(struct mlx_dev *dev)
+{
+	return (struct mlx_kernel *)dev;
+}
+
+/* kernel_objects.c: operations of struct mlx_access, as are the rest. */
+int kernel_command(struct mlx_dev *dev, const struct mlx_object *on, struct mlx_command command);
+int kernel_object_create(struct mlx_dev *dev, struct mlx_command command,
+			 struct mlx_object *object);
+void kernel_object_destroy(struct mlx_dev *dev, struct mlx_object *object);
+int kernel_pd_alloc(struct mlx_dev *dev, struct mlx_object *pd);
+int kernel_uar_alloc(struct mlx_dev *dev, struct mlx_uar *uar);
+int kernel_export(struct mlx_dev *dev, const struct mlx_object *of, uint8_t *at, size_t size,
+		  struct rdmadev_dmabuf *dmabuf);
+int kernel_set_member(struct mlx_dev *dev, struct mlx_command command, bool member);
+
+/* kernel_memory.c */
+int kernel_umem_register(struct mlx_dev *dev, void *addr, size_t size, bool writable,
+			 struct mlx_object *umem);
+void kernel_umem_deregister(struct mlx_dev *dev, struct mlx_object *umem);
+int kernel_mr_register(struct mlx_dev *dev, const struct mlx_object *pd, void *addr, size_t size,
+		       uint32_t access, struct mlx_key *key);
+int kernel_import(struct mlx_dev *dev, const struct mlx_object *pd,
+		  const struct rdev_import *import, struct mlx_key *key);
+void kernel_mr_deregister(struct mlx_dev *dev, struct mlx_key *key);
+int kernel_dm_alloc(struct mlx_dev *dev, uint64_t align, struct mlx_block *block);
+void kernel_dm_free(struct mlx_dev *dev, struct mlx_block *block);
+int kernel_dm_register(struct mlx_dev *dev, const struct mlx_object *pd,
+		       const struct mlx_block *block, uint64_t offset, uint64_t length,
+		       uint32_t access, struct mlx_key *key);
+
+#endif

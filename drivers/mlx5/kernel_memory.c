@@ -1,0 +1,111 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Host and on-chip memory, which the kernel pins, maps and gives keys to. */
+
+#include "kernel.h"
+
+int
+kernel_umem_register(struct mlx_dev *dev, void *addr, size_t size, bool writable,
+		     struct mlx_object *object)
+{
+	struct mlx5dv_devx_umem *umem = mlx5dv_devx_umem_reg(
+		kernel_of(dev)->port.context, addr, size, writable ? IBV_ACCESS_LOCAL_WRITE : 0);
+
+	if (umem == NULL)
+		return mlx_dev_check(dev) ?: uverbs_fail(errno, "register a ring");
+	*object = (struct mlx_object){
+		.id = umem->umem_id, .made_by = PRM_CMD_OP_CREATE_UMEM, .handle = umem};
+	return 0;
+}
+
+void
+kernel_umem_deregister(struct mlx_dev *dev, struct mlx_object *umem)
+{
+	if (mlx5dv_devx_umem_dereg(umem->handle) != 0 && !mlx_dev_failed(dev))
+		RDEV_LOG(ERR, "the kernel would not release umem 0x%x", umem->id);
+	*umem = (struct mlx_object){0};
+}
+
+static void
+take_key(struct ibv_mr *mr, struct mlx_key *key)
+{
+	if (mr != NULL)
+		*key = (struct mlx_key){.object = {.made_by = PRM_CMD_OP_CREATE_MKEY, .handle = mr},
+					.key = mr->lkey};
+}
+
+int
+kernel_mr_register(struct mlx_dev *dev __rte_unused, const struct mlx_object *pd, void *addr,
+		   size_t size, uint32_t access, struct mlx_key *key)
+{
+	int ret;
+
+	take_key(uverbs_register(pd->handle, addr, size, access, &ret), key);
+	return ret;
+}
+
+int
+kernel_import(struct mlx_dev *dev __rte_unused, const struct mlx_object *pd,
+	      const struct rdev_import *import, struct mlx_key *key)
+{
+	int ret;
+
+	take_key(uverbs_import(pd->handle, import, &ret), key);
+	return ret;
+}
+
+void
+kernel_mr_deregister(struct mlx_dev *dev, struct mlx_key *key)
+{
+	if (ibv_dereg_mr(key->object.handle) != 0 && !mlx_dev_failed(dev))
+		RDEV_LOG(ERR, "the kernel would not release key 0x%x", key->key);
+	*key = (struct mlx_key){0};
+}
+
+int
+kernel_dm_alloc(struct mlx_dev *dev, uint64_t align, struct mlx_block *block)
+{
+	struct ibv_alloc_dm_attr attr = {.length = block->size,
+					 .log_align_req = rte_log2_u64(align)};
+	struct mlx5dv_dm direct = {.comp_mask = MLX5DV_DM_MASK_REMOTE_VA};
+	/* The kernel numbers the types as we do, and older headers lack the last. */
+	struct mlx5dv_alloc_dm_attr type = {.type = block->type};
+	struct ibv_dm *dm = mlx5dv_alloc_dm(kernel_of(dev)->port.context, &attr, &type);
+
+	RTE_BUILD_BUG_ON((int)RDMADEV_DM_HEADER_PATTERN !=
+			 (int)MLX5DV_DM_TYPE_HEADER_MODIFY_PATTERN_SW_ICM);
+	if (dm == NULL && errno == EPERM)
+		return rdev_fail(EPERM,
+				 "this type of on-chip memory needs CAP_SYS_RAWIO and CAP_NET_RAW");
+	if (dm == NULL)
+		return errno == ENOMEM ? -ENOSPC : uverbs_fail(errno, "allocate on-chip memory");
+	mlx5dv_init_obj(&(struct mlx5dv_obj){.dm = {dm, &direct}}, MLX5DV_OBJ_DM);
+	block->object = (struct mlx_object){.made_by = PRM_CMD_OP_ALLOC_MEMIC, .handle = dm};
+	block->cpu = direct.buf;
+	/* Of MEMIC the kernel tells only the place in its page, so its mapping's page stands in. */
+	block->address = direct.buf == NULL ? direct.remote_va : (uintptr_t)direct.buf;
+	if (direct.buf != NULL && align > PRM_ADAPTER_PAGE_SIZE)
+		block->address *= align / PRM_ADAPTER_PAGE_SIZE;
+	return 0;
+}
+
+void
+kernel_dm_free(struct mlx_dev *dev, struct mlx_block *block)
+{
+	if (ibv_free_dm(block->object.handle) != 0 && !mlx_dev_failed(dev))
+		RDEV_LOG(ERR, "the kernel would not release on-chip memory");
+}
+
+int
+kernel_dm_register(struct mlx_dev *dev __rte_unused, const struct mlx_object *pd,
+		   const struct mlx_block *block, uint64_t offset, uint64_t length, uint32_t access,
+		   struct mlx_key *key)
+{
+	struct ibv_mr *mr = ibv_reg_dm_mr(pd->handle, block->object.handle, offset, length,
+					  uverbs_access(access) | IBV_ACCESS_ZERO_BASED);
+
+	take_key(mr, key);
+	return mr != NULL ? 0 : uverbs_fail(errno, "register the on-chip memory");
+}

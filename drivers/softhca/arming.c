@@ -1,0 +1,100 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/*
+ * Completion events. An armed CQ sends one to its EQ, and moderation may hold that back.
+ * Only a PCI bus arms CQs, and there one thread runs everything.
+ */
+
+#include <sys/queue.h>
+
+#include "hca.h"
+
+#define SEQUENCE_SHIFT 28
+
+void
+shca_cq_release_event(struct shca_cq *cq)
+{
+	if (cq->event_at != 0)
+		LIST_REMOVE(cq, held_link);
+	cq->event_at = 0;
+}
+
+static void
+fire(struct shca_lane *lane, struct shca_cq *cq)
+{
+	/* The CQ's number is where a QP's would be. */
+	struct prm_eqe eqe = {.type = PRM_EVENT_TYPE_COMP,
+			      .qp_srq_n = rte_cpu_to_be_32(cq->obj.id)};
+
+	shca_cq_release_event(cq);
+	cq->arming = SHCA_DISARMED;
+	cq->has_fired = true;
+	shca_eq_push(lane, cq->eq, &eqe);
+}
+
+static void
+fire_if_due(struct shca_lane *lane, struct shca_cq *cq)
+{
+	uint32_t waiting = prm_low24(cq->producer - cq->armed_at);
+
+	if (cq->arming == SHCA_DISARMED || waiting == 0 ||
+	    (cq->arming == SHCA_ARMED_FOR_SOLICITED && cq->producer - cq->solicited_end >= waiting))
+		return;
+	if (cq->period_us == 0 || (cq->max_count != 0 && waiting >= cq->max_count)) {
+		fire(lane, cq);
+	} else if (cq->event_at == 0) {
+		cq->event_at = rte_rdtsc() + shca_us_to_ticks(lane->hca, cq->period_us);
+		LIST_INSERT_HEAD(&lane->hca->held_cqs, cq, held_link);
+	}
+}
+
+void
+shca_cq_note_entry(struct shca_lane *lane, struct shca_cq *cq, bool solicited)
+{
+	if (solicited)
+		cq->solicited_end = cq->producer;
+	fire_if_due(lane, cq);
+}
+
+void
+softhca_cq_doorbell(struct softhca *hca, uint32_t uar, uint32_t command, uint32_t cqn)
+{
+	uint8_t sequence = command >> SEQUENCE_SHIFT & 3;
+	struct shca_cq *cq;
+
+	shca_lock_all(hca);
+	cq = shca_find(hca, SHCA_CQ, prm_low24(cqn));
+	if (cq == NULL || cq->uar->obj.id != uar) {
+		hca->lanes->stats[SHCA_BAD_DOORBELLS]++;
+		/* A driver that has not yet seen the last event still has the same sequence number.
+		 */
+	} else if (!cq->has_fired || sequence != cq->sequence) {
+		if ((command & PRM_CQ_DB_REQ_NOT_SOL) == 0)
+			cq->arming = SHCA_ARMED;
+		else if (cq->arming == SHCA_DISARMED)
+			cq->arming = SHCA_ARMED_FOR_SOLICITED;
+		cq->sequence = sequence;
+		cq->has_fired = false;
+		cq->armed_at = command;
+		fire_if_due(hca->lanes, cq);
+	}
+	shca_unlock_all(hca);
+}
+
+uint32_t
+shca_moderation_tick(struct softhca *hca)
+{
+	uint64_t now = rte_rdtsc(), wait = UINT32_MAX;
+	struct shca_cq *cq, *next;
+
+	for (cq = LIST_FIRST(&hca->held_cqs); cq != NULL; cq = next) {
+		next = LIST_NEXT(cq, held_link);
+		if (now >= cq->event_at)
+			fire(hca->lanes, cq);
+		else
+			wait = RTE_MIN(wait, (cq->event_at - now) * 1000 / hca->ticks_per_ms);
+	}
+	return (uint32_t)wait;
+}

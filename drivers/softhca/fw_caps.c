@@ -1,0 +1,214 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Capabilities. Only what is implemented is advertised. */
+
+#include "fw.h"
+#include "offload.h"
+#include "steering.h"
+
+struct capability {
+	prm_field_t field;
+	uint64_t value;
+};
+
+#define GENERAL(name, value) \
+	{ \
+		PRM_FIELD(cmd_hca_cap, name), value \
+	}
+
+#define CQE_VERSION 1 /* a CQE has the index that its queue's owner chose */
+#define ACK_DELAY_CODE 16
+
+static void
+advertise(uint8_t *caps, const struct capability *list, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		prm_set(caps, list[i].field, list[i].value);
+}
+
+static void
+transport_caps(const struct softhca *hca, uint8_t *caps)
+{
+	const struct capability list[] = {
+		GENERAL(num_ports, 1),
+		GENERAL(rc, 1),
+		GENERAL(ud, 1),
+		GENERAL(atomic, 1),
+		GENERAL(sctr_data_cqe, 1),
+		GENERAL(cqe_version, CQE_VERSION),
+		GENERAL(cq_moderation, 1),
+		GENERAL(cq_oi, 1),
+		GENERAL(device_frequency_khz, hca->ticks_per_ms),
+		GENERAL(local_ca_ack_delay, ACK_DELAY_CODE),
+		GENERAL(umem_uid_0, 1),
+		GENERAL(device_memory, 1),
+		GENERAL(general_obj_types, UINT64_C(1) << PRM_OBJ_TYPE_SW_ICM),
+		GENERAL(nic_flow_table, 1),
+		GENERAL(bf, hca->blueflame),
+		GENERAL(log_bf_reg_size, SHCA_LOG_BF_REG_SIZE),
+		GENERAL(log_pg_sz, PRM_ADAPTER_PAGE_SHIFT),
+		GENERAL(vport_counters, 1),
+		GENERAL(out_of_seq_cnt, 1),
+		GENERAL(retransmission_q_counters, 1),
+		GENERAL(enhanced_error_q_counters, 1),
+		/* So Linux makes each key whole, and sends no request that would change one. */
+		GENERAL(umr_modify_entity_size_disabled, 1),
+		/* Linux does not load without it. See fw_xrc.c. */
+		GENERAL(xrc, 1),
+	};
+
+	advertise(caps, list, RTE_DIM(list));
+}
+
+static void
+limit_caps(uint8_t *caps)
+{
+	const struct capability list[] = {
+		GENERAL(log_max_qp, shca_log_max_objects(SHCA_QP)),
+		GENERAL(log_max_cq, shca_log_max_objects(SHCA_CQ)),
+		GENERAL(log_max_eq, shca_log_max_objects(SHCA_EQ)),
+		GENERAL(log_max_rmp, shca_log_max_objects(SHCA_SRQ)),
+		GENERAL(log_max_srq, shca_log_max_objects(SHCA_SRQ)),
+		GENERAL(log_max_mkey, shca_log_max_objects(SHCA_MKEY)),
+		GENERAL(log_max_umem, shca_log_max_objects(SHCA_UMEM)),
+		GENERAL(log_max_pd, shca_log_max_objects(SHCA_PD)),
+		GENERAL(log_max_uctx, shca_log_max_objects(SHCA_USER)),
+		GENERAL(log_max_xrcd, shca_log_max_objects(SHCA_XRCD)),
+		GENERAL(log_max_sq, shca_log_max_objects(SHCA_QP)),
+		GENERAL(log_max_rq, shca_log_max_objects(SHCA_QP)),
+		GENERAL(log_max_tis, shca_log_max_objects(SHCA_TIS)),
+		GENERAL(log_max_transport_domain, shca_log_max_objects(SHCA_TRANSPORT_DOMAIN)),
+		GENERAL(log_max_mcg, shca_log_max_objects(SHCA_MEMBER)),
+		GENERAL(max_qp_mcg, (1u << shca_log_max_objects(SHCA_MEMBER)) - 1),
+		GENERAL(max_qp_cnt, (1u << shca_log_max_objects(SHCA_COUNTER_SET)) - 1),
+		GENERAL(log_max_qp_sz, SHCA_LOG_MAX_QP_SIZE),
+		GENERAL(log_max_wq_sz, SHCA_LOG_MAX_QP_SIZE),
+		GENERAL(log_max_srq_sz, SHCA_LOG_MAX_SRQ_SIZE),
+		GENERAL(log_max_cq_sz, SHCA_LOG_MAX_CQ_SIZE),
+		GENERAL(log_max_eq_sz, SHCA_LOG_MAX_EQ_SIZE),
+		GENERAL(log_max_ra_req_qp, SHCA_LOG_MAX_READS),
+		GENERAL(log_max_ra_res_qp, SHCA_LOG_MAX_READS),
+		GENERAL(log_max_msg, SHCA_LOG_MAX_MSG),
+		GENERAL(max_wqe_sz_sq, PRM_SEND_WQE_MAX_SIZE),
+		GENERAL(max_wqe_sz_rq, SHCA_MAX_RECV_WQE),
+	};
+
+	advertise(caps, list, RTE_DIM(list));
+}
+
+static void
+general_caps(const struct softhca *hca, uint8_t *caps)
+{
+	const struct capability ethernet[] = {
+		GENERAL(port_type, PRM_CAP_PORT_TYPE_ETH),
+		GENERAL(num_vhca_ports, 1),
+		GENERAL(roce, 1),
+		GENERAL(eth_net_offloads, 1),
+		GENERAL(log_max_tir, shca_log_max_objects(SHCA_TIR)),
+		GENERAL(log_max_rqt, shca_log_max_objects(SHCA_RQT)),
+		GENERAL(log_max_rqt_size, SHCA_LOG_MAX_RQT_SIZE),
+		GENERAL(log_max_current_mc_list, SHCA_LOG_MAX_LIST),
+		GENERAL(log_max_vlan_list, SHCA_LOG_MAX_LIST),
+	};
+
+	transport_caps(hca, caps);
+	limit_caps(caps);
+	/* With this, a driver asks about the port by commands, and not by management datagrams. */
+	if (hca->infiniband)
+		PRM_SET(cmd_hca_cap, caps, ib_virt, 1);
+	else
+		advertise(caps, ethernet, RTE_DIM(ethernet));
+}
+
+static void
+atomic_caps(const struct softhca *hca, uint8_t *caps)
+{
+	PRM_SET(atomic_caps, caps, atomic_req_8B_endianness_mode, hca->host_atomics);
+	PRM_SET(atomic_caps, caps, supported_atomic_req_8B_endianness_mode_1, 1);
+	PRM_SET(atomic_caps, caps, atomic_operations,
+		PRM_ATOMIC_OPS_CMP_SWAP | PRM_ATOMIC_OPS_FETCH_ADD);
+	PRM_SET(atomic_caps, caps, atomic_size_qp, PRM_ATOMIC_CAPS_ATOMIC_SIZE_QP_8_BYTES);
+}
+
+static void
+roce_caps(uint8_t *caps)
+{
+	PRM_SET(roce_cap, caps, sw_r_roce_src_udp_port, 1);
+	PRM_SET(roce_cap, caps, qp_ts_format, PRM_TIMESTAMP_FORMAT_CAP_FREE_RUNNING_AND_REAL_TIME);
+	PRM_SET(roce_cap, caps, l3_type, PRM_ROCE_L3_TYPE_IPV4_CAP | PRM_ROCE_L3_TYPE_IPV6_CAP);
+	PRM_SET(roce_cap, caps, roce_version, PRM_ROCE_VERSION_2_CAP);
+	PRM_SET(roce_cap, caps, r_roce_dest_udp_port, ROCE_UDP_PORT);
+	PRM_SET(roce_cap, caps, r_roce_min_src_udp_port, ROCE_UDP_SPORT_MIN);
+	PRM_SET(roce_cap, caps, r_roce_max_src_udp_port, UINT16_MAX);
+	PRM_SET(roce_cap, caps, roce_address_table_size, SHCA_GIDS);
+}
+
+static void
+offload_caps(uint8_t *caps)
+{
+	PRM_SET(per_protocol_networking_offload_caps, caps, csum_cap, 1);
+	PRM_SET(per_protocol_networking_offload_caps, caps, vlan_cap, 1);
+	PRM_SET(per_protocol_networking_offload_caps, caps, max_lso_cap, SHCA_LOG_MAX_LSO);
+	PRM_SET(per_protocol_networking_offload_caps, caps, rss_ind_tbl_cap, SHCA_LOG_MAX_RQT_SIZE);
+	PRM_SET(per_protocol_networking_offload_caps, caps, self_lb_en_modifiable, 1);
+	PRM_SET(per_protocol_networking_offload_caps, caps, wqe_inline_mode,
+		PRM_CAP_INLINE_MODE_L2);
+}
+
+bool
+shca_fw_query_hca_cap(struct shca_cmd *cmd)
+{
+	uint8_t *caps = PRM_AT(query_hca_cap_out, cmd->out, capability);
+	uint32_t page = PRM_GET(nop_in, cmd->in, op_mod) >> 1;
+	bool ethernet = !cmd->hca->infiniband;
+
+	if (page == PRM_CAP_GENERAL)
+		general_caps(cmd->hca, caps);
+	else if (page == PRM_CAP_ATOMIC)
+		atomic_caps(cmd->hca, caps);
+	else if (page == PRM_CAP_ROCE && ethernet)
+		roce_caps(caps);
+	else if (page == PRM_CAP_ETHERNET_OFFLOADS && ethernet)
+		offload_caps(caps);
+	else if (page == PRM_CAP_FLOW_TABLE)
+		shca_flow_table_caps(cmd->hca, caps);
+	else if (page == PRM_CAP_DEV_MEM)
+		shca_dm_caps(caps);
+	else
+		return shca_require(cmd, false, "no such page of capabilities");
+	return true;
+}
+
+/* A driver may send the general page back, as long as it asks for nothing else. */
+static bool
+set_general_caps(struct shca_cmd *cmd, const uint8_t *caps)
+{
+	uint8_t ours[PRM_SIZE(set_hca_cap_in) - PRM_OFFSET(set_hca_cap_in, capability)] = {0};
+	bool starts_down = PRM_GET(cmd_hca_cap, caps, disable_link_up_by_init_hca);
+
+	general_caps(cmd->hca, ours);
+	PRM_SET(cmd_hca_cap, ours, disable_link_up_by_init_hca, starts_down);
+	if (!shca_require(cmd, memcmp(caps, ours, sizeof(ours)) == 0,
+			  "a general capability cannot be changed"))
+		return false;
+	cmd->hca->starts_down = starts_down;
+	return true;
+}
+
+bool
+shca_fw_set_hca_cap(struct shca_cmd *cmd)
+{
+	const uint8_t *caps = PRM_AT(set_hca_cap_in, cmd->in, capability);
+	uint32_t mode = PRM_GET(atomic_caps, caps, atomic_req_8B_endianness_mode);
+
+	if (PRM_GET(nop_in, cmd->in, op_mod) >> 1 == PRM_CAP_GENERAL)
+		return set_general_caps(cmd, caps);
+	if (!shca_require(cmd, PRM_GET(nop_in, cmd->in, op_mod) >> 1 == PRM_CAP_ATOMIC,
+			  "this page of capabilities cannot be set") ||
+	    !shca_require(cmd, mode <= 1, "unknown byte order for atomics"))
+		return false;
+	cmd->hca->host_atomics = mode == 1;
+	return true;
+}

@@ -1,0 +1,273 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* The state machine of a QP. Each transition reads only its own fields, and its options. */
+
+#include <string.h>
+
+#include "congestion.h"
+#include "fw.h"
+#include "qp.h"
+
+#define QPC(name) PRM_FIELD(qpc, name)
+
+enum {
+	RIGHTS = PRM_QP_OPTPAR_RRE | PRM_QP_OPTPAR_RWE | PRM_QP_OPTPAR_RAE,
+	IN_INIT = RIGHTS | PRM_QP_OPTPAR_Q_KEY | PRM_QP_OPTPAR_PKEY_INDEX,
+	IN_SERVICE =
+		RIGHTS | PRM_QP_OPTPAR_Q_KEY | PRM_QP_OPTPAR_RNR_TIMEOUT | PRM_QP_OPTPAR_PM_STATE,
+	ALL_OF_INIT = IN_INIT | PRM_QP_OPTPAR_PRI_PORT,
+};
+
+struct transition {
+	struct shca_cmd *cmd;
+	struct shca_qp *qp;
+	const uint8_t *qpc;
+	const uint8_t *path;
+	uint32_t options;
+};
+
+/** Copy a field into the QP's own context, which is what a query gives. @return Its value. */
+static uint32_t
+adopt(const struct transition *t, prm_field_t field)
+{
+	prm_set(t->qp->context, field, prm_get(t->qpc, field));
+	return (uint32_t)prm_get(t->qpc, field);
+}
+
+static bool
+has(const struct transition *t, uint32_t option)
+{
+	return (t->options & option) != 0;
+}
+
+static bool
+check_options(const struct transition *t)
+{
+	return shca_require(t->cmd,
+			    !has(t, PRM_QP_OPTPAR_PRI_PORT) ||
+				    PRM_GET(ads, t->path, vhca_port_num) == 1,
+			    "no such port") &&
+	       shca_require(t->cmd,
+			    !has(t, PRM_QP_OPTPAR_PKEY_INDEX) ||
+				    PRM_GET(ads, t->path, pkey_index) == 0,
+			    "no such P_Key") &&
+	       shca_require(t->cmd,
+			    !has(t, PRM_QP_OPTPAR_PM_STATE) ||
+				    PRM_GET(qpc, t->qpc, pm_state) == PRM_QPC_PM_STATE_MIGRATED,
+			    "the path must be in the migrated state") &&
+	       shca_require(t->cmd,
+			    PRM_GET(qpc, t->qpc, atomic_mode) <= PRM_QPC_ATOMIC_MODE_UP_TO_8B,
+			    "unsupported atomic mode");
+}
+
+static void
+apply_options(const struct transition *t)
+{
+	struct shca_qp *qp = t->qp;
+	const uint8_t *own = qp->context;
+
+	if (has(t, PRM_QP_OPTPAR_RRE))
+		adopt(t, QPC(rre));
+	if (has(t, PRM_QP_OPTPAR_RWE))
+		adopt(t, QPC(rwe));
+	if (has(t, PRM_QP_OPTPAR_RAE)) {
+		adopt(t, QPC(rae));
+		adopt(t, QPC(atomic_mode));
+	}
+	if (has(t, PRM_QP_OPTPAR_RNR_TIMEOUT))
+		qp->resp.rnr_timer = adopt(t, QPC(min_rnr_nak));
+	if (has(t, PRM_QP_OPTPAR_Q_KEY))
+		qp->qkey = qp->is_qp1 ? ROCE_QP1_QKEY : adopt(t, QPC(q_key));
+	qp->resp.rights = PRM_GET(qpc, own, rre) * SHCA_REMOTE_READ |
+			  PRM_GET(qpc, own, rwe) * SHCA_REMOTE_WRITE;
+	if (PRM_GET(qpc, own, rae) && PRM_GET(qpc, own, atomic_mode) != 0)
+		qp->resp.rights |= SHCA_REMOTE_ATOMIC;
+}
+
+static bool
+start(struct transition *t)
+{
+	uint32_t counter_set = PRM_GET(qpc, t->qpc, counter_set_id);
+
+	t->options = ALL_OF_INIT;
+	if (!check_options(t))
+		return false;
+	if (counter_set != 0)
+		t->qp->counter_set = shca_cmd_hold(t->cmd, SHCA_COUNTER_SET, counter_set);
+	PRM_SET(ads, PRM_AT(qpc, t->qp->context, primary_address_path), vhca_port_num, 1);
+	return adopt(t, QPC(counter_set_id)) == 0 || t->qp->counter_set != NULL;
+}
+
+static bool
+connect_path(const struct transition *t)
+{
+	struct softhca *hca = t->cmd->hca;
+	const uint8_t *path = t->path;
+	struct shca_qp *qp = t->qp;
+	const struct shca_address to = {
+		.gid = PRM_AT(ads, path, rgid_rip),
+		.mac = PRM_AT(ads, path, rmac_47_32),
+		.qpn = PRM_GET(qpc, t->qpc, remote_qpn),
+		.lid = PRM_GET(ads, path, rlid),
+		.udp_sport = PRM_GET(ads, path, udp_sport),
+		.gid_index = PRM_GET(ads, path, src_addr_index),
+		.priority = hca->infiniband ? PRM_GET(ads, path, sl) : PRM_GET(ads, path, eth_prio),
+		.traffic_class = hca->infiniband ? PRM_GET(ads, path, tclass)
+						 : PRM_GET(ads, path, dscp) << 2,
+		.hop_limit = PRM_GET(ads, path, hop_limit),
+		.grh = PRM_GET(ads, path, grh),
+	};
+	const char *fault = shca_path_to(hca, &to, &qp->path);
+
+	if (!shca_require(t->cmd, fault == NULL, fault) ||
+	    !shca_require(t->cmd, qp->path.udp_sport >= ROCE_UDP_SPORT_MIN,
+			  "the UDP source port is below RoCEv2's range") ||
+	    !shca_require(t->cmd, hca->infiniband || !to.grh, "a RoCE path has no GRH bit"))
+		return false;
+	qp->lane->now = rte_rdtsc();
+	qp->route = hca->link->ops->route_get(hca->link, qp->lane, &qp->path);
+	if (qp->route == NULL)
+		return shca_refuse(t->cmd, PRM_CMD_STAT_LIM_ERR, "no room for another path");
+	memcpy(PRM_AT(qpc, qp->context, primary_address_path), path, PRM_SIZE(ads));
+	PRM_SET(ads, PRM_AT(qpc, qp->context, primary_address_path), vhca_port_num, 1);
+	qp->remote_qpn = adopt(t, QPC(remote_qpn));
+	return true;
+}
+
+static bool
+start_responder(const struct transition *t)
+{
+	struct shca_responder *resp = &t->qp->resp;
+
+	if (!shca_require(t->cmd, PRM_GET(qpc, t->qpc, log_rra_max) <= SHCA_LOG_MAX_READS,
+			  "too many inbound reads") ||
+	    !connect_path(t))
+		return false;
+	adopt(t, QPC(atomic_mode));
+	resp->psn = PRM_GET(qpc, t->qpc, next_rcv_psn);
+	resp->max_reads = 1u << adopt(t, QPC(log_rra_max));
+	resp->rnr_timer = adopt(t, QPC(min_rnr_nak));
+	return true;
+}
+
+static bool
+start_receiving(struct transition *t)
+{
+	uint32_t mtu = PRM_GET(qpc, t->qpc, mtu), log_message = PRM_GET(qpc, t->qpc, log_msg_max);
+	bool connected = t->qp->service == PRM_QPC_ST_RC;
+	struct shca_cmd *cmd = t->cmd;
+
+	if (!cmd->hca->port.roce_enabled)
+		return shca_refuse(cmd, PRM_CMD_STAT_BAD_SYS_STATE_ERR,
+				   "RoCE is not enabled on the port");
+	if (!shca_require(cmd, mtu >= PRM_QPC_MTU_256_BYTES && mtu <= PRM_QPC_MTU_4K_BYTES,
+			  "unknown MTU") ||
+	    !shca_require(cmd, !t->qp->is_qp1 || mtu == PRM_QPC_MTU_256_BYTES,
+			  "QP1 has an MTU of 256") ||
+	    !shca_require(cmd,
+			  log_message >= roce_mtu_log(mtu) &&
+				  log_message <= (connected ? SHCA_LOG_MAX_MSG : roce_mtu_log(mtu)),
+			  "unsupported limit on a message's size") ||
+	    (connected && !start_responder(t)))
+		return false;
+	t->qp->log_mtu = roce_mtu_log(adopt(t, QPC(mtu)));
+	t->qp->max_message = 1u << adopt(t, QPC(log_msg_max));
+	return true;
+}
+
+static bool
+start_sending(struct transition *t)
+{
+	uint32_t timeout = PRM_GET(ads, t->path, ack_timeout);
+	struct shca_requester *req = &t->qp->req;
+	const struct softhca *hca = t->cmd->hca;
+
+	if (!shca_require(t->cmd, PRM_GET(qpc, t->qpc, log_sra_max) <= SHCA_LOG_MAX_READS,
+			  "too many outbound reads"))
+		return false;
+	req->unacked = req->next_psn = req->sent_psn = req->free_psn = req->asked_psn =
+		PRM_GET(qpc, t->qpc, next_send_psn);
+	req->ack_request_mask = (1u << adopt(t, QPC(log_ack_req_freq))) - 1;
+	req->threshold = SHCA_MAX_WINDOW;
+	shca_window_set(req, hca->link->first_window ?: SHCA_MAX_WINDOW);
+	req->max_reads = 1u << adopt(t, QPC(log_sra_max));
+	req->retries = req->retries_left = adopt(t, QPC(retry_count));
+	req->rnr_retries = req->rnr_retries_left = adopt(t, QPC(rnr_retry));
+	req->timeout =
+		timeout == 0 ? 0 : shca_us_to_ticks(hca, roce_ack_timeout_ns(timeout) / 1000);
+	PRM_SET(ads, PRM_AT(qpc, t->qp->context, primary_address_path), ack_timeout, timeout);
+	return true;
+}
+
+static const struct step {
+	uint16_t opcode;
+	enum prm_qp_state from;
+	enum prm_qp_state to;
+	uint32_t options;
+	bool (*work)(struct transition *t);
+} steps[] = {
+	{PRM_CMD_OP_RST2INIT_QP, PRM_QPC_STATE_RST, PRM_QPC_STATE_INIT, RIGHTS, start},
+	{PRM_CMD_OP_INIT2INIT_QP, PRM_QPC_STATE_INIT, PRM_QPC_STATE_INIT, ALL_OF_INIT, NULL},
+	{PRM_CMD_OP_INIT2RTR_QP, PRM_QPC_STATE_INIT, PRM_QPC_STATE_RTR, IN_INIT, start_receiving},
+	{PRM_CMD_OP_RTR2RTS_QP, PRM_QPC_STATE_RTR, PRM_QPC_STATE_RTS, IN_SERVICE, start_sending},
+	{PRM_CMD_OP_RTS2RTS_QP, PRM_QPC_STATE_RTS, PRM_QPC_STATE_RTS, IN_SERVICE, NULL},
+	{PRM_CMD_OP_SQERR2RTS_QP, PRM_QPC_STATE_SQER, PRM_QPC_STATE_RTS, PRM_QP_OPTPAR_Q_KEY, NULL},
+};
+
+bool
+shca_fw_move_qp(struct shca_cmd *cmd)
+{
+	const uint8_t *qpc = PRM_AT(rst2init_qp_in, cmd->in, qpc);
+	struct transition t = {
+		.cmd = cmd,
+		.qp = shca_cmd_find_qp(cmd, PRM_GET(rst2init_qp_in, cmd->in, qpn)),
+		.qpc = qpc,
+		.path = PRM_AT(qpc, qpc, primary_address_path),
+		.options = PRM_GET(rst2init_qp_in, cmd->in, opt_param_mask),
+	};
+	const struct step *step = steps;
+
+	/* The table of commands sends no other opcode here. */
+	while (step->opcode != PRM_GET(nop_in, cmd->in, opcode))
+		step++;
+	if (t.qp == NULL)
+		return false;
+	if (t.qp->state != step->from)
+		return shca_refuse(cmd, PRM_CMD_STAT_BAD_QP_STATE_ERR,
+				   "the QP is not in the state that this transition leaves");
+	if (!shca_require(cmd, (t.options & ~step->options) == 0,
+			  "this transition lacks that optional parameter") ||
+	    !check_options(&t) || (step->work != NULL && !step->work(&t)))
+		return false;
+	apply_options(&t);
+	t.qp->state = step->to;
+	return true;
+}
+
+bool
+shca_fw_2err_qp(struct shca_cmd *cmd)
+{
+	struct shca_qp *qp = shca_cmd_find_qp(cmd, PRM_GET(qp_2err_in, cmd->in, qpn));
+	bool more;
+
+	if (qp == NULL)
+		return false;
+	if (qp->state == PRM_QPC_STATE_RST)
+		return shca_refuse(cmd, PRM_CMD_STAT_BAD_QP_STATE_ERR,
+				   "a QP in the reset state cannot fail");
+	shca_qp_fail(qp);
+	shca_qp_turn(qp, &more);
+	return true;
+}
+
+bool
+shca_fw_2rst_qp(struct shca_cmd *cmd)
+{
+	struct shca_qp *qp = shca_cmd_find_qp(cmd, PRM_GET(qp_2err_in, cmd->in, qpn));
+
+	if (qp != NULL)
+		shca_qp_reset(qp);
+	return qp != NULL;
+}

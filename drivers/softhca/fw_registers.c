@@ -1,0 +1,160 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* The registers behind ACCESS_REG, nearly all of them the port's. */
+
+#include <string.h>
+
+#include "fw.h"
+
+/* The link that it claims: four lanes of 25 Gb/s. */
+#define ETHERNET_100G_CR4 (1u << 20)
+#define INFINIBAND_EDR (1u << 5)
+#define INFINIBAND_4X (1u << 2)
+#define ONE_VIRTUAL_LANE 1
+
+struct access {
+	struct shca_cmd *cmd;
+	const uint8_t *in;
+	uint8_t *out;
+	bool write;
+};
+
+static bool
+only_reads(const struct access *access)
+{
+	return shca_require(access->cmd, !access->write, "this register cannot be written");
+}
+
+static bool
+access_state(const struct access *access)
+{
+	uint32_t status = PRM_GET(paos_reg, access->in, admin_status);
+	bool write = access->write && PRM_GET(paos_reg, access->in, ase);
+	struct softhca *hca = access->cmd->hca;
+
+	if (!shca_require(access->cmd, !write || status == PRM_PORT_UP || status == PRM_PORT_DOWN,
+			  "unknown state for the port"))
+		return false;
+	if (write)
+		shca_port_set_up(hca, status == PRM_PORT_UP);
+	PRM_SET(paos_reg, access->out, admin_status, hca->port.up ? PRM_PORT_UP : PRM_PORT_DOWN);
+	PRM_SET(paos_reg, access->out, oper_status,
+		hca->port.up && !hca->link->no_carrier ? PRM_PORT_UP : PRM_PORT_DOWN);
+	return true;
+}
+
+/* On InfiniBand it counts the payload, and is the subnet manager's to set. */
+static bool
+access_mtu(const struct access *access)
+{
+	uint32_t wanted = PRM_GET(pmtu_reg, access->in, admin_mtu), mtu;
+	struct softhca *hca = access->cmd->hca;
+
+	if (hca->infiniband ? !only_reads(access)
+			    : access->write && !shca_cmd_check_mtu(access->cmd, wanted))
+		return false;
+	if (access->write)
+		hca->port.mtu = wanted;
+	mtu = hca->infiniband ? ROCE_MAX_MTU : hca->port.mtu;
+	PRM_SET(pmtu_reg, access->out, max_mtu, hca->infiniband ? mtu : shca_port_max_mtu(hca));
+	PRM_SET(pmtu_reg, access->out, admin_mtu, mtu);
+	PRM_SET(pmtu_reg, access->out, oper_mtu, mtu);
+	return true;
+}
+
+static bool
+access_speed(const struct access *access)
+{
+	const struct softhca *hca = access->cmd->hca;
+	uint8_t *out = access->out;
+
+	if (hca->infiniband) {
+		PRM_SET(ptys_reg, out, ib_proto_capability, INFINIBAND_EDR);
+		PRM_SET(ptys_reg, out, ib_proto_oper, INFINIBAND_EDR);
+		PRM_SET(ptys_reg, out, ib_link_width_capability, INFINIBAND_4X);
+		PRM_SET(ptys_reg, out, ib_link_width_oper, INFINIBAND_4X);
+	} else {
+		PRM_SET(ptys_reg, out, eth_proto_capability, ETHERNET_100G_CR4);
+		PRM_SET(ptys_reg, out, eth_proto_admin, ETHERNET_100G_CR4);
+		PRM_SET(ptys_reg, out, eth_proto_oper,
+			shca_port_is_up(hca) ? ETHERNET_100G_CR4 : 0);
+	}
+	return only_reads(access);
+}
+
+static bool
+access_lanes(const struct access *access)
+{
+	PRM_SET(pvlc_reg, access->out, vl_hw_cap, ONE_VIRTUAL_LANE);
+	PRM_SET(pvlc_reg, access->out, vl_admin, ONE_VIRTUAL_LANE);
+	PRM_SET(pvlc_reg, access->out, vl_operational, ONE_VIRTUAL_LANE);
+	return only_reads(access);
+}
+
+static bool
+access_description(const struct access *access)
+{
+	char *description = access->cmd->hca->port.description;
+
+	if (access->write)
+		memcpy(description, access->in, SHCA_DESCRIPTION_SIZE);
+	memcpy(access->out, description, SHCA_DESCRIPTION_SIZE);
+	return true;
+}
+
+static bool
+access_byte_order(const struct access *access)
+{
+	return shca_require(access->cmd, !access->write || access->in[0] == 0,
+			    "the host must be little-endian");
+}
+
+#define REGISTER(id, handler, layout) \
+	{ \
+		PRM_REG_##id, true, handler, PRM_SIZE(layout) \
+	}
+
+static const struct {
+	uint16_t id;
+	bool names_port; /* where PAOS does */
+	bool (*handler)(const struct access *access);
+	size_t size;
+} registers[] = {
+	REGISTER(PAOS, access_state, paos_reg),
+	REGISTER(PMTU, access_mtu, pmtu_reg),
+	REGISTER(PTYS, access_speed, ptys_reg),
+	REGISTER(PVLC, access_lanes, pvlc_reg),
+	/* There is no physical layer to count for, and no pause frame is sent or heeded. */
+	REGISTER(PPCNT, only_reads, ppcnt_reg),
+	REGISTER(PFCC, only_reads, pfcc_reg),
+	{PRM_REG_NODE_DESC, false, access_description, SHCA_DESCRIPTION_SIZE},
+	{PRM_REG_HOST_ENDIANNESS, false, access_byte_order, PRM_SIZE(paos_reg)},
+};
+
+bool
+shca_fw_access_reg(struct shca_cmd *cmd)
+{
+	uint32_t id = PRM_GET(access_register_in, cmd->in, register_id);
+	struct access access = {
+		.cmd = cmd,
+		.in = PRM_AT(access_register_in, cmd->in, register_data),
+		.out = PRM_AT(access_register_out, cmd->out, register_data),
+		.write = PRM_GET(nop_in, cmd->in, op_mod) == PRM_ACCESS_REGISTER_IN_OP_MOD_WRITE,
+	};
+
+	for (size_t i = 0; i < RTE_DIM(registers); i++) {
+		if (registers[i].id != id)
+			continue;
+		return shca_cmd_holds(cmd, PRM_SIZE(access_register_in) + registers[i].size) &&
+		       shca_cmd_answers(cmd, PRM_SIZE(access_register_out) + registers[i].size) &&
+		       shca_require(cmd,
+				    !registers[i].names_port ||
+					    PRM_GET(paos_reg, access.in, local_port) == 1,
+				    "no such port") &&
+		       registers[i].handler(&access);
+	}
+	SHCA_LOG(NOTICE, "unknown register 0x%x", id);
+	return shca_require(cmd, false, "no such register");
+}

@@ -1,0 +1,148 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* The port's state, and the paths that lead from it. */
+
+#include <string.h>
+
+#include "hca.h"
+
+#define FIRST_MULTICAST_LID 0xc000
+
+static void
+report(struct softhca *hca, uint8_t change)
+{
+	struct prm_eqe eqe = {
+		.type = PRM_EVENT_TYPE_PORT_CHANGE, .sub_type = change, .port = 1 << 4};
+
+	shca_notify(hca->lanes, &eqe);
+}
+
+static void
+report_change(struct softhca *hca, bool was_up)
+{
+	if (shca_port_is_up(hca) != was_up)
+		report(hca, was_up ? PRM_PORT_CHANGE_SUBTYPE_DOWN : PRM_PORT_CHANGE_SUBTYPE_ACTIVE);
+}
+
+void
+shca_set_carrier(struct softhca *hca, bool present)
+{
+	bool was_up;
+
+	if (hca->link->no_carrier != present)
+		return;
+	shca_lock_all(hca);
+	was_up = shca_port_is_up(hca);
+	hca->link->no_carrier = !present;
+	report_change(hca, was_up);
+	shca_unlock_all(hca);
+}
+
+void
+shca_port_set_up(struct softhca *hca, bool up)
+{
+	bool was_up = shca_port_is_up(hca);
+	uint64_t sweep_at = 0;
+
+	if (up == hca->port.up)
+		return;
+	if (up && hca->infiniband)
+		sweep_at = rte_rdtsc() + hca->manager_delay_ms * hca->ticks_per_ms;
+	hca->port.up = up;
+	__atomic_store_n(&hca->port.sweep_at, sweep_at, __ATOMIC_RELAXED);
+	report_change(hca, was_up);
+}
+
+void
+shca_port_start(struct softhca *hca)
+{
+	struct shca_port *port = &hca->port;
+
+	/* An Ethernet port stays down until its driver has set it up. */
+	if (!hca->infiniband)
+		return;
+	port->mtu = port->vport_mtu = SHCA_MAX_PORT_MTU;
+	port->mac_listed = port->roce_enabled = port->gids[0].valid = true;
+	roce_link_local_gid(hca->link->mac, port->gids[0].address);
+	shca_port_set_up(hca, !hca->starts_down);
+}
+
+/* This stands in for the fabric's subnet manager, which finds a port a while after it comes up. */
+void
+shca_port_sweep(struct softhca *hca)
+{
+	uint64_t due = __atomic_load_n(&hca->port.sweep_at, __ATOMIC_RELAXED);
+
+	if (due == 0 || rte_rdtsc() < due)
+		return;
+	shca_lock_all(hca);
+	if (hca->port.sweep_at == due) {
+		__atomic_store_n(&hca->port.sweep_at, 0, __ATOMIC_RELAXED);
+		report(hca, PRM_PORT_CHANGE_SUBTYPE_LID);
+		report(hca, PRM_PORT_CHANGE_SUBTYPE_GUID);
+		report_change(hca, false);
+	}
+	shca_unlock_all(hca);
+}
+
+uint64_t
+shca_port_guid(const struct softhca *hca)
+{
+	uint8_t gid[ROCE_GID_SIZE];
+
+	roce_link_local_gid(hca->link->mac, gid);
+	return prm_load64(gid + ROCE_GID_SIZE / 2);
+}
+
+uint32_t
+shca_port_max_mtu(const struct softhca *hca)
+{
+	return hca->link->mtu != 0 ? hca->link->mtu + ROCE_ETHERNET_OVERHEAD : SHCA_MAX_PORT_MTU;
+}
+
+/* A packet with no GRH still carries GIDs on the link: those that its LIDs stand for. */
+static const char *
+path_by_lid(const struct shca_address *to, struct shca_path *path)
+{
+	if (to->lid == 0 || (to->lid >= FIRST_MULTICAST_LID && !to->grh))
+		return "the destination has no LID, or is a group and has no GRH";
+	path->no_grh = !to->grh;
+	path->udp_sport = ROCE_UDP_SPORT_MIN;
+	if (to->lid >= FIRST_MULTICAST_LID)
+		roce_multicast_mac(to->gid, path->dst_mac);
+	else
+		shca_mac_of_lid(to->lid, path->dst_mac);
+	if (!to->grh)
+		roce_link_local_gid(path->dst_mac, path->dst_gid);
+	return NULL;
+}
+
+const char *
+shca_path_to(const struct softhca *hca, const struct shca_address *to, struct shca_path *path)
+{
+	uint32_t index = hca->infiniband && !to->grh ? 0 : to->gid_index;
+	const struct shca_gid *from = &hca->port.gids[index % SHCA_GIDS];
+
+	if (index >= SHCA_GIDS || !from->valid)
+		return "no GID at the source address index";
+	*path = (struct shca_path){
+		.dst_lane = shca_lane_of_qpn(to->qpn),
+		.tagged = from->tagged,
+		.udp_sport = to->udp_sport,
+		.traffic_class = to->traffic_class,
+		.hop_limit = to->hop_limit,
+	};
+	memcpy(path->src_gid, from->address, ROCE_GID_SIZE);
+	memcpy(path->src_mac, hca->link->mac, sizeof(path->src_mac));
+	memcpy(path->dst_gid, to->gid, ROCE_GID_SIZE);
+	if (from->tagged || hca->infiniband)
+		path->tci = to->priority << ROCE_PRIORITY_SHIFT | from->vlan;
+	if (hca->infiniband)
+		return path_by_lid(to, path);
+	memcpy(path->dst_mac, to->mac, sizeof(path->dst_mac));
+	return roce_gid_is_ipv4(to->gid) == roce_gid_is_ipv4(from->address)
+		       ? NULL
+		       : "the two GIDs are of different kinds";
+}

@@ -1,0 +1,279 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "uverbs.h"
+
+int
+uverbs_fail(int error, const char *doing)
+{
+	struct rlimit limit;
+
+	error = error > 0 ? error : EIO;
+	if (error == ENOMEM && getrlimit(RLIMIT_MEMLOCK, &limit) == 0 &&
+	    limit.rlim_cur != RLIM_INFINITY)
+		return rdev_fail(
+			ENOMEM,
+			"no memory to %s; the locked-memory limit is %zu KiB, and this raises "
+			"it: sudo prlimit --memlock=unlimited --pid $$",
+			doing, (size_t)limit.rlim_cur >> 10);
+	return rdev_fail(error, "rdma-core could not %s: %s", doing, strerror(error));
+}
+
+static struct ibv_device *
+find_device(struct ibv_device **list, const char *name)
+{
+	while (list != NULL && *list != NULL && strcmp(ibv_get_device_name(*list), name) != 0)
+		list++;
+	return list != NULL ? *list : NULL;
+}
+
+bool
+uverbs_exists(const char *name, bool (*test)(struct ibv_device *device))
+{
+	struct ibv_device **list = ibv_get_device_list(NULL), *device = find_device(list, name);
+	bool exists = device != NULL && (test == NULL || test(device));
+
+	if (list != NULL)
+		ibv_free_device_list(list);
+	return exists;
+}
+
+static bool
+parse_driver(const struct devarg *arg __rte_unused, const char *text, void *out)
+{
+	*(bool *)out = strcmp(text, "verbs") == 0;
+	return *(bool *)out;
+}
+
+int
+uverbs_options_parse(const char *name, const char *text, struct uverbs_options *options)
+{
+	static const struct devarg keys[] = {
+		{"port", devarg_u32, offsetof(struct uverbs_options, port), UINT8_MAX, false,
+		 "a port's number, from 1"},
+		{"gid", devarg_u32, offsetof(struct uverbs_options, gid), UINT8_MAX, false,
+		 "an index in the GID table"},
+		{"ip", devarg_own_ip, offsetof(struct uverbs_options, ip), 0, false,
+		 "one of the port's addresses"},
+		{"driver", parse_driver, offsetof(struct uverbs_options, through_verbs), 0, false,
+		 "verbs"},
+		{0},
+	};
+	char why[256];
+
+	*options = (struct uverbs_options){.port = 1, .gid = RDMADEV_AUTO};
+	return devargs_parse(text, keys, options, why, sizeof(why)) < 0
+		       ? rdev_fail(EINVAL, "%s: %s", name, why)
+		       : 0;
+}
+
+/* Version 2 is routable, and a peer that looked our name up has most likely found IPv4. */
+static int
+rank_of(const struct ibv_gid_entry *entry)
+{
+	const uint8_t *gid = entry->gid.raw;
+
+	return 1 + 4 * (entry->gid_type == IBV_GID_TYPE_ROCE_V2) + 2 * roce_gid_is_ipv4(gid) +
+	       (gid[0] != 0xfe);
+}
+
+static int
+choose_gid(struct uverbs_port *port, const struct uverbs_options *options, int table_size)
+{
+	bool by_address = !roce_gid_is_unset(options->ip.address);
+	struct rdmadev_info *info = &port->dev->info;
+	struct ibv_gid_entry entry;
+	int best = 0;
+
+	for (uint32_t i = 0; i < (uint32_t)table_size && i <= UINT8_MAX; i++) {
+		if ((options->gid != RDMADEV_AUTO && i != options->gid) ||
+		    ibv_query_gid_ex(port->context, port->number, i, &entry, 0) != 0 ||
+		    (by_address &&
+		     memcmp(entry.gid.raw, options->ip.address, ROCE_GID_SIZE) != 0) ||
+		    rank_of(&entry) <= best)
+			continue;
+		best = rank_of(&entry);
+		port->gid_index = i;
+		port->interface = entry.ndev_ifindex;
+		memcpy(info->gid, entry.gid.raw, ROCE_GID_SIZE);
+	}
+	return best > 0 ? 0
+			: rdev_fail(EINVAL,
+				    "%s has no such GID: `ibv_devinfo -v` shows those it has",
+				    info->name);
+}
+
+static int
+describe(struct uverbs_port *port, const struct uverbs_options *options)
+{
+	struct rdmadev_info *info = &port->dev->info;
+	struct ibv_device_attr device;
+	struct ibv_port_attr attr;
+	int error = ibv_query_device(port->context, &device);
+
+	info->name = ibv_get_device_name(port->context->device);
+	if (error == 0 && (options->port == 0 || options->port > device.phys_port_cnt))
+		return rdev_fail(EINVAL, "%s: bad value '%u' for port: give 1 to %u", info->name,
+				 options->port, device.phys_port_cnt);
+	port->number = options->port;
+	error = error ?: ibv_query_port(port->context, port->number, &attr);
+	if (error != 0)
+		return uverbs_fail(error, "query the device");
+	port->iwarp = port->context->device->transport_type == IBV_TRANSPORT_IWARP;
+	port->roce = !port->iwarp && attr.link_layer == IBV_LINK_LAYER_ETHERNET;
+	port->dev->infiniband = !port->iwarp && !port->roce;
+	port->dev->lid = port->dev->infiniband ? attr.lid : 0;
+	info->mtu = RTE_MIN(1u << roce_mtu_log(attr.active_mtu), (uint32_t)ROCE_MAX_MTU);
+	info->max_msg_size = RTE_MIN(attr.max_msg_sz ?: UINT32_MAX, UINT32_C(1) << 30);
+	if (!port->iwarp)
+		return choose_gid(port, options, attr.gid_tbl_len);
+	/* iWARP has no GIDs: it uses the addresses of its interface. */
+	memcpy(info->gid, options->ip.address, sizeof(info->gid));
+	return 0;
+}
+
+int
+uverbs_watch(const struct uverbs_port *port, int fd)
+{
+	struct epoll_event readable = {.events = EPOLLIN};
+
+	if (fcntl(fd, F_SETFL, O_NONBLOCK) < 0 ||
+	    epoll_ctl(port->dev->service_fd, EPOLL_CTL_ADD, fd, &readable) < 0)
+		return uverbs_fail(errno, "watch for events");
+	return 0;
+}
+
+int
+uverbs_open(struct uverbs_port *port, const char *name, const struct uverbs_options *options,
+	    struct ibv_context *(*open)(struct ibv_device *device))
+{
+	struct ibv_device **list, *device;
+	int error;
+
+	port->max_retries = 7;
+	port->dev->conn_ops = &uverbs_conn_ops;
+	port->dev->conn_state = port;
+	port->dev->service_fd = epoll_create1(EPOLL_CLOEXEC);
+	if (port->dev->service_fd < 0)
+		return uverbs_fail(errno, "open the device");
+	list = ibv_get_device_list(NULL);
+	device = find_device(list, name);
+	port->context = device != NULL ? open(device) : NULL;
+	error = errno;
+	if (list != NULL)
+		ibv_free_device_list(list);
+	if (device == NULL)
+		return rdev_fail(ENODEV, "device %s has gone", name);
+	if (port->context == NULL)
+		return uverbs_fail(error, "open the device");
+	return uverbs_watch(port, port->context->async_fd) ?: describe(port, options);
+}
+
+void
+uverbs_close(struct uverbs_port *port)
+{
+	if (port->channel != NULL)
+		rdma_destroy_event_channel(port->channel);
+	if (port->dev->service_fd >= 0)
+		close(port->dev->service_fd);
+	if (port->context != NULL)
+		ibv_close_device(port->context);
+}
+
+int
+uverbs_link_up(const struct uverbs_port *port)
+{
+	struct ibv_port_attr attr;
+	int error = ibv_query_port(port->context, port->number, &attr);
+
+	if (error != 0)
+		return uverbs_fail(error, "query the port");
+	if (port->dev->infiniband)
+		port->dev->lid = attr.lid;
+	return attr.state == IBV_PORT_ACTIVE;
+}
+
+bool
+uverbs_take_event(struct uverbs_port *port, const struct ibv_async_event *event)
+{
+	enum ibv_event_type type = event->event_type;
+
+	if ((type == IBV_EVENT_PORT_ACTIVE || type == IBV_EVENT_PORT_ERR ||
+	     type == IBV_EVENT_LID_CHANGE) &&
+	    event->element.port_num == port->number) {
+		uverbs_link_up(port);
+		rdev_event_raise(&port->dev->self, RDMADEV_EVENT_LINK);
+	}
+	if (type != IBV_EVENT_DEVICE_FATAL)
+		return false;
+	port->failed = true;
+	/* The descriptor may be readable for good. */
+	epoll_ctl(port->dev->service_fd, EPOLL_CTL_DEL, port->context->async_fd, NULL);
+	return true;
+}
+
+/* On RoCE the kernel finds the MAC. */
+struct ibv_ah_attr
+uverbs_path_to(const struct uverbs_port *port, const struct rdmadev_endpoint *peer)
+{
+	struct ibv_ah_attr path = {
+		.grh = {.sgid_index = port->gid_index, .hop_limit = ROCE_HOP_LIMIT},
+		.dlid = peer->lid,
+		.is_global = !roce_gid_is_unset(peer->gid),
+		.port_num = port->number,
+	};
+
+	memcpy(path.grh.dgid.raw, peer->gid, sizeof(peer->gid));
+	return path;
+}
+
+struct ibv_mr *
+uverbs_register(struct ibv_pd *pd, void *addr, size_t length, uint32_t access, int *error)
+{
+	struct ibv_mr *mr =
+		ibv_reg_mr_iova2(pd, addr, length, (uintptr_t)addr, uverbs_access(access));
+
+	*error = mr != NULL ? 0
+			    : uverbs_fail(errno, errno == EFAULT ? "register memory that is not "
+								   "all mapped with those rights"
+								 : "register the memory");
+	return mr;
+}
+
+struct ibv_mr *
+uverbs_import(struct ibv_pd *pd, const struct rdev_import *import, int *error)
+{
+	struct ibv_mr *mr = ibv_reg_dmabuf_mr(pd, import->offset, import->length, import->offset,
+					      import->fd, uverbs_access(import->access));
+
+	/* Linux says EINVAL of a card that lacks what importing needs. */
+	*error = mr != NULL ? 0
+			    : uverbs_fail(errno == EINVAL || errno == EPROTONOSUPPORT ? ENOTSUP
+										      : errno,
+					  "import the dma-buf");
+	return mr;
+}
+
+int
+uverbs_join(const struct uverbs_port *port, const uint8_t gid[ROCE_GID_SIZE])
+{
+	union ip_address address = ip_address_of(gid, 0);
+	struct group_req request = {.gr_interface = port->interface};
+	int fd = socket(address.any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0), error;
+
+	memcpy(&request.gr_group, &address, sizeof(address));
+	if (fd >= 0 && setsockopt(fd, roce_gid_is_ipv4(gid) ? IPPROTO_IP : IPPROTO_IPV6,
+				  MCAST_JOIN_GROUP, &request, sizeof(request)) == 0)
+		return fd;
+	error = errno;
+	if (fd >= 0)
+		close(fd);
+	return uverbs_fail(error, "join the group");
+}

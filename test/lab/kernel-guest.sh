@@ -1,0 +1,147 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: BSD-3-Clause
+# Copyright(c) 2026 The rdmadev authors
+
+#
+# What `./dev lab kernel` runs in its guest. Usage: kernel-guest.sh FUNCTION [ARGUMENT...]
+# Card 1 is Ethernet. Cards 2 and 3 are InfiniBand, and the last of them is for VFIO.
+
+set -euo pipefail
+# shellcheck source=test/lab/checks.sh
+source checks.sh
+
+netdev() {
+	ls /sys/bus/pci/devices/0000:01:00.0/net
+}
+
+gid_index() {
+	ibv_devinfo -v -d mlx5_0 | sed -n 's/.*GID\[ *\([0-9]*\)\]:.*::ffff:192.0.2.2,.*/\1/p'
+}
+
+the_log_is_clean() {
+	! dmesg --level=emerg,alert,crit,err,warn | grep .
+}
+
+load() {
+	if [ ! -d /sys/module/vfio_pci ]; then
+		modprobe vfio-pci
+		bind_to_vfio 0000:03:00.0
+		dmesg --clear
+	fi
+	modprobe -a mlx5_core mlx5_ib
+	ip address add 192.0.2.2/24 dev "$(netdev)"
+	ip link set "$(netdev)" up
+	until [ -n "$(gid_index)" ] && ibv_devinfo -d mlx5_0 | grep -q PORT_ACTIVE; do sleep 0.2; done
+	the_log_is_clean
+}
+
+unload() {
+	rmmod mlx5_ib mlx5_core
+	the_log_is_clean
+}
+
+ports_are_active() {
+	expect 0 "PORT_ACTIVE" ibv_devinfo -d mlx5_0
+	expect 0 "PORT_ACTIVE" ibv_devinfo -d mlx5_1
+	expect 0 "InfiniBand" ibv_devinfo -d mlx5_1
+	ping -c 3 -i 0.2 192.0.2.1
+	ethtool "$(netdev)" | grep 'Speed: 100000'
+}
+
+offloads_were_used() {
+	local counter
+	for counter in tx_tso_packets tx_csum_partial rx_csum_complete; do
+		ethtool -S "$(netdev)" | grep -E " $counter: [1-9]"
+	done
+	the_log_is_clean
+}
+
+vlan() {
+	ip link add link "$(netdev)" name tagged type vlan id 7
+	ip address add 203.0.113.2/24 dev tagged
+	ip link set tagged up
+	ping -c 3 -i 0.2 203.0.113.1
+	ethtool -S "$(netdev)" | grep -E ' rx_removed_vlan_packets: [1-9]'
+	ip link delete tagged
+}
+
+pingpong() {
+	"ibv_$1_pingpong" -d mlx5_0 -g "$(gid_index)" -n 100 -s 1000 "${@:2}"
+}
+
+discovery() {
+	expect 0 "Driver:      mlx5_core" rdmadev-testpmd --list
+	expect 0 "mlx5_0 (MT27800 Family [ConnectX-5], through the kernel)" \
+		rdmadev-perf send_lat --pair --verify -n 20 --timeout 30 -d 01:00.0
+}
+
+conformance() {
+	rdmadev-conformance mlx5_0
+}
+
+# libmlx5's own datapath judges the software HCA here.
+through_libmlx5() {
+	local suite
+	for suite in transfer protection srq datagram; do
+		rdmadev-conformance --suite $suite mlx5_0,driver=verbs
+	done
+}
+
+exports() {
+	local holder
+	busybox mount -t debugfs none /sys/kernel/debug
+	exec 4< <(lab-card export mlx5_0)
+	read -r holder <&4
+	sed '/^$/d; s/^/| /' /sys/kernel/debug/dma_buf/bufinfo
+	grep -E '^0*8192\s.*uverbs' /sys/kernel/debug/dma_buf/bufinfo
+	grep -E '^0*4096\s.*uverbs' /sys/kernel/debug/dma_buf/bufinfo
+	kill -KILL "$holder"
+	cat <&4
+}
+
+same_wqes() {
+	lab-wqes mlx5_0 "$(gid_index)"
+}
+
+shares_with_net_mlx5() {
+	lab-kernel shares 0000:01:00.0
+}
+
+infiniband() {
+	local suite test
+	for suite in endpoint transfer datagram connection; do
+		rdmadev-conformance --suite $suite 03:00.0
+		[ $suite = connection ] || rdmadev-conformance --suite $suite mlx5_1
+	done
+	# Across the fabric: the stock program with LIDs alone, against VFIO and against the kernel.
+	for test in "send_lat 03:00.0" "read_bw 03:00.0" "send_lat 03:00.0 -c UD" "write_bw mlx5_1"; do
+		read -r test ours options <<<"$test"
+		# shellcheck disable=SC2086
+		"ib_$test" -d mlx5_1 -F -u 18 -n 20 -s 2000 $options &
+		until ss -Htln | grep -q :18515; do sleep 0.1; done
+		# shellcheck disable=SC2086
+		expect 0 "LID 0x" rdmadev-perf "$test" -d "$ours" -u 18 -n 20 -s 2000 --timeout 30 $options 127.0.0.1
+		wait $!
+	done
+}
+
+run_pyverbs() {
+	rm -rf /tmp/tests
+	cp -r /usr/share/doc/rdma-core/tests /tmp/
+	gunzip /tmp/tests/*.gz
+	PYTHONPATH=/tmp python3 judge_pyverbs.py pyverbs-failures.txt "$(gid_index)" "$@"
+}
+
+pyverbs() {
+	run_pyverbs test_addr test_atomic test_cq_events test_cqex test_pd test_srq test_mlx5_uar
+}
+
+all_of_pyverbs() {
+	run_pyverbs
+}
+
+removal() {
+	lab-kernel removal 0000:01:00.0
+}
+
+"$@"

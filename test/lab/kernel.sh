@@ -1,0 +1,125 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: BSD-3-Clause
+# Copyright(c) 2026 The rdmadev authors
+
+#
+# `./dev lab kernel`: Linux's own mlx5 drivers on the software HCA, and our driver on top of them.
+# Usage: kernel.sh BUILD_DIRECTORY [CHECK...]
+
+set -euo pipefail
+# shellcheck source=test/lab/common.sh
+source "$(dirname "$0")/common.sh"
+# shellcheck source=test/lab/checks.sh
+source checks.sh
+wanted=("${@:2}")
+device=soft,link=eth,iface=switch
+# shellcheck source=test/lab/linux.sh
+source linux.sh
+cp forky/build/test/lab/lab-{wqes,kernel} forky/usr/bin/
+cp "$source_dir"/test/lab/{judge_pyverbs.py,pyverbs-failures.txt} .
+
+ip link add switch type bridge mcast_snooping 0
+ip address add 192.0.2.1/24 dev switch
+ip link add to-card type veth peer name card
+# The card takes frames as a cable would bring them: whole, and with their checksums.
+ethtool -K to-card tx off >/dev/null
+ip tuntap add to-rxe mode tap
+ip tuntap add console mode tap
+ip address add 198.51.100.1/24 dev console
+sysctl -qw net.ipv6.conf.card.disable_ipv6=1 net.ipv4.conf.all.arp_ignore=1
+for port in to-card to-rxe; do
+	ip link set $port master switch
+done
+for port in switch to-card card to-rxe console; do
+	ip link set $port up
+done
+
+add_card 1 link=eth,iface=card,mac=02:00:00:00:00:02
+add_card 2 port_type=ib,fabric=lab$$
+add_card 3 port_type=ib,fabric=lab$$,sm_delay=1500
+shell=198.51.100.2
+GUEST_TIMEOUT=9000 GUEST_APPEND="intel_iommu=on iommu=pt hugepages=128" start_guest mlx5 console $shell "${qemu[@]}"
+
+# Run a function of kernel-guest.sh.
+inside() {
+	limit=${limit:-900} linux bash kernel-guest.sh "$@"
+}
+
+modules_load_twice() {
+	inside load
+	ping -c 3 -i 0.2 -s 1400 192.0.2.2
+	inside unload
+	inside load
+	inside ports_are_active
+	ping -c 3 -i 0.2 192.0.2.2
+}
+
+# TCP needs the card's checksums and segmentation, and UDP with no checksum would hide a bad one.
+the_netdev_carries_tcp() {
+	head -c 3M /dev/urandom >payload
+	linux bash -c 'busybox nc -l -p 7001 -e sh -c "head -c 3M >/tmp/payload; cat /tmp/payload"' &
+	linux_listens 7001
+	exec 5<>/dev/tcp/192.0.2.2/7001
+	cat payload >&5
+	head -c 3M <&5 | cmp - payload
+	wait $!
+	inside offloads_were_used
+}
+
+a_vlan_works() {
+	ip link add link switch name tagged type vlan id 7
+	ip address add 203.0.113.1/24 dev tagged
+	ip link set tagged up
+	inside vlan
+}
+
+# rc|ud|srq [OPTION...]
+pingpong() {
+	linux bash kernel-guest.sh pingpong "$@" >stock.log &
+	linux_listens 18515
+	timeout 60 "$build_dir/test/lab/lab-pingpong" "$1" $device 192.0.2.2
+	wait $!
+	grep '100 iters in' stock.log
+}
+
+rping() {
+	rping_both_ways "" 192.0.2.1 192.0.2.2 10 5000
+}
+
+against_rxe() {
+	start_guest rxe to-rxe 192.0.2.4
+	shell=192.0.2.4 linux rping -s -V -a 192.0.2.4 -C 20 -S 5000 &
+	shell=192.0.2.4 linux_listens 7174
+	linux rping -c -V -a 192.0.2.4 -C 20 -S 5000
+	wait $!
+	shell=192.0.2.4 linux ib_write_bw -R -n 20 -s 5000 "${slow[@]}" &
+	shell=192.0.2.4 linux_listens 18515
+	linux rdmadev-perf write_bw -d mlx5_0 -R -n 20 -s 5000 "${patient[@]}" 192.0.2.4 | grep '^ 5000'
+	wait $!
+	touch linux-is-done-rxe
+}
+
+set +e
+echo "lab: Linux $(linux uname -r | sed -n 1p), $(linux dpkg-query -W rdma-core libibverbs1 | grep ibverbs)"
+if [ ${#wanted[@]} = 0 ] || [ "${wanted[0]}" = modules_load_twice ]; then
+	check modules_load_twice
+else
+	inside load
+fi
+check the_netdev_carries_tcp
+check a_vlan_works
+check pingpong rc
+check pingpong rc -e
+check pingpong ud
+check pingpong srq
+check rping
+for test in {send,write,read,atomic}_{lat,bw}; do
+	check perftest "$test"
+done
+check against_rxe
+for part in discovery conformance through_libmlx5 exports same_wqes shares_with_net_mlx5 infiniband \
+	pyverbs the_log_is_clean removal; do
+	check inside $part
+done
+[[ " ${wanted[*]} " != *" all_of_pyverbs "* ]] || limit=7200 check inside all_of_pyverbs
+summary
