@@ -4,6 +4,8 @@
 
 /* Host and on-chip memory, which the kernel pins, maps and gives keys to. */
 
+#include <rte_bitops.h>
+
 #include "kernel.h"
 
 int

@@ -42,6 +42,7 @@ run_suites(const char *device, const struct suite *only)
 {
 	struct rdmadev_listener *listener;
 	struct rdmadev *dev;
+	bool connects;
 	int failed = 0;
 
 	if (rdmadev_open(device, &dev) < 0) {
@@ -52,11 +53,16 @@ run_suites(const char *device, const struct suite *only)
 	       rte_eal_has_hugepages() ? "hugepages" : "no hugepages");
 	/* librdmacm keeps some descriptors for good, which the first test must not be blamed for.
 	 */
-	rdmadev_listen(dev, NULL, 0, NULL, &listener);
+		connects = rdmadev_listen(dev, NULL, 0, NULL, &listener) != -ENOTSUP;
+	if (connects != ((rdmadev_info(dev)->caps & RDMADEV_CAP_CONNECT) != 0)) {
+		puts("RDMADEV_CAP_CONNECT does not tell whether the device can listen");
+		failed++;
+	}
+
 	rdmadev_close(dev);
 	device_name = device;
 	for (size_t i = 0; i < RTE_DIM(suites); i++)
-		if (only == NULL || only == suites[i])
+		if ((only == NULL || only == suites[i]) && (connects || suites[i] != &connection_suite))
 			failed += _cmocka_run_group_tests(suites[i]->name, suites[i]->tests,
 							  suites[i]->count, NULL, NULL) != 0;
 	return failed;

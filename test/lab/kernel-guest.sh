@@ -19,7 +19,7 @@ gid_index() {
 }
 
 the_log_is_clean() {
-	! dmesg --level=emerg,alert,crit,err,warn | grep .
+	if dmesg --level=emerg,alert,crit,err,warn | grep .; then return 1; fi
 }
 
 load() {
@@ -104,7 +104,7 @@ same_wqes() {
 }
 
 shares_with_net_mlx5() {
-	lab-kernel shares 0000:01:00.0
+	lab-kernel --in-memory --no-telemetry -a 0000:01:00.0,dv_flow_en=0 -- shares 0000:01:00.0
 }
 
 infiniband() {
@@ -141,7 +141,7 @@ all_of_pyverbs() {
 }
 
 removal() {
-	lab-kernel removal 0000:01:00.0
+	lab-kernel --in-memory --no-telemetry --no-pci -- removal 0000:01:00.0
 }
 
 "$@"

@@ -2,4 +2,137 @@
  * Copyright(c) 2026 The rdmadev authors
  */
 
-int main(void) { return 1; }
+/* What only a card that the kernel keeps goes through: a second user, and being taken away. */
+
+#include <stdio.h>
+
+#include <rte_arp.h>
+#include <rte_eal.h>
+#include <rte_ethdev.h>
+
+#include "fixture.h"
+
+#define PORT 0
+#define RING 128
+
+struct arp_frame {
+	struct rte_ether_hdr ether;
+	struct rte_arp_hdr arp;
+};
+
+static struct rte_mempool *
+start_port(void)
+{
+	struct rte_mempool *pool =
+		rte_pktmbuf_pool_create("frames", 1023, 0, 0, RTE_MBUF_DEFAULT_BUF_SIZE, 0);
+	struct rte_eth_dev_info info;
+
+	assert_int_equal(rte_eth_dev_info_get(PORT, &info), 0);
+	assert_contains(info.driver_name, "mlx5");
+	assert_int_equal(rte_eth_dev_configure(PORT, 1, 1, &(struct rte_eth_conf){0}), 0);
+	assert_int_equal(rte_eth_rx_queue_setup(PORT, 0, RING, 0, NULL, pool), 0);
+	assert_int_equal(rte_eth_tx_queue_setup(PORT, 0, RING, 0, NULL), 0);
+	assert_int_equal(rte_eth_dev_start(PORT), 0);
+	return pool;
+}
+
+static void
+ask_for_the_host(struct rte_mempool *pool)
+{
+	struct rte_mbuf *packet = rte_pktmbuf_alloc(pool);
+	struct arp_frame *frame = (struct arp_frame *)rte_pktmbuf_append(packet, 60);
+
+	memset(frame, 0, 60);
+	memset(&frame->ether.dst_addr, 0xff, RTE_ETHER_ADDR_LEN);
+	assert_int_equal(rte_eth_macaddr_get(PORT, &frame->ether.src_addr), 0);
+	frame->ether.ether_type = RTE_BE16(RTE_ETHER_TYPE_ARP);
+	frame->arp = (struct rte_arp_hdr){
+		.arp_hardware = RTE_BE16(RTE_ARP_HRD_ETHER),
+		.arp_protocol = RTE_BE16(RTE_ETHER_TYPE_IPV4),
+		.arp_hlen = RTE_ETHER_ADDR_LEN,
+		.arp_plen = 4,
+		.arp_opcode = RTE_BE16(RTE_ARP_OP_REQUEST),
+		.arp_data = {.arp_sha = frame->ether.src_addr,
+			     .arp_sip = RTE_BE32(RTE_IPV4(192, 0, 2, 9)),
+			     .arp_tip = RTE_BE32(RTE_IPV4(192, 0, 2, 1))},
+	};
+	assert_int_equal(rte_eth_tx_burst(PORT, 0, &packet, 1), 1);
+}
+
+static bool
+the_host_has_answered(void)
+{
+	struct rte_mbuf *packets[8];
+	uint16_t count = rte_eth_rx_burst(PORT, 0, packets, RTE_DIM(packets));
+	bool answered = false;
+
+	for (uint16_t i = 0; i < count; i++) {
+		const struct arp_frame *frame = rte_pktmbuf_mtod(packets[i], struct arp_frame *);
+
+		answered |= frame->ether.ether_type == RTE_BE16(RTE_ETHER_TYPE_ARP) &&
+			    frame->arp.arp_data.arp_tip == RTE_BE32(RTE_IPV4(192, 0, 2, 9));
+	}
+	rte_pktmbuf_free_bulk(packets, count);
+	return answered;
+}
+
+static void
+frames_and_rdma_share_the_card(void **state)
+{
+	struct rte_mempool *pool = start_port();
+	struct pair *pair;
+
+	pair_setup(state);
+	pair = *state;
+	connect_pair(pair);
+	for (int i = 0; i < 2 * RING; i++) {
+		ask_for_the_host(pool);
+		expect_working(&pair->a);
+		UNTIL(the_host_has_answered())
+			continue;
+	}
+	pair_teardown(state);
+	assert_int_equal(rte_eth_dev_stop(PORT), 0);
+	assert_int_equal(rte_eth_dev_close(PORT), 0);
+}
+
+static void
+an_unbound_card_fails_its_queues(void **state)
+{
+	struct pair *pair = *state;
+	struct rdmadev_cq *cq;
+	FILE *unbind = fopen("/sys/bus/pci/drivers/mlx5_core/unbind", "we");
+
+	connect_pair(pair);
+	expect_working(&pair->a);
+	assert_ok(rdmadev_recv(pair->a.qp, 7, local(&pair->a, 0, 8)));
+	assert_non_null(unbind);
+	fputs(device_name, unbind);
+	assert_int_equal(fclose(unbind), 0);
+
+	UNTIL(next_event(&pair->a).type == RDMADEV_EVENT_DEVICE_FAILED)
+		continue;
+	expect(&pair->a, 7, RDMADEV_OP_RECV, RDMADEV_FLUSHED);
+	assert_ok(rdmadev_send(pair->a.qp, 8, local(&pair->a, 0, 8), NOW));
+	expect(&pair->a, 8, RDMADEV_OP_SEND, RDMADEV_FLUSHED);
+	assert_refused(rdmadev_cq_create(pair->a.dev, NULL, &cq), EIO, "the kernel has lost it");
+	assert_refused(rdmadev_close(pair->a.dev), EIO, "the kernel has lost it");
+}
+
+int
+main(int argc, char **argv)
+{
+	static const struct CMUnitTest tests[] = {
+		{"shares", frames_and_rdma_share_the_card, NULL, NULL, NULL},
+		{"removal", an_unbound_card_fails_its_queues, pair_setup, NULL, NULL},
+	};
+	int used = rte_eal_init(argc, argv);
+
+	if (used < 0 || argc - used != 3)
+		return 2;
+	device_name = argv[used + 2];
+	for (size_t i = 0; i < RTE_DIM(tests); i++)
+		if (strcmp(argv[used + 1], tests[i].name) == 0)
+			return _cmocka_run_group_tests(tests[i].name, &tests[i], 1, NULL, NULL);
+	return 2;
+}
