@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+#include <rte_bitops.h>
+
 #include "stream.h"
 
 #define STRAGGLER_SECONDS 0.2

@@ -226,6 +226,9 @@ PRM_BITS(roce_addr_layout, roce_version, 0xd8, 8);
 PRM_LAYOUT(query_roce_address_in, 0x80);
 PRM_LAYOUT(query_roce_address_out, 0x180);
 PRM_PLACE(query_roce_address_out, roce_address, 0x80);
+PRM_LAYOUT(modify_hca_vport_context_in, 0x1080);
+PRM_PLACE(modify_hca_vport_context_in, hca_vport_context, 0x80);
+
 PRM_LAYOUT(query_hca_vport_context_out, 0x1080);
 PRM_PLACE(query_hca_vport_context_out, hca_vport_context, 0x80);
 PRM_LAYOUT(query_hca_vport_gid_in, 0x80);
@@ -257,6 +260,8 @@ PRM_BITS(hca_vport_context, lid, 0x300, 16);
 PRM_BITS(hca_vport_context, sm_lid, 0x320, 16);
 PRM_BITS(hca_vport_context, subnet_timeout, 0x31b, 5);
 PRM_BITS(hca_vport_context, cap_mask1, 0x200, 32);
+PRM_BITS(hca_vport_context, cap_mask1_field_select, 0x220, 32);
+PRM_BITS(hca_vport_context, field_select, 0x0, 32);
 PRM_BITS(hca_vport_context, port_guid, 0x180, 64);
 PRM_BITS(hca_vport_context, node_guid, 0x1c0, 64);
 PRM_BITS(hca_vport_context, system_image_guid, 0x140, 64);

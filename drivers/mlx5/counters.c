@@ -127,7 +127,7 @@ mlx_qp_counters(struct rdev_qp *base, struct rdev_counters *counters)
 
 	rdev_qp_counters_add(counters,
 			     &(struct rdev_qp_counts){
-				     qp->sq.posted, (uint16_t)(qp->sq.posted - qp->sq.tail.request),
+				     mlx_sq_posted(&qp->sq), (uint16_t)(qp->sq.head.request - qp->sq.tail.request),
 				     qp->send_errors, qp->rq.head - qp->rq.tail, qp->received,
 				     qp->received_bytes, qp->recv_errors});
 	if (qp->counters.object.made_by == 0)

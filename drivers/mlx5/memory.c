@@ -38,7 +38,7 @@ mlx_dma_alloc(const struct mlx_dev *dev, size_t size)
 int
 mlx_ring_alloc(struct mlx_dev *dev, struct mlx_ring *ring, size_t size)
 {
-	size_t record_at = RTE_CACHE_LINE_ROUNDUP(size), used = record_at + 2 * sizeof(rte_be32_t);
+	size_t record_at = RTE_CACHE_LINE_ROUNDUP(size), used = record_at + RTE_CACHE_LINE_SIZE;
 
 	ring->memory = mlx_dma_alloc(dev, used);
 	if (ring->memory == NULL)

@@ -22,10 +22,16 @@ struct mlx_send_entry {
 	uint64_t id;
 	struct mlx_position end;
 	uint8_t op;
-	/* 0 unless the caller asked for a completion; RDMADEV_F_SIGNAL for a send or write, else 1.
-	 */
+	/* If the caller asked for a completion, RDMADEV_F_SIGNAL for a send or write, else 1. */
 	uint8_t signal;
 };
+
+#define MLX_WANTED (RDMADEV_F_SIGNAL | 1u) /* other bits of an entry's signal mean nothing */
+
+/** 16 bytes that move in one instruction: SSE2's or NEON's. */
+typedef uint64_t mlx_vector_t __attribute__((vector_size(16), may_alias));
+
+enum mlx_template { MLX_SEND_TEMPLATE, MLX_WRITE_TEMPLATE, MLX_READ_TEMPLATE, MLX_TEMPLATES };
 
 /** A UAR's send register, shared by the queues of one CQ and so of one thread. */
 struct mlx_doorbell {
@@ -38,20 +44,23 @@ struct mlx_sq {
 	uint8_t *ring;
 	struct mlx_send_entry *entries;
 	uint8_t *last_wqe;
-	uint64_t posted; /* requests */
 	uint32_t mask; /* of blocks */
-	uint16_t head; /* blocks */
-	uint16_t depth; /* 0 while nothing may be posted */
+uint32_t entry_offsets; /* that mask, times an entry's size */
+struct mlx_position head;
+uint16_t full_at; /* the tail's request and the depth */
+uint16_t depth; /* 0 while nothing may be posted */
 	struct mlx_position tail;
 	struct mlx_position rung;
 	uint16_t signalled_at; /* see keep_draining() */
 	uint16_t signal_interval;
-	uint32_t simple_inline; /* bytes that a write, and so a send, holds in its first block */
-	uint32_t max_msg_size;
-	uint32_t qpn_ds; /* with a size of 0 */
+	uint16_t simple_inline; /* bytes that a write, and so a send, holds in its first block */
+	uint32_t short_inlines; /* how many sizes from 8 bytes on are copied as two words */
+uint32_t max_msg_size;
 	rte_be32_t *record;
 	struct mlx_doorbell *doorbell;
-	bool failed; /* an error has been polled */
+	mlx_vector_t controls[MLX_TEMPLATES]; /* with the QP's number and the opcode */
+uint64_t submitted; /* requests, up to the latest signalled_at */
+bool failed; /* an error has been polled */
 };
 
 /** Receive WQEs: a QP's own ring, or a shared queue's list. */
@@ -64,8 +73,9 @@ struct mlx_rq {
 	uint32_t tail; /* and polled */
 	uint32_t depth;
 	uint32_t mask;
-	uint8_t log_stride;
-	uint8_t slots; /* for segments, in each entry */
+	uint32_t stride;
+uint8_t log_stride;
+uint8_t slots; /* for segments, in each entry */
 	uint8_t max_sge;
 };
 
@@ -88,7 +98,8 @@ struct mlx_qp {
 
 	struct mlx_rq rq __rte_cache_aligned;
 	struct mlx_srq *srq;
-	uint64_t received;
+	const struct mlx_region *last_region; /* into which a CQE's payload went; it may have gone */
+uint64_t received;
 	uint64_t received_bytes;
 	uint64_t recv_errors;
 
@@ -102,7 +113,15 @@ struct mlx_qp {
 struct mlx_cq {
 	struct rdev_cq base;
 	struct prm_cqe64 *next __rte_cache_aligned; /* the entry at the consumer index */
-	uint8_t lap; /* the owner bit that it has once it is ours */
+	/* How that entry ends if it is a send's, of the QP that we saw last, and in this lap. */
+union {
+uint64_t expected;
+struct {
+rte_be32_t last_qpn; /* or MLX_NO_QPN */
+uint8_t zeroes[3];
+uint8_t lap; /* the owner bit that it has once it is ours */
+};
+};
 	bool failed; /* set by the control thread once the CQ's QPs have stopped */
 	uint32_t consumer;
 	struct prm_cqe64 *ring;
@@ -110,7 +129,7 @@ struct mlx_cq {
 	rte_be32_t *record;
 	uint32_t mask;
 	uint32_t log_size;
-	uint32_t last_qpn; /* as a CQE has it, or MLX_NO_QPN */
+	
 	struct mlx_qp *last_qp;
 	struct mlx_doorbell doorbell;
 	bool isolated;
@@ -121,7 +140,7 @@ struct mlx_cq {
 	struct mlx_object object;
 };
 
-#define MLX_NO_QPN UINT32_MAX
+#define MLX_NO_QPN RTE_BE32(0xffffff) /* that of multicast, which no QP has */
 
 struct mlx_ah {
 	struct rdmadev_ah base;
@@ -132,6 +151,26 @@ static inline struct mlx_cq *
 mlx_cq_of(struct rdmadev_cq *cq)
 {
 	return (struct mlx_cq *)cq;
+}
+
+static inline void
+mlx_sq_retire(struct mlx_sq *sq, struct mlx_position end)
+{
+	sq->tail = end;
+	sq->full_at = end.request + sq->depth;
+}
+
+static inline void
+mlx_sq_set_depth(struct mlx_sq *sq, uint16_t depth)
+{
+	sq->depth = depth;
+	mlx_sq_retire(sq, sq->tail);
+}
+
+static inline uint64_t
+mlx_sq_posted(const struct mlx_sq *sq)
+{
+	return sq->submitted + (uint16_t)(sq->head.request - sq->signalled_at);
 }
 
 /** Whether the card has written a CQE in this lap. The ring starts as if from lap -1. */
@@ -158,7 +197,7 @@ mlx_cq_seek(struct mlx_cq *cq, uint32_t consumer)
 static inline struct prm_wqe_data_seg *
 mlx_rq_segments(const struct mlx_rq *rq, uint32_t index)
 {
-	return (struct prm_wqe_data_seg *)(rq->ring + ((size_t)index << rq->log_stride));
+	return (struct prm_wqe_data_seg *)(rq->ring + (uint32_t)(index * rq->stride));
 }
 
 static inline struct prm_wqe_srq_next_seg *
@@ -175,14 +214,13 @@ mlx_srq_release(struct mlx_srq *srq, uint16_t index)
 	srq->rq.tail++;
 }
 
-static inline struct prm_wqe_data_seg
-mlx_data_seg(struct rdmadev_sge sge)
+static __rte_always_inline void
+mlx_set_data_seg(struct prm_wqe_data_seg *segment, struct rdmadev_sge sge)
 {
-	return (struct prm_wqe_data_seg){
-		.byte_count = rte_cpu_to_be_32(sge.length),
-		.lkey = rte_cpu_to_be_32(sge.lkey),
-		.addr = rte_cpu_to_be_64(sge.addr),
-	};
+	rte_be64_t count_and_key = rte_cpu_to_be_64((uint64_t)sge.length << 32 | sge.lkey);
+
+	memcpy(segment, &count_and_key, sizeof(count_and_key));
+	segment->addr = rte_cpu_to_be_64(sge.addr);
 }
 
 /** Copy up to 48 bytes with a few overlapping moves, and no call. */

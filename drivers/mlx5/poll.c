@@ -12,7 +12,7 @@
 
 #define CQE_QPN_MASK RTE_BE32(0xffffff)
 
-static_assert(RTE_BYTE_ORDER == RTE_LITTLE_ENDIAN, "poll_plain_sends() takes a CQE's bytes apart");
+static_assert(RTE_BYTE_ORDER == RTE_LITTLE_ENDIAN, "a run takes a CQE's bytes apart");
 
 /**
  * The region in which the driver may write for a segment. The card has not made this access, so we
@@ -62,7 +62,7 @@ scatter_to_chip(const struct mlx_region *region, const struct prm_wqe_data_seg *
 
 /* A small message has come in the CQE itself, which saved the card a write. */
 static inline uint8_t
-scatter_from_cqe(const struct mlx_qp *qp, const struct mlx_rq *rq, uint32_t index,
+scatter_from_cqe(struct mlx_qp *qp, const struct mlx_rq *rq, uint32_t index,
 		 const uint8_t *from, uint32_t length)
 {
 	const struct prm_wqe_data_seg *segment = mlx_rq_segments(rq, index);
@@ -78,7 +78,8 @@ scatter_from_cqe(const struct mlx_qp *qp, const struct mlx_rq *rq, uint32_t inde
 		region = region_of(qp, rq->pd, segment);
 		if (unlikely(region == NULL))
 			return RDMADEV_LOCAL_PROTECTION;
-		to = in_host_memory(region, segment, part);
+		qp->last_region = region;
+to = in_host_memory(region, segment, part);
 		if (likely(to != NULL))
 			mlx_copy_small(to, from, part);
 		else if (!scatter_to_chip(region, segment, from, part))
@@ -159,14 +160,14 @@ finish_unusual_send(const struct mlx_qp *qp, const struct prm_cqe64 *cqe,
 							 : sizeof(uint64_t);
 	if (out->op > RDMADEV_OP_READ && mlx_dev_of(&qp->base.obj)->caps.swap_atomics)
 		out->status = swap_atomic_result(qp, index);
-	return qp->sq.entries[index].signal != 0 || out->status != RDMADEV_OK;
+	return (qp->sq.entries[index].signal & MLX_WANTED) != 0 || out->status != RDMADEV_OK;
 }
 
 /** A send or write that the caller signalled. Its completion needs nothing from the CQE. */
 static __rte_always_inline bool
 is_plain(const struct mlx_send_entry *entry)
 {
-	return likely(entry->signal == RDMADEV_F_SIGNAL);
+	return likely((entry->signal & RDMADEV_F_SIGNAL) != 0);
 }
 
 static __rte_always_inline const struct mlx_send_entry *
@@ -175,12 +176,10 @@ entry_of(const struct mlx_qp *qp, const struct prm_cqe64 *cqe)
 	return &qp->sq.entries[rte_be_to_cpu_16(cqe->wqe_counter) & qp->sq.mask];
 }
 
-/* A send CQE retires all earlier requests too. */
 static __rte_always_inline void
-retire(struct mlx_qp *qp, const struct mlx_send_entry *entry, struct rdmadev_completion *out)
+complete_entry(struct mlx_qp *qp, const struct mlx_send_entry *entry, struct rdmadev_completion *out)
 {
 	*out = (struct rdmadev_completion){.id = entry->id, .qp = &qp->base.pub, .op = entry->op};
-	qp->sq.tail = entry->end;
 }
 
 /** @return Whether the caller is to see this completion. */
@@ -189,7 +188,9 @@ complete_send(struct mlx_qp *qp, const struct prm_cqe64 *cqe, struct rdmadev_com
 {
 	const struct mlx_send_entry *entry = entry_of(qp, cqe);
 
-	retire(qp, entry, out);
+	/* A send CQE retires all earlier requests too. */
+mlx_sq_retire(&qp->sq, entry->end);
+complete_entry(qp, entry, out);
 	return is_plain(entry) || finish_unusual_send(qp, cqe, out);
 }
 
@@ -251,59 +252,151 @@ poll_any(struct mlx_cq *cq, struct rdmadev_completion *out, uint32_t max, uint32
 }
 
 /*
- * The commonest run of CQEs: plain sends of the QP that we saw last. The last eight bytes of a
- * CQE hold its QP, WQE, opcode and owner, so one load and one branch stand for all those checks,
- * and one barrier serves the whole run.
+ * A run is CQEs of one plain kind, of the QP that we saw last. The last eight bytes of a CQE hold
+ * its QP, WQE, opcode and owner, so one load and one branch stand for all those checks. The ring's end
+ * needs no check: the doorbell record's cache line follows it, and ends in zeroes, which name no QP.
  */
-static __rte_always_inline uint32_t
-poll_plain_sends(struct mlx_cq *cq, struct rdmadev_completion *out, uint32_t max)
+#define RUN_MASK RTE_BE64(UINT64_C(0x00ffffff000000ff))
+#define KIND(op_own) RTE_BE64(op_own)
+
+/** How a CQE's last word differs from that of a send in the current run. */
+static __rte_always_inline uint64_t
+difference(const struct prm_cqe64 *cqe, uint64_t expected)
 {
-	const uint64_t mask = RTE_BE64(UINT64_C(0x00ffffff000000ff));
-	const uint64_t expected = cq->last_qpn | rte_cpu_to_be_64(cq->lap);
-	/* The ring's last entry is left to poll_any(), which turns the lap. */
-	struct prm_cqe64 *cqe = cq->next, *end = cq->ring_end - 1;
-	struct mlx_qp *qp = cq->last_qp;
-	uint32_t count;
-
-	if ((size_t)(end - cqe) > max)
-		end = cqe + max;
-	for (; cqe != end; cqe++) {
-		uint64_t last = __atomic_load_n((const uint64_t *)(cqe + 1) - 1, __ATOMIC_RELAXED);
-		const struct mlx_send_entry *entry;
-
-		if ((last & mask) != expected)
-			break;
-		entry = &qp->sq.entries[rte_bswap32((uint32_t)(last >> 16)) & qp->sq.mask];
-		if (!is_plain(entry))
-			break;
-		retire(qp, entry, out++);
-	}
-	count = (uint32_t)(cqe - cq->next);
-	cq->next = cqe;
-	cq->consumer += count;
-	return count;
+	return __atomic_load_n((const uint64_t *)(cqe + 1) - 1, __ATOMIC_RELAXED) ^ expected;
 }
 
 static __rte_noinline uint16_t
-poll_ready(struct mlx_cq *cq, struct rdmadev_completion *out, uint32_t max)
+poll_after_run(struct mlx_cq *cq, struct rdmadev_completion *out, uint32_t max, uint32_t left)
 {
-	uint32_t count = poll_plain_sends(cq, out, max);
-
-	if (count < max && mlx_cqe_ready(cq->next, cq->lap))
-		return poll_any(cq, out + count, max, max - count);
+	if (cq->next == cq->ring_end)
+		mlx_cq_seek(cq, cq->consumer);
+	if (left > 0 && mlx_cqe_ready(cq->next, cq->lap))
+		return poll_any(cq, out, max, left);
 	mlx_from_device_barrier();
 	release_entries(cq);
-	return (uint16_t)count;
+	return (uint16_t)(max - left);
+}
+
+static __rte_always_inline uint16_t
+end_run(struct mlx_cq *cq, struct prm_cqe64 *next, struct rdmadev_completion *out, uint32_t max, uint32_t left, bool ordered)
+{
+	cq->next = next;
+	cq->consumer += max - left;
+	if (unlikely(next == cq->ring_end || (left > 0 && mlx_cqe_ready(next, cq->lap))))
+		return poll_after_run(cq, out, max, left);
+	if (!ordered)
+		mlx_from_device_barrier();
+	release_entries(cq);
+	return (uint16_t)(max - left);
+}
+
+/* Nothing but that word is read, so one barrier at the end orders what the caller does next. */
+static __rte_noinline uint16_t
+poll_sends(struct mlx_cq *cq, struct rdmadev_completion *out, uint32_t max, uint64_t word)
+{
+	struct mlx_qp *qp = cq->last_qp;
+	struct prm_cqe64 *cqe = cq->next;
+	uint32_t left = max;
+
+	while (left > 0) {
+		/* The WQE's counter starts at bit 16. */
+		uint32_t offset = (uint32_t)rte_bswap64(word) / ((1u << 16) / sizeof(*qp->sq.entries));
+		const struct mlx_send_entry *entry = RTE_PTR_ADD(qp->sq.entries, offset & qp->sq.entry_offsets);
+
+		if (!is_plain(entry))
+			break;
+		qp->sq.tail = entry->end;
+		complete_entry(qp, entry, out++);
+		left--;
+		word = difference(++cqe, cq->expected);
+		if ((word & RUN_MASK) != 0)
+			break;
+	}
+	mlx_sq_retire(&qp->sq, qp->sq.tail);
+	return end_run(cq, cqe, out, max, left, false);
+}
+
+/** Count the entries of a run, so that one barrier comes before all their contents. */
+static __rte_always_inline uint32_t
+run_length(const struct mlx_cq *cq, uint32_t max, uint8_t op_own)
+{
+	const uint64_t expected = cq->expected | KIND(op_own);
+	const struct prm_cqe64 *cqe = cq->next, *end = cqe + max;
+
+	while (cqe != end && (difference(cqe, expected) & RUN_MASK) == 0)
+		cqe++;
+	if (cqe != cq->next)
+		mlx_from_device_barrier();
+	return (uint32_t)(cqe - cq->next);
+}
+
+/** Sends that have come to a QP's own ring, whose entries are used in order. */
+static __rte_always_inline uint16_t
+poll_receives(struct mlx_cq *cq, struct rdmadev_completion *out, uint32_t max, bool in_cqe)
+{
+	struct mlx_qp *qp = cq->last_qp;
+	const uint32_t first = qp->rq.tail & qp->rq.mask;
+	const struct prm_cqe64 *end = cq->next + run_length(cq, RTE_MIN(max, qp->rq.mask + 1 - first), PRM_CQE_RESP_SEND << 4 | (in_cqe ? PRM_INLINE_SCATTER_32 : 0));
+	const struct mlx_region region = in_cqe ? *qp->last_region : (struct mlx_region){0};
+	const struct prm_wqe_data_seg *segment = mlx_rq_segments(&qp->rq, first);
+	const rte_be32_t lkey = rte_cpu_to_be_32(region.lkey);
+	const uint64_t *id = qp->rq.ids + first;
+	struct prm_cqe64 *cqe = cq->next;
+	uint64_t bytes = 0;
+
+	for (; cqe != end; cqe++) {
+		uint32_t length = rte_be_to_cpu_32(cqe->byte_cnt);
+
+		if (in_cqe) {
+			uint64_t addr = rte_be_to_cpu_64(segment->addr);
+
+			if (unlikely(segment->lkey != lkey || length > rte_be_to_cpu_32(segment->byte_count) || addr - (uintptr_t)region.start > region.length - PRM_CQE_SCATTER_SIZE))
+				break;
+			mlx_copy_small((uint8_t *)(uintptr_t)addr, (const uint8_t *)cqe, length);
+			segment++;
+		}
+		*out++ = (struct rdmadev_completion){.id = *id++, .qp = &qp->base.pub, .length = length, .op = RDMADEV_OP_RECV};
+		bytes += length;
+	}
+	qp->rq.tail += cqe - cq->next;
+	qp->received += cqe - cq->next;
+	qp->received_bytes += bytes;
+	return end_run(cq, cqe, out, max, max - (uint32_t)(cqe - cq->next), true);
+}
+
+static __rte_noinline uint16_t
+poll_placed_receives(struct mlx_cq *cq, struct rdmadev_completion *out, uint32_t max)
+{
+	return poll_receives(cq, out, max, false);
+}
+
+static __rte_noinline uint16_t
+poll_small_receives(struct mlx_cq *cq, struct rdmadev_completion *out, uint32_t max)
+{
+	const struct mlx_qp *qp = cq->last_qp;
+	const struct mlx_region *region = qp->last_region;
+
+	if (region == NULL || region->pd != qp->rq.pd || region->length < PRM_CQE_SCATTER_SIZE || qp->rq.slots != 1)
+		return poll_any(cq, out, max, max);
+	return poll_receives(cq, out, max, true);
+}
+
+static __rte_noinline uint16_t
+poll_others(struct mlx_cq *cq, struct rdmadev_completion *out, uint32_t max, uint64_t word)
+{
+	if (((uint32_t)word & CQE_QPN_MASK) != 0 || cq->last_qp->srq != NULL || cq->last_qp->base.conf.type != RDMADEV_QP_RC)
+		return poll_any(cq, out, max, max);
+	return (word & KIND(PRM_INLINE_SCATTER_32)) != 0 ? poll_small_receives(cq, out, max) : poll_placed_receives(cq, out, max);
 }
 
 uint16_t
 mlx_poll(struct rdmadev_cq *handle, struct rdmadev_completion *out, uint16_t max)
 {
 	struct mlx_cq *cq = mlx_cq_of(handle);
+	uint64_t word = difference(cq->next, cq->expected);
 
-	if (mlx_cqe_ready(cq->next, cq->lap))
-		return poll_ready(cq, out, max);
-	return likely(!__atomic_load_n(&cq->failed, __ATOMIC_RELAXED))
-		       ? 0
-		       : mlx_poll_failed(cq, out, max);
+	if ((word & KIND(PRM_CQE_OWNER_MASK)) != 0)
+		return likely(!__atomic_load_n(&cq->failed, __ATOMIC_RELAXED)) ? 0 : mlx_poll_failed(cq, out, max);
+	return (word & RUN_MASK) == 0 ? poll_sends(cq, out, max, word) : poll_others(cq, out, max, word);
 }

@@ -34,7 +34,7 @@ fail_send(struct mlx_qp *qp, uint16_t block, uint8_t status)
 {
 	const struct mlx_send_entry *entry = &qp->sq.entries[block & qp->sq.mask];
 
-	qp->sq.tail = entry->end;
+	mlx_sq_retire(&qp->sq, entry->end);
 	qp->sq.failed = true;
 	qp->send_errors++;
 	return (struct rdmadev_completion){

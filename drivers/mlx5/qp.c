@@ -43,7 +43,8 @@ size_send_queue(const struct mlx_dev *dev, struct mlx_qp *qp)
 				 "max_inline %u, give 0 to %u",
 				 conf->send_depth, conf->max_send_sge, conf->max_inline, max_depth);
 	qp->sq.mask = rte_align32pow2(conf->send_depth * blocks) - 1;
-	qp->sq.entries = rdev_zalloc((qp->sq.mask + 1) * sizeof(*qp->sq.entries));
+	qp->sq.entry_offsets = qp->sq.mask * sizeof(*qp->sq.entries);
+qp->sq.entries = rdev_zalloc((qp->sq.mask + 1) * sizeof(*qp->sq.entries));
 	return qp->sq.entries != NULL ? 0 : -ENOMEM;
 }
 
@@ -122,7 +123,7 @@ init_datapath(const struct mlx_dev *dev, struct mlx_qp *qp)
 	qp->base.pub.recv = mlx_recv;
 	qp->base.pub.recv_burst = mlx_recv_burst;
 	mlx_send_ops_set(qp);
-	qp->sq.qpn_ds = qp->base.qpn << 8;
+	
 	qp->sq.record = &qp->memory.record[PRM_SND_DBR];
 	qp->sq.doorbell = &mlx_cq_of(conf->send_cq)->doorbell;
 	qp->sq.signal_interval = (conf->send_depth + 1) / 2;
@@ -220,10 +221,12 @@ mlx_qp_reset(struct rdev_qp *base)
 	struct mlx_sq *sq = &qp->sq;
 	int ret = stop_and_purge(qp);
 
-	sq->head = sq->depth = 0;
-	sq->tail = sq->rung = (struct mlx_position){0, (uint16_t)sq->posted};
-	sq->signalled_at = (uint16_t)sq->posted;
-	sq->failed = false;
+	sq->submitted = mlx_sq_posted(sq);
+sq->signalled_at = sq->head.request;
+sq->head.block = 0;
+sq->tail = sq->rung = sq->head;
+mlx_sq_set_depth(sq, 0);
+sq->failed = false;
 	qp->rq.head = qp->rq.tail = 0;
 	*sq->record = *qp->rq.record = 0;
 	qp->drained = false;

@@ -80,7 +80,7 @@ to_ready_to_send(struct mlx_qp *qp)
 	}
 	ret = move(qp, PRM_CMD_OP_RTR2RTS_QP, &transition);
 	if (ret == 0)
-		qp->sq.depth = conf->send_depth;
+		mlx_sq_set_depth(&qp->sq, conf->send_depth);
 	return ret;
 }
 
@@ -163,7 +163,7 @@ mlx_qp_flush(struct rdev_qp *base)
 	if (ret < 0 && !mlx_dev_failed(mlx_dev_of(&base->obj)))
 		return ret;
 	rdev_qp_blame(base, RDMADEV_FLUSHED);
-	qp->sq.depth = base->conf.send_depth;
+	mlx_sq_set_depth(&qp->sq, base->conf.send_depth);
 	/* What was enqueued and never submitted ends too, and does not run. */
 	rdmadev_submit(&base->pub);
 	return 0;

@@ -13,6 +13,11 @@
 
 #define WQE_FLAGS (RDMADEV_F_SIGNAL | RDMADEV_F_SOLICIT | RDMADEV_F_FENCE)
 
+/* The bytes of a control segment at which its big-endian fields lie. */
+enum { CONTROL_INDEX = 1, CONTROL_OPCODE = 3, CONTROL_UNITS = 7 };
+
+#define WORD 8u
+
 static_assert(RDMADEV_F_SIGNAL == PRM_WQE_CTRL_CQ_UPDATE &&
 		      RDMADEV_F_SOLICIT == PRM_WQE_CTRL_SOLICITED &&
 		      RDMADEV_F_FENCE == PRM_WQE_CTRL_FENCE,
@@ -31,7 +36,7 @@ static const uint8_t opcodes[] = {
 static __rte_always_inline bool
 is_full(const struct mlx_sq *sq)
 {
-	return (uint16_t)(sq->posted - sq->tail.request) >= sq->depth;
+	return sq->head.request == sq->full_at;
 }
 
 /** A big-endian word and a zero word after it, in one store. */
@@ -54,39 +59,46 @@ set_remote(uint8_t *wqe, uint64_t addr, uint32_t rkey)
 	store_padded(&segment->rkey, rkey);
 }
 
-/* The next WQE's place, read once: to the compiler, any store to a ring may change the queue. */
-struct place {
-	uint8_t *wqe;
-	size_t index;
-	uint32_t head;
-};
-
-static __rte_always_inline struct place
-next_place(const struct mlx_sq *sq)
+static __rte_always_inline enum mlx_template
+template_of(uint8_t op)
 {
-	size_t index = sq->head & sq->mask;
-
-	return (struct place){sq->ring + index * PRM_SEND_WQE_BB, index, sq->head};
+	return op == RDMADEV_OP_WRITE ? MLX_WRITE_TEMPLATE : op == RDMADEV_OP_READ ? MLX_READ_TEMPLATE : MLX_SEND_TEMPLATE;
 }
 
-/** Write the control segment, remember the request, and step past its WQE. */
-static __rte_always_inline void
-finish_wqe(struct mlx_sq *sq, struct place at, uint64_t id, uint8_t op, uint32_t flags,
-	   uint32_t units, uint32_t blocks)
+/**
+ * Remember a request, step past its WQE, and write the control segment but for its size.
+ * The queue is read before the ring is written: to the compiler, that could change anything.
+ */
+static __rte_always_inline uint8_t *
+begin_wqe(struct mlx_sq *sq, uint64_t id, uint8_t op, uint32_t flags)
 {
-	struct prm_wqe_ctrl_seg *ctrl = (struct prm_wqe_ctrl_seg *)at.wqe;
-	struct mlx_send_entry *entry = &sq->entries[at.index];
+	typedef uint16_t pair_t __attribute__((vector_size(sizeof(struct mlx_position)), may_alias));
+const uint16_t head = sq->head.block;
+size_t offset = (uint32_t)(head * sizeof(*sq->entries)) & sq->entry_offsets;
+struct mlx_send_entry *entry = RTE_PTR_ADD(sq->entries, offset);
+uint8_t *wqe;
 
-	entry->id = id;
-	entry->op = op;
-	entry->signal =
-		op < RDMADEV_OP_READ ? flags & RDMADEV_F_SIGNAL : (flags & RDMADEV_F_SIGNAL) != 0;
-	entry->end.request = ++sq->posted;
-	store_padded(ctrl->reserved0, flags & WQE_FLAGS);
-	entry->end.block = sq->head = at.head + blocks;
-	ctrl->opmod_idx_opcode = rte_cpu_to_be_32(at.head << 8 | opcodes[op]);
-	ctrl->qpn_ds = rte_cpu_to_be_32(sq->qpn_ds + units);
-	sq->last_wqe = at.wqe;
+entry->id = id;
+*(pair_t *)&entry->end = *(pair_t *)&sq->head += 1;
+entry->op = op;
+	flags &= WQE_FLAGS;
+	entry->signal = op < RDMADEV_OP_READ ? flags : (flags & RDMADEV_F_SIGNAL) != 0;
+	wqe = sq->ring + offset * (PRM_SEND_WQE_BB / sizeof(*entry));
+	sq->last_wqe = wqe;
+	*(mlx_vector_t *)wqe = sq->controls[template_of(op)];
+	*(unaligned_uint16_t *)(wqe + CONTROL_INDEX) = rte_cpu_to_be_16(head);
+	((struct prm_wqe_ctrl_seg *)wqe)->fm_ce_se = flags;
+	return wqe;
+}
+
+/** Give the last WQE its size, which may be of several blocks. */
+static void
+end_wqe(struct mlx_sq *sq, uint32_t units)
+{
+	struct mlx_send_entry *entry = &sq->entries[(sq->head.block - 1u) & sq->mask];
+
+	sq->last_wqe[CONTROL_UNITS] = units;
+	entry->end.block = sq->head.block += prm_wqe_blocks(units) - 1;
 }
 
 /** What follows the control segment lies in the first block. @return The units so far. */
@@ -132,7 +144,7 @@ static uint32_t
 set_data(const struct mlx_sq *sq, const struct rdmadev_request *request, uint32_t length,
 	 uint32_t units)
 {
-	size_t offset = (size_t)sq->head * PRM_SEND_WQE_BB + (size_t)units * PRM_SEND_WQE_DS;
+	size_t offset = (size_t)(sq->last_wqe - sq->ring) + (size_t)units * PRM_SEND_WQE_DS;
 	bool is_inline = (request->flags & RDMADEV_F_INLINE) != 0;
 	rte_be32_t count = rte_cpu_to_be_32(length | PRM_INLINE_SEG);
 
@@ -141,12 +153,13 @@ set_data(const struct mlx_sq *sq, const struct rdmadev_request *request, uint32_
 		units += prm_inline_units(length);
 	}
 	for (const struct rdmadev_sge *sge = request->sge; length > 0; length -= sge++->length) {
-		struct prm_wqe_data_seg segment = mlx_data_seg(*sge);
+		struct prm_wqe_data_seg segment;
 
 		if (sge->length > 0 && is_inline) {
 			put(sq, &offset, (const void *)(uintptr_t)sge->addr, sge->length);
 		} else if (sge->length > 0) {
-			put(sq, &offset, &segment, sizeof(segment));
+			mlx_set_data_seg(&segment, *sge);
+put(sq, &offset, &segment, sizeof(segment));
 			units++;
 		}
 	}
@@ -157,19 +170,20 @@ static __rte_noinline int
 post_any(struct mlx_qp *qp, const struct rdmadev_request *request)
 {
 	struct mlx_sq *sq = &qp->sq;
-	struct place at = next_place(sq);
-	struct prm_wqe_ctrl_seg *ctrl = (struct prm_wqe_ctrl_seg *)at.wqe;
 	int length = rdev_request_check(&qp->base, sq->depth != 0, request);
-	uint32_t units;
+struct prm_wqe_ctrl_seg *ctrl;
+uint8_t *wqe;
 
 	if (length < 0)
 		return length;
 	if (is_full(sq))
 		return -ENOSPC;
 
-	units = set_data(sq, request, (uint32_t)length, set_headers(qp, request, at.wqe));
-	finish_wqe(sq, at, request->id, request->op, request->flags, units, prm_wqe_blocks(units));
-	if (request->op == RDMADEV_OP_SEND_IMM || request->op == RDMADEV_OP_WRITE_IMM)
+	wqe = begin_wqe(sq, request->id, request->op, request->flags);
+ctrl = (struct prm_wqe_ctrl_seg *)wqe;
+wqe[CONTROL_OPCODE] = opcodes[request->op];
+end_wqe(sq, set_data(sq, request, (uint32_t)length, set_headers(qp, request, wqe)));
+if (request->op == RDMADEV_OP_SEND_IMM || request->op == RDMADEV_OP_WRITE_IMM)
 		ctrl->imm = rte_cpu_to_be_32(request->imm);
 	/* Polling puts the result in host order, so it needs a CQE even if the caller does not. */
 	if (request->op > RDMADEV_OP_READ && mlx_dev_of(&qp->base.obj)->caps.swap_atomics)
@@ -184,14 +198,14 @@ mlx_raw_send(struct mlx_qp *qp, const uint8_t *frame, uint32_t size)
 	const size_t fixed = offsetof(struct prm_wqe_eth_seg, inline_start);
 	uint32_t units = (sizeof(struct prm_wqe_ctrl_seg) + fixed + size + PRM_SEND_WQE_DS - 1) /
 			 PRM_SEND_WQE_DS;
-	struct place at = next_place(&qp->sq);
-	size_t offset = at.index * PRM_SEND_WQE_BB + sizeof(struct prm_wqe_ctrl_seg);
+	size_t offset;
 
-	if (is_full(&qp->sq))
-		return -ENOSPC;
+if (is_full(&qp->sq))
+return -ENOSPC;
+offset = begin_wqe(&qp->sq, 0, RDMADEV_OP_SEND, 0) + sizeof(struct prm_wqe_ctrl_seg) - qp->sq.ring;
 	put(&qp->sq, &offset, &eth, fixed);
 	put(&qp->sq, &offset, frame, size);
-	finish_wqe(&qp->sq, at, 0, RDMADEV_OP_SEND, 0, units, prm_wqe_blocks(units));
+	end_wqe(&qp->sq, units);
 	return 0;
 }
 
@@ -202,47 +216,59 @@ header_size(uint8_t op)
 	       (op == RDMADEV_OP_SEND ? 0 : sizeof(struct prm_wqe_raddr_seg));
 }
 
-/** @return false, having done nothing, if the request needs post_any(). */
-static __rte_always_inline bool
-post_simple(struct mlx_qp *qp, uint8_t op, bool is_inline, uint64_t id, struct rdmadev_sge sge,
-	    struct rdmadev_remote remote, uint32_t flags)
-{
-	struct mlx_sq *sq = &qp->sq;
-	struct place at;
-	uint8_t *data;
+/** How a request's one buffer goes into its WQE. */
+enum form { POINTER, INLINE, SHORT_INLINE };
 
-	if (op == RDMADEV_OP_READ &&
-	    unlikely((flags & RDMADEV_F_INLINE) != 0 || qp->base.max_reads_out == 0))
+/** @return false if the request needs another form, or post_any(). */
+static __rte_always_inline bool
+is_simple(const struct mlx_qp *qp, uint8_t op, enum form form, uint32_t length, uint32_t flags)
+{
+	const struct mlx_sq *sq = &qp->sq;
+
+	if (op == RDMADEV_OP_READ && unlikely((flags & RDMADEV_F_INLINE) != 0 || qp->base.max_reads_out == 0))
 		return false;
-	if (unlikely(sge.length - 1 >= (is_inline ? sq->simple_inline : sq->max_msg_size) ||
-		     is_full(sq)))
-		return false;
-	at = next_place(sq);
-	data = at.wqe + header_size(op);
-	if (op != RDMADEV_OP_SEND)
-		set_remote(at.wqe, remote.addr, remote.rkey);
-	finish_wqe(sq, at, id, op, flags,
-		   header_size(op) / PRM_SEND_WQE_DS +
-			   (is_inline ? prm_inline_units(sge.length) : 1),
-		   1);
-	if (is_inline) {
-		*(rte_be32_t *)data = rte_cpu_to_be_32(sge.length | PRM_INLINE_SEG);
-		mlx_copy_small(data + sizeof(rte_be32_t), (const uint8_t *)(uintptr_t)sge.addr,
-			       sge.length);
+	if (form == SHORT_INLINE)
+		return likely(length - WORD < sq->short_inlines && !is_full(sq));
+	return likely(length - 1 < (form == INLINE ? sq->simple_inline : sq->max_msg_size) && !is_full(sq));
+}
+
+static __rte_always_inline void
+set_inline(uint8_t *data, enum form form, const uint8_t *from, size_t length)
+{
+uint8_t *to = data + sizeof(rte_be32_t);
+
+	if (form == SHORT_INLINE) {
+		memcpy(to, from, WORD);
+		memcpy(to + length - WORD, from + length - WORD, WORD);
 	} else {
-		*(struct prm_wqe_data_seg *)data = mlx_data_seg(sge);
+		mlx_copy_small(to, from, length);
 	}
-	return true;
+	*(rte_be32_t *)data = rte_cpu_to_be_32(length + PRM_INLINE_SEG);
 }
 
 static __rte_always_inline int
-post_one(struct rdmadev_qp *qp, uint8_t op, bool is_inline, uint64_t id, uint64_t addr,
+post_simple(struct mlx_qp *qp, uint8_t op, enum form form, uint64_t id, struct rdmadev_sge sge, struct rdmadev_remote remote, uint32_t flags)
+{
+	uint8_t *wqe = begin_wqe(&qp->sq, id, op, flags), *data = wqe + header_size(op);
+
+	if (op != RDMADEV_OP_SEND)
+		set_remote(wqe, remote.addr, remote.rkey);
+	if (form == POINTER) {
+		wqe[CONTROL_UNITS] = header_size(op) / PRM_SEND_WQE_DS + 1;
+		mlx_set_data_seg((struct prm_wqe_data_seg *)data, sge);
+	} else {
+		wqe[CONTROL_UNITS] = prm_inline_units(header_size(op) + sge.length);
+		set_inline(data, form, (const uint8_t *)(uintptr_t)sge.addr, sge.length);
+	}
+	return 0;
+}
+
+static __rte_always_inline int
+post_one(struct rdmadev_qp *qp, uint8_t op, enum form form, uint64_t id, uint64_t addr,
 	 uint64_t lkey_length, uint64_t remote_addr, uint64_t rkey_flags)
 {
-	if (likely(post_simple((struct mlx_qp *)qp, op, is_inline, id,
-			       rdev_unpack_sge(addr, lkey_length),
-			       rdev_unpack_remote(remote_addr, rkey_flags), (uint32_t)rkey_flags)))
-		return 0;
+	if (is_simple((struct mlx_qp *)qp, op, form, (uint32_t)lkey_length, (uint32_t)rkey_flags))
+return post_simple((struct mlx_qp *)qp, op, form, id, rdev_unpack_sge(addr, lkey_length), rdev_unpack_remote(remote_addr, rkey_flags), (uint32_t)rkey_flags);
 	if (op == RDMADEV_OP_SEND)
 		return rdev_send_as_burst(qp, id, addr, lkey_length, (uint32_t)rkey_flags);
 	return rdev_write_or_read_as_burst(qp, id, addr, lkey_length, remote_addr, rkey_flags);
@@ -251,13 +277,21 @@ post_one(struct rdmadev_qp *qp, uint8_t op, bool is_inline, uint64_t id, uint64_
 static int
 rc_send(struct rdmadev_qp *qp, uint64_t id, uint64_t addr, uint64_t lkey_length, uint32_t flags)
 {
-	return post_one(qp, RDMADEV_OP_SEND, false, id, addr, lkey_length, 0, flags);
+	return post_one(qp, RDMADEV_OP_SEND, POINTER, id, addr, lkey_length, 0, flags);
+}
+
+static __rte_noinline int
+rc_send_any_inline(struct rdmadev_qp *qp, uint64_t id, uint64_t addr, uint64_t length, uint32_t flags)
+{
+	return post_one(qp, RDMADEV_OP_SEND, INLINE, id, addr, length, 0, flags);
 }
 
 static int
 rc_send_inline(struct rdmadev_qp *qp, uint64_t id, uint64_t addr, uint64_t length, uint32_t flags)
 {
-	return post_one(qp, RDMADEV_OP_SEND, true, id, addr, length, 0, flags);
+if (is_simple((struct mlx_qp *)qp, RDMADEV_OP_SEND, SHORT_INLINE, (uint32_t)length, flags))
+return post_one(qp, RDMADEV_OP_SEND, SHORT_INLINE, id, addr, length, 0, flags);
+return rc_send_any_inline(qp, id, addr, length, flags);
 }
 
 static int
@@ -265,27 +299,39 @@ rc_write_or_read(struct rdmadev_qp *qp, uint64_t id, uint64_t addr, uint64_t lke
 		 uint64_t remote_addr, uint64_t rkey_flags)
 {
 	if ((rkey_flags & RDMADEV_F_READ_) != 0)
-		return post_one(qp, RDMADEV_OP_READ, false, id, addr, lkey_length, remote_addr,
+		return post_one(qp, RDMADEV_OP_READ, POINTER, id, addr, lkey_length, remote_addr,
 				rkey_flags);
-	return post_one(qp, RDMADEV_OP_WRITE, false, id, addr, lkey_length, remote_addr,
+	return post_one(qp, RDMADEV_OP_WRITE, POINTER, id, addr, lkey_length, remote_addr,
 			rkey_flags);
 }
 
-static int
-rc_write_inline(struct rdmadev_qp *qp, uint64_t id, uint64_t addr, uint64_t length,
+static __rte_noinline int
+rc_write_any_inline(struct rdmadev_qp *qp, uint64_t id, uint64_t addr, uint64_t length,
 		uint64_t remote_addr, uint64_t rkey_flags)
 {
-	return post_one(qp, RDMADEV_OP_WRITE, true, id, addr, length, remote_addr, rkey_flags);
+	return post_one(qp, RDMADEV_OP_WRITE, INLINE, id, addr, length, remote_addr, rkey_flags);
+}
+
+static int
+rc_write_inline(struct rdmadev_qp *qp, uint64_t id, uint64_t addr, uint64_t length, uint64_t remote_addr, uint64_t rkey_flags)
+{
+if (is_simple((struct mlx_qp *)qp, RDMADEV_OP_WRITE, SHORT_INLINE, (uint32_t)length, (uint32_t)rkey_flags))
+return post_one(qp, RDMADEV_OP_WRITE, SHORT_INLINE, id, addr, length, remote_addr, rkey_flags);
+return rc_write_any_inline(qp, id, addr, length, remote_addr, rkey_flags);
+}
+
+static __rte_always_inline bool
+post_in_form(struct mlx_qp *qp, uint8_t op, enum form form, const struct rdmadev_request *request)
+{
+	return is_simple(qp, op, form, request->sge->length, request->flags) && post_simple(qp, op, form, request->id, *request->sge, request->remote, request->flags) == 0;
 }
 
 static __rte_always_inline bool
 post_as(struct mlx_qp *qp, uint8_t op, const struct rdmadev_request *request)
 {
 	if (op != RDMADEV_OP_READ && (request->flags & RDMADEV_F_INLINE) != 0)
-		return post_simple(qp, op, true, request->id, *request->sge, request->remote,
-				   request->flags);
-	return post_simple(qp, op, false, request->id, *request->sge, request->remote,
-			   request->flags);
+		return post_in_form(qp, op, INLINE, request);
+	return post_in_form(qp, op, POINTER, request);
 }
 
 static __rte_always_inline bool
@@ -328,6 +374,14 @@ ud_post_burst(struct rdmadev_qp *qp, const struct rdmadev_request *requests, uin
 	return post_burst((struct mlx_qp *)qp, requests, count, false);
 }
 
+static void
+set_template(struct mlx_qp *qp, uint8_t op)
+{
+	struct prm_wqe_ctrl_seg control = {.opmod_idx_opcode = rte_cpu_to_be_32(opcodes[op]), .qpn_ds = rte_cpu_to_be_32(qp->base.qpn << 8)};
+
+	memcpy(&qp->sq.controls[template_of(op)], &control, sizeof(control));
+}
+
 void
 mlx_send_ops_set(struct mlx_qp *qp)
 {
@@ -336,7 +390,12 @@ mlx_send_ops_set(struct mlx_qp *qp)
 	qp->sq.simple_inline =
 		RTE_MIN(qp->base.conf.max_inline, PRM_SEND_WQE_BB - header_size(RDMADEV_OP_WRITE) -
 							  (uint32_t)sizeof(rte_be32_t));
-	qp->base.pub.send = connected ? rc_send : rdev_send_as_burst;
+	if (qp->sq.simple_inline >= WORD)
+qp->sq.short_inlines = RTE_MIN(qp->sq.simple_inline - WORD, WORD) + 1;
+set_template(qp, RDMADEV_OP_SEND);
+set_template(qp, RDMADEV_OP_WRITE);
+set_template(qp, RDMADEV_OP_READ);
+qp->base.pub.send = connected ? rc_send : rdev_send_as_burst;
 	qp->base.pub.send_inline = connected ? rc_send_inline : rdev_send_as_burst;
 	qp->base.pub.write_or_read = connected ? rc_write_or_read : rdev_write_or_read_as_burst;
 	qp->base.pub.write_inline = connected ? rc_write_inline : rdev_write_or_read_as_burst;

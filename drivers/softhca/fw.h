@@ -131,7 +131,7 @@ bool shca_has_init_pages(const struct softhca *hca);
 void shca_ask_for_pages(struct softhca *hca);
 
 /* fw_infiniband.c */
-shca_handler_t shca_fw_query_hca_vport_context, shca_fw_query_hca_vport_gid,
+shca_handler_t shca_fw_query_hca_vport_context, shca_fw_modify_hca_vport_context, shca_fw_query_hca_vport_gid,
 	shca_fw_query_hca_vport_pkey;
 
 /* fw_interfaces.c */

@@ -12,7 +12,7 @@
 #define GID_TABLE_SIZE 8 /* the least that the capability can say, as are 128 P_Keys */
 #define PKEY_TABLE_SIZE 128
 #define SUBNET_TIMEOUT_CODE 18
-#define CM_IS_SUPPORTED (1u << 16) /* in PortInfo's capability mask */
+#define SERVICES (1u << 1 | 1u << 16) /* IsSM and IsCMSupported, in PortInfo's capability mask */
 
 /* PortInfo's values (InfiniBand Architecture Specification, volume 1, section 14.2.5.6). */
 enum { STATE_DOWN = 1, STATE_INITIALIZE = 2, STATE_ACTIVE = 4 };
@@ -40,19 +40,32 @@ shca_fw_query_hca_vport_context(struct shca_cmd *cmd)
 	PRM_SET(hca_vport_context, context, lid, active ? shca_lid_of_mac(hca->link->mac) : 0);
 	PRM_SET(hca_vport_context, context, sm_lid, active ? MANAGER_LID : 0);
 	PRM_SET(hca_vport_context, context, subnet_timeout, SUBNET_TIMEOUT_CODE);
-	PRM_SET(hca_vport_context, context, cap_mask1, CM_IS_SUPPORTED);
+	PRM_SET(hca_vport_context, context, cap_mask1, hca->port.services);
+PRM_SET(hca_vport_context, context, cap_mask1_field_select, SERVICES);
 	PRM_SET(hca_vport_context, context, port_guid, shca_port_guid(hca));
 	PRM_SET(hca_vport_context, context, node_guid, shca_port_guid(hca));
 	PRM_SET(hca_vport_context, context, system_image_guid, shca_port_guid(hca));
 	return is_infiniband(cmd);
 }
 
+bool
+shca_fw_modify_hca_vport_context(struct shca_cmd *cmd)
+{
+	const uint8_t *context = PRM_AT(modify_hca_vport_context_in, cmd->in, hca_vport_context);
+	uint32_t changes = PRM_GET(hca_vport_context, context, cap_mask1_field_select);
+	uint32_t *services = &cmd->hca->port.services;
+
+	if (!is_infiniband(cmd) || !shca_require(cmd, PRM_GET(hca_vport_context, context, field_select) == 0 && (changes & ~SERVICES) == 0, "only the port's services can be changed"))
+		return false;
+	*services = (*services & ~changes) | (PRM_GET(hca_vport_context, context, cap_mask1) & changes);
+	return true;
+}
+
 /** @return Where an entry goes, behind the fixed part of the answer; or NULL after a refusal. */
 static uint8_t *
 table_entry(struct shca_cmd *cmd, uint32_t index, uint32_t entries, size_t at, size_t size)
 {
-	if (!is_infiniband(cmd) ||
-	    !shca_require(cmd, index < entries, "the index is past the table"))
+	if (!shca_require(cmd, index < entries, "the index is past the table"))
 		return NULL;
 	return shca_cmd_answers(cmd, at + size) ? cmd->out + at : NULL;
 }
@@ -64,13 +77,14 @@ shca_fw_query_hca_vport_gid(struct shca_cmd *cmd)
 	uint8_t *gid = table_entry(cmd, index, GID_TABLE_SIZE, PRM_SIZE(query_hca_vport_gid_out),
 				   ROCE_GID_SIZE);
 
-	if (gid == NULL)
+	if (gid == NULL || !is_infiniband(cmd))
 		return false;
 	PRM_SET(query_hca_vport_gid_out, cmd->out, gids_num, 1);
 	memcpy(gid, cmd->hca->port.gids[index].address, ROCE_GID_SIZE);
 	return true;
 }
 
+/* An Ethernet port has this table too. */
 bool
 shca_fw_query_hca_vport_pkey(struct shca_cmd *cmd)
 {

@@ -26,7 +26,8 @@ shca_cmd_find_raw(struct shca_cmd *cmd, uint32_t number, bool receives)
 static struct shca_qp *
 make_queue(struct shca_cmd *cmd, uint32_t state, uint32_t cqn, const uint8_t *wq)
 {
-	struct shca_qp *qp;
+uint32_t pd = PRM_GET(wq, wq, pd);
+struct shca_qp *qp;
 
 	if (!shca_require(cmd, state == PRM_SQC_STATE_RST, "a queue starts in the reset state") ||
 	    !shca_require(cmd, PRM_GET(wq, wq, wq_type) == PRM_WQ_TYPE_CYCLIC,
@@ -38,10 +39,12 @@ make_queue(struct shca_cmd *cmd, uint32_t state, uint32_t cqn, const uint8_t *wq
 	if (qp == NULL)
 		return NULL;
 	qp->service = SHCA_ST_RAW;
-	qp->rq.pd = qp->pd = shca_cmd_hold(cmd, SHCA_PD, PRM_GET(wq, wq, pd));
+	/* Linux gives no domain to the RQ that drops all while its port is down. No key fits that. */
+if (pd != 0)
+qp->rq.pd = qp->pd = shca_cmd_hold(cmd, SHCA_PD, pd);
 	qp->send_cq = shca_cmd_hold(cmd, SHCA_CQ, cqn);
 	qp->recv_cq = shca_cmd_hold(cmd, SHCA_CQ, cqn);
-	return qp->pd != NULL && qp->send_cq != NULL ? qp : NULL;
+	return (pd == 0 || qp->pd != NULL) && qp->send_cq != NULL ? qp : NULL;
 }
 
 bool

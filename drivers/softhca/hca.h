@@ -239,7 +239,8 @@ struct shca_port {
 	bool roce_enabled;
 	uint64_t sweep_at; /* when the subnet manager will find an InfiniBand port that is up; else
 			      0 */
-	uint32_t group_count;
+	uint32_t services; /* that an InfiniBand port tells its manager of */
+uint32_t group_count;
 	uint8_t groups[1 << SHCA_LOG_MAX_LIST][6];
 	char description[SHCA_DESCRIPTION_SIZE];
 };

@@ -104,6 +104,19 @@ shca_event(struct shca_lane *lane, enum prm_event_type type, uint8_t queue_type,
 	shca_notify(lane, &eqe);
 }
 
+bool
+softhca_reports_commands(struct softhca *hca)
+{
+	bool wanted = false;
+
+	for (uint32_t id = 0; id < hca->tables[SHCA_EQ].size; id++) {
+		const struct shca_eq *eq = shca_find(hca, SHCA_EQ, id);
+
+		wanted |= eq != NULL && (eq->event_mask >> PRM_EVENT_TYPE_CMD & 1) != 0;
+	}
+	return wanted;
+}
+
 void
 softhca_commands_done(struct softhca *hca, uint32_t slots)
 {

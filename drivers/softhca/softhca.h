@@ -121,6 +121,8 @@ void softhca_eq_doorbell(struct softhca *hca, uint32_t uar, uint32_t value, bool
 void softhca_cq_doorbell(struct softhca *hca, uint32_t uar, uint32_t command, uint32_t cqn);
 /** Likewise to a send register: eight bytes, or more of a WQE. */
 void softhca_doorbell_write(struct softhca *hca, uint32_t uar, const uint8_t *bytes, uint32_t size);
+/** Whether an EQ has asked to hear of commands. */
+bool softhca_reports_commands(struct softhca *hca);
 /** Tell the EQs that have asked that these slots of the command queue are done. */
 void softhca_commands_done(struct softhca *hca, uint32_t slots);
 

@@ -2,42 +2,21 @@
  * Copyright(c) 2026 The rdmadev authors
  */
 
-/*
- * The loops whose instructions datapath.sh counts: post signalled 8-byte inline writes, ring
- * once, and reap them. Whatever has "counted" in its name is counted, with all that it calls
- * except the software HCA and settle().
- */
+/* Our side of datapath.h. Usage: bench-datapath DEVICE LOOP */
 
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
-#include <rte_common.h>
 #include <rte_eal.h>
+#include <valgrind/callgrind.h>
 
-#include <rdmadev.h>
-
+#include "bench.h"
+#include "datapath.h"
 #include "eal.h"
 
-#define MAX_BATCH 32
-
-struct bench {
-	struct rdmadev *dev;
-	struct rdmadev_cq *cq;
-	struct rdmadev_qp *qp;
-	struct rdmadev_remote target;
-};
-
-static uint64_t payload = 42, landed;
-
-static void
-check(int ret)
-{
-	if (ret < 0) {
-		fprintf(stderr, "bench-datapath: %s\n", rdmadev_last_error());
-		exit(1);
-	}
-}
+static struct rdmadev *dev;
+static struct rdmadev_cq *send_cq, *recv_cq;
+static struct rdmadev_qp *self;
+static struct rdmadev_mr *mr;
+static struct buffers buffers;
+static const uint64_t payload = PAYLOAD;
 
 static uint64_t
 counter(const struct rdmadev_counter *counters, const char *name)
@@ -47,104 +26,147 @@ counter(const struct rdmadev_counter *counters, const char *name)
 	return counters->value;
 }
 
-/* The device's time: until every packet is in, so that the poll finds its work ready. */
+/* The device's time: send this many messages, and wait until every packet is in. */
 static __rte_noinline void
-settle(struct rdmadev *dev)
+settle(uint32_t messages)
 {
+	struct rdmadev_completion done;
 	struct rdmadev_counter counters[64];
 
+CALLGRIND_TOGGLE_COLLECT;
+
+	for (uint32_t i = 1; i <= messages; i++)
+		try(rdmadev_send(self, 0, rdmadev_inline_sge(&payload, sizeof(payload)), RDMADEV_F_INLINE | (i == messages ? RDMADEV_F_SIGNAL | RDMADEV_F_SUBMIT : 0)));
+	while (messages > 0 && rdmadev_poll(send_cq, &done, 1) == 0)
+		continue;
 	do {
 		rdmadev_progress(dev);
-		check(rdmadev_counters(dev, counters, RTE_DIM(counters)));
+		try(rdmadev_counters(dev, counters, RTE_DIM(counters)));
 	} while (counter(counters, "rx_packets") != counter(counters, "tx_packets"));
+CALLGRIND_TOGGLE_COLLECT;
+}
+
+static __rte_always_inline bool
+reap(struct rdmadev_cq *cq, uint64_t id, uint16_t batch)
+{
+	struct rdmadev_completion completions[BATCH];
+
+	if (rdmadev_poll(cq, completions, batch) != batch)
+		return false;
+	for (const struct rdmadev_completion *done = completions; done != completions + batch; done++)
+		if (done->status != RDMADEV_OK || done->id != id++)
+			return false;
+	return true;
 }
 
 static __rte_always_inline uint64_t
-run(const struct bench *bench, uint64_t total, uint16_t batch)
+write_in_batches(uint64_t total, uint16_t batch)
 {
-	struct rdmadev_completion completions[MAX_BATCH];
 	struct rdmadev_sge sge = rdmadev_inline_sge(&payload, sizeof(payload));
-	struct rdmadev_remote target = bench->target;
-	struct rdmadev_qp *qp = bench->qp;
-	uint64_t id = 0;
+	struct rdmadev_remote target = rdmadev_mr_remote(mr, 0);
+	struct rdmadev_qp *qp = self;
+	uint64_t first;
 
-	while (id < total) {
-		for (uint16_t i = 0; i < batch; i++)
-			if (rdmadev_write(qp, id + i, sge, target,
-					  RDMADEV_F_INLINE | RDMADEV_F_SIGNAL) < 0)
-				return id;
+	for (first = 0; first < total; first += batch) {
+		for (uint64_t id = first; id != first + batch; id++)
+			if (rdmadev_write(qp, id, sge, target, RDMADEV_F_INLINE | RDMADEV_F_SIGNAL) < 0)
+				return first;
 		rdmadev_submit(qp);
-		settle(bench->dev);
-		if (rdmadev_poll(bench->cq, completions, batch) != batch)
-			return id;
-		for (uint16_t i = 0; i < batch; i++, id++)
-			if (completions[i].status != RDMADEV_OK || completions[i].id != id)
-				return id;
+		settle(0);
+		if (!reap(send_cq, first, batch))
+			break;
 	}
-	return id;
+	return first;
 }
 
 static __rte_noinline uint64_t
-counted_1(const struct bench *bench, uint64_t total)
+counted_post_poll_1(uint64_t total)
 {
-	return run(bench, total, 1);
+	return write_in_batches(total, 1);
 }
 
 static __rte_noinline uint64_t
-counted_32(const struct bench *bench, uint64_t total)
+counted_post_poll_32(uint64_t total)
 {
-	return run(bench, total, MAX_BATCH);
+	return write_in_batches(total, BATCH);
+}
+
+static __rte_noinline uint64_t
+counted_recv_32(uint64_t total)
+{
+	struct rdmadev_recv_request requests[BATCH];
+	struct rdmadev_sge sges[BATCH];
+	uint64_t first;
+
+	for (size_t i = 0; i < BATCH; i++) {
+		sges[i] = rdmadev_mr_sge(mr, i * sizeof(buffers.lines[0]), sizeof(buffers.lines[0]));
+		requests[i] = (struct rdmadev_recv_request){i, &sges[i], 1};
+	}
+	for (first = 0; first < total; first += BATCH) {
+		if (rdmadev_recv_burst(self, requests, BATCH) != BATCH)
+			break;
+		settle(BATCH);
+		if (!reap(recv_cq, 0, BATCH))
+			break;
+	}
+	return first;
+}
+
+static __rte_noinline uint64_t
+counted_empty_poll(uint64_t total)
+{
+	struct rdmadev_completion done;
+	struct rdmadev_cq *cq = recv_cq;
+	uint64_t polls = 0;
+
+	while (polls < total && rdmadev_poll(cq, &done, 1) == 0)
+		polls++;
+	return polls;
 }
 
 /* One QP is its own peer. The first write waits until the link is up. */
 static void
-set_up(struct bench *bench, const char *device)
+set_up(const char *device)
 {
 	struct rdmadev_qp_conf conf = RDMADEV_QP_CONF_DEFAULT;
 	struct rdmadev_completion first;
 	struct rdmadev_endpoint itself;
-	struct rdmadev_mr *mr;
 
-	check(rdmadev_open(device, &bench->dev));
-	check(rdmadev_mr_register(bench->dev, NULL, &landed, sizeof(landed), RDMADEV_ACCESS_ALL,
-				  &mr));
-	check(rdmadev_cq_create(bench->dev, NULL, &bench->cq));
-	conf.send_cq = bench->cq;
+	try(rdmadev_open(device, &dev));
+	try(rdmadev_mr_register(dev, NULL, &buffers, sizeof(buffers), RDMADEV_ACCESS_ALL, &mr));
+	try(rdmadev_cq_create(dev, NULL, &send_cq));
+	try(rdmadev_cq_create(dev, NULL, &recv_cq));
+	conf.send_cq = send_cq;
+	conf.recv_cq = recv_cq;
+	conf.send_depth = conf.recv_depth = DEPTH;
 	conf.ack_timeout_us = 10000000;
-	check(rdmadev_qp_create(bench->dev, &conf, &bench->qp));
-	check(rdmadev_qp_endpoint(bench->qp, &itself));
-	check(rdmadev_qp_connect(bench->qp, &itself));
-	bench->target = rdmadev_mr_remote(mr, 0);
-	check(rdmadev_write(bench->qp, 0, rdmadev_inline_sge(NULL, 0), bench->target,
-			    RDMADEV_F_SIGNAL | RDMADEV_F_SUBMIT));
-	while (rdmadev_poll(bench->cq, &first, 1) == 0)
+	try(rdmadev_qp_create(dev, &conf, &self));
+	try(rdmadev_qp_endpoint(self, &itself));
+	try(rdmadev_qp_connect(self, &itself));
+	try(rdmadev_write(self, 0, rdmadev_inline_sge(NULL, 0), rdmadev_mr_remote(mr, 0), RDMADEV_F_SIGNAL | RDMADEV_F_SUBMIT));
+	while (rdmadev_poll(send_cq, &first, 1) == 0)
 		continue;
 }
 
 int
 main(int argc, char **argv)
 {
-	struct bench bench;
-	uint64_t total, done;
+	static const struct loop loops[] = {
+		{"post_poll_1", counted_post_poll_1},
+		{"post_poll_32", counted_post_poll_32},
+		{"recv_32", counted_recv_32},
+		{"empty_poll", counted_empty_poll},
+		{0},
+	};
 	const char *why;
+	int status;
 
-	if (argc != 4) {
-		fputs("Usage: bench-datapath DEVICE 1|32 WRITES\n", stderr);
-		return 2;
-	}
+	check(argc == 3, "give a device and a loop");
 	why = app_eal_start(1, argv, 0);
-	if (why != NULL) {
-		fprintf(stderr, "bench-datapath: %s\n", why);
-		return 1;
-	}
-	set_up(&bench, argv[1]);
-	total = strtoull(argv[3], NULL, 10);
-	done = strcmp(argv[2], "1") == 0 ? counted_1(&bench, total) : counted_32(&bench, total);
-	rdmadev_close(bench.dev);
+	check(why == NULL, why);
+	set_up(argv[1]);
+	status = run_loop(loops, argv[2], &buffers);
+	rdmadev_close(dev);
 	rte_eal_cleanup();
-	if (done == total && landed == payload)
-		return 0;
-	fprintf(stderr, "bench-datapath: write %zu failed, or was not ready to be reaped\n",
-		(size_t)done);
-	return 1;
+	return status;
 }

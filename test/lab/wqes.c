@@ -103,7 +103,7 @@ static void
 compare_send(const struct twins *twins, const struct rdmadev_request *request)
 {
 	const struct mlx_sq *sq = &((const struct mlx_qp *)twins->ours)->sq;
-	size_t at = (size_t)sq->head * PRM_SEND_WQE_BB;
+	size_t at = (size_t)sq->head.block * PRM_SEND_WQE_BB;
 	union { struct { struct prm_wqe_ctrl_seg ctrl; struct prm_av av; }; uint8_t bytes[PRM_SEND_WQE_MAX_SIZE]; } wqes[2];
 
 	assert_int_equal(rdmadev_post(twins->ours, request), 0);
@@ -141,7 +141,7 @@ compare_sends(uint32_t type, uint8_t ops)
 		struct rdmadev_sge list[SGES];
 		struct rdmadev_request request;
 
-		random_fill(i, &request, sizeof(request));
+		random_fill(i, (uint8_t *)&request, sizeof(request));
 		request.op = i % ops;
 		request.flags &= RDMADEV_F_SIGNAL | RDMADEV_F_SOLICIT | RDMADEV_F_FENCE | (request.op < RDMADEV_OP_READ ? RDMADEV_F_INLINE : 0);
 		request.remote.addr &= ~UINT64_C(7);

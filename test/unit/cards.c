@@ -199,17 +199,29 @@ the_one_usable_card_is_the_default(void **state __rte_unused)
 static void
 not_bound(void **state __rte_unused)
 {
-	add_card(CARD, "mlx5_core", 7);
-	expect_unusable(ENXIO, "bound to mlx5_core, not to vfio-pci",
+	add_card(CARD, "uio_pci_generic", 7);
+	expect_unusable(ENXIO, "bound to uio_pci_generic, not to vfio-pci or mlx5_core",
 			"dpdk-devbind.py -b vfio-pci " CARD);
 	unlink(place(DEVICES CARD "/driver"));
 	expect_unusable(ENXIO, "bound to no driver", "dpdk-devbind.py -b vfio-pci " CARD);
 }
 
 static void
-no_iommu(void **state __rte_unused)
+the_kernels_card_needs_no_iommu_but_its_node(void **state __rte_unused)
 {
 	add_card(CARD, "mlx5_core", -1);
+	expect_unusable(ENXIO, "offers no RDMA device", "modprobe -a mlx5_ib");
+	put(place(DEVICES CARD "/infiniband/mlx5_3"), "");
+	put(place(DEVICES CARD "/infiniband_verbs/uverbs3"), "");
+	expect_unusable(ENOENT, "uverbs3 cannot be opened", "--device /dev/infiniband");
+	put(place("dev/infiniband/uverbs3"), "");
+	assert_string_equal(list(), CARD "|mlx5_core|1|2500|8|-1||\n");
+}
+
+static void
+no_iommu(void **state __rte_unused)
+{
+	add_card(CARD, NULL, -1);
 	expect_unusable(ENXIO, "no IOMMU", "intel_iommu=on");
 }
 
@@ -282,6 +294,7 @@ main(int argc __rte_unused, char **argv)
 		ON_A_MOCK(the_one_usable_card_is_the_default),
 		ON_A_MOCK(not_bound),
 		ON_A_MOCK(no_iommu),
+		ON_A_MOCK(the_kernels_card_needs_no_iommu_but_its_node),
 		ON_A_MOCK(no_iommu_mode),
 		ON_A_MOCK(group_not_viable),
 		ON_A_MOCK(node_closed_busy_or_missing),

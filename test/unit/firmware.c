@@ -599,9 +599,9 @@ bad_raw_queues(void **state __rte_unused)
 	const size_t sq_ring = sqc + PRM_OFFSET(sqc, wq), rq_ring = rqc + PRM_OFFSET(rqc, wq);
 	const struct spoil of_sq[] = {
 		{sqc, PRM_FIELD(sqc, state), PRM_SQC_STATE_RDY, PARAM, "reset state"},
-		{sqc, PRM_FIELD(sqc, tis_lst_sz), 0, PARAM, "one TIS"},
+		{sqc, PRM_FIELD(sqc, tis_lst_sz), 2, PARAM, "one TIS"},
 		{sqc, PRM_FIELD(sqc, tis_num_0), 999, MISSING, "no such TIS"},
-		{sqc, PRM_FIELD(sqc, min_wqe_inline_mode), 0, PARAM, "must be inline"},
+		{sqc, PRM_FIELD(sqc, min_wqe_inline_mode), 2, PARAM, "wanted inline"},
 		{sq_ring, PRM_FIELD(wq, log_wq_stride), 5, PARAM, "send block"},
 	};
 	const struct spoil of_rq[] = {
@@ -643,7 +643,7 @@ bad_flow_rules(void **state __rte_unused)
 		{0, PRM_FIELD(set_fte_in, flow_index), 1, PARAM, "outside its group"},
 		{value, PRM_FIELD(fte_match_set_lyr_2_4, ip_protocol), 1, PARAM, "group's mask"},
 		{context, PRM_FIELD(flow_context, action), PRM_FLOW_CONTEXT_ACTION_FWD_DEST, PARAM,
-		 "one destination"},
+		 "a few destinations"},
 	};
 	struct command group =
 		command(PRM_CMD_OP_CREATE_FLOW_GROUP, PRM_SIZE(create_flow_group_in));
@@ -660,6 +660,44 @@ bad_flow_rules(void **state __rte_unused)
 	PRM_SET(flow_context, rule.bytes + context, action, PRM_FLOW_CONTEXT_ACTION_DROP);
 	each_refused(rule, of_rule, RTE_DIM(of_rule));
 	refused(rule, PARAM, "in use");
+}
+
+static struct command
+by(uint32_t uid, struct command in)
+{
+	PRM_SET(general_obj_in_cmd_hdr, in.bytes, uid, uid);
+	return in;
+}
+
+static void
+a_user_reaches_only_its_own_objects(void **state __rte_unused)
+{
+	struct command create = command(PRM_CMD_OP_CREATE_UCTX, PRM_SIZE(create_uctx_in));
+	uint32_t owner = run(create), other = run(create);
+	uint32_t domain = run(by(owner, on(PRM_CMD_OP_ALLOC_PD, 0)));
+
+	refused(by(other, on(PRM_CMD_OP_DEALLOC_PD, domain)), MISSING, "another user's");
+	refused(by(other, on(PRM_CMD_OP_DEALLOC_PD, pd)), MISSING, "another user's");
+	refused(by(other + 1, on(PRM_CMD_OP_ALLOC_PD, 0)), MISSING, "no such user");
+	run(by(owner, on(PRM_CMD_OP_DEALLOC_PD, domain)));
+}
+
+static void
+what_is_not_implemented_is_refused(void **state __rte_unused)
+{
+	struct command reg = command(PRM_CMD_OP_ACCESS_REG, PRM_SIZE(access_register_in) + 256);
+	struct command resize = on(PRM_CMD_OP_MODIFY_CQ, cq);
+
+	PRM_SET(access_register_in, reg.bytes, register_id, 0x7777);
+	refused(reg, PARAM, "no such register");
+	PRM_SET(access_register_in, reg.bytes, register_id, PRM_REG_PTYS);
+	PRM_SET(paos_reg, PRM_AT(access_register_in, reg.bytes, register_data), local_port, 1);
+	refused(reg, PARAM, "cannot be written");
+	resize.size = PRM_SIZE(modify_cq_in);
+	run(resize);
+	PRM_SET(nop_in, resize.bytes, op_mod, 1);
+	refused(resize, PARAM, "only a CQ's moderation");
+	refused(on(PRM_CMD_OP_QUERY_HCA_VPORT_CONTEXT, 0), PARAM, "not InfiniBand");
 }
 
 #define RUNNING(function) cmocka_unit_test_setup_teardown(function, bring_up, power_off)
@@ -681,6 +719,8 @@ main(int argc __rte_unused, char **argv)
 		RUNNING(bad_flow_rules),
 		RUNNING(a_key_over_listed_pages_stops_where_the_bus_does),
 		RUNNING(objects_in_use_stay),
+RUNNING(a_user_reaches_only_its_own_objects),
+RUNNING(what_is_not_implemented_is_refused),
 		RUNNING(tables_have_their_advertised_limits),
 	};
 

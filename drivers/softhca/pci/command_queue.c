@@ -117,11 +117,15 @@ run_slot(struct softhca_pci *pci, uint64_t iova)
 	return true;
 }
 
+/* The command that makes an EQ is not reported to it: Linux would take that for a later one. */
 void
 shca_commands_run(struct softhca_pci *pci, uint64_t queue, uint32_t slots)
 {
-	for (uint64_t slot = 0; slot < PRM_MAX_COMMANDS; slot++)
-		if ((slots >> slot & 1) != 0 &&
-		    run_slot(pci, queue + (slot << SHCA_LOG_COMMAND_STRIDE)))
+	for (; slots != 0; slots &= slots - 1) {
+		uint64_t slot = __builtin_ctz(slots);
+		bool reported = softhca_reports_commands(pci->hca);
+
+		if (run_slot(pci, queue + (slot << SHCA_LOG_COMMAND_STRIDE)) && reported)
 			softhca_commands_done(pci->hca, UINT32_C(1) << slot);
+	}
 }
