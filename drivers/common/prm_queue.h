@@ -35,6 +35,7 @@ enum prm_opcode {
 	PRM_OPCODE_RDMA_READ = 0x10,
 	PRM_OPCODE_ATOMIC_CS = 0x11,
 	PRM_OPCODE_ATOMIC_FA = 0x12,
+PRM_OPCODE_UMR = 0x25,
 };
 
 enum {
@@ -52,6 +53,7 @@ enum {
 	PRM_INVALID_LKEY = 0x100, /* ends a short receive list */
 };
 
+#define PRM_HW_START_PADDING UINT32_C(0x80000000)
 #define PRM_INLINE_SEG UINT32_C(0x80000000)
 #define PRM_EXTENDED_UD_AV UINT32_C(0x80000000)
 
@@ -72,6 +74,37 @@ struct prm_wqe_raddr_seg {
 struct prm_wqe_atomic_seg {
 	rte_be64_t swap_add;
 	rte_be64_t compare;
+};
+
+enum {
+	PRM_UMR_TRANSLATION_OFFSET_EN = 1 << 4,
+	PRM_UMR_CHECK_NOT_FREE = 1 << 5,
+	PRM_UMR_CHECK_FREE = 2 << 5,
+	PRM_UMR_INLINE = 1 << 7,
+};
+
+enum {
+	PRM_MKEY_MASK_LEN = 1 << 0,
+	PRM_MKEY_MASK_PAGE_SIZE = 1 << 1,
+	PRM_MKEY_MASK_START_ADDR = 1 << 6,
+	PRM_MKEY_MASK_PD = 1 << 7,
+	PRM_MKEY_MASK_KEY = 1 << 13,
+	PRM_MKEY_MASK_LR = 1 << 17,
+	PRM_MKEY_MASK_LW = 1 << 18,
+	PRM_MKEY_MASK_RR = 1 << 19,
+	PRM_MKEY_MASK_RW = 1 << 20,
+	PRM_MKEY_MASK_A = 1 << 21,
+	PRM_MKEY_MASK_FREE = 1 << 29,
+};
+
+struct prm_wqe_umr_ctrl_seg {
+	uint8_t flags;
+	uint8_t reserved0[3];
+	rte_be16_t xlt_octowords;
+	rte_be16_t xlt_offset;
+	rte_be64_t mkey_mask;
+	rte_be32_t xlt_offset_47_16;
+	uint8_t reserved1[28];
 };
 
 /* A count of zero means 2 GiB. With PRM_INLINE_SEG in the count, the bytes follow it. */
@@ -148,6 +181,7 @@ enum prm_syndrome {
 	PRM_CQE_SYNDROME_LOCAL_QP_OP_ERR = 0x02,
 	PRM_CQE_SYNDROME_LOCAL_PROT_ERR = 0x04,
 	PRM_CQE_SYNDROME_WR_FLUSH_ERR = 0x05,
+PRM_CQE_SYNDROME_MW_BIND_ERR = 0x06,
 	PRM_CQE_SYNDROME_BAD_RESP_ERR = 0x10,
 	PRM_CQE_SYNDROME_LOCAL_ACCESS_ERR = 0x11,
 	PRM_CQE_SYNDROME_REMOTE_INVAL_REQ_ERR = 0x12,

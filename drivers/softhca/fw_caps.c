@@ -53,8 +53,7 @@ transport_caps(const struct softhca *hca, uint8_t *caps)
 		GENERAL(out_of_seq_cnt, 1),
 		GENERAL(retransmission_q_counters, 1),
 		GENERAL(enhanced_error_q_counters, 1),
-		/* So Linux makes each key whole, and sends no request that would change one. */
-		GENERAL(umr_modify_entity_size_disabled, 1),
+		GENERAL(umr_extended_translation_offset, 1),
 		/* Linux does not load without it. See fw_xrc.c. */
 		GENERAL(xrc, 1),
 	};

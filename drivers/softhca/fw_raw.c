@@ -62,7 +62,8 @@ shca_fw_create_sq(struct shca_cmd *cmd)
 			  "only the Ethernet header is wanted inline"))
 		return false;
 	shca_qp_label(qp, PRM_GET(sqc, sqc, user_index), PRM_GET(sqc, sqc, ts_format));
-	if (has_tis)
+	qp->never_flushes = !PRM_GET(sqc, sqc, flush_in_error_en);
+if (has_tis)
 		qp->tis = shca_cmd_hold(cmd, SHCA_TIS, PRM_GET(sqc, sqc, tis_num_0));
 	qp->uar = shca_cmd_hold(cmd, SHCA_UAR, PRM_GET(wq, wq, uar_page));
 	qp->sq_blocks = 1u << PRM_GET(wq, wq, log_wq_sz);
@@ -95,6 +96,7 @@ shca_fw_create_rq(struct shca_cmd *cmd)
 	    !shca_wq_resolve(cmd, wq, &qp->rq.pages, &qp->record))
 		return false;
 	qp->has_rq = true;
+qp->never_flushes = !PRM_GET(rqc, rqc, flush_in_error_en);
 	qp->strips_tags = !PRM_GET(rqc, rqc, vsd);
 	shca_qp_label(qp, PRM_GET(rqc, rqc, user_index), PRM_GET(rqc, rqc, ts_format));
 	qp->rq.log_size = PRM_GET(wq, wq, log_wq_sz);

@@ -26,6 +26,7 @@ enum {
 	SHCA_LOG_BF_REG_SIZE = 9, /* both halves */
 	SHCA_MAX_RECV_WQE = 512,
 	SHCA_GIDS = 32,
+SHCA_LOG_MAX_KEY_PAGES = 24,
 	SHCA_LOG_MAX_LIST = 7, /* of multicast addresses or VLANs */
 	SHCA_LOG_MAX_RQT_SIZE = 8,
 	SHCA_DESCRIPTION_SIZE = 64,
@@ -117,6 +118,10 @@ struct shca_mkey {
 	uint64_t start; /* the address that requests give for its first byte */
 	struct shca_pages pages;
 	struct shca_block *block; /* NULL in host memory */
+/* For umr.c. A free key is a placeholder, which has none of the rights that it was granted. */
+uint32_t granted;
+uint32_t capacity; /* in pages; 0 if it cannot be changed */
+bool is_free;
 };
 
 struct shca_uar {
@@ -381,6 +386,10 @@ uint32_t shca_port_max_mtu(const struct softhca *hca);
 /** @return What is wrong with the address, or NULL. */
 const char *shca_path_to(const struct softhca *hca, const struct shca_address *to,
 			 struct shca_path *path);
+
+/* umr.c */
+/** Give a free key room for pages that requests will supply. */
+bool shca_key_reserve(struct shca_mkey *mkey, uint32_t octwords);
 
 /* arming.c */
 void shca_cq_note_entry(struct shca_lane *lane, struct shca_cq *cq, bool solicited);

@@ -105,6 +105,7 @@ struct shca_qp {
 	uint8_t scatter_to_cqe;
 	bool has_rq;
 	bool strips_tags;
+bool never_flushes; /* a raw queue may ask for that */
 	bool real_time; /* its CQEs have the time of day, and not the free-running clock */
 	rte_be32_t user_index;
 	bool is_qp1; /* a UD QP that the wire knows by number 1 */
@@ -270,7 +271,11 @@ uint8_t shca_raw_send(struct shca_qp *qp, struct shca_send *send, const uint8_t 
 void shca_raw_receive(struct shca_qp *qp, uint8_t *frame, uint32_t size,
 		      const struct shca_marks *marks);
 
-/* datagram.c: it sends for raw queues too. */
+/* umr.c */
+/** @return A syndrome. */
+uint8_t shca_umr_run(struct shca_qp *qp, const struct shca_send *send, const uint8_t *wqe);
+
+/* datagram.c: it sends for those two kinds too. */
 void shca_datagram_send(struct shca_qp *qp, struct shca_turn *turn);
 void shca_datagram_receive(struct shca_qp *qp, const struct shca_packet *packet);
 

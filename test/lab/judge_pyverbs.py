@@ -14,7 +14,7 @@ from pathlib import Path
 
 def main(failures, gid, *modules):
     sys.argv = [sys.argv[0], '--dev', 'mlx5_0', '--gid', gid]
-    from tests.args_parser import parser
+    from args_parser import parser
     parser.parse_args()
 
     modules = modules or sorted(path.stem for path in Path('/tmp/tests').glob('test_*.py'))

@@ -22,6 +22,11 @@ the_log_is_clean() {
 	if dmesg --level=emerg,alert,crit,err,warn | grep .; then return 1; fi
 }
 
+# The conformance suite overruns a CQ, and pyverbs sends bad commands: the kernel logs both.
+the_kernel_is_sound() {
+	if dmesg | grep -E 'WARNING:|BUG:|Call Trace|timeout|leak'; then return 1; fi
+}
+
 load() {
 	if [ ! -d /sys/module/vfio_pci ]; then
 		modprobe vfio-pci
@@ -56,11 +61,14 @@ offloads_were_used() {
 	the_log_is_clean
 }
 
-vlan() {
+add_vlan() {
 	ip link add link "$(netdev)" name tagged type vlan id 7
 	ip address add 203.0.113.2/24 dev tagged
 	ip link set tagged up
-	ping -c 3 -i 0.2 203.0.113.1
+	sleep 1
+}
+
+remove_vlan() {
 	ethtool -S "$(netdev)" | grep -E ' rx_removed_vlan_packets: [1-9]'
 	ip link delete tagged
 }
@@ -79,11 +87,11 @@ conformance() {
 	rdmadev-conformance mlx5_0
 }
 
-# libmlx5's own datapath judges the software HCA here.
+# libmlx5's own datapath judges the software HCA here. It copies from a CQE without looking at the key.
 through_libmlx5() {
 	local suite
 	for suite in transfer protection srq datagram; do
-		rdmadev-conformance --suite $suite mlx5_0,driver=verbs
+		MLX5_SCATTER_TO_CQE=0 rdmadev-conformance --suite $suite mlx5_0,driver=verbs
 	done
 }
 
@@ -99,12 +107,17 @@ exports() {
 	cat <&4
 }
 
+# The kernel pins no mapping of a udmabuf, so this goes through ibv_reg_dmabuf_mr.
+imports() {
+	expect 0 "is a udmabuf" test-sharing mlx5_0 mlx5_0
+}
+
 same_wqes() {
 	lab-wqes mlx5_0 "$(gid_index)"
 }
 
 shares_with_net_mlx5() {
-	lab-kernel --in-memory --no-telemetry -a 0000:01:00.0,dv_flow_en=0 -- shares 0000:01:00.0
+	lab-kernel --in-memory --no-telemetry -a 0000:01:00.0,dv_flow_en=0,rxq_cqe_comp_en=0 -- shares 0000:01:00.0
 }
 
 infiniband() {
@@ -129,7 +142,7 @@ run_pyverbs() {
 	rm -rf /tmp/tests
 	cp -r /usr/share/doc/rdma-core/tests /tmp/
 	gunzip /tmp/tests/*.gz
-	PYTHONPATH=/tmp python3 judge_pyverbs.py pyverbs-failures.txt "$(gid_index)" "$@"
+	PYTHONPATH=/tmp:/tmp/tests  python3 judge_pyverbs.py pyverbs-failures.txt "$(gid_index)" "$@"
 }
 
 pyverbs() {

@@ -38,7 +38,7 @@ add_card 1 link=eth,iface=card,mac=02:00:00:00:00:02
 add_card 2 port_type=ib,fabric=lab$$
 add_card 3 port_type=ib,fabric=lab$$,sm_delay=1500
 shell=198.51.100.2
-GUEST_TIMEOUT=9000 GUEST_APPEND="intel_iommu=on iommu=pt hugepages=128" start_guest mlx5 console $shell "${qemu[@]}"
+GUEST_TIMEOUT=9000 GUEST_APPEND="intel_iommu=on iommu=pt hugepages=128 tsc=reliable" start_guest mlx5 console $shell "${qemu[@]}"
 
 # Run a function of kernel-guest.sh.
 inside() {
@@ -67,10 +67,12 @@ the_netdev_carries_tcp() {
 }
 
 a_vlan_works() {
-	ip link add link switch name tagged type vlan id 7
-	ip address add 203.0.113.1/24 dev tagged
-	ip link set tagged up
-	inside vlan
+	local options=(-R -n 20 -s 3000)
+	inside add_vlan
+	serve "$host_bin/rdmadev-perf" send_lat -d $device,vlan=7,ip=203.0.113.1/24 "${options[@]}" "${patient[@]}"
+	linux ib_send_lat "${options[@]}" "${slow[@]}" 203.0.113.1
+	served '^ *3000\s'
+	inside remove_vlan
 }
 
 # rc|ud|srq [OPTION...]
@@ -94,7 +96,7 @@ against_rxe() {
 	wait $!
 	shell=192.0.2.4 linux ib_write_bw -R -n 20 -s 5000 "${slow[@]}" &
 	shell=192.0.2.4 linux_listens 18515
-	linux rdmadev-perf write_bw -d mlx5_0 -R -n 20 -s 5000 "${patient[@]}" 192.0.2.4 | grep '^ 5000'
+	linux rdmadev-perf write_bw -d mlx5_0 -R -n 20 -s 5000 "${patient[@]}" 192.0.2.4 | grep '^5000'
 	wait $!
 	touch linux-is-done-rxe
 }
@@ -117,8 +119,8 @@ for test in {send,write,read,atomic}_{lat,bw}; do
 	check perftest "$test"
 done
 check against_rxe
-for part in discovery conformance through_libmlx5 exports same_wqes shares_with_net_mlx5 infiniband \
-	pyverbs the_log_is_clean removal; do
+for part in discovery exports imports same_wqes the_log_is_clean conformance through_libmlx5 \
+	shares_with_net_mlx5 infiniband pyverbs removal the_kernel_is_sound; do
 	check inside $part
 done
 [[ " ${wanted[*]} " != *" all_of_pyverbs "* ]] || limit=7200 check inside all_of_pyverbs

@@ -53,7 +53,9 @@ make_theirs(struct twins *twins, bool datagram)
 	memcpy(&attr.ah_attr.grh.dgid, rdmadev_info(dev)->gid, sizeof(attr.ah_attr.grh.dgid));
 	twins->their_ah = ibv_create_ah(pd, &attr.ah_attr);
 	move(twins->theirs, &attr, IBV_QPS_INIT, IBV_QP_PKEY_INDEX | IBV_QP_PORT | (datagram ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS));
-	move(twins->theirs, &attr, IBV_QPS_ERR, 0);
+	move(twins->theirs, &attr, IBV_QPS_RTR, datagram ? 0 : IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER);
+move(twins->theirs, &attr, IBV_QPS_RTS, IBV_QP_SQ_PSN | (datagram ? 0 : IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC));
+move(twins->theirs, &attr, IBV_QPS_ERR, 0);
 	mlx5dv_init_obj(&(struct mlx5dv_obj){.qp = {twins->theirs, &twins->rings}}, MLX5DV_OBJ_QP);
 }
 
