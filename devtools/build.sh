@@ -19,7 +19,7 @@ configure() {
 	build-gcc | build-clang) options=(-Dwerror=true) compiler=${directory#build-} ;;
 	esac
 	# Tests are left out while their packages are missing, so look again once more are there.
-	wanted="$(pkg-config --modversion cmocka 2>/dev/null) $(pkg-config --modversion pmix 2>/dev/null) $(echo /usr/src/linux-headers-*)"
+	wanted="$(pkg-config --modversion cmocka 2>/dev/null) $(pkg-config --modversion pmix 2>/dev/null) $(echo /usr/src/linux-headers-* /usr/include/valgrin[d])"
 	if [ ! -f "$directory/build.ninja" ]; then
 		CC=$compiler quietly meson setup "${options[@]}" "$directory"
 	elif [ "$(cat "$directory/configured-with" 2>/dev/null)" != "$wanted" ]; then

@@ -17,7 +17,7 @@ packages=qemu-system-x86,linux-image-amd64,tiny-initramfs,busybox,kmod,iproute2,
 packages+=,gcc,libc6-dev,meson,pkgconf,libdpdk-dev,libibverbs-dev,libpci-dev,libjansson-dev
 packages+=,libcmocka-dev,librdmacm-dev,libisal-dev,libpcap-dev
 packages+=,ibverbs-providers,rdmacm-utils,perftest,linux-headers-amd64,make,xz-utils
-packages+=,ibverbs-utils,python3-pyverbs,iputils-ping,ethtool,valgrind,g++,dpdk-dev
+packages+=,ibverbs-utils,python3-pyverbs,python3-scapy,iputils-ping,ethtool,valgrind,g++,dpdk-dev
 
 # Debian's kernel leaves out siw, so it is built from Debian's source of that kernel.
 make_siw() {

@@ -21,10 +21,10 @@ packages_for() {
 			libibverbs-dev librdmacm-dev ibverbs-providers libpci-dev libisal-dev libpcap-dev ;;
 		test) echo g++ libcmocka-dev pci.ids python3 "$(kernel_headers_package)" \
 			iproute2 tshark python3-scapy dpdk-dev ethtool iperf3 iputils-ping \
-			libpmix-dev openmpi-bin tmux ;;
+			libpmix-dev openmpi-bin tmux valgrind ;;
 		lint) echo clang clang-format clang-tidy flake8 shellcheck help2man ;;
 		lab) echo mmdebstrap busybox-static cpio xz-utils iproute2 ;;
-		bench) echo valgrind iperf3 ucx-utils iproute2 ;;
+		bench) echo iperf3 ucx-utils libfabric-bin iproute2 ;;
 		esac
 	done | tr ' ' '\n'
 }

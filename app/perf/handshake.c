@@ -76,7 +76,7 @@ exchange_key(struct session *s, struct flow *flow, const char *peer_version)
 	return perf_fail("the peer's address message makes no sense: %s",
 			 strcmp(peer_version, "6.28") == 0
 				 ? "perftest 6.28 can talk to no other version"
-				 : "it must use a GID, and run the same test");
+				 : "it must run the same test, and on InfiniBand give -x if we do");
 }
 
 /* The peer stores what it reads each time, so a barrier repeats the real values. */

@@ -13,6 +13,7 @@
 #include "perf.h"
 
 #define KEY_FIELDS 23 /* six, sixteen bytes of GID, and the SRQ */
+#define SHORT_KEY_SIZE 59
 
 /* Big-endian. Later versions insert a field before the GID, so -z needs an earlier one. */
 struct binary_key {
@@ -28,10 +29,17 @@ struct binary_key {
 	uint32_t gid_index;
 };
 
+/* As in perftest, an InfiniBand port is known by its LID alone, unless -x is given. */
+static bool
+has_gid(const struct session *s)
+{
+	return s->flows->local.lid == 0 || s->options->gid_index != PERF_UNSET;
+}
+
 size_t
 key_size(const struct session *s)
 {
-	return s->channel.queues != NULL ? sizeof(struct binary_key) : PERF_KEY_SIZE;
+	return s->channel.queues != NULL ? sizeof(struct binary_key) : has_gid(s) ? PERF_KEY_SIZE : SHORT_KEY_SIZE;
 }
 
 void
@@ -47,7 +55,7 @@ key_format(const struct session *s, struct flow *flow)
 				 .qpn = htobe32(flow->local.qpn),
 				 .rkey = htobe32(exposed.rkey),
 				 .addr = htobe64(exposed.addr)};
-	char text[2 * PERF_KEY_SIZE];
+	char text[2 * PERF_KEY_SIZE] = "";
 	int used;
 
 	if (s->channel.queues != NULL) {
@@ -58,19 +66,19 @@ key_format(const struct session *s, struct flow *flow)
 	used = sprintf(text, "%04x:%04x:%06x:%06x:%08x:%016" PRIx64 ":", flow->local.lid,
 		       flow->local.max_reads_in, flow->local.qpn, flow->local.psn, exposed.rkey,
 		       exposed.addr);
-	for (size_t i = 0; i < sizeof(flow->local.gid); i++)
+	for (size_t i = 0; has_gid(s) && i < sizeof(flow->local.gid); i++)
 		used += sprintf(text + used, "%02x:", flow->local.gid[i]);
-	sprintf(text + used, "00000000:");
+	sprintf(text + used, "00000000%s", has_gid(s) ? ":" : "");
 	memcpy(flow->key_message, text, PERF_KEY_SIZE);
 }
 
 static bool
-parse_text(struct flow *flow, const char *text)
+parse_text(struct flow *flow, const char *text, bool with_gid)
 {
 	static const int widths[KEY_FIELDS] = {4, 4, 6, 6, 8, 16, [KEY_FIELDS - 1] = 8};
-	uint64_t fields[KEY_FIELDS];
+	uint64_t fields[KEY_FIELDS] = {0};
 
-	for (size_t i = 0; i < KEY_FIELDS; i++) {
+	for (size_t i = 0; i < (with_gid ? KEY_FIELDS : 6); i++) {
 		size_t width = strspn(text, "0123456789abcdefABCDEF");
 
 		if (width != (size_t)(widths[i] ?: 2) || text[width] != ':')
@@ -94,7 +102,7 @@ key_parse(const struct session *s, struct flow *flow, const char message[PERF_KE
 	struct binary_key key;
 
 	if (s->channel.queues == NULL)
-		return parse_text(flow, message);
+		return parse_text(flow, message, has_gid(s));
 	memcpy(&key, message, sizeof(key));
 	flow->peer.max_reads_in = be32toh(key.reads);
 	flow->peer.qpn = be32toh(key.qpn);

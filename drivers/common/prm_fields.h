@@ -121,6 +121,7 @@ PRM_BITS(cmd_hca_cap, device_memory, 0x1a8, 1);
 PRM_BITS(cmd_hca_cap, general_obj_types, 0x400, 64);
 PRM_BITS(cmd_hca_cap, cqe_version, 0x1fc, 4);
 PRM_BITS(cmd_hca_cap, cq_moderation, 0x222, 1);
+PRM_BITS(cmd_hca_cap, pg, 0x227, 1);
 PRM_BITS(cmd_hca_cap, cq_oi, 0x220, 1);
 PRM_BITS(cmd_hca_cap, device_frequency_khz, 0x4e0, 32);
 PRM_BITS(cmd_hca_cap, local_ca_ack_delay, 0x1ab, 5);

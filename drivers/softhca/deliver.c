@@ -176,7 +176,7 @@ shca_frame_arrive(struct shca_lane *lane, const uint8_t *frame, uint32_t size)
 	} else if (!takes_mac(hca, frame, &view)) {
 		lane->stats[SHCA_RX_MISADDRESSED]++;
 	} else if (!view.is_roce || !hca->port.roce_enabled) {
-		shca_steer(lane, frame, size, &view);
+		shca_steer(lane, frame, size, &view, NULL);
 	} else {
 		verdict = shca_frame_parse(frame, size, &view, &path, &packet);
 		if (verdict == SHCA_RX_PACKETS && !is_for_our_gid(hca, &path))

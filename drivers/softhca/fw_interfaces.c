@@ -163,7 +163,7 @@ shca_fw_create_tir(struct shca_cmd *cmd)
 		tir->rq->obj.users++;
 	else if (tir->rqt == NULL)
 		return false;
-	tir->blocks_own = PRM_GET(tirc, tirc, self_lb_block);
+	tir->takes_own = PRM_GET(tirc, tirc, self_lb_block);
 	tir->domain =
 		shca_cmd_hold(cmd, SHCA_TRANSPORT_DOMAIN, PRM_GET(tirc, tirc, transport_domain));
 	PRM_SET(create_tir_out, cmd->out, tirn, tir->obj.id);
@@ -181,7 +181,7 @@ shca_fw_modify_tir(struct shca_cmd *cmd)
 	    (PRM_GET(modify_tir_bitmask, changes, hash) && !set_hash(cmd, tir, tirc)))
 		return false;
 	if (PRM_GET(modify_tir_bitmask, changes, self_lb_en))
-		tir->blocks_own = PRM_GET(tirc, tirc, self_lb_block);
+		tir->takes_own = PRM_GET(tirc, tirc, self_lb_block);
 	return true;
 }
 

@@ -9,6 +9,7 @@
 #include <rte_ether.h>
 
 #include "offload.h"
+#include "steering.h"
 #include "wqe.h"
 
 #define MIN_FRAME (RTE_ETHER_MIN_LEN - RTE_ETHER_CRC_LEN)
@@ -56,6 +57,21 @@ read_wqe(const struct shca_qp *qp, const struct shca_send *send, const uint8_t *
 	return syndrome;
 }
 
+/** Our own address stays on the card, and a group's goes both ways. @return false to wait. */
+static bool
+transmit(struct shca_qp *qp, const uint8_t *frame, uint32_t size)
+{
+	struct shca_link *link = qp->lane->hca->link;
+	bool own = memcmp(frame, link->mac, sizeof(link->mac)) == 0;
+	struct shca_view view;
+
+	if (!own && !link->ops->send_frame(link, qp->lane, frame, size))
+		return false;
+	if ((own || (frame[0] & RTE_ETHER_GROUP_ADDR) != 0) && shca_frame_view(frame, size, &view))
+		shca_steer(qp->lane, frame, size, &view, ((const struct shca_tis *)qp->tis)->domain);
+	return true;
+}
+
 /* The request's length counts what has left, so that it can go on in a later turn. */
 uint8_t
 shca_raw_send(struct shca_qp *qp, struct shca_send *send, const uint8_t *wqe,
@@ -84,7 +100,7 @@ shca_raw_send(struct shca_qp *qp, struct shca_send *send, const uint8_t *wqe,
 		shca_checksums_insert(frame, size, frames.eth->cs_flags);
 		turn->more = turn->budget == 0 ||
 			     (shca_port_is_up(hca) &&
-			      !hca->link->ops->send_frame(hca->link, qp->lane, frame,
+			      !transmit(qp, frame,
 							  RTE_MAX(size, (uint32_t)MIN_FRAME)));
 		if (turn->more)
 			break;

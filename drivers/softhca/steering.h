@@ -34,7 +34,7 @@ struct shca_tir {
 	struct shca_qp *rq;
 	struct shca_rqt *rqt;
 	struct shca_hash hash;
-	uint8_t blocks_own; /* the kinds of this port's own frames that it drops */
+	uint8_t takes_own; /* the kinds of frames from its own domain that it lets through */
 };
 
 struct shca_flow_table {
@@ -87,9 +87,9 @@ bool shca_match_is_within(const uint8_t *match, const uint8_t mask[SHCA_MATCH_SI
 /** These two let go of what they hold (objects.c). */
 void shca_action_release(struct shca_action *action);
 void shca_rqt_empty(struct shca_rqt *rqt);
-/** Follow the flow rules. */
+/** Follow the flow rules. @param from The sender's transport domain, or NULL for the wire. */
 void shca_steer(struct shca_lane *lane, const uint8_t *frame, uint32_t size,
-		const struct shca_view *view);
+		const struct shca_view *view, const struct shca_object *from);
 
 /** Give a datagram to each of its group's QPs. @return false if there is none. */
 bool shca_multicast(struct shca_lane *lane, const struct shca_packet *packet);

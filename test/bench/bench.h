@@ -2,7 +2,7 @@
  * Copyright(c) 2026 The rdmadev authors
  */
 
-/* Ending a benchmark that cannot go on. */
+/* What the benchmarks' programs share. */
 
 #ifndef BENCH_H
 #define BENCH_H
@@ -28,6 +28,20 @@ try(int ret)
 {
 	if (ret < 0)
 		check(false, rdmadev_last_error());
+}
+
+static inline int
+compare_doubles(const void *a, const void *b)
+{
+	return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/** This sorts the samples. */
+static inline double
+percentile(double *samples, size_t count, double fraction)
+{
+	qsort(samples, count, sizeof(*samples), compare_doubles);
+	return samples[(size_t)((double)count * fraction)];
 }
 
 #endif

@@ -5,45 +5,43 @@
 /* Our side of datapath.h. Usage: bench-datapath DEVICE LOOP */
 
 #include <rte_eal.h>
-#include <valgrind/callgrind.h>
+
 
 #include "bench.h"
 #include "datapath.h"
 #include "eal.h"
+#include "mlx_queue.h"
 
 static struct rdmadev *dev;
 static struct rdmadev_cq *send_cq, *recv_cq;
 static struct rdmadev_qp *self;
 static struct rdmadev_mr *mr;
-static struct buffers buffers;
+
 static const uint64_t payload = PAYLOAD;
 
-static uint64_t
-counter(const struct rdmadev_counter *counters, const char *name)
+static void
+await(struct rdmadev_cq *handle, uint32_t count)
 {
-	while (strcmp(counters->name, name) != 0)
-		counters++;
-	return counters->value;
+	const struct mlx_cq *cq = mlx_cq_of(handle);
+	uint32_t last = cq->consumer + count - 1;
+
+	while (!mlx_cqe_ready(&cq->ring[last & cq->mask], mlx_cq_lap(cq, last)))
+		rdmadev_progress(dev);
 }
 
-/* The device's time: send this many messages, and wait until every packet is in. */
+/* The device's time: wait for some writes to end, or have some messages arrive. */
 static __rte_noinline void
-settle(uint32_t messages)
+settle(uint32_t writes, uint32_t messages)
 {
 	struct rdmadev_completion done;
-	struct rdmadev_counter counters[64];
 
-CALLGRIND_TOGGLE_COLLECT;
-
+	settle_begin();
 	for (uint32_t i = 1; i <= messages; i++)
 		try(rdmadev_send(self, 0, rdmadev_inline_sge(&payload, sizeof(payload)), RDMADEV_F_INLINE | (i == messages ? RDMADEV_F_SIGNAL | RDMADEV_F_SUBMIT : 0)));
 	while (messages > 0 && rdmadev_poll(send_cq, &done, 1) == 0)
 		continue;
-	do {
-		rdmadev_progress(dev);
-		try(rdmadev_counters(dev, counters, RTE_DIM(counters)));
-	} while (counter(counters, "rx_packets") != counter(counters, "tx_packets"));
-CALLGRIND_TOGGLE_COLLECT;
+	await(messages > 0 ? recv_cq : send_cq, writes + messages);
+	settle_end();
 }
 
 static __rte_always_inline bool
@@ -72,7 +70,7 @@ write_in_batches(uint64_t total, uint16_t batch)
 			if (rdmadev_write(qp, id, sge, target, RDMADEV_F_INLINE | RDMADEV_F_SIGNAL) < 0)
 				return first;
 		rdmadev_submit(qp);
-		settle(0);
+		settle(batch, 0);
 		if (!reap(send_cq, first, batch))
 			break;
 	}
@@ -99,13 +97,13 @@ counted_recv_32(uint64_t total)
 	uint64_t first;
 
 	for (size_t i = 0; i < BATCH; i++) {
-		sges[i] = rdmadev_mr_sge(mr, i * sizeof(buffers.lines[0]), sizeof(buffers.lines[0]));
+		sges[i] = rdmadev_mr_sge(mr, i * sizeof(lines[i]), sizeof(lines[i]));
 		requests[i] = (struct rdmadev_recv_request){i, &sges[i], 1};
 	}
 	for (first = 0; first < total; first += BATCH) {
 		if (rdmadev_recv_burst(self, requests, BATCH) != BATCH)
 			break;
-		settle(BATCH);
+		settle(0, BATCH);
 		if (!reap(recv_cq, 0, BATCH))
 			break;
 	}
@@ -133,7 +131,7 @@ set_up(const char *device)
 	struct rdmadev_endpoint itself;
 
 	try(rdmadev_open(device, &dev));
-	try(rdmadev_mr_register(dev, NULL, &buffers, sizeof(buffers), RDMADEV_ACCESS_ALL, &mr));
+	try(rdmadev_mr_register(dev, NULL, lines, sizeof(lines), RDMADEV_ACCESS_ALL, &mr));
 	try(rdmadev_cq_create(dev, NULL, &send_cq));
 	try(rdmadev_cq_create(dev, NULL, &recv_cq));
 	conf.send_cq = send_cq;
@@ -165,7 +163,7 @@ main(int argc, char **argv)
 	why = app_eal_start(1, argv, 0);
 	check(why == NULL, why);
 	set_up(argv[1]);
-	status = run_loop(loops, argv[2], &buffers);
+	status = run_loop(loops, argv[2]);
 	rdmadev_close(dev);
 	rte_eal_cleanup();
 	return status;

@@ -1,7 +1,14 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # Copyright(c) 2026 The rdmadev authors
 
-executable('bench-datapath', 'datapath.c', dependencies: [rdmadev_dep, app_common])
+executable('bench-queues', 'queues.c', dependencies: [rdmadev_dep, app_common, threads])
+executable('bench-frames', 'frames.c', dependencies: [rdmadev_dep, app_common])
 bench_incast = executable('bench-incast', 'incast.c', dependencies: [rdmadev_dep, app_common])
 executable('bench-pkt', 'pkt.c', dependencies: [internals, clock])
 executable('bench-iwarp', 'iwarp.c', dependencies: [rdmadev_dep, app_common])
+
+if cc.has_header('valgrind/callgrind.h')
+    executable('bench-datapath', 'datapath.c', 'counting.c',
+            include_directories: '../../drivers/mlx5', dependencies: internals)
+    executable('bench-libmlx5', 'libmlx5.c', 'counting.c', dependencies: [rdmadev_dep, driver_dependencies])
+endif

@@ -1,0 +1,30 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: BSD-3-Clause
+# Copyright(c) 2026 The rdmadev authors
+
+#
+# The guest's half of libmlx5.sh.
+
+set -euo pipefail
+shopt -s inherit_errexit
+# shellcheck source=test/bench/callgrind.sh
+source callgrind.sh
+operations=3200
+
+measure() {
+	echo "$(count_on_a_card "./bench-$1" mlx5_0 "$2" 2>/dev/null) $("./bench-$1" mlx5_0 "$2")"
+}
+
+modprobe -a mlx5_ib rdma_ucm mlx5_core
+until ibv_devinfo 2>&1 | grep -q PORT_ACTIVE; do sleep 0.2; done
+for loop in post_poll_1 post_poll_32 recv_32 empty_poll; do
+	echo "$(measure datapath $loop) $(measure libmlx5 $loop)" | awk -v loop=$loop -v n=$operations '
+	NF != 8 { exit 1 }
+	{
+		print loop, $1 / n, $5 / n, "instructions"
+		print loop "_barriers", $2 / n, $6 / n, "barriers"
+		print loop "_mmio", $4, $8, "stores"
+		if (loop != "empty_poll")
+			print loop "_lines", $3 / n, $7 / n, "lines"
+	}'
+done
