@@ -93,12 +93,26 @@ prepare_unusual(const struct session *s, const struct flow *flow, struct rdmadev
 	request->imm = (uint32_t)flow->posted;
 }
 
+/** Count one more message of a flow. @return Its flags. */
+static __rte_always_inline uint32_t
+next_flags(const struct stream *stream, struct flow *flow)
+{
+	const struct session *s = stream->s;
+
+	flow->slot = flow->slot + 1 < s->slots ? flow->slot + 1 : 0;
+	if (++flow->posted - flow->signalled != RTE_MIN(s->options->cq_mod, stream->window) && flow->posted != stream->end)
+		return inline_flag(s);
+	flow->signalled = flow->posted;
+	*post_time(stream, flow, flow->signals_posted++) = rte_rdtsc();
+	return inline_flag(s) | RDMADEV_F_SIGNAL;
+}
+
 static int
 post_list(struct stream *stream, struct flow *flow, uint16_t count)
 {
 	const struct session *s = stream->s;
 	const struct perf_options *o = s->options;
-	uint64_t cq_mod = RTE_MIN(o->cq_mod, stream->window);
+	
 
 	if (stream->marking)
 		stream->posts[stream->post_marks++] = (struct mark){stream->posted, rte_rdtsc()};
@@ -109,23 +123,40 @@ post_list(struct stream *stream, struct flow *flow, uint16_t count)
 		if (unlikely(o->verify || o->compare_swap))
 			prepare_unusual(s, flow, request, offset);
 		stream->sges[i] = rdmadev_mr_sge(s->mr, flow->own - s->buffer + offset, s->size);
-		flow->slot = flow->slot + 1 < s->slots ? flow->slot + 1 : 0;
-		request->id = ++flow->posted;
-		request->remote =
-			(struct rdmadev_remote){flow->remote.addr + offset, flow->remote.rkey};
-		request->ah = flow->ah;
-		request->flags = inline_flag(s);
-		if (flow->posted - flow->signalled == cq_mod || flow->posted == stream->end) {
-			request->flags |= RDMADEV_F_SIGNAL;
-			flow->signalled = flow->posted;
-			*post_time(stream, flow, flow->signals_posted++) = rte_rdtsc();
-		}
-	}
+		request->flags = next_flags(stream, flow);
+request->id = flow->posted;
+request->remote = (struct rdmadev_remote){flow->remote.addr + offset, flow->remote.rkey};
+request->ah = flow->ah;
+}
 	stream->posted += count;
 	if (rdmadev_post_burst(flow->qp, stream->requests, count) != count)
 		return perf_fail("cannot post: %s", rdmadev_last_error());
 	rdmadev_submit(flow->qp);
 	return 0;
+}
+
+/* One plain send or write, with its own doorbell. That is the default, and needs no list. */
+static __rte_always_inline int
+post_one(struct stream *stream, struct flow *flow)
+{
+	const struct session *s = stream->s;
+	size_t offset = (size_t)flow->slot * s->stride;
+	struct rdmadev_sge sge = rdmadev_mr_sge(s->mr, flow->own - s->buffer + offset, s->size);
+	struct rdmadev_remote remote = {flow->remote.addr + offset, flow->remote.rkey};
+	uint32_t flags = next_flags(stream, flow) | RDMADEV_F_SUBMIT;
+	int ret = stream->requests->op == RDMADEV_OP_SEND ? rdmadev_send(flow->qp, flow->posted, sge, flags) : rdmadev_write(flow->qp, flow->posted, sge, remote, flags);
+
+	stream->posted++;
+	return likely(ret == 0) ? 0 : perf_fail("cannot post: %s", rdmadev_last_error());
+}
+
+static bool
+posts_singly(const struct stream *stream)
+{
+	const struct perf_options *o = stream->s->options;
+
+	return o->post_list == 1 && !o->verify && !o->datagrams && !stream->marking && stream->s->credits == NULL &&
+	       (stream->requests->op == RDMADEV_OP_SEND || stream->requests->op == RDMADEV_OP_WRITE);
 }
 
 static int
@@ -136,7 +167,11 @@ fill_next(struct stream *stream)
 
 	STAILQ_REMOVE_HEAD(&stream->ready, ready_link);
 	flow->is_ready = false;
-	while (flow->posted < stream->end) {
+if (posts_singly(stream))
+for (uint64_t end = RTE_MIN(stream->end, flow->completed + stream->window); flow->posted < end;)
+if (post_one(stream, flow) < 0)
+return -1;
+while (flow->posted < stream->end) {
 		uint64_t room = stream->window - (flow->posted - flow->completed);
 		uint64_t count = RTE_MIN(s->options->post_list, stream->end - flow->posted);
 

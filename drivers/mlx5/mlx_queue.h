@@ -10,6 +10,7 @@
 #include <string.h>
 
 #include "mlx.h"
+#include "small_copy.h"
 
 /** A place in a send queue. Both counts run freely. */
 struct mlx_position {
@@ -58,7 +59,7 @@ uint16_t depth; /* 0 while nothing may be posted */
 uint32_t max_msg_size;
 	rte_be32_t *record;
 	struct mlx_doorbell *doorbell;
-	mlx_vector_t controls[MLX_TEMPLATES]; /* with the QP's number and the opcode */
+	mlx_vector_t controls[MLX_TEMPLATES]; /* of a WQE with one pointer, but for index and flags */
 uint64_t submitted; /* requests, up to the latest signalled_at */
 bool failed; /* an error has been polled */
 };
@@ -221,27 +222,6 @@ mlx_set_data_seg(struct prm_wqe_data_seg *segment, struct rdmadev_sge sge)
 
 	memcpy(segment, &count_and_key, sizeof(count_and_key));
 	segment->addr = rte_cpu_to_be_64(sge.addr);
-}
-
-/** Copy up to 48 bytes with a few overlapping moves, and no call. */
-static __rte_always_inline void
-mlx_copy_small(uint8_t *to, const uint8_t *from, size_t size)
-{
-	if (likely(size - 8 <= 8)) {
-		memcpy(to, from, 8);
-		memcpy(to + size - 8, from + size - 8, 8);
-	} else if (size > 16) {
-		memcpy(to, from, 16);
-		memcpy(to + size / 2 - 8, from + size / 2 - 8, 16);
-		memcpy(to + size - 16, from + size - 16, 16);
-	} else if (size >= 4) {
-		memcpy(to, from, 4);
-		memcpy(to + size - 4, from + size - 4, 4);
-	} else if (size > 0) {
-		to[0] = from[0];
-		to[size / 2] = from[size / 2];
-		to[size - 1] = from[size - 1];
-	}
 }
 
 /* send.c */

@@ -81,7 +81,7 @@ scatter_from_cqe(struct mlx_qp *qp, const struct mlx_rq *rq, uint32_t index,
 		qp->last_region = region;
 to = in_host_memory(region, segment, part);
 		if (likely(to != NULL))
-			mlx_copy_small(to, from, part);
+			small_copy(to, from, part);
 		else if (!scatter_to_chip(region, segment, from, part))
 			return RDMADEV_LOCAL_PROTECTION;
 		from += part;
@@ -91,7 +91,7 @@ to = in_host_memory(region, segment, part);
 }
 
 static __rte_always_inline void
-complete_receive(struct mlx_qp *qp, const struct prm_cqe64 *cqe, struct rdmadev_completion *out)
+complete_receive(struct mlx_qp *qp, const struct prm_cqe64 *cqe, uint8_t op_own, struct rdmadev_completion *out)
 {
 	static const uint8_t ops[] = {
 		[PRM_CQE_RESP_WR_IMM] = RDMADEV_OP_RECV_WRITE_IMM,
@@ -106,10 +106,10 @@ complete_receive(struct mlx_qp *qp, const struct prm_cqe64 *cqe, struct rdmadev_
 		.id = rq->ids[index],
 		.qp = &qp->base.pub,
 		.length = length,
-		.imm = rte_be_to_cpu_32(cqe->imm_inval_pkey),
-		.op = ops[cqe->op_own >> 4],
+		.imm = op_own >> 4 != PRM_CQE_RESP_SEND ? rte_be_to_cpu_32(cqe->imm_inval_pkey) : 0,
+		.op = ops[op_own >> 4],
 	};
-	if ((cqe->op_own & PRM_INLINE_SCATTER_32) != 0)
+	if ((op_own & PRM_INLINE_SCATTER_32) != 0)
 		out->status = scatter_from_cqe(qp, rq, index, (const uint8_t *)cqe, length);
 	else
 		out->src_qpn = prm_low24(rte_be_to_cpu_32(cqe->flags_rqpn));
@@ -228,7 +228,7 @@ poll_any(struct mlx_cq *cq, struct rdmadev_completion *out, uint32_t max, uint32
 				if (unlikely(!complete_send(cq->last_qp, cqe, out)))
 					goto consume;
 			} else if (likely(op_own < (PRM_CQE_RESP_SEND_IMM + 1) << 4)) {
-				complete_receive(cq->last_qp, cqe, out);
+				complete_receive(cq->last_qp, cqe, op_own, out);
 			} else if (!mlx_poll_error(cq->last_qp, cqe, out)) {
 				out++;
 				left--;
@@ -319,43 +319,57 @@ poll_sends(struct mlx_cq *cq, struct rdmadev_completion *out, uint32_t max, uint
 
 /** Count the entries of a run, so that one barrier comes before all their contents. */
 static __rte_always_inline uint32_t
-run_length(const struct mlx_cq *cq, uint32_t max, uint8_t op_own)
+run_length(const struct mlx_cq *cq, uint32_t max, uint64_t mask, uint8_t op_own)
 {
 	const uint64_t expected = cq->expected | KIND(op_own);
 	const struct prm_cqe64 *cqe = cq->next, *end = cqe + max;
 
-	while (cqe != end && (difference(cqe, expected) & RUN_MASK) == 0)
+	while (cqe != end && (difference(cqe, expected) & mask) == 0)
 		cqe++;
 	if (cqe != cq->next)
 		mlx_from_device_barrier();
 	return (uint32_t)(cqe - cq->next);
 }
 
-/** Sends that have come to a QP's own ring, whose entries are used in order. */
+/** Sends that the card has placed, for any QPs. The zeroes at the ring's end are no such entry. */
+static __rte_noinline uint16_t
+poll_placed_receives(struct mlx_cq *cq, struct rdmadev_completion *out, uint32_t max)
+{
+	struct prm_cqe64 *cqe = cq->next;
+	const struct prm_cqe64 *end = cqe + run_length(cq, max, KIND(UINT8_MAX), PRM_CQE_RESP_SEND << 4);
+	const struct rdev_map *qps = &mlx_dev_of(&cq->base.obj)->qps;
+
+	for (; cqe != end; cqe++) {
+		struct mlx_qp *qp = rdev_map_get(qps, prm_low24(rte_be_to_cpu_32(cqe->sop_drop_qpn)));
+
+		if (unlikely(qp == NULL))
+			break;
+		complete_receive(qp, cqe, PRM_CQE_RESP_SEND << 4, out++);
+	}
+	return end_run(cq, cqe, out, max, max - (uint32_t)(cqe - cq->next), true);
+}
+
+/** Small sends, for a QP's own ring, whose entries are used in order and lie in the last region. */
 static __rte_always_inline uint16_t
-poll_receives(struct mlx_cq *cq, struct rdmadev_completion *out, uint32_t max, bool in_cqe)
+copy_small_receives(struct mlx_cq *cq, struct rdmadev_completion *out, uint32_t max, const struct mlx_region *region)
 {
 	struct mlx_qp *qp = cq->last_qp;
 	const uint32_t first = qp->rq.tail & qp->rq.mask;
-	const struct prm_cqe64 *end = cq->next + run_length(cq, RTE_MIN(max, qp->rq.mask + 1 - first), PRM_CQE_RESP_SEND << 4 | (in_cqe ? PRM_INLINE_SCATTER_32 : 0));
-	const struct mlx_region region = in_cqe ? *qp->last_region : (struct mlx_region){0};
+	const uint32_t most = run_length(cq, RTE_MIN(max, qp->rq.mask + 1 - first), RUN_MASK, PRM_CQE_RESP_SEND << 4 | PRM_INLINE_SCATTER_32);
 	const struct prm_wqe_data_seg *segment = mlx_rq_segments(&qp->rq, first);
-	const rte_be32_t lkey = rte_cpu_to_be_32(region.lkey);
+	const uint64_t start = (uintptr_t)region->start, last = region->length - PRM_CQE_SCATTER_SIZE;
+	const rte_be32_t lkey = rte_cpu_to_be_32(region->lkey);
 	const uint64_t *id = qp->rq.ids + first;
-	struct prm_cqe64 *cqe = cq->next;
+	struct prm_cqe64 *cqe = cq->next, *end = cqe + most;
 	uint64_t bytes = 0;
 
-	for (; cqe != end; cqe++) {
+	for (; cqe != end; cqe++, segment++) {
 		uint32_t length = rte_be_to_cpu_32(cqe->byte_cnt);
+		uint64_t addr = rte_be_to_cpu_64(segment->addr);
 
-		if (in_cqe) {
-			uint64_t addr = rte_be_to_cpu_64(segment->addr);
-
-			if (unlikely(segment->lkey != lkey || length > rte_be_to_cpu_32(segment->byte_count) || addr - (uintptr_t)region.start > region.length - PRM_CQE_SCATTER_SIZE))
-				break;
-			mlx_copy_small((uint8_t *)(uintptr_t)addr, (const uint8_t *)cqe, length);
-			segment++;
-		}
+		if (unlikely(segment->lkey != lkey || length > rte_be_to_cpu_32(segment->byte_count) || addr - start > last))
+			break;
+		small_copy((uint8_t *)(uintptr_t)addr, (const uint8_t *)cqe, length);
 		*out++ = (struct rdmadev_completion){.id = *id++, .qp = &qp->base.pub, .length = length, .op = RDMADEV_OP_RECV};
 		bytes += length;
 	}
@@ -366,28 +380,24 @@ poll_receives(struct mlx_cq *cq, struct rdmadev_completion *out, uint32_t max, b
 }
 
 static __rte_noinline uint16_t
-poll_placed_receives(struct mlx_cq *cq, struct rdmadev_completion *out, uint32_t max)
-{
-	return poll_receives(cq, out, max, false);
-}
-
-static __rte_noinline uint16_t
 poll_small_receives(struct mlx_cq *cq, struct rdmadev_completion *out, uint32_t max)
 {
 	const struct mlx_qp *qp = cq->last_qp;
 	const struct mlx_region *region = qp->last_region;
 
-	if (region == NULL || region->pd != qp->rq.pd || region->length < PRM_CQE_SCATTER_SIZE || qp->rq.slots != 1)
+	if (region == NULL || region->pd != qp->rq.pd || region->length < PRM_CQE_SCATTER_SIZE || qp->rq.slots != 1 || qp->srq != NULL)
 		return poll_any(cq, out, max, max);
-	return poll_receives(cq, out, max, true);
+	return copy_small_receives(cq, out, max, region);
 }
 
 static __rte_noinline uint16_t
 poll_others(struct mlx_cq *cq, struct rdmadev_completion *out, uint32_t max, uint64_t word)
 {
-	if (((uint32_t)word & CQE_QPN_MASK) != 0 || cq->last_qp->srq != NULL || cq->last_qp->base.conf.type != RDMADEV_QP_RC)
-		return poll_any(cq, out, max, max);
-	return (word & KIND(PRM_INLINE_SCATTER_32)) != 0 ? poll_small_receives(cq, out, max) : poll_placed_receives(cq, out, max);
+	if ((word & KIND(UINT8_MAX)) == KIND(PRM_CQE_RESP_SEND << 4))
+		return poll_placed_receives(cq, out, max);
+	if ((word & RUN_MASK) == KIND(PRM_CQE_RESP_SEND << 4 | PRM_INLINE_SCATTER_32))
+		return poll_small_receives(cq, out, max);
+	return poll_any(cq, out, max, max);
 }
 
 uint16_t

@@ -18,6 +18,9 @@ enum { CONTROL_INDEX = 1, CONTROL_OPCODE = 3, CONTROL_UNITS = 7 };
 
 #define WORD 8u
 
+/* Both counts of a position, for one addition. */
+typedef uint16_t position_t __attribute__((vector_size(sizeof(struct mlx_position)), may_alias));
+
 static_assert(RDMADEV_F_SIGNAL == PRM_WQE_CTRL_CQ_UPDATE &&
 		      RDMADEV_F_SOLICIT == PRM_WQE_CTRL_SOLICITED &&
 		      RDMADEV_F_FENCE == PRM_WQE_CTRL_FENCE,
@@ -66,29 +69,39 @@ template_of(uint8_t op)
 }
 
 /**
- * Remember a request, step past its WQE, and write the control segment but for its size.
+ * Remember a request, and step past its WQE's first block.
  * The queue is read before the ring is written: to the compiler, that could change anything.
  */
 static __rte_always_inline uint8_t *
-begin_wqe(struct mlx_sq *sq, uint64_t id, uint8_t op, uint32_t flags)
+take_block(struct mlx_sq *sq, uint64_t id, uint8_t op, uint32_t flags)
 {
-	typedef uint16_t pair_t __attribute__((vector_size(sizeof(struct mlx_position)), may_alias));
+	
 const uint16_t head = sq->head.block;
 size_t offset = (uint32_t)(head * sizeof(*sq->entries)) & sq->entry_offsets;
 struct mlx_send_entry *entry = RTE_PTR_ADD(sq->entries, offset);
 uint8_t *wqe;
 
 entry->id = id;
-*(pair_t *)&entry->end = *(pair_t *)&sq->head += 1;
+*(position_t *)&entry->end = *(position_t *)&sq->head += 1;
 entry->op = op;
-	flags &= WQE_FLAGS;
+	
 	entry->signal = op < RDMADEV_OP_READ ? flags : (flags & RDMADEV_F_SIGNAL) != 0;
 	wqe = sq->ring + offset * (PRM_SEND_WQE_BB / sizeof(*entry));
 	sq->last_wqe = wqe;
-	*(mlx_vector_t *)wqe = sq->controls[template_of(op)];
-	*(unaligned_uint16_t *)(wqe + CONTROL_INDEX) = rte_cpu_to_be_16(head);
-	((struct prm_wqe_ctrl_seg *)wqe)->fm_ce_se = flags;
 	return wqe;
+}
+
+/** The same, and write the control segment but for its size. */
+static __rte_always_inline uint8_t *
+begin_wqe(struct mlx_sq *sq, uint64_t id, uint8_t op, uint32_t flags)
+{
+const uint16_t head = sq->head.block;
+uint8_t *wqe = take_block(sq, id, op, flags &= WQE_FLAGS);
+
+*(mlx_vector_t *)wqe = sq->controls[template_of(op)];
+*(unaligned_uint16_t *)(wqe + CONTROL_INDEX) = rte_cpu_to_be_16(head);
+((struct prm_wqe_ctrl_seg *)wqe)->fm_ce_se = flags;
+return wqe;
 }
 
 /** Give the last WQE its size, which may be of several blocks. */
@@ -241,25 +254,38 @@ uint8_t *to = data + sizeof(rte_be32_t);
 		memcpy(to, from, WORD);
 		memcpy(to + length - WORD, from + length - WORD, WORD);
 	} else {
-		mlx_copy_small(to, from, length);
+		small_copy(to, from, length);
 	}
 	*(rte_be32_t *)data = rte_cpu_to_be_32(length + PRM_INLINE_SEG);
+}
+
+/* Each segment is one store, which BlueFlame's copy can read without waiting for older ones. */
+static __rte_always_inline void
+post_pointer(struct mlx_sq *sq, uint8_t op, uint64_t id, struct rdmadev_sge sge, struct rdmadev_remote remote, uint32_t flags)
+{
+	const mlx_vector_t control = sq->controls[template_of(op)] | (mlx_vector_t){rte_cpu_to_be_32((uint32_t)sq->head.block << 8), (flags & WQE_FLAGS) << 24};
+	mlx_vector_t *segment = (mlx_vector_t *)take_block(sq, id, op, flags & WQE_FLAGS);
+
+	*segment++ = control;
+	if (op != RDMADEV_OP_SEND)
+		*segment++ = (mlx_vector_t){rte_cpu_to_be_64(remote.addr), rte_cpu_to_be_32(remote.rkey)};
+	*segment = (mlx_vector_t){rte_cpu_to_be_64((uint64_t)sge.length << 32 | sge.lkey), rte_cpu_to_be_64(sge.addr)};
 }
 
 static __rte_always_inline int
 post_simple(struct mlx_qp *qp, uint8_t op, enum form form, uint64_t id, struct rdmadev_sge sge, struct rdmadev_remote remote, uint32_t flags)
 {
-	uint8_t *wqe = begin_wqe(&qp->sq, id, op, flags), *data = wqe + header_size(op);
+	uint8_t *wqe;
 
+	if (form == POINTER) {
+		post_pointer(&qp->sq, op, id, sge, remote, flags);
+		return 0;
+	}
+	wqe = begin_wqe(&qp->sq, id, op, flags);
 	if (op != RDMADEV_OP_SEND)
 		set_remote(wqe, remote.addr, remote.rkey);
-	if (form == POINTER) {
-		wqe[CONTROL_UNITS] = header_size(op) / PRM_SEND_WQE_DS + 1;
-		mlx_set_data_seg((struct prm_wqe_data_seg *)data, sge);
-	} else {
-		wqe[CONTROL_UNITS] = prm_inline_units(header_size(op) + sge.length);
-		set_inline(data, form, (const uint8_t *)(uintptr_t)sge.addr, sge.length);
-	}
+	wqe[CONTROL_UNITS] = prm_inline_units(header_size(op) + sge.length);
+	set_inline(wqe + header_size(op), form, (const uint8_t *)(uintptr_t)sge.addr, sge.length);
 	return 0;
 }
 
@@ -362,10 +388,54 @@ post_burst(struct mlx_qp *qp, const struct rdmadev_request *requests, uint16_t c
 	return count;
 }
 
+/*
+ * The leading sends of one buffer each, as a packet pipeline has them, up to the ring's end.
+ * The queue is moved once for them all.
+ */
+static __rte_always_inline const struct rdmadev_request *
+post_sends(struct mlx_sq *sq, const struct rdmadev_request *request, uint32_t count)
+{
+	const uint32_t first = sq->head.block & sq->mask, max_length = sq->max_msg_size;
+	const struct rdmadev_request *end = request + RTE_MIN(RTE_MIN(count, sq->mask + 1 - first), (uint32_t)(uint16_t)(sq->full_at - sq->head.request));
+	const mlx_vector_t template = sq->controls[MLX_SEND_TEMPLATE];
+	uint8_t *wqe = sq->ring + (size_t)first * PRM_SEND_WQE_BB;
+	struct mlx_send_entry *entry = &sq->entries[first];
+	position_t head = *(position_t *)&sq->head;
+
+	for (; request != end; request++, entry++, wqe += PRM_SEND_WQE_BB) {
+		const struct rdmadev_sge *sge = request->sge;
+		const uint8_t flags = request->flags;
+
+		if (unlikely(request->op != RDMADEV_OP_SEND || request->nb_sge != 1 || (flags & ~WQE_FLAGS) != 0 || sge->length - 1 >= max_length))
+			break;
+		mlx_set_data_seg((struct prm_wqe_data_seg *)(wqe + sizeof(template)), *sge);
+		*(mlx_vector_t *)wqe = template;
+		*(unaligned_uint16_t *)(wqe + CONTROL_INDEX) = rte_cpu_to_be_16(head[0]);
+		((struct prm_wqe_ctrl_seg *)wqe)->fm_ce_se = entry->signal = flags;
+		*(position_t *)&entry->end = head += 1;
+		entry->op = RDMADEV_OP_SEND;
+		entry->id = request->id;
+	}
+	*(position_t *)&sq->head = head;
+	if (entry != &sq->entries[first])
+		sq->last_wqe = wqe - PRM_SEND_WQE_BB;
+	return request;
+}
+
+static __rte_noinline int
+post_rest(struct mlx_qp *qp, const struct rdmadev_request *requests, uint16_t count, uint16_t done)
+{
+	int ret = post_burst(qp, requests + done, count - done, true);
+
+	return done == 0 ? ret : done + RTE_MAX(ret, 0);
+}
+
 static int
 rc_post_burst(struct rdmadev_qp *qp, const struct rdmadev_request *requests, uint16_t count)
 {
-	return post_burst((struct mlx_qp *)qp, requests, count, true);
+	uint16_t done = post_sends(&((struct mlx_qp *)qp)->sq, requests, count) - requests;
+
+return done == count ? count : post_rest((struct mlx_qp *)qp, requests, count, done);
 }
 
 static int
@@ -377,7 +447,7 @@ ud_post_burst(struct rdmadev_qp *qp, const struct rdmadev_request *requests, uin
 static void
 set_template(struct mlx_qp *qp, uint8_t op)
 {
-	struct prm_wqe_ctrl_seg control = {.opmod_idx_opcode = rte_cpu_to_be_32(opcodes[op]), .qpn_ds = rte_cpu_to_be_32(qp->base.qpn << 8)};
+	struct prm_wqe_ctrl_seg control = {.opmod_idx_opcode = rte_cpu_to_be_32(opcodes[op]), .qpn_ds = rte_cpu_to_be_32(qp->base.qpn << 8 | (header_size(op) / PRM_SEND_WQE_DS + 1))};
 
 	memcpy(&qp->sq.controls[template_of(op)], &control, sizeof(control));
 }

@@ -19,7 +19,7 @@ is_nop(const struct prm_wqe_ctrl_seg *ctrl)
 }
 
 /* A card may run either copy of a BlueFlame WQE, so copies that differ are the driver's fault. */
-static bool
+static __rte_noinline bool
 blueflame_matches_ring(const struct shca_qp *qp, const uint8_t *copy)
 {
 	const struct prm_wqe_ctrl_seg *ctrl = (const struct prm_wqe_ctrl_seg *)copy;
@@ -40,7 +40,21 @@ blueflame_matches_ring(const struct shca_qp *qp, const uint8_t *copy)
 		      is_nop(ctrl) ? sizeof(uint64_t) : (size_t)units * PRM_SEND_WQE_DS) == 0;
 }
 
-static inline void
+/* The usual case of that. */
+static __rte_always_inline bool
+is_next_block(const struct shca_qp *qp, const uint8_t *copy)
+{
+	const size_t at = (size_t)(qp->req.rung & (qp->sq_blocks - 1)) * PRM_SEND_WQE_BB;
+	uint64_t differences = 0;
+
+	if (qp->sq_ring.flat == NULL || !qp->lane->hca->blueflame)
+		return false;
+	for (size_t i = 0; i < PRM_SEND_WQE_BB / sizeof(differences); i++)
+		differences |= ((const uint64_t *)copy)[i] ^ ((const uint64_t *)(qp->sq_ring.flat + at))[i];
+	return differences == 0 && (rte_be_to_cpu_32(((const struct prm_wqe_ctrl_seg *)copy)->qpn_ds) & PRM_WQE_CTRL_DS_MASK) <= PRM_SEND_WQE_BB / PRM_SEND_WQE_DS;
+}
+
+static __rte_always_inline void
 ring(struct shca_lane *lane, uint32_t uar, const uint8_t *reg, bool blueflame)
 {
 	const struct prm_wqe_ctrl_seg *ctrl = (const struct prm_wqe_ctrl_seg *)reg;
@@ -56,13 +70,17 @@ ring(struct shca_lane *lane, uint32_t uar, const uint8_t *reg, bool blueflame)
 	if (unlikely(!shca_record_read(lane->hca, &qp->record, PRM_SND_DBR, &counter) ||
 		     (uint16_t)(counter - qp->req.done) > qp->sq_blocks ||
 		     (uint16_t)(counter - qp->req.rung) > (uint16_t)(counter - qp->req.done) ||
-		     (blueflame && !blueflame_matches_ring(qp, reg)))) {
+		     (blueflame && !is_next_block(qp, reg) && !blueflame_matches_ring(qp, reg)))) {
 		lane->stats[SHCA_BAD_DOORBELLS]++;
 		shca_qp_fail_with_event(qp, PRM_EVENT_TYPE_WQ_CATAS_ERROR);
 		return;
 	}
 	qp->req.rung = (uint16_t)counter;
-	/* Linux tests for write combining with NOPs of which only the copy asks for a CQE. */
+	if (likely((uint16_t)(counter - qp->req.next) == 1 && qp->service == PRM_QPC_ST_RC && qp->state == PRM_QPC_STATE_RTS && !qp->is_active && shca_express_send(qp))) {
+shca_lane_flush(lane);
+return;
+}
+/* Linux tests for write combining with NOPs of which only the copy asks for a CQE. */
 	if (unlikely(blueflame && is_nop(ctrl)) && qp->service == SHCA_ST_RAW &&
 	    qp->req.parsed != qp->req.rung &&
 	    qp->req.parsed == (uint16_t)(rte_be_to_cpu_32(ctrl->opmod_idx_opcode) >> 8))
@@ -78,17 +96,17 @@ void
 softhca_doorbell(struct softhca *hca, uint32_t uar)
 {
 	struct shca_lane *lane = &hca->lanes[uar % SHCA_LANES];
-	uint8_t *page = softhca_uar_page(hca, uar);
+	const struct shca_uar *own = shca_find(hca, SHCA_UAR, uar);
 
-	for (size_t half = 0; page != NULL && half < SEND_REGISTERS; half++) {
-		uint64_t *words = (uint64_t *)(page + PRM_BF_OFFSET + half * HALF_SIZE);
+	for (size_t half = 0; own != NULL && half < SEND_REGISTERS; half++) {
+		uint64_t *words = (uint64_t *)(own->page + PRM_BF_OFFSET + half * HALF_SIZE);
 
 		if (words[0] == 0)
 			continue;
-		yield_lock(&lane->lock);
+shca_lock(&lane->lock, true);
 		/* We leave the first four words zero, so anything after the first is a copy. */
 		ring(lane, uar, (const uint8_t *)words, (words[1] | words[2] | words[3]) != 0);
-		yield_unlock(&lane->lock);
+		shca_unlock(&lane->lock);
 		memset(words, 0, 4 * sizeof(*words));
 	}
 }
@@ -100,7 +118,7 @@ softhca_doorbell_write(struct softhca *hca, uint32_t uar, const uint8_t *bytes, 
 	uint32_t units = rte_be_to_cpu_32(ctrl->qpn_ds) & PRM_WQE_CTRL_DS_MASK;
 	struct shca_lane *lane = &hca->lanes[uar % SHCA_LANES];
 
-	yield_lock(&lane->lock);
+	shca_lock(&lane->lock, false);
 	ring(lane, uar, bytes, size >= RTE_MAX(units, 1u) * PRM_SEND_WQE_DS);
-	yield_unlock(&lane->lock);
+	shca_unlock(&lane->lock);
 }

@@ -80,6 +80,7 @@ softhca_create(const struct softhca_options *options, const struct softhca_bus *
 	hca->ticks_per_ms = rte_get_tsc_hz() / MS_PER_S;
 	pthread_mutex_init(&hca->command_lock, NULL);
 	init_lanes(hca);
+shca_locks_prepare();
 	if (hca->memic == NULL || shca_tables_init(hca) < 0) {
 		softhca_destroy(hca);
 		goto no_memory;
@@ -165,14 +166,14 @@ shca_lock_all(struct softhca *hca)
 {
 	pthread_mutex_lock(&hca->command_lock);
 	for (uint32_t i = 0; i < SHCA_LANES; i++)
-		yield_lock(&hca->lanes[i].lock);
+		shca_lock(&hca->lanes[i].lock, false);
 }
 
 void
 shca_unlock_all(struct softhca *hca)
 {
 	for (uint32_t i = 0; i < SHCA_LANES; i++)
-		yield_unlock(&hca->lanes[i].lock);
+		shca_unlock(&hca->lanes[i].lock);
 	pthread_mutex_unlock(&hca->command_lock);
 }
 

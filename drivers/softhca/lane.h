@@ -17,7 +17,7 @@
 
 #include <rte_common.h>
 
-#include "yield_lock.h"
+#include "lock.h"
 #include "roce.h"
 
 #define SHCA_LOG_LANES 3
@@ -58,7 +58,7 @@ struct shca_mailbox {
 };
 
 struct shca_lane {
-	struct yield_lock lock;
+struct shca_lock lock;
 	uint32_t index;
 	uint32_t qps;
 	bool unsent; /* the link holds packets of this lane, until it is flushed */

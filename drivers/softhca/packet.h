@@ -40,16 +40,16 @@ shca_set_immediate(struct roce_headers *headers, rte_be32_t value)
 	       &value, sizeof(value));
 }
 
+/* Its first four bytes are one store, so that a link can read them back as one at once. */
 static inline struct roce_bth
 shca_bth(uint8_t opcode, uint32_t qpn, uint32_t psn, uint32_t payload_size)
 {
-	return (struct roce_bth){
-		.opcode = opcode,
-		.flags = ROCE_BTH_MIGRATED | (-payload_size & 3) << ROCE_BTH_PAD_SHIFT,
-		.pkey = RTE_BE16(ROCE_DEFAULT_PKEY),
-		.qpn = rte_cpu_to_be_32(qpn),
-		.ack_psn = rte_cpu_to_be_32(psn),
-	};
+	uint32_t flags = ROCE_BTH_MIGRATED | (-payload_size & 3) << ROCE_BTH_PAD_SHIFT;
+	const rte_be32_t words[] = {rte_cpu_to_be_32((uint32_t)opcode << 24 | flags << 16 | ROCE_DEFAULT_PKEY), rte_cpu_to_be_32(qpn), rte_cpu_to_be_32(psn)};
+	struct roce_bth bth;
+
+	memcpy(&bth, words, sizeof(bth));
+	return bth;
 }
 
 /** @return Where the payload goes, or NULL if the QP must wait for another turn. */

@@ -18,7 +18,7 @@
 #define SERVICE_BLOCKED_US 100 /* of sleep while a sender waits for room */
 #define SERVICE_TICK_US 4000 /* between looks at whether the pollers are still there */
 
-static __thread uint32_t idle_polls;
+static __thread uint32_t idle_polls __attribute__((tls_model("initial-exec")));
 
 static void
 run_timers(struct shca_lane *lane)
@@ -115,9 +115,9 @@ run_lanes(struct softhca *hca, uint32_t lanes, bool attend)
 
 		if (attend)
 			__atomic_store_n(&lane->polled_at, now, __ATOMIC_RELAXED);
-		if (yield_trylock(&lane->lock)) {
+		if (shca_trylock(&lane->lock, attend)) {
 			work += run_locked(lane, now);
-			yield_unlock(&lane->lock);
+			shca_unlock(&lane->lock);
 		}
 	}
 	return work;
@@ -184,7 +184,7 @@ prepare_to_sleep(struct shca_lane *lane)
 	uint64_t wait_us = SERVICE_TICK_US;
 	uint32_t link_wait_us;
 
-	yield_lock(&lane->lock);
+	shca_lock(&lane->lock, false);
 	lane->now = rte_rdtsc();
 	link_wait_us = hca->link->ops->arm(hca->link, lane);
 	if (run_locked(lane, rte_rdtsc()) > 0)
@@ -194,7 +194,7 @@ prepare_to_sleep(struct shca_lane *lane)
 	else if (lane->next_timer < lane->now + shca_us_to_ticks(hca, SERVICE_TICK_US))
 		wait_us = (lane->next_timer - RTE_MIN(lane->next_timer, lane->now)) * 1000 /
 			  hca->ticks_per_ms;
-	yield_unlock(&lane->lock);
+	shca_unlock(&lane->lock);
 	return RTE_MIN((uint32_t)wait_us, link_wait_us);
 }
 

@@ -172,7 +172,7 @@ struct shca_opcode {
 	bool last : 1;
 	bool immediate : 1;
 	bool payload : 1;
-};
+} __rte_aligned(4);
 
 extern const struct shca_opcode shca_opcodes[UINT8_MAX + 1];
 
@@ -240,6 +240,12 @@ void shca_qp_fail_with_event(struct shca_qp *qp, enum prm_event_type event);
 void shca_send_complete(struct shca_qp *qp, uint8_t syndrome);
 /** Send a share of what a QP has to send, or flush it. @return The work done. */
 uint32_t shca_qp_turn(struct shca_qp *qp, bool *more);
+
+/* express.c: false if the long way is needed. */
+/** Send the next WQE that has been rung, of an RC QP that is ready to. */
+bool shca_express_send(struct shca_qp *qp);
+/** Take an RC "send only" that is well formed, and is for this QP. */
+bool shca_express_receive(struct shca_qp *qp, const struct shca_packet *packet);
 
 /* requester.c */
 void shca_requester_send(struct shca_qp *qp, struct shca_turn *turn);

@@ -134,16 +134,39 @@ advance(struct shca_qp *qp, const struct shca_send *send, uint32_t count)
 		shca_qp_activate(qp);
 }
 
+/** Pass the requests that end in silence before the last packet up to @p psn, if all is well. */
+static inline void
+skip_unsignalled(struct shca_qp *qp, uint32_t psn)
+{
+	struct shca_requester *req = &qp->req;
+	uint32_t acknowledged = (uint32_t)roce_psn_diff(psn, req->unacked), count = 0;
+	uint16_t done = req->done;
+
+	if (req->reads != 0 || req->rewound || req->next_psn != req->sent_psn)
+		return;
+	for (const struct shca_send *send; count + 1 < acknowledged; count++, done += prm_wqe_blocks(send->units)) {
+		send = shca_send_at(qp, done);
+		if (send->packets != 1 || (send->flags & PRM_WQE_CTRL_CQ_UPDATE) != 0)
+			break;
+	}
+	req->done = done;
+	req->unacked = roce_psn_add(req->unacked, count);
+	shca_window_grow(req, count);
+}
+
 /** Acknowledge all before @p psn. @return false at a read or atomic whose answer is missing. */
 static inline bool
 acknowledge_before(struct shca_qp *qp, uint32_t psn)
 {
 	while (qp->req.unacked != psn && qp->state == PRM_QPC_STATE_RTS) {
-		const struct shca_send *send = shca_send_at(qp, qp->req.done);
-		int32_t in_send = roce_psn_diff(send->psn + send->packets, qp->req.unacked);
-		int32_t acknowledged = roce_psn_diff(psn, qp->req.unacked);
+		const struct shca_send *send;
+int32_t in_send, acknowledged;
 
-		if (shca_is_read_like(send->opcode)) {
+skip_unsignalled(qp, psn);
+send = shca_send_at(qp, qp->req.done);
+in_send = roce_psn_diff(send->psn + send->packets, qp->req.unacked);
+acknowledged = roce_psn_diff(psn, qp->req.unacked);
+if (shca_is_read_like(send->opcode)) {
 			note_loss(qp, SHCA_IMPLIED_NAKS);
 			return false;
 		}

@@ -88,7 +88,7 @@ shm_take_frame(struct shm_link *shm, struct shca_lane *lane, const uint8_t *fram
 {
 	if (shm->link.capture != NULL)
 		shca_capture_frame(shm->link.capture, frame, size);
-	yield_lock(&lane->lock);
+	shca_lock(&lane->lock, false);
 	shca_frame_arrive(lane, frame, size);
-	yield_unlock(&lane->lock);
+	shca_unlock(&lane->lock);
 }

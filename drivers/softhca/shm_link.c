@@ -115,9 +115,9 @@ shm_route_put(struct shca_route *route)
 static void
 count_refusal(struct shca_lane *lane)
 {
-	yield_lock(&lane->lock);
+	shca_lock(&lane->lock, false);
 	lane->stats[SHCA_LINK_REFUSED]++;
-	yield_unlock(&lane->lock);
+	shca_unlock(&lane->lock);
 }
 
 static void
@@ -139,9 +139,9 @@ greet(struct shm_link *shm, struct shm_end *reader, struct shca_lane *lanes)
 	}
 	LIST_REMOVE(reader, link);
 	reader->lane = &lanes[reader->path.dst_lane];
-	yield_lock(&reader->lane->lock);
+	shca_lock(&reader->lane->lock, false);
 	LIST_INSERT_HEAD(&shm->lanes[reader->lane->index].readers, reader, link);
-	yield_unlock(&reader->lane->lock);
+	shca_unlock(&reader->lane->lock);
 }
 
 /** @return false if nobody was waiting. */
@@ -182,7 +182,7 @@ serve_connection(struct shm_link *shm, struct shm_end *end)
 	char wake_up;
 	ssize_t size;
 
-	yield_lock(&end->lane->lock);
+	shca_lock(&end->lane->lock, false);
 	size = recv(end->socket, &wake_up, 1, MSG_DONTWAIT);
 	if (size == 0 || (size < 0 && errno != EAGAIN)) {
 		unwatch(shm, end->socket);
@@ -192,7 +192,7 @@ serve_connection(struct shm_link *shm, struct shm_end *end)
 		if (!end->is_reader)
 			shm_disconnect(end);
 	}
-	yield_unlock(&end->lane->lock);
+	shca_unlock(&end->lane->lock);
 }
 
 static bool
@@ -227,9 +227,9 @@ static void
 sweep(struct shm_link *shm, struct shca_lane *lanes)
 {
 	for (uint32_t i = 0; i < SHCA_LANES; i++) {
-		yield_lock(&lanes[i].lock);
+		shca_lock(&lanes[i].lock, false);
 		free_lane_ends(&shm->lanes[i], false);
-		yield_unlock(&lanes[i].lock);
+		shca_unlock(&lanes[i].lock);
 	}
 	if (shm->listener_paused)
 		shm->listener_paused = watch(shm, shm->listener, NULL) < 0;

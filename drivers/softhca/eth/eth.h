@@ -31,10 +31,10 @@ struct eth_link {
 	bool shared;
 	bool armed;
 	uint64_t next_check;
-	struct yield_lock
-		rx_lock __rte_cache_aligned; /* the wire's receiving side, and filling inboxes */
+	/* For the wire's receiving side, and for filling inboxes. */
+struct shca_lock rx_lock __rte_cache_aligned;
 	uint64_t polled_at;
-	struct yield_lock tx_lock __rte_cache_aligned;
+	struct shca_lock tx_lock __rte_cache_aligned;
 	struct eth_lane lanes[SHCA_LANES];
 };
 

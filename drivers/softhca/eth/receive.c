@@ -72,14 +72,14 @@ read_wire(struct eth_link *eth, struct shca_lane *lane)
 	uint16_t count;
 
 	if (eth->shared || (!polling && eth_wire_is_attended(eth, lane)) ||
-	    !yield_trylock(&eth->rx_lock))
+	    !shca_trylock(&eth->rx_lock, polling))
 		return 0;
 	if (polling)
 		__atomic_store_n(&eth->polled_at, lane->now, __ATOMIC_RELAXED);
 	count = eth->wire->ops->receive(eth->wire, frames, SHCA_WIRE_BURST);
 	for (uint16_t i = 0; i < count; i++)
 		sort_or_drop(eth, frames[i]);
-	yield_unlock(&eth->rx_lock);
+	shca_unlock(&eth->rx_lock);
 	return count;
 }
 
@@ -155,7 +155,7 @@ softhca_eth_input(struct softhca *hca, struct rte_mbuf **frames, uint16_t count)
 
 	if (hca->link->ops->receive != eth_receive || !eth->shared)
 		return -ENOTSUP;
-	yield_lock(&eth->rx_lock);
+	shca_lock(&eth->rx_lock, false);
 	for (uint16_t i = 0; i < count; i++) {
 		enum claim claim = claim_of(eth, frames[i]);
 
@@ -168,6 +168,6 @@ softhca_eth_input(struct softhca *hca, struct rte_mbuf **frames, uint16_t count)
 							   SHCA_MAX_FRAME));
 		frames[left++] = frames[i];
 	}
-	yield_unlock(&eth->rx_lock);
+	shca_unlock(&eth->rx_lock);
 	return left;
 }

@@ -6,6 +6,8 @@
 
 #include <stdlib.h>
 
+#include <rte_cycles.h>
+
 #include "../capture.h"
 #include "../frame.h"
 #include "../hca.h"
@@ -52,17 +54,17 @@ hand_over(struct eth_link *eth, struct rte_mbuf **frames, uint16_t count)
 	uint16_t run = 0;
 
 	if (is_for_us(eth, frames[0])) {
-		yield_lock(&eth->rx_lock);
+		shca_lock(&eth->rx_lock, false);
 		while (run < count && is_for_us(eth, frames[run]) && eth_sort(eth, frames[run]))
 			run++;
-		yield_unlock(&eth->rx_lock);
+		shca_unlock(&eth->rx_lock);
 		return run;
 	}
 	while (run < count && !is_for_us(eth, frames[run]))
 		run++;
-	yield_lock(&eth->tx_lock);
+	shca_lock(&eth->tx_lock, true);
 	run = eth->wire->ops->transmit(eth->wire, frames, run);
-	yield_unlock(&eth->tx_lock);
+	shca_unlock(&eth->tx_lock);
 	return run;
 }
 
@@ -78,7 +80,7 @@ eth_flush(struct shca_link *link, struct shca_lane *lane)
 	if (done > 0 || own->batched == 0) {
 		own->full_since = 0;
 	} else if (own->full_since == 0) {
-		own->full_since = lane->now;
+		own->full_since = rte_rdtsc();
 	} else if (lane->now > own->full_since + shca_us_to_ticks(lane->hca, STALL_US)) {
 		done = own->batched;
 		rte_pktmbuf_free_bulk(own->batch, done);

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+#ifndef SMALL_COPY_H
+#define SMALL_COPY_H
+
+#include <stdint.h>
+#include <string.h>
+
+#include <rte_branch_prediction.h>
+#include <rte_common.h>
+
+#define SMALL_COPY_MAX 48u
+
+/** Copy up to that many bytes with a few overlapping moves, and no call. */
+static __rte_always_inline void
+small_copy(uint8_t *to, const uint8_t *from, size_t size)
+{
+	if (likely(size - 8 <= 8)) {
+		memcpy(to, from, 8);
+		memcpy(to + size - 8, from + size - 8, 8);
+	} else if (size > 16) {
+		memcpy(to, from, 16);
+		memcpy(to + size / 2 - 8, from + size / 2 - 8, 16);
+		memcpy(to + size - 16, from + size - 16, 16);
+	} else if (size >= 4) {
+		memcpy(to, from, 4);
+		memcpy(to + size - 4, from + size - 4, 4);
+	} else if (size > 0) {
+		to[0] = from[0];
+		to[size / 2] = from[size / 2];
+		to[size - 1] = from[size - 1];
+	}
+}
+
+#endif
