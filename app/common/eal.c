@@ -10,6 +10,7 @@
 #include <sys/mman.h>
 
 #include <rte_eal.h>
+#include <rte_ethdev.h>
 #include <rte_errno.h>
 #include <rte_lcore.h>
 #include <rte_log.h>
@@ -44,7 +45,7 @@ hugepages_available(void)
 }
 
 static cpu_set_t process_cpus;
-static bool user_chose_lcores;
+static bool user_chose_lcores, had_memif;
 
 static int
 nth_cpu(unsigned int rank)
@@ -96,6 +97,19 @@ default_lcores(const struct app_eal *eal)
 	for (unsigned int i = 1; i <= eal->workers && i <= APP_MAX_WORKERS; i++)
 		used += sprintf(text + used, ",%u@%d", i, nth_cpu(eal->rank + i));
 	return text;
+}
+
+static bool
+has_memif(void)
+{
+	struct rte_eth_dev_info info;
+	uint16_t port;
+
+	RTE_ETH_FOREACH_DEV(port)
+		if (rte_eth_dev_info_get(port, &info) == 0 &&
+		    strcmp(info.driver_name, "net_memif") == 0)
+			return true;
+	return false;
 }
 
 const char *
@@ -155,6 +169,22 @@ app_eal_start_with(const struct app_eal *eal)
 			 rte_errno != 0 ? rte_strerror(rte_errno) : "its messages above say why");
 		return why;
 	}
+	had_memif = has_memif();
 	app_eal_move(eal->rank);
 	return NULL;
+}
+
+void
+app_eal_end(void)
+{
+	uint16_t port;
+
+	RTE_ETH_FOREACH_DEV(port) {
+
+		if (rte_eth_dev_stop(port) == 0)
+			rte_eth_dev_close(port);
+	}
+	/* memif leaves a handler with DPDK's interrupt thread, which faults if its memory goes. */
+	if (!had_memif)
+		rte_eal_cleanup();
 }

@@ -39,6 +39,8 @@ app_eal_start(int argc, char **argv, unsigned int rank)
 	return app_eal_start_with(&(struct app_eal){.argc = argc, .argv = argv, .rank = rank});
 }
 
+void app_eal_end(void);
+
 /** Whether the user has named a device of DPDK's own. @return The option, or NULL. */
 const char *app_eal_device_option(int argc, char **argv);
 

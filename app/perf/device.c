@@ -102,7 +102,7 @@ device_close(struct rdmadev *dev)
 {
 	perf_library(rdmadev_close(dev));
 	if (eal_started)
-		rte_eal_cleanup();
+		app_eal_end();
 }
 
 bool

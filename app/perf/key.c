@@ -39,7 +39,9 @@ has_gid(const struct session *s)
 size_t
 key_size(const struct session *s)
 {
-	return s->channel.queues != NULL ? sizeof(struct binary_key) : has_gid(s) ? PERF_KEY_SIZE : SHORT_KEY_SIZE;
+	return s->channel.queues != NULL ? sizeof(struct binary_key)
+	       : has_gid(s)		 ? PERF_KEY_SIZE
+					 : SHORT_KEY_SIZE;
 }
 
 void

@@ -100,7 +100,8 @@ next_flags(const struct stream *stream, struct flow *flow)
 	const struct session *s = stream->s;
 
 	flow->slot = flow->slot + 1 < s->slots ? flow->slot + 1 : 0;
-	if (++flow->posted - flow->signalled != RTE_MIN(s->options->cq_mod, stream->window) && flow->posted != stream->end)
+	if (++flow->posted - flow->signalled != RTE_MIN(s->options->cq_mod, stream->window) &&
+	    flow->posted != stream->end)
 		return inline_flag(s);
 	flow->signalled = flow->posted;
 	*post_time(stream, flow, flow->signals_posted++) = rte_rdtsc();
@@ -112,7 +113,6 @@ post_list(struct stream *stream, struct flow *flow, uint16_t count)
 {
 	const struct session *s = stream->s;
 	const struct perf_options *o = s->options;
-	
 
 	if (stream->marking)
 		stream->posts[stream->post_marks++] = (struct mark){stream->posted, rte_rdtsc()};
@@ -124,10 +124,11 @@ post_list(struct stream *stream, struct flow *flow, uint16_t count)
 			prepare_unusual(s, flow, request, offset);
 		stream->sges[i] = rdmadev_mr_sge(s->mr, flow->own - s->buffer + offset, s->size);
 		request->flags = next_flags(stream, flow);
-request->id = flow->posted;
-request->remote = (struct rdmadev_remote){flow->remote.addr + offset, flow->remote.rkey};
-request->ah = flow->ah;
-}
+		request->id = flow->posted;
+		request->remote =
+			(struct rdmadev_remote){flow->remote.addr + offset, flow->remote.rkey};
+		request->ah = flow->ah;
+	}
 	stream->posted += count;
 	if (rdmadev_post_burst(flow->qp, stream->requests, count) != count)
 		return perf_fail("cannot post: %s", rdmadev_last_error());
@@ -144,7 +145,9 @@ post_one(struct stream *stream, struct flow *flow)
 	struct rdmadev_sge sge = rdmadev_mr_sge(s->mr, flow->own - s->buffer + offset, s->size);
 	struct rdmadev_remote remote = {flow->remote.addr + offset, flow->remote.rkey};
 	uint32_t flags = next_flags(stream, flow) | RDMADEV_F_SUBMIT;
-	int ret = stream->requests->op == RDMADEV_OP_SEND ? rdmadev_send(flow->qp, flow->posted, sge, flags) : rdmadev_write(flow->qp, flow->posted, sge, remote, flags);
+	int ret = stream->requests->op == RDMADEV_OP_SEND
+			  ? rdmadev_send(flow->qp, flow->posted, sge, flags)
+			  : rdmadev_write(flow->qp, flow->posted, sge, remote, flags);
 
 	stream->posted++;
 	return likely(ret == 0) ? 0 : perf_fail("cannot post: %s", rdmadev_last_error());
@@ -155,8 +158,10 @@ posts_singly(const struct stream *stream)
 {
 	const struct perf_options *o = stream->s->options;
 
-	return o->post_list == 1 && !o->verify && !o->datagrams && !stream->marking && stream->s->credits == NULL &&
-	       (stream->requests->op == RDMADEV_OP_SEND || stream->requests->op == RDMADEV_OP_WRITE);
+	return o->post_list == 1 && !o->verify && !o->datagrams && !stream->marking &&
+	       stream->s->credits == NULL &&
+	       (stream->requests->op == RDMADEV_OP_SEND ||
+		stream->requests->op == RDMADEV_OP_WRITE);
 }
 
 static int
@@ -167,11 +172,12 @@ fill_next(struct stream *stream)
 
 	STAILQ_REMOVE_HEAD(&stream->ready, ready_link);
 	flow->is_ready = false;
-if (posts_singly(stream))
-for (uint64_t end = RTE_MIN(stream->end, flow->completed + stream->window); flow->posted < end;)
-if (post_one(stream, flow) < 0)
-return -1;
-while (flow->posted < stream->end) {
+	if (posts_singly(stream))
+		for (uint64_t end = RTE_MIN(stream->end, flow->completed + stream->window);
+		     flow->posted < end;)
+			if (post_one(stream, flow) < 0)
+				return -1;
+	while (flow->posted < stream->end) {
 		uint64_t room = stream->window - (flow->posted - flow->completed);
 		uint64_t count = RTE_MIN(s->options->post_list, stream->end - flow->posted);
 

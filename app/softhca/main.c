@@ -197,6 +197,6 @@ main(int argc, char **argv)
 	if (why != NULL)
 		return complain(1, "%s", why);
 	status = serve(&settings, signalfd(-1, &signals, SFD_CLOEXEC));
-	rte_eal_cleanup();
+	app_eal_end();
 	return status;
 }

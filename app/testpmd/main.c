@@ -139,7 +139,7 @@ serve(int eal_argc, char **argv)
 	forward_stop();
 	ports_close();
 	objects_free();
-	rte_eal_cleanup();
+	app_eal_end();
 	return ret;
 }
 

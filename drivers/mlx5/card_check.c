@@ -16,8 +16,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-
-
 #include "card.h"
 
 /* libmlx5 and our event queue need the first. A card's firmware borrows more, by its model. */

@@ -125,11 +125,12 @@ mlx_qp_counters(struct rdev_qp *base, struct rdev_counters *counters)
 	struct mlx_qp *qp = (struct mlx_qp *)base;
 	int ret;
 
-	rdev_qp_counters_add(counters,
-			     &(struct rdev_qp_counts){
-				     mlx_sq_posted(&qp->sq), (uint16_t)(qp->sq.head.request - qp->sq.tail.request),
-				     qp->send_errors, qp->rq.head - qp->rq.tail, qp->received,
-				     qp->received_bytes, qp->recv_errors});
+	rdev_qp_counters_add(
+		counters,
+		&(struct rdev_qp_counts){mlx_sq_posted(&qp->sq),
+					 (uint16_t)(qp->sq.head.request - qp->sq.tail.request),
+					 qp->send_errors, qp->rq.head - qp->rq.tail, qp->received,
+					 qp->received_bytes, qp->recv_errors});
 	if (qp->counters.object.made_by == 0)
 		return 0;
 	ret = refresh(mlx_dev_of(&base->obj), &qp->counters);

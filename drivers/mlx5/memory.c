@@ -23,13 +23,14 @@ void *
 mlx_dma_alloc(const struct mlx_dev *dev, size_t size)
 {
 	size_t page = (size_t)sysconf(_SC_PAGESIZE), whole = RTE_ALIGN_CEIL(size, page);
-	/* Each aligned block leaves a gap of under a page, and DPDK looks through those for as much. */
-size_t asked = RTE_MAX(whole, page + 1);
-int node = dev->base.info.numa_node;
-void *memory = rte_zmalloc_socket("rdmadev", asked, page, node);
+	/* Each aligned block leaves a gap of under a page, and DPDK looks through those for as
+	 * much. */
+	size_t asked = RTE_MAX(whole, page + 1);
+	int node = dev->base.info.numa_node;
+	void *memory = rte_zmalloc_socket("rdmadev", asked, page, node);
 
-if (memory == NULL && node != SOCKET_ID_ANY)
-memory = rte_zmalloc("rdmadev", asked, page);
+	if (memory == NULL && node != SOCKET_ID_ANY)
+		memory = rte_zmalloc("rdmadev", asked, page);
 	if (memory == NULL)
 		rdev_set_error("out of DPDK memory for a ring of %zu bytes: give EAL more with -m, "
 			       "or reserve more hugepages",

@@ -45,23 +45,25 @@ struct mlx_sq {
 	uint8_t *ring;
 	struct mlx_send_entry *entries;
 	uint8_t *last_wqe;
+	size_t entry_offsets; /* the mask, times an entry's size */
 	uint32_t mask; /* of blocks */
-uint32_t entry_offsets; /* that mask, times an entry's size */
-struct mlx_position head;
-uint16_t full_at; /* the tail's request and the depth */
-uint16_t depth; /* 0 while nothing may be posted */
+	struct mlx_position head;
+	uint16_t full_at; /* the tail's request and the depth */
+	uint16_t depth; /* 0 while nothing may be posted */
 	struct mlx_position tail;
 	struct mlx_position rung;
+	uint32_t lone_block; /* from there to the head, as words, if BlueFlame takes one block */
 	uint16_t signalled_at; /* see keep_draining() */
 	uint16_t signal_interval;
 	uint16_t simple_inline; /* bytes that a write, and so a send, holds in its first block */
-	uint32_t short_inlines; /* how many sizes from 8 bytes on are copied as two words */
-uint32_t max_msg_size;
+	uint32_t short_inlines; /* how many sizes from 8 bytes on have that form */
+	uint32_t max_msg_size;
 	rte_be32_t *record;
 	struct mlx_doorbell *doorbell;
-	mlx_vector_t controls[MLX_TEMPLATES]; /* of a WQE with one pointer, but for index and flags */
-uint64_t submitted; /* requests, up to the latest signalled_at */
-bool failed; /* an error has been polled */
+	mlx_vector_t
+		controls[MLX_TEMPLATES]; /* of a WQE with one pointer, but for index and flags */
+	uint64_t submitted; /* requests, up to the latest signalled_at */
+	bool failed; /* an error has been polled */
 };
 
 /** Receive WQEs: a QP's own ring, or a shared queue's list. */
@@ -75,8 +77,8 @@ struct mlx_rq {
 	uint32_t depth;
 	uint32_t mask;
 	uint32_t stride;
-uint8_t log_stride;
-uint8_t slots; /* for segments, in each entry */
+	uint8_t log_stride;
+	uint8_t slots; /* for segments, in each entry */
 	uint8_t max_sge;
 };
 
@@ -99,8 +101,9 @@ struct mlx_qp {
 
 	struct mlx_rq rq __rte_cache_aligned;
 	struct mlx_srq *srq;
-	const struct mlx_region *last_region; /* into which a CQE's payload went; it may have gone */
-uint64_t received;
+	const struct mlx_region
+		*last_region; /* into which a CQE's payload went; it may have gone */
+	uint64_t received;
 	uint64_t received_bytes;
 	uint64_t recv_errors;
 
@@ -115,14 +118,14 @@ struct mlx_cq {
 	struct rdev_cq base;
 	struct prm_cqe64 *next __rte_cache_aligned; /* the entry at the consumer index */
 	/* How that entry ends if it is a send's, of the QP that we saw last, and in this lap. */
-union {
-uint64_t expected;
-struct {
-rte_be32_t last_qpn; /* or MLX_NO_QPN */
-uint8_t zeroes[3];
-uint8_t lap; /* the owner bit that it has once it is ours */
-};
-};
+	union {
+		uint64_t expected;
+		struct {
+			rte_be32_t last_qpn; /* or MLX_NO_QPN */
+			uint8_t zeroes[3];
+			uint8_t lap; /* the owner bit that it has once it is ours */
+		};
+	};
 	bool failed; /* set by the control thread once the CQ's QPs have stopped */
 	uint32_t consumer;
 	struct prm_cqe64 *ring;
@@ -130,7 +133,7 @@ uint8_t lap; /* the owner bit that it has once it is ours */
 	rte_be32_t *record;
 	uint32_t mask;
 	uint32_t log_size;
-	
+
 	struct mlx_qp *last_qp;
 	struct mlx_doorbell doorbell;
 	bool isolated;
@@ -158,7 +161,7 @@ static inline void
 mlx_sq_retire(struct mlx_sq *sq, struct mlx_position end)
 {
 	sq->tail = end;
-	sq->full_at = end.request + sq->depth;
+	sq->full_at = sq->tail.request + sq->depth;
 }
 
 static inline void

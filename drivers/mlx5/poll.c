@@ -62,8 +62,8 @@ scatter_to_chip(const struct mlx_region *region, const struct prm_wqe_data_seg *
 
 /* A small message has come in the CQE itself, which saved the card a write. */
 static inline uint8_t
-scatter_from_cqe(struct mlx_qp *qp, const struct mlx_rq *rq, uint32_t index,
-		 const uint8_t *from, uint32_t length)
+scatter_from_cqe(struct mlx_qp *qp, const struct mlx_rq *rq, uint32_t index, const uint8_t *from,
+		 uint32_t length)
 {
 	const struct prm_wqe_data_seg *segment = mlx_rq_segments(rq, index);
 
@@ -79,7 +79,7 @@ scatter_from_cqe(struct mlx_qp *qp, const struct mlx_rq *rq, uint32_t index,
 		if (unlikely(region == NULL))
 			return RDMADEV_LOCAL_PROTECTION;
 		qp->last_region = region;
-to = in_host_memory(region, segment, part);
+		to = in_host_memory(region, segment, part);
 		if (likely(to != NULL))
 			small_copy(to, from, part);
 		else if (!scatter_to_chip(region, segment, from, part))
@@ -91,7 +91,8 @@ to = in_host_memory(region, segment, part);
 }
 
 static __rte_always_inline void
-complete_receive(struct mlx_qp *qp, const struct prm_cqe64 *cqe, uint8_t op_own, struct rdmadev_completion *out)
+complete_receive(struct mlx_qp *qp, const struct prm_cqe64 *cqe, uint8_t op_own,
+		 struct rdmadev_completion *out)
 {
 	static const uint8_t ops[] = {
 		[PRM_CQE_RESP_WR_IMM] = RDMADEV_OP_RECV_WRITE_IMM,
@@ -177,7 +178,8 @@ entry_of(const struct mlx_qp *qp, const struct prm_cqe64 *cqe)
 }
 
 static __rte_always_inline void
-complete_entry(struct mlx_qp *qp, const struct mlx_send_entry *entry, struct rdmadev_completion *out)
+complete_entry(struct mlx_qp *qp, const struct mlx_send_entry *entry,
+	       struct rdmadev_completion *out)
 {
 	*out = (struct rdmadev_completion){.id = entry->id, .qp = &qp->base.pub, .op = entry->op};
 }
@@ -189,8 +191,8 @@ complete_send(struct mlx_qp *qp, const struct prm_cqe64 *cqe, struct rdmadev_com
 	const struct mlx_send_entry *entry = entry_of(qp, cqe);
 
 	/* A send CQE retires all earlier requests too. */
-mlx_sq_retire(&qp->sq, entry->end);
-complete_entry(qp, entry, out);
+	mlx_sq_retire(&qp->sq, entry->end);
+	complete_entry(qp, entry, out);
 	return is_plain(entry) || finish_unusual_send(qp, cqe, out);
 }
 
@@ -253,8 +255,9 @@ poll_any(struct mlx_cq *cq, struct rdmadev_completion *out, uint32_t max, uint32
 
 /*
  * A run is CQEs of one plain kind, of the QP that we saw last. The last eight bytes of a CQE hold
- * its QP, WQE, opcode and owner, so one load and one branch stand for all those checks. The ring's end
- * needs no check: the doorbell record's cache line follows it, and ends in zeroes, which name no QP.
+ * its QP, WQE, opcode and owner, so one load and one branch stand for all those checks. The ring's
+ * end needs no check: the doorbell record's cache line follows it, and ends in zeroes, which name
+ * no QP.
  */
 #define RUN_MASK RTE_BE64(UINT64_C(0x00ffffff000000ff))
 #define KIND(op_own) RTE_BE64(op_own)
@@ -279,7 +282,8 @@ poll_after_run(struct mlx_cq *cq, struct rdmadev_completion *out, uint32_t max, 
 }
 
 static __rte_always_inline uint16_t
-end_run(struct mlx_cq *cq, struct prm_cqe64 *next, struct rdmadev_completion *out, uint32_t max, uint32_t left, bool ordered)
+end_run(struct mlx_cq *cq, struct prm_cqe64 *next, struct rdmadev_completion *out, uint32_t max,
+	uint32_t left, bool ordered)
 {
 	cq->next = next;
 	cq->consumer += max - left;
@@ -291,29 +295,38 @@ end_run(struct mlx_cq *cq, struct prm_cqe64 *next, struct rdmadev_completion *ou
 	return (uint16_t)(max - left);
 }
 
+/* The WQE's counter starts at bit 16. */
+static __rte_always_inline const struct mlx_send_entry *
+entry_in(const struct mlx_sq *sq, uint64_t word)
+{
+	return RTE_PTR_ADD(sq->entries, rte_bswap64(word) / ((1u << 16) / sizeof(*sq->entries)) &
+						sq->entry_offsets);
+}
+
 /* Nothing but that word is read, so one barrier at the end orders what the caller does next. */
 static __rte_noinline uint16_t
 poll_sends(struct mlx_cq *cq, struct rdmadev_completion *out, uint32_t max, uint64_t word)
 {
 	struct mlx_qp *qp = cq->last_qp;
+	const struct mlx_send_entry *entry = entry_in(&qp->sq, word);
 	struct prm_cqe64 *cqe = cq->next;
+	struct mlx_position end;
 	uint32_t left = max;
 
-	while (left > 0) {
-		/* The WQE's counter starts at bit 16. */
-		uint32_t offset = (uint32_t)rte_bswap64(word) / ((1u << 16) / sizeof(*qp->sq.entries));
-		const struct mlx_send_entry *entry = RTE_PTR_ADD(qp->sq.entries, offset & qp->sq.entry_offsets);
-
-		if (!is_plain(entry))
-			break;
-		qp->sq.tail = entry->end;
+	if (unlikely(max == 0 || !is_plain(entry)))
+		return poll_any(cq, out, max, max);
+	do {
+		end = entry->end;
 		complete_entry(qp, entry, out++);
-		left--;
-		word = difference(++cqe, cq->expected);
+		cqe++;
+		if (--left == 0)
+			break;
+		word = difference(cqe, cq->expected);
 		if ((word & RUN_MASK) != 0)
 			break;
-	}
-	mlx_sq_retire(&qp->sq, qp->sq.tail);
+		entry = entry_in(&qp->sq, word);
+	} while (is_plain(entry));
+	mlx_sq_retire(&qp->sq, end);
 	return end_run(cq, cqe, out, max, left, false);
 }
 
@@ -336,11 +349,13 @@ static __rte_noinline uint16_t
 poll_placed_receives(struct mlx_cq *cq, struct rdmadev_completion *out, uint32_t max)
 {
 	struct prm_cqe64 *cqe = cq->next;
-	const struct prm_cqe64 *end = cqe + run_length(cq, max, KIND(UINT8_MAX), PRM_CQE_RESP_SEND << 4);
+	const struct prm_cqe64 *end =
+		cqe + run_length(cq, max, KIND(UINT8_MAX), PRM_CQE_RESP_SEND << 4);
 	const struct rdev_map *qps = &mlx_dev_of(&cq->base.obj)->qps;
 
 	for (; cqe != end; cqe++) {
-		struct mlx_qp *qp = rdev_map_get(qps, prm_low24(rte_be_to_cpu_32(cqe->sop_drop_qpn)));
+		struct mlx_qp *qp =
+			rdev_map_get(qps, prm_low24(rte_be_to_cpu_32(cqe->sop_drop_qpn)));
 
 		if (unlikely(qp == NULL))
 			break;
@@ -351,13 +366,16 @@ poll_placed_receives(struct mlx_cq *cq, struct rdmadev_completion *out, uint32_t
 
 /** Small sends, for a QP's own ring, whose entries are used in order and lie in the last region. */
 static __rte_always_inline uint16_t
-copy_small_receives(struct mlx_cq *cq, struct rdmadev_completion *out, uint32_t max, const struct mlx_region *region)
+copy_small_receives(struct mlx_cq *cq, struct rdmadev_completion *out, uint32_t max,
+		    const struct mlx_region *region)
 {
 	struct mlx_qp *qp = cq->last_qp;
 	const uint32_t first = qp->rq.tail & qp->rq.mask;
-	const uint32_t most = run_length(cq, RTE_MIN(max, qp->rq.mask + 1 - first), RUN_MASK, PRM_CQE_RESP_SEND << 4 | PRM_INLINE_SCATTER_32);
+	const uint32_t most = run_length(cq, RTE_MIN(max, qp->rq.mask + 1 - first), RUN_MASK,
+					 PRM_CQE_RESP_SEND << 4 | PRM_INLINE_SCATTER_32);
 	const struct prm_wqe_data_seg *segment = mlx_rq_segments(&qp->rq, first);
-	const uint64_t start = (uintptr_t)region->start, last = region->length - PRM_CQE_SCATTER_SIZE;
+	const uint64_t start = (uintptr_t)region->start,
+		       last = region->length - PRM_CQE_SCATTER_SIZE;
 	const rte_be32_t lkey = rte_cpu_to_be_32(region->lkey);
 	const uint64_t *id = qp->rq.ids + first;
 	struct prm_cqe64 *cqe = cq->next, *end = cqe + most;
@@ -367,10 +385,12 @@ copy_small_receives(struct mlx_cq *cq, struct rdmadev_completion *out, uint32_t 
 		uint32_t length = rte_be_to_cpu_32(cqe->byte_cnt);
 		uint64_t addr = rte_be_to_cpu_64(segment->addr);
 
-		if (unlikely(segment->lkey != lkey || length > rte_be_to_cpu_32(segment->byte_count) || addr - start > last))
+		if (unlikely(segment->lkey != lkey ||
+			     length > rte_be_to_cpu_32(segment->byte_count) || addr - start > last))
 			break;
 		small_copy((uint8_t *)(uintptr_t)addr, (const uint8_t *)cqe, length);
-		*out++ = (struct rdmadev_completion){.id = *id++, .qp = &qp->base.pub, .length = length, .op = RDMADEV_OP_RECV};
+		*out++ = (struct rdmadev_completion){
+			.id = *id++, .qp = &qp->base.pub, .length = length, .op = RDMADEV_OP_RECV};
 		bytes += length;
 	}
 	qp->rq.tail += cqe - cq->next;
@@ -385,7 +405,8 @@ poll_small_receives(struct mlx_cq *cq, struct rdmadev_completion *out, uint32_t 
 	const struct mlx_qp *qp = cq->last_qp;
 	const struct mlx_region *region = qp->last_region;
 
-	if (region == NULL || region->pd != qp->rq.pd || region->length < PRM_CQE_SCATTER_SIZE || qp->rq.slots != 1 || qp->srq != NULL)
+	if (region == NULL || region->pd != qp->rq.pd || region->length < PRM_CQE_SCATTER_SIZE ||
+	    qp->rq.slots != 1 || qp->srq != NULL)
 		return poll_any(cq, out, max, max);
 	return copy_small_receives(cq, out, max, region);
 }
@@ -407,6 +428,9 @@ mlx_poll(struct rdmadev_cq *handle, struct rdmadev_completion *out, uint16_t max
 	uint64_t word = difference(cq->next, cq->expected);
 
 	if ((word & KIND(PRM_CQE_OWNER_MASK)) != 0)
-		return likely(!__atomic_load_n(&cq->failed, __ATOMIC_RELAXED)) ? 0 : mlx_poll_failed(cq, out, max);
-	return (word & RUN_MASK) == 0 ? poll_sends(cq, out, max, word) : poll_others(cq, out, max, word);
+		return likely(!__atomic_load_n(&cq->failed, __ATOMIC_RELAXED))
+			       ? 0
+			       : mlx_poll_failed(cq, out, max);
+	return (word & RUN_MASK) == 0 ? poll_sends(cq, out, max, word)
+				      : poll_others(cq, out, max, word);
 }

@@ -44,7 +44,7 @@ size_send_queue(const struct mlx_dev *dev, struct mlx_qp *qp)
 				 conf->send_depth, conf->max_send_sge, conf->max_inline, max_depth);
 	qp->sq.mask = rte_align32pow2(conf->send_depth * blocks) - 1;
 	qp->sq.entry_offsets = qp->sq.mask * sizeof(*qp->sq.entries);
-qp->sq.entries = rdev_zalloc((qp->sq.mask + 1) * sizeof(*qp->sq.entries));
+	qp->sq.entries = rdev_zalloc((qp->sq.mask + 1) * sizeof(*qp->sq.entries));
 	return qp->sq.entries != NULL ? 0 : -ENOMEM;
 }
 
@@ -123,9 +123,10 @@ init_datapath(const struct mlx_dev *dev, struct mlx_qp *qp)
 	qp->base.pub.recv = mlx_recv;
 	qp->base.pub.recv_burst = mlx_recv_burst;
 	mlx_send_ops_set(qp);
-	
+
 	qp->sq.record = &qp->memory.record[PRM_SND_DBR];
 	qp->sq.doorbell = &mlx_cq_of(conf->send_cq)->doorbell;
+	qp->sq.lone_block = qp->sq.doorbell->blueflame_blocks > 0 ? 1u << 16 | 1u : UINT32_MAX;
 	qp->sq.signal_interval = (conf->send_depth + 1) / 2;
 	qp->sq.max_msg_size = dev->base.info.max_msg_size;
 	qp->rq.record = &qp->memory.record[PRM_RCV_DBR];
@@ -222,11 +223,11 @@ mlx_qp_reset(struct rdev_qp *base)
 	int ret = stop_and_purge(qp);
 
 	sq->submitted = mlx_sq_posted(sq);
-sq->signalled_at = sq->head.request;
-sq->head.block = 0;
-sq->tail = sq->rung = sq->head;
-mlx_sq_set_depth(sq, 0);
-sq->failed = false;
+	sq->signalled_at = sq->head.request;
+	sq->head.block = 0;
+	sq->tail = sq->rung = sq->head;
+	mlx_sq_set_depth(sq, 0);
+	sq->failed = false;
 	qp->rq.head = qp->rq.tail = 0;
 	*sq->record = *qp->rq.record = 0;
 	qp->drained = false;

@@ -19,7 +19,7 @@ mlx_rq_init(struct mlx_rq *rq, uint32_t entries, uint32_t max_sge, size_t lead)
 	/* The send ring follows, and starts on a block. */
 	rq->mask = rte_align32pow2(RTE_MAX(entries, PRM_SEND_WQE_BB / stride)) - 1;
 	rq->stride = stride;
-rq->log_stride = rte_log2_u32(stride);
+	rq->log_stride = rte_log2_u32(stride);
 	rq->slots = (stride - lead) / sizeof(struct prm_wqe_data_seg);
 	rq->max_sge = max_sge;
 	rq->ids = rdev_zalloc((rq->mask + 1) * sizeof(*rq->ids));
@@ -54,9 +54,9 @@ write_simple(struct mlx_rq *rq, uint32_t index, uint64_t id, struct rdmadev_sge 
 	if (unlikely(rq->head - rq->tail >= rq->depth || sge.length - 1 >= RDEV_MAX_SEGMENT))
 		return false;
 	rq->ids[index] = id;
-mlx_set_data_seg(segments, sge);
-if (unlikely(rq->slots > 1))
-segments[1] = end_of_list;
+	mlx_set_data_seg(segments, sge);
+	if (unlikely(rq->slots > 1))
+		segments[1] = end_of_list;
 	return true;
 }
 
@@ -101,7 +101,8 @@ post_burst(struct mlx_rq *rq, bool shared, const struct rdmadev_recv_request *re
 }
 
 static __rte_noinline int
-finish_burst(struct mlx_rq *rq, const struct rdmadev_recv_request *requests, uint16_t count, uint16_t done)
+finish_burst(struct mlx_rq *rq, const struct rdmadev_recv_request *requests, uint16_t count,
+	     uint16_t done)
 {
 	int ret = post_burst(rq, false, requests + done, count - done);
 
@@ -113,13 +114,15 @@ int
 mlx_recv_burst(struct rdmadev_qp *qp, const struct rdmadev_recv_request *requests, uint16_t count)
 {
 	struct mlx_rq *rq = &((struct mlx_qp *)qp)->rq;
-	uint32_t first = rq->head & rq->mask, room = RTE_MIN(rq->depth - (rq->head - rq->tail), rq->mask + 1 - first);
+	uint32_t first = rq->head & rq->mask,
+		 room = RTE_MIN(rq->depth - (rq->head - rq->tail), rq->mask + 1 - first);
 	size_t run = rq->slots == 1 ? RTE_MIN(room, (uint32_t)count) : 0, done;
 	struct prm_wqe_data_seg *segments = mlx_rq_segments(rq, first);
 	uint64_t *ids = rq->ids + first;
 
 	for (done = 0; done < run; done++) {
-		if (unlikely(requests[done].nb_sge != 1 || requests[done].sge->length - 1 >= RDEV_MAX_SEGMENT))
+		if (unlikely(requests[done].nb_sge != 1 ||
+			     requests[done].sge->length - 1 >= RDEV_MAX_SEGMENT))
 			break;
 		mlx_set_data_seg(&segments[done], *requests[done].sge);
 		ids[done] = requests[done].id;

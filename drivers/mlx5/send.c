@@ -42,16 +42,6 @@ is_full(const struct mlx_sq *sq)
 	return sq->head.request == sq->full_at;
 }
 
-/** A big-endian word and a zero word after it, in one store. */
-static __rte_always_inline void
-store_padded(void *at, uint32_t value)
-{
-	uint64_t pair =
-		RTE_BYTE_ORDER == RTE_LITTLE_ENDIAN ? rte_bswap32(value) : (uint64_t)value << 32;
-
-	memcpy(at, &pair, sizeof(pair));
-}
-
 static __rte_always_inline void
 set_remote(uint8_t *wqe, uint64_t addr, uint32_t rkey)
 {
@@ -59,13 +49,15 @@ set_remote(uint8_t *wqe, uint64_t addr, uint32_t rkey)
 		(struct prm_wqe_raddr_seg *)(wqe + sizeof(struct prm_wqe_ctrl_seg));
 
 	segment->raddr = rte_cpu_to_be_64(addr);
-	store_padded(&segment->rkey, rkey);
+	*(uint64_t *)&segment->rkey = rte_cpu_to_be_32(rkey);
 }
 
 static __rte_always_inline enum mlx_template
 template_of(uint8_t op)
 {
-	return op == RDMADEV_OP_WRITE ? MLX_WRITE_TEMPLATE : op == RDMADEV_OP_READ ? MLX_READ_TEMPLATE : MLX_SEND_TEMPLATE;
+	return op == RDMADEV_OP_WRITE  ? MLX_WRITE_TEMPLATE
+	       : op == RDMADEV_OP_READ ? MLX_READ_TEMPLATE
+				       : MLX_SEND_TEMPLATE;
 }
 
 /**
@@ -75,16 +67,16 @@ template_of(uint8_t op)
 static __rte_always_inline uint8_t *
 take_block(struct mlx_sq *sq, uint64_t id, uint8_t op, uint32_t flags)
 {
-	
-const uint16_t head = sq->head.block;
-size_t offset = (uint32_t)(head * sizeof(*sq->entries)) & sq->entry_offsets;
-struct mlx_send_entry *entry = RTE_PTR_ADD(sq->entries, offset);
-uint8_t *wqe;
 
-entry->id = id;
-*(position_t *)&entry->end = *(position_t *)&sq->head += 1;
-entry->op = op;
-	
+	const uint16_t head = sq->head.block;
+	size_t offset = head * sizeof(*sq->entries) & sq->entry_offsets;
+	struct mlx_send_entry *entry = RTE_PTR_ADD(sq->entries, offset);
+	uint8_t *wqe;
+
+	entry->id = id;
+	*(position_t *)&entry->end = *(position_t *)&sq->head += 1;
+	entry->op = op;
+
 	entry->signal = op < RDMADEV_OP_READ ? flags : (flags & RDMADEV_F_SIGNAL) != 0;
 	wqe = sq->ring + offset * (PRM_SEND_WQE_BB / sizeof(*entry));
 	sq->last_wqe = wqe;
@@ -95,13 +87,13 @@ entry->op = op;
 static __rte_always_inline uint8_t *
 begin_wqe(struct mlx_sq *sq, uint64_t id, uint8_t op, uint32_t flags)
 {
-const uint16_t head = sq->head.block;
-uint8_t *wqe = take_block(sq, id, op, flags &= WQE_FLAGS);
+	const uint16_t head = sq->head.block;
+	uint8_t *wqe = take_block(sq, id, op, flags &= WQE_FLAGS);
 
-*(mlx_vector_t *)wqe = sq->controls[template_of(op)];
-*(unaligned_uint16_t *)(wqe + CONTROL_INDEX) = rte_cpu_to_be_16(head);
-((struct prm_wqe_ctrl_seg *)wqe)->fm_ce_se = flags;
-return wqe;
+	*(mlx_vector_t *)wqe = sq->controls[template_of(op)];
+	*(unaligned_uint16_t *)(wqe + CONTROL_INDEX) = rte_cpu_to_be_16(head);
+	((struct prm_wqe_ctrl_seg *)wqe)->fm_ce_se = flags;
+	return wqe;
 }
 
 /** Give the last WQE its size, which may be of several blocks. */
@@ -172,7 +164,7 @@ set_data(const struct mlx_sq *sq, const struct rdmadev_request *request, uint32_
 			put(sq, &offset, (const void *)(uintptr_t)sge->addr, sge->length);
 		} else if (sge->length > 0) {
 			mlx_set_data_seg(&segment, *sge);
-put(sq, &offset, &segment, sizeof(segment));
+			put(sq, &offset, &segment, sizeof(segment));
 			units++;
 		}
 	}
@@ -184,8 +176,8 @@ post_any(struct mlx_qp *qp, const struct rdmadev_request *request)
 {
 	struct mlx_sq *sq = &qp->sq;
 	int length = rdev_request_check(&qp->base, sq->depth != 0, request);
-struct prm_wqe_ctrl_seg *ctrl;
-uint8_t *wqe;
+	struct prm_wqe_ctrl_seg *ctrl;
+	uint8_t *wqe;
 
 	if (length < 0)
 		return length;
@@ -193,10 +185,10 @@ uint8_t *wqe;
 		return -ENOSPC;
 
 	wqe = begin_wqe(sq, request->id, request->op, request->flags);
-ctrl = (struct prm_wqe_ctrl_seg *)wqe;
-wqe[CONTROL_OPCODE] = opcodes[request->op];
-end_wqe(sq, set_data(sq, request, (uint32_t)length, set_headers(qp, request, wqe)));
-if (request->op == RDMADEV_OP_SEND_IMM || request->op == RDMADEV_OP_WRITE_IMM)
+	ctrl = (struct prm_wqe_ctrl_seg *)wqe;
+	wqe[CONTROL_OPCODE] = opcodes[request->op];
+	end_wqe(sq, set_data(sq, request, (uint32_t)length, set_headers(qp, request, wqe)));
+	if (request->op == RDMADEV_OP_SEND_IMM || request->op == RDMADEV_OP_WRITE_IMM)
 		ctrl->imm = rte_cpu_to_be_32(request->imm);
 	/* Polling puts the result in host order, so it needs a CQE even if the caller does not. */
 	if (request->op > RDMADEV_OP_READ && mlx_dev_of(&qp->base.obj)->caps.swap_atomics)
@@ -213,9 +205,10 @@ mlx_raw_send(struct mlx_qp *qp, const uint8_t *frame, uint32_t size)
 			 PRM_SEND_WQE_DS;
 	size_t offset;
 
-if (is_full(&qp->sq))
-return -ENOSPC;
-offset = begin_wqe(&qp->sq, 0, RDMADEV_OP_SEND, 0) + sizeof(struct prm_wqe_ctrl_seg) - qp->sq.ring;
+	if (is_full(&qp->sq))
+		return -ENOSPC;
+	offset = begin_wqe(&qp->sq, 0, RDMADEV_OP_SEND, 0) + sizeof(struct prm_wqe_ctrl_seg) -
+		 qp->sq.ring;
 	put(&qp->sq, &offset, &eth, fixed);
 	put(&qp->sq, &offset, frame, size);
 	end_wqe(&qp->sq, units);
@@ -230,7 +223,11 @@ header_size(uint8_t op)
 }
 
 /** How a request's one buffer goes into its WQE. */
-enum form { POINTER, INLINE, SHORT_INLINE };
+enum form {
+	POINTER,
+	INLINE,
+	SHORT_INLINE, /* 8 to 12 bytes, which take the room of a pointer */
+};
 
 /** @return false if the request needs another form, or post_any(). */
 static __rte_always_inline bool
@@ -238,21 +235,23 @@ is_simple(const struct mlx_qp *qp, uint8_t op, enum form form, uint32_t length, 
 {
 	const struct mlx_sq *sq = &qp->sq;
 
-	if (op == RDMADEV_OP_READ && unlikely((flags & RDMADEV_F_INLINE) != 0 || qp->base.max_reads_out == 0))
+	if (op == RDMADEV_OP_READ &&
+	    unlikely((flags & RDMADEV_F_INLINE) != 0 || qp->base.max_reads_out == 0))
 		return false;
 	if (form == SHORT_INLINE)
 		return likely(length - WORD < sq->short_inlines && !is_full(sq));
-	return likely(length - 1 < (form == INLINE ? sq->simple_inline : sq->max_msg_size) && !is_full(sq));
+	return likely(length - 1 < (form == INLINE ? sq->simple_inline : sq->max_msg_size) &&
+		      !is_full(sq));
 }
 
 static __rte_always_inline void
 set_inline(uint8_t *data, enum form form, const uint8_t *from, size_t length)
 {
-uint8_t *to = data + sizeof(rte_be32_t);
+	uint8_t *to = data + sizeof(rte_be32_t);
 
 	if (form == SHORT_INLINE) {
 		memcpy(to, from, WORD);
-		memcpy(to + length - WORD, from + length - WORD, WORD);
+		memcpy(to + length - WORD / 2, from + length - WORD / 2, WORD / 2);
 	} else {
 		small_copy(to, from, length);
 	}
@@ -261,19 +260,25 @@ uint8_t *to = data + sizeof(rte_be32_t);
 
 /* Each segment is one store, which BlueFlame's copy can read without waiting for older ones. */
 static __rte_always_inline void
-post_pointer(struct mlx_sq *sq, uint8_t op, uint64_t id, struct rdmadev_sge sge, struct rdmadev_remote remote, uint32_t flags)
+post_pointer(struct mlx_sq *sq, uint8_t op, uint64_t id, struct rdmadev_sge sge,
+	     struct rdmadev_remote remote, uint32_t flags)
 {
-	const mlx_vector_t control = sq->controls[template_of(op)] | (mlx_vector_t){rte_cpu_to_be_32((uint32_t)sq->head.block << 8), (flags & WQE_FLAGS) << 24};
+	const mlx_vector_t control = sq->controls[template_of(op)] |
+				     (mlx_vector_t){rte_cpu_to_be_32((uint32_t)sq->head.block << 8),
+						    (flags & WQE_FLAGS) << 24};
 	mlx_vector_t *segment = (mlx_vector_t *)take_block(sq, id, op, flags & WQE_FLAGS);
 
 	*segment++ = control;
 	if (op != RDMADEV_OP_SEND)
-		*segment++ = (mlx_vector_t){rte_cpu_to_be_64(remote.addr), rte_cpu_to_be_32(remote.rkey)};
-	*segment = (mlx_vector_t){rte_cpu_to_be_64((uint64_t)sge.length << 32 | sge.lkey), rte_cpu_to_be_64(sge.addr)};
+		*segment++ = (mlx_vector_t){rte_cpu_to_be_64(remote.addr),
+					    rte_cpu_to_be_32(remote.rkey)};
+	*segment = (mlx_vector_t){rte_cpu_to_be_64((uint64_t)sge.length << 32 | sge.lkey),
+				  rte_cpu_to_be_64(sge.addr)};
 }
 
 static __rte_always_inline int
-post_simple(struct mlx_qp *qp, uint8_t op, enum form form, uint64_t id, struct rdmadev_sge sge, struct rdmadev_remote remote, uint32_t flags)
+post_simple(struct mlx_qp *qp, uint8_t op, enum form form, uint64_t id, struct rdmadev_sge sge,
+	    struct rdmadev_remote remote, uint32_t flags)
 {
 	uint8_t *wqe;
 
@@ -284,7 +289,8 @@ post_simple(struct mlx_qp *qp, uint8_t op, enum form form, uint64_t id, struct r
 	wqe = begin_wqe(&qp->sq, id, op, flags);
 	if (op != RDMADEV_OP_SEND)
 		set_remote(wqe, remote.addr, remote.rkey);
-	wqe[CONTROL_UNITS] = prm_inline_units(header_size(op) + sge.length);
+	if (form == INLINE)
+		wqe[CONTROL_UNITS] = prm_inline_units(header_size(op) + sge.length);
 	set_inline(wqe + header_size(op), form, (const uint8_t *)(uintptr_t)sge.addr, sge.length);
 	return 0;
 }
@@ -294,7 +300,9 @@ post_one(struct rdmadev_qp *qp, uint8_t op, enum form form, uint64_t id, uint64_
 	 uint64_t lkey_length, uint64_t remote_addr, uint64_t rkey_flags)
 {
 	if (is_simple((struct mlx_qp *)qp, op, form, (uint32_t)lkey_length, (uint32_t)rkey_flags))
-return post_simple((struct mlx_qp *)qp, op, form, id, rdev_unpack_sge(addr, lkey_length), rdev_unpack_remote(remote_addr, rkey_flags), (uint32_t)rkey_flags);
+		return post_simple(
+			(struct mlx_qp *)qp, op, form, id, rdev_unpack_sge(addr, lkey_length),
+			rdev_unpack_remote(remote_addr, rkey_flags), (uint32_t)rkey_flags);
 	if (op == RDMADEV_OP_SEND)
 		return rdev_send_as_burst(qp, id, addr, lkey_length, (uint32_t)rkey_flags);
 	return rdev_write_or_read_as_burst(qp, id, addr, lkey_length, remote_addr, rkey_flags);
@@ -307,7 +315,8 @@ rc_send(struct rdmadev_qp *qp, uint64_t id, uint64_t addr, uint64_t lkey_length,
 }
 
 static __rte_noinline int
-rc_send_any_inline(struct rdmadev_qp *qp, uint64_t id, uint64_t addr, uint64_t length, uint32_t flags)
+rc_send_any_inline(struct rdmadev_qp *qp, uint64_t id, uint64_t addr, uint64_t length,
+		   uint32_t flags)
 {
 	return post_one(qp, RDMADEV_OP_SEND, INLINE, id, addr, length, 0, flags);
 }
@@ -315,9 +324,9 @@ rc_send_any_inline(struct rdmadev_qp *qp, uint64_t id, uint64_t addr, uint64_t l
 static int
 rc_send_inline(struct rdmadev_qp *qp, uint64_t id, uint64_t addr, uint64_t length, uint32_t flags)
 {
-if (is_simple((struct mlx_qp *)qp, RDMADEV_OP_SEND, SHORT_INLINE, (uint32_t)length, flags))
-return post_one(qp, RDMADEV_OP_SEND, SHORT_INLINE, id, addr, length, 0, flags);
-return rc_send_any_inline(qp, id, addr, length, flags);
+	if (is_simple((struct mlx_qp *)qp, RDMADEV_OP_SEND, SHORT_INLINE, (uint32_t)length, flags))
+		return post_one(qp, RDMADEV_OP_SEND, SHORT_INLINE, id, addr, length, 0, flags);
+	return rc_send_any_inline(qp, id, addr, length, flags);
 }
 
 static int
@@ -333,23 +342,28 @@ rc_write_or_read(struct rdmadev_qp *qp, uint64_t id, uint64_t addr, uint64_t lke
 
 static __rte_noinline int
 rc_write_any_inline(struct rdmadev_qp *qp, uint64_t id, uint64_t addr, uint64_t length,
-		uint64_t remote_addr, uint64_t rkey_flags)
+		    uint64_t remote_addr, uint64_t rkey_flags)
 {
 	return post_one(qp, RDMADEV_OP_WRITE, INLINE, id, addr, length, remote_addr, rkey_flags);
 }
 
 static int
-rc_write_inline(struct rdmadev_qp *qp, uint64_t id, uint64_t addr, uint64_t length, uint64_t remote_addr, uint64_t rkey_flags)
+rc_write_inline(struct rdmadev_qp *qp, uint64_t id, uint64_t addr, uint64_t length,
+		uint64_t remote_addr, uint64_t rkey_flags)
 {
-if (is_simple((struct mlx_qp *)qp, RDMADEV_OP_WRITE, SHORT_INLINE, (uint32_t)length, (uint32_t)rkey_flags))
-return post_one(qp, RDMADEV_OP_WRITE, SHORT_INLINE, id, addr, length, remote_addr, rkey_flags);
-return rc_write_any_inline(qp, id, addr, length, remote_addr, rkey_flags);
+	if (is_simple((struct mlx_qp *)qp, RDMADEV_OP_WRITE, SHORT_INLINE, (uint32_t)length,
+		      (uint32_t)rkey_flags))
+		return post_one(qp, RDMADEV_OP_WRITE, SHORT_INLINE, id, addr, length, remote_addr,
+				rkey_flags);
+	return rc_write_any_inline(qp, id, addr, length, remote_addr, rkey_flags);
 }
 
 static __rte_always_inline bool
 post_in_form(struct mlx_qp *qp, uint8_t op, enum form form, const struct rdmadev_request *request)
 {
-	return is_simple(qp, op, form, request->sge->length, request->flags) && post_simple(qp, op, form, request->id, *request->sge, request->remote, request->flags) == 0;
+	return is_simple(qp, op, form, request->sge->length, request->flags) &&
+	       post_simple(qp, op, form, request->id, *request->sge, request->remote,
+			   request->flags) == 0;
 }
 
 static __rte_always_inline bool
@@ -396,7 +410,9 @@ static __rte_always_inline const struct rdmadev_request *
 post_sends(struct mlx_sq *sq, const struct rdmadev_request *request, uint32_t count)
 {
 	const uint32_t first = sq->head.block & sq->mask, max_length = sq->max_msg_size;
-	const struct rdmadev_request *end = request + RTE_MIN(RTE_MIN(count, sq->mask + 1 - first), (uint32_t)(uint16_t)(sq->full_at - sq->head.request));
+	const struct rdmadev_request *end =
+		request + RTE_MIN(RTE_MIN(count, sq->mask + 1 - first),
+				  (uint32_t)(uint16_t)(sq->full_at - sq->head.request));
 	const mlx_vector_t template = sq->controls[MLX_SEND_TEMPLATE];
 	uint8_t *wqe = sq->ring + (size_t)first * PRM_SEND_WQE_BB;
 	struct mlx_send_entry *entry = &sq->entries[first];
@@ -406,7 +422,8 @@ post_sends(struct mlx_sq *sq, const struct rdmadev_request *request, uint32_t co
 		const struct rdmadev_sge *sge = request->sge;
 		const uint8_t flags = request->flags;
 
-		if (unlikely(request->op != RDMADEV_OP_SEND || request->nb_sge != 1 || (flags & ~WQE_FLAGS) != 0 || sge->length - 1 >= max_length))
+		if (unlikely(request->op != RDMADEV_OP_SEND || request->nb_sge != 1 ||
+			     (flags & ~WQE_FLAGS) != 0 || sge->length - 1 >= max_length))
 			break;
 		mlx_set_data_seg((struct prm_wqe_data_seg *)(wqe + sizeof(template)), *sge);
 		*(mlx_vector_t *)wqe = template;
@@ -435,7 +452,7 @@ rc_post_burst(struct rdmadev_qp *qp, const struct rdmadev_request *requests, uin
 {
 	uint16_t done = post_sends(&((struct mlx_qp *)qp)->sq, requests, count) - requests;
 
-return done == count ? count : post_rest((struct mlx_qp *)qp, requests, count, done);
+	return done == count ? count : post_rest((struct mlx_qp *)qp, requests, count, done);
 }
 
 static int
@@ -447,7 +464,10 @@ ud_post_burst(struct rdmadev_qp *qp, const struct rdmadev_request *requests, uin
 static void
 set_template(struct mlx_qp *qp, uint8_t op)
 {
-	struct prm_wqe_ctrl_seg control = {.opmod_idx_opcode = rte_cpu_to_be_32(opcodes[op]), .qpn_ds = rte_cpu_to_be_32(qp->base.qpn << 8 | (header_size(op) / PRM_SEND_WQE_DS + 1))};
+	struct prm_wqe_ctrl_seg control = {
+		.opmod_idx_opcode = rte_cpu_to_be_32(opcodes[op]),
+		.qpn_ds = rte_cpu_to_be_32(qp->base.qpn << 8 |
+					   (header_size(op) / PRM_SEND_WQE_DS + 1))};
 
 	memcpy(&qp->sq.controls[template_of(op)], &control, sizeof(control));
 }
@@ -461,11 +481,11 @@ mlx_send_ops_set(struct mlx_qp *qp)
 		RTE_MIN(qp->base.conf.max_inline, PRM_SEND_WQE_BB - header_size(RDMADEV_OP_WRITE) -
 							  (uint32_t)sizeof(rte_be32_t));
 	if (qp->sq.simple_inline >= WORD)
-qp->sq.short_inlines = RTE_MIN(qp->sq.simple_inline - WORD, WORD) + 1;
-set_template(qp, RDMADEV_OP_SEND);
-set_template(qp, RDMADEV_OP_WRITE);
-set_template(qp, RDMADEV_OP_READ);
-qp->base.pub.send = connected ? rc_send : rdev_send_as_burst;
+		qp->sq.short_inlines = RTE_MIN(qp->sq.simple_inline - WORD, WORD / 2) + 1;
+	set_template(qp, RDMADEV_OP_SEND);
+	set_template(qp, RDMADEV_OP_WRITE);
+	set_template(qp, RDMADEV_OP_READ);
+	qp->base.pub.send = connected ? rc_send : rdev_send_as_burst;
 	qp->base.pub.send_inline = connected ? rc_send_inline : rdev_send_as_burst;
 	qp->base.pub.write_or_read = connected ? rc_write_or_read : rdev_write_or_read_as_burst;
 	qp->base.pub.write_inline = connected ? rc_write_inline : rdev_write_or_read_as_burst;

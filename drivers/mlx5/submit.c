@@ -7,7 +7,6 @@
 #include "barrier.h"
 #include "mlx_queue.h"
 
-
 typedef uint64_t word_t __attribute__((may_alias));
 
 /*
@@ -17,12 +16,12 @@ typedef uint64_t word_t __attribute__((may_alias));
 static inline void
 keep_draining(struct mlx_sq *sq)
 {
-uint16_t since = sq->head.request - sq->signalled_at;
+	uint16_t since = sq->head.request - sq->signalled_at;
 
-if (unlikely(since >= sq->signal_interval)) {
+	if (unlikely(since >= sq->signal_interval)) {
 		((struct prm_wqe_ctrl_seg *)sq->last_wqe)->fm_ce_se |= PRM_WQE_CTRL_CQ_UPDATE;
 		sq->signalled_at += since;
-sq->submitted += since;
+		sq->submitted += since;
 	}
 }
 
@@ -38,12 +37,38 @@ copy_block(uint8_t *reg, const uint8_t *block)
 	to[3] = from[3];
 }
 
+/* With BlueFlame a lone WQE goes to the card whole, and need not be fetched. */
+/** Tell the card of all that has been posted. @return The register for the doorbell. */
+static __rte_always_inline uint8_t *
+announce(struct mlx_sq *sq)
+{
+	struct mlx_doorbell *doorbell = sq->doorbell;
+	uint8_t *reg = doorbell->half;
+
+	keep_draining(sq);
+	sq->rung = sq->head;
+	doorbell->half = (uint8_t *)((uintptr_t)reg ^ doorbell->toggle);
+	mlx_record_write(sq->record, sq->head.block);
+	mlx_mmio_flush();
+	return reg;
+}
 
 static __rte_noinline void
-copy_long_wqe(const struct mlx_sq *sq, uint8_t *reg, uint32_t blocks)
+submit_any(struct mlx_sq *sq)
 {
-	for (size_t i = 0; i < blocks; i++)
-		copy_block(reg + i * PRM_SEND_WQE_BB, sq->ring + ((sq->head.block - blocks + i) & sq->mask) * PRM_SEND_WQE_BB);
+	uint16_t first = sq->rung.block, blocks = sq->head.block - first,
+		 requests = sq->head.request - sq->rung.request;
+	uint8_t *reg;
+
+	if (unlikely(requests == 0))
+		return;
+	reg = announce(sq);
+	if (requests > 1 || blocks > sq->doorbell->blueflame_blocks)
+		*(volatile word_t *)reg = *(const word_t *)sq->last_wqe;
+	else
+		for (size_t i = 0; i < blocks; i++)
+			copy_block(reg + i * PRM_SEND_WQE_BB,
+				   sq->ring + ((first + i) & sq->mask) * PRM_SEND_WQE_BB);
 	mlx_mmio_flush();
 }
 
@@ -52,26 +77,11 @@ void
 mlx_submit(struct rdmadev_qp *handle)
 {
 	struct mlx_sq *sq = &((struct mlx_qp *)handle)->sq;
-	struct mlx_doorbell *doorbell = sq->doorbell;
-	const struct mlx_position head = sq->head;
-	uint16_t requests = head.request - sq->rung.request, blocks = head.block - sq->rung.block;
-	const uint8_t *wqe = sq->last_wqe;
-	uint8_t *reg = doorbell->half;
 
-	if (unlikely(requests == 0))
-		return;
-	keep_draining(sq);
-	sq->rung = head;
-	doorbell->half = (uint8_t *)((uintptr_t)reg ^ doorbell->toggle);
-	mlx_record_write(sq->record, head.block);
-	mlx_mmio_flush();
-	if (requests != 1 || blocks > doorbell->blueflame_blocks) {
-		*(volatile word_t *)reg = *(const word_t *)wqe;
-	} else if (likely(blocks == 1)) {
-		copy_block(reg, wqe);
-	} else {
-		copy_long_wqe(sq, reg, blocks);
+	if (*(const uint32_t *)&sq->head - *(const uint32_t *)&sq->rung != sq->lone_block) {
+		submit_any(sq);
 		return;
 	}
+	copy_block(announce(sq), sq->last_wqe);
 	mlx_mmio_flush();
 }

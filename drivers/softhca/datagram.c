@@ -90,8 +90,8 @@ send_oldest(struct shca_qp *qp, struct shca_send *send, struct shca_turn *turn)
 	if (send->opcode == PRM_OPCODE_NOP)
 		return 0;
 	if (send->opcode == PRM_OPCODE_UMR)
-return shca_umr_run(qp, send, wqe);
-if (qp->service == SHCA_ST_RAW)
+		return shca_umr_run(qp, send, wqe);
+	if (qp->service == SHCA_ST_RAW)
 		return shca_raw_send(qp, send, wqe, turn);
 	syndrome = path_of(qp->lane->hca,
 			   (const struct prm_av *)(wqe + sizeof(struct prm_wqe_ctrl_seg)), &path);

@@ -135,9 +135,10 @@ shca_deliver(struct shca_lane *lane, const struct shca_packet *packet)
 		lane->stats[SHCA_RX_NO_QP] += !deliver_by_role(lane, packet);
 	else if (unlikely(!is_addressed_to(qp, packet->path)))
 		lane->stats[SHCA_RX_MISADDRESSED]++;
-	else if (packet->headers.bth.opcode == ROCE_RC_SEND_ONLY && likely(shca_express_receive(qp, packet)))
-return;
-else if (op.kind <= SHCA_PACKET_ATOMIC)
+	else if (packet->headers.bth.opcode == ROCE_RC_SEND_ONLY &&
+		 likely(shca_express_receive(qp, packet)))
+		return;
+	else if (op.kind <= SHCA_PACKET_ATOMIC)
 		shca_responder_receive(qp, packet);
 	else if (op.kind <= SHCA_PACKET_ACK)
 		shca_requester_receive(qp, packet);

@@ -50,8 +50,11 @@ is_next_block(const struct shca_qp *qp, const uint8_t *copy)
 	if (qp->sq_ring.flat == NULL || !qp->lane->hca->blueflame)
 		return false;
 	for (size_t i = 0; i < PRM_SEND_WQE_BB / sizeof(differences); i++)
-		differences |= ((const uint64_t *)copy)[i] ^ ((const uint64_t *)(qp->sq_ring.flat + at))[i];
-	return differences == 0 && (rte_be_to_cpu_32(((const struct prm_wqe_ctrl_seg *)copy)->qpn_ds) & PRM_WQE_CTRL_DS_MASK) <= PRM_SEND_WQE_BB / PRM_SEND_WQE_DS;
+		differences |= ((const uint64_t *)copy)[i] ^
+			       ((const uint64_t *)(qp->sq_ring.flat + at))[i];
+	return differences == 0 &&
+	       (rte_be_to_cpu_32(((const struct prm_wqe_ctrl_seg *)copy)->qpn_ds) &
+		PRM_WQE_CTRL_DS_MASK) <= PRM_SEND_WQE_BB / PRM_SEND_WQE_DS;
 }
 
 static __rte_always_inline void
@@ -76,11 +79,12 @@ ring(struct shca_lane *lane, uint32_t uar, const uint8_t *reg, bool blueflame)
 		return;
 	}
 	qp->req.rung = (uint16_t)counter;
-	if (likely((uint16_t)(counter - qp->req.next) == 1 && qp->service == PRM_QPC_ST_RC && qp->state == PRM_QPC_STATE_RTS && !qp->is_active && shca_express_send(qp))) {
-shca_lane_flush(lane);
-return;
-}
-/* Linux tests for write combining with NOPs of which only the copy asks for a CQE. */
+	if (likely((uint16_t)(counter - qp->req.next) == 1 && qp->service == PRM_QPC_ST_RC &&
+		   qp->state == PRM_QPC_STATE_RTS && !qp->is_active && shca_express_send(qp))) {
+		shca_lane_flush(lane);
+		return;
+	}
+	/* Linux tests for write combining with NOPs of which only the copy asks for a CQE. */
 	if (unlikely(blueflame && is_nop(ctrl)) && qp->service == SHCA_ST_RAW &&
 	    qp->req.parsed != qp->req.rung &&
 	    qp->req.parsed == (uint16_t)(rte_be_to_cpu_32(ctrl->opmod_idx_opcode) >> 8))
@@ -103,7 +107,7 @@ softhca_doorbell(struct softhca *hca, uint32_t uar)
 
 		if (words[0] == 0)
 			continue;
-shca_lock(&lane->lock, true);
+		shca_lock(&lane->lock, true);
 		/* We leave the first four words zero, so anything after the first is a copy. */
 		ring(lane, uar, (const uint8_t *)words, (words[1] | words[2] | words[3]) != 0);
 		shca_unlock(&lane->lock);

@@ -120,15 +120,19 @@ shca_frame_destination(const uint8_t *frame, const struct shca_view *view,
 static rte_le32_t
 icrc_of(const uint8_t *ip, bool ipv4, uint32_t size)
 {
-	enum { NO_LRH = 8 };
-	uint8_t masked[NO_LRH + IPV6_SIZE + UDP_SIZE + sizeof(struct roce_bth)];
+	enum { NO_LRH = 8, SHORT = 128 };
+	uint8_t masked[NO_LRH + SHORT] __rte_aligned(16);
 	uint32_t ip_size = ipv4 ? IPV4_SIZE : IPV6_SIZE,
 		 head = ip_size + UDP_SIZE + sizeof(struct roce_bth);
 	uint8_t *copy = masked + NO_LRH;
+	uint32_t crc;
 	struct rte_ipv4_hdr *v4 = (struct rte_ipv4_hdr *)copy;
 	struct rte_ipv6_hdr *v6 = (struct rte_ipv6_hdr *)copy;
 
 	memset(masked, UINT8_MAX, NO_LRH);
+	/* A short packet goes in one piece, which is much quicker than two. */
+	if (size <= SHORT)
+		head = size;
 	memcpy(copy, ip, head);
 	if (ipv4) {
 		v4->type_of_service = v4->time_to_live = UINT8_MAX;
@@ -139,8 +143,8 @@ icrc_of(const uint8_t *ip, bool ipv4, uint32_t size)
 	}
 	store16(copy + ip_size + offsetof(struct rte_udp_hdr, dgram_cksum), UINT16_MAX);
 	copy[ip_size + UDP_SIZE + offsetof(struct roce_bth, qpn)] = UINT8_MAX;
-	return rte_cpu_to_le_32(
-		crc32_gzip_refl(crc32_gzip_refl(0, masked, NO_LRH + head), ip + head, size - head));
+	crc = crc32_gzip_refl(0, masked, NO_LRH + head);
+	return rte_cpu_to_le_32(head == size ? crc : crc32_gzip_refl(crc, ip + head, size - head));
 }
 
 uint32_t

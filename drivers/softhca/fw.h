@@ -131,13 +131,13 @@ bool shca_has_init_pages(const struct softhca *hca);
 void shca_ask_for_pages(struct softhca *hca);
 
 /* fw_infiniband.c */
-shca_handler_t shca_fw_query_hca_vport_context, shca_fw_modify_hca_vport_context, shca_fw_query_hca_vport_gid,
-	shca_fw_query_hca_vport_pkey;
+shca_handler_t shca_fw_query_hca_vport_context, shca_fw_modify_hca_vport_context,
+	shca_fw_query_hca_vport_gid, shca_fw_query_hca_vport_pkey;
 
 /* fw_interfaces.c */
-shca_handler_t shca_fw_alloc_transport_domain, shca_fw_dealloc_transport_domain, shca_fw_create_tis, shca_fw_query_tis,
-	shca_fw_destroy_tis, shca_fw_create_rqt, shca_fw_modify_rqt, shca_fw_destroy_rqt,
-	shca_fw_create_tir, shca_fw_modify_tir, shca_fw_destroy_tir;
+shca_handler_t shca_fw_alloc_transport_domain, shca_fw_dealloc_transport_domain, shca_fw_create_tis,
+	shca_fw_query_tis, shca_fw_destroy_tis, shca_fw_create_rqt, shca_fw_modify_rqt,
+	shca_fw_destroy_rqt, shca_fw_create_tir, shca_fw_modify_tir, shca_fw_destroy_tir;
 
 /* fw_memory.c */
 shca_handler_t shca_fw_alloc_pd, shca_fw_dealloc_pd, shca_fw_alloc_uar, shca_fw_dealloc_uar,

@@ -54,8 +54,8 @@ transport_caps(const struct softhca *hca, uint8_t *caps)
 		GENERAL(retransmission_q_counters, 1),
 		GENERAL(enhanced_error_q_counters, 1),
 		GENERAL(umr_extended_translation_offset, 1),
-/* A key may have absent pages, as dma-bufs need. No operation can wait for one. */
-GENERAL(pg, 1),
+		/* A key may have absent pages, as dma-bufs need. No operation can wait for one. */
+		GENERAL(pg, 1),
 		/* Linux does not load without it. See fw_xrc.c. */
 		GENERAL(xrc, 1),
 	};
@@ -178,7 +178,7 @@ shca_fw_query_hca_cap(struct shca_cmd *cmd)
 	else if (page == PRM_CAP_DEV_MEM)
 		shca_dm_caps(caps);
 	else
-return shca_require(cmd, page == PRM_CAP_ODP, "no such page of capabilities");
+		return shca_require(cmd, page == PRM_CAP_ODP, "no such page of capabilities");
 	return true;
 }
 

@@ -183,8 +183,7 @@ shca_key_onto_block(struct shca_cmd *cmd, enum shca_kind kind, struct shca_mkey 
 	struct shca_block *block = block_at(cmd->hca, kind, mkey->start, 1);
 
 	if (!shca_require(cmd,
-			  block != NULL &&
-				  lies_in(mkey->start, length, block->start, block->size),
+			  block != NULL && lies_in(mkey->start, length, block->start, block->size),
 			  "the key's range is not inside one allocation of its kind") ||
 	    !shca_require(cmd, kind == SHCA_MEMIC || (mkey->rights & SHCA_REMOTE_ATOMIC) == 0,
 			  "ICM allows no atomics"))

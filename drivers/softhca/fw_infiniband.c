@@ -41,7 +41,7 @@ shca_fw_query_hca_vport_context(struct shca_cmd *cmd)
 	PRM_SET(hca_vport_context, context, sm_lid, active ? MANAGER_LID : 0);
 	PRM_SET(hca_vport_context, context, subnet_timeout, SUBNET_TIMEOUT_CODE);
 	PRM_SET(hca_vport_context, context, cap_mask1, hca->port.services);
-PRM_SET(hca_vport_context, context, cap_mask1_field_select, SERVICES);
+	PRM_SET(hca_vport_context, context, cap_mask1_field_select, SERVICES);
 	PRM_SET(hca_vport_context, context, port_guid, shca_port_guid(hca));
 	PRM_SET(hca_vport_context, context, node_guid, shca_port_guid(hca));
 	PRM_SET(hca_vport_context, context, system_image_guid, shca_port_guid(hca));
@@ -55,9 +55,14 @@ shca_fw_modify_hca_vport_context(struct shca_cmd *cmd)
 	uint32_t changes = PRM_GET(hca_vport_context, context, cap_mask1_field_select);
 	uint32_t *services = &cmd->hca->port.services;
 
-	if (!is_infiniband(cmd) || !shca_require(cmd, PRM_GET(hca_vport_context, context, field_select) == 0 && (changes & ~SERVICES) == 0, "only the port's services can be changed"))
+	if (!is_infiniband(cmd) ||
+	    !shca_require(cmd,
+			  PRM_GET(hca_vport_context, context, field_select) == 0 &&
+				  (changes & ~SERVICES) == 0,
+			  "only the port's services can be changed"))
 		return false;
-	*services = (*services & ~changes) | (PRM_GET(hca_vport_context, context, cap_mask1) & changes);
+	*services =
+		(*services & ~changes) | (PRM_GET(hca_vport_context, context, cap_mask1) & changes);
 	return true;
 }
 

@@ -42,10 +42,12 @@ shca_fw_create_tis(struct shca_cmd *cmd)
 bool
 shca_fw_query_tis(struct shca_cmd *cmd)
 {
-	const struct shca_tis *tis = shca_cmd_find(cmd, SHCA_TIS, PRM_GET(destroy_tis_in, cmd->in, tisn));
+	const struct shca_tis *tis =
+		shca_cmd_find(cmd, SHCA_TIS, PRM_GET(destroy_tis_in, cmd->in, tisn));
 
 	if (tis != NULL)
-		PRM_SET(tisc, PRM_AT(query_tis_out, cmd->out, tis_context), transport_domain, tis->domain->id);
+		PRM_SET(tisc, PRM_AT(query_tis_out, cmd->out, tis_context), transport_domain,
+			tis->domain->id);
 	return tis != NULL;
 }
 

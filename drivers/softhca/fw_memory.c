@@ -81,7 +81,7 @@ shca_fw_destroy_umem(struct shca_cmd *cmd)
 static uint32_t
 rights_of(const uint8_t *mkc)
 {
-	
+
 	return PRM_GET(mkc, mkc, lr) * SHCA_LOCAL_READ | PRM_GET(mkc, mkc, lw) * SHCA_LOCAL_WRITE |
 	       PRM_GET(mkc, mkc, rr) * SHCA_REMOTE_READ |
 	       PRM_GET(mkc, mkc, rw) * SHCA_REMOTE_WRITE |
@@ -125,7 +125,9 @@ make_placeholder(struct shca_cmd *cmd, const uint8_t *mkc, struct shca_mkey *mke
 	uint32_t octwords = PRM_GET(mkc, mkc, translations_octword_size);
 
 	mkey->pages.log_page_size = PRM_GET(mkc, mkc, log_page_size);
-	return (octwords <= 1u << (SHCA_LOG_MAX_KEY_PAGES - 1) && shca_key_reserve(mkey, octwords)) || shca_refuse(cmd, PRM_CMD_STAT_LIM_ERR, "no room for the list of pages");
+	return (octwords <= 1u << (SHCA_LOG_MAX_KEY_PAGES - 1) &&
+		shca_key_reserve(mkey, octwords)) ||
+	       shca_refuse(cmd, PRM_CMD_STAT_LIM_ERR, "no room for the list of pages");
 }
 
 /* Requests give bus addresses, which is how a kernel reaches its own buffers. */
@@ -167,8 +169,8 @@ shca_fw_create_mkey(struct shca_cmd *cmd)
 		return false;
 	mkey->key = mkey->obj.id << 8 | PRM_GET(mkc, mkc, mkey_7_0);
 	mkey->granted = rights_of(mkc);
-mkey->is_free = PRM_GET(mkc, mkc, free);
-mkey->rights = mkey->is_free ? 0 : mkey->granted;
+	mkey->is_free = PRM_GET(mkc, mkc, free);
+	mkey->rights = mkey->is_free ? 0 : mkey->granted;
 	mkey->start = PRM_GET64(mkc, mkc, start_addr);
 	mkey->pd = shca_cmd_hold(cmd, SHCA_PD, PRM_GET(mkc, mkc, pd));
 	PRM_SET(create_mkey_out, cmd->out, mkey_index, mkey->obj.id);
@@ -177,8 +179,8 @@ mkey->rights = mkey->is_free ? 0 : mkey->granted;
 	if (mode == PRM_MKC_ACCESS_MODE_PA)
 		return key_onto_bus(cmd, mkc, mkey);
 	if (!on_chip && mkey->is_free && PRM_GET(mkc, mkc, umr_en))
-return make_placeholder(cmd, mkc, mkey);
-if (!on_chip)
+		return make_placeholder(cmd, mkc, mkey);
+	if (!on_chip)
 		return resolve_key_pages(cmd, mkc, mkey);
 	return shca_require(cmd,
 			    PRM_GET(mkc, mkc, translations_octword_size) == 0 &&

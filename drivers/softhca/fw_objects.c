@@ -32,7 +32,8 @@ bool
 shca_cmd_may_use(struct shca_cmd *cmd, const struct shca_object *obj)
 {
 	/* Only the kernel gives the shared number, for what its users may name. */
-return cmd->uid == 0 || cmd->uid == PRM_SHARED_RESOURCE_UID || obj->uid == cmd->uid || obj->uid == PRM_SHARED_RESOURCE_UID ||
+	return cmd->uid == 0 || cmd->uid == PRM_SHARED_RESOURCE_UID || obj->uid == cmd->uid ||
+	       obj->uid == PRM_SHARED_RESOURCE_UID ||
 	       shca_refuse(cmd, PRM_CMD_STAT_BAD_RES_ERR, "the object is another user's");
 }
 

@@ -24,7 +24,8 @@ check_creation(struct shca_cmd *cmd, const uint8_t *qpc)
 
 	return shca_require(cmd,
 			    service == PRM_QPC_ST_RC || service == PRM_QPC_ST_UD ||
-				    service == PRM_QPC_ST_QP1 || (service == PRM_QPC_ST_UMR && cmd->hca->bus.lends_pages) ||
+				    service == PRM_QPC_ST_QP1 ||
+				    (service == PRM_QPC_ST_UMR && cmd->hca->bus.lends_pages) ||
 				    (service == PRM_QPC_ST_QP0 && cmd->hca->infiniband),
 			    "unsupported service type") &&
 	       shca_require(cmd, service != PRM_QPC_ST_QP1 || cmd->hca->qp1 == NULL,
@@ -81,17 +82,17 @@ static bool
 hold_objects(struct shca_cmd *cmd, const uint8_t *qpc, struct shca_qp *qp)
 {
 	bool shared = PRM_GET(qpc, qpc, rq_type) == PRM_SRQ_RQ;
-bool has_domain = qp->service != PRM_QPC_ST_UMR;
+	bool has_domain = qp->service != PRM_QPC_ST_UMR;
 
 	if (has_domain)
-qp->pd = shca_cmd_hold(cmd, SHCA_PD, PRM_GET(qpc, qpc, pd));
+		qp->pd = shca_cmd_hold(cmd, SHCA_PD, PRM_GET(qpc, qpc, pd));
 	qp->uar = shca_cmd_hold(cmd, SHCA_UAR, PRM_GET(qpc, qpc, uar_page));
 	qp->send_cq = shca_cmd_hold(cmd, SHCA_CQ, PRM_GET(qpc, qpc, cqn_snd));
 	qp->recv_cq = shca_cmd_hold(cmd, SHCA_CQ, PRM_GET(qpc, qpc, cqn_rcv));
 	if (shared)
 		qp->srq = shca_cmd_hold(cmd, SHCA_SRQ, PRM_GET(qpc, qpc, srqn_rmpn_xrqn));
-	if ((has_domain && qp->pd == NULL) || qp->uar == NULL || qp->send_cq == NULL || qp->recv_cq == NULL ||
-	    (shared && qp->srq == NULL))
+	if ((has_domain && qp->pd == NULL) || qp->uar == NULL || qp->send_cq == NULL ||
+	    qp->recv_cq == NULL || (shared && qp->srq == NULL))
 		return false;
 	if (qp->send_cq->failed || qp->recv_cq->failed)
 		return shca_refuse(cmd, PRM_CMD_STAT_BAD_RES_STATE_ERR, "the CQ has failed");

@@ -26,8 +26,8 @@ shca_cmd_find_raw(struct shca_cmd *cmd, uint32_t number, bool receives)
 static struct shca_qp *
 make_queue(struct shca_cmd *cmd, uint32_t state, uint32_t cqn, const uint8_t *wq)
 {
-uint32_t pd = PRM_GET(wq, wq, pd);
-struct shca_qp *qp;
+	uint32_t pd = PRM_GET(wq, wq, pd);
+	struct shca_qp *qp;
 
 	if (!shca_require(cmd, state == PRM_SQC_STATE_RST, "a queue starts in the reset state") ||
 	    !shca_require(cmd, PRM_GET(wq, wq, wq_type) == PRM_WQ_TYPE_CYCLIC,
@@ -39,9 +39,10 @@ struct shca_qp *qp;
 	if (qp == NULL)
 		return NULL;
 	qp->service = SHCA_ST_RAW;
-	/* Linux gives no domain to the RQ that drops all while its port is down. No key fits that. */
-if (pd != 0)
-qp->rq.pd = qp->pd = shca_cmd_hold(cmd, SHCA_PD, pd);
+	/* Linux gives no domain to the RQ that drops all while its port is down. No key fits that.
+	 */
+	if (pd != 0)
+		qp->rq.pd = qp->pd = shca_cmd_hold(cmd, SHCA_PD, pd);
 	qp->send_cq = shca_cmd_hold(cmd, SHCA_CQ, cqn);
 	qp->recv_cq = shca_cmd_hold(cmd, SHCA_CQ, cqn);
 	return (pd == 0 || qp->pd != NULL) && qp->send_cq != NULL ? qp : NULL;
@@ -63,7 +64,7 @@ shca_fw_create_sq(struct shca_cmd *cmd)
 		return false;
 	shca_qp_label(qp, PRM_GET(sqc, sqc, user_index), PRM_GET(sqc, sqc, ts_format));
 	qp->never_flushes = !PRM_GET(sqc, sqc, flush_in_error_en);
-if (has_tis)
+	if (has_tis)
 		qp->tis = shca_cmd_hold(cmd, SHCA_TIS, PRM_GET(sqc, sqc, tis_num_0));
 	qp->uar = shca_cmd_hold(cmd, SHCA_UAR, PRM_GET(wq, wq, uar_page));
 	qp->sq_blocks = 1u << PRM_GET(wq, wq, log_wq_sz);
@@ -96,7 +97,7 @@ shca_fw_create_rq(struct shca_cmd *cmd)
 	    !shca_wq_resolve(cmd, wq, &qp->rq.pages, &qp->record))
 		return false;
 	qp->has_rq = true;
-qp->never_flushes = !PRM_GET(rqc, rqc, flush_in_error_en);
+	qp->never_flushes = !PRM_GET(rqc, rqc, flush_in_error_en);
 	qp->strips_tags = !PRM_GET(rqc, rqc, vsd);
 	shca_qp_label(qp, PRM_GET(rqc, rqc, user_index), PRM_GET(rqc, rqc, ts_format));
 	qp->rq.log_size = PRM_GET(wq, wq, log_wq_sz);

@@ -80,7 +80,7 @@ softhca_create(const struct softhca_options *options, const struct softhca_bus *
 	hca->ticks_per_ms = rte_get_tsc_hz() / MS_PER_S;
 	pthread_mutex_init(&hca->command_lock, NULL);
 	init_lanes(hca);
-shca_locks_prepare();
+	shca_locks_prepare();
 	if (hca->memic == NULL || shca_tables_init(hca) < 0) {
 		softhca_destroy(hca);
 		goto no_memory;

@@ -26,7 +26,7 @@ enum {
 	SHCA_LOG_BF_REG_SIZE = 9, /* both halves */
 	SHCA_MAX_RECV_WQE = 512,
 	SHCA_GIDS = 32,
-SHCA_LOG_MAX_KEY_PAGES = 24,
+	SHCA_LOG_MAX_KEY_PAGES = 24,
 	SHCA_LOG_MAX_LIST = 7, /* of multicast addresses or VLANs */
 	SHCA_LOG_MAX_RQT_SIZE = 8,
 	SHCA_DESCRIPTION_SIZE = 64,
@@ -118,10 +118,11 @@ struct shca_mkey {
 	uint64_t start; /* the address that requests give for its first byte */
 	struct shca_pages pages;
 	struct shca_block *block; /* NULL in host memory */
-/* For umr.c. A free key is a placeholder, which has none of the rights that it was granted. */
-uint32_t granted;
-uint32_t capacity; /* in pages; 0 if it cannot be changed */
-bool is_free;
+	/* For umr.c. A free key is a placeholder, which has none of the rights that it was granted.
+	 */
+	uint32_t granted;
+	uint32_t capacity; /* in pages; 0 if it cannot be changed */
+	bool is_free;
 };
 
 struct shca_uar {
@@ -245,7 +246,7 @@ struct shca_port {
 	uint64_t sweep_at; /* when the subnet manager will find an InfiniBand port that is up; else
 			      0 */
 	uint32_t services; /* that an InfiniBand port tells its manager of */
-uint32_t group_count;
+	uint32_t group_count;
 	uint8_t groups[1 << SHCA_LOG_MAX_LIST][6];
 	char description[SHCA_DESCRIPTION_SIZE];
 };

@@ -58,7 +58,7 @@ struct shca_mailbox {
 };
 
 struct shca_lane {
-struct shca_lock lock;
+	struct shca_lock lock;
 	uint32_t index;
 	uint32_t qps;
 	bool unsent; /* the link holds packets of this lane, until it is flushed */

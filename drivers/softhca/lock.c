@@ -18,7 +18,8 @@ static bool can_fence_others;
 void
 shca_locks_prepare(void)
 {
-	if (!__atomic_load_n(&can_fence_others, __ATOMIC_RELAXED) && syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0) == 0)
+	if (!__atomic_load_n(&can_fence_others, __ATOMIC_RELAXED) &&
+	    syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0) == 0)
 		__atomic_store_n(&can_fence_others, true, __ATOMIC_RELAXED);
 }
 

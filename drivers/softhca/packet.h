@@ -45,7 +45,9 @@ static inline struct roce_bth
 shca_bth(uint8_t opcode, uint32_t qpn, uint32_t psn, uint32_t payload_size)
 {
 	uint32_t flags = ROCE_BTH_MIGRATED | (-payload_size & 3) << ROCE_BTH_PAD_SHIFT;
-	const rte_be32_t words[] = {rte_cpu_to_be_32((uint32_t)opcode << 24 | flags << 16 | ROCE_DEFAULT_PKEY), rte_cpu_to_be_32(qpn), rte_cpu_to_be_32(psn)};
+	const rte_be32_t words[] = {
+		rte_cpu_to_be_32((uint32_t)opcode << 24 | flags << 16 | ROCE_DEFAULT_PKEY),
+		rte_cpu_to_be_32(qpn), rte_cpu_to_be_32(psn)};
 	struct roce_bth bth;
 
 	memcpy(&bth, words, sizeof(bth));

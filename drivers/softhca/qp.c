@@ -202,9 +202,9 @@ shca_qp_turn(struct shca_qp *qp, bool *more)
 
 	if (unlikely(qp->state == PRM_QPC_STATE_ERR || qp->state == PRM_QPC_STATE_SQER)) {
 		*more = false;
-if (qp->never_flushes)
-return work;
-work += flush_sends(qp);
+		if (qp->never_flushes)
+			return work;
+		work += flush_sends(qp);
 		if (qp->state == PRM_QPC_STATE_ERR)
 			work += flush_receives(qp);
 	}

@@ -105,7 +105,7 @@ struct shca_qp {
 	uint8_t scatter_to_cqe;
 	bool has_rq;
 	bool strips_tags;
-bool never_flushes; /* a raw queue may ask for that */
+	bool never_flushes; /* a raw queue may ask for that */
 	bool real_time; /* its CQEs have the time of day, and not the free-running clock */
 	rte_be32_t user_index;
 	bool is_qp1; /* a UD QP that the wire knows by number 1 */

@@ -68,7 +68,8 @@ transmit(struct shca_qp *qp, const uint8_t *frame, uint32_t size)
 	if (!own && !link->ops->send_frame(link, qp->lane, frame, size))
 		return false;
 	if ((own || (frame[0] & RTE_ETHER_GROUP_ADDR) != 0) && shca_frame_view(frame, size, &view))
-		shca_steer(qp->lane, frame, size, &view, ((const struct shca_tis *)qp->tis)->domain);
+		shca_steer(qp->lane, frame, size, &view,
+			   ((const struct shca_tis *)qp->tis)->domain);
 	return true;
 }
 
@@ -100,8 +101,7 @@ shca_raw_send(struct shca_qp *qp, struct shca_send *send, const uint8_t *wqe,
 		shca_checksums_insert(frame, size, frames.eth->cs_flags);
 		turn->more = turn->budget == 0 ||
 			     (shca_port_is_up(hca) &&
-			      !transmit(qp, frame,
-							  RTE_MAX(size, (uint32_t)MIN_FRAME)));
+			      !transmit(qp, frame, RTE_MAX(size, (uint32_t)MIN_FRAME)));
 		if (turn->more)
 			break;
 		turn->budget--;

@@ -80,9 +80,10 @@ shca_recv_scatter(const struct shca_qp *qp, uint32_t offset, const uint8_t *from
 		if (!shca_dma_read(hca, &ring->pages, at, buffer.bytes, stride))
 			return PRM_CQE_SYNDROME_LOCAL_QP_OP_ERR;
 		/* This bit lets a card write padding before a frame, which it need not do. */
-if (qp->service == SHCA_ST_RAW)
-((struct prm_wqe_data_seg *)buffer.bytes)->byte_count &= ~RTE_BE32(PRM_HW_START_PADDING);
-wqe = buffer.bytes;
+		if (qp->service == SHCA_ST_RAW)
+			((struct prm_wqe_data_seg *)buffer.bytes)->byte_count &=
+				~RTE_BE32(PRM_HW_START_PADDING);
+		wqe = buffer.bytes;
 	}
 	list = (struct shca_segments){wqe, wqe + stride, ring->pd};
 	if (qp->srq != NULL)

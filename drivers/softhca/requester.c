@@ -128,10 +128,10 @@ shca_requester_send(struct shca_qp *qp, struct shca_turn *turn)
 		struct shca_send *send = shca_send_at(qp, req->next);
 
 		if (likely(turn->budget > 0 && shca_express_send(qp))) {
-turn->budget--;
-continue;
-}
-if (req->next == req->parsed) {
+			turn->budget--;
+			continue;
+		}
+		if (req->next == req->parsed) {
 			shca_send_parse(qp);
 			send->psn = req->free_psn;
 			req->free_psn = roce_psn_add(req->free_psn, send->packets);

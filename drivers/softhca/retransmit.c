@@ -144,7 +144,8 @@ skip_unsignalled(struct shca_qp *qp, uint32_t psn)
 
 	if (req->reads != 0 || req->rewound || req->next_psn != req->sent_psn)
 		return;
-	for (const struct shca_send *send; count + 1 < acknowledged; count++, done += prm_wqe_blocks(send->units)) {
+	for (const struct shca_send *send; count + 1 < acknowledged;
+	     count++, done += prm_wqe_blocks(send->units)) {
 		send = shca_send_at(qp, done);
 		if (send->packets != 1 || (send->flags & PRM_WQE_CTRL_CQ_UPDATE) != 0)
 			break;
@@ -160,13 +161,13 @@ acknowledge_before(struct shca_qp *qp, uint32_t psn)
 {
 	while (qp->req.unacked != psn && qp->state == PRM_QPC_STATE_RTS) {
 		const struct shca_send *send;
-int32_t in_send, acknowledged;
+		int32_t in_send, acknowledged;
 
-skip_unsignalled(qp, psn);
-send = shca_send_at(qp, qp->req.done);
-in_send = roce_psn_diff(send->psn + send->packets, qp->req.unacked);
-acknowledged = roce_psn_diff(psn, qp->req.unacked);
-if (shca_is_read_like(send->opcode)) {
+		skip_unsignalled(qp, psn);
+		send = shca_send_at(qp, qp->req.done);
+		in_send = roce_psn_diff(send->psn + send->packets, qp->req.unacked);
+		acknowledged = roce_psn_diff(psn, qp->req.unacked);
+		if (shca_is_read_like(send->opcode)) {
 			note_loss(qp, SHCA_IMPLIED_NAKS);
 			return false;
 		}

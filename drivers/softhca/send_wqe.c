@@ -40,7 +40,7 @@ header_size(uint8_t service, uint8_t opcode)
 	if (service == PRM_QPC_ST_UD)
 		return is_send ? control + sizeof(struct prm_av) : 0;
 	if (service != PRM_QPC_ST_RC)
-return service == PRM_QPC_ST_UMR && opcode == PRM_OPCODE_UMR ? control : 0;
+		return service == PRM_QPC_ST_UMR && opcode == PRM_OPCODE_UMR ? control : 0;
 	if (is_send)
 		return control;
 	if (opcode == PRM_OPCODE_RDMA_WRITE || opcode == PRM_OPCODE_RDMA_WRITE_IMM ||
@@ -73,7 +73,8 @@ check_body(struct shca_qp *qp, struct shca_send *send, const uint8_t *wqe)
 
 	if (header == 0 || header > send->units * (uint32_t)PRM_SEND_WQE_DS)
 		return PRM_CQE_SYNDROME_LOCAL_QP_OP_ERR;
-	if (qp->service == SHCA_ST_RAW || qp->service == PRM_QPC_ST_UMR || send->opcode == PRM_OPCODE_NOP)
+	if (qp->service == SHCA_ST_RAW || qp->service == PRM_QPC_ST_UMR ||
+	    send->opcode == PRM_OPCODE_NOP)
 		return 0;
 	syndrome = shca_segments_measure(list, !read_like, &length);
 	if (syndrome != 0)

@@ -66,9 +66,9 @@ struct shm_end {
 	struct shca_lane *lane;
 	uint32_t slots; /* read or written so far */
 	uint32_t bulk;
-uint32_t last_burst;
-uint64_t rests_until; /* a reader's TSC */
-struct shca_path path;
+	uint32_t last_burst;
+	uint64_t rests_until; /* a reader's TSC */
+	struct shca_path path;
 	LIST_ENTRY(shm_end) link;
 };
 

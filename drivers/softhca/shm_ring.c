@@ -16,7 +16,8 @@
 #define RECEIVE_BURST 32
 /* A full ring holds its senders back. If its reader has stopped, it drops, as a switch would. */
 #define STALL_US 100000
-/* A reader that has caught up with a stream stays away, or would fight for each line with its writer. */
+/* A reader that has caught up with a stream stays away, or would fight for each line with its
+ * writer. */
 #define STREAM_PACKETS 3
 #define REST_NS 1500
 #define SLOTS_AHEAD 4
@@ -66,9 +67,9 @@ wait_or_drop(struct shca_route *route)
 
 	const uint64_t now = rte_rdtsc();
 
-if (route->full_since == 0)
-route->full_since = now;
-if (now < route->full_since + shca_us_to_ticks(lane->hca, STALL_US))
+	if (route->full_since == 0)
+		route->full_since = now;
+	if (now < route->full_since + shca_us_to_ticks(lane->hca, STALL_US))
 		return NULL;
 	return drop(route, SHCA_TX_STALLED);
 }
@@ -86,7 +87,7 @@ shm_reserve(struct shca_route *route, uint32_t header_size, uint32_t payload_siz
 		if (route->dropping)
 			return end->lane->discard;
 		end->lane->now = rte_rdtsc();
-shm_route_connect(route);
+		shm_route_connect(route);
 		if (end->ring == NULL)
 			return drop(route, SHCA_TX_NO_PEER);
 	}
@@ -122,7 +123,7 @@ shm_commit(struct shca_route *route, const struct roce_headers *headers)
 {
 	struct shm_end *end = &route->end;
 	const size_t header_size = route->header_size;
-struct shm_slot *slot;
+	struct shm_slot *slot;
 	uint32_t naps;
 
 	if (unlikely(route->dropping)) {
@@ -134,15 +135,16 @@ struct shm_slot *slot;
 		capture_sent(route, headers);
 	slot = &end->ring->slots[end->slots % SHM_SLOTS];
 	slot->header_size = header_size;
-slot->payload_size = route->payload_size;
-/* By words, as they were written: a wider load would wait for those stores to end. */
-for (size_t at = 0; at < header_size; at += sizeof(uint32_t))
-*(volatile uint32_t *)(slot->bytes + at) = *(const uint32_t *)RTE_PTR_ADD(headers, at);
+	slot->payload_size = route->payload_size;
+	/* By words, as they were written: a wider load would wait for those stores to end. */
+	for (size_t at = 0; at < header_size; at += sizeof(uint32_t))
+		*(volatile uint32_t *)(slot->bytes + at) =
+			*(const uint32_t *)RTE_PTR_ADD(headers, at);
 	end->bulk = route->bulk_after;
 	__atomic_store_n(&slot->stamp, ++end->slots, __ATOMIC_RELEASE);
 
 	prefetch_for_writing(&end->ring->slots[(end->slots + SLOTS_AHEAD) % SHM_SLOTS]);
-/* No fence: should this miss a nap that begins just now, the reader's tick ends it. */
+	/* No fence: should this miss a nap that begins just now, the reader's tick ends it. */
 	naps = __atomic_load_n(&end->ring->naps, __ATOMIC_RELAXED);
 	if (unlikely(naps != route->naps_ended)) {
 		route->naps_ended = naps;
@@ -190,17 +192,18 @@ read_burst(struct shm_end *reader)
 	uint32_t count;
 
 	if (reader->lane->now < reader->rests_until || !shm_has_packet(reader))
-return 0;
-/* A stream has likely brought as many again. */
-for (uint32_t i = 1; reader->last_burst >= STREAM_PACKETS && i < reader->last_burst; i++)
-rte_prefetch0(&reader->ring->slots[(reader->slots + i) % SHM_SLOTS]);
-for (count = 0; count < RECEIVE_BURST && shm_has_packet(reader); count++)
-read_packet(reader);
-reader->last_burst = count;
-if (count >= STREAM_PACKETS && count < RECEIVE_BURST)
-reader->rests_until = reader->lane->now + REST_NS * reader->lane->hca->ticks_per_ms / US_PER_S;
+		return 0;
+	/* A stream has likely brought as many again. */
+	for (uint32_t i = 1; reader->last_burst >= STREAM_PACKETS && i < reader->last_burst; i++)
+		rte_prefetch0(&reader->ring->slots[(reader->slots + i) % SHM_SLOTS]);
+	for (count = 0; count < RECEIVE_BURST && shm_has_packet(reader); count++)
+		read_packet(reader);
+	reader->last_burst = count;
+	if (count >= STREAM_PACKETS && count < RECEIVE_BURST)
+		reader->rests_until =
+			reader->lane->now + REST_NS * reader->lane->hca->ticks_per_ms / US_PER_S;
 	__atomic_store_n(&reader->ring->bulk_read, reader->bulk, __ATOMIC_RELEASE);
-__atomic_store_n(&reader->ring->slots_read, reader->slots, __ATOMIC_RELEASE);
+	__atomic_store_n(&reader->ring->slots_read, reader->slots, __ATOMIC_RELEASE);
 	return count;
 }
 
@@ -220,10 +223,9 @@ shm_arm(struct shca_link *link, struct shca_lane *lane)
 {
 	struct shm_end *reader;
 
-	LIST_FOREACH(reader, &((struct shm_link *)link)->lanes[lane->index].readers, link)
-		{
-reader->rests_until = 0;
-__atomic_fetch_add(&reader->ring->naps, 1, __ATOMIC_SEQ_CST);
-}
+	LIST_FOREACH(reader, &((struct shm_link *)link)->lanes[lane->index].readers, link) {
+		reader->rests_until = 0;
+		__atomic_fetch_add(&reader->ring->naps, 1, __ATOMIC_SEQ_CST);
+	}
 	return UINT32_MAX;
 }

@@ -96,25 +96,29 @@ first_match(const struct shca_flow_table *table, const uint8_t key[SHCA_MATCH_SI
 static bool
 takes(const struct shca_tir *tir, const uint8_t *frame, const struct shca_object *from)
 {
-	uint8_t kind = (frame[0] & RTE_ETHER_GROUP_ADDR) != 0 ? PRM_TIRC_SELF_LB_BLOCK_BLOCK_MULTICAST : PRM_TIRC_SELF_LB_BLOCK_BLOCK_UNICAST;
+	uint8_t kind = (frame[0] & RTE_ETHER_GROUP_ADDR) != 0
+			       ? PRM_TIRC_SELF_LB_BLOCK_BLOCK_MULTICAST
+			       : PRM_TIRC_SELF_LB_BLOCK_BLOCK_UNICAST;
 
 	return tir->domain != from || (tir->takes_own & kind) != 0;
 }
 
 static void
-pass_to(struct shca_lane *lane, const struct shca_tir *tir, const uint8_t *frame, uint32_t size, const struct shca_view *view, uint32_t flow_tag)
+pass_to(struct shca_lane *lane, const struct shca_tir *tir, const uint8_t *frame, uint32_t size,
+	const struct shca_view *view, uint32_t flow_tag)
 {
 	struct shca_marks marks = {.flow_tag = flow_tag};
 
 	shca_frame_hash(frame, view, &tir->hash, &marks);
-	shca_mail_frame(lane, tir->rq ?: tir->rqt->rqs[marks.hash % tir->rqt->size], frame, size, &marks);
+	shca_mail_frame(lane, tir->rq ?: tir->rqt->rqs[marks.hash % tir->rqt->size], frame, size,
+			&marks);
 }
 
 void
 shca_steer(struct shca_lane *lane, const uint8_t *frame, uint32_t size,
 	   const struct shca_view *view, const struct shca_object *from)
 {
-const struct shca_flow_table *table = lane->hca->root_table;
+	const struct shca_flow_table *table = lane->hca->root_table;
 	uint32_t flow_tag = 0, copies = 0;
 	uint8_t key[SHCA_MATCH_SIZE];
 
@@ -129,7 +133,7 @@ const struct shca_flow_table *table = lane->hca->root_table;
 		flow_tag = flow->action.flow_tag ?: flow_tag;
 		for (uint32_t i = 0; i < flow->action.tir_count; i++, copies++)
 			if (takes(flow->action.tirs[i], frame, from))
-pass_to(lane, flow->action.tirs[i], frame, size, view, flow_tag);
+				pass_to(lane, flow->action.tirs[i], frame, size, view, flow_tag);
 	}
 	lane->stats[SHCA_RX_NO_RULE] += copies == 0 && from == NULL;
 }

@@ -58,7 +58,8 @@ change_context(const struct softhca *hca, const struct request *request, struct 
 	for (size_t i = 0; i < RTE_DIM(rights); i++) {
 		known |= rights[i].mask;
 		if ((mask & rights[i].mask) != 0)
-			key->granted = (key->granted & ~rights[i].right) | prm_get(mkc, rights[i].field) * rights[i].right;
+			key->granted = (key->granted & ~rights[i].right) |
+				       prm_get(mkc, rights[i].field) * rights[i].right;
 	}
 	if ((mask & PRM_MKEY_MASK_LEN) != 0)
 		key->pages.length = PRM_GET64(mkc, mkc, len);
@@ -72,32 +73,42 @@ change_context(const struct softhca *hca, const struct request *request, struct 
 		key->key = key->obj.id << 8 | PRM_GET(mkc, mkc, mkey_7_0);
 	if ((mask & PRM_MKEY_MASK_FREE) != 0)
 		key->is_free = PRM_GET(mkc, mkc, free);
-	known |= PRM_MKEY_MASK_LEN | PRM_MKEY_MASK_PAGE_SIZE | PRM_MKEY_MASK_START_ADDR | PRM_MKEY_MASK_PD | PRM_MKEY_MASK_KEY | PRM_MKEY_MASK_FREE;
+	known |= PRM_MKEY_MASK_LEN | PRM_MKEY_MASK_PAGE_SIZE | PRM_MKEY_MASK_START_ADDR |
+		 PRM_MKEY_MASK_PD | PRM_MKEY_MASK_KEY | PRM_MKEY_MASK_FREE;
 	page = UINT64_C(1) << key->pages.log_page_size;
 	key->pages.offset = key->start % page;
 	key->rights = key->is_free ? 0 : key->granted;
 	return (mask & ~known) == 0 && key->pd != NULL && page >= PRM_ADAPTER_PAGE_SIZE &&
-	       key->pages.length <= INT64_MAX && (key->pages.offset + key->pages.length + page - 1) / page <= key->capacity;
+	       key->pages.length <= INT64_MAX &&
+	       (key->pages.offset + key->pages.length + page - 1) / page <= key->capacity;
 }
 
-/* The QP has no domain, so the list's own key stands for one. Entries past the key's are padding. */
+/* The QP has no domain, so the list's own key stands for one. Entries past the key's are padding.
+ */
 static uint8_t
 load_pages(const struct softhca *hca, const struct request *request, struct shca_mkey *key)
 {
-	const struct shca_mkey *source = shca_find(hca, SHCA_MKEY, rte_be_to_cpu_32(request->list.lkey) >> 8);
-	const struct shca_segments list = {(const uint8_t *)&request->list, (const uint8_t *)(request + 1), source != NULL ? source->pd : NULL};
+	const struct shca_mkey *source =
+		shca_find(hca, SHCA_MKEY, rte_be_to_cpu_32(request->list.lkey) >> 8);
+	const struct shca_segments list = {(const uint8_t *)&request->list,
+					   (const uint8_t *)(request + 1),
+					   source != NULL ? source->pd : NULL};
 	uint32_t count = 2 * rte_be_to_cpu_16(request->umr.xlt_octowords);
 	uint64_t first = 0;
 
 	if ((request->umr.flags & PRM_UMR_TRANSLATION_OFFSET_EN) != 0)
-		first = 2 * ((uint64_t)rte_be_to_cpu_32(request->umr.xlt_offset_47_16) << 16 | rte_be_to_cpu_16(request->umr.xlt_offset));
+		first = 2 * ((uint64_t)rte_be_to_cpu_32(request->umr.xlt_offset_47_16) << 16 |
+			     rte_be_to_cpu_16(request->umr.xlt_offset));
 	for (uint32_t i = 0; i < count && first + i < key->capacity; i++) {
 		uint8_t entry[PRM_SIZE(mtt)];
-		uint8_t syndrome = shca_segments_gather(hca, list, i * sizeof(entry), entry, sizeof(entry));
+		uint8_t syndrome =
+			shca_segments_gather(hca, list, i * sizeof(entry), entry, sizeof(entry));
 
 		if (syndrome != 0)
 			return syndrome;
-		key->pages.iovas[first + i] = PRM_GET(mtt, entry, rd_en) ? prm_load64(entry) & ~(uint64_t)UINT8_MAX : ABSENT;
+		key->pages.iovas[first + i] = PRM_GET(mtt, entry, rd_en)
+						      ? prm_load64(entry) & ~(uint64_t)UINT8_MAX
+						      : ABSENT;
 	}
 	return 0;
 }
@@ -112,11 +123,14 @@ shca_umr_run(struct shca_qp *qp, const struct shca_send *send, const uint8_t *wq
 	uint8_t syndrome;
 
 	memcpy(&request, wqe, RTE_MIN(size, sizeof(request)));
-	if (size != ((request.umr.flags & PRM_UMR_INLINE) != 0 ? offsetof(struct request, list) : sizeof(request)))
+	if (size != ((request.umr.flags & PRM_UMR_INLINE) != 0 ? offsetof(struct request, list)
+							       : sizeof(request)))
 		return PRM_CQE_SYNDROME_LOCAL_QP_OP_ERR;
 	key = shca_find(hca, SHCA_MKEY, rte_be_to_cpu_32(request.control.imm) >> 8);
 	/* Each check is named after what makes it fail. */
-	if (key == NULL || key->capacity == 0 || (request.umr.flags & CHECKS) == (key->is_free ? PRM_UMR_CHECK_FREE : PRM_UMR_CHECK_NOT_FREE))
+	if (key == NULL || key->capacity == 0 ||
+	    (request.umr.flags & CHECKS) ==
+		    (key->is_free ? PRM_UMR_CHECK_FREE : PRM_UMR_CHECK_NOT_FREE))
 		return PRM_CQE_SYNDROME_MW_BIND_ERR;
 	changed = *key;
 	if (!change_context(hca, &request, &changed))

@@ -255,9 +255,12 @@ uverbs_import(struct ibv_pd *pd, const struct rdev_import *import, int *error)
 
 	/* Linux says EINVAL of a card that lacks what importing needs. */
 	if (mr == NULL && (errno == EINVAL || errno == EPROTONOSUPPORT || errno == ENOTSUP))
-*error = rdev_fail(ENOTSUP, "dma-buf %d cannot be mapped and pinned, and the kernel does not import it for this device", import->fd);
-else
-*error = mr != NULL ? 0 : uverbs_fail(errno, "import the dma-buf");
+		*error = rdev_fail(ENOTSUP,
+				   "dma-buf %d cannot be mapped and pinned, and the kernel does "
+				   "not import it for this device",
+				   import->fd);
+	else
+		*error = mr != NULL ? 0 : uverbs_fail(errno, "import the dma-buf");
 	return mr;
 }
 

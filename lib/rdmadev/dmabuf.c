@@ -66,16 +66,16 @@ map_and_register(struct rdmadev *dev, struct rdmadev_pd *pd, int fd, uint64_t of
 	/* VFIO pins for writing whatever the rights, so that is tried first. */
 	mapping = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)(offset - lead));
 	if (mapping == MAP_FAILED) {
-int error = errno;
+		int error = errno;
 
-mapping = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, (off_t)(offset - lead));
-if (mapping == MAP_FAILED)
-return cannot_map(fd, errno);
-if ((access & RDMADEV_ACCESS_LOCAL_WRITE) != 0) {
-munmap(mapping, size);
-return cannot_map(fd, error);
-}
-}
+		mapping = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, (off_t)(offset - lead));
+		if (mapping == MAP_FAILED)
+			return cannot_map(fd, errno);
+		if ((access & RDMADEV_ACCESS_LOCAL_WRITE) != 0) {
+			munmap(mapping, size);
+			return cannot_map(fd, error);
+		}
+	}
 	ret = rdmadev_mr_register(dev, pd, mapping + lead, length, access, out);
 	if (ret < 0) {
 		munmap(mapping, size);

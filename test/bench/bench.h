@@ -33,7 +33,8 @@ try(int ret)
 static inline int
 compare_doubles(const void *a, const void *b)
 {
-	return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+	return (*(const double *)a > *(const double *)b) -
+	       (*(const double *)a < *(const double *)b);
 }
 
 /** This sorts the samples. */

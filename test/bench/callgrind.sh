@@ -30,7 +30,7 @@ count() {
 
 # On a card: instructions, barriers, and lines that a cold cache had to fetch.
 count_on_a_card() {
-	profile --dump-instr=yes --dump-line=no --cache-sim=yes --D1=32768,8,64 --I1=32768,8,64 \
+	profile --instr-atstart=no --dump-instr=yes --dump-line=no --cache-sim=yes --D1=32768,8,64 --I1=32768,8,64 \
 		--LL=1048576,16,64 "$@"
 	python3 "$(dirname "${BASH_SOURCE[0]}")/profile.py" "$scratch/profile"
 }

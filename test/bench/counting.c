@@ -46,7 +46,8 @@ static void
 allow(int access)
 {
 	for (size_t i = 0; i < card_mappings; i++)
-		mprotect(card_pages[i].start, RTE_PTR_DIFF(card_pages[i].end, card_pages[i].start), access);
+		mprotect(card_pages[i].start, RTE_PTR_DIFF(card_pages[i].end, card_pages[i].start),
+			 access);
 }
 
 /* A store faults, and then runs as a single step. */
@@ -69,7 +70,8 @@ trap_mmio_writes(void)
 
 	while (card_mappings < RTE_DIM(card_pages) && fgets(line, sizeof(line), maps) != NULL)
 		if (strstr(line, "/dev/infiniband/uverbs") != NULL && strstr(line, "w-s ") != NULL)
-			card_mappings += sscanf(line, "%p-%p", &card_pages[card_mappings].start, &card_pages[card_mappings].end) == 2;
+			card_mappings += sscanf(line, "%p-%p", &card_pages[card_mappings].start,
+						&card_pages[card_mappings].end) == 2;
 	fclose(maps);
 	sigaction(SIGSEGV, &action, NULL);
 	sigaction(SIGTRAP, &action, NULL);
@@ -84,9 +86,11 @@ run_loop(const struct loop *loops, const char *name)
 
 	while (loops->name != NULL && strcmp(loops->name, name) != 0)
 		loops++;
+	CALLGRIND_START_INSTRUMENTATION;
 	if (!RUNNING_ON_VALGRIND)
 		trap_mmio_writes();
-	if (loops->name == NULL || loops->run(total) != total || (strcmp(name, "empty_poll") != 0 && lines[0][0] != PAYLOAD)) {
+	if (loops->name == NULL || loops->run(total) != total ||
+	    (strcmp(name, "empty_poll") != 0 && lines[0][0] != PAYLOAD)) {
 		fprintf(stderr, "%s is unknown, has failed, or was not ready to be reaped\n", name);
 		return 1;
 	}

@@ -6,7 +6,6 @@
 
 #include <rte_eal.h>
 
-
 #include "bench.h"
 #include "datapath.h"
 #include "eal.h"
@@ -37,7 +36,10 @@ settle(uint32_t writes, uint32_t messages)
 
 	settle_begin();
 	for (uint32_t i = 1; i <= messages; i++)
-		try(rdmadev_send(self, 0, rdmadev_inline_sge(&payload, sizeof(payload)), RDMADEV_F_INLINE | (i == messages ? RDMADEV_F_SIGNAL | RDMADEV_F_SUBMIT : 0)));
+		try(rdmadev_send(
+			self, 0, rdmadev_inline_sge(&payload, sizeof(payload)),
+			RDMADEV_F_INLINE |
+				(i == messages ? RDMADEV_F_SIGNAL | RDMADEV_F_SUBMIT : 0)));
 	while (messages > 0 && rdmadev_poll(send_cq, &done, 1) == 0)
 		continue;
 	await(messages > 0 ? recv_cq : send_cq, writes + messages);
@@ -51,7 +53,8 @@ reap(struct rdmadev_cq *cq, uint64_t id, uint16_t batch)
 
 	if (rdmadev_poll(cq, completions, batch) != batch)
 		return false;
-	for (const struct rdmadev_completion *done = completions; done != completions + batch; done++)
+	for (const struct rdmadev_completion *done = completions; done != completions + batch;
+	     done++)
 		if (done->status != RDMADEV_OK || done->id != id++)
 			return false;
 	return true;
@@ -67,7 +70,8 @@ write_in_batches(uint64_t total, uint16_t batch)
 
 	for (first = 0; first < total; first += batch) {
 		for (uint64_t id = first; id != first + batch; id++)
-			if (rdmadev_write(qp, id, sge, target, RDMADEV_F_INLINE | RDMADEV_F_SIGNAL) < 0)
+			if (rdmadev_write(qp, id, sge, target,
+					  RDMADEV_F_INLINE | RDMADEV_F_SIGNAL) < 0)
 				return first;
 		rdmadev_submit(qp);
 		settle(batch, 0);
@@ -141,7 +145,8 @@ set_up(const char *device)
 	try(rdmadev_qp_create(dev, &conf, &self));
 	try(rdmadev_qp_endpoint(self, &itself));
 	try(rdmadev_qp_connect(self, &itself));
-	try(rdmadev_write(self, 0, rdmadev_inline_sge(NULL, 0), rdmadev_mr_remote(mr, 0), RDMADEV_F_SIGNAL | RDMADEV_F_SUBMIT));
+	try(rdmadev_write(self, 0, rdmadev_inline_sge(NULL, 0), rdmadev_mr_remote(mr, 0),
+			  RDMADEV_F_SIGNAL | RDMADEV_F_SUBMIT));
 	while (rdmadev_poll(send_cq, &first, 1) == 0)
 		continue;
 }

@@ -5,7 +5,8 @@
 /*
  * What the two programs share whose instructions are counted, ours and libmlx5's. Each has the
  * same loops: post, let the device finish, poll, and check each completion's status and id.
- * Whatever has "counted" in its name is counted, with all that it calls but the device and settle().
+ * Whatever has "counted" in its name is counted, with all that it calls but the device and
+ * settle().
  */
 
 #ifndef BENCH_DATAPATH_H

@@ -24,10 +24,13 @@ start_port(void)
 {
 	struct rte_eth_link link = {0};
 
-	pool = rte_pktmbuf_pool_create("frames", 4095, 256, 0, RTE_MBUF_DEFAULT_BUF_SIZE, SOCKET_ID_ANY);
+	pool = rte_pktmbuf_pool_create("frames", 4095, 256, 0, RTE_MBUF_DEFAULT_BUF_SIZE,
+				       SOCKET_ID_ANY);
 	check(pool != NULL && rte_eth_dev_configure(PORT, 1, 1, &(struct rte_eth_conf){0}) == 0 &&
-	      rte_eth_rx_queue_setup(PORT, 0, RING, SOCKET_ID_ANY, NULL, pool) == 0 &&
-	      rte_eth_tx_queue_setup(PORT, 0, RING, SOCKET_ID_ANY, NULL) == 0 && rte_eth_dev_start(PORT) == 0, "cannot start port 0");
+		      rte_eth_rx_queue_setup(PORT, 0, RING, SOCKET_ID_ANY, NULL, pool) == 0 &&
+		      rte_eth_tx_queue_setup(PORT, 0, RING, SOCKET_ID_ANY, NULL) == 0 &&
+		      rte_eth_dev_start(PORT) == 0,
+	      "cannot start port 0");
 	fputs("Waiting for the link\n", stderr);
 	while (rte_eth_link_get_nowait(PORT, &link) == 0 && !link.link_status)
 		rte_delay_us_sleep(1000);
@@ -75,7 +78,8 @@ main(int argc, char **argv)
 		samples[i] = (double)(rte_rdtsc() - start) / 2;
 	}
 	if (times)
-		printf("%.4f\n", percentile(samples, ROUNDS, 0.5) * US_PER_S / (double)rte_get_tsc_hz());
+		printf("%.4f\n",
+		       percentile(samples, ROUNDS, 0.5) * US_PER_S / (double)rte_get_tsc_hz());
 	else
 		rte_delay_us_sleep(10000);
 	return 0;

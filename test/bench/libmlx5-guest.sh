@@ -12,9 +12,13 @@ source callgrind.sh
 operations=3200
 
 measure() {
-	echo "$(count_on_a_card "./bench-$1" mlx5_0 "$2" 2>/dev/null) $("./bench-$1" mlx5_0 "$2")"
+	echo "$(count_on_a_card "./bench-$1" mlx5_0 "$2") $("./bench-$1" mlx5_0 "$2")"
 }
 
+# valgrind has too little address space for EAL's hugepages.
+echo 0 >/proc/sys/vm/nr_hugepages
+exec 2>/tmp/errors
+trap 'cat /tmp/errors' ERR
 modprobe -a mlx5_ib rdma_ucm mlx5_core
 until ibv_devinfo 2>&1 | grep -q PORT_ACTIVE; do sleep 0.2; done
 for loop in post_poll_1 post_poll_32 recv_32 empty_poll; do

@@ -28,9 +28,11 @@ static void
 await(struct queue *queue, uint32_t count)
 {
 	uint32_t last = (queue->awaited += count) - 1;
-	const volatile struct mlx5_cqe64 *cqe = (struct mlx5_cqe64 *)queue->ring.buf + last % queue->ring.cqe_cnt;
+	const volatile struct mlx5_cqe64 *cqe =
+		(struct mlx5_cqe64 *)queue->ring.buf + last % queue->ring.cqe_cnt;
 
-	while (cqe->op_own >> 4 == MLX5_CQE_INVALID || (cqe->op_own & 1) != last / queue->ring.cqe_cnt % 2)
+	while (cqe->op_own >> 4 == MLX5_CQE_INVALID ||
+	       (cqe->op_own & 1) != last / queue->ring.cqe_cnt % 2)
 		continue;
 }
 
@@ -42,7 +44,8 @@ reap(struct ibv_cq_ex *cq, uint64_t id, uint16_t batch)
 
 	if (ibv_start_poll(cq, &attr) != 0)
 		return false;
-	while (cq->status == IBV_WC_SUCCESS && cq->wr_id == id && ++id != end && ibv_next_poll(cq) == 0)
+	while (cq->status == IBV_WC_SUCCESS && cq->wr_id == id && ++id != end &&
+	       ibv_next_poll(cq) == 0)
 		continue;
 	ibv_end_poll(cq);
 	return id == end;
@@ -114,7 +117,8 @@ counted_recv_32(uint64_t total)
 
 	for (size_t i = 0; i < BATCH; i++) {
 		sges[i] = (struct ibv_sge){(uintptr_t)lines[i], sizeof(lines[i]), mr->lkey};
-		requests[i] = (struct ibv_recv_wr){i, i + 1 < BATCH ? &requests[i + 1] : NULL, &sges[i], 1};
+		requests[i] = (struct ibv_recv_wr){i, i + 1 < BATCH ? &requests[i + 1] : NULL,
+						   &sges[i], 1};
 	}
 	for (first = 0; first < total; first += BATCH) {
 		if (ibv_post_recv(&self->qp_base, requests, &refused) != 0)
@@ -141,9 +145,13 @@ counted_empty_poll(uint64_t total)
 static struct ibv_cq *
 make_cq(struct ibv_context *context, struct queue *queue)
 {
-	queue->cq = ibv_create_cq_ex(context, &(struct ibv_cq_init_attr_ex){.cqe = 1024, .comp_mask = IBV_CQ_INIT_ATTR_MASK_FLAGS, .flags = IBV_CREATE_CQ_ATTR_SINGLE_THREADED});
+	queue->cq = ibv_create_cq_ex(context, &(struct ibv_cq_init_attr_ex){
+						      .cqe = 1024,
+						      .comp_mask = IBV_CQ_INIT_ATTR_MASK_FLAGS,
+						      .flags = IBV_CREATE_CQ_ATTR_SINGLE_THREADED});
 	check(queue->cq != NULL, "cannot create a CQ");
-	mlx5dv_init_obj(&(struct mlx5dv_obj){.cq = {ibv_cq_ex_to_cq(queue->cq), &queue->ring}}, MLX5DV_OBJ_CQ);
+	mlx5dv_init_obj(&(struct mlx5dv_obj){.cq = {ibv_cq_ex_to_cq(queue->cq), &queue->ring}},
+			MLX5DV_OBJ_CQ);
 	return ibv_cq_ex_to_cq(queue->cq);
 }
 
@@ -152,22 +160,35 @@ connect_to_itself(struct ibv_qp *qp)
 {
 	static const int masks[] = {
 		[IBV_QPS_INIT] = IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS,
-		[IBV_QPS_RTR] = IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER,
-		[IBV_QPS_RTS] = IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC,
+		[IBV_QPS_RTR] = IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
+				IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER,
+		[IBV_QPS_RTS] = IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT |
+				IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC,
 	};
-	struct ibv_qp_attr attr = {.port_num = 1, .qp_access_flags = IBV_ACCESS_REMOTE_WRITE, .path_mtu = IBV_MTU_1024, .dest_qp_num = qp->qp_num, .ah_attr.port_num = 1, .timeout = 20, .retry_cnt = 7};
+	struct ibv_qp_attr attr = {.port_num = 1,
+				   .qp_access_flags = IBV_ACCESS_REMOTE_WRITE,
+				   .path_mtu = IBV_MTU_1024,
+				   .dest_qp_num = qp->qp_num,
+				   .ah_attr.port_num = 1,
+				   .timeout = 20,
+				   .retry_cnt = 7};
 	struct ibv_port_attr port;
 
 	check(ibv_query_port(qp->context, 1, &port) == 0, "cannot query the port");
 	attr.ah_attr.dlid = port.lid;
 	for (attr.qp_state = IBV_QPS_INIT; attr.qp_state <= IBV_QPS_RTS; attr.qp_state++)
-		check(ibv_modify_qp(qp, &attr, IBV_QP_STATE | masks[attr.qp_state]) == 0, "cannot connect");
+		check(ibv_modify_qp(qp, &attr, IBV_QP_STATE | masks[attr.qp_state]) == 0,
+		      "cannot connect");
 }
 
 static void
 set_up(const char *name)
 {
-	struct ibv_qp_init_attr_ex init = {.cap = {DEPTH, DEPTH, 1, 1, 28}, .qp_type = IBV_QPT_RC, .comp_mask = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS, .send_ops_flags = IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_SEND};
+	struct ibv_qp_init_attr_ex init = {
+		.cap = {DEPTH, DEPTH, 1, 1, 28},
+		.qp_type = IBV_QPT_RC,
+		.comp_mask = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS,
+		.send_ops_flags = IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_SEND};
 	struct ibv_device **device = ibv_get_device_list(NULL);
 	struct ibv_context *context;
 	struct ibv_qp *qp;
@@ -181,7 +202,8 @@ set_up(const char *name)
 	init.pd = ibv_alloc_pd(context);
 	init.send_cq = make_cq(context, &sends);
 	init.recv_cq = make_cq(context, &receives);
-	mr = ibv_reg_mr(init.pd, lines, sizeof(lines), IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE);
+	mr = ibv_reg_mr(init.pd, lines, sizeof(lines),
+			IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE);
 	qp = ibv_create_qp_ex(context, &init);
 	check(mr != NULL && qp != NULL, "cannot create a region and a QP");
 	connect_to_itself(qp);

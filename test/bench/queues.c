@@ -2,7 +2,8 @@
  * Copyright(c) 2026 The rdmadev authors
  */
 
-/* What queues.sh measures in one process, and the floor of shm.sh. Usage: bench-queues WHAT [COUNT] */
+/* What queues.sh measures in one process, and the floor of shm.sh. Usage: bench-queues WHAT [COUNT]
+ */
 
 #include <malloc.h>
 #include <pthread.h>
@@ -53,7 +54,8 @@ open_end(struct end *end, uint32_t qps)
 		try(rdmadev_open("soft", &end->dev));
 	conf.depth = 2 * DEPTH * qps;
 	try(rdmadev_cq_create(end->dev, &conf, &end->cq));
-	try(rdmadev_mr_register(end->dev, NULL, &end->word, sizeof(end->word), RDMADEV_ACCESS_ALL, &end->mr));
+	try(rdmadev_mr_register(end->dev, NULL, &end->word, sizeof(end->word), RDMADEV_ACCESS_ALL,
+				&end->mr));
 }
 
 static void
@@ -89,7 +91,8 @@ static void
 pass_message(const struct end *from, const struct end *to)
 {
 	try(rdmadev_recv(to->qp, 0, rdmadev_mr_sge(to->mr, 0, sizeof(to->word))));
-	try(rdmadev_send(from->qp, 0, rdmadev_inline_sge(&from->word, sizeof(from->word)), RDMADEV_F_INLINE | RDMADEV_F_SIGNAL | RDMADEV_F_SUBMIT));
+	try(rdmadev_send(from->qp, 0, rdmadev_inline_sge(&from->word, sizeof(from->word)),
+			 RDMADEV_F_INLINE | RDMADEV_F_SIGNAL | RDMADEV_F_SUBMIT));
 	await(to, 1);
 	await(from, 1);
 }
@@ -126,7 +129,11 @@ write_to_itself(void *arg)
 	app_eal_move(end->rank);
 	for (int i = 0; i < ROUNDS; i++) {
 		for (int k = 1; k <= DEPTH; k++)
-			try(rdmadev_write(end->qp, 0, rdmadev_inline_sge(&i, sizeof(i)), rdmadev_mr_remote(end->mr, 0), RDMADEV_F_INLINE | (k == DEPTH ? RDMADEV_F_SIGNAL | RDMADEV_F_SUBMIT : 0)));
+			try(rdmadev_write(
+				end->qp, 0, rdmadev_inline_sge(&i, sizeof(i)),
+				rdmadev_mr_remote(end->mr, 0),
+				RDMADEV_F_INLINE |
+					(k == DEPTH ? RDMADEV_F_SIGNAL | RDMADEV_F_SUBMIT : 0)));
 		await(end, 1);
 	}
 	return NULL;
@@ -176,7 +183,9 @@ cost_of_qps(uint32_t count, bool in_memory)
 		add_qp(&end);
 		connect_to(&end, &end);
 	}
-	printf("%.2f\n", (in_memory ? (bytes_in_use() - before) / 1024 : (seconds() - start) * US_PER_S) / count);
+	printf("%.2f\n",
+	       (in_memory ? (bytes_in_use() - before) / 1024 : (seconds() - start) * US_PER_S) /
+		       count);
 }
 
 static void
@@ -250,8 +259,9 @@ main(int argc, char **argv)
 		const char *name;
 		void (*run)(uint32_t count);
 	} measures[] = {
-		{"scale", one_busy_among}, {"lcores", lcores_on_one_device}, {"create", time_of_creation},
-		{"memory", memory_of_creation}, {"start", start_up}, {"floor", crossing},
+		{"scale", one_busy_among},    {"lcores", lcores_on_one_device},
+		{"create", time_of_creation}, {"memory", memory_of_creation},
+		{"start", start_up},	      {"floor", crossing},
 	};
 	uint32_t count = argc > 2 ? strtoul(argv[2], NULL, 10) : 0;
 	char *options[] = {argv[0], (char[]){"-m"}, (char[]){"1024"}};

@@ -73,11 +73,11 @@ different_kinds_of_gid_are_refused_by_name(void **state)
 	create_qp(a);
 	peer = through_text(a->qp);
 	if (peer.lid != 0) {
-peer.lid = 0;
-assert_refused(rdmadev_qp_connect(a->qp, &peer), EINVAL, "LID");
-return;
-}
-ipv6 = strchr(rdmadev_gid_format(peer.gid, ours), ':') != NULL;
+		peer.lid = 0;
+		assert_refused(rdmadev_qp_connect(a->qp, &peer), EINVAL, "LID");
+		return;
+	}
+	ipv6 = strchr(rdmadev_gid_format(peer.gid, ours), ':') != NULL;
 	inet_pton(AF_INET6, ipv6 ? "::ffff:192.0.2.7" : "fd00::7", peer.gid);
 	assert_refused(rdmadev_qp_connect(a->qp, &peer), EAFNOSUPPORT,
 		       ipv6 ? "192.0.2.7" : "fd00::7");

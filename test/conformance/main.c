@@ -53,7 +53,7 @@ run_suites(const char *device, const struct suite *only)
 	       rte_eal_has_hugepages() ? "hugepages" : "no hugepages");
 	/* librdmacm keeps some descriptors for good, which the first test must not be blamed for.
 	 */
-		connects = rdmadev_listen(dev, NULL, 0, NULL, &listener) != -ENOTSUP;
+	connects = rdmadev_listen(dev, NULL, 0, NULL, &listener) != -ENOTSUP;
 	if (connects != ((rdmadev_info(dev)->caps & RDMADEV_CAP_CONNECT) != 0)) {
 		puts("RDMADEV_CAP_CONNECT does not tell whether the device can listen");
 		failed++;
@@ -62,7 +62,8 @@ run_suites(const char *device, const struct suite *only)
 	rdmadev_close(dev);
 	device_name = device;
 	for (size_t i = 0; i < RTE_DIM(suites); i++)
-		if ((only == NULL || only == suites[i]) && (connects || suites[i] != &connection_suite))
+		if ((only == NULL || only == suites[i]) &&
+		    (connects || suites[i] != &connection_suite))
 			failed += _cmocka_run_group_tests(suites[i]->name, suites[i]->tests,
 							  suites[i]->count, NULL, NULL) != 0;
 	return failed;

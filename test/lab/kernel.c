@@ -42,7 +42,7 @@ ask_for_the_host(struct rte_mempool *pool)
 	struct rte_mbuf *packet = rte_pktmbuf_alloc(pool);
 	struct arp_frame *frame = rte_pktmbuf_mtod(packet, struct arp_frame *);
 
-packet->pkt_len = packet->data_len = sizeof(*frame);
+	packet->pkt_len = packet->data_len = sizeof(*frame);
 	memset(&frame->ether.dst_addr, 0xff, RTE_ETHER_ADDR_LEN);
 	assert_int_equal(rte_eth_macaddr_get(PORT, &frame->ether.src_addr), 0);
 	frame->ether.ether_type = RTE_BE16(RTE_ETHER_TYPE_ARP);

@@ -44,7 +44,8 @@ send_key(int fd, struct rdmadev_qp *qp)
 static struct rdmadev_endpoint
 receive_key(int fd, uint32_t type)
 {
-	struct rdmadev_endpoint peer = {.type = type, .mtu = 1024, .qkey = 0x11111111, .max_reads_in = 1};
+	struct rdmadev_endpoint peer = {
+		.type = type, .mtu = 1024, .qkey = 0x11111111, .max_reads_in = 1};
 	char key[KEY_SIZE], *at;
 
 	assert_int_equal(recv(fd, key, sizeof(key), MSG_WAITALL), sizeof(key));
@@ -84,7 +85,9 @@ ping(struct rdmadev_qp *qp, const struct rdmadev_ah *ah, const struct rdmadev_mr
 	struct rdmadev_sge from = rdmadev_mr_sge(mr, 0, SIZE);
 
 	assert_int_equal(rdmadev_recv(qp, 0, rdmadev_mr_sge(mr, SIZE, RDMADEV_GRH_SIZE + SIZE)), 0);
-	assert_int_equal(ah != NULL ? rdmadev_send_to(qp, 0, from, ah, flags) : rdmadev_send(qp, 0, from, flags), 0);
+	assert_int_equal(ah != NULL ? rdmadev_send_to(qp, 0, from, ah, flags)
+				    : rdmadev_send(qp, 0, from, flags),
+			 0);
 }
 
 static void
@@ -103,13 +106,18 @@ every_ping_has_its_pong(void **state)
 	conf.send_depth = conf.recv_depth = 8;
 	conf.ack_timeout_us = 1000000;
 	assert_int_equal(rdmadev_open(arguments[2], &dev), 0);
-	assert_int_equal(rdmadev_mr_register(dev, NULL, buffer, sizeof(buffer), RDMADEV_ACCESS_LOCAL_WRITE, &mr), 0);
+	assert_int_equal(rdmadev_mr_register(dev, NULL, buffer, sizeof(buffer),
+					     RDMADEV_ACCESS_LOCAL_WRITE, &mr),
+			 0);
 	assert_int_equal(rdmadev_cq_create(dev, NULL, &conf.send_cq), 0);
 	for (uint32_t i = 0; i < count; i++)
 		assert_int_equal(rdmadev_qp_create(dev, &conf, &qps[i]), 0);
 	trade_keys(count, conf.type);
 	for (; pings < count; pings++) {
-		assert_int_equal(conf.type == RDMADEV_QP_UD ? rdmadev_ah_create(dev, NULL, peers, &ah) : rdmadev_qp_connect(qps[pings], &peers[pings]), 0);
+		assert_int_equal(conf.type == RDMADEV_QP_UD
+					 ? rdmadev_ah_create(dev, NULL, peers, &ah)
+					 : rdmadev_qp_connect(qps[pings], &peers[pings]),
+				 0);
 		ping(qps[pings], ah, mr);
 	}
 	for (uint32_t ended = 0; ended < 2 * MESSAGES; ended++) {

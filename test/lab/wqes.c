@@ -44,18 +44,34 @@ static void
 make_theirs(struct twins *twins, bool datagram)
 {
 	struct ibv_cq *cq = ibv_create_cq(pd->context, 4 * DEPTH, NULL, NULL, 0);
-	struct ibv_qp_init_attr init = {.send_cq = cq, .recv_cq = cq, .cap = {DEPTH, DEPTH, SGES, SGES, INLINE}, .qp_type = datagram ? IBV_QPT_UD : IBV_QPT_RC};
-	struct ibv_qp_attr attr = {.port_num = 1, .qkey = QKEY, .path_mtu = IBV_MTU_1024,
-		.ah_attr = {.is_global = 1, .port_num = 1, .grh = {.sgid_index = strtoul(arguments[2], NULL, 10), .hop_limit = 64}}};
+	struct ibv_qp_init_attr init = {.send_cq = cq,
+					.recv_cq = cq,
+					.cap = {DEPTH, DEPTH, SGES, SGES, INLINE},
+					.qp_type = datagram ? IBV_QPT_UD : IBV_QPT_RC};
+	struct ibv_qp_attr attr = {
+		.port_num = 1,
+		.qkey = QKEY,
+		.path_mtu = IBV_MTU_1024,
+		.ah_attr = {
+			.is_global = 1,
+			.port_num = 1,
+			.grh = {.sgid_index = strtoul(arguments[2], NULL, 10), .hop_limit = 64}}};
 
 	twins->theirs = ibv_create_qp(pd, &init);
 	assert_non_null(twins->theirs);
 	memcpy(&attr.ah_attr.grh.dgid, rdmadev_info(dev)->gid, sizeof(attr.ah_attr.grh.dgid));
 	twins->their_ah = ibv_create_ah(pd, &attr.ah_attr);
-	move(twins->theirs, &attr, IBV_QPS_INIT, IBV_QP_PKEY_INDEX | IBV_QP_PORT | (datagram ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS));
-	move(twins->theirs, &attr, IBV_QPS_RTR, datagram ? 0 : IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER);
-move(twins->theirs, &attr, IBV_QPS_RTS, IBV_QP_SQ_PSN | (datagram ? 0 : IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC));
-move(twins->theirs, &attr, IBV_QPS_ERR, 0);
+	move(twins->theirs, &attr, IBV_QPS_INIT,
+	     IBV_QP_PKEY_INDEX | IBV_QP_PORT | (datagram ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS));
+	move(twins->theirs, &attr, IBV_QPS_RTR,
+	     datagram ? 0
+		      : IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
+				IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER);
+	move(twins->theirs, &attr, IBV_QPS_RTS,
+	     IBV_QP_SQ_PSN | (datagram ? 0
+				       : IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
+						 IBV_QP_MAX_QP_RD_ATOMIC));
+	move(twins->theirs, &attr, IBV_QPS_ERR, 0);
 	mlx5dv_init_obj(&(struct mlx5dv_obj){.qp = {twins->theirs, &twins->rings}}, MLX5DV_OBJ_QP);
 }
 
@@ -73,7 +89,9 @@ make_twins(uint32_t type)
 	assert_int_equal(rdmadev_cq_create(dev, NULL, &conf.send_cq), 0);
 	assert_int_equal(rdmadev_qp_create(dev, &conf, &twins.ours), 0);
 	assert_int_equal(rdmadev_qp_endpoint(twins.ours, &self), 0);
-	assert_int_equal(type == RDMADEV_QP_UD ? rdmadev_ah_create(dev, NULL, &self, &twins.our_ah) : rdmadev_qp_connect(twins.ours, &self), 0);
+	assert_int_equal(type == RDMADEV_QP_UD ? rdmadev_ah_create(dev, NULL, &self, &twins.our_ah)
+					       : rdmadev_qp_connect(twins.ours, &self),
+			 0);
 	make_theirs(&twins, type == RDMADEV_QP_UD);
 	return twins;
 }
@@ -81,23 +99,34 @@ make_twins(uint32_t type)
 static void
 post_theirs(const struct twins *twins, const struct rdmadev_request *request)
 {
-	static const enum ibv_wr_opcode opcodes[] = {IBV_WR_SEND, IBV_WR_SEND_WITH_IMM, IBV_WR_RDMA_WRITE, IBV_WR_RDMA_WRITE_WITH_IMM, IBV_WR_RDMA_READ, IBV_WR_ATOMIC_FETCH_AND_ADD, IBV_WR_ATOMIC_CMP_AND_SWP};
-	struct ibv_send_wr *bad, wr = {
-		.sg_list = (struct ibv_sge *)(uintptr_t)request->sge,
-		.num_sge = request->nb_sge,
-		.opcode = opcodes[request->op],
-		.send_flags = !!(request->flags & RDMADEV_F_INLINE) * IBV_SEND_INLINE | !!(request->flags & RDMADEV_F_SIGNAL) * IBV_SEND_SIGNALED |
-			!!(request->flags & RDMADEV_F_SOLICIT) * IBV_SEND_SOLICITED | !!(request->flags & RDMADEV_F_FENCE) * IBV_SEND_FENCE,
-		.imm_data = rte_cpu_to_be_32(request->imm),
-		.wr.rdma = {request->remote.addr, request->remote.rkey},
-	};
+	static const enum ibv_wr_opcode opcodes[] = {IBV_WR_SEND,
+						     IBV_WR_SEND_WITH_IMM,
+						     IBV_WR_RDMA_WRITE,
+						     IBV_WR_RDMA_WRITE_WITH_IMM,
+						     IBV_WR_RDMA_READ,
+						     IBV_WR_ATOMIC_FETCH_AND_ADD,
+						     IBV_WR_ATOMIC_CMP_AND_SWP};
+	struct ibv_send_wr *bad,
+		wr = {
+			.sg_list = (struct ibv_sge *)(uintptr_t)request->sge,
+			.num_sge = request->nb_sge,
+			.opcode = opcodes[request->op],
+			.send_flags = !!(request->flags & RDMADEV_F_INLINE) * IBV_SEND_INLINE |
+				      !!(request->flags & RDMADEV_F_SIGNAL) * IBV_SEND_SIGNALED |
+				      !!(request->flags & RDMADEV_F_SOLICIT) * IBV_SEND_SOLICITED |
+				      !!(request->flags & RDMADEV_F_FENCE) * IBV_SEND_FENCE,
+			.imm_data = rte_cpu_to_be_32(request->imm),
+			.wr.rdma = {request->remote.addr, request->remote.rkey},
+		};
 
 	if (request->ah != NULL)
 		wr.wr.ud = (typeof(wr.wr.ud)){twins->their_ah, rdev_qp_of(twins->ours)->qpn, QKEY};
 	if (request->op == RDMADEV_OP_FETCH_ADD)
-		wr.wr.atomic = (typeof(wr.wr.atomic)){request->remote.addr, request->operand, 0, request->remote.rkey};
+		wr.wr.atomic = (typeof(wr.wr.atomic)){request->remote.addr, request->operand, 0,
+						      request->remote.rkey};
 	if (request->op == RDMADEV_OP_COMPARE_SWAP)
-		wr.wr.atomic = (typeof(wr.wr.atomic)){request->remote.addr, request->compare, request->operand, request->remote.rkey};
+		wr.wr.atomic = (typeof(wr.wr.atomic)){request->remote.addr, request->compare,
+						      request->operand, request->remote.rkey};
 	assert_int_equal(ibv_post_send(twins->theirs, &wr, &bad), 0);
 }
 
@@ -106,7 +135,13 @@ compare_send(const struct twins *twins, const struct rdmadev_request *request)
 {
 	const struct mlx_sq *sq = &((const struct mlx_qp *)twins->ours)->sq;
 	size_t at = (size_t)sq->head.block * PRM_SEND_WQE_BB;
-	union { struct { struct prm_wqe_ctrl_seg ctrl; struct prm_av av; }; uint8_t bytes[PRM_SEND_WQE_MAX_SIZE]; } wqes[2];
+	union {
+		struct {
+			struct prm_wqe_ctrl_seg ctrl;
+			struct prm_av av;
+		};
+		uint8_t bytes[PRM_SEND_WQE_MAX_SIZE];
+	} wqes[2];
 
 	assert_int_equal(rdmadev_post(twins->ours, request), 0);
 	post_theirs(twins, request);
@@ -130,7 +165,9 @@ random_list(struct rdmadev_sge list[SGES], uint64_t seed)
 	random_fill(seed, dice, sizeof(dice));
 	count = dice[SGES] % 2 == 0 ? 1 : dice[SGES] % (SGES + 1);
 	for (uint16_t i = 0; i < count; i++)
-		list[i] = (struct rdmadev_sge){(uintptr_t)bytes + i, dice[i] % 8 == 0 ? 0 : dice[i] % (INLINE / SGES), KEY + i};
+		list[i] = (struct rdmadev_sge){(uintptr_t)bytes + i,
+					       dice[i] % 8 == 0 ? 0 : dice[i] % (INLINE / SGES),
+					       KEY + i};
 	return count;
 }
 
@@ -145,7 +182,8 @@ compare_sends(uint32_t type, uint8_t ops)
 
 		random_fill(i, (uint8_t *)&request, sizeof(request));
 		request.op = i % ops;
-		request.flags &= RDMADEV_F_SIGNAL | RDMADEV_F_SOLICIT | RDMADEV_F_FENCE | (request.op < RDMADEV_OP_READ ? RDMADEV_F_INLINE : 0);
+		request.flags &= RDMADEV_F_SIGNAL | RDMADEV_F_SOLICIT | RDMADEV_F_FENCE |
+				 (request.op < RDMADEV_OP_READ ? RDMADEV_F_INLINE : 0);
 		request.remote.addr &= ~UINT64_C(7);
 		request.ah = twins.our_ah;
 		request.sge = list;
@@ -181,12 +219,14 @@ receives_are_the_same(void **state)
 	for (uint32_t i = 0; i < DEPTH; i++) {
 		struct rdmadev_sge list[SGES];
 		struct rdmadev_recv_request request = {.sge = list, .nb_sge = random_list(list, i)};
-		struct ibv_recv_wr *bad, wr = {.sg_list = (struct ibv_sge *)list, .num_sge = request.nb_sge};
+		struct ibv_recv_wr *bad,
+			wr = {.sg_list = (struct ibv_sge *)list, .num_sge = request.nb_sge};
 
 		assert_int_equal(rdmadev_recv_burst(twins.ours, &request, 1), 1);
 		assert_int_equal(ibv_post_recv(twins.theirs, &wr, &bad), 0);
 	}
-	assert_memory_equal(((const struct mlx_qp *)twins.ours)->rq.ring, twins.rings.rq.buf, (size_t)DEPTH * twins.rings.rq.stride);
+	assert_memory_equal(((const struct mlx_qp *)twins.ours)->rq.ring, twins.rings.rq.buf,
+			    (size_t)DEPTH * twins.rings.rq.stride);
 }
 
 int
@@ -206,7 +246,8 @@ main(int argc, char **argv)
 	random_fill(0, bytes, sizeof(bytes));
 	if (rdmadev_open(argv[1], &dev) < 0)
 		return 1;
-	for (device = ibv_get_device_list(NULL); strcmp(ibv_get_device_name(*device), argv[1]) != 0;)
+	for (device = ibv_get_device_list(NULL);
+	     strcmp(ibv_get_device_name(*device), argv[1]) != 0;)
 		device++;
 	pd = ibv_alloc_pd(ibv_open_device(*device));
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -719,8 +719,8 @@ main(int argc __rte_unused, char **argv)
 		RUNNING(bad_flow_rules),
 		RUNNING(a_key_over_listed_pages_stops_where_the_bus_does),
 		RUNNING(objects_in_use_stay),
-RUNNING(a_user_reaches_only_its_own_objects),
-RUNNING(what_is_not_implemented_is_refused),
+		RUNNING(a_user_reaches_only_its_own_objects),
+		RUNNING(what_is_not_implemented_is_refused),
 		RUNNING(tables_have_their_advertised_limits),
 	};
 

@@ -32,7 +32,7 @@ struct eth_link {
 	bool armed;
 	uint64_t next_check;
 	/* For the wire's receiving side, and for filling inboxes. */
-struct shca_lock rx_lock __rte_cache_aligned;
+	struct shca_lock rx_lock __rte_cache_aligned;
 	uint64_t polled_at;
 	struct shca_lock tx_lock __rte_cache_aligned;
 	struct eth_lane lanes[SHCA_LANES];
