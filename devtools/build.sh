@@ -16,6 +16,12 @@ configure() {
 	local directory=$1 options=() compiler=${CC:-cc} wanted
 	case $directory in
 	build-sanitize) options=('-Db_sanitize=address,undefined' -Db_lundef=false -Doptimization=1) ;;
+	build-threads) options=(-Db_sanitize=thread -Doptimization=1 -Dc_args=-DRTE_USE_C11_MEM_MODEL) ;;
+	build-fuzz)
+		options=('-Db_sanitize=address,undefined' -Db_lundef=false -Doptimization=1 -Dlibfuzzer=true
+			-Dc_args=-fsanitize=fuzzer-no-link)
+		compiler=clang
+		;;
 	build-gcc | build-clang) options=(-Dwerror=true) compiler=${directory#build-} ;;
 	esac
 	# Tests are left out while their packages are missing, so look again once more are there.

@@ -23,6 +23,7 @@ packages_for() {
 			iproute2 tshark python3-scapy dpdk-dev ethtool iperf3 iputils-ping \
 			libpmix-dev openmpi-bin tmux valgrind ;;
 		lint) echo clang clang-format clang-tidy flake8 shellcheck help2man ;;
+		fuzz) echo clang libclang-rt-dev llvm ;;
 		lab) echo mmdebstrap busybox-static cpio xz-utils iproute2 ;;
 		bench) echo iperf3 ucx-utils libfabric-bin iproute2 ;;
 		esac

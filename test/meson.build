@@ -19,6 +19,8 @@ add_test_setup('default', env: {'RDMADEV_SYSROOT': '/nonexistent'}, is_default: 
 subdir('conformance')
 subdir('layout')
 subdir('unit')
+subdir('faults')
+subdir('fuzz')
 subdir('apps')
 subdir('bench')
 subdir('lab')

@@ -10,7 +10,10 @@ if pmix.found()
     mesh_sources = files('launcher.c', 'mesh.c', 'mesh_plot.c', 'mesh_report.c')
 endif
 
-perf = executable('rdmadev-perf',
+perf_dependencies = [app_common, jansson, libm, threads, pmix]
+
+# All but main(), which a fuzz target replaces.
+perf_library = static_library('perf',
         perf_stats_sources,
         mesh_sources,
         files(
@@ -28,7 +31,6 @@ perf = executable('rdmadev-perf',
             'handshake.c',
             'key.c',
             'latency.c',
-            'main.c',
             'meeting.c',
             'options.c',
             'outcome.c',
@@ -44,7 +46,13 @@ perf = executable('rdmadev-perf',
             'verify.c',
             'watch.c',
         ),
-        dependencies: [rdmadev_dep, app_common, jansson, libm, threads, pmix],
+        dependencies: [rdmadev_dep.partial_dependency(compile_args: true, includes: true), perf_dependencies],
+)
+perf_parts = declare_dependency(link_with: perf_library, include_directories: perf_includes,
+        dependencies: perf_dependencies)
+
+perf = executable('rdmadev-perf', 'main.c',
+        dependencies: [perf_parts, rdmadev_dep],
         install: true,
         install_rpath: app_rpath,
 )

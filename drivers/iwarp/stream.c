@@ -121,10 +121,12 @@ iw_stream_check_time(struct iw_qp *qp, uint64_t now)
 	}
 	iw_transmit_nudge(qp, now);
 	/* It may be we who were stopped. */
-	if (waited > iw_dev_of(&qp->base.obj)->timeout_ms) {
+	if (waited > iw_dev_of(&qp->base.obj)->timeout_ms)
 		iw_receive(qp);
+	/* A socket has some room before it says so. Found late, that would pass for a sign of life.
+	 */
+	if (qp->tx.count > 0)
 		iw_transmit(qp);
-	}
 	if (!qp->terms.holds && (!waits_for_peer(qp) || signs_of_life(qp) != qp->bytes_at_check)) {
 		qp->bytes_at_check = signs_of_life(qp);
 		qp->moved_at = now;

@@ -83,6 +83,14 @@ take_block(struct mlx_sq *sq, uint64_t id, uint8_t op, uint32_t flags)
 	return wqe;
 }
 
+static __rte_always_inline void
+set_index(uint8_t *wqe, uint16_t block)
+{
+	const rte_be16_t index = rte_cpu_to_be_16(block);
+
+	memcpy(wqe + CONTROL_INDEX, &index, sizeof(index));
+}
+
 /** The same, and write the control segment but for its size. */
 static __rte_always_inline uint8_t *
 begin_wqe(struct mlx_sq *sq, uint64_t id, uint8_t op, uint32_t flags)
@@ -91,7 +99,7 @@ begin_wqe(struct mlx_sq *sq, uint64_t id, uint8_t op, uint32_t flags)
 	uint8_t *wqe = take_block(sq, id, op, flags &= WQE_FLAGS);
 
 	*(mlx_vector_t *)wqe = sq->controls[template_of(op)];
-	*(unaligned_uint16_t *)(wqe + CONTROL_INDEX) = rte_cpu_to_be_16(head);
+	set_index(wqe, head);
 	((struct prm_wqe_ctrl_seg *)wqe)->fm_ce_se = flags;
 	return wqe;
 }
@@ -427,7 +435,7 @@ post_sends(struct mlx_sq *sq, const struct rdmadev_request *request, uint32_t co
 			break;
 		mlx_set_data_seg((struct prm_wqe_data_seg *)(wqe + sizeof(template)), *sge);
 		*(mlx_vector_t *)wqe = template;
-		*(unaligned_uint16_t *)(wqe + CONTROL_INDEX) = rte_cpu_to_be_16(head[0]);
+		set_index(wqe, head[0]);
 		((struct prm_wqe_ctrl_seg *)wqe)->fm_ce_se = entry->signal = flags;
 		*(position_t *)&entry->end = head += 1;
 		entry->op = RDMADEV_OP_SEND;

@@ -37,7 +37,6 @@ copy_block(uint8_t *reg, const uint8_t *block)
 	to[3] = from[3];
 }
 
-/* With BlueFlame a lone WQE goes to the card whole, and need not be fetched. */
 /** Tell the card of all that has been posted. @return The register for the doorbell. */
 static __rte_always_inline uint8_t *
 announce(struct mlx_sq *sq)

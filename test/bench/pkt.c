@@ -325,6 +325,7 @@ receive_ip(uint16_t port, struct rdmadev_qp **qps, unsigned int connections, uin
 		check(counted_ipoib(port) == BURST, "a burst did not arrive");
 		rte_pktmbuf_free_bulk(mbufs, BURST);
 	}
+	restart_clock();
 }
 
 static void

@@ -184,7 +184,4 @@ word_at(const struct side *side, size_t offset)
 /** Send some bytes one way, and check that they arrive. */
 void expect_working(struct side *from);
 
-/** The other process of the peer tests. */
-int peer_main(const char *device);
-
 #endif

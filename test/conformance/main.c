@@ -9,7 +9,7 @@
 
 #include <rte_eal.h>
 
-#include "fixture.h"
+#include "other_process.h"
 
 static const struct suite *const suites[] = {
 	&object_suite,	   &endpoint_suite, &transfer_suite, &empty_suite,    &flow_suite,

@@ -2,9 +2,11 @@
 # Copyright(c) 2026 The rdmadev authors
 
 conformance_fixture = files('fixture.c')
+conformance_parts = files('mix.c', 'other_process.c')
 conformance_includes = include_directories('.')
 conformance = executable('rdmadev-conformance',
         conformance_fixture,
+        conformance_parts,
         files(
             'connection.c',
             'datagram.c',

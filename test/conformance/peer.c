@@ -6,110 +6,13 @@
 
 #include <fcntl.h>
 #include <signal.h>
-#include <spawn.h>
+
 #include <stdio.h>
-#include <sys/prctl.h>
-#include <sys/socket.h>
+
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "fixture.h"
-
-#define PEER_FD 3
-#define PEER_RECEIVES 64
-
-struct introduction {
-	int error;
-	struct rdmadev_endpoint endpoint;
-	struct rdmadev_remote memory;
-	uint16_t port; /* of a listener, on a device with no endpoints */
-};
-
-struct peer {
-	pid_t pid;
-	int fd;
-	struct rdmadev_remote memory;
-};
-
-/* It connects, posts some receives, and then only waits. */
-int
-peer_main(const char *device)
-{
-	static uint8_t memory[BUFFER_SIZE];
-	struct rdmadev_qp_conf conf = RDMADEV_QP_CONF_DEFAULT;
-	struct introduction ours = {0};
-	struct rdmadev_endpoint theirs;
-	struct rdmadev_mr *mr = NULL;
-	struct rdmadev_qp *qp = NULL;
-	struct rdmadev *dev = NULL;
-	struct rdmadev_listener *listener = NULL;
-
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	if (read(PEER_FD, &theirs, sizeof(theirs)) != sizeof(theirs))
-		return 1;
-	ours.error = rdmadev_open(device, &dev)
-		?: rdmadev_mr_register(dev, NULL, memory, sizeof(memory), RDMADEV_ACCESS_ALL, &mr)
-		?: rdmadev_cq_create(dev, NULL, &conf.send_cq)
-		?: rdmadev_qp_create(dev, &conf, &qp);
-	if (ours.error == 0 && rdmadev_qp_endpoint(qp, &ours.endpoint) == 0)
-		ours.error = rdmadev_qp_connect(qp, &theirs);
-	else if (ours.error == 0 &&
-		 (ours.error = rdmadev_listen(dev, ip_of(dev), 0, NULL, &listener)) == 0)
-		ours.port = rdmadev_listener_port(listener);
-	for (int i = 0; i < PEER_RECEIVES && ours.error == 0 && mr != NULL && qp != NULL; i++) {
-		ours.memory = rdmadev_mr_remote(mr, 0);
-		ours.error = rdmadev_recv(qp, 0, rdmadev_mr_sge(mr, 0, sizeof(memory)));
-	}
-	if (write(PEER_FD, &ours, sizeof(ours)) == sizeof(ours) &&
-	    (listener == NULL ||
-	     rdmadev_accept_wait(listener, qp, NULL, 0, 1000 * (int)PATIENCE_SECONDS) == 0))
-		while (read(PEER_FD, &theirs, 1) > 0)
-			continue;
-	rdmadev_close(dev);
-	return 0;
-}
-
-static void
-end_peer(struct peer *peer)
-{
-	kill(peer->pid, SIGKILL);
-	waitpid(peer->pid, NULL, 0);
-	close(peer->fd);
-}
-
-/** @return false if only one process can have the device, which is then what has been shown. */
-static bool
-start_peer(struct side *a, struct peer *peer)
-{
-	const char *args[] = {"rdmadev-conformance", "--peer", device_name, NULL};
-	posix_spawn_file_actions_t actions;
-	struct rdmadev_endpoint ours = {0};
-	struct introduction theirs;
-	int fds[2];
-
-	create_qp(a);
-	if (can(a, RDMADEV_CAP_ENDPOINT))
-		assert_ok(rdmadev_qp_endpoint(a->qp, &ours));
-	assert_ok(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, fds));
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, fds[1], PEER_FD);
-	assert_ok(
-		posix_spawn(&peer->pid, "/proc/self/exe", &actions, NULL, (char **)args, environ));
-	posix_spawn_file_actions_destroy(&actions);
-	close(fds[1]);
-	peer->fd = fds[0];
-	assert_int_equal(write(peer->fd, &ours, sizeof(ours)), sizeof(ours));
-	assert_int_equal(read(peer->fd, &theirs, sizeof(theirs)), sizeof(theirs));
-	if (theirs.error != 0) {
-		end_peer(peer);
-		assert_true(theirs.error == -EBUSY || theirs.error == -EADDRINUSE);
-		return false;
-	}
-	peer->memory = theirs.memory;
-	assert_ok(theirs.port != 0 ? rdmadev_connect_wait(a->qp, ip_of(a->dev), theirs.port, NULL)
-				   : rdmadev_qp_connect(a->qp, &theirs.endpoint));
-	return true;
-}
+#include "other_process.h"
 
 static void
 a_process_that_never_polls_still_answers(void **state)

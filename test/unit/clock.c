@@ -27,3 +27,9 @@ stop_clock(void)
 {
 	__atomic_store_n(&stopped_at, __real_rdev_now_ms(), __ATOMIC_RELAXED);
 }
+
+void
+restart_clock(void)
+{
+	__atomic_store_n(&stopped_at, 0, __ATOMIC_RELAXED);
+}

@@ -12,5 +12,6 @@
 void skip_ms(uint64_t ms);
 /** From now on, only skipping moves it. */
 void stop_clock(void);
+void restart_clock(void);
 
 #endif

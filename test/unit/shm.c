@@ -8,6 +8,8 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/socket.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -132,6 +134,91 @@ a_scribbled_ring_is_only_bad_packets(void **state)
 	shm_disconnect(&writer);
 	assert_true(all_bytes_are(pair->b.buffer, BUFFER_SIZE, UNTOUCHED));
 	expect_working(&pair->a);
+}
+
+static struct shm_ring *
+ring_from(struct softhca *hca, struct rdmadev_qp *qp)
+{
+	uint32_t qpn = query(qp).qpn;
+	struct shm_ring *ring;
+
+	shca_lock_all(hca);
+	ring = shca_find_qp(hca, qpn)->route->end.ring;
+	shca_unlock_all(hca);
+	/* A mapping of its own, as another process would have. */
+	return mremap(ring, 0, sizeof(*ring), MREMAP_MAYMOVE);
+}
+
+/* Headers of packets in flight, which have a valid key; the reader's counts; and anything else. */
+static void
+scribble_for_ever(struct shm_ring *const rings[2], uint64_t seed)
+{
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	for (;;) {
+		struct shm_ring *ring = rings[random_below(&seed, 2)];
+		uint32_t next = __atomic_load_n(&ring->slots_read, __ATOMIC_RELAXED) +
+				random_below(&seed, 8);
+		volatile uint8_t *places[] = {(uint8_t *)&ring->slots[next % SHM_SLOTS] +
+						      random_below(&seed, 40),
+					      (uint8_t *)ring + random_below(&seed, 8),
+					      (uint8_t *)ring + random_below(&seed, sizeof(*ring))};
+
+		*places[random_below(&seed, 64) > 0 ? 0 : 1 + random_below(&seed, 2)] ^=
+			1 << random_below(&seed, 8);
+	}
+}
+
+static void
+a_scribbling_process_stays_inside_registered_memory(void **state)
+{
+	enum { WINDOW = 8192, REST = BUFFER_SIZE - 2 * WINDOW, ROUNDS = 12, REQUESTS = 4000 };
+	struct pair *pair = *state;
+	struct side *sides[] = {&pair->a, &pair->b};
+	struct rdmadev_completion got;
+	unsigned int failures = 0;
+
+	for (size_t i = 0; i < 2; i++) {
+		assert_ok(rdmadev_mr_deregister(sides[i]->mr));
+		sides[i]->mr = make_mr(sides[i], NULL, WINDOW, WINDOW, RDMADEV_ACCESS_ALL);
+		sides[i]->conf.ack_timeout_us = 2000;
+		sides[i]->conf.rnr_retries = 0;
+	}
+	for (uint64_t round = 0, seed = 1; round < ROUNDS; round++) {
+		struct shm_ring *rings[2];
+		pid_t child;
+
+		connect_pair(pair);
+		assert_ok(rdmadev_write(pair->a.qp, 0, local(&pair->a, 0, 8), remote(&pair->b, 0),
+					NOW));
+		next_completion(&pair->a);
+		rings[0] = ring_from(hca_a, pair->a.qp);
+		rings[1] = ring_from(hca_b, pair->b.qp);
+		assert_true(rings[0] != MAP_FAILED && rings[1] != MAP_FAILED);
+		child = fork();
+		if (child == 0)
+			scribble_for_ever(rings, round);
+		got.status = RDMADEV_OK;
+		for (uint64_t id = 0; id < REQUESTS && got.status == RDMADEV_OK; id++) {
+			uint32_t size = random_below(&seed, WINDOW);
+
+			assert_ok((id % 2 ? rdmadev_read : rdmadev_write)(
+				pair->a.qp, id, local(&pair->a, WINDOW - size, size),
+				remote(&pair->b, WINDOW - size), NOW));
+			got = next_completion(&pair->a);
+			assert_int_equal(got.id, id);
+		}
+		failures += got.status != RDMADEV_OK;
+		kill(child, SIGKILL);
+		waitpid(child, NULL, 0);
+		for (size_t i = 0; i < 2; i++) {
+			munmap(rings[i], sizeof(*rings[i]));
+			assert_true(all_bytes_are(sides[i]->buffer, WINDOW, UNTOUCHED));
+			assert_true(all_bytes_are(sides[i]->buffer + 2 * (size_t)WINDOW, REST,
+						  UNTOUCHED));
+			assert_ok(rdmadev_qp_reset(sides[i]->qp));
+		}
+	}
+	assert_true(failures > 0);
 }
 
 static void
@@ -260,6 +347,7 @@ main(int argc __rte_unused, char **argv)
 		RIG_TEST(a_killed_member_leaves_nothing),
 		RIG_TEST(fabrics_are_apart),
 		RIG_TEST(a_scribbled_ring_is_only_bad_packets),
+		RIG_TEST(a_scribbling_process_stays_inside_registered_memory),
 		RIG_TEST(a_bad_hello_is_refused),
 		RIG_TEST(datagrams_to_a_stuck_or_missing_member_still_complete),
 		RIG_TEST(many_members_reach_each_other),

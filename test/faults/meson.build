@@ -1,0 +1,23 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# Copyright(c) 2026 The rdmadev authors
+
+faults = executable('test-faults', 'cycles.c', 'dying_peer.c', 'footprint.c', 'long_mix.c', 'main.c',
+        conformance_fixture, conformance_parts,
+        dependencies: [internals, clock],
+)
+
+wraps = []
+foreach name : ['aligned_alloc', 'calloc', 'epoll_create1', 'epoll_ctl', 'eventfd', 'malloc', 'memfd_create',
+        'mmap64', 'pthread_create', 'reallocarray', 'rte_pktmbuf_pool_create', 'rte_ring_create', 'rte_zmalloc',
+        'rte_zmalloc_socket', 'socket', 'softhca_command', 'softhca_create', 'softhca_destroy']
+    wraps += '-Wl,--wrap=' + name
+endforeach
+scarcity = executable('test-scarcity', 'footprint.c', 'refusals.c', 'scarcity.c', conformance_fixture,
+        link_args: wraps,
+        dependencies: internals,
+)
+
+foreach link : ['shm', 'eth', 'iwarp']
+    test(link, find_program('faults.sh'), args: [faults, scarcity, link],
+            suite: 'faults', is_parallel: false, timeout: 3600)
+endforeach

@@ -1,0 +1,31 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# Copyright(c) 2026 The rdmadev authors
+
+ledger = declare_dependency(sources: files('ledger.c'))
+
+fuzz_targets = {
+    'addresses': [stations],
+    'cm': [cable],
+    'firmware': [rig, declare_dependency(link_args: '-Wl,--wrap=softhca_command')],
+    'iwarp': [stranger, ledger],
+    'roce': [cable, rig, ledger],
+    'side_channel': [perf_parts, internals, clock, declare_dependency(link_args: '-Wl,--wrap=usleep')],
+    'text': [internals, driver_dependencies],
+    'vfio_user': [test_support, softhca_pci],
+    'wqes': [cable, ledger],
+}
+
+heap = '-Wl,--wrap=rte_zmalloc,--wrap=rte_zmalloc_socket,--wrap=rte_free,--wrap=rte_mem_virt2memseg_list'
+
+foreach name, dependencies : fuzz_targets
+    engine = get_option('libfuzzer') ? ['-fsanitize=fuzzer'] : []
+    target = executable('fuzz-' + name, name + '.c', 'fuzz.c', get_option('libfuzzer') ? 'libfuzzer.c' : 'replay.c',
+            include_directories: ['../unit', '../../drivers'],
+            link_args: [engine, heap],
+            dependencies: dependencies,
+    )
+    if not get_option('libfuzzer')
+        test(name, target, args: meson.current_source_dir() / 'corpus' / name,
+                suite: 'fuzz', is_parallel: false, timeout: 300)
+    endif
+endforeach
