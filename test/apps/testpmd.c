@@ -286,7 +286,7 @@ static void
 a_terminal_completes_recalls_and_forgives(void **state __rte_unused)
 {
 	start_shell(&shell, "tmux -f /dev/null -S terminal new-session -d -x 150 -y 50 \"timeout "
-			    "--foreground 200 $APP -i; echo left with \\$?; stty -a; sleep 5\"");
+			    "--foreground 200 $APP -i; echo left with \\$?; stty -a; sleep 100\"");
 	finish(&shell, 0);
 	type("''", "testpmd>");
 	type("sho Tab po Tab summ Tab all Enter", "MAC Address");

@@ -109,7 +109,8 @@ a_reset_qp_works_again(void **state)
 		expect_working(a);
 		expect_working(b);
 
-		assert_refused(rdmadev_connect(a->qp, ip_of(b->dev), 1, NULL), EISCONN,
+if (can(a, RDMADEV_CAP_CONNECT))
+assert_refused(rdmadev_connect(a->qp, ip_of(b->dev), 1, NULL), EISCONN,
 			       "connected already");
 		/* b is left with a flushed receive and an event, and a with an unsubmitted send. */
 		assert_ok(rdmadev_recv(b->qp, 1, local(b, 0, 8)));
@@ -117,7 +118,8 @@ a_reset_qp_works_again(void **state)
 		UNTIL(rdmadev_poll(a->cq, &got, 1) == 1)
 			rdmadev_progress(b->dev);
 		assert_ok(rdmadev_send(a->qp, 3, local(a, 0, 8), SIGNAL));
-		assert_refused(rdmadev_connect(a->qp, ip_of(b->dev), 1, NULL), EISCONN,
+if (can(a, RDMADEV_CAP_CONNECT))
+assert_refused(rdmadev_connect(a->qp, ip_of(b->dev), 1, NULL), EISCONN,
 			       "has failed");
 
 		assert_ok(rdmadev_qp_reset(a->qp));

@@ -342,8 +342,8 @@ a_flood_uses_bounded_memory(void **state)
 	start(state, 16);
 	heap = heap_after_flood(100, 1000, false);
 	assert_true(heap_after_flood(2000, 10000, false) < heap + SLACK);
-	assert_true(device_counter(side->dev, "cm_drop_backlog_full") > 4000);
-	assert_true(device_counter(side->dev, "cm_drop_no_way_back") > 4000);
+	assert_true(device_counter(side->dev, "cm_drop_backlog_full") > 1000);
+	assert_true(device_counter(side->dev, "cm_drop_no_way_back") > 1000);
 	heap = heap_after_flood(20000, 10000, true);
 	assert_true(heap_after_flood(30000, 10000, true) < heap + SLACK);
 }

@@ -72,6 +72,17 @@ another_user_is_kept_out_both_ways(void **state)
 		continue;
 }
 
+static bool
+has_reader(struct softhca *hca)
+{
+	bool has;
+
+	shca_lock_all(hca);
+	has = !LIST_EMPTY(&((struct shm_link *)hca->link)->lanes[0].readers);
+	shca_unlock_all(hca);
+	return has;
+}
+
 static void
 a_killed_member_leaves_nothing(void **state)
 {
@@ -85,17 +96,16 @@ a_killed_member_leaves_nothing(void **state)
 
 	if (child == 0) {
 		if (shm_bind("unit", "ip", ip, sizeof(ip)) >= 0 &&
-		    shm_connect("unit", &writer) == 0)
-			pause();
+		    shm_connect("unit", &writer) == 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0) pause();
 		_exit(1);
 	}
-	UNTIL(count_entries("/proc/self/fd") > descriptors)
+	UNTIL(has_reader(hca_a))
 		usleep(1000);
 	assert_refused(rdmadev_open("soft,fabric=unit,ip=192.0.2.9", &dev), EADDRINUSE,
 		       "another member has this IP");
 	kill(child, SIGKILL);
 	waitpid(child, NULL, 0);
-	UNTIL(count_entries("/proc/self/fd") == descriptors)
+	UNTIL(!has_reader(hca_a) && count_entries("/proc/self/fd") <= descriptors)
 		usleep(1000);
 	assert_int_equal(count_entries("/dev/shm"), files);
 	assert_ok(rdmadev_open("soft,fabric=unit,ip=192.0.2.9/24", &dev));
