@@ -16,6 +16,7 @@ configure() {
 	local directory=$1 options=() compiler=${CC:-cc} wanted
 	case $directory in
 	build-sanitize) options=('-Db_sanitize=address,undefined' -Db_lundef=false -Doptimization=1) ;;
+	build-coverage) options=(-Db_coverage=true -Doptimization=1 -Dc_args=-fprofile-update=atomic) ;;
 	build-threads) options=(-Db_sanitize=thread -Doptimization=1 -Dc_args=-DRTE_USE_C11_MEM_MODEL) ;;
 	build-fuzz)
 		options=('-Db_sanitize=address,undefined' -Db_lundef=false -Doptimization=1 -Dlibfuzzer=true
@@ -58,4 +59,19 @@ run_tests() {
 		return 1
 	fi
 	return "$status"
+}
+
+labs=(forky vfio dm roce iwarp kernel)
+
+# BUILD_DIRECTORY "LAB..." [CHECK...]
+run_labs() {
+	local lab
+	for lab in $2; do
+		if [[ " ${labs[*]} " != *" $lab "* ]]; then
+			echo "dev: unknown lab '$lab'; the labs are: ${labs[*]}" >&2
+			return 2
+		fi
+		as_root "run the $lab lab" env RDMADEV_CACHE="${RDMADEV_CACHE:-}" LAB_COVERAGE="${LAB_COVERAGE:-}" \
+			"test/lab/$lab.sh" "$1" "${@:3}"
+	done
 }

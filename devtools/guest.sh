@@ -5,10 +5,11 @@
 # Debian forky in QEMU, under software emulation: a real kernel and rdma-core as judges.
 #
 #   guest.sh root                          print the root folder, making it first if need be
-#   guest.sh compile ROOT SOURCE OUT       build SOURCE for the guest, and install it in OUT/usr
+#   guest.sh inside ROOT SOURCE OUT CMD    run CMD in a chroot, with SOURCE at /mnt and OUT at /srv
+#   guest.sh compile ROOT SOURCE OUT [OPT] build SOURCE there, and install it in OUT/usr
 #   guest.sh run ROOT [QEMU ARGS] -- CMD   boot, run CMD, and exit with its status (125: no status)
 #
-# The first two need root. In the guest ROOT is /, with writes going to RAM, and the current
+# All but the last need root. In the guest ROOT is /, with writes going to RAM, and the current
 # folder is /mnt. GUEST_TIMEOUT is in seconds, and GUEST_APPEND has kernel arguments.
 
 set -euo pipefail
@@ -91,16 +92,23 @@ root() {
 }
 
 # In a chroot, at the host's speed.
-compile() {
+inside() {
 	mkdir -p "$3"
 	# shellcheck disable=SC2016
-	unshare --mount --pid --fork --mount-proc="$1/proc" sh -ec '
-		mount --bind -o ro "$2" "$1/mnt"
-		mount --bind "$3" "$1/srv"
-		chroot "$1" env -i PATH=/usr/bin sh -ec "
-			[ -f /srv/build/build.ninja ] ||
-				meson setup --prefix=/usr -Dwerror=true /srv/build /mnt
-			meson install -C /srv/build --destdir /srv"' - "$@"
+	unshare --mount --pid --fork --kill-child --mount-proc="$1/proc" sh -ec '
+		root=$1
+		mount --bind -o ro "$2" "$root/mnt"
+		mount --bind "$3" "$root/srv"
+		mount --rbind /dev "$root/dev"
+		mount --rbind /sys "$root/sys"
+		shift 3
+		chroot "$root" env -i -C /srv PATH=/usr/sbin:/usr/bin "$@"' - "$@"
+}
+
+compile() {
+	[ -f "$3/build/build.ninja" ] ||
+		inside "${@:1:3}" meson setup --prefix=/usr -Dwerror=true "${@:4}" build /mnt
+	inside "${@:1:3}" meson install -C build --destdir /srv
 }
 
 run() {
@@ -121,6 +129,8 @@ run() {
 	exec 3>/dev/ttyS1; stty -opost <&3
 	bash /job/command </dev/null >&3 2>&3
 	echo $? >/job/status
+	# Programs that were built for coverage have left their counts here.
+	[ ! -d /srv/build ] || tar -cf "counts-$(cat /proc/sys/kernel/random/uuid).tar" -C /srv build
 	stty -opost <&3 # returns once the output has drained
 	echo b >/proc/sysrq-trigger
 	END
@@ -146,9 +156,9 @@ run() {
 }
 
 case ${1:-} in
-root | compile | run) "$@" ;;
+root | inside | compile | run) "$@" ;;
 *)
-	sed -n '5,12s/^# \?//p' "$0" >&2
+	sed -n '5,13s/^# \?//p' "$0" >&2
 	exit 2
 	;;
 esac

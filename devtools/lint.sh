@@ -29,10 +29,11 @@ lint() {
 		done
 		return
 	fi
-	echo "dev: clang-format, shellcheck, flake8 and licence lines" >&2
+	echo "dev: clang-format, shellcheck, flake8, mypy and licence lines" >&2
 	clang-format --dry-run --Werror "${c_files[@]}"
 	shellcheck -x dev "${scripts[@]}"
-	flake8 test
+	flake8 devtools test
+	mypy --strict --cache-dir=/dev/null devtools
 	if grep -L SPDX-License-Identifier dev "${c_files[@]}" "${scripts[@]}" | grep .; then
 		echo "dev: those files lack an SPDX line" >&2
 		return 1

@@ -10,5 +10,5 @@ subdir('mlx5')
 subdir('iwarp')
 subdir('verbs')
 
-driver_sources = files('common/vma.c', 'drivers.c') + mlx5_sources + iwarp_sources + uverbs_sources + verbs_sources
+driver_sources = files('drivers.c') + mlx5_sources + iwarp_sources + uverbs_sources + verbs_sources
 driver_dependencies = mlx5_dependencies + softhca_dependencies + uverbs_dependencies

@@ -227,10 +227,10 @@ driver_of(const struct port *port)
 static void
 show_device(const struct port *port)
 {
-	static const char *const caps[] = {"software",	  "ud",	       "srq",	     "atomic",
-					   "send_imm",	  "rnr",       "endpoint",   "dm",
-					   "export",	  "multicast", "service_id", "overcommit",
-					   "qp_counters", "write_imm", "cq_resize",  "ack", "connect"};
+	static const char *const caps[] = {
+		"software",    "ud",	    "srq",	 "atomic",    "send_imm",   "rnr",
+		"endpoint",    "dm",	    "export",	 "multicast", "service_id", "overcommit",
+		"qp_counters", "write_imm", "cq_resize", "ack",	      "connect"};
 	const struct rdmadev_info *info = rdmadev_info(port->dev);
 	struct rdmadev_dm_info dm = RDMADEV_DM_INFO_DEFAULT;
 	char gid[RDMADEV_GID_STRLEN];

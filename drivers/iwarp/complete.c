@@ -5,7 +5,7 @@
 /* Ending requests and receives. One that finds its CQ full stays, and is flushed later. */
 
 #include "iwarp.h"
-#include "wc_status.h"
+#include "rdmadev_wc_status.h"
 
 static bool
 push(struct iw_qp *qp, struct rdmadev_cq *handle, struct ib_uverbs_wc *entry, uint8_t status)

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 #include "iwarp.h"
-#include "vma.h"
+#include "rdmadev_vma.h"
 
 #define INDEX_SHIFT 8
 #define MAX_KEYS ((1u << 24) - 1)

@@ -10,7 +10,7 @@
 #include <rte_debug.h>
 
 #include "iwarp.h"
-#include "wc_status.h"
+#include "rdmadev_wc_status.h"
 
 #define READY_BURST 32
 #define TURNS_PER_SEARCH 32

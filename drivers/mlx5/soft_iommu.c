@@ -8,7 +8,7 @@
 #include "prm_cmd.h"
 #include "rdmadev_driver.h"
 #include "soft_iommu.h"
-#include "vma.h"
+#include "rdmadev_vma.h"
 
 /* Each mapping has a window of bus addresses to itself, so translation is an index. */
 #define LOG_WINDOW 45

@@ -11,7 +11,7 @@
 #include <sys/ioctl.h>
 
 #include "export.h"
-#include "vma.h"
+#include "rdmadev_vma.h"
 
 /* Older headers lack the feature, and the running kernel may have it all the same. */
 #ifndef VFIO_DEVICE_FEATURE_DMA_BUF

@@ -7,7 +7,7 @@
 #include <endian.h>
 
 #include "verbs.h"
-#include "wc_status.h"
+#include "rdmadev_wc_status.h"
 
 #define BURST 16
 /* For the device's own flush. It may miss a receive that came as the QP failed; rxe does. */

@@ -24,6 +24,7 @@ lib_sources = files(
         'srq.c',
         'system.c',
         'telemetry.c',
+        'vma.c',
 )
 lib_includes = include_directories('.')
 version_map = meson.current_source_dir() / 'version.map'

@@ -28,3 +28,9 @@ for page in perf mesh testpmd telemetry; do
 		echo "[       OK ] $block"
 	done
 done
+
+for column in soft:soft iwarp:iwarp iwarp+:iwarp,extensions=1; do
+	trap 'echo "[  FAILED  ] features of $column"' ERR
+	"$source_dir/test/common/features.sh" "$source_dir/doc/features.md" "${column%:*}" "${column#*:}"
+	echo "[       OK ] features of $column"
+done

@@ -73,7 +73,8 @@ a_rank_that_dies_or_hangs_is_named(void **state __rte_unused)
 {
 	for (int stop = 0; stop < 2; stop++) {
 		/* Open MPI 4.1's mpirun at times crashes as it ends such a job. */
-start_shell(&job, MPIRUN "; status=$?; exit $((status == 139 ? %d : status))", "-d soft,fabric=mesh -D 0.2 --timeout 0.5", stop ? 1 : 128 + SIGKILL);
+		start_shell(&job, MPIRUN "; status=$?; exit $((status == 139 ? %d : status))",
+			    "-d soft,fabric=mesh -D 0.2 --timeout 0.5", stop ? 1 : 128 + SIGKILL);
 		wait_for_output(&job, "Measuring 6 pairs");
 		start_shell(&helper, "kill -%s $(cat pid2)", stop ? "STOP" : "KILL");
 		finish(&helper, 0);

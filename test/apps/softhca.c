@@ -243,8 +243,9 @@ bad_commands_get_statuses(void **state __rte_unused)
 	assert_int_equal(give_pages(BASE + MAPPED - PAGE, 2), PRM_CMD_STAT_BAD_PARAM_ERR);
 	assert_int_equal(give_pages(SPARE, 16), PRM_CMD_STAT_OK);
 	assert_int_equal(run(PRM_CMD_OP_INIT_HCA, 32, 16), PRM_CMD_STAT_OK);
-	PRM_SET(access_register_in, prepare(PRM_CMD_OP_ACCESS_REG, 16, 32), register_id, PRM_REG_PAOS);
-assert_int_equal(ring(), PRM_CMD_STAT_BAD_INP_LEN_ERR);
+	PRM_SET(access_register_in, prepare(PRM_CMD_OP_ACCESS_REG, 16, 32), register_id,
+		PRM_REG_PAOS);
+	assert_int_equal(ring(), PRM_CMD_STAT_BAD_INP_LEN_ERR);
 	assert_int_equal(run(PRM_CMD_OP_ACCESS_REG, 32, 32), PRM_CMD_STAT_BAD_PARAM_ERR);
 
 	assert_int_equal(request(VFIO_USER_DEVICE_RESET, "", 0, -1), 0);

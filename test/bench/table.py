@@ -90,7 +90,8 @@ def holds(row):
 def show(rows):
     layout = '{:<22} {:>9} {:>8} {:>9} {:<12} {:>6} {:>8} {:>5}  {}'
     print('Measured on the software HCA and over TCP, not on a card.\n')
-    print(layout.format('name', 'ours', '99.9%', 'peer', 'unit', 'ratio', 'must', 'aim', 'the peer'))
+    print(layout.format('name', 'ours', '99.9%', 'peer', 'unit', 'ratio', 'must', 'aim',
+                        'the peer'))
     for row in rows:
         _, peer, way, must, aim = rule_of(row['name'])
         ours, tail, theirs = ('' if row[key] is None else f'{row[key]:.5g}'

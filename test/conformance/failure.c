@@ -109,18 +109,18 @@ a_reset_qp_works_again(void **state)
 		expect_working(a);
 		expect_working(b);
 
-if (can(a, RDMADEV_CAP_CONNECT))
-assert_refused(rdmadev_connect(a->qp, ip_of(b->dev), 1, NULL), EISCONN,
-			       "connected already");
+		if (can(a, RDMADEV_CAP_CONNECT))
+			assert_refused(rdmadev_connect(a->qp, ip_of(b->dev), 1, NULL), EISCONN,
+				       "connected already");
 		/* b is left with a flushed receive and an event, and a with an unsubmitted send. */
 		assert_ok(rdmadev_recv(b->qp, 1, local(b, 0, 8)));
 		assert_ok(rdmadev_read(a->qp, 2, local(a, 0, 8), remote(b, BUFFER_SIZE), NOW));
 		UNTIL(rdmadev_poll(a->cq, &got, 1) == 1)
 			rdmadev_progress(b->dev);
 		assert_ok(rdmadev_send(a->qp, 3, local(a, 0, 8), SIGNAL));
-if (can(a, RDMADEV_CAP_CONNECT))
-assert_refused(rdmadev_connect(a->qp, ip_of(b->dev), 1, NULL), EISCONN,
-			       "has failed");
+		if (can(a, RDMADEV_CAP_CONNECT))
+			assert_refused(rdmadev_connect(a->qp, ip_of(b->dev), 1, NULL), EISCONN,
+				       "has failed");
 
 		assert_ok(rdmadev_qp_reset(a->qp));
 		assert_ok(rdmadev_qp_reset(b->qp));

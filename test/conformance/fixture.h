@@ -99,7 +99,7 @@ bool has(struct pair *pair, uint64_t cap);
 /** Ask for a QP's own transport counters, if the device has them. */
 bool count_for_qp(struct pair *pair, struct side *side);
 bool injects_faults(const struct pair *pair);
-/** Linux's rxe departs from the specification in some ways, which doc/verbs.md lists. */
+/** Linux's rxe departs from the specification in some ways, which doc/kernel.md lists. */
 bool is_rxe(const struct side *side);
 /** So does its siw. */
 bool is_siw(const struct side *side);

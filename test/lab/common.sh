@@ -11,11 +11,13 @@ guest=$source_dir/devtools/guest.sh
 root=$("$guest" root)
 [ -n "${LAB_IS_ISOLATED:-}" ] || LAB_IS_ISOLATED=yes exec unshare --net "$0" "$@"
 
-work=$root-work/$(sha256sum <<<"$source_dir" | cut -c1-8)
+options=()
+[ -z "${LAB_COVERAGE:-}" ] || options=(-Db_coverage=true -Doptimization=1 -Dc_args=-fprofile-update=atomic)
+work=$root-work/$(sha256sum <<<"$source_dir${options[*]}" | cut -c1-8)
 mkdir -p "$work"
 cd "$work" || exit
 echo "lab: building for the guest"
-"$guest" compile "$root" "$source_dir" "$work/forky" >compile.log 2>&1 || {
+"$guest" compile "$root" "$source_dir" "$work/forky" "${options[@]}" >compile.log 2>&1 || {
 	cat compile.log
 	exit 1
 }
@@ -26,14 +28,29 @@ for program in test/lab/lab-card test/apps/test-sharing test/unit/test-ipoib; do
 	cp "forky/build/$program" forky/usr/bin/
 	cp "$build_dir/$program" "$host_bin"
 done
-cp "$source_dir"/test/lab/*.sh .
+cp "$source_dir"/{test/lab/*.sh,test/common/features.sh,doc/features.md} .
 ip link set lo up
 
 sockets=$(mktemp -d)
+
+# Only the guest's gcov reads what the guest's gcc counts.
+keep_counts() {
+	local archive
+	for archive in counts-*.tar; do
+		[ -f "$archive" ] || continue
+		find forky/build -name '*.gcda' -delete
+		tar -xf "$archive" -C forky
+		"$guest" inside "$root" "$source_dir" "$work/forky" \
+			find build -name '*.gcda' -exec gcov --json-format --stdout {} + >"$LAB_COVERAGE/${archive%.tar}.json"
+		rm "$archive"
+	done
+}
+
 end_lab() {
 	jobs -p | xargs -r kill
 	wait
 	rm -rf "$sockets"
+	keep_counts
 }
 trap end_lab EXIT
 qemu=(-smp 2 -device 'intel-iommu,intremap=on,caching-mode=on')

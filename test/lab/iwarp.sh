@@ -73,6 +73,7 @@ revision_1() {
 }
 
 conformance() {
+	linux ./features.sh features.md siw siw0
 	limit=900 linux rdmadev-conformance siw0,ip=192.0.2.2
 }
 

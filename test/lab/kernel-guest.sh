@@ -84,6 +84,7 @@ discovery() {
 }
 
 conformance() {
+	./features.sh features.md mlx5_0 mlx5_0
 	rdmadev-conformance mlx5_0
 }
 
@@ -122,6 +123,7 @@ shares_with_net_mlx5() {
 
 infiniband() {
 	local suite test
+	./features.sh features.md "VFIO IB" 03:00.0
 	for suite in endpoint transfer datagram connection; do
 		rdmadev-conformance --suite $suite 03:00.0
 		[ $suite = connection ] || rdmadev-conformance --suite $suite mlx5_1

@@ -59,6 +59,7 @@ our_card_in_another_guest() {
 }
 
 conformance() {
+	linux ./features.sh features.md rxe rxe0
 	limit=900 linux rdmadev-conformance rxe0
 }
 

@@ -99,6 +99,10 @@ reopening() {
 	expect 0 "#bytes" "$1" rdmadev-perf write_bw --pair --verify -n 50 -d $card
 }
 
+features() {
+	./features.sh features.md VFIO $card /opt/usr/bin/rdmadev-testpmd
+}
+
 life_of_a_card() {
 	"$1" lab-card life $card
 }
@@ -127,6 +131,7 @@ for build in forky host; do
 	check benchmark_between_two_cards $build
 	check conformance $build
 done
+check features
 check ipoib_between_two_cards
 check conformance_as_a_user
 summary

@@ -37,3 +37,5 @@ test('layout', executable('test-layout', 'layout.c', fact_tables,
         c_args: cc.get_supported_arguments('-Wno-gnu-variable-sized-type-not-at-end'),
         dependencies: [test_support, libmlx5_headers],
 ), suite: 'unit')
+test('dependencies', find_program('python3'), args: [files('dependencies.py'), meson.project_source_root()],
+        suite: 'layout')

@@ -96,7 +96,8 @@ a_killed_member_leaves_nothing(void **state)
 
 	if (child == 0) {
 		if (shm_bind("unit", "ip", ip, sizeof(ip)) >= 0 &&
-		    shm_connect("unit", &writer) == 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0) pause();
+		    shm_connect("unit", &writer) == 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0)
+			pause();
 		_exit(1);
 	}
 	UNTIL(has_reader(hca_a))

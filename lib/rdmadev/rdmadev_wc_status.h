@@ -4,8 +4,8 @@
 
 /* The statuses of verbs' work completions, and ours. */
 
-#ifndef WC_STATUS_H
-#define WC_STATUS_H
+#ifndef RDMADEV_WC_STATUS_H
+#define RDMADEV_WC_STATUS_H
 
 #include <infiniband/verbs.h>
 #include <rte_common.h>

@@ -4,8 +4,8 @@
 
 /* What this process has mapped at an address. */
 
-#ifndef VMA_H
-#define VMA_H
+#ifndef RDMADEV_VMA_H
+#define RDMADEV_VMA_H
 
 #include <stdbool.h>
 #include <stddef.h>

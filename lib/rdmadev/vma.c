@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "rdmadev_driver.h"
-#include "vma.h"
+#include "rdmadev_vma.h"
 
 /* A line is "start-end rwxp offset device inode name", with numbers in hexadecimal. */
 static bool

@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: BSD-3-Clause
+# Copyright(c) 2026 The rdmadev authors
+
+# `./dev lab forky`: the tests that need no other program, built and run with forky's gcc, DPDK and
+# rdma-core. That takes only a chroot. Usage: forky.sh BUILD_DIRECTORY
+
+set -euo pipefail
+# shellcheck source=test/lab/common.sh
+source "$(dirname "$0")/common.sh"
+
+in_forky() {
+	"$guest" inside "$root" "$source_dir" "$work/forky" "$@"
+}
+
+echo "lab: DPDK $(in_forky pkg-config --modversion libdpdk), $(in_forky dpkg-query -W libibverbs1)"
+in_forky meson test -C build --no-rebuild --print-errorlogs --suite layout --suite unit --suite conformance
+if grep '^\[  SKIPPED \]' forky/build/meson-logs/testlog*.txt; then
+	exit 1
+fi
