@@ -37,10 +37,15 @@ subdir('lib/cm')
 subdir('lib/pkt')
 subdir('lib/ipoib')
 subdir('lib/rdmadev')
-if get_option('apps')
+# Whatever is installed: a package needs no more.
+installed = [rdmadev_lib.get_shared_lib(), rdmadev_lib.get_static_lib()]
+apps = get_option('apps').disable_auto_if(meson.is_subproject()).allowed()
+if apps
     subdir('app')
+    installed += [perf, testpmd, softhca_app]
 endif
-if get_option('tests').require(get_option('apps')).allowed()
+if get_option('tests').require(apps).allowed()
     subdir('examples')
     subdir('test')
 endif
+alias_target('all-installed', installed)

@@ -4,6 +4,8 @@
 #
 # Debian forky in QEMU, under software emulation: a real kernel and rdma-core as judges.
 #
+#   guest.sh debian SUITE FOLDER [OPTION]  make any Debian root folder, with mmdebstrap
+#   guest.sh sysroot                       print a folder with Debian 12's libraries for aarch64
 #   guest.sh root                          print the root folder, making it first if need be
 #   guest.sh inside ROOT SOURCE OUT CMD    run CMD in a chroot, with SOURCE at /mnt and OUT at /srv
 #   guest.sh compile ROOT SOURCE OUT [OPT] build SOURCE there, and install it in OUT/usr
@@ -14,6 +16,7 @@
 
 set -euo pipefail
 
+cache=${RDMADEV_CACHE:-/var/cache/rdmadev}
 packages=qemu-system-x86,linux-image-amd64,tiny-initramfs,busybox,kmod,iproute2,pci.ids
 packages+=,gcc,libc6-dev,meson,pkgconf,libdpdk-dev,libibverbs-dev,libpci-dev,libjansson-dev
 packages+=,libcmocka-dev,librdmacm-dev,libisal-dev,libpcap-dev
@@ -67,24 +70,38 @@ make_initramfs() {
 	find . | cpio --quiet -o -H newc >"$root/boot/guest.cpio"
 }
 
+debian() {
+	local mirror line options=()
+	# This machine's mirror, and its policy on the dates of Release files.
+	# shellcheck disable=SC2016
+	mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
+	while read -r line; do
+		options+=("--aptopt=$line")
+	done < <(apt-config dump Acquire::Check-Valid-Until Acquire::Check-Date)
+	rm -rf --one-file-system "$2"
+	mkdir -p "$(dirname "$2")"
+	mmdebstrap --quiet --mode=root "${options[@]}" --dpkgopt=force-unsafe-io "${@:3}" \
+		"$1" "$2" ${mirror:+"$mirror"} >&2
+}
+
+sysroot() {
+	local root=$cache/arm64
+	if [ ! -f "$root/complete" ]; then
+		debian bookworm "$root" --variant=extract --architectures=arm64 \
+			--include=libdpdk-dev,librdmacm-dev,libpci-dev,libisal-dev,libpcap-dev
+		touch "$root/complete"
+	fi
+	echo "$root"
+}
+
 root() {
-	local root mirror line options=()
-	root=${RDMADEV_CACHE:-/var/cache/rdmadev}/forky-$(sha256sum <<<"$packages" | cut -c1-8)
+	local root
+	root=$cache/forky-$(sha256sum <<<"$packages" | cut -c1-8)
 	if [ ! -f "$root/boot/guest.cpio" ]; then
 		echo "guest: making $root, which takes some minutes and 1.5 GB" >&2
-		rm -rf --one-file-system "$root"
-		mkdir -p "${root%/*}"
-		# This machine's mirror, and its policy on the dates of Release files.
-		# shellcheck disable=SC2016
-		mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
-		while read -r line; do
-			options+=("--aptopt=$line")
-		done < <(apt-config dump Acquire::Check-Valid-Until Acquire::Check-Date)
-		INITRD=No mmdebstrap --quiet --mode=root --variant=apt --include="$packages" \
-			"${options[@]}" --dpkgopt=force-unsafe-io \
+		INITRD=No debian forky "$root" --variant=apt --include="$packages" \
 			--dpkgopt=path-exclude=/usr/share/{doc,man,locale}/\* \
-			--dpkgopt=path-include=/usr/share/doc/{rdma-core,python3-pyverbs}\* \
-			forky "$root" ${mirror:+"$mirror"} >&2
+			--dpkgopt=path-include=/usr/share/doc/{rdma-core,python3-pyverbs}\*
 		make_siw "$root" >&2
 		(make_initramfs "$root")
 	fi
@@ -156,9 +173,9 @@ run() {
 }
 
 case ${1:-} in
-root | inside | compile | run) "$@" ;;
+debian | sysroot | root | inside | compile | run) "$@" ;;
 *)
-	sed -n '5,13s/^# \?//p' "$0" >&2
+	sed -n '5,15s/^# \?//p' "$0" >&2
 	exit 2
 	;;
 esac

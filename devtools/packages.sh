@@ -25,6 +25,9 @@ packages_for() {
 		lint) echo clang clang-format clang-tidy flake8 mypy shellcheck help2man ;;
 		fuzz) echo clang libclang-rt-dev llvm ;;
 		lab) echo mmdebstrap busybox-static cpio xz-utils iproute2 ;;
+		release) echo git abigail-tools debhelper dpkg-dev build-essential lintian gcc-aarch64-linux-gnu \
+			libc6-dev-arm64-cross ;;
+		reference) echo doxygen ;;
 		bench) echo iperf3 ucx-utils libfabric-bin iproute2 ;;
 		esac
 	done | tr ' ' '\n'

@@ -3,6 +3,6 @@
 
 # Users build these against the installed library, as a test does. Here they are tested and linted.
 examples = {}
-foreach name : ['ipoib-bridge', 'pingpong', 'rping', 'sequencer', 'tunnel']
+foreach name : ['ipoib-bridge', 'kv', 'pingpong', 'rping', 'sequencer', 'tunnel']
     examples += {name: executable(name + '-example', name / name + '.c', dependencies: rdmadev_dep)}
 endforeach

@@ -45,13 +45,19 @@ rdmadev_lib = both_libraries('rdmadev', lib_sources, cm_sources, pkt_sources, ip
 )
 install_headers('rdmadev.h', 'rdmadev_conn.h', 'rdmadev_debug.h', 'rdmadev_dm.h', 'rdmadev_io.h', 'rdmadev_types.h', subdir: 'rdmadev')
 
-import('pkgconfig').generate(
+# Two files, as DPDK has: with --static the archive must come first, and leave the shared one unneeded.
+pkgconfig = import('pkgconfig')
+pkgconfig.generate(
+        name: 'rdmadev-libs',
+        description: 'A part of rdmadev.pc; use that',
+        libraries: ['-Wl,--as-needed', '-L${libdir}', '-lrdmadev'],
+)
+pkgconfig.generate(
         name: 'rdmadev',
         description: 'Poll-mode RDMA for DPDK applications',
-        libraries: ['-L${libdir}', '-lrdmadev'],
-        libraries_private: ['-pthread', '-lrte_net_ring'],
+        libraries_private: ['-L${libdir}', '-l:librdmadev.a', '-pthread'],
+        requires: ['rdmadev-libs', 'libdpdk'],
         requires_private: driver_dependencies,
-        requires: 'libdpdk',
         subdirs: 'rdmadev',
 )
 

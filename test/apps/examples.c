@@ -2,12 +2,13 @@
  * Copyright(c) 2026 The rdmadev authors
  */
 
-/* The examples, run as their users would. Usage: test-examples RPING SEQUENCER */
+/* The examples, run as their users would. Usage: test-examples RPING SEQUENCER KV */
 
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 
 #include <rte_common.h>
 
@@ -16,7 +17,7 @@
 #define EAL "--no-huge --no-shconf --no-pci --no-telemetry -m 64 --log-level=lib.eal:error"
 #define SOFT EAL " --vdev soft,fabric=examples"
 
-static const char *rping, *sequencer;
+static const char *rping, *sequencer, *kv;
 static struct process server;
 
 static void
@@ -64,17 +65,53 @@ rping_echoes_under_loss(void **state __rte_unused)
 	assert_contains(server.out, "\n100 pings");
 }
 
+static void
+kv_outlives_its_clients_and_its_server(void **state __rte_unused)
+{
+	static struct process clients[2];
+
+	program = kv;
+	start(&server, SOFT ",ip=192.0.2.1,loss=0.01");
+	wait_for_output(&server, "192.0.2.1");
+	/* A client that does nothing but put is mostly killed with the lock in its hand. */
+	for (int i = 0; i < 3; i++) {
+		start_shell(&clients[0], "exec $APP " SOFT " -- 192.0.2.1 < <(yes a b) > >(sed -un 1p)");
+		wait_for_output(&clients[0], "a=b");
+		kill(clients[0].pid, SIGKILL);
+		waitpid(clients[0].pid, NULL, 0);
+	}
+	for (int i = 0; i < 2; i++)
+		start_shell(&clients[i], "seq -f 'key%d-%%g value' 1500 | $APP " SOFT " -- 192.0.2.1", i);
+	finish(&clients[0], 0);
+	finish(&clients[1], 0);
+	start_shell(&clients[0], "seq -f key0-%%g 1500 | sed p\\;s/0-/1-/ | $APP " SOFT " -- 192.0.2.1 | grep -c =value");
+	finish(&clients[0], 0);
+	assert_string_equal(clients[0].out, "3000\n");
+
+	start_shell(&clients[0], "{ echo a; sleep 2; printf 'a\\nc d\\nc\\n'; } | $APP " SOFT " -- 192.0.2.1");
+	wait_for_output(&clients[0], "a=b");
+	kill(server.pid, SIGKILL);
+	waitpid(server.pid, NULL, 0);
+	start(&server, SOFT ",ip=192.0.2.1");
+	finish(&clients[0], 0);
+	assert_string_equal(clients[0].out, "a=b\na=\nc=d\nc=d\n");
+	kill(server.pid, SIGTERM);
+	finish(&server, 0);
+}
+
 int
 main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(no_number_is_skipped_or_repeated_under_loss),
 		cmocka_unit_test(rping_echoes_under_loss),
+cmocka_unit_test(kv_outlives_its_clients_and_its_server),
 	};
 
-	if (argc != 3)
+	if (argc != 4)
 		return 2;
 	rping = argv[1];
 	sequencer = argv[2];
+kv = argv[3];
 	return cmocka_run_group_tests_name("examples", tests, NULL, NULL);
 }

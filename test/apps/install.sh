@@ -8,6 +8,8 @@ set -euo pipefail
 source_dir=$1 build_dir=$2
 flags=(-Wall -Wextra -Werror)
 [ "$3" = none ] || [ -z "$3" ] || flags+=("-fsanitize=$3")
+# shellcheck source=test/common/pingpong.sh
+source "$source_dir/test/common/pingpong.sh"
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 chmod 755 "$scratch"
@@ -17,13 +19,13 @@ meson install -C "$build_dir" --no-rebuild --quiet --destdir "$scratch/stage"
 pc=$(find "$scratch/stage" -name rdmadev.pc)
 mv "$scratch/stage$(sed -n 's/^prefix=//p' "$pc")" prefix
 pc=$(find "$scratch/prefix" -name rdmadev.pc)
-sed -i "s|^prefix=.*|prefix=$scratch/prefix|" "$pc"
+sed -i "s|^prefix=.*|prefix=$scratch/prefix|" "${pc%/*}"/*.pc
 export PKG_CONFIG_PATH=${pc%/*}
 unset LD_LIBRARY_PATH
 libdir=$(pkg-config --variable=libdir rdmadev)
 read -ra cflags < <(pkg-config --cflags rdmadev)
 read -ra libs < <(pkg-config --libs rdmadev)
-read -ra private <<<"-pthread $(sed -n 's/^Requires.private: //p' "$pc" | xargs pkg-config --libs)"
+read -ra static < <(pkg-config --static --libs rdmadev)
 
 apps_run_from_any_prefix_as_any_user() {
 	local user=()
@@ -38,17 +40,6 @@ only_versioned_public_symbols_are_exported() {
 	# Every function that the headers declare, and do not define, is among them.
 	sed -nE 's/^(int|void|const)[^(]*[ *](rdmadev_[a-z_]+)\(.*/\2/p' prefix/include/rdmadev/*.h |
 		while read -r name; do grep -q " $name@" symbols; done
-}
-
-play_pingpong() {
-	local eal=(--no-huge --no-shconf --no-pci --no-telemetry -m 64 --log-level=lib.eal:error) address
-	coproc FIRST { timeout 60 "$1" "${eal[@]}" --vdev soft 2>first.log; }
-	local first=$!
-	read -r address <&"${FIRST[0]}"
-	timeout 60 "$1" "${eal[@]}" -- "$address" 2>second.log
-	wait "$first"
-	grep 'the counter is at 1999' first.log
-	grep 'the counter is at 2000' second.log
 }
 
 testpmd_lists_the_cards() {
@@ -71,7 +62,8 @@ the_example_works_with_the_shared_library() {
 
 the_example_works_with_the_static_library() {
 	cc "${flags[@]}" "${cflags[@]}" "$source_dir/examples/pingpong/pingpong.c" \
-		"${libs[@]/#-lrdmadev/-l:librdmadev.a}" "${private[@]}" -o static
+		"${static[@]}" -o static
+	if ldd static | grep -E "librdmadev|librte_"; then return 1; fi
 	play_pingpong ./static
 }
 

@@ -20,7 +20,7 @@ test('docs', find_program('docs.sh'), args: [meson.project_source_root(), meson.
         depends: [perf, testpmd], suite: 'apps', is_parallel: false, timeout: 600)
 
 test('examples', executable('test-examples', 'examples.c', dependencies: process),
-        args: [examples['rping'], examples['sequencer']], suite: 'apps', is_parallel: false, timeout: 300)
+        args: [examples['rping'], examples['sequencer'], examples['kv']], suite: 'apps', is_parallel: false, timeout: 300)
 
 test('softhca', executable('test-softhca', 'softhca.c', dependencies: process,
             include_directories: [common_includes, include_directories('../../drivers')]),

@@ -34,6 +34,8 @@ conformance = executable('rdmadev-conformance',
         install_rpath: app_rpath,
 )
 
+installed += conformance
+
 # Each of these reaches paths of the driver that the others do not.
 conformance_runs = {
     'soft': ['soft'],

@@ -1,0 +1,161 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: BSD-3-Clause
+# Copyright(c) 2026 The rdmadev authors
+
+# `./dev release`: each way in which users get rdmadev. Usage: release.sh BUILD_DIRECTORY [CHECK...]
+
+set -euo pipefail
+source_dir=$(realpath "$(dirname "$0")/../..")
+build_dir=$(realpath "$1")
+# shellcheck source=test/lab/checks.sh
+source "$source_dir/test/lab/checks.sh"
+# shellcheck source=test/common/pingpong.sh
+source "$source_dir/test/common/pingpong.sh"
+wanted=("${@:2}")
+export RDMADEV_SYSROOT=/nonexistent
+
+scratch=$(mktemp -d -p /var/tmp)
+trap 'rm -rf --one-file-system "$scratch"' EXIT
+chmod 755 "$scratch"
+cd "$scratch"
+
+# The tree as it is, committed or not.
+git init -q -b main origin
+tar -C "$source_dir" --exclude=./.git --exclude='./build*' -c . | tar -x --no-same-owner -C origin
+git -C origin add .
+git -C origin -c user.name=test -c user.email=test@localhost commit -qm test
+
+clone() {
+	git clone -q "file://$scratch/origin" "$1"
+}
+
+# SOURCE [MESON OPTION...]
+install_and_use() {
+	meson setup -Dtests=disabled "${@:2}" "$1/build" "$1"
+	ninja -C "$1/build"
+	"$1/test/apps/install.sh" "$PWD/$1" "$PWD/$1/build" none
+}
+
+archive() {
+	clone dist
+	meson setup -Dtests=disabled dist/build dist
+	meson dist -C dist/build --no-tests
+	tar -xf dist/build/meson-dist/rdmadev-*.tar.xz
+	install_and_use rdmadev-*
+}
+
+git_clone() {
+	clone cloned
+	install_and_use cloned -Doptimization=0 --prefix=/opt/rdmadev --libdir=lib
+}
+
+subproject() {
+	cp -r origin/test/release/parent .
+	cp origin/examples/pingpong/pingpong.c parent
+	clone parent/subprojects/rdmadev
+	meson setup --force-fallback-for=rdmadev -Drdmadev:werror=true parent/build parent
+	ninja -C parent/build
+	[ ! -e parent/build/subprojects/rdmadev/app ]
+	play_pingpong parent/build/pingpong
+}
+
+# ROOT COMMAND...
+in_root() {
+	# shellcheck disable=SC2016
+	unshare --mount --pid --fork --kill-child sh -ec '
+		mount --rbind "$0" "$0"
+		mount -t proc proc "$0/proc"
+		mount --rbind /dev "$0/dev"
+		mount --rbind /sys "$0/sys"
+		cd "$0"
+		mkdir -p old
+		pivot_root . old
+		umount -l /old
+		env -i PATH=/usr/sbin:/usr/bin HOME=/root DEBIAN_FRONTEND=noninteractive "$@"' "$PWD/$1" "${@:2}"
+}
+
+minimal_debian() {
+	"$source_dir/devtools/guest.sh" debian bookworm "$1" --variant=apt
+}
+
+debian_packages() {
+	clone debian/source
+	(cd debian/source && DEB_BUILD_OPTIONS="nocheck noautodbgsym parallel=$(nproc)" dpkg-buildpackage -b --no-sign)
+	lintian --allow-root --fail-on error debian/*.changes | sed 's/^/| /'
+	minimal_debian installed
+	cp debian/*.deb installed/root
+	in_root installed sh -c 'apt-get -qq update && apt-get -qq --no-install-recommends install gcc pkgconf /root/*.deb'
+	expect 0 "#bytes" in_root installed rdmadev-perf send_lat --pair --verify
+	expect 0 "OK ]" in_root installed rdmadev-conformance --suite endpoint soft
+	cp origin/test/common/pingpong.sh installed/root
+	# shellcheck disable=SC2016
+	in_root installed bash -ec 'cd /root && source pingpong.sh
+		for how in "" --static; do
+			cc /usr/share/doc/librdmadev-dev/examples/pingpong/pingpong.c $(pkg-config $how --cflags --libs rdmadev)
+			play_pingpong ./a.out
+		done'
+}
+
+aarch64() {
+	local sysroot
+	sysroot=$("$source_dir/devtools/guest.sh" sysroot)
+	cat >cross.ini <<-END
+	[binaries]
+	c = 'aarch64-linux-gnu-gcc'
+	ar = 'aarch64-linux-gnu-ar'
+	pkgconfig = 'pkgconf'
+	[properties]
+	sys_root = '$sysroot'
+	pkg_config_libdir = '$sysroot/usr/lib/aarch64-linux-gnu/pkgconfig:$sysroot/usr/share/pkgconfig'
+	[built-in options]
+	c_args = ['-idirafter', '$sysroot/usr/include', '-idirafter', '$sysroot/usr/include/aarch64-linux-gnu']
+	c_link_args = ['-L$sysroot/usr/lib/aarch64-linux-gnu', '-Wl,--allow-shlib-undefined']
+	[host_machine]
+	system = 'linux'
+	cpu_family = 'aarch64'
+	cpu = 'aarch64'
+	endian = 'little'
+	END
+	meson setup --cross-file cross.ini -Dapps=disabled -Dwerror=true -Ddebug=false arm origin
+	ninja -C arm
+	aarch64-linux-gnu-objdump -d arm/lib/rdmadev/librdmadev.so >arm.txt
+	grep -m 1 'dmb.oshld' arm.txt
+}
+
+abi() {
+	"$source_dir/devtools/abi.sh" check "$build_dir"
+}
+
+# The check above must refuse what would break a program, and allow what would not. STATUS FILE EDIT
+abi_after() {
+	local status=0
+	sed -i "$3" "changed/lib/rdmadev/$2"
+	if git -C changed diff --quiet; then return 1; fi
+	ninja -C changed/build all-installed
+	changed/devtools/abi.sh check changed/build || status=$?
+	git -C changed checkout -q .
+	[ $status = "$1" ]
+}
+
+abi_check_has_teeth() {
+	clone changed
+	meson setup -Dapps=disabled -Doptimization=0 changed/build changed
+	abi_after 1 version.map '/rdmadev_qp_flush;/d'
+	abi_after 1 rdmadev_conn.h 's/uint32_t backlog;/uint16_t backlog;/'
+	abi_after 0 rdmadev_conn.h 's/size_t length;$/& uint64_t added;/'
+}
+
+# As a newcomer would. This takes as long as all the tests, so it runs only if it is named.
+readme() {
+	minimal_debian bare
+	clone bare/root/rdmadev
+	in_root bare sh -c 'cd /root/rdmadev && ./dev run && ./dev test' >readme.log 2>&1 || ! tail -n 200 readme.log
+	grep -E ' passed, 0 failed' readme.log | sed 's/^/| /'
+}
+
+set +e
+for name in abi abi_check_has_teeth archive git_clone subproject debian_packages aarch64; do
+	check $name
+done
+[[ " ${wanted[*]} " != *" readme "* ]] || check readme
+summary
