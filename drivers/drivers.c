@@ -44,7 +44,7 @@ is_vfio_card(const char *name)
 {
 	struct mlx_card card;
 
-	return mlx_card_find(name, &card) == 0 && (card.pub.flags & RDMADEV_CARD_EXCLUSIVE) != 0;
+	return mlx_card_find(name, &card) == 0 && (card.pub.flags & RDMADEV_CARD_F_EXCLUSIVE) != 0;
 }
 
 static int

@@ -35,10 +35,10 @@ allocate_on_host(struct session *s, size_t size)
 {
 	void *mapped;
 
-	s->buffer =
-		rte_zmalloc_socket("perf", size, s->cycle_buffer, rdmadev_info(s->dev)->numa_node);
+	s->buffer = rte_zmalloc_socket("perf", size, s->cycle_buffer,
+				       rdmadev_info_get(s->dev)->numa_node);
 	if (s->options->hugepages &&
-	    (s->buffer == NULL || !device_has_hugepages(rdmadev_info(s->dev))))
+	    (s->buffer == NULL || !device_has_hugepages(rdmadev_info_get(s->dev))))
 		return perf_fail("--use_hugepages: there are not %zu KiB of hugepages: reserve "
 				 "some with dpdk-hugepages.py",
 				 size >> 10);

@@ -54,10 +54,10 @@ reap(struct channel_queues *q)
 	struct rdmadev_completion done;
 
 	while (rdmadev_poll(q->cq, &done, 1) > 0) {
-		q->broken |= done.status != RDMADEV_OK;
+		q->broken |= done.status != RDMADEV_STATUS_OK;
 		if (done.op < RDMADEV_OP_RECV)
 			q->ended++;
-		else if (done.status == RDMADEV_OK)
+		else if (done.status == RDMADEV_STATUS_OK)
 			q->lengths[q->arrived++ % SLOTS] = done.length;
 	}
 }

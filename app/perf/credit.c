@@ -15,7 +15,7 @@ credit_is_needed(const struct session *s)
 	const struct perf_test *test = s->options->test;
 
 	return test->verb == PERF_SEND && test->bandwidth &&
-	       (rdmadev_info(s->dev)->caps & RDMADEV_CAP_RNR) == 0;
+	       (rdmadev_info_get(s->dev)->caps & RDMADEV_CAP_RNR) == 0;
 }
 
 int

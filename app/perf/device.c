@@ -33,7 +33,7 @@ match_card(const struct rdmadev_card *card, void *arg)
 	    rte_pci_addr_cmp(&ours, &theirs) != 0)
 		return 0;
 	snprintf(choice->card, sizeof(choice->card), "%s", card->name);
-	choice->exclusive = (card->flags & RDMADEV_CARD_EXCLUSIVE) != 0;
+	choice->exclusive = (card->flags & RDMADEV_CARD_F_EXCLUSIVE) != 0;
 	return 1;
 }
 
@@ -80,7 +80,7 @@ device_choose(const struct perf_options *o, struct choice *choice)
 	choice->exclusive = is_one_of_a_kind(choice->devargs);
 	/* Listing opens each card for a moment, which could get in another process's way. */
 	if (strchr(choice->devargs, ':') != NULL)
-		rdmadev_list(match_card, choice);
+		rdmadev_card_list(match_card, choice);
 	return add_keys(o, choice);
 }
 
@@ -119,7 +119,7 @@ device_wait_for_link(struct rdmadev *dev, double timeout)
 	while (rdmadev_link_up(dev) == 0) {
 		if (perf_check_signals() < 0 || perf_now() > deadline)
 			return perf_fail("device %s has no link: check its cable and the switch",
-					 rdmadev_info(dev)->name);
+					 rdmadev_info_get(dev)->name);
 		usleep(LINK_CHECK_US);
 	}
 	return 0;
@@ -128,7 +128,7 @@ device_wait_for_link(struct rdmadev *dev, double timeout)
 void
 device_check_distance(struct rdmadev *dev)
 {
-	const struct rdmadev_info *info = rdmadev_info(dev);
+	const struct rdmadev_info *info = rdmadev_info_get(dev);
 	unsigned int cpu, node;
 
 	if (info->numa_node >= 0 && getcpu(&cpu, &node) == 0 && (int)node != info->numa_node)

@@ -64,7 +64,7 @@ describe_queues(const struct session *s, json_t *object)
 
 	set_count(object, "Number_of_qps", o->qps);
 	set_text(object, "Transport_type",
-		 strcmp(rdmadev_info(s->dev)->driver, "iwarp") == 0 ? "IW" : "IB");
+		 strcmp(rdmadev_info_get(s->dev)->driver, "iwarp") == 0 ? "IW" : "IB");
 	set_text(object, "Connection_type", o->datagrams ? "UD" : "RC");
 	set_switch(object, "Using_SRQ", o->srq);
 	set_switch(object, "rdma_cm_QPs", s->by_address);
@@ -84,7 +84,7 @@ json_t *
 document_info(const struct session *s)
 {
 	const struct perf_options *o = s->options;
-	json_t *object = document_device(o, rdmadev_info(s->dev));
+	json_t *object = document_device(o, rdmadev_info_get(s->dev));
 	char text[80];
 
 	snprintf(text, sizeof(text), "%s", report_title(o));

@@ -34,7 +34,7 @@ shared_options(const struct session *s)
 		json_object_set_new(shared, "-t", count(o->tx_depth));
 		json_object_set_new(shared, "--dm", json_boolean(o->dm));
 	}
-	if (o->two_sided && (rdmadev_info(s->dev)->caps & RDMADEV_CAP_RNR) == 0)
+	if (o->two_sided && (rdmadev_info_get(s->dev)->caps & RDMADEV_CAP_RNR) == 0)
 		json_object_set_new(shared, "-r", count(s->rx_depth));
 	return shared;
 }

@@ -115,7 +115,7 @@ connect_qp(struct session *s, struct flow *flow)
 	peer->mtu = s->peer_mtu;
 	if (s->by_address ||
 	    (s->options->datagrams ? rdmadev_ah_create(s->dev, NULL, peer, &flow->ah)
-				   : rdmadev_qp_connect(flow->qp, peer)) == 0)
+				   : rdmadev_qp_connect_endpoint(flow->qp, peer)) == 0)
 		return 0;
 	return perf_fail("cannot connect to %s: %s",
 			 s->channel.peer_is_ours ? "the peer" : "stock perftest on this device",

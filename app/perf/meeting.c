@@ -27,7 +27,7 @@ meeting_own_address(const struct rdmadev *dev, uint8_t gid[16])
 {
 	struct in6_addr own;
 
-	memcpy(&own, rdmadev_info(dev)->gid, sizeof(own));
+	memcpy(&own, rdmadev_info_get(dev)->gid, sizeof(own));
 	if (IN6_IS_ADDR_UNSPECIFIED(&own))
 		own = mapped(htonl(INADDR_LOOPBACK));
 	memcpy(gid, &own, sizeof(own));
@@ -53,7 +53,7 @@ meeting_find(struct meeting *meeting, struct rdmadev *dev, const char *host, uin
 	struct in6_addr own;
 	int error;
 
-	memcpy(&own, rdmadev_info(dev)->gid, sizeof(own));
+	memcpy(&own, rdmadev_info_get(dev)->gid, sizeof(own));
 	if (!IN6_IS_ADDR_UNSPECIFIED(&own))
 		hints.ai_family = IN6_IS_ADDR_V4MAPPED(&own) ? AF_INET : AF_INET6;
 	error = getaddrinfo(host, NULL, &hints, &found);

@@ -44,7 +44,7 @@ static int
 introduce(struct job *job)
 {
 	static const uint8_t every_address[16];
-	const uint8_t *gid = rdmadev_info(job->dev)->gid;
+	const uint8_t *gid = rdmadev_info_get(job->dev)->gid;
 	struct mesh *mesh = &job->mesh;
 	struct mesh_member *self = &mesh->members[mesh->rank];
 
@@ -171,9 +171,9 @@ conclude(struct job *job)
 		perf_record(1, "%u pairs could not be measured", failed);
 	if (mesh_mark_outliers(mesh) < 0)
 		perf_record(1, "out of memory");
-	mesh_report(mesh, rdmadev_info(job->dev));
+	mesh_report(mesh, rdmadev_info_get(job->dev));
 	if (mesh->options->plot != NULL)
-		mesh_plot(mesh, rdmadev_info(job->dev), outfile_begin(&job->plot));
+		mesh_plot(mesh, rdmadev_info_get(job->dev), outfile_begin(&job->plot));
 }
 
 static int

@@ -76,7 +76,7 @@ int
 queues_fit(struct session *s)
 {
 	const struct perf_options *o = s->options;
-	const struct rdmadev_info *info = rdmadev_info(s->dev);
+	const struct rdmadev_info *info = rdmadev_info_get(s->dev);
 
 	s->by_address = o->by_address || (info->caps & RDMADEV_CAP_ENDPOINT) == 0;
 	s->mtu = o->mtu != PERF_UNSET ? (uint32_t)o->mtu : info->mtu;
@@ -127,7 +127,7 @@ describe_qp(const struct session *s, struct flow *flow)
 		return -1;
 	flow->local.qpn = info.qpn;
 	flow->local.max_reads_in = s->reads;
-	memcpy(flow->local.gid, rdmadev_info(s->dev)->gid, sizeof(flow->local.gid));
+	memcpy(flow->local.gid, rdmadev_info_get(s->dev)->gid, sizeof(flow->local.gid));
 	return 0;
 }
 
@@ -135,7 +135,8 @@ bool
 queues_check_writes_by_reading(const struct session *s)
 {
 	return s->options->verify && s->options->test->verb == PERF_WRITE &&
-	       s->options->test->bandwidth && (rdmadev_info(s->dev)->caps & RDMADEV_CAP_ACK) == 0;
+	       s->options->test->bandwidth &&
+	       (rdmadev_info_get(s->dev)->caps & RDMADEV_CAP_ACK) == 0;
 }
 
 static struct rdmadev_qp_conf
@@ -179,7 +180,7 @@ queues_create(struct session *s)
 
 	if (fit_sizes(s) < 0 ||
 	    check_limit("-q times the depths of -t and -r,", entries,
-			rdmadev_info(s->dev)->max_cq_depth, rdmadev_info(s->dev)) < 0)
+			rdmadev_info_get(s->dev)->max_cq_depth, rdmadev_info_get(s->dev)) < 0)
 		return -1;
 	cq_conf.depth = (uint32_t)entries;
 	srq_conf.depth = (uint32_t)o->qps * s->rx_depth;

@@ -24,7 +24,7 @@ reach_by_address(struct session *s, uint16_t port)
 			       ?: device_wait_for_link(s->dev, o->timeout);
 	if (meeting_host(&s->meeting, s->dev, NULL, port) < 0)
 		return -1;
-	rdmadev_gid_format(rdmadev_info(s->dev)->gid, ip);
+	rdmadev_gid_format(rdmadev_info_get(s->dev)->gid, ip);
 	fprintf(stderr, "Waiting for a client on %s, RDMA port %u\n",
 		strcmp(ip, "::") != 0 ? ip : "every address", port);
 	return 0;
@@ -85,7 +85,7 @@ explain_completion(struct session *s, const struct rdmadev_completion *completio
 	if (channel_peek(&s->channel) == CHANNEL_CLOSED ||
 	    (s->by_address && rdmadev_conn_poll(completion->qp) == -ECONNRESET))
 		return channel_lost(&s->channel);
-	if (status == RDMADEV_FLUSHED && rdmadev_qp_query(completion->qp, &info) == 0)
+	if (status == RDMADEV_STATUS_FLUSHED && rdmadev_qp_query(completion->qp, &info) == 0)
 		status = info.cause;
 	return perf_fail("a %s failed: %s",
 			 completion->op >= RDMADEV_OP_RECV ? "receive" : "request",
@@ -98,7 +98,7 @@ session_poll(struct session *s, struct rdmadev_completion completions[PERF_POLL_
 	int count = rdmadev_poll(s->cq, completions, PERF_POLL_BURST);
 
 	for (int i = 0; i < count; i++)
-		if (unlikely(completions[i].status != RDMADEV_OK))
+		if (unlikely(completions[i].status != RDMADEV_STATUS_OK))
 			return explain_completion(s, &completions[i]) ?: i;
 	s->watch.heard |= count > 0;
 	return watch_turn(s) < 0 ? -1 : count;
@@ -134,8 +134,8 @@ session_drain_writes(struct session *s)
 static bool
 leaves_last(const struct session *s)
 {
-	return s->channel.is_client ||
-	       (!s->channel.peer_is_ours && (rdmadev_info(s->dev)->caps & RDMADEV_CAP_ACK) == 0);
+	return s->channel.is_client || (!s->channel.peer_is_ours &&
+					(rdmadev_info_get(s->dev)->caps & RDMADEV_CAP_ACK) == 0);
 }
 
 static void

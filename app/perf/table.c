@@ -59,7 +59,7 @@ print_queues(const struct session *s)
 void
 table_header(const struct session *s)
 {
-	const struct rdmadev_info *info = rdmadev_info(s->dev);
+	const struct rdmadev_info *info = rdmadev_info_get(s->dev);
 	const struct perf_options *o = s->options;
 
 	printf(REPORT_RULE "\n                    %s\n", report_title(o));

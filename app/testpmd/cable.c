@@ -142,7 +142,7 @@ static int
 listen_at(struct meeting *meeting, const struct port *port, uint16_t service)
 {
 	static const uint8_t every_address[16];
-	const uint8_t *gid = rdmadev_info(port->dev)->gid;
+	const uint8_t *gid = rdmadev_info_get(port->dev)->gid;
 
 	*meeting = (struct meeting){.ip = "127.0.0.1"};
 	if (memcmp(gid, every_address, sizeof(every_address)) != 0)
@@ -196,7 +196,7 @@ create_queues(struct port *port, bool looped)
 {
 	uint32_t access = RDMADEV_ACCESS_ALL;
 
-	if ((rdmadev_info(port->dev)->caps & RDMADEV_CAP_ATOMIC) == 0)
+	if ((rdmadev_info_get(port->dev)->caps & RDMADEV_CAP_ATOMIC) == 0)
 		access &= ~RDMADEV_ACCESS_REMOTE_ATOMIC;
 	port_disconnect(port);
 	for (struct queue *queue = port->queues; queue != port->queues + port->nb_queues; queue++) {

@@ -180,7 +180,7 @@ prepare_port(struct port *port)
 		return fail("%s needs RDMA ports, and port %u is not one: see 'set portlist'",
 			    mode->name, port->number);
 	if (mode->op == RDMADEV_OP_FETCH_ADD &&
-	    (rdmadev_info(port->dev)->caps & RDMADEV_CAP_ATOMIC) == 0)
+	    (rdmadev_info_get(port->dev)->caps & RDMADEV_CAP_ATOMIC) == 0)
 		return fail("port %u has no atomics", port->number);
 	if (port->kind != PORT_RDMA || port->peer[0] != '\0')
 		return 0;

@@ -47,7 +47,7 @@ list_cards(void)
 {
 	int count = 0;
 
-	if (library(rdmadev_list(print_card, &count)) < 0)
+	if (library(rdmadev_card_list(print_card, &count)) < 0)
 		return -1;
 	printf("%sThe software HCA, `soft`, is always there.\n",
 	       count == 0 ? "No mlx5 card was found. " : "");

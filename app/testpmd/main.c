@@ -80,7 +80,7 @@ note_card(const struct rdmadev_card *card, void *arg)
 
 	while (cards[count] != NULL)
 		count++;
-	if (count < APP_MAX_CARDS && (card->flags & RDMADEV_CARD_EXCLUSIVE) != 0) {
+	if (count < APP_MAX_CARDS && (card->flags & RDMADEV_CARD_F_EXCLUSIVE) != 0) {
 		snprintf(names[count], sizeof(names[count]), "%s", card->name);
 		cards[count] = names[count];
 	}
@@ -94,7 +94,7 @@ start_eal(int argc, char **argv)
 	cpu_set_t cpus;
 
 	sched_getaffinity(0, sizeof(cpus), &cpus);
-	rdmadev_list(note_card, cards);
+	rdmadev_card_list(note_card, cards);
 	why = app_eal_start_with(&(struct app_eal){
 		.argc = argc,
 		.argv = argv,
@@ -116,7 +116,7 @@ open_ports(const char *eal_device)
 			    eal_device);
 	if (ports_open(devices, RTE_MAX(nb_devices, 1)) < 0)
 		return -1;
-	printf("Memory: %" PRIu64 " KiB pages, %s\n", rdmadev_info(ports->dev)->page_size >> 10,
+	printf("Memory: %" PRIu64 " KiB pages, %s\n", rdmadev_info_get(ports->dev)->page_size >> 10,
 	       rte_eal_has_hugepages() ? "hugepages" : "no hugepages");
 	print_telemetry_command();
 	return 0;

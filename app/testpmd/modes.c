@@ -217,8 +217,8 @@ reap_load(struct queue *queue)
 		bool fetches = settings.mode->op == RDMADEV_OP_READ;
 
 		queue->load_out -= (uint32_t)done[i].id;
-		queue->load_failed |= done[i].status != RDMADEV_OK;
-		if (done[i].status != RDMADEV_OK) {
+		queue->load_failed |= done[i].status != RDMADEV_STATUS_OK;
+		if (done[i].status != RDMADEV_STATUS_OK) {
 			add(queue->tx_counts, TX_ERRORS, 1);
 			continue;
 		}

@@ -74,8 +74,8 @@ print_qp_state(struct rdmadev_qp *qp)
 		puts(rdmadev_last_error());
 	else
 		printf("QPN 0x%06x, %s%s%s\n", info.qpn, states[info.state],
-		       info.cause != RDMADEV_OK ? ": " : "",
-		       info.cause != RDMADEV_OK ? rdmadev_status_str(info.cause) : "");
+		       info.cause != RDMADEV_STATUS_OK ? ": " : "",
+		       info.cause != RDMADEV_STATUS_OK ? rdmadev_status_str(info.cause) : "");
 }
 
 static void
@@ -187,7 +187,7 @@ parse_access(const struct port *port, char **args, uint32_t *access)
 		return -1;
 	if (args[0] == NULL) {
 		writes = reads = true;
-		atomics = (rdmadev_info(port->dev)->caps & RDMADEV_CAP_ATOMIC) != 0;
+		atomics = (rdmadev_info_get(port->dev)->caps & RDMADEV_CAP_ATOMIC) != 0;
 	}
 	*access = RDMADEV_ACCESS_LOCAL_WRITE | (writes ? RDMADEV_ACCESS_REMOTE_WRITE : 0) |
 		  (reads ? RDMADEV_ACCESS_REMOTE_READ : 0) |
@@ -316,7 +316,7 @@ aim(struct object *qp, const struct rdmadev_endpoint *peer)
 	struct rdmadev_ah *ah;
 
 	if (!qp->datagrams)
-		return announce(OBJECT_QP, qp, rdmadev_qp_connect(qp->qp, peer));
+		return announce(OBJECT_QP, qp, rdmadev_qp_connect_endpoint(qp->qp, peer));
 	if (library(rdmadev_ah_create(qp->port->dev, NULL, peer, &ah)) < 0)
 		return -1;
 	rdmadev_ah_destroy(qp->ah);

@@ -49,7 +49,7 @@ port_attach(const char *name)
 
 	if (port == NULL || library(rdmadev_open(name, &port->dev)) < 0)
 		return -1;
-	info = rdmadev_info(port->dev);
+	info = rdmadev_info_get(port->dev);
 	snprintf(port->name, sizeof(port->name), "%s", info->name);
 	memcpy(&port->mac, info->mac, sizeof(port->mac));
 	nb_ports++;

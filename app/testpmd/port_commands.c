@@ -7,6 +7,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include <rdmadev_debug.h>
+
 #include "forward.h"
 #include "shell.h"
 
@@ -86,7 +88,7 @@ create_ipoib(char **args)
 	conf.pool = pool;
 	conf.rx_depth = settings.rxd;
 	conf.tx_depth = settings.txd;
-	conf.mode = datagram ? RDMADEV_IPOIB_DATAGRAM : RDMADEV_IPOIB_CONNECTED;
+	conf.mode = datagram ? RDMADEV_IPOIB_DATAGRAM : RDMADEV_IPOIB_AUTO;
 	return forward_check_stopped() ?: port_add_ipoib(port, &conf);
 }
 

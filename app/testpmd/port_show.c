@@ -220,7 +220,7 @@ driver_of(const struct port *port)
 	struct rte_eth_dev_info info;
 
 	if (port->kind != PORT_ETHERNET)
-		return rdmadev_info(port->dev)->driver;
+		return rdmadev_info_get(port->dev)->driver;
 	return rte_eth_dev_info_get(port->eth_id, &info) == 0 ? info.driver_name : "unknown";
 }
 
@@ -231,7 +231,7 @@ show_device(const struct port *port)
 		"software",    "ud",	    "srq",	 "atomic",    "send_imm",   "rnr",
 		"endpoint",    "dm",	    "export",	 "multicast", "service_id", "overcommit",
 		"qp_counters", "write_imm", "cq_resize", "ack",	      "connect"};
-	const struct rdmadev_info *info = rdmadev_info(port->dev);
+	const struct rdmadev_info *info = rdmadev_info_get(port->dev);
 	struct rdmadev_dm_info dm = RDMADEV_DM_INFO_DEFAULT;
 	char gid[RDMADEV_GID_STRLEN];
 

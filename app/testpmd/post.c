@@ -10,6 +10,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include <rdmadev_debug.h>
+
 #include "objects.h"
 #include "shell.h"
 
@@ -85,7 +87,7 @@ print_completions(const struct object *cq, uint64_t id, bool *seen)
 			printf(", imm 0x%x", done.imm);
 		printf(": %s\n", rdmadev_status_str(done.status));
 		*seen |= done.id == id;
-		if (done.status != RDMADEV_OK && ret == 0)
+		if (done.status != RDMADEV_STATUS_OK && ret == 0)
 			ret = fail("request %" PRIu64 " failed: %s", done.id,
 				   rdmadev_status_str(done.status));
 	}

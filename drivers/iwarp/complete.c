@@ -22,8 +22,8 @@ push(struct iw_qp *qp, struct rdmadev_cq *handle, struct ib_uverbs_wc *entry, ui
 		return true;
 	__atomic_store_n(&cq->overran, true, __ATOMIC_SEQ_CST);
 	iw_announce(iw_dev_of(&qp->base.obj));
-	if (iw_state(qp) != RDMADEV_QP_FAILED)
-		iw_qp_fail(qp, RDMADEV_DEVICE_ERROR, ENOTCONN, "the CQ overran", false);
+	if (iw_state(qp) != RDMADEV_QP_STATE_FAILED)
+		iw_qp_fail(qp, RDMADEV_STATUS_DEVICE_ERROR, ENOTCONN, "the CQ overran", false);
 	return false;
 }
 
@@ -41,20 +41,20 @@ end_send(struct iw_qp *qp, uint8_t status)
 	const struct iw_send *send = iw_send_at(qp, qp->sq.ended);
 	uint8_t op = send->request.op;
 
-	if (status == RDMADEV_OK && (send->request.flags & RDMADEV_F_SIGNAL) == 0)
+	if (status == RDMADEV_STATUS_OK && (send->request.flags & RDMADEV_F_SIGNAL) == 0)
 		__atomic_store_n(&qp->sq.unsignalled, qp->sq.unsignalled + 1, __ATOMIC_RELEASE);
 	else if (!push(qp, qp->base.conf.send_cq,
 		       &(struct ib_uverbs_wc){
 			       .wr_id = send->request.id,
 			       .opcode = opcodes[op],
-			       .byte_len = status == RDMADEV_OK && op >= RDMADEV_OP_READ
+			       .byte_len = status == RDMADEV_STATUS_OK && op >= RDMADEV_OP_READ
 						   ? send->length
 						   : 0,
 			       .wc_flags = op == RDMADEV_OP_WRITE_IMM ? IBV_WC_WITH_IMM : 0},
 		       status))
 		return false;
 	qp->sq.ended++;
-	qp->counts.send_errors += status != RDMADEV_OK;
+	qp->counts.send_errors += status != RDMADEV_STATUS_OK;
 	return true;
 }
 
@@ -64,7 +64,7 @@ iw_take_recv(struct iw_qp *qp)
 	if (qp->rx.recv != NULL)
 		return true;
 	if (iw_srq_of(qp) != NULL)
-		qp->rx.recv = iw_state(qp) == RDMADEV_QP_READY
+		qp->rx.recv = iw_state(qp) == RDMADEV_QP_STATE_READY
 				      ? iw_srq_take(iw_srq_of(qp), &qp->rx.place)
 				      : NULL;
 	else if (qp->rq.ended != __atomic_load_n(&qp->rq.posted, __ATOMIC_SEQ_CST))
@@ -95,7 +95,7 @@ iw_end_recv(struct iw_qp *qp, uint32_t length, const uint32_t *immediate)
 		entry.wc_flags = IBV_WC_WITH_IMM;
 		entry.ex.imm_data = *immediate;
 	}
-	if (!end_recv(qp, &entry, RDMADEV_OK))
+	if (!end_recv(qp, &entry, RDMADEV_STATUS_OK))
 		return;
 	qp->counts.recv_messages++;
 	qp->counts.recv_bytes += length;
@@ -107,12 +107,13 @@ flush(struct iw_qp *qp)
 	struct iw_sq *sq = &qp->sq;
 
 	while (sq->ended != sq->started &&
-	       end_send(qp, sq->blame != RDMADEV_OK && sq->blamed == sq->ended ? sq->blame
-									       : RDMADEV_FLUSHED))
+	       end_send(qp, sq->blame != RDMADEV_STATUS_OK && sq->blamed == sq->ended
+				    ? sq->blame
+				    : RDMADEV_STATUS_FLUSHED))
 		continue;
 	while (iw_take_recv(qp) && end_recv(qp, &(struct ib_uverbs_wc){.opcode = IBV_WC_RECV},
-					    qp->rx.blame ?: RDMADEV_FLUSHED)) {
-		qp->rx.blame = RDMADEV_OK;
+					    qp->rx.blame ?: RDMADEV_STATUS_FLUSHED)) {
+		qp->rx.blame = RDMADEV_STATUS_OK;
 		qp->counts.recv_errors++;
 	}
 }
@@ -120,7 +121,7 @@ flush(struct iw_qp *qp)
 void
 iw_end_requests(struct iw_qp *qp)
 {
-	if (unlikely(iw_state(qp) == RDMADEV_QP_FAILED)) {
+	if (unlikely(iw_state(qp) == RDMADEV_QP_STATE_FAILED)) {
 		flush(qp);
 		return;
 	}
@@ -128,7 +129,7 @@ iw_end_requests(struct iw_qp *qp)
 		const struct iw_send *send = iw_send_at(qp, qp->sq.ended);
 
 		if ((send->request.op >= RDMADEV_OP_READ && !send->answered) ||
-		    !end_send(qp, RDMADEV_OK))
+		    !end_send(qp, RDMADEV_STATUS_OK))
 			return;
 	}
 }

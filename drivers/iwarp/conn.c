@@ -120,7 +120,7 @@ abandon(struct rdev_conn *base)
 	if (conn->qp != NULL) {
 		yield_lock(&conn->qp->lock);
 		if (conn->qp->conn == base)
-			iw_qp_fail(conn->qp, RDMADEV_FLUSHED, ENOTCONN, NULL, false);
+			iw_qp_fail(conn->qp, RDMADEV_STATUS_FLUSHED, ENOTCONN, NULL, false);
 		yield_unlock(&conn->qp->lock);
 		conn->qp = NULL;
 	} else if (conn->fd >= 0 && conn->stage >= IW_AWAITING_ROOM) {

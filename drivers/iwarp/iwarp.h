@@ -139,7 +139,7 @@ struct iw_sq {
 	uint32_t polled;
 	uint64_t posted;
 	bool is_stuck; /* at a request with a bad buffer, until those before it have ended */
-	uint8_t blame; /* the status of the next, or RDMADEV_OK */
+	uint8_t blame; /* the status of the next, or RDMADEV_STATUS_OK */
 	uint32_t blamed;
 };
 

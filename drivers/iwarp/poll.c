@@ -25,7 +25,7 @@ iw_qp_work(struct iw_qp *qp)
 
 	if (!yield_trylock(&qp->lock))
 		return true;
-	ready = iw_state(qp) == RDMADEV_QP_READY;
+	ready = iw_state(qp) == RDMADEV_QP_STATE_READY;
 	if (ready && (iw_receive(qp) || qp->wants_output))
 		iw_transmit(qp);
 	yield_unlock(&qp->lock);

@@ -14,7 +14,7 @@ static int
 post_one(struct iw_qp *qp, const struct rdmadev_request *request)
 {
 	const struct rdmadev_qp_conf *conf = &qp->base.conf;
-	int length = rdev_request_check(&qp->base, iw_state(qp) != RDMADEV_QP_IDLE, request);
+	int length = rdev_request_check(&qp->base, iw_state(qp) != RDMADEV_QP_STATE_IDLE, request);
 	uint32_t number = (uint32_t)qp->sq.posted;
 	size_t place = number & qp->sq.mask;
 	struct rdmadev_sge *sges;
@@ -58,7 +58,7 @@ submit(struct rdmadev_qp *handle)
 	yield_lock(&qp->lock);
 	qp->sq.started = (uint32_t)qp->sq.posted;
 
-	if (iw_state(qp) == RDMADEV_QP_FAILED)
+	if (iw_state(qp) == RDMADEV_QP_STATE_FAILED)
 		iw_end_requests(qp);
 	else
 		iw_transmit(qp);
@@ -103,7 +103,7 @@ recv_burst(struct rdmadev_qp *handle, const struct rdmadev_recv_request *request
 	}
 	/* Either a QP that is failing sees these, or we see that it has failed. */
 	__atomic_store_n(&qp->rq.posted, posted, __ATOMIC_SEQ_CST);
-	if (unlikely(iw_state(qp) == RDMADEV_QP_FAILED)) {
+	if (unlikely(iw_state(qp) == RDMADEV_QP_STATE_FAILED)) {
 		yield_lock(&qp->lock);
 		iw_end_requests(qp);
 		yield_unlock(&qp->lock);

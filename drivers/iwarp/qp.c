@@ -93,7 +93,7 @@ iw_qp_flush(struct rdev_qp *base)
 
 	yield_lock(&qp->lock);
 	qp->sq.started = (uint32_t)qp->sq.posted;
-	iw_qp_fail(qp, RDMADEV_FLUSHED, ENOTCONN, "the QP was flushed", false);
+	iw_qp_fail(qp, RDMADEV_STATUS_FLUSHED, ENOTCONN, "the QP was flushed", false);
 	yield_unlock(&qp->lock);
 	return 0;
 }
@@ -111,11 +111,11 @@ iw_qp_reset(struct rdev_qp *base)
 	sq->ended = sq->sent = sq->framed = sq->started = sq->polled = (uint32_t)sq->posted;
 	sq->unsignalled = 0;
 	sq->is_stuck = false;
-	sq->blame = qp->rx.blame = RDMADEV_OK;
+	sq->blame = qp->rx.blame = RDMADEV_STATUS_OK;
 	qp->rq.ended = qp->rq.polled = qp->rq.posted;
 	qp->rx.recv = NULL;
 	qp->news = 0;
-	__atomic_store_n(&qp->state, RDMADEV_QP_IDLE, __ATOMIC_SEQ_CST);
+	__atomic_store_n(&qp->state, RDMADEV_QP_STATE_IDLE, __ATOMIC_SEQ_CST);
 	yield_unlock(&qp->lock);
 	return 0;
 }

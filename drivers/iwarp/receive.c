@@ -133,7 +133,7 @@ parse(struct iw_qp *qp)
 	bool large = false;
 	uint32_t used = 1;
 
-	while (rx->start < rx->end && used > 0 && iw_state(qp) == RDMADEV_QP_READY) {
+	while (rx->start < rx->end && used > 0 && iw_state(qp) == RDMADEV_QP_STATE_READY) {
 		used = (rx->is_large ? continue_large : take_frame)(qp, rx->buffer + rx->start,
 								    rx->end - rx->start);
 		large |= rx->payload >= IW_LARGE_FRAME;
@@ -170,14 +170,14 @@ iw_receive(struct iw_qp *qp)
 	int reads = 0;
 
 	for (bool filled = true;
-	     filled && reads < READS_PER_TURN && iw_state(qp) == RDMADEV_QP_READY; reads++) {
+	     filled && reads < READS_PER_TURN && iw_state(qp) == RDMADEV_QP_STATE_READY; reads++) {
 		size_t direct = rx->is_large ? rx->left - HELD_BACK : 0;
 		ssize_t got = read_socket(qp, direct);
 
 		if (got < 0 && errno == ETIMEDOUT)
-			iw_qp_fail(qp, RDMADEV_RETRY_EXCEEDED, ETIMEDOUT, NULL, false);
+			iw_qp_fail(qp, RDMADEV_STATUS_RETRY_EXCEEDED, ETIMEDOUT, NULL, false);
 		else if (got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR))
-			iw_qp_fail(qp, RDMADEV_FLUSHED, ECONNRESET, NULL, false);
+			iw_qp_fail(qp, RDMADEV_STATUS_FLUSHED, ECONNRESET, NULL, false);
 		if (got <= 0)
 			break;
 		filled = (size_t)got == direct + rx->read_size;

@@ -119,13 +119,13 @@ start_send(struct iw_qp *qp)
 	for (uint16_t i = 0; i < rx->recv->nb_sge; i++)
 		room += rx->recv->sge[i].length;
 	if ((uint64_t)rx->send_offset + rx->payload > RTE_MIN(room, (uint64_t)UINT32_MAX)) {
-		rx->blame = RDMADEV_LOCAL_LENGTH;
+		rx->blame = RDMADEV_STATUS_LOCAL_LENGTH;
 		return DDP_TOO_LONG;
 	}
 	if (iw_resolve(pd, rx->recv->sge, rx->recv->nb_sge, RDMADEV_ACCESS_LOCAL_WRITE,
 		       rx->send_offset, rx->payload, &rx->spans) == IW_NO_ERROR)
 		return IW_NO_ERROR;
-	rx->blame = RDMADEV_LOCAL_PROTECTION;
+	rx->blame = RDMADEV_STATUS_LOCAL_PROTECTION;
 	return DDP_LOCAL_CATASTROPHE;
 }
 
@@ -167,8 +167,8 @@ start_response(struct iw_qp *qp, bool atomic, uint32_t name, uint64_t offset, ui
 		return IW_NO_ERROR;
 	if (send != &ready) {
 		qp->sq.blamed = qp->reads_out[qp->orq.tail & qp->orq.mask];
-		qp->sq.blame = error == DDP_LOCAL_CATASTROPHE ? RDMADEV_LOCAL_PROTECTION
-							      : RDMADEV_BAD_RESPONSE;
+		qp->sq.blame = error == DDP_LOCAL_CATASTROPHE ? RDMADEV_STATUS_LOCAL_PROTECTION
+							      : RDMADEV_STATUS_BAD_RESPONSE;
 	}
 	return error;
 }

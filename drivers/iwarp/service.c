@@ -55,7 +55,7 @@ iw_fail_overrun(struct iw_cq *cq)
 		    qp->base.conf.recv_cq != &cq->base.pub)
 			continue;
 		yield_lock(&qp->lock);
-		iw_qp_fail(qp, RDMADEV_DEVICE_ERROR, ENOTCONN, "the CQ overran", false);
+		iw_qp_fail(qp, RDMADEV_STATUS_DEVICE_ERROR, ENOTCONN, "the CQ overran", false);
 		yield_unlock(&qp->lock);
 	}
 }
@@ -113,7 +113,7 @@ tick(struct iw_dev *dev, uint64_t now)
 		return;
 	dev->checked_at = now;
 	IW_FOREACH_QP(qp, dev) {
-		if (iw_state(qp) != RDMADEV_QP_READY || !yield_trylock(&qp->lock))
+		if (iw_state(qp) != RDMADEV_QP_STATE_READY || !yield_trylock(&qp->lock))
 			continue;
 		iw_stream_find_worker(qp);
 		iw_stream_check_time(qp, now);

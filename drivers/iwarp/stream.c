@@ -47,7 +47,7 @@ iw_stream_start(struct iw_qp *qp, struct rdev_conn *conn, int fd, const struct i
 {
 	int ret;
 
-	if (iw_state(qp) != RDMADEV_QP_IDLE)
+	if (iw_state(qp) != RDMADEV_QP_STATE_IDLE)
 		return rdev_fail(ENOTCONN, "the QP was flushed");
 	qp->fd = fd;
 	if (watch_everywhere(qp, EPOLL_CTL_ADD, 1) < 0) {
@@ -67,7 +67,7 @@ iw_stream_start(struct iw_qp *qp, struct rdev_conn *conn, int fd, const struct i
 		.buffer = qp->rx.buffer, .read_size = IW_LARGE_FRAME, .msn = {1, 1, 1, 1}};
 	qp->moved_at = rdev_now_ms();
 	qp->nudge_at = 0;
-	__atomic_store_n(&qp->state, RDMADEV_QP_READY, __ATOMIC_SEQ_CST);
+	__atomic_store_n(&qp->state, RDMADEV_QP_STATE_READY, __ATOMIC_SEQ_CST);
 	iw_stream_find_worker(qp);
 	return 0;
 }
@@ -112,7 +112,7 @@ iw_stream_check_time(struct iw_qp *qp, uint64_t now)
 {
 	uint64_t waited = now > qp->moved_at ? now - qp->moved_at : 0;
 
-	if (iw_state(qp) != RDMADEV_QP_READY)
+	if (iw_state(qp) != RDMADEV_QP_STATE_READY)
 		return;
 	if (qp->terms.holds && qp->terms.ready_by == 0 && waited >= HOLD_MS) {
 		qp->terms.holds = false;
@@ -131,7 +131,7 @@ iw_stream_check_time(struct iw_qp *qp, uint64_t now)
 		qp->bytes_at_check = signs_of_life(qp);
 		qp->moved_at = now;
 	} else if (waited > iw_dev_of(&qp->base.obj)->timeout_ms) {
-		iw_qp_fail(qp, RDMADEV_RETRY_EXCEEDED, ETIMEDOUT, NULL, false);
+		iw_qp_fail(qp, RDMADEV_STATUS_RETRY_EXCEEDED, ETIMEDOUT, NULL, false);
 	}
 }
 
@@ -156,18 +156,18 @@ end_stream(struct iw_qp *qp, int error, const char *why, bool farewell)
 void
 iw_qp_fail(struct iw_qp *qp, enum rdmadev_status cause, int error, const char *why, bool farewell)
 {
-	if (iw_state(qp) != RDMADEV_QP_FAILED) {
-		if (cause == RDMADEV_RETRY_EXCEEDED) {
+	if (iw_state(qp) != RDMADEV_QP_STATE_FAILED) {
+		if (cause == RDMADEV_STATUS_RETRY_EXCEEDED) {
 			qp->counters[IW_TIMEOUTS]++;
 			qp->sq.blamed = qp->sq.ended;
-			qp->sq.blame = qp->sq.ended != qp->sq.started ? cause : RDMADEV_OK;
+			qp->sq.blame = qp->sq.ended != qp->sq.started ? cause : RDMADEV_STATUS_OK;
 		}
 		rdev_qp_blame(&qp->base, cause);
 		if (iw_srq_of(qp) != NULL)
 			iw_qp_announce(qp, RDMADEV_EVENT_QP_DRAINED);
 		if (qp->fd >= 0)
 			end_stream(qp, error, why, farewell);
-		__atomic_store_n(&qp->state, RDMADEV_QP_FAILED, __ATOMIC_SEQ_CST);
+		__atomic_store_n(&qp->state, RDMADEV_QP_STATE_FAILED, __ATOMIC_SEQ_CST);
 	}
 	iw_end_requests(qp);
 }

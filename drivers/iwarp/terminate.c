@@ -8,7 +8,7 @@
 
 #define MEANING(error, status, words) \
 	{ \
-		error, RDMADEV_##status, "we sent Terminate for " words, \
+		error, RDMADEV_STATUS_##status, "we sent Terminate for " words, \
 			"it sent Terminate for " words \
 	}
 
@@ -66,7 +66,7 @@ iw_terminate(struct iw_qp *qp, enum iw_error error, const struct iw_header *head
 	uint32_t size = offsetof(struct rdmap_terminate, header);
 	uint8_t cause = qp->sq.blame ?: qp->rx.blame;
 
-	if (iw_state(qp) != RDMADEV_QP_READY)
+	if (iw_state(qp) != RDMADEV_QP_STATE_READY)
 		return;
 	if (header != NULL) {
 		body.included = TERMINATE_LENGTH | TERMINATE_DDP_HEADER;
@@ -80,10 +80,10 @@ iw_terminate(struct iw_qp *qp, enum iw_error error, const struct iw_header *head
 	}
 	iw_frame_control(qp, RDMAP_TERMINATE, DDP_TERMINATES, &body, size);
 	qp->counters[IW_TX_TERMINATES]++;
-	if (cause == RDMADEV_OK) {
-		bool of_access = meaning->status == RDMADEV_REMOTE_ACCESS;
+	if (cause == RDMADEV_STATUS_OK) {
+		bool of_access = meaning->status == RDMADEV_STATUS_REMOTE_ACCESS;
 
-		cause = of_access ? RDMADEV_LOCAL_ACCESS : RDMADEV_REMOTE_INVALID;
+		cause = of_access ? RDMADEV_STATUS_LOCAL_ACCESS : RDMADEV_STATUS_REMOTE_INVALID;
 		iw_qp_announce(qp, of_access ? RDMADEV_EVENT_QP_ACCESS : RDMADEV_EVENT_QP_REQUEST);
 	}
 	iw_qp_fail(qp, cause, ENOTCONN,
@@ -95,7 +95,7 @@ void
 iw_fail_request(struct iw_qp *qp, uint32_t number)
 {
 	qp->sq.blamed = number;
-	qp->sq.blame = RDMADEV_LOCAL_PROTECTION;
+	qp->sq.blame = RDMADEV_STATUS_LOCAL_PROTECTION;
 	iw_terminate(qp, RDMAP_LOCAL_CATASTROPHE, NULL, NULL);
 }
 
@@ -112,11 +112,12 @@ iw_take_terminate(struct iw_qp *qp, const uint8_t *bytes, uint32_t size)
 	meaning = meaning_of(be16toh(body.error));
 	status = meaning->status;
 	if ((body.included & TERMINATE_DDP_HEADER) == 0) {
-		index = status == RDMADEV_REMOTE_ACCESS ? 0 : waiting;
+		index = status == RDMADEV_STATUS_REMOTE_ACCESS ? 0 : waiting;
 	} else if ((body.header.ddp & DDP_TAGGED) == 0 &&
 		   be32toh(body.header.queue) == DDP_REQUESTS) {
 		index = be32toh(body.header.msn) - (qp->tx.msn[DDP_REQUESTS] - waiting);
-		status = status == RDMADEV_RNR_EXCEEDED ? RDMADEV_REMOTE_INVALID : status;
+		status = status == RDMADEV_STATUS_RNR_EXCEEDED ? RDMADEV_STATUS_REMOTE_INVALID
+							       : status;
 	}
 	if (index < waiting && (index > 0 || qp->terms.ready_by != MPA_READY_BY_READ)) {
 		qp->sq.blamed = qp->reads_out[(qp->orq.tail + index) & qp->orq.mask];

@@ -182,7 +182,7 @@ request_may_start(const struct iw_qp *qp)
 static bool
 has_more(const struct iw_qp *qp)
 {
-	return iw_state(qp) == RDMADEV_QP_READY && !qp->terms.holds &&
+	return iw_state(qp) == RDMADEV_QP_STATE_READY && !qp->terms.holds &&
 	       (qp->tx.offset > 0 || iw_read_count(&qp->irq) > 0 || request_may_start(qp));
 }
 
@@ -210,7 +210,7 @@ take_last_words(struct iw_qp *qp)
 
 	for (int i = 0; i < READS_OF_LAST_WORDS && !timed_out && iw_receive(qp); i++)
 		continue;
-	iw_qp_fail(qp, timed_out ? RDMADEV_RETRY_EXCEEDED : RDMADEV_FLUSHED,
+	iw_qp_fail(qp, timed_out ? RDMADEV_STATUS_RETRY_EXCEEDED : RDMADEV_STATUS_FLUSHED,
 		   timed_out ? ETIMEDOUT : ECONNRESET, NULL, false);
 }
 
@@ -220,7 +220,7 @@ iw_transmit(struct iw_qp *qp)
 	for (int i = 0, sent = 1; i < BATCHES_PER_TURN && sent > 0; i++) {
 		if (qp->tx.count == 0)
 			fill_batch(qp);
-		if (qp->tx.count == 0 || iw_state(qp) != RDMADEV_QP_READY)
+		if (qp->tx.count == 0 || iw_state(qp) != RDMADEV_QP_STATE_READY)
 			break;
 		sent = iw_frames_send(qp);
 		if (sent > 0) {
@@ -231,7 +231,7 @@ iw_transmit(struct iw_qp *qp)
 		}
 	}
 	if (unlikely(qp->sq.is_stuck) && qp->sq.ended == qp->sq.framed &&
-	    iw_state(qp) == RDMADEV_QP_READY)
+	    iw_state(qp) == RDMADEV_QP_STATE_READY)
 		iw_fail_request(qp, qp->sq.framed);
 	iw_stream_want_output(qp, qp->tx.count > 0 || has_more(qp));
 }

@@ -81,7 +81,8 @@ describe(struct pci_access *bus, struct pci_dev *dev, struct mlx_card *card)
 		.fix = card->fix,
 		.numa_node = (known & PCI_FILL_NUMA_NODE) != 0 ? dev->numa_node : -1,
 		.iommu_group = group != NULL ? (int32_t)strtol(group, NULL, 10) : -1,
-		.flags = strcmp(card->kernel_driver, "vfio-pci") == 0 ? RDMADEV_CARD_EXCLUSIVE : 0,
+		.flags =
+			strcmp(card->kernel_driver, "vfio-pci") == 0 ? RDMADEV_CARD_F_EXCLUSIVE : 0,
 	};
 	card->pub.link_speed =
 		1000 * mlx_system_number(

@@ -109,7 +109,7 @@ mlx_cq_create(struct rdmadev *base, const struct rdmadev_cq_conf *conf, struct r
 	cq->log_size = rte_log2_u32(conf->depth + 1);
 	ret = dev->access->uar_alloc(dev, &cq->uar)
 		      ?: mlx_ring_alloc(dev, &cq->memory, sizeof(struct prm_cqe64) << cq->log_size);
-	if (ret == 0 && (conf->flags & RDMADEV_CQ_EXPORTABLE) != 0) {
+	if (ret == 0 && (conf->flags & RDMADEV_CQ_F_EXPORTABLE) != 0) {
 		ret = mlx_pages_isolate(dev, cq->uar.page, PRM_ADAPTER_PAGE_SIZE);
 		cq->isolated = ret == 0;
 	}

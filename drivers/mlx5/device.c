@@ -297,6 +297,8 @@ mlx_dev_start(struct mlx_dev *dev)
 {
 	rdev_device_init(&dev->base);
 	dev->base.ops = &mlx_ops;
+	/* So that a peer's key from before a restart is seldom good. */
+	dev->next_key_byte = (uint8_t)rdev_random();
 	dev->base.info.driver = "mlx5";
 	return probe_general(dev) ?: (dev->base.infiniband ? RTE_MIN(mlx_infiniband_refresh(dev), 0) : probe_roce(dev) ?: probe_port(dev)) ?: probe_memory(dev)
 		?: mlx_counter_set_create(dev, &dev->shared_counters);

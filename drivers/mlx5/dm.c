@@ -123,7 +123,7 @@ place(struct mlx_dev *dev, const struct rdmadev_dm_conf *conf, struct mlx_dm *dm
 		dm->size = rte_align64pow2(RTE_MAX(conf->length, grain));
 		return chunk_alloc(dev, conf->type, dm->size, RTE_MAX(align, dm->size), dm);
 	}
-	if ((conf->flags & RDMADEV_DM_EXPORTABLE) != 0) {
+	if ((conf->flags & RDMADEV_DM_F_EXPORTABLE) != 0) {
 		dm->size = RTE_ALIGN_CEIL(conf->length, PAGE);
 		return place_exportable(dev, align, dm);
 	}

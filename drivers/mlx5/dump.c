@@ -8,6 +8,8 @@
 
 #include <rte_ether.h>
 
+#include <rdmadev_debug.h>
+
 #include "mlx_queue.h"
 
 #define UNIT PRM_SEND_WQE_DS

@@ -36,7 +36,7 @@ cq_failed(struct mlx_dev *dev, struct mlx_cq *cq)
 		if (qp->base.conf.send_cq == &cq->base.pub ||
 		    qp->base.conf.recv_cq == &cq->base.pub) {
 			mlx_qp_to_error(qp);
-			rdev_qp_blame(&qp->base, RDMADEV_DEVICE_ERROR);
+			rdev_qp_blame(&qp->base, RDMADEV_STATUS_DEVICE_ERROR);
 		}
 	}
 	cq->base.overrun = true;
@@ -50,7 +50,7 @@ report_failure(struct mlx_dev *dev)
 	struct rdev_object *obj;
 
 	TAILQ_FOREACH(obj, &dev->base.objects[RDEV_QP], link)
-		rdev_qp_blame(container_of(obj, struct rdev_qp, obj), RDMADEV_DEVICE_ERROR);
+		rdev_qp_blame(container_of(obj, struct rdev_qp, obj), RDMADEV_STATUS_DEVICE_ERROR);
 	TAILQ_FOREACH(obj, &dev->base.objects[RDEV_CQ], link)
 		__atomic_store_n(&container_of(obj, struct mlx_cq, base.obj)->failed, true,
 				 __ATOMIC_RELEASE);
@@ -69,11 +69,11 @@ static void
 qp_event(struct mlx_qp *qp, uint8_t type)
 {
 	if (type == PRM_EVENT_TYPE_WQ_CATAS_ERROR) {
-		qp_failed(qp, RDMADEV_EVENT_QP_FATAL, RDMADEV_DEVICE_ERROR);
+		qp_failed(qp, RDMADEV_EVENT_QP_FATAL, RDMADEV_STATUS_DEVICE_ERROR);
 	} else if (type == PRM_EVENT_TYPE_WQ_ACCESS_ERROR) {
-		qp_failed(qp, RDMADEV_EVENT_QP_ACCESS, RDMADEV_LOCAL_ACCESS);
+		qp_failed(qp, RDMADEV_EVENT_QP_ACCESS, RDMADEV_STATUS_LOCAL_ACCESS);
 	} else if (type == PRM_EVENT_TYPE_WQ_INVAL_REQ_ERROR) {
-		qp_failed(qp, RDMADEV_EVENT_QP_REQUEST, RDMADEV_REMOTE_INVALID);
+		qp_failed(qp, RDMADEV_EVENT_QP_REQUEST, RDMADEV_STATUS_REMOTE_INVALID);
 	} else if (type == PRM_EVENT_TYPE_SRQ_LAST_WQE) {
 		qp->drained = true;
 		rdev_event_raise(&qp->base.obj, RDMADEV_EVENT_QP_DRAINED);

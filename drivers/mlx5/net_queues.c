@@ -145,7 +145,7 @@ mlx_own_queues_poll(struct mlx_net *net)
 		for (uint16_t i = 0; i < count; i++) {
 			struct mlx_qp *qp = (struct mlx_qp *)done[i].qp;
 
-			if (done[i].status != RDMADEV_OK)
+			if (done[i].status != RDMADEV_STATUS_OK)
 				return false;
 			if (qp == own->qp1)
 				take_mad(net, own->buffers + done[i].id, done[i].length);

@@ -73,21 +73,21 @@ scatter_from_cqe(struct mlx_qp *qp, const struct mlx_rq *rq, uint32_t index, con
 		uint8_t *to;
 
 		if (unlikely(slot == rq->slots || segment->byte_count == 0))
-			return RDMADEV_LOCAL_LENGTH;
+			return RDMADEV_STATUS_LOCAL_LENGTH;
 		part = RTE_MIN(length, rte_be_to_cpu_32(segment->byte_count));
 		region = region_of(qp, rq->pd, segment);
 		if (unlikely(region == NULL))
-			return RDMADEV_LOCAL_PROTECTION;
+			return RDMADEV_STATUS_LOCAL_PROTECTION;
 		qp->last_region = region;
 		to = in_host_memory(region, segment, part);
 		if (likely(to != NULL))
 			small_copy(to, from, part);
 		else if (!scatter_to_chip(region, segment, from, part))
-			return RDMADEV_LOCAL_PROTECTION;
+			return RDMADEV_STATUS_LOCAL_PROTECTION;
 		from += part;
 		length -= part;
 	}
-	return RDMADEV_OK;
+	return RDMADEV_STATUS_OK;
 }
 
 static __rte_always_inline void
@@ -134,19 +134,20 @@ swap_atomic_result(const struct mlx_qp *qp, uint32_t index)
 	int64_t at;
 
 	if (region == NULL)
-		return RDMADEV_LOCAL_PROTECTION;
+		return RDMADEV_STATUS_LOCAL_PROTECTION;
 	result = in_host_memory(region, segment, sizeof(value));
 	if (likely(result != NULL)) {
 		value = prm_load64(result);
 		memcpy(result, &value, sizeof(value));
-		return RDMADEV_OK;
+		return RDMADEV_STATUS_OK;
 	}
 	at = on_chip(region, segment, sizeof(value));
 	if (at < 0 || mlx_dm_read(region->dm, at, &value, sizeof(value)) < 0)
-		return RDMADEV_LOCAL_PROTECTION;
+		return RDMADEV_STATUS_LOCAL_PROTECTION;
 	value = rte_be_to_cpu_64(value);
-	return mlx_dm_write(region->dm, at, &value, sizeof(value)) == 0 ? RDMADEV_OK
-									: RDMADEV_DEVICE_ERROR;
+	return mlx_dm_write(region->dm, at, &value, sizeof(value)) == 0
+		       ? RDMADEV_STATUS_OK
+		       : RDMADEV_STATUS_DEVICE_ERROR;
 }
 
 /** A read, an atomic, or a request that only the driver had signalled. */
@@ -161,7 +162,7 @@ finish_unusual_send(const struct mlx_qp *qp, const struct prm_cqe64 *cqe,
 							 : sizeof(uint64_t);
 	if (out->op > RDMADEV_OP_READ && mlx_dev_of(&qp->base.obj)->caps.swap_atomics)
 		out->status = swap_atomic_result(qp, index);
-	return (qp->sq.entries[index].signal & MLX_WANTED) != 0 || out->status != RDMADEV_OK;
+	return (qp->sq.entries[index].signal & MLX_WANTED) != 0 || out->status != RDMADEV_STATUS_OK;
 }
 
 /** A send or write that the caller signalled. Its completion needs nothing from the CQE. */

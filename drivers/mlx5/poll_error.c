@@ -12,21 +12,22 @@ static uint8_t
 status_of(uint8_t syndrome)
 {
 	static const uint8_t statuses[UINT8_MAX + 1] = {
-		[PRM_CQE_SYNDROME_LOCAL_LENGTH_ERR] = RDMADEV_LOCAL_LENGTH,
-		[PRM_CQE_SYNDROME_LOCAL_QP_OP_ERR] = RDMADEV_LOCAL_OPERATION,
-		[PRM_CQE_SYNDROME_LOCAL_PROT_ERR] = RDMADEV_LOCAL_PROTECTION,
-		[PRM_CQE_SYNDROME_WR_FLUSH_ERR] = RDMADEV_FLUSHED,
-		[PRM_CQE_SYNDROME_BAD_RESP_ERR] = RDMADEV_BAD_RESPONSE,
-		[PRM_CQE_SYNDROME_LOCAL_ACCESS_ERR] = RDMADEV_LOCAL_ACCESS,
-		[PRM_CQE_SYNDROME_REMOTE_INVAL_REQ_ERR] = RDMADEV_REMOTE_INVALID,
-		[PRM_CQE_SYNDROME_REMOTE_ACCESS_ERR] = RDMADEV_REMOTE_ACCESS,
-		[PRM_CQE_SYNDROME_REMOTE_OP_ERR] = RDMADEV_REMOTE_OPERATION,
-		[PRM_CQE_SYNDROME_TRANSPORT_RETRY_EXC_ERR] = RDMADEV_RETRY_EXCEEDED,
-		[PRM_CQE_SYNDROME_RNR_RETRY_EXC_ERR] = RDMADEV_RNR_EXCEEDED,
-		[PRM_CQE_SYNDROME_REMOTE_ABORTED_ERR] = RDMADEV_REMOTE_OPERATION,
+		[PRM_CQE_SYNDROME_LOCAL_LENGTH_ERR] = RDMADEV_STATUS_LOCAL_LENGTH,
+		[PRM_CQE_SYNDROME_LOCAL_QP_OP_ERR] = RDMADEV_STATUS_LOCAL_OPERATION,
+		[PRM_CQE_SYNDROME_LOCAL_PROT_ERR] = RDMADEV_STATUS_LOCAL_PROTECTION,
+		[PRM_CQE_SYNDROME_WR_FLUSH_ERR] = RDMADEV_STATUS_FLUSHED,
+		[PRM_CQE_SYNDROME_BAD_RESP_ERR] = RDMADEV_STATUS_BAD_RESPONSE,
+		[PRM_CQE_SYNDROME_LOCAL_ACCESS_ERR] = RDMADEV_STATUS_LOCAL_ACCESS,
+		[PRM_CQE_SYNDROME_REMOTE_INVAL_REQ_ERR] = RDMADEV_STATUS_REMOTE_INVALID,
+		[PRM_CQE_SYNDROME_REMOTE_ACCESS_ERR] = RDMADEV_STATUS_REMOTE_ACCESS,
+		[PRM_CQE_SYNDROME_REMOTE_OP_ERR] = RDMADEV_STATUS_REMOTE_OPERATION,
+		[PRM_CQE_SYNDROME_TRANSPORT_RETRY_EXC_ERR] = RDMADEV_STATUS_RETRY_EXCEEDED,
+		[PRM_CQE_SYNDROME_RNR_RETRY_EXC_ERR] = RDMADEV_STATUS_RNR_EXCEEDED,
+		[PRM_CQE_SYNDROME_REMOTE_ABORTED_ERR] = RDMADEV_STATUS_REMOTE_OPERATION,
 	};
 
-	return statuses[syndrome] != RDMADEV_OK ? statuses[syndrome] : RDMADEV_DEVICE_ERROR;
+	return statuses[syndrome] != RDMADEV_STATUS_OK ? statuses[syndrome]
+						       : RDMADEV_STATUS_DEVICE_ERROR;
 }
 
 static struct rdmadev_completion
@@ -75,11 +76,11 @@ mlx_poll_error(struct mlx_qp *qp, const struct prm_cqe64 *cqe, struct rdmadev_co
 	}
 	/* A card need not give each unsignalled WQE a flush CQE; after an error, none has run. */
 	if (qp->sq.failed && qp->sq.tail.block != counter && has_submitted(&qp->sq)) {
-		*out = fail_send(qp, qp->sq.tail.block, RDMADEV_FLUSHED);
+		*out = fail_send(qp, qp->sq.tail.block, RDMADEV_STATUS_FLUSHED);
 		return false;
 	}
 	*out = fail_send(qp, counter, status);
-	if (qp->base.conf.type == RDMADEV_QP_UD && status != RDMADEV_FLUSHED)
+	if (qp->base.conf.type == RDMADEV_QP_UD && status != RDMADEV_STATUS_FLUSHED)
 		__atomic_store_n(&mlx_dev_of(&qp->base.obj)->datagram_send_failed, true,
 				 __ATOMIC_RELEASE);
 	return true;
@@ -118,7 +119,7 @@ flush_shared(struct mlx_qp *qp, struct rdmadev_completion *out, uint16_t max)
 	}
 	for (index = 0; index <= srq->rq.mask && count < max; index++)
 		if ((is_free[index / CHAR_BIT] >> index % CHAR_BIT & 1) == 0)
-			out[count++] = fail_receive(qp, index, RDMADEV_FLUSHED);
+			out[count++] = fail_receive(qp, index, RDMADEV_STATUS_FLUSHED);
 	return count;
 }
 
@@ -129,10 +130,11 @@ flush_qp(const struct mlx_cq *cq, struct mlx_qp *qp, struct rdmadev_completion *
 
 	if (qp->base.conf.send_cq == &cq->base.pub)
 		while (count < max && has_submitted(&qp->sq))
-			out[count++] = fail_send(qp, qp->sq.tail.block, RDMADEV_FLUSHED);
+			out[count++] = fail_send(qp, qp->sq.tail.block, RDMADEV_STATUS_FLUSHED);
 	if (qp->base.conf.recv_cq == &cq->base.pub)
 		while (count < max && qp->rq.tail != qp->rq.head)
-			out[count++] = fail_receive(qp, (uint16_t)qp->rq.tail, RDMADEV_FLUSHED);
+			out[count++] =
+				fail_receive(qp, (uint16_t)qp->rq.tail, RDMADEV_STATUS_FLUSHED);
 	if (qp->base.conf.recv_cq == &cq->base.pub && qp->srq != NULL &&
 	    mlx_dev_failed(mlx_dev_of(&qp->base.obj)))
 		count += flush_shared(qp, out + count, max - count);

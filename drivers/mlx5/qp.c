@@ -108,7 +108,7 @@ create_in_firmware(struct mlx_dev *dev, struct mlx_qp *qp)
 	}
 	/* For receives only: a fenced request must find an earlier read's bytes in memory. */
 	if (dev->caps.scatter_to_cqe && conf->type == RDMADEV_QP_RC &&
-	    (conf->flags & RDMADEV_QP_DEVICE_PLACES) == 0)
+	    (conf->flags & RDMADEV_QP_F_DEVICE_PLACES) == 0)
 		PRM_SET(qpc, qpc, cs_res, PRM_QPC_CS_RES_UP_TO_32B);
 	return dev->access->object_create(dev, MLX_COMMAND(in, out), &qp->object);
 }
@@ -162,7 +162,7 @@ mlx_qp_create_as(const struct rdev_qp *model, enum mlx_role role, struct mlx_qp 
 	qp->role = role;
 	qp->srq = (struct mlx_srq *)model->conf.srq;
 	ret = make_rings(dev, qp) ?: create_in_firmware(dev, qp);
-	if (ret == 0 && (model->conf.flags & RDMADEV_QP_OWN_COUNTERS) != 0)
+	if (ret == 0 && (model->conf.flags & RDMADEV_QP_F_OWN_COUNTERS) != 0)
 		ret = mlx_counter_set_create(dev, &qp->counters);
 	if (ret == 0) {
 		init_datapath(dev, qp);

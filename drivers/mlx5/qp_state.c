@@ -137,7 +137,7 @@ void
 mlx_qp_fail(struct rdev_qp *qp)
 {
 	mlx_qp_to_error((struct mlx_qp *)qp);
-	rdev_qp_blame(qp, RDMADEV_FLUSHED);
+	rdev_qp_blame(qp, RDMADEV_STATUS_FLUSHED);
 }
 
 int
@@ -162,7 +162,7 @@ mlx_qp_flush(struct rdev_qp *base)
 
 	if (ret < 0 && !mlx_dev_failed(mlx_dev_of(&base->obj)))
 		return ret;
-	rdev_qp_blame(base, RDMADEV_FLUSHED);
+	rdev_qp_blame(base, RDMADEV_STATUS_FLUSHED);
 	mlx_sq_set_depth(&qp->sq, base->conf.send_depth);
 	/* What was enqueued and never submitted ends too, and does not run. */
 	rdmadev_submit(&base->pub);
@@ -180,13 +180,13 @@ mlx_qp_state(struct rdev_qp *base)
 	PRM_SET(query_qp_in, in, qpn, base->qpn);
 	ret = mlx_command(mlx_dev_of(&base->obj), &qp->object, MLX_COMMAND(in, out));
 	if (ret < 0)
-		return mlx_dev_failed(mlx_dev_of(&base->obj)) ? RDMADEV_QP_FAILED : ret;
+		return mlx_dev_failed(mlx_dev_of(&base->obj)) ? RDMADEV_QP_STATE_FAILED : ret;
 	switch (PRM_GET(qpc, PRM_AT(query_qp_out, out, qpc), state)) {
 	case PRM_QPC_STATE_INIT:
-		return RDMADEV_QP_IDLE;
+		return RDMADEV_QP_STATE_IDLE;
 	case PRM_QPC_STATE_RTS:
-		return RDMADEV_QP_READY;
+		return RDMADEV_QP_STATE_READY;
 	default:
-		return RDMADEV_QP_FAILED;
+		return RDMADEV_QP_STATE_FAILED;
 	}
 }

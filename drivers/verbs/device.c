@@ -82,7 +82,7 @@ make_ready(struct rdev_qp *base, struct ibv_qp_attr *attr)
 static void
 fail_qp(struct rdev_qp *qp)
 {
-	verbs_qp_fail((struct verbs_qp *)qp, RDMADEV_FLUSHED);
+	verbs_qp_fail((struct verbs_qp *)qp, RDMADEV_STATUS_FLUSHED);
 	verbs_qp_note_drained((struct verbs_qp *)qp);
 }
 

@@ -23,7 +23,7 @@ fail_qps(struct verbs_dev *dev, const struct rdmadev_cq *cq)
 		struct verbs_qp *qp = container_of(obj, struct verbs_qp, base.obj);
 
 		if (cq == NULL || qp->base.conf.send_cq == cq || qp->base.conf.recv_cq == cq)
-			verbs_qp_fail(qp, RDMADEV_DEVICE_ERROR);
+			verbs_qp_fail(qp, RDMADEV_STATUS_DEVICE_ERROR);
 	}
 }
 
@@ -36,15 +36,15 @@ dispatch(struct verbs_dev *dev, const struct ibv_async_event *event)
 	switch (event->event_type) {
 	case IBV_EVENT_QP_FATAL:
 		qp_failed(event->element.qp->qp_context, RDMADEV_EVENT_QP_FATAL,
-			  RDMADEV_DEVICE_ERROR);
+			  RDMADEV_STATUS_DEVICE_ERROR);
 		break;
 	case IBV_EVENT_QP_ACCESS_ERR:
 		qp_failed(event->element.qp->qp_context, RDMADEV_EVENT_QP_ACCESS,
-			  RDMADEV_LOCAL_ACCESS);
+			  RDMADEV_STATUS_LOCAL_ACCESS);
 		break;
 	case IBV_EVENT_QP_REQ_ERR:
 		qp_failed(event->element.qp->qp_context, RDMADEV_EVENT_QP_REQUEST,
-			  RDMADEV_REMOTE_INVALID);
+			  RDMADEV_STATUS_REMOTE_INVALID);
 		break;
 	case IBV_EVENT_QP_LAST_WQE_REACHED:
 		qp = event->element.qp->qp_context;

@@ -20,16 +20,16 @@ end_send(struct verbs_qp *qp, uint32_t number, uint8_t status, struct rdmadev_co
 	const struct verbs_send *send = &qp->sends[number & qp->sq.mask];
 
 	if (unlikely(qp->has_refused) && number == qp->refused)
-		status = RDMADEV_LOCAL_OPERATION;
+		status = RDMADEV_STATUS_LOCAL_OPERATION;
 	*out = (struct rdmadev_completion){
 		.id = send->id, .qp = &qp->base.pub, .op = send->op, .status = status};
-	if (status == RDMADEV_OK && send->op >= RDMADEV_OP_READ)
+	if (status == RDMADEV_STATUS_OK && send->op >= RDMADEV_OP_READ)
 		out->length = send->length;
 	qp->sq.ended = number + 1;
-	qp->sq.errors += status != RDMADEV_OK;
-	if (unlikely(qp->sq.given != qp->sq.started) && status == RDMADEV_OK)
+	qp->sq.errors += status != RDMADEV_STATUS_OK;
+	if (unlikely(qp->sq.given != qp->sq.started) && status == RDMADEV_STATUS_OK)
 		verbs_give_sends(qp);
-	return send->signal || status != RDMADEV_OK;
+	return send->signal || status != RDMADEV_STATUS_OK;
 }
 
 static void
@@ -44,7 +44,7 @@ end_receive(struct verbs_qp *qp, uint32_t number, uint8_t status, struct rdmadev
 		.op = RDMADEV_OP_RECV,
 		.status = status,
 	};
-	qp->rq.errors += status != RDMADEV_OK;
+	qp->rq.errors += status != RDMADEV_STATUS_OK;
 }
 
 static void
@@ -78,7 +78,7 @@ translate(struct verbs_cq *cq, const struct ibv_wc *wc, struct rdmadev_completio
 	if (qp == NULL)
 		return false;
 	/* Of a UD QP, a bad send would stop only the send queue. */
-	if (unlikely(status != RDMADEV_OK))
+	if (unlikely(status != RDMADEV_STATUS_OK))
 		(qp->base.conf.type == RDMADEV_QP_UD ? verbs_qp_fail
 						     : verbs_qp_note_failure)(qp, status);
 	if ((wc->wr_id & VERBS_RECEIVE) == 0)
@@ -86,7 +86,7 @@ translate(struct verbs_cq *cq, const struct ibv_wc *wc, struct rdmadev_completio
 	if (qp->base.conf.srq == NULL && !is_pending(&qp->rq, number))
 		return false;
 	end_receive(qp, number, status, out);
-	if (status == RDMADEV_OK)
+	if (status == RDMADEV_STATUS_OK)
 		describe_message(qp, wc, out);
 	return true;
 }
@@ -115,10 +115,10 @@ flush_failed(struct verbs_cq *cq, uint64_t now, struct rdmadev_completion *out, 
 			continue;
 		while (qp->base.conf.send_cq == &cq->base.pub && count < max &&
 		       is_ours_to_end(qp, &qp->sq, now))
-			end_send(qp, qp->sq.ended, RDMADEV_FLUSHED, &out[count++]);
+			end_send(qp, qp->sq.ended, RDMADEV_STATUS_FLUSHED, &out[count++]);
 		while (qp->base.conf.recv_cq == &cq->base.pub && count < max &&
 		       is_ours_to_end(qp, &qp->rq, now))
-			end_receive(qp, qp->rq.ended, RDMADEV_FLUSHED, &out[count++]);
+			end_receive(qp, qp->rq.ended, RDMADEV_STATUS_FLUSHED, &out[count++]);
 	}
 	pthread_mutex_unlock(&dev->lock);
 	return count;

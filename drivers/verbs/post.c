@@ -134,7 +134,7 @@ verbs_give_sends(struct verbs_qp *qp)
 		return;
 	qp->has_refused = true;
 	qp->refused = refused != NULL ? (uint32_t)refused->wr_id : first;
-	verbs_qp_fail(qp, RDMADEV_LOCAL_OPERATION);
+	verbs_qp_fail(qp, RDMADEV_STATUS_LOCAL_OPERATION);
 }
 
 static void
@@ -165,7 +165,7 @@ receive_one(struct verbs_qp *qp, const struct rdmadev_recv_request *request)
 	if (ibv_post_recv(qp->qp, &wr, &refused) == 0)
 		qp->rq.given = qp->rq.started;
 	else
-		verbs_qp_fail(qp, RDMADEV_LOCAL_OPERATION);
+		verbs_qp_fail(qp, RDMADEV_STATUS_LOCAL_OPERATION);
 	return 0;
 }
 

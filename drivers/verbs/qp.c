@@ -166,7 +166,7 @@ verbs_qp_make_ready(struct verbs_qp *qp, struct ibv_qp_attr *attr)
 		   "connect the QP");
 	qp->ready = ret == 0;
 	if (ret < 0)
-		verbs_qp_fail(qp, RDMADEV_DEVICE_ERROR);
+		verbs_qp_fail(qp, RDMADEV_STATUS_DEVICE_ERROR);
 	return ret;
 }
 
@@ -229,7 +229,7 @@ verbs_qp_flush(struct rdev_qp *base)
 {
 	struct verbs_qp *qp = (struct verbs_qp *)base;
 
-	verbs_qp_fail(qp, RDMADEV_FLUSHED);
+	verbs_qp_fail(qp, RDMADEV_STATUS_FLUSHED);
 	verbs_qp_note_drained(qp);
 	qp->ready = true;
 	rdmadev_submit(&base->pub);
@@ -245,10 +245,10 @@ verbs_qp_state(struct rdev_qp *base)
 
 	if (!verbs_qp_has_failed(qp) && (ibv_query_qp(qp->qp, &attr, IBV_QP_STATE, &unused) != 0 ||
 					 attr.qp_state >= IBV_QPS_SQE))
-		verbs_qp_fail(qp, RDMADEV_FLUSHED);
+		verbs_qp_fail(qp, RDMADEV_STATUS_FLUSHED);
 	if (verbs_qp_has_failed(qp))
-		return RDMADEV_QP_FAILED;
-	return qp->ready ? RDMADEV_QP_READY : RDMADEV_QP_IDLE;
+		return RDMADEV_QP_STATE_FAILED;
+	return qp->ready ? RDMADEV_QP_STATE_READY : RDMADEV_QP_STATE_IDLE;
 }
 
 /* Some providers drop a QP's completions at a reset, and some do not, so we purge on both sides. */
@@ -260,7 +260,7 @@ stop_and_purge(struct verbs_qp *qp)
 	struct ibv_qp_attr attr = {0};
 	int ret;
 
-	verbs_qp_fail(qp, RDMADEV_FLUSHED);
+	verbs_qp_fail(qp, RDMADEV_STATUS_FLUSHED);
 	verbs_qp_note_drained(qp);
 	for (verbs_collect_events(dev);
 	     qp->base.conf.srq != NULL && qp->ready && !qp->drained && rdev_now_ms() < until;

@@ -38,8 +38,9 @@ struct slot {
 
 /* The acceptance's private data. Both hosts are taken to have one byte order. */
 struct welcome {
-	struct rdmadev_remote table;
-	struct rdmadev_remote lock;
+	uint64_t table;
+	uint32_t table_key;
+	uint32_t lock_key; /* on-chip regions start at address 0 */
 	uint64_t ticket; /* what this client puts in the lock */
 };
 
@@ -93,7 +94,7 @@ admit(struct rdmadev_incoming *incoming, struct welcome welcome)
 		rdmadev_reject(incoming, NULL, 0); /* the next round finds its QP unconnected */
 }
 
-/* A QP that only serves never learns that its peer has died. An empty write finds out. */
+/* A QP that only serves never learns that its peer has died. An empty read finds out. */
 static void
 look_after(size_t i)
 {
@@ -101,8 +102,8 @@ look_after(size_t i)
 	int connected = rdmadev_conn_poll(clients[i]);
 
 	if (connected > 0)
-		rdmadev_write(clients[i], 0, (struct rdmadev_sge){0}, (struct rdmadev_remote){0},
-			      NOW);
+		rdmadev_read(clients[i], 0, (struct rdmadev_sge){0}, (struct rdmadev_remote){0},
+			     NOW);
 	if (connected >= 0)
 		return;
 	/* First cut it off, so that nothing of its own can still arrive. */
@@ -132,13 +133,14 @@ serve(void)
 	try(rdmadev_dm_alloc(dev, NULL, &lock));
 	try(rdmadev_dm_register(lock, NULL, 0, sizeof(uint64_t), RDMADEV_ACCESS_ALL, &lock_mr));
 	try(rdmadev_listen(dev, NULL, PORT, NULL, &listener));
-	puts(rdmadev_gid_format(rdmadev_info(dev)->gid, ip));
+	puts(rdmadev_gid_format(rdmadev_info_get(dev)->gid, ip));
 	fflush(stdout);
 	while (!stopping) {
 		rdmadev_poll(qp_conf.send_cq, &probe, 1);
 		if (rdmadev_listener_poll(listener, &incoming) == 1)
-			admit(incoming, (struct welcome){rdmadev_mr_remote(table_mr, 0),
-							 rdmadev_mr_remote(lock_mr, 0), 0});
+			admit(incoming, (struct welcome){rdmadev_mr_remote(table_mr, 0).addr,
+							 rdmadev_mr_remote(table_mr, 0).rkey,
+							 rdmadev_mr_remote(lock_mr, 0).rkey, 0});
 		if (rte_get_timer_cycles() < next_round)
 			continue;
 		next_round = rte_get_timer_cycles() + rte_get_timer_hz() / 10;
@@ -151,7 +153,8 @@ serve(void)
 /* The client. Each step gives false if the connection has failed. */
 
 static struct rdmadev_qp *qp;
-static struct welcome server;
+static struct rdmadev_remote table_at, lock_at;
+static uint64_t ticket;
 static struct rdmadev_mr *landing_mr;
 static union {
 	struct slot slot;
@@ -167,7 +170,7 @@ completes(int posted)
 		return false;
 	while (rdmadev_poll(qp_conf.send_cq, &done, 1) == 0)
 		continue;
-	return done.status == RDMADEV_OK;
+	return done.status == RDMADEV_STATUS_OK;
 }
 
 /* A server that has restarted has other keys, so they are fetched again. */
@@ -175,6 +178,7 @@ static void
 reconnect(const char *address)
 {
 	struct rdmadev_conn_info info = RDMADEV_CONN_INFO_DEFAULT;
+	struct welcome welcome;
 
 	try(rdmadev_qp_reset(qp));
 	if (rdmadev_connect_wait(qp, address, PORT, NULL) < 0) {
@@ -183,7 +187,10 @@ reconnect(const char *address)
 		return;
 	}
 	try(rdmadev_conn_query(qp, &info));
-	memcpy(&server, info.data, sizeof(server));
+	memcpy(&welcome, info.data, sizeof(welcome));
+	table_at = (struct rdmadev_remote){welcome.table, welcome.table_key};
+	lock_at = (struct rdmadev_remote){0, welcome.lock_key};
+	ticket = welcome.ticket;
 }
 
 static bool
@@ -191,7 +198,7 @@ swap_lock(uint64_t from, uint64_t to)
 {
 	do {
 		if (!completes(rdmadev_compare_swap(qp, 0, rdmadev_mr_sge(landing_mr, 0, 8),
-						    server.lock, from, to, NOW)))
+						    lock_at, from, to, NOW)))
 			return false;
 	} while (landing.holder != from);
 	return true;
@@ -205,8 +212,7 @@ find(const char *key, struct rdmadev_remote *at)
 	const uint32_t first = rte_jhash(key, sizeof(landing.slot.key), 0);
 
 	for (uint32_t i = 0; i < SLOTS; i++) {
-		*at = server.table;
-		at->addr += (first + i) % SLOTS * sizeof(struct slot);
+		*at = rdmadev_remote_at(table_at, (first + i) % SLOTS * sizeof(struct slot));
 		do {
 			if (!completes(rdmadev_read(qp, 0, into, *at, NOW)))
 				return false;
@@ -224,12 +230,12 @@ put(const struct slot *slot)
 {
 	struct rdmadev_remote at;
 
-	if (!swap_lock(0, server.ticket) || !find(slot->key, &at))
+	if (!swap_lock(0, ticket) || !find(slot->key, &at))
 		return false;
 	check(at.addr != 0, "the table is full");
 	return completes(rdmadev_write(qp, 0, rdmadev_inline_sge(slot, sizeof(*slot)), at,
 				       NOW | RDMADEV_F_INLINE)) &&
-	       swap_lock(server.ticket, 0);
+	       swap_lock(ticket, 0);
 }
 
 static void
@@ -253,7 +259,8 @@ obey(const char *address)
 		snprintf(slot.key, sizeof(slot.key), "%s", key);
 		snprintf(slot.value, sizeof(slot.value), "%s", value ?: "");
 		slot.sum = sum_of(&slot);
-		/* Both can be repeated. The first attempt of all fails, for lack of a connection. */
+		/* Both can be repeated. The first attempt of all fails, for lack of a connection.
+		 */
 		for (int i = 0; !(value != NULL ? put(&slot) : find(slot.key, &at)); i++) {
 			check(i < ATTEMPTS, "giving up on the server");
 			reconnect(address);

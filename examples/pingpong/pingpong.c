@@ -41,7 +41,7 @@ wait_for(struct rdmadev_cq *cq, int completions)
 	while (completions-- > 0) {
 		while (rdmadev_poll(cq, &done, 1) == 0)
 			continue;
-		check(done.status == RDMADEV_OK, rdmadev_status_str(done.status));
+		check(done.status == RDMADEV_STATUS_OK, rdmadev_status_str(done.status));
 	}
 }
 
@@ -73,7 +73,7 @@ main(int argc, char **argv)
 		try(rdmadev_connect_wait(qp, server, PORT, NULL));
 	} else {
 		try(rdmadev_listen(dev, NULL, PORT, NULL, &listener));
-		puts(rdmadev_gid_format(rdmadev_info(dev)->gid, ip));
+		puts(rdmadev_gid_format(rdmadev_info_get(dev)->gid, ip));
 		fflush(stdout);
 		try(rdmadev_accept_wait(listener, qp, NULL, 0, -1));
 		wait_for(conf.send_cq, 1);

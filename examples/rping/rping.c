@@ -72,9 +72,9 @@ await(void)
 
 	while (rdmadev_poll(cq, &done, 1) == 0)
 		continue;
-	if (done.status == RDMADEV_FLUSHED && rdmadev_conn_poll(qp) == -ECONNRESET)
+	if (done.status == RDMADEV_STATUS_FLUSHED && rdmadev_conn_poll(qp) == -ECONNRESET)
 		return false;
-	check(done.status == RDMADEV_OK, rdmadev_status_str(done.status));
+	check(done.status == RDMADEV_STATUS_OK, rdmadev_status_str(done.status));
 	check(done.op != RDMADEV_OP_RECV || done.length == sizeof(struct advert),
 	      "the peer is no rping");
 	return true;
@@ -111,7 +111,7 @@ serve(struct rdmadev *dev, uint16_t port)
 
 	try(rdmadev_recv(qp, 0, sge_of(&memory.advert, sizeof(memory.advert))));
 	try(rdmadev_listen(dev, NULL, port, NULL, &listener));
-	printf("Waiting on %s\n", rdmadev_gid_format(rdmadev_info(dev)->gid, ip));
+	printf("Waiting on %s\n", rdmadev_gid_format(rdmadev_info_get(dev)->gid, ip));
 	fflush(stdout);
 	try(rdmadev_accept_wait(listener, qp, NULL, 0, -1));
 	for (bool more = await(); more; more = converse(NULL, 0), pings++) {

@@ -83,7 +83,7 @@ serve(struct rdmadev *dev, struct rdmadev_cq *cq)
 	try(rdmadev_dm_alloc(dev, NULL, &dm));
 	try(rdmadev_dm_register(dm, NULL, 0, sizeof(counter), rights, &mr));
 	try(rdmadev_listen(dev, NULL, PORT, NULL, &listener));
-	puts(rdmadev_gid_format(rdmadev_info(dev)->gid, ip));
+	puts(rdmadev_gid_format(rdmadev_info_get(dev)->gid, ip));
 	fflush(stdout);
 	while (!stopping) {
 		/* A software HCA answers on the core that polls. A card would let us sleep. */
@@ -93,7 +93,7 @@ serve(struct rdmadev *dev, struct rdmadev_cq *cq)
 		check(event.type != RDMADEV_EVENT_DEVICE_FAILED, rdmadev_event_str(event.type));
 		while (rdmadev_listener_poll(listener, &client) == 1)
 			admit(dev, cq, client, rdmadev_mr_remote(mr, 0).rkey);
-		if (event.type == RDMADEV_EVENT_CONN && rdmadev_conn_poll(event.qp) < 0)
+		if (event.qp != NULL && rdmadev_conn_poll(event.qp) < 0)
 			rdmadev_qp_destroy(event.qp);
 	}
 	try(rdmadev_dm_read(dm, 0, &counter, sizeof(counter)));
@@ -124,7 +124,7 @@ draw(struct rdmadev *dev, struct rdmadev_cq *cq, const char *server, uint64_t co
 				      RDMADEV_F_SIGNAL | RDMADEV_F_SUBMIT));
 		while (rdmadev_poll(cq, &done, 1) == 0)
 			continue;
-		check(done.status == RDMADEV_OK, rdmadev_status_str(done.status));
+		check(done.status == RDMADEV_STATUS_OK, rdmadev_status_str(done.status));
 		printf("%" PRIu64 "\n", number);
 	}
 }

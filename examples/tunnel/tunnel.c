@@ -82,7 +82,7 @@ meet(struct rdmadev *dev, struct rdmadev_qp *qp, const char *address)
 		return;
 	}
 	try(rdmadev_listen(dev, NULL, RDMA_PORT, NULL, &listener));
-	printf("Waiting on %s\n", rdmadev_gid_format(rdmadev_info(dev)->gid, ip));
+	printf("Waiting on %s\n", rdmadev_gid_format(rdmadev_info_get(dev)->gid, ip));
 	try(rdmadev_accept_wait(listener, qp, NULL, 0, -1));
 	rdmadev_listener_destroy(listener);
 }

@@ -111,7 +111,7 @@ settle_conf(struct rdmadev_ipoib *port)
 	uint32_t max_mtu = conf->mode == RDMADEV_IPOIB_DATAGRAM ? dev->info.mtu - IPOIB_HEADER_SIZE
 								: RDMADEV_IPOIB_MAX_MTU;
 
-	if (conf->mode == RDMADEV_IPOIB_CONNECTED)
+	if (conf->mode == RDMADEV_IPOIB_AUTO)
 		conf->mode = (dev->info.caps & RDMADEV_CAP_SRQ) != 0 ? RDMADEV_IPOIB_SHARED_QUEUE
 								     : RDMADEV_IPOIB_RINGS;
 	if (in_one < RTE_ETHER_MTU / 2)

@@ -24,7 +24,7 @@ extern "C" {
 struct rdmadev_ipoib;
 
 enum rdmadev_ipoib_mode {
-	RDMADEV_IPOIB_CONNECTED, /**< The next if the device has it, or else the one after. */
+	RDMADEV_IPOIB_AUTO, /**< The next if the device has it, or else the one after. */
 	RDMADEV_IPOIB_SHARED_QUEUE, /**< Connections, which share one receive queue. */
 	RDMADEV_IPOIB_RINGS, /**< Connections, each with a receive ring. */
 	RDMADEV_IPOIB_DATAGRAM, /**< No connections. */
@@ -50,7 +50,7 @@ struct rdmadev_ipoib_conf {
 
 #define RDMADEV_IPOIB_CONF_DEFAULT \
 	{ \
-		.size = sizeof(struct rdmadev_ipoib_conf), .mode = RDMADEV_IPOIB_CONNECTED, \
+		.size = sizeof(struct rdmadev_ipoib_conf), .mode = RDMADEV_IPOIB_AUTO, \
 		.pool = NULL, .group = NULL, .mtu = RDMADEV_AUTO, .qkey = 0x0b1b, .rx_depth = 256, \
 		.tx_depth = 64, .max_rings = 128, .max_peers = 500, .idle_seconds = 512, \
 		.station = {0}, .reserved = { \

@@ -128,11 +128,11 @@ take(struct rdmadev_ipoib *port, const struct rdmadev_completion *done)
 	struct ipoib_ring *ring = context->ring;
 	struct rte_mbuf *packet = NULL;
 
-	if (likely(done->status == RDMADEV_OK)) {
+	if (likely(done->status == RDMADEV_STATUS_OK)) {
 		packet = pkt_rx_take(&ring->rx, done);
 	} else {
 		pkt_rx_discard(&ring->rx, (uint32_t)done->id);
-		port->counters[IPOIB_RX_ERRORS] += done->status != RDMADEV_FLUSHED;
+		port->counters[IPOIB_RX_ERRORS] += done->status != RDMADEV_STATUS_FLUSHED;
 		context->failed = true;
 	}
 	if (unlikely(pkt_rx_is_hungry(&ring->rx)) &&

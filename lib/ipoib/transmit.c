@@ -208,7 +208,7 @@ reap(struct rdmadev_ipoib *port)
 	for (uint16_t i = 0; i < count; i++) {
 		struct ipoib_sender *sender = ipoib_context_of(&done[i])->sender;
 
-		if (unlikely(done[i].status != RDMADEV_OK)) {
+		if (unlikely(done[i].status != RDMADEV_STATUS_OK)) {
 			port->counters[IPOIB_TX_ERRORS]++;
 			sender->failed = true;
 		}

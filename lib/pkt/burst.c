@@ -26,7 +26,7 @@ reap_sends(struct rdmadev_pkt *pkt)
 		if (done[i].op == RDMADEV_OP_READ)
 			pkt_credit_answered(pkt->credit);
 	/* All that follows a failure fails too. */
-	for (uint16_t i = count; unlikely(i > 0 && done[i - 1].status != RDMADEV_OK); i--) {
+	for (uint16_t i = count; unlikely(i > 0 && done[i - 1].status != RDMADEV_STATUS_OK); i--) {
 		pkt->out.counters[PKT_TX_ERRORS] += done[i - 1].op != RDMADEV_OP_READ;
 		__atomic_store_n(&pkt->failed, true, __ATOMIC_RELEASE);
 	}
@@ -157,8 +157,8 @@ take_any(struct rdmadev_pkt *pkt, const struct rdmadev_completion *done, uint32_
 	uint32_t taken = 0;
 
 	for (; count > 0; count--, done++) {
-		if (done->status != RDMADEV_OK) {
-			in->counters[PKT_RX_ERRORS] += done->status != RDMADEV_FLUSHED;
+		if (done->status != RDMADEV_STATUS_OK) {
+			in->counters[PKT_RX_ERRORS] += done->status != RDMADEV_STATUS_FLUSHED;
 			__atomic_store_n(&pkt->failed, true, __ATOMIC_RELEASE);
 			pkt_rx_discard(&in->rx, (uint32_t)done->id);
 			continue;
@@ -179,7 +179,7 @@ take_plain(struct pkt_receiver *in, const struct rdmadev_completion *done, uint3
 	struct rte_mbuf **slots = in->rx.slots;
 	uint64_t bytes = 0;
 
-	for (count = 0; count < max && likely(done[count].status == RDMADEV_OK); count++) {
+	for (count = 0; count < max && likely(done[count].status == RDMADEV_STATUS_OK); count++) {
 		uint64_t slot = done[count].id;
 		uint32_t length = done[count].length;
 

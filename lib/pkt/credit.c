@@ -77,9 +77,9 @@ greet(struct pkt_credit *credit)
 						   RDMADEV_F_SUBMIT) == 0;
 	if (!credit->has_greeted || rdmadev_poll(credit->recv_cq, &done, 1) == 0)
 		return 0;
-	if (done.status == RDMADEV_OK && credit->words.theirs.magic == RTE_BE32(MAGIC))
+	if (done.status == RDMADEV_STATUS_OK && credit->words.theirs.magic == RTE_BE32(MAGIC))
 		return 1;
-	rdev_qp_blame(rdev_qp_of(credit->qp), done.status ?: RDMADEV_BAD_RESPONSE);
+	rdev_qp_blame(rdev_qp_of(credit->qp), done.status ?: RDMADEV_STATUS_BAD_RESPONSE);
 	rdmadev_qp_flush(credit->qp);
 	return -1;
 }

@@ -217,9 +217,11 @@ rdmadev_mempool_register(struct rdmadev *dev, struct rdmadev_pd *pd, struct rte_
 int
 rdmadev_extmem_register(struct rdmadev *dev, struct rdmadev_pd *pd, void *addr, size_t length)
 {
+	uint32_t access = 0;
+
 	if (dev == NULL || addr == NULL)
 		return rdev_null_argument();
-	return rdev_pd_resolve(dev, &pd) ?: rdev_check_region(length, 0) ?: hold(pd, addr, length, BY_USER);
+	return rdev_pd_resolve(dev, &pd) ?: rdev_region_resolve(length, &access) ?: hold(pd, addr, length, BY_USER);
 }
 
 int

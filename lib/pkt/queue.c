@@ -187,7 +187,7 @@ rdmadev_pkt_check(const struct rdmadev_pkt *pkt)
 	return rdev_fail(
 		EIO, "the packet queue has failed: %s",
 		rdmadev_status_str(__atomic_load_n(&rdev_qp_of(pkt->qp)->cause, __ATOMIC_RELAXED)
-					   ?: RDMADEV_FLUSHED));
+					   ?: RDMADEV_STATUS_FLUSHED));
 }
 
 int

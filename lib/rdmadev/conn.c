@@ -100,7 +100,7 @@ rdev_conn_explain(const struct rdev_conn *conn, int result)
 		[EHOSTUNREACH] =
 			"nothing answers ARP or neighbour discovery for it, or for its gateway",
 		[ECONNREFUSED] = "nothing listens on that port",
-		[ECONNABORTED] = "the peer rejected the connection",
+		[ECONNABORTED] = "the peer rejected the connection, or gave up",
 		[ETIMEDOUT] = "the peer did not answer in time",
 		[ECONNRESET] = "the peer has disconnected",
 		[ENOTCONN] = "we have disconnected",
@@ -168,6 +168,7 @@ rdmadev_conn_poll(struct rdmadev_qp *handle)
 {
 	struct rdev_qp *qp = rdev_qp_of(handle);
 	struct rdev_conn *conn;
+	uint8_t cause;
 	int result;
 
 	if (qp == NULL)
@@ -183,7 +184,12 @@ rdmadev_conn_poll(struct rdmadev_qp *handle)
 		}
 		pthread_mutex_unlock(&qp->obj.dev->lock);
 	}
+	cause = __atomic_load_n(&qp->cause, __ATOMIC_ACQUIRE);
 	result = __atomic_load_n(&conn->result, __ATOMIC_ACQUIRE);
+	/* A flush comes of the connection's end, which has its own report. */
+	if (result > 0 && cause != RDMADEV_STATUS_OK && cause != RDMADEV_STATUS_FLUSHED)
+		return rdev_fail(EIO, "the connection's QP has failed: %s",
+				 rdmadev_status_str(cause));
 	return result >= 0 ? result : rdev_conn_explain(conn, result);
 }
 
@@ -196,9 +202,7 @@ rdmadev_disconnect(struct rdmadev_qp *handle)
 		return rdev_null_argument();
 	if (qp->conn == NULL)
 		return rdev_fail(ENOTCONN, "the QP has not been connected by address");
-	RDEV_LOCKED(qp->obj.dev);
-	rdev_conn_abandon(qp->obj.dev, qp->conn);
-	return qp->obj.dev->ops->qp_flush(qp);
+	return rdmadev_qp_flush(handle);
 }
 
 /* A peer that connects and leaves at once may have done both before we look. */

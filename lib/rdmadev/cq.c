@@ -27,11 +27,11 @@ rdmadev_cq_create(struct rdmadev *dev, const struct rdmadev_cq_conf *conf, struc
 	if (conf == NULL)
 		conf = &defaults;
 	ret = rdev_check_size("rdmadev_cq_conf", conf->size, sizeof(*conf))
-		?: rdev_check_flags("CQ flags", conf->flags, RDMADEV_CQ_OVERCOMMIT | RDMADEV_CQ_EXPORTABLE)
+		?: rdev_check_flags("CQ flags", conf->flags, RDMADEV_CQ_F_OVERCOMMIT | RDMADEV_CQ_F_EXPORTABLE)
 		?: rdev_check_range("CQ depth", conf->depth, 1, dev->info.max_cq_depth);
-	if (ret == 0 && (conf->flags & RDMADEV_CQ_EXPORTABLE) != 0)
+	if (ret == 0 && (conf->flags & RDMADEV_CQ_F_EXPORTABLE) != 0)
 		ret = rdev_check_cap(dev, RDMADEV_CAP_EXPORT, "doorbell page to export");
-	if (ret == 0 && (conf->flags & RDMADEV_CQ_OVERCOMMIT) != 0)
+	if (ret == 0 && (conf->flags & RDMADEV_CQ_F_OVERCOMMIT) != 0)
 		ret = rdev_check_cap(dev, RDMADEV_CAP_OVERCOMMIT, "overcommitted CQs");
 	if (ret < 0)
 		return ret;
@@ -58,7 +58,7 @@ rdmadev_cq_resize(struct rdmadev_cq *handle, uint32_t depth)
 	RDEV_LOCKED(dev);
 	ret = rdev_check_cap(dev, RDMADEV_CAP_CQ_RESIZE, "way to resize a CQ")
 		      ?: rdev_check_range("CQ depth", depth, 1, dev->info.max_cq_depth);
-	if (ret == 0 && (cq->conf.flags & RDMADEV_CQ_OVERCOMMIT) == 0 && depth < cq->reserved)
+	if (ret == 0 && (cq->conf.flags & RDMADEV_CQ_F_OVERCOMMIT) == 0 && depth < cq->reserved)
 		ret = rdev_fail(ENOSPC,
 				"the CQ's queues have reserved room for %u completions, which is "
 				"more than %u",
@@ -91,10 +91,10 @@ check_room(const struct rdev_cq *cq, uint32_t need)
 {
 	if (cq->overrun)
 		return rdev_fail(EIO, "the CQ has overrun: create another");
-	if ((cq->conf.flags & RDMADEV_CQ_OVERCOMMIT) == 0 && need > cq->conf.depth - cq->reserved)
+	if ((cq->conf.flags & RDMADEV_CQ_F_OVERCOMMIT) == 0 && need > cq->conf.depth - cq->reserved)
 		return rdev_fail(ENOSPC,
 				 "the QP needs room for %u completions, and its CQ has %u of %u "
-				 "left: create a deeper CQ, or one with RDMADEV_CQ_OVERCOMMIT",
+				 "left: create a deeper CQ, or one with RDMADEV_CQ_F_OVERCOMMIT",
 				 need, cq->conf.depth - cq->reserved, cq->conf.depth);
 	return 0;
 }
@@ -111,7 +111,7 @@ rdev_qp_attach(const struct rdmadev_qp_conf *conf)
 
 	/* After an overrun, nobody could tell which of the shared receives had been used. */
 	if (srq != NULL &&
-	    ((recv_cq->conf.flags | send_cq->conf.flags) & RDMADEV_CQ_OVERCOMMIT) != 0)
+	    ((recv_cq->conf.flags | send_cq->conf.flags) & RDMADEV_CQ_F_OVERCOMMIT) != 0)
 		return rdev_fail(EINVAL,
 				 "a QP with a shared receive queue cannot use an overcommitted CQ: "
 				 "give it CQs without that flag");

@@ -4,6 +4,8 @@
 
 /* The calls of rdmadev_debug.h. */
 
+#include <rdmadev_debug.h>
+
 #include "private.h"
 
 int

@@ -163,7 +163,7 @@ rdmadev_link_up(struct rdmadev *dev)
 }
 
 const struct rdmadev_info *
-rdmadev_info(const struct rdmadev *dev)
+rdmadev_info_get(const struct rdmadev *dev)
 {
 	return &dev->info;
 }

@@ -56,11 +56,11 @@ check_conf(const struct rdmadev_dm_conf *conf, const struct rdmadev_dm_info *inf
 		return rdev_fail(EINVAL,
 				 "bad alignment %" PRIu64 ": give a power of two up to %" PRIu64,
 				 conf->align, info->max_align);
-	if ((conf->flags & RDMADEV_DM_EXPORTABLE) != 0 && conf->type != RDMADEV_DM_MEMIC)
+	if ((conf->flags & RDMADEV_DM_F_EXPORTABLE) != 0 && conf->type != RDMADEV_DM_MEMIC)
 		return in_no_bar(conf->type);
 	if (conf->length == 0)
 		return rdev_fail(EINVAL, "cannot allocate 0 bytes of on-chip memory");
-	return rdev_check_flags("on-chip memory flags", conf->flags, RDMADEV_DM_EXPORTABLE)
+	return rdev_check_flags("on-chip memory flags", conf->flags, RDMADEV_DM_F_EXPORTABLE)
 		       ?: rdev_check_range("the reserved field", conf->reserved, 0, 0);
 }
 
@@ -174,7 +174,7 @@ rdmadev_dm_register(struct rdmadev_dm *dm, struct rdmadev_pd *pd, uint64_t offse
 	dev = dm->obj.dev;
 	RDEV_LOCKED(dev);
 	ret = query_type(dev, dm->conf.type, &info) ?: rdev_pd_resolve(dev, &pd)
-		?: check_span(dm, offset, length) ?: rdev_check_region(length, access);
+		?: check_span(dm, offset, length) ?: rdev_region_resolve(length, &access);
 	if (ret == 0 && (access & ~info.access) != 0)
 		ret = rdev_fail(EINVAL, "%s allows no atomics: its rights are 0x%x",
 				type_names[dm->conf.type], info.access);
@@ -195,9 +195,9 @@ rdmadev_dm_export(struct rdmadev_dm *dm, struct rdmadev_dmabuf *dmabuf)
 		return rdev_null_argument();
 	if (dm->words == NULL)
 		return in_no_bar(dm->conf.type);
-	if ((dm->conf.flags & RDMADEV_DM_EXPORTABLE) == 0)
+	if ((dm->conf.flags & RDMADEV_DM_F_EXPORTABLE) == 0)
 		return rdev_fail(EINVAL, "the allocation may share its page with others: make it "
-					 "with RDMADEV_DM_EXPORTABLE");
+					 "with RDMADEV_DM_F_EXPORTABLE");
 	RDEV_LOCKED(dm->obj.dev);
 	return dm->obj.dev->ops->dm_export(dm, dmabuf);
 }
@@ -209,9 +209,9 @@ rdmadev_doorbell_export(struct rdmadev_cq *handle, struct rdmadev_dmabuf *dmabuf
 
 	if (cq == NULL || dmabuf == NULL)
 		return rdev_null_argument();
-	if ((cq->conf.flags & RDMADEV_CQ_EXPORTABLE) == 0)
+	if ((cq->conf.flags & RDMADEV_CQ_F_EXPORTABLE) == 0)
 		return rdev_fail(EINVAL, "the CQ's doorbell page cannot be exported: make the CQ "
-					 "with RDMADEV_CQ_EXPORTABLE");
+					 "with RDMADEV_CQ_F_EXPORTABLE");
 	RDEV_LOCKED(cq->obj.dev);
 	return cq->obj.dev->ops->doorbell_export(cq, dmabuf);
 }

@@ -40,27 +40,32 @@ const char *
 rdmadev_status_str(uint32_t status)
 {
 	static const char *const words[] = {
-		[RDMADEV_OK] = "success",
-		[RDMADEV_FLUSHED] = "flushed: the QP had failed before this request ended",
-		[RDMADEV_LOCAL_LENGTH] =
+		[RDMADEV_STATUS_OK] = "success",
+		[RDMADEV_STATUS_FLUSHED] = "flushed: the QP had failed before this request ended",
+		[RDMADEV_STATUS_LOCAL_LENGTH] =
 			"local length error: the message does not fit its buffer or the path",
-		[RDMADEV_LOCAL_PROTECTION] =
+		[RDMADEV_STATUS_LOCAL_PROTECTION] =
 			"local protection error: a buffer has a bad key, range, right or domain",
-		[RDMADEV_LOCAL_OPERATION] = "local operation error: the device refused the request",
-		[RDMADEV_LOCAL_ACCESS] =
+		[RDMADEV_STATUS_LOCAL_OPERATION] =
+			"local operation error: the device refused the request",
+		[RDMADEV_STATUS_LOCAL_ACCESS] =
 			"local access error: the peer used a bad key, range, right or domain",
-		[RDMADEV_REMOTE_ACCESS] =
+		[RDMADEV_STATUS_REMOTE_ACCESS] =
 			"remote access error: the peer refused the key, range, right or domain",
-		[RDMADEV_REMOTE_INVALID] = "invalid request: too long for the receive, misaligned, "
-					   "or not allowed by the responder's QP",
-		[RDMADEV_REMOTE_OPERATION] =
+		[RDMADEV_STATUS_REMOTE_INVALID] =
+			"invalid request: too long for the receive, misaligned, "
+			"or not allowed by the responder's QP",
+		[RDMADEV_STATUS_REMOTE_OPERATION] =
 			"remote operation error: the peer could not use its receive buffer",
-		[RDMADEV_BAD_RESPONSE] = "bad response: the peer's answer does not fit the request",
-		[RDMADEV_RETRY_EXCEEDED] = "retries exceeded: the peer is gone, unreachable, "
-					   "failed or not connected to us",
-		[RDMADEV_RNR_EXCEEDED] =
+		[RDMADEV_STATUS_BAD_RESPONSE] =
+			"bad response: the peer's answer does not fit the request",
+		[RDMADEV_STATUS_RETRY_EXCEEDED] =
+			"retries exceeded: the peer is gone, unreachable, "
+			"failed or not connected to us",
+		[RDMADEV_STATUS_RNR_EXCEEDED] =
 			"receiver-not-ready retries exceeded: the peer posted no receive in time",
-		[RDMADEV_DEVICE_ERROR] = "device error: the device or a completion queue failed",
+		[RDMADEV_STATUS_DEVICE_ERROR] =
+			"device error: the device or a completion queue failed",
 	};
 
 	return status < RTE_DIM(words) ? words[status] : "unknown status";

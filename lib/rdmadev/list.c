@@ -13,7 +13,7 @@
 #define SOFTWARE_DEVICE "soft"
 
 int
-rdmadev_list(rdmadev_card_visitor *visit, void *arg)
+rdmadev_card_list(rdmadev_card_visitor *visit, void *arg)
 {
 	int ret = visit != NULL ? 0 : rdev_null_argument();
 
@@ -47,7 +47,7 @@ int
 rdmadev_default_name(char name[RDMADEV_NAME_STRLEN])
 {
 	struct census census = {.name = name};
-	int ret = name != NULL ? rdmadev_list(count_card, &census) : rdev_null_argument();
+	int ret = name != NULL ? rdmadev_card_list(count_card, &census) : rdev_null_argument();
 
 	if (ret != 0)
 		return ret;

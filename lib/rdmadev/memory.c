@@ -37,16 +37,13 @@ rdev_pd_resolve(struct rdmadev *dev, struct rdmadev_pd **pd)
 }
 
 int
-rdev_check_region(uint64_t length, uint32_t access)
+rdev_region_resolve(uint64_t length, uint32_t *access)
 {
 	if (length == 0)
 		return rdev_fail(EINVAL, "cannot register 0 bytes: give a range that is not empty");
-	if ((access & (RDMADEV_ACCESS_REMOTE_WRITE | RDMADEV_ACCESS_REMOTE_ATOMIC)) != 0 &&
-	    (access & RDMADEV_ACCESS_LOCAL_WRITE) == 0)
-		return rdev_fail(
-			EINVAL,
-			"remote write and atomic access need RDMADEV_ACCESS_LOCAL_WRITE too");
-	return rdev_check_flags("access rights", access, RDMADEV_ACCESS_ALL);
+	if ((*access & (RDMADEV_ACCESS_REMOTE_WRITE | RDMADEV_ACCESS_REMOTE_ATOMIC)) != 0)
+		*access |= RDMADEV_ACCESS_LOCAL_WRITE;
+	return rdev_check_flags("access rights", *access, RDMADEV_ACCESS_ALL);
 }
 
 int
@@ -62,7 +59,7 @@ rdmadev_mr_register(struct rdmadev *dev, struct rdmadev_pd *pd, void *addr, size
 		return rdev_fail(EINVAL,
 				 "cannot register %zu bytes at %p: give a range that does not wrap",
 				 length, addr);
-	ret = rdev_pd_resolve(dev, &pd) ?: rdev_check_region(length, access);
+	ret = rdev_pd_resolve(dev, &pd) ?: rdev_region_resolve(length, &access);
 	if (ret < 0)
 		return ret;
 	RDEV_LOCKED(dev);

@@ -53,7 +53,8 @@ int rdev_pd_resolve(struct rdmadev *dev, struct rdmadev_pd **pd);
 int rdev_check_size(const char *type, uint32_t size, size_t known);
 int rdev_check_range(const char *what, uint64_t value, uint64_t min, uint64_t max);
 int rdev_check_flags(const char *what, uint32_t flags, uint32_t known);
-int rdev_check_region(uint64_t length, uint32_t access);
+/** Check a region, and add the rights that its others imply. */
+int rdev_region_resolve(uint64_t length, uint32_t *access);
 int rdev_check_mtu(uint32_t mtu, uint32_t max);
 int rdev_check_cap(const struct rdmadev *dev, uint64_t cap, const char *feature);
 /** Check that @p peer is a well-formed endpoint of @p type that @p dev can reach. */

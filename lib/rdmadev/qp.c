@@ -74,10 +74,10 @@ resolve_conf(struct rdmadev *dev, const struct rdmadev_qp_conf *given, struct rd
 	*conf = *given;
 	if (conf->type == RDMADEV_QP_UD)
 		ret = rdev_check_cap(dev, RDMADEV_CAP_UD, "datagram QPs");
-	if (ret == 0 && (conf->flags & RDMADEV_QP_OWN_COUNTERS) != 0)
+	if (ret == 0 && (conf->flags & RDMADEV_QP_F_OWN_COUNTERS) != 0)
 		ret = rdev_check_cap(dev, RDMADEV_CAP_QP_COUNTERS, "counters for a single QP");
 	return ret ?: rdev_check_range("QP type", conf->type, RDMADEV_QP_RC, RDMADEV_QP_UD)
-		?: rdev_check_flags("QP flags", conf->flags, RDMADEV_QP_OWN_COUNTERS | RDMADEV_QP_DEVICE_PLACES)
+		?: rdev_check_flags("QP flags", conf->flags, RDMADEV_QP_F_OWN_COUNTERS | RDMADEV_QP_F_DEVICE_PLACES)
 		?: rdev_pd_resolve(dev, &conf->pd)
 		?: resolve_queues(dev, conf)
 		?: resolve_transport(&dev->info, conf);
@@ -173,9 +173,10 @@ rdev_qp_check_idle(struct rdev_qp *qp)
 	state = qp->obj.dev->ops->qp_state(qp);
 	if (state < 0)
 		return state;
-	if (state != RDMADEV_QP_IDLE)
+	if (state != RDMADEV_QP_STATE_IDLE)
 		return rdev_fail(EISCONN, "the QP %s: call rdmadev_qp_reset() first",
-				 state == RDMADEV_QP_READY ? "is connected already" : "has failed");
+				 state == RDMADEV_QP_STATE_READY ? "is connected already"
+								 : "has failed");
 	if (qp->conn != NULL && qp->conn->result == 0)
 		return rdev_fail(EALREADY, "the QP is connecting: call rdmadev_conn_poll()");
 	return 0;
@@ -202,7 +203,7 @@ rdev_qp_connect_as(struct rdev_qp *qp, const struct rdmadev_endpoint *peer, uint
 }
 
 int
-rdmadev_qp_connect(struct rdmadev_qp *handle, const struct rdmadev_endpoint *peer)
+rdmadev_qp_connect_endpoint(struct rdmadev_qp *handle, const struct rdmadev_endpoint *peer)
 {
 	struct rdev_qp *qp = rdev_qp_of(handle);
 	int ret;
@@ -225,6 +226,8 @@ rdmadev_qp_flush(struct rdmadev_qp *handle)
 	if (qp == NULL)
 		return rdev_null_argument();
 	RDEV_LOCKED(qp->obj.dev);
+	if (qp->conn != NULL)
+		rdev_conn_abandon(qp->obj.dev, qp->conn);
 	return qp->obj.dev->ops->qp_flush(qp);
 }
 
@@ -245,7 +248,7 @@ rdmadev_qp_reset(struct rdmadev_qp *handle)
 	choose_psn(qp);
 	ret = qp->obj.dev->ops->qp_reset(qp);
 	rdev_events_drop(&qp->obj);
-	__atomic_store_n(&qp->cause, RDMADEV_OK, __ATOMIC_RELAXED);
+	__atomic_store_n(&qp->cause, RDMADEV_STATUS_OK, __ATOMIC_RELAXED);
 	return ret;
 }
 
@@ -260,9 +263,9 @@ rdev_qp_blame(struct rdev_qp *qp, enum rdmadev_status status)
 {
 	uint8_t known = __atomic_load_n(&qp->cause, __ATOMIC_RELAXED);
 
-	if (known == status || (known != RDMADEV_OK && known != RDMADEV_FLUSHED))
+	if (known == status || (known != RDMADEV_STATUS_OK && known != RDMADEV_STATUS_FLUSHED))
 		return;
-	__atomic_store_n(&qp->cause, status, __ATOMIC_RELAXED);
+	__atomic_store_n(&qp->cause, status, __ATOMIC_RELEASE);
 	RDEV_LOG(INFO, "%s: QP 0x%06x has failed: %s", qp->obj.dev->info.name, qp->qpn,
 		 rdmadev_status_str(status));
 }
@@ -276,7 +279,7 @@ rdev_qp_query(struct rdev_qp *qp, struct rdmadev_qp_info *info)
 		return ret;
 	qp->obj.dev->ops->collect_events(qp->obj.dev);
 	info->cause = __atomic_load_n(&qp->cause, __ATOMIC_RELAXED);
-	info->state = info->cause != RDMADEV_OK ? RDMADEV_QP_FAILED : (uint32_t)ret;
+	info->state = info->cause != RDMADEV_STATUS_OK ? RDMADEV_QP_STATE_FAILED : (uint32_t)ret;
 	info->qpn = qp->qpn;
 	info->mtu = qp->mtu;
 	info->max_reads_out = qp->max_reads_out;

@@ -7,7 +7,7 @@
  * rdmadev: poll-mode RDMA for DPDK applications.
  *
  * This header has the slow path, and includes the fast path (rdmadev_io.h), connections by address
- * (rdmadev_conn.h), on-chip memory (rdmadev_dm.h) and debugging (rdmadev_debug.h).
+ * (rdmadev_conn.h) and on-chip memory (rdmadev_dm.h).
  *
  * The caller starts EAL first, in a primary process. A slow-path call returns 0 or a negative
  * errno, leaves nothing behind when it fails, and may be made from any thread. A CQ and the
@@ -22,7 +22,6 @@
 #include <stdint.h>
 
 #include <rdmadev_conn.h>
-#include <rdmadev_debug.h>
 #include <rdmadev_dm.h>
 #include <rdmadev_io.h>
 
@@ -63,8 +62,8 @@ struct rdmadev;
 #define RDMADEV_CAP_EXPORT (UINT64_C(1) << 8) /**< Exporting, if the kernel is new enough. */
 #define RDMADEV_CAP_MULTICAST (UINT64_C(1) << 9) /**< Groups of UD QPs. */
 #define RDMADEV_CAP_SERVICE_ID (UINT64_C(1) << 10) /**< Listening on a raw service id. */
-#define RDMADEV_CAP_OVERCOMMIT (UINT64_C(1) << 11) /**< RDMADEV_CQ_OVERCOMMIT */
-#define RDMADEV_CAP_QP_COUNTERS (UINT64_C(1) << 12) /**< RDMADEV_QP_OWN_COUNTERS */
+#define RDMADEV_CAP_OVERCOMMIT (UINT64_C(1) << 11) /**< RDMADEV_CQ_F_OVERCOMMIT */
+#define RDMADEV_CAP_QP_COUNTERS (UINT64_C(1) << 12) /**< RDMADEV_QP_F_OWN_COUNTERS */
 #define RDMADEV_CAP_WRITE_IMM (UINT64_C(1) << 13) /**< Writes with immediate data. */
 #define RDMADEV_CAP_CQ_RESIZE (UINT64_C(1) << 14) /**< rdmadev_cq_resize() */
 /** An RC send or write completes only once the peer has it. Otherwise, once its buffer is free. */
@@ -96,7 +95,7 @@ struct rdmadev_info {
 };
 
 /** One process at a time can have the card, as under VFIO. */
-#define RDMADEV_CARD_EXCLUSIVE (1u << 0)
+#define RDMADEV_CARD_F_EXCLUSIVE (1u << 0)
 
 /** A card on this machine. Later versions add fields at the end. */
 struct rdmadev_card {
@@ -110,7 +109,7 @@ struct rdmadev_card {
 	int32_t iommu_group; /**< Or -1. */
 	uint32_t link_speed; /**< Of PCIe, in megatransfers a second; 0 if unknown. */
 	uint32_t link_width;
-	uint32_t flags; /**< RDMADEV_CARD_* */
+	uint32_t flags; /**< RDMADEV_CARD_F_* */
 };
 
 /** @param card Valid until this returns. @return 0 to go on. */
@@ -120,7 +119,7 @@ typedef int rdmadev_card_visitor(const struct rdmadev_card *card, void *arg);
  * Visit each card, in the order of their addresses. This changes nothing, and needs no EAL.
  * @return 0, a negative errno, or the first result of @p visit that is not 0.
  */
-int rdmadev_list(rdmadev_card_visitor *visit, void *arg);
+int rdmadev_card_list(rdmadev_card_visitor *visit, void *arg);
 
 #define RDMADEV_NAME_STRLEN 64
 
@@ -139,7 +138,8 @@ int rdmadev_default_name(char name[RDMADEV_NAME_STRLEN]);
 int rdmadev_open(const char *name, struct rdmadev **dev);
 
 /**
- * Close a device and free all that it owns. NULL is allowed.
+ * Close a device and free all that it owns. NULL is allowed. It may wait a moment to tell
+ * its peers.
  * @return -EIO if the device had failed, or did so now. It is closed all the same.
  */
 int rdmadev_close(struct rdmadev *dev);
@@ -148,7 +148,7 @@ int rdmadev_close(struct rdmadev *dev);
 int rdmadev_link_up(struct rdmadev *dev);
 
 /** The result is valid until the device is closed. */
-const struct rdmadev_info *rdmadev_info(const struct rdmadev *dev);
+const struct rdmadev_info *rdmadev_info_get(const struct rdmadev *dev);
 
 /**
  * Let a software device work on the caller's core, for a caller that watches memory and not a
@@ -181,15 +181,16 @@ int rdmadev_eth_output(struct rdmadev *dev, struct rte_mbuf **frames, uint16_t m
 /** A protection domain. Wherever one is asked for, NULL means the device's default. */
 struct rdmadev_pd;
 
+/** Make a domain beside the default one. */
 int rdmadev_pd_create(struct rdmadev *dev, struct rdmadev_pd **pd);
 
 /** Every destroying call accepts NULL, and gives -EBUSY while other objects use this one. */
 int rdmadev_pd_destroy(struct rdmadev_pd *pd);
 
 #define RDMADEV_ACCESS_LOCAL_WRITE (1u << 0) /**< For receives, reads and atomics. */
-#define RDMADEV_ACCESS_REMOTE_WRITE (1u << 1) /**< Needs local write too. */
+#define RDMADEV_ACCESS_REMOTE_WRITE (1u << 1) /**< Implies local write. */
 #define RDMADEV_ACCESS_REMOTE_READ (1u << 2)
-#define RDMADEV_ACCESS_REMOTE_ATOMIC (1u << 3) /**< Needs local write too. */
+#define RDMADEV_ACCESS_REMOTE_ATOMIC (1u << 3) /**< Implies local write. */
 #define RDMADEV_ACCESS_REMOTE \
 	(RDMADEV_ACCESS_REMOTE_WRITE | RDMADEV_ACCESS_REMOTE_READ | RDMADEV_ACCESS_REMOTE_ATOMIC)
 #define RDMADEV_ACCESS_ALL (RDMADEV_ACCESS_LOCAL_WRITE | RDMADEV_ACCESS_REMOTE)
@@ -214,13 +215,13 @@ int rdmadev_mr_deregister(struct rdmadev_mr *mr);
  * Attach queues without reserving room for them. If the CQ then overruns, that is an event,
  * its QPs fail, and their requests end as flushed. No shared receive queue may use such a CQ.
  */
-#define RDMADEV_CQ_OVERCOMMIT (1u << 0)
+#define RDMADEV_CQ_F_OVERCOMMIT (1u << 0)
 /** Give the CQ a doorbell page that rdmadev_doorbell_export() can share. */
-#define RDMADEV_CQ_EXPORTABLE (1u << 1)
+#define RDMADEV_CQ_F_EXPORTABLE (1u << 1)
 
 struct rdmadev_cq_conf {
 	uint32_t size; /**< Of this structure; the initialiser sets it. */
-	uint32_t flags; /**< RDMADEV_CQ_* */
+	uint32_t flags; /**< RDMADEV_CQ_F_* */
 	uint32_t depth; /**< Completions that it holds. */
 };
 
@@ -239,6 +240,7 @@ int rdmadev_cq_create(struct rdmadev *dev, const struct rdmadev_cq_conf *conf,
  */
 int rdmadev_cq_resize(struct rdmadev_cq *cq, uint32_t depth);
 
+/** @return -EBUSY while a QP uses it. */
 int rdmadev_cq_destroy(struct rdmadev_cq *cq);
 
 /** @} */
@@ -281,19 +283,19 @@ enum rdmadev_qp_type {
 };
 
 enum rdmadev_qp_state {
-	RDMADEV_QP_IDLE, /**< Not connected yet. Receives may be posted. */
-	RDMADEV_QP_READY, /**< Connected. A UD QP starts here. */
-	RDMADEV_QP_FAILED, /**< Requests are flushed until rdmadev_qp_reset(). */
+	RDMADEV_QP_STATE_IDLE, /**< Not connected yet. Receives may be posted. */
+	RDMADEV_QP_STATE_READY, /**< Connected. A UD QP starts here. */
+	RDMADEV_QP_STATE_FAILED, /**< Requests are flushed until rdmadev_qp_reset(). */
 };
 
 /** Keep transport counters for this QP alone. A card has room for few such QPs. */
-#define RDMADEV_QP_OWN_COUNTERS (1u << 0)
+#define RDMADEV_QP_F_OWN_COUNTERS (1u << 0)
 /**
  * Have the device place every message itself. A card otherwise leaves those of up to 32 bytes to
  * the CPU, which is faster, and fails for buffers that the CPU cannot reach: ICM, or a GPU's
  * memory.
  */
-#define RDMADEV_QP_DEVICE_PLACES (1u << 1)
+#define RDMADEV_QP_F_DEVICE_PLACES (1u << 1)
 
 /** In a field that says so: let the library choose. */
 #define RDMADEV_AUTO UINT32_MAX
@@ -301,7 +303,7 @@ enum rdmadev_qp_state {
 
 struct rdmadev_qp_conf {
 	uint32_t size; /**< Of this structure; the initialiser sets it. */
-	uint32_t flags; /**< RDMADEV_QP_OWN_COUNTERS, RDMADEV_QP_DEVICE_PLACES */
+	uint32_t flags; /**< RDMADEV_QP_F_OWN_COUNTERS, RDMADEV_QP_F_DEVICE_PLACES */
 	struct rdmadev_pd *pd;
 	struct rdmadev_cq *send_cq; /**< May be NULL if send_depth is 0. */
 	struct rdmadev_cq *recv_cq; /**< NULL for the send CQ. */
@@ -339,13 +341,15 @@ struct rdmadev_qp_conf {
 
 /**
  * Create a QP, reserving room in its CQs for every request that it can hold.
+ * @param conf Never NULL, since it names the CQ.
  * @return -ENOSPC if a CQ lacks that room.
  */
 int rdmadev_qp_create(struct rdmadev *dev, const struct rdmadev_qp_conf *conf,
 		      struct rdmadev_qp **qp);
 
 /**
- * Destroy a QP and drop its requests, completions and events. Receives that it had taken from a
+ * Destroy a QP, after which nothing of its peer's lands. Its requests, completions and events are
+ * dropped. Receives that it had taken from a
  * shared queue go back there. To see every request end, flush and poll first.
  */
 int rdmadev_qp_destroy(struct rdmadev_qp *qp);
@@ -356,6 +360,7 @@ int rdmadev_qp_flush(struct rdmadev_qp *qp);
 /** Drop what rdmadev_qp_destroy() drops, and make the QP as new. Fetch its endpoint again. */
 int rdmadev_qp_reset(struct rdmadev_qp *qp);
 
+/** What its configuration gave. */
 void *rdmadev_qp_context(const struct rdmadev_qp *qp);
 
 struct rdmadev_qp_info {
@@ -373,6 +378,7 @@ struct rdmadev_qp_info {
 		.mtu = 0, .max_reads_out = 0 \
 	}
 
+/** A QP's state, and why it has failed. */
 int rdmadev_qp_query(struct rdmadev_qp *qp, struct rdmadev_qp_info *info);
 
 /** @} */
@@ -399,13 +405,14 @@ struct rdmadev_endpoint {
 #define RDMADEV_ENDPOINT_STRLEN 256
 #define RDMADEV_GID_STRLEN 46
 
+/** What the peer needs for rdmadev_qp_connect_endpoint() or rdmadev_ah_create(). */
 int rdmadev_qp_endpoint(struct rdmadev_qp *qp, struct rdmadev_endpoint *endpoint);
 
 /**
- * Connect an idle RC QP. The peer does the same with our endpoint. The smaller MTU and read
- * depth win.
+ * Connect an idle RC QP, or give -EISCONN. The peer does the same with our endpoint. The smaller
+ * MTU and read depth win.
  */
-int rdmadev_qp_connect(struct rdmadev_qp *qp, const struct rdmadev_endpoint *peer);
+int rdmadev_qp_connect_endpoint(struct rdmadev_qp *qp, const struct rdmadev_endpoint *peer);
 
 /** Write one line of printable ASCII without spaces. @return @p text. */
 const char *rdmadev_endpoint_format(const struct rdmadev_endpoint *endpoint,
@@ -433,6 +440,7 @@ int rdmadev_group_endpoint(struct rdmadev *dev, const char *ip, uint32_t qkey,
 
 /** Have a UD QP receive a group's datagrams, its own among them. A reset does not undo this. */
 int rdmadev_qp_join(struct rdmadev_qp *qp, const struct rdmadev_endpoint *group);
+/** Undo rdmadev_qp_join(). */
 int rdmadev_qp_leave(struct rdmadev_qp *qp, const struct rdmadev_endpoint *group);
 
 /** @} */
@@ -481,6 +489,7 @@ struct rdmadev_counter {
  * @return How many there are, which may be more than @p max.
  */
 int rdmadev_counters(struct rdmadev *dev, struct rdmadev_counter *counters, unsigned int max);
+/** As rdmadev_counters(), for one QP. */
 int rdmadev_qp_counters(struct rdmadev_qp *qp, struct rdmadev_counter *counters, unsigned int max);
 
 /** @} */

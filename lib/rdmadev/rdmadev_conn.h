@@ -51,6 +51,7 @@ struct rdmadev_listen_conf {
  */
 int rdmadev_listen(struct rdmadev *dev, const char *ip, uint16_t port,
 		   const struct rdmadev_listen_conf *conf, struct rdmadev_listener **listener);
+/** The port that it listens on, also if it asked for any. */
 uint16_t rdmadev_listener_port(const struct rdmadev_listener *listener);
 
 /** Requests that have not been fetched are rejected. The others, and connections, go on. */
@@ -66,6 +67,7 @@ int rdmadev_listener_poll(struct rdmadev_listener *listener, struct rdmadev_inco
  * Give a request an idle QP of the same device, with its receives posted. Send only once
  * rdmadev_conn_poll() says so, or a message has come.
  * @return 0, and the request is gone; or a negative errno, and it is still there to be rejected.
+ *         It is -ECONNABORTED if the caller has given up.
  */
 int rdmadev_accept(struct rdmadev_incoming *incoming, struct rdmadev_qp *qp, const void *data,
 		   size_t length);
@@ -89,7 +91,7 @@ struct rdmadev_connect_conf {
 
 /**
  * Start connecting an idle QP, and then call rdmadev_conn_poll() until that is done. A QP that was
- * not accepted is still idle, and keeps its receives.
+ * refused or not answered is still idle, and keeps its receives.
  * @param ip In figures: looking a name up could block.
  * @param conf NULL for the defaults.
  */
@@ -97,7 +99,7 @@ int rdmadev_connect(struct rdmadev_qp *qp, const char *ip, uint16_t port,
 		    const struct rdmadev_connect_conf *conf);
 
 /**
- * Carry on with a QP's connection. Once it is made, this only reads a word.
+ * Carry on with a QP's connection, which is not made without this call. Afterwards it is cheap.
  * @return 1 while it is connected, 0 until then, or why it is not:
  *
  * - -ENETUNREACH: no route. rdmadev_connect() may say so at once.
@@ -107,13 +109,15 @@ int rdmadev_connect(struct rdmadev_qp *qp, const char *ip, uint16_t port,
  * - -ETIMEDOUT: the peer is silent.
  * - -EPROTO: the peer speaks another protocol, or on terms that we cannot meet.
  * - -ECONNRESET: the peer has disconnected, or restarted. The QP's requests are flushed.
- * - -ENOTCONN: we have disconnected, or never started.
+ * - -ENOTCONN: we have disconnected or flushed, or never started.
+ * - -EIO: the QP has failed. On iWARP that is one of the others instead.
  */
 int rdmadev_conn_poll(struct rdmadev_qp *qp);
 
 /**
  * End or abandon a connection, tell the peer, and flush the QP. Requests that have not completed
- * at either end are flushed too. Resetting or destroying a QP also tells the peer.
+ * at either end are flushed too. Flushing, resetting or destroying a QP also tells the peer.
+ * The QP needs rdmadev_qp_reset() before it connects again.
  */
 int rdmadev_disconnect(struct rdmadev_qp *qp);
 
@@ -145,6 +149,7 @@ struct rdmadev_conn_info {
 		} \
 	}
 
+/** Who asks, and with what private data. */
 int rdmadev_incoming_query(struct rdmadev_incoming *incoming, struct rdmadev_conn_info *info);
 /** Of the latest attempt, even one that has failed. */
 int rdmadev_conn_query(struct rdmadev_qp *qp, struct rdmadev_conn_info *info);

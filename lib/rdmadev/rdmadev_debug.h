@@ -4,7 +4,7 @@
 
 /**
  * @file
- * Looking into a device, and upsetting a software one. Include rdmadev.h, not this file.
+ * Looking into a device, and upsetting a software one.
  */
 
 #ifndef RDMADEV_DEBUG_H
@@ -13,7 +13,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
-#include <rdmadev_types.h>
+#include <rdmadev.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -37,7 +37,9 @@ int rdmadev_configure(struct rdmadev *dev, const char *keys);
 
 /** @param index Of the WQE's first 64-byte block, as a CQE's wqe_counter has it. */
 int rdmadev_dump_send_wqe(struct rdmadev_qp *qp, uint32_t index, FILE *to);
+/** @param index Counts the receives that have been posted. */
 int rdmadev_dump_recv_wqe(struct rdmadev_qp *qp, uint32_t index, FILE *to);
+/** @param index Counts the CQEs that have been written. */
 int rdmadev_dump_cqe(struct rdmadev_cq *cq, uint32_t index, FILE *to);
 
 #ifdef __cplusplus

@@ -52,11 +52,11 @@ struct rdmadev_dm_info {
 int rdmadev_dm_query(struct rdmadev *dev, uint32_t type, struct rdmadev_dm_info *info);
 
 /** Take whole pages, for rdmadev_dm_export(). */
-#define RDMADEV_DM_EXPORTABLE (1u << 0)
+#define RDMADEV_DM_F_EXPORTABLE (1u << 0)
 
 struct rdmadev_dm_conf {
 	uint32_t size; /**< Of this structure; the initialiser sets it. */
-	uint32_t flags; /**< RDMADEV_DM_EXPORTABLE */
+	uint32_t flags; /**< RDMADEV_DM_F_EXPORTABLE */
 	uint64_t length;
 	uint64_t align; /**< A power of two, or 0 for the type's own. */
 	uint32_t type; /**< enum rdmadev_dm_type */
@@ -122,14 +122,14 @@ struct rdmadev_dmabuf {
 };
 
 /**
- * Export an allocation that was made with RDMADEV_DM_EXPORTABLE. An importer may reach it for as
+ * Export an allocation that was made with RDMADEV_DM_F_EXPORTABLE. An importer may reach it for as
  * long as the device is open, so freeing it no longer gives its space back.
  * @return -ENOTSUP if the kernel is too old; -EINVAL for memory that is in no BAR.
  */
 int rdmadev_dm_export(struct rdmadev_dm *dm, struct rdmadev_dmabuf *dmabuf);
 
 /**
- * Likewise export the doorbell (UAR) page of a CQ that was made with RDMADEV_CQ_EXPORTABLE. The
+ * Likewise export the doorbell (UAR) page of a CQ that was made with RDMADEV_CQ_F_EXPORTABLE. The
  * send queues that complete into that CQ are rung through it.
  */
 int rdmadev_doorbell_export(struct rdmadev_cq *cq, struct rdmadev_dmabuf *dmabuf);
@@ -138,7 +138,7 @@ int rdmadev_doorbell_export(struct rdmadev_cq *cq, struct rdmadev_dmabuf *dmabuf
  * Register part of a dma-buf, or of a memfd that is sealed against shrinking. The caller may
  * close @p fd afterwards.
  * One that cannot be mapped goes to the kernel, if that owns the device. Its region's addresses are
- * then not pointers: see RDMADEV_QP_DEVICE_PLACES.
+ * then not pointers: see RDMADEV_QP_F_DEVICE_PLACES.
  * @return -ENOTSUP if neither way works.
  */
 int rdmadev_dmabuf_register(struct rdmadev *dev, struct rdmadev_pd *pd, int fd, uint64_t offset,

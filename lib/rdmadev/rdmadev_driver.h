@@ -14,6 +14,7 @@
 #define RDMADEV_DRIVER_H
 
 #include <pthread.h>
+#include <stdio.h>
 #include <stdbool.h>
 #include <sys/queue.h>
 

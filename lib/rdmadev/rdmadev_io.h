@@ -53,7 +53,15 @@ rdmadev_mr_remote(const struct rdmadev_mr *mr, uint64_t offset)
 	return remote;
 }
 
-/** Unregistered bytes, for use with RDMADEV_F_INLINE. */
+/** A place @p offset bytes further on in the peer's region. */
+static inline struct rdmadev_remote
+rdmadev_remote_at(struct rdmadev_remote remote, uint64_t offset)
+{
+	remote.addr += offset;
+	return remote;
+}
+
+/** Unregistered bytes. Their request must have RDMADEV_F_INLINE, or it fails for its key. */
 static inline struct rdmadev_sge
 rdmadev_inline_sge(const void *data, uint32_t length)
 {
@@ -76,7 +84,11 @@ rdmadev_submit(struct rdmadev_qp *qp)
 static inline int
 rdmadev_post_burst(struct rdmadev_qp *qp, const struct rdmadev_request *requests, uint16_t count)
 {
-	return qp->post_burst(qp, requests, count);
+	int ret = qp->post_burst(qp, requests, count);
+
+	if (ret > 0 && count > 0 && (requests[count - 1].flags & RDMADEV_F_SUBMIT) != 0)
+		qp->submit(qp);
+	return ret;
 }
 
 /** @internal The end of every call that enqueues one request. */
@@ -117,6 +129,7 @@ rdmadev_send(struct rdmadev_qp *qp, uint64_t id, struct rdmadev_sge from, uint32
 	return rdmadev_enqueued_(qp, ret, flags);
 }
 
+/** Enqueue a write into the peer's memory, of which the peer is not told. */
 static inline int
 rdmadev_write(struct rdmadev_qp *qp, uint64_t id, struct rdmadev_sge from, struct rdmadev_remote to,
 	      uint32_t flags)
@@ -132,6 +145,7 @@ rdmadev_write(struct rdmadev_qp *qp, uint64_t id, struct rdmadev_sge from, struc
 	return rdmadev_enqueued_(qp, ret, flags);
 }
 
+/** Enqueue a read of the peer's memory. */
 static inline int
 rdmadev_read(struct rdmadev_qp *qp, uint64_t id, struct rdmadev_sge to, struct rdmadev_remote from,
 	     uint32_t flags)
@@ -194,6 +208,7 @@ rdmadev_recv_burst(struct rdmadev_qp *qp, const struct rdmadev_recv_request *req
 	return qp->recv_burst(qp, requests, count);
 }
 
+/** As rdmadev_recv_burst(), to a shared queue. */
 static inline int
 rdmadev_srq_recv_burst(struct rdmadev_srq *srq, const struct rdmadev_recv_request *requests,
 		       uint16_t count)
@@ -201,6 +216,7 @@ rdmadev_srq_recv_burst(struct rdmadev_srq *srq, const struct rdmadev_recv_reques
 	return srq->recv_burst(srq, requests, count);
 }
 
+/** As rdmadev_recv(), to a shared queue. */
 static inline int
 rdmadev_srq_recv(struct rdmadev_srq *srq, uint64_t id, struct rdmadev_sge to)
 {

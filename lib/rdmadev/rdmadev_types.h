@@ -25,7 +25,10 @@ struct rdmadev_sge {
 	uint32_t lkey;
 };
 
-/** A place in the peer's memory. An empty read or write needs no address or key. */
+/**
+ * A place in the peer's memory. An empty read or write needs no address or key. It has padding,
+ * so send the peer its fields.
+ */
 struct rdmadev_remote {
 	uint64_t addr;
 	uint32_t rkey;
@@ -45,11 +48,16 @@ enum rdmadev_op {
 	RDMADEV_OP_RECV_WRITE_IMM, /**< The peer's write used up this receive, not its buffer. */
 };
 
-/** Copy the data now: it needs no key, and is free on return. For sends and writes. */
+/* Bits that have no name below must be zero. */
+
+/**
+ * Copy the data now: it needs no key, and is free on return. For sends and writes. The address is
+ * followed as a pointer, which that of an on-chip region is not.
+ */
 #define RDMADEV_F_INLINE 0x01u
-/** Mark the message as one that should wake a sleeping receiver. */
+/** Mark the message as one that should wake a receiver that sleeps in verbs. */
 #define RDMADEV_F_SOLICIT 0x02u
-/** Call rdmadev_submit() once the request is in. Not for bursts. */
+/** Call rdmadev_submit() once the request is in. In a burst, only the last request's counts. */
 #define RDMADEV_F_SUBMIT 0x04u
 /** Give a completion on success too. */
 #define RDMADEV_F_SIGNAL 0x08u
@@ -80,19 +88,20 @@ struct rdmadev_recv_request {
 };
 
 enum rdmadev_status {
-	RDMADEV_OK,
-	RDMADEV_FLUSHED, /**< The QP had failed. The request may have run, in part or whole. */
-	RDMADEV_LOCAL_LENGTH,
-	RDMADEV_LOCAL_PROTECTION,
-	RDMADEV_LOCAL_OPERATION,
-	RDMADEV_LOCAL_ACCESS,
-	RDMADEV_REMOTE_ACCESS,
-	RDMADEV_REMOTE_INVALID,
-	RDMADEV_REMOTE_OPERATION,
-	RDMADEV_BAD_RESPONSE,
-	RDMADEV_RETRY_EXCEEDED,
-	RDMADEV_RNR_EXCEEDED,
-	RDMADEV_DEVICE_ERROR,
+	RDMADEV_STATUS_OK,
+	RDMADEV_STATUS_FLUSHED, /**< The QP had failed. The request may have run, in part or whole.
+				 */
+	RDMADEV_STATUS_LOCAL_LENGTH,
+	RDMADEV_STATUS_LOCAL_PROTECTION,
+	RDMADEV_STATUS_LOCAL_OPERATION,
+	RDMADEV_STATUS_LOCAL_ACCESS,
+	RDMADEV_STATUS_REMOTE_ACCESS,
+	RDMADEV_STATUS_REMOTE_INVALID,
+	RDMADEV_STATUS_REMOTE_OPERATION,
+	RDMADEV_STATUS_BAD_RESPONSE,
+	RDMADEV_STATUS_RETRY_EXCEEDED,
+	RDMADEV_STATUS_RNR_EXCEEDED,
+	RDMADEV_STATUS_DEVICE_ERROR,
 };
 
 struct rdmadev_completion {

@@ -156,7 +156,8 @@ describe_qp(struct rdmadev *dev, uint64_t qpn, struct rte_tel_data *data)
 	rte_tel_data_add_dict_string(data, "type", qp->conf.type == RDMADEV_QP_UD ? "UD" : "RC");
 	rte_tel_data_add_dict_string(data, "state", states[info.state]);
 	rte_tel_data_add_dict_string(
-		data, "cause", info.cause != RDMADEV_OK ? rdmadev_status_str(info.cause) : "");
+		data, "cause",
+		info.cause != RDMADEV_STATUS_OK ? rdmadev_status_str(info.cause) : "");
 	rte_tel_data_add_dict_uint(data, "mtu", info.mtu);
 	rte_tel_data_add_dict_uint(data, "send_depth", qp->conf.send_depth);
 	rte_tel_data_add_dict_uint(data, "recv_depth", qp->conf.recv_depth);

@@ -75,20 +75,24 @@ kv_outlives_its_clients_and_its_server(void **state __rte_unused)
 	wait_for_output(&server, "192.0.2.1");
 	/* A client that does nothing but put is mostly killed with the lock in its hand. */
 	for (int i = 0; i < 3; i++) {
-		start_shell(&clients[0], "exec $APP " SOFT " -- 192.0.2.1 < <(yes a b) > >(sed -un 1p)");
+		start_shell(&clients[0],
+			    "exec $APP " SOFT " -- 192.0.2.1 < <(yes a b) > >(sed -un 1p)");
 		wait_for_output(&clients[0], "a=b");
 		kill(clients[0].pid, SIGKILL);
 		waitpid(clients[0].pid, NULL, 0);
 	}
 	for (int i = 0; i < 2; i++)
-		start_shell(&clients[i], "seq -f 'key%d-%%g value' 1500 | $APP " SOFT " -- 192.0.2.1", i);
+		start_shell(&clients[i],
+			    "seq -f 'key%d-%%g value' 1500 | $APP " SOFT " -- 192.0.2.1", i);
 	finish(&clients[0], 0);
 	finish(&clients[1], 0);
-	start_shell(&clients[0], "seq -f key0-%%g 1500 | sed p\\;s/0-/1-/ | $APP " SOFT " -- 192.0.2.1 | grep -c =value");
+	start_shell(&clients[0], "seq -f key0-%%g 1500 | sed p\\;s/0-/1-/ | $APP " SOFT
+				 " -- 192.0.2.1 | grep -c =value");
 	finish(&clients[0], 0);
 	assert_string_equal(clients[0].out, "3000\n");
 
-	start_shell(&clients[0], "{ echo a; sleep 2; printf 'a\\nc d\\nc\\n'; } | $APP " SOFT " -- 192.0.2.1");
+	start_shell(&clients[0],
+		    "{ echo a; sleep 2; printf 'a\\nc d\\nc\\n'; } | $APP " SOFT " -- 192.0.2.1");
 	wait_for_output(&clients[0], "a=b");
 	kill(server.pid, SIGKILL);
 	waitpid(server.pid, NULL, 0);
@@ -105,13 +109,13 @@ main(int argc, char **argv)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(no_number_is_skipped_or_repeated_under_loss),
 		cmocka_unit_test(rping_echoes_under_loss),
-cmocka_unit_test(kv_outlives_its_clients_and_its_server),
+		cmocka_unit_test(kv_outlives_its_clients_and_its_server),
 	};
 
 	if (argc != 4)
 		return 2;
 	rping = argv[1];
 	sequencer = argv[2];
-kv = argv[3];
+	kv = argv[3];
 	return cmocka_run_group_tests_name("examples", tests, NULL, NULL);
 }

@@ -25,5 +25,5 @@ main()
 	       connect.size != sizeof(connect) || pkt.size != sizeof(pkt) ||
 	       ipoib.size != sizeof(ipoib) || cq.size != sizeof(cq) || srq.size != sizeof(srq) ||
 	       qp.size != sizeof(qp) || info.size != sizeof(info) ||
-	       std::strcmp(rdmadev_status_str(RDMADEV_OK), "success") != 0;
+	       std::strcmp(rdmadev_status_str(RDMADEV_STATUS_OK), "success") != 0;
 }

@@ -62,7 +62,7 @@ meet(const struct side *side, int fd)
 	assert_ok(rdmadev_qp_endpoint(side->qp, &endpoint));
 	assert_int_equal(write(fd, &endpoint, sizeof(endpoint)), sizeof(endpoint));
 	assert_int_equal(read(fd, &endpoint, sizeof(endpoint)), sizeof(endpoint));
-	assert_ok(rdmadev_qp_connect(side->qp, &endpoint));
+	assert_ok(rdmadev_qp_connect_endpoint(side->qp, &endpoint));
 }
 
 static void
@@ -126,7 +126,7 @@ an_exported_descriptor_feeds_another_process(void **state __rte_unused)
 	int status;
 
 	assert_ok(rdmadev_open("soft", &dev));
-	dm = make_dm(dev, RDMADEV_DM_MEMIC, OFFSET + SIZE, RDMADEV_DM_EXPORTABLE);
+	dm = make_dm(dev, RDMADEV_DM_MEMIC, OFFSET + SIZE, RDMADEV_DM_F_EXPORTABLE);
 	assert_ok(rdmadev_dm_export(dm, &dmabuf));
 	printf("The descriptor is a %s\n", kinds[dmabuf.kind]);
 	/* Written after the export: these are the same bytes, not a copy. */

@@ -55,7 +55,7 @@ reap(struct rdmadev_cq *cq, uint64_t id, uint16_t batch)
 		return false;
 	for (const struct rdmadev_completion *done = completions; done != completions + batch;
 	     done++)
-		if (done->status != RDMADEV_OK || done->id != id++)
+		if (done->status != RDMADEV_STATUS_OK || done->id != id++)
 			return false;
 	return true;
 }
@@ -144,7 +144,7 @@ set_up(const char *device)
 	conf.ack_timeout_us = 10000000;
 	try(rdmadev_qp_create(dev, &conf, &self));
 	try(rdmadev_qp_endpoint(self, &itself));
-	try(rdmadev_qp_connect(self, &itself));
+	try(rdmadev_qp_connect_endpoint(self, &itself));
 	try(rdmadev_write(self, 0, rdmadev_inline_sge(NULL, 0), rdmadev_mr_remote(mr, 0),
 			  RDMADEV_F_SIGNAL | RDMADEV_F_SUBMIT));
 	while (rdmadev_poll(send_cq, &first, 1) == 0)

@@ -100,7 +100,7 @@ reap(struct host *host)
 	struct rdmadev_completion done;
 	uint16_t count = rdmadev_poll(host->conf.send_cq, &done, 1);
 
-	check(count == 0 || done.status == RDMADEV_OK,
+	check(count == 0 || done.status == RDMADEV_STATUS_OK,
 	      count > 0 ? rdmadev_status_str(done.status) : "");
 	host->ended += count;
 	return count;

@@ -129,7 +129,7 @@ among_idle(char *program, unsigned long idle)
 		try(rdmadev_send(from, 0, rdmadev_inline_sge(NULL, 0), RDMADEV_F_SUBMIT));
 		while (rdmadev_poll(conf.send_cq, &done, 1) == 0)
 			continue;
-		check(done.status == RDMADEV_OK, rdmadev_status_str(done.status));
+		check(done.status == RDMADEV_STATUS_OK, rdmadev_status_str(done.status));
 	}
 	message = ns_per_round(start);
 	start = rte_rdtsc();

@@ -90,7 +90,7 @@ reap(struct end *end, struct rdmadev_completion *done)
 	uint16_t count = rdmadev_poll(end->conf.send_cq, done, BURST);
 
 	for (uint16_t i = 0; i < count; i++)
-		if (done[i].status != RDMADEV_OK)
+		if (done[i].status != RDMADEV_STATUS_OK)
 			exit(1);
 	return count;
 }
@@ -208,8 +208,8 @@ connect_ends(bool with_mbufs)
 	}
 	try(rdmadev_qp_endpoint(measured.qp, &ours));
 	try(rdmadev_qp_endpoint(other.qp, &theirs));
-	try(rdmadev_qp_connect(measured.qp, &theirs));
-	try(rdmadev_qp_connect(other.qp, &ours));
+	try(rdmadev_qp_connect_endpoint(measured.qp, &theirs));
+	try(rdmadev_qp_connect_endpoint(other.qp, &ours));
 }
 
 static void
@@ -300,7 +300,8 @@ connect_to_port(uint16_t port, uint32_t qpn, struct rdmadev_qp *qp)
 	conf.service_id = UINT64_C(0x1000000000000000) | qpn;
 	conf.data = offer;
 	conf.length = sizeof(offer);
-	try(rdmadev_connect(qp, rdmadev_gid_format(rdmadev_info(measured.dev)->gid, ip), 0, &conf));
+	try(rdmadev_connect(qp, rdmadev_gid_format(rdmadev_info_get(measured.dev)->gid, ip), 0,
+			    &conf));
 	while (rdmadev_conn_poll(qp) == 0)
 		rte_eth_rx_burst(port, 0, mbufs, BURST);
 	try(rdmadev_conn_poll(qp));

@@ -74,7 +74,7 @@ connect_to(const struct end *end, const struct end *peer)
 	struct rdmadev_endpoint endpoint;
 
 	try(rdmadev_qp_endpoint(peer->qp, &endpoint));
-	try(rdmadev_qp_connect(end->qp, &endpoint));
+	try(rdmadev_qp_connect_endpoint(end->qp, &endpoint));
 }
 
 static void
@@ -84,7 +84,7 @@ await(const struct end *end, uint32_t count)
 
 	while (count > 0)
 		for (uint16_t got = rdmadev_poll(end->cq, done, count); got > 0; count--)
-			check(done[--got].status == RDMADEV_OK, "a request has failed");
+			check(done[--got].status == RDMADEV_STATUS_OK, "a request has failed");
 }
 
 static void

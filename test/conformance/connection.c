@@ -16,7 +16,7 @@
 static bool
 has_address(const struct side *side)
 {
-	return !all_bytes_are(rdmadev_info(side->dev)->gid, 16, 0);
+	return !all_bytes_are(rdmadev_info_get(side->dev)->gid, 16, 0);
 }
 
 /* In these tests a connects, and b listens. */
@@ -188,7 +188,7 @@ a_refused_qp_can_try_again(void **state)
 	assert_ok(rdmadev_listener_destroy(listener));
 	assert_refused(rdmadev_connect_wait(a->qp, ip_of(b->dev), port, NULL), ECONNREFUSED,
 		       "nothing listens");
-	assert_int_equal(query(a->qp).state, RDMADEV_QP_IDLE);
+	assert_int_equal(query(a->qp).state, RDMADEV_QP_STATE_IDLE);
 
 	assert_ok(rdmadev_listen(b->dev, ip_of(b->dev), port, NULL, &listener));
 	meet(pair, listener);
@@ -210,7 +210,7 @@ disconnecting_flushes_both_ends(void **state)
 		assert_ok(rdmadev_recv(leaver->qp, 2, local(leaver, 0, 8)));
 		if (round < 2) {
 			assert_ok(rdmadev_disconnect(leaver->qp));
-			expect(leaver, 2, RDMADEV_OP_RECV, RDMADEV_FLUSHED);
+			expect(leaver, 2, RDMADEV_OP_RECV, RDMADEV_STATUS_FLUSHED);
 			assert_refused(rdmadev_conn_poll(leaver->qp), ENOTCONN,
 				       "we have disconnected");
 		}
@@ -219,7 +219,7 @@ disconnecting_flushes_both_ends(void **state)
 		else
 			create_qp(leaver);
 		/* The flush comes to one who only polls the CQ. */
-		expect(left, 1, RDMADEV_OP_RECV, RDMADEV_FLUSHED);
+		expect(left, 1, RDMADEV_OP_RECV, RDMADEV_STATUS_FLUSHED);
 		assert_refused(rdmadev_conn_poll(left->qp), ECONNRESET,
 			       "the peer has disconnected");
 		assert_ok(rdmadev_qp_reset(left->qp));
@@ -378,9 +378,39 @@ bad_requests_are_refused_at_once(void **state)
 	expect_working(a);
 }
 
+static void
+a_failed_qp_has_no_connection(void **state)
+{
+	struct pair *pair = *state;
+	struct side *a = &pair->a, *b = &pair->b;
+	struct rdmadev_remote nowhere = remote(b, 0);
+	struct rdmadev_completion none;
+
+	meet(pair, start_listening(pair));
+	nowhere.rkey ^= 1;
+	assert_ok(rdmadev_read(a->qp, 1, local(a, 0, 8), nowhere, NOW));
+	UNTIL(rdmadev_conn_poll(a->qp) < 0 && rdmadev_conn_poll(b->qp) < 0) {
+		rdmadev_poll(a->cq, &none, 1);
+		rdmadev_poll(b->cq, &none, 1);
+	}
+}
+
+static void
+flushing_ends_the_connection(void **state)
+{
+	struct pair *pair = *state;
+
+	meet(pair, start_listening(pair));
+	assert_ok(rdmadev_qp_flush(pair->a.qp));
+	assert_int_equal(rdmadev_conn_poll(pair->a.qp), -ENOTCONN);
+	UNTIL(rdmadev_conn_poll(pair->b.qp) == -ECONNRESET)
+		continue;
+}
+
 SUITE(connection, TEST(private_data_goes_both_ways), TEST(read_depths_are_agreed),
       TEST(both_ends_use_one_mtu), TEST(a_refused_qp_can_try_again),
       TEST(disconnecting_flushes_both_ends), TEST(events_tell_of_each_step),
+      TEST(a_failed_qp_has_no_connection), TEST(flushing_ends_the_connection),
       TEST(an_unanswered_request_times_out), TEST(a_listener_that_goes_rejects_its_backlog),
       TEST(many_connect_at_once), LOSSY_TEST(many_connect_at_once),
       TEST(a_raw_service_id_takes_the_place_of_a_port), TEST(bad_requests_are_refused_at_once));

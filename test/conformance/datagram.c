@@ -33,7 +33,7 @@ start_datagrams(struct pair *pair)
 static void
 expect_source(const struct side *from, const uint8_t *grh)
 {
-	const uint8_t *gid = rdmadev_info(from->dev)->gid;
+	const uint8_t *gid = rdmadev_info_get(from->dev)->gid;
 
 	if (gid[0] == 0 && gid[10] == 0xff) {
 		assert_int_equal(grh[20], 0x45);
@@ -49,7 +49,7 @@ datagrams_arrive_behind_their_header(void **state)
 {
 	struct pair *pair = *state;
 	struct side *a = &pair->a, *b = &pair->b;
-	uint32_t mtu = rdmadev_info(a->dev)->mtu;
+	uint32_t mtu = rdmadev_info_get(a->dev)->mtu;
 	const uint32_t sizes[] = {0, 1, 28, 29, 255, mtu};
 	struct rdmadev_ah *ah = start_datagrams(pair);
 
@@ -150,7 +150,7 @@ what_a_datagram_qp_refuses(void **state)
 		       "only send");
 	assert_refused(rdmadev_read(a->qp, 1, local(a, 0, 8), remote(b, 0), NOW), ENOTSUP,
 		       "only send");
-	assert_refused(rdmadev_qp_connect(a->qp, &endpoint), EINVAL, "rdmadev_ah_create");
+	assert_refused(rdmadev_qp_connect_endpoint(a->qp, &endpoint), EINVAL, "rdmadev_ah_create");
 	endpoint.type = RDMADEV_QP_RC;
 	assert_refused(rdmadev_ah_create(a->dev, NULL, &endpoint, &foreign), EINVAL, "a UD");
 }
@@ -169,19 +169,20 @@ datagram_qps_fail_and_recover(void **state)
 	assert_ok(rdmadev_send_to(a->qp, 2, local(a, 0, 8), ah, 0));
 	assert_ok(rdmadev_send_to(a->qp, 3, local(a, BUFFER_SIZE, 8), ah, 0));
 	assert_ok(rdmadev_send_to(a->qp, 4, local(a, 0, 8), ah, RDMADEV_F_SUBMIT));
-	expect(a, 3, RDMADEV_OP_SEND, unless_rxe(a, RDMADEV_LOCAL_PROTECTION, RDMADEV_FLUSHED));
-	expect(a, 4, RDMADEV_OP_SEND, RDMADEV_FLUSHED);
-	expect(a, 9, RDMADEV_OP_RECV, RDMADEV_FLUSHED);
+	expect(a, 3, RDMADEV_OP_SEND,
+	       unless_rxe(a, RDMADEV_STATUS_LOCAL_PROTECTION, RDMADEV_STATUS_FLUSHED));
+	expect(a, 4, RDMADEV_OP_SEND, RDMADEV_STATUS_FLUSHED);
+	expect(a, 9, RDMADEV_OP_RECV, RDMADEV_STATUS_FLUSHED);
 	if (is_rxe(b))
 		expect_quiet(pair);
 	else
-		expect(b, 1, RDMADEV_OP_RECV, RDMADEV_LOCAL_LENGTH);
+		expect(b, 1, RDMADEV_OP_RECV, RDMADEV_STATUS_LOCAL_LENGTH);
 	assert_true(all_bytes_are(b->buffer, 100, UNTOUCHED));
-	assert_int_equal(query(a->qp).state, RDMADEV_QP_FAILED);
+	assert_int_equal(query(a->qp).state, RDMADEV_QP_STATE_FAILED);
 
 	assert_ok(rdmadev_qp_reset(a->qp));
 	assert_ok(rdmadev_qp_reset(b->qp));
-	assert_int_equal(query(a->qp).state, RDMADEV_QP_READY);
+	assert_int_equal(query(a->qp).state, RDMADEV_QP_STATE_READY);
 	assert_ok(rdmadev_recv(b->qp, 5, local(b, 0, 100)));
 	assert_ok(rdmadev_send_to(a->qp, 6, local(a, 0, 8), ah, NOW));
 	expect_ok(b, 5, RDMADEV_OP_RECV);

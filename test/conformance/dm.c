@@ -210,12 +210,12 @@ a_region_guards_its_neighbours(void **state)
 		assert_ok(rdmadev_write(a->qp, 1, local(a, 0, 8),
 					rdmadev_mr_remote(mr, i == 0 ? 57 : rdmadev_dm_address(dm)),
 					NOW));
-		expect(a, 1, RDMADEV_OP_WRITE, RDMADEV_REMOTE_ACCESS);
+		expect(a, 1, RDMADEV_OP_WRITE, RDMADEV_STATUS_REMOTE_ACCESS);
 	}
 	connect_pair(pair);
 	assert_ok(rdmadev_recv(b->qp, 2, rdmadev_mr_sge(mr, 60, 8)));
 	assert_ok(rdmadev_send(a->qp, 3, local(a, 0, 8), NOW));
-	expect(b, 2, RDMADEV_OP_RECV, RDMADEV_LOCAL_PROTECTION);
+	expect(b, 2, RDMADEV_OP_RECV, RDMADEV_STATUS_LOCAL_PROTECTION);
 	expect_bytes(dm, 0, zeros, 64);
 	expect_bytes(next, 0, zeros, 64);
 	assert_refused(rdmadev_dm_free(dm), EBUSY, "deregister");
@@ -252,7 +252,7 @@ use_icm(struct side *a, uint32_t type, struct rdmadev_dm_info info)
 
 	assert_ok(rdmadev_mr_deregister(mr) | rdmadev_dm_free(dm) | rdmadev_dm_free(first));
 	conf.type = type;
-	conf.flags = RDMADEV_DM_EXPORTABLE;
+	conf.flags = RDMADEV_DM_F_EXPORTABLE;
 	assert_refused(rdmadev_dm_alloc(dev, &conf, &dm), EINVAL, "no BAR");
 	assert_int_equal(dm_space(dev, type).free, info.free);
 }

@@ -69,12 +69,12 @@ exported_memory_is_whole_pages_and_never_reused(void **state)
 		return;
 	connect_pair(pair);
 	dm = make_dm(dev, RDMADEV_DM_MEMIC, PAGE, 0);
-	assert_refused(rdmadev_dm_export(dm, &dmabuf), EINVAL, "RDMADEV_DM_EXPORTABLE");
+	assert_refused(rdmadev_dm_export(dm, &dmabuf), EINVAL, "RDMADEV_DM_F_EXPORTABLE");
 	before = dm_space(dev, RDMADEV_DM_MEMIC).free;
-	assert_ok(rdmadev_dm_free(make_dm(dev, RDMADEV_DM_MEMIC, 1, RDMADEV_DM_EXPORTABLE)));
+	assert_ok(rdmadev_dm_free(make_dm(dev, RDMADEV_DM_MEMIC, 1, RDMADEV_DM_F_EXPORTABLE)));
 	assert_int_equal(dm_space(dev, RDMADEV_DM_MEMIC).free, before);
 
-	dm = make_dm(dev, RDMADEV_DM_MEMIC, PAGE + 200, RDMADEV_DM_EXPORTABLE);
+	dm = make_dm(dev, RDMADEV_DM_MEMIC, PAGE + 200, RDMADEV_DM_F_EXPORTABLE);
 	address = rdmadev_dm_address(dm);
 	assert_int_equal(address % PAGE, 0);
 	if (!exported(rdmadev_dm_export(dm, &dmabuf), &dmabuf, 2 * PAGE))
@@ -94,10 +94,10 @@ a_doorbell_page_is_exported(void **state)
 	struct side *a = &pair->a;
 	struct rdmadev_dmabuf dmabuf;
 
-	assert_refused(rdmadev_doorbell_export(a->cq, &dmabuf), EINVAL, "RDMADEV_CQ_EXPORTABLE");
+	assert_refused(rdmadev_doorbell_export(a->cq, &dmabuf), EINVAL, "RDMADEV_CQ_F_EXPORTABLE");
 	if (!has(pair, RDMADEV_CAP_EXPORT))
 		return;
-	a->cq = a->conf.send_cq = make_cq(a, CQ_DEPTH, RDMADEV_CQ_EXPORTABLE);
+	a->cq = a->conf.send_cq = make_cq(a, CQ_DEPTH, RDMADEV_CQ_F_EXPORTABLE);
 	connect_pair(pair);
 	expect_working(a);
 	if (!exported(rdmadev_doorbell_export(a->cq, &dmabuf), &dmabuf, PAGE))

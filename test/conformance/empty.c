@@ -67,7 +67,7 @@ an_empty_receive_holds_nothing(void **state)
 	assert_ok(rdmadev_recv(pair->b.qp, 1, local(&pair->b, 0, 0)));
 	assert_ok(rdmadev_send(pair->a.qp, 2, local(&pair->a, 0, 100), NOW));
 	expect(&pair->b, 1, RDMADEV_OP_RECV,
-	       unless_rxe(&pair->b, RDMADEV_LOCAL_LENGTH, RDMADEV_LOCAL_OPERATION));
+	       unless_rxe(&pair->b, RDMADEV_STATUS_LOCAL_LENGTH, RDMADEV_STATUS_LOCAL_OPERATION));
 }
 
 static void
@@ -175,10 +175,10 @@ a_read_that_the_peer_has_no_depth_for_fails(void **state)
 	assert_ok(rdmadev_qp_endpoint(a->qp, &of_a));
 	assert_ok(rdmadev_qp_endpoint(b->qp, &of_b));
 	of_b.max_reads_in = 1;
-	assert_ok(rdmadev_qp_connect(a->qp, &of_b));
-	assert_ok(rdmadev_qp_connect(b->qp, &of_a));
+	assert_ok(rdmadev_qp_connect_endpoint(a->qp, &of_b));
+	assert_ok(rdmadev_qp_connect_endpoint(b->qp, &of_a));
 	assert_ok(rdmadev_read(a->qp, 1, local(a, 0, 8), remote(b, 0), NOW));
-	expect(a, 1, RDMADEV_OP_READ, RDMADEV_REMOTE_INVALID);
+	expect(a, 1, RDMADEV_OP_READ, RDMADEV_STATUS_REMOTE_INVALID);
 }
 
 /* Each end has or lacks each of its three queues. */

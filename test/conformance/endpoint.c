@@ -32,9 +32,9 @@ qps_connect_by_the_text_of_their_endpoints(void **state)
 	create_qp(&pair->b);
 	of_a = through_text(pair->a.qp);
 	of_b = through_text(pair->b.qp);
-	assert_memory_equal(of_a.gid, rdmadev_info(pair->a.dev)->gid, sizeof(of_a.gid));
-	assert_ok(rdmadev_qp_connect(pair->a.qp, &of_b));
-	assert_ok(rdmadev_qp_connect(pair->b.qp, &of_a));
+	assert_memory_equal(of_a.gid, rdmadev_info_get(pair->a.dev)->gid, sizeof(of_a.gid));
+	assert_ok(rdmadev_qp_connect_endpoint(pair->a.qp, &of_b));
+	assert_ok(rdmadev_qp_connect_endpoint(pair->b.qp, &of_a));
 	expect_working(&pair->a);
 	if (!has(pair, RDMADEV_CAP_UD))
 		return;
@@ -53,7 +53,7 @@ a_qp_can_be_its_own_peer(void **state)
 		return;
 	create_qp(a);
 	endpoint = through_text(a->qp);
-	assert_ok(rdmadev_qp_connect(a->qp, &endpoint));
+	assert_ok(rdmadev_qp_connect_endpoint(a->qp, &endpoint));
 	random_fill(1, a->buffer, 10000);
 	assert_ok(rdmadev_write(a->qp, 1, local(a, 0, 10000), remote(a, 10000), NOW));
 	expect_ok(a, 1, RDMADEV_OP_WRITE);
@@ -74,12 +74,12 @@ different_kinds_of_gid_are_refused_by_name(void **state)
 	peer = through_text(a->qp);
 	if (peer.lid != 0) {
 		peer.lid = 0;
-		assert_refused(rdmadev_qp_connect(a->qp, &peer), EINVAL, "LID");
+		assert_refused(rdmadev_qp_connect_endpoint(a->qp, &peer), EINVAL, "LID");
 		return;
 	}
 	ipv6 = strchr(rdmadev_gid_format(peer.gid, ours), ':') != NULL;
 	inet_pton(AF_INET6, ipv6 ? "::ffff:192.0.2.7" : "fd00::7", peer.gid);
-	assert_refused(rdmadev_qp_connect(a->qp, &peer), EAFNOSUPPORT,
+	assert_refused(rdmadev_qp_connect_endpoint(a->qp, &peer), EAFNOSUPPORT,
 		       ipv6 ? "192.0.2.7" : "fd00::7");
 	assert_contains(rdmadev_last_error(), ours);
 }
@@ -97,13 +97,13 @@ a_refused_endpoint_leaves_the_qp_usable(void **state)
 	good = through_text(pair->b.qp);
 	bad = good;
 	bad.qpn = 0;
-	assert_refused(rdmadev_qp_connect(pair->a.qp, &bad), EINVAL, "qpn 0");
+	assert_refused(rdmadev_qp_connect_endpoint(pair->a.qp, &bad), EINVAL, "qpn 0");
 	bad = good;
 	bad.mtu = 0;
-	assert_refused(rdmadev_qp_connect(pair->a.qp, &bad), EINVAL, "mtu 0");
+	assert_refused(rdmadev_qp_connect_endpoint(pair->a.qp, &bad), EINVAL, "mtu 0");
 	bad = good;
 	bad.type = RDMADEV_QP_UD;
-	assert_refused(rdmadev_qp_connect(pair->a.qp, &bad), EINVAL, "an RC");
+	assert_refused(rdmadev_qp_connect_endpoint(pair->a.qp, &bad), EINVAL, "an RC");
 	connect_qps(pair->a.qp, pair->b.qp);
 	expect_working(&pair->a);
 }

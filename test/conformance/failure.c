@@ -14,7 +14,7 @@ expect_flushed(struct side *side, uint64_t first, uint32_t sends, uint32_t recei
 	for (uint32_t i = 0; i < sends + receives; i++) {
 		struct rdmadev_completion got = next_completion(side);
 
-		assert_int_equal(got.status, RDMADEV_FLUSHED);
+		assert_int_equal(got.status, RDMADEV_STATUS_FLUSHED);
 		assert_ptr_equal(got.qp, side->qp);
 		assert_int_equal(got.id, got.op == RDMADEV_OP_RECV ? next_receive++ : next_send++);
 	}
@@ -40,7 +40,7 @@ flushing_ends_every_request_once(void **state)
 	expect_quiet(pair);
 	assert_ok(rdmadev_qp_flush(a->qp));
 	assert_ok(rdmadev_qp_flush(a->qp));
-	assert_int_equal(query(a->qp).state, RDMADEV_QP_FAILED);
+	assert_int_equal(query(a->qp).state, RDMADEV_QP_STATE_FAILED);
 	expect_flushed(a, 0, 20, 20);
 
 	assert_ok(rdmadev_recv(a->qp, 100, local(a, 0, 8)));
@@ -59,7 +59,7 @@ a_qp_that_never_connected_can_be_flushed(void **state)
 	struct side *a = &((struct pair *)*state)->a;
 
 	create_qp(a);
-	assert_int_equal(query(a->qp).state, RDMADEV_QP_IDLE);
+	assert_int_equal(query(a->qp).state, RDMADEV_QP_STATE_IDLE);
 	assert_ok(rdmadev_recv(a->qp, 5, local(a, 0, 8)));
 	assert_ok(rdmadev_qp_flush(a->qp));
 	assert_ok(rdmadev_send(a->qp, 5, local(a, 0, 8), NOW));
@@ -81,7 +81,7 @@ requests_before_a_bad_one_succeed(void **state)
 		assert_ok(rdmadev_read(a->qp, 4, local(a, 0, 8), remote(b, BUFFER_SIZE),
 				       NOW | RDMADEV_F_FENCE));
 		expect_ok(a, 2, RDMADEV_OP_READ);
-		expect_refusal(a, 4, RDMADEV_OP_READ, RDMADEV_REMOTE_ACCESS);
+		expect_refusal(a, 4, RDMADEV_OP_READ, RDMADEV_STATUS_REMOTE_ACCESS);
 		assert_memory_equal(a->buffer + 8, b->buffer, 300000);
 		return;
 	}
@@ -89,8 +89,8 @@ requests_before_a_bad_one_succeed(void **state)
 	assert_ok(rdmadev_write(a->qp, 4, local(a, 0, 8), remote(b, BUFFER_SIZE), 0));
 	assert_ok(rdmadev_write(a->qp, 5, local(a, 0, 8), remote(b, 400000), RDMADEV_F_SUBMIT));
 	expect_ok(a, 2, RDMADEV_OP_READ);
-	expect(a, 4, RDMADEV_OP_WRITE, RDMADEV_REMOTE_ACCESS);
-	expect(a, 5, RDMADEV_OP_WRITE, RDMADEV_FLUSHED);
+	expect(a, 4, RDMADEV_OP_WRITE, RDMADEV_STATUS_REMOTE_ACCESS);
+	expect(a, 5, RDMADEV_OP_WRITE, RDMADEV_STATUS_FLUSHED);
 	assert_memory_equal(a->buffer + 8, b->buffer, 300000);
 	expect_quiet(pair);
 }
@@ -124,11 +124,11 @@ a_reset_qp_works_again(void **state)
 
 		assert_ok(rdmadev_qp_reset(a->qp));
 		assert_ok(rdmadev_qp_reset(b->qp));
-		assert_int_equal(query(b->qp).state, RDMADEV_QP_IDLE);
-		assert_int_equal(query(b->qp).cause, RDMADEV_OK);
+		assert_int_equal(query(b->qp).state, RDMADEV_QP_STATE_IDLE);
+		assert_int_equal(query(b->qp).cause, RDMADEV_STATUS_OK);
 		assert_int_equal(rdmadev_event_poll(b->dev, &event), 0);
 		connect_qps(a->qp, b->qp);
-		assert_int_equal(query(a->qp).state, RDMADEV_QP_READY);
+		assert_int_equal(query(a->qp).state, RDMADEV_QP_STATE_READY);
 		expect_quiet(pair);
 	}
 }
@@ -169,8 +169,8 @@ destroying_a_qp_drops_its_events(void **state)
 	connect_pair(pair);
 	assert_ok(rdmadev_write(pair->a.qp, 1, local(&pair->a, 0, 8), remote(&pair->b, BUFFER_SIZE),
 				NOW));
-	expect_refusal(&pair->a, 1, RDMADEV_OP_WRITE, RDMADEV_REMOTE_ACCESS);
-	UNTIL(query(pair->b.qp).cause == RDMADEV_LOCAL_ACCESS)
+	expect_refusal(&pair->a, 1, RDMADEV_OP_WRITE, RDMADEV_STATUS_REMOTE_ACCESS);
+	UNTIL(query(pair->b.qp).cause == RDMADEV_STATUS_LOCAL_ACCESS)
 		continue;
 	assert_ok(rdmadev_qp_destroy(pair->b.qp));
 	assert_int_equal(rdmadev_event_poll(pair->b.dev, &event), 0);
@@ -193,8 +193,8 @@ a_peer_qp_that_is_gone_exhausts_the_retries(void **state)
 		assert_ok(rdmadev_send(a->qp, 1, local(a, 0, 8), 0));
 		assert_ok(rdmadev_read(a->qp, 2, local(a, 0, 8), remote(&pair->b, 0),
 				       RDMADEV_F_SUBMIT));
-		expect(a, 1, RDMADEV_OP_SEND, RDMADEV_RETRY_EXCEEDED);
-		expect(a, 2, RDMADEV_OP_READ, RDMADEV_FLUSHED);
+		expect(a, 1, RDMADEV_OP_SEND, RDMADEV_STATUS_RETRY_EXCEEDED);
+		expect(a, 2, RDMADEV_OP_READ, RDMADEV_STATUS_FLUSHED);
 		if (counted)
 			assert_int_equal(qp_counter(a->qp, "ack_timeouts"), a->conf.retries + 1);
 	}

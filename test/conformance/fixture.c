@@ -170,7 +170,7 @@ const char *
 ip_of(const struct rdmadev *dev)
 {
 	static char text[RDMADEV_GID_STRLEN];
-	const uint8_t *gid = rdmadev_info(dev)->gid;
+	const uint8_t *gid = rdmadev_info_get(dev)->gid;
 
 	return all_bytes_are(gid, 16, 0) ? "127.0.0.1" : rdmadev_gid_format(gid, text);
 }
@@ -209,8 +209,8 @@ connect_qps(struct rdmadev_qp *one, struct rdmadev_qp *other)
 		return;
 	}
 	assert_ok(rdmadev_qp_endpoint(other, &of_other));
-	assert_ok(rdmadev_qp_connect(one, &of_other));
-	assert_ok(rdmadev_qp_connect(other, &of_one));
+	assert_ok(rdmadev_qp_connect_endpoint(one, &of_other));
+	assert_ok(rdmadev_qp_connect_endpoint(other, &of_one));
 }
 
 void
@@ -239,18 +239,18 @@ has(struct pair *pair, uint64_t cap)
 	} else if (cap == RDMADEV_CAP_EXPORT) {
 		struct rdmadev_cq_conf conf = RDMADEV_CQ_CONF_DEFAULT;
 
-		conf.flags = RDMADEV_CQ_EXPORTABLE;
+		conf.flags = RDMADEV_CQ_F_EXPORTABLE;
 		assert_refused(rdmadev_cq_create(a->dev, &conf, &a->cq), ENOTSUP, "");
 	} else if (cap == RDMADEV_CAP_OVERCOMMIT) {
 		struct rdmadev_cq_conf conf = RDMADEV_CQ_CONF_DEFAULT;
 
-		conf.flags = RDMADEV_CQ_OVERCOMMIT;
+		conf.flags = RDMADEV_CQ_F_OVERCOMMIT;
 		assert_refused(rdmadev_cq_create(a->dev, &conf, &a->cq), ENOTSUP, "");
 	} else if (cap == RDMADEV_CAP_QP_COUNTERS) {
 		struct rdmadev_qp_conf conf = a->conf;
 		struct rdmadev_qp *qp;
 
-		conf.flags = RDMADEV_QP_OWN_COUNTERS;
+		conf.flags = RDMADEV_QP_F_OWN_COUNTERS;
 		assert_refused(rdmadev_qp_create(a->dev, &conf, &qp), ENOTSUP, "");
 	} else if (cap == RDMADEV_CAP_MULTICAST) {
 		struct rdmadev_endpoint group;
@@ -269,11 +269,11 @@ has(struct pair *pair, uint64_t cap)
 
 		create_qp(a);
 		assert_refused(rdmadev_qp_endpoint(a->qp, &endpoint), ENOTSUP, "endpoints");
-		assert_refused(rdmadev_qp_connect(a->qp, &endpoint), ENOTSUP, "endpoints");
+		assert_refused(rdmadev_qp_connect_endpoint(a->qp, &endpoint), ENOTSUP, "endpoints");
 	} else if (cap == RDMADEV_CAP_RNR) {
 		connect_pair(pair);
 		assert_ok(rdmadev_send(a->qp, 1, local(a, 0, 8), NOW));
-		expect_refusal(a, 1, RDMADEV_OP_SEND, RDMADEV_RNR_EXCEEDED);
+		expect_refusal(a, 1, RDMADEV_OP_SEND, RDMADEV_STATUS_RNR_EXCEEDED);
 	} else if (cap == RDMADEV_CAP_UD) {
 		a->conf.type = RDMADEV_QP_UD;
 		assert_refused(rdmadev_qp_create(a->dev, &a->conf, &a->qp), ENOTSUP, "");
@@ -295,14 +295,14 @@ has(struct pair *pair, uint64_t cap)
 bool
 count_for_qp(struct pair *pair, struct side *side)
 {
-	side->conf.flags = has(pair, RDMADEV_CAP_QP_COUNTERS) ? RDMADEV_QP_OWN_COUNTERS : 0;
+	side->conf.flags = has(pair, RDMADEV_CAP_QP_COUNTERS) ? RDMADEV_QP_F_OWN_COUNTERS : 0;
 	return side->conf.flags != 0;
 }
 
 bool
 injects_faults(const struct pair *pair)
 {
-	return strcmp(rdmadev_info(pair->a.dev)->name, "soft") == 0;
+	return strcmp(rdmadev_info_get(pair->a.dev)->name, "soft") == 0;
 }
 
 static bool
@@ -313,7 +313,7 @@ is_described_as(const struct side *side, const char *description)
 	bool found;
 
 	snprintf(text, sizeof(text), "/sys/class/infiniband/%s/node_desc",
-		 rdmadev_info(side->dev)->name);
+		 rdmadev_info_get(side->dev)->name);
 	file = fopen(text, "re");
 	if (file == NULL)
 		return false;
@@ -372,7 +372,7 @@ check_completion(struct rdmadev_completion got, uint64_t id, uint8_t op, uint8_t
 uint32_t
 await_failure(struct side *side)
 {
-	UNTIL(query(side->qp).state == RDMADEV_QP_FAILED) {
+	UNTIL(query(side->qp).state == RDMADEV_QP_STATE_FAILED) {
 		collect(side->peer);
 		collect(side);
 	}
@@ -456,7 +456,7 @@ has_counter(struct rdmadev *dev, const char *name)
 	for (int i = 0; i < count && i < MAX_COUNTERS; i++)
 		if (strcmp(counters[i].name, name) == 0)
 			return true;
-	assert_string_equal(rdmadev_info(dev)->driver, "verbs");
+	assert_string_equal(rdmadev_info_get(dev)->driver, "verbs");
 	return false;
 }
 

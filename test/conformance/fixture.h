@@ -91,7 +91,7 @@ struct rdmadev_dm_info dm_space(struct rdmadev *dev, uint32_t type);
 static inline bool
 can(const struct side *side, uint64_t cap)
 {
-	return (rdmadev_info(side->dev)->caps & cap) != 0;
+	return (rdmadev_info_get(side->dev)->caps & cap) != 0;
 }
 
 /** Whether the device has a feature. If not, this asserts that asking for it gives -ENOTSUP. */
@@ -109,7 +109,7 @@ bool is_siw(const struct side *side);
 static inline uint32_t
 agreed_reads(const struct pair *pair, const struct side *side)
 {
-	uint32_t out = RTE_MIN(side->conf.max_reads_out, rdmadev_info(side->dev)->max_reads);
+	uint32_t out = RTE_MIN(side->conf.max_reads_out, rdmadev_info_get(side->dev)->max_reads);
 
 	return side == &pair->a && is_siw(side) ? out : RTE_MIN(out, side->peer->conf.max_reads_in);
 }
@@ -117,7 +117,7 @@ agreed_reads(const struct pair *pair, const struct side *side)
 static inline uint32_t
 inline_limit(const struct side *side, uint32_t wanted)
 {
-	return RTE_MIN(wanted, rdmadev_info(side->dev)->max_inline);
+	return RTE_MIN(wanted, rdmadev_info_get(side->dev)->max_inline);
 }
 
 static inline uint8_t
@@ -142,7 +142,7 @@ uint64_t qp_counter(struct rdmadev_qp *qp, const char *name);
 
 #define expect(side, id, op, status) \
 	check_completion(next_completion(side), id, op, status, __FILE__, __LINE__)
-#define expect_ok(side, id, op) expect(side, id, op, RDMADEV_OK)
+#define expect_ok(side, id, op) expect(side, id, op, RDMADEV_STATUS_OK)
 struct rdmadev_completion check_completion(struct rdmadev_completion completion, uint64_t id,
 					   uint8_t op, uint8_t status, const char *file, int line);
 

@@ -43,13 +43,13 @@ finite_rnr_retries_end_in_a_named_error(void **state)
 		connect_pair(pair);
 		assert_ok(rdmadev_send(a->qp, 1, local(a, 0, 8), 0));
 		assert_ok(rdmadev_send(a->qp, 2, local(a, 0, 8), NOW));
-		expect(a, 1, RDMADEV_OP_SEND, RDMADEV_RNR_EXCEEDED);
-		expect(a, 2, RDMADEV_OP_SEND, RDMADEV_FLUSHED);
-		assert_int_equal(query(a->qp).cause, RDMADEV_RNR_EXCEEDED);
+		expect(a, 1, RDMADEV_OP_SEND, RDMADEV_STATUS_RNR_EXCEEDED);
+		expect(a, 2, RDMADEV_OP_SEND, RDMADEV_STATUS_FLUSHED);
+		assert_int_equal(query(a->qp).cause, RDMADEV_STATUS_RNR_EXCEEDED);
 		if (counted)
 			assert_int_equal(qp_counter(a->qp, "rnr_naks"), a->conf.rnr_retries + 1);
 	}
-	assert_contains(rdmadev_status_str(RDMADEV_RNR_EXCEEDED), "posted no receive");
+	assert_contains(rdmadev_status_str(RDMADEV_STATUS_RNR_EXCEEDED), "posted no receive");
 }
 
 /** Fill a CQ of its own with signalled writes, and wait until they have all been done. */
@@ -88,8 +88,8 @@ a_cq_of_n_holds_n(void **state)
 			for (uint32_t id = 0; id < depths[i]; id++) {
 				UNTIL(rdmadev_poll(a->conf.send_cq, &got, 1) == 1)
 					continue;
-				check_completion(got, id, RDMADEV_OP_WRITE, RDMADEV_OK, __FILE__,
-						 __LINE__);
+				check_completion(got, id, RDMADEV_OP_WRITE, RDMADEV_STATUS_OK,
+						 __FILE__, __LINE__);
 			}
 		}
 	}
@@ -123,14 +123,15 @@ a_cq_is_resized_with_completions_pending(void **state)
 		for (uint32_t id = 0; id < count; id++) {
 			UNTIL(rdmadev_poll(cq, &got, 1) == 1)
 				continue;
-			check_completion(got, id, RDMADEV_OP_WRITE, RDMADEV_OK, __FILE__, __LINE__);
+			check_completion(got, id, RDMADEV_OP_WRITE, RDMADEV_STATUS_OK, __FILE__,
+					 __LINE__);
 		}
 	}
 	assert_ok(rdmadev_qp_create(a->dev, &a->conf, &other));
 	assert_refused(rdmadev_cq_resize(cq, 0), EINVAL, "CQ depth 0");
 	if (!has(pair, RDMADEV_CAP_OVERCOMMIT))
 		return;
-	a->conf.send_cq = cq = make_cq(a, 8, RDMADEV_CQ_OVERCOMMIT);
+	a->conf.send_cq = cq = make_cq(a, 8, RDMADEV_CQ_F_OVERCOMMIT);
 	connect_pair(pair);
 	write_unpolled(pair, 5);
 	assert_refused(rdmadev_cq_resize(cq, 4), ENOSPC, "holds 5 completions");
@@ -171,7 +172,7 @@ an_overrun_is_an_event_and_no_request_vanishes(void **state)
 
 	if (!has(pair, RDMADEV_CAP_OVERCOMMIT))
 		return;
-	a->conf.send_cq = cq = make_cq(a, 7, RDMADEV_CQ_OVERCOMMIT);
+	a->conf.send_cq = cq = make_cq(a, 7, RDMADEV_CQ_F_OVERCOMMIT);
 	connect_pair(pair);
 	for (uint32_t i = 0; i < RECEIVES; i++)
 		assert_ok(rdmadev_recv(a->qp, i, local(a, 0, 8)));
@@ -185,13 +186,13 @@ an_overrun_is_an_event_and_no_request_vanishes(void **state)
 		if (rdmadev_poll(cq, &got, 1) == 0)
 			continue;
 		assert_int_equal(got.id, got.op == RDMADEV_OP_RECV ? receives++ : sends++);
-		assert_true(got.status == RDMADEV_FLUSHED ||
-			    (got.status == RDMADEV_OK && flushed == 0));
-		flushed += got.status == RDMADEV_FLUSHED;
+		assert_true(got.status == RDMADEV_STATUS_FLUSHED ||
+			    (got.status == RDMADEV_STATUS_OK && flushed == 0));
+		flushed += got.status == RDMADEV_STATUS_FLUSHED;
 	}
 	assert_uint_in_range(flushed, RECEIVES + 1, RECEIVES + COUNT - 7);
 	assert_int_equal(rdmadev_poll(cq, &got, 1), 0);
-	assert_int_equal(query(a->qp).state, RDMADEV_QP_FAILED);
+	assert_int_equal(query(a->qp).state, RDMADEV_QP_STATE_FAILED);
 	assert_refused(rdmadev_qp_reset(a->qp), EIO, "overrun");
 	assert_refused(rdmadev_qp_create(a->dev, &a->conf, &a->qp), EIO, "overrun");
 }
@@ -229,7 +230,7 @@ each_refusal_has_its_own_errno(void **state)
 {
 	struct pair *pair = *state;
 	struct side *a = &pair->a, *b = &pair->b;
-	uint32_t too_long = rdmadev_info(a->dev)->max_msg_size + 1;
+	uint32_t too_long = rdmadev_info_get(a->dev)->max_msg_size + 1;
 	struct rdmadev_sge sges[] = {local(a, 0, 1), local(a, 1, 1)};
 	struct rdmadev_request two_segments = {.sge = sges, .nb_sge = 2}, unknown = {.op = 99};
 	struct rdmadev_recv_request two_buffers = {.sge = sges, .nb_sge = 2};
@@ -335,7 +336,8 @@ many_qps_share_one_cq(void **state)
 		struct rdmadev_completion got = next_completion(a);
 		uint64_t *count = rdmadev_qp_context(got.qp);
 
-		check_completion(got, (*count)++, RDMADEV_OP_WRITE, RDMADEV_OK, __FILE__, __LINE__);
+		check_completion(got, (*count)++, RDMADEV_OP_WRITE, RDMADEV_STATUS_OK, __FILE__,
+				 __LINE__);
 	}
 	expect_written(b, 0, a->buffer, (size_t)QPS * SIZE);
 	expect_quiet(pair);

@@ -14,7 +14,7 @@ group_of(const struct side *side, bool second)
 	static const char *const names[][2] = {{"ff05::1:7", "ff05::1:8"},
 					       {"239.1.1.7", "239.1.1.8"}};
 	struct rdmadev_endpoint group;
-	bool ipv4 = rdmadev_info(side->dev)->gid[0] == 0;
+	bool ipv4 = rdmadev_info_get(side->dev)->gid[0] == 0;
 
 	assert_ok(rdmadev_group_endpoint(side->dev, names[ipv4][second], QKEY, &group));
 	return group;
@@ -65,7 +65,7 @@ every_member_gets_a_copy(void **state)
 		struct side *side = i == 0 ? a : b;
 		struct rdmadev_completion got = next_completion(side);
 
-		assert_int_equal(got.status, RDMADEV_OK);
+		assert_int_equal(got.status, RDMADEV_STATUS_OK);
 		assert_int_equal(got.length, RDMADEV_GRH_SIZE + SIZE);
 		assert_memory_equal(side->buffer + got.id * AT + RDMADEV_GRH_SIZE, a->buffer, SIZE);
 		ids += got.id;

@@ -49,12 +49,12 @@ run_suites(const char *device, const struct suite *only)
 		fprintf(stderr, "rdmadev-conformance: %s\n", rdmadev_last_error());
 		return 1;
 	}
-	printf("Device %s: %s; %s\n", device, rdmadev_info(dev)->description,
+	printf("Device %s: %s; %s\n", device, rdmadev_info_get(dev)->description,
 	       rte_eal_has_hugepages() ? "hugepages" : "no hugepages");
 	/* librdmacm keeps some descriptors for good, which the first test must not be blamed for.
 	 */
 	connects = rdmadev_listen(dev, NULL, 0, NULL, &listener) != -ENOTSUP;
-	if (connects != ((rdmadev_info(dev)->caps & RDMADEV_CAP_CONNECT) != 0)) {
+	if (connects != ((rdmadev_info_get(dev)->caps & RDMADEV_CAP_CONNECT) != 0)) {
 		puts("RDMADEV_CAP_CONNECT does not tell whether the device can listen");
 		failed++;
 	}

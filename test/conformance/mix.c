@@ -150,7 +150,7 @@ post_random(struct direction *d)
 
 	sges[0] = local(d->from, slot, plan->size);
 	if (!atomic &&
-	    (plan->op != RDMADEV_OP_READ || rdmadev_info(d->from->dev)->max_read_sge > 1) &&
+	    (plan->op != RDMADEV_OP_READ || rdmadev_info_get(d->from->dev)->max_read_sge > 1) &&
 	    random_below(&d->random, 4) == 0) {
 		sges[0].length = random_below(&d->random, plan->size + 1);
 		sges[1] = local(d->from, slot + sges[0].length, plan->size - sges[0].length);
@@ -246,7 +246,7 @@ reap(struct direction *d, struct direction *opposite)
 	for (uint16_t i = 0; i < count; i++) {
 		bool sent = got[i].op < RDMADEV_OP_RECV;
 
-		if (got[i].status != RDMADEV_OK)
+		if (got[i].status != RDMADEV_STATUS_OK)
 			check_failure(sent ? d : opposite, &got[i]);
 		else if (sent)
 			check_sent(d, &got[i]);
@@ -317,7 +317,7 @@ run_mix(struct pair *pair, uint64_t seed, void (*connect_to_be_cut)(struct pair 
 		both[i].random = seed * 2 + i;
 		/* In this mix rxe at times never retries after an RNR NAK. */
 		both[i].caps =
-			rdmadev_info(from->dev)->caps & ~(is_rxe(from) ? RDMADEV_CAP_RNR : 0);
+			rdmadev_info_get(from->dev)->caps & ~(is_rxe(from) ? RDMADEV_CAP_RNR : 0);
 		memset(both[i].model, UNTOUCHED, TARGET_SIZE);
 		memset(from->buffer + TARGET_AT, UNTOUCHED, TARGET_SIZE);
 		from->conf.send_depth = from->conf.recv_depth = DEPTH;

@@ -14,7 +14,7 @@
 static void
 the_device_describes_itself(void **state)
 {
-	const struct rdmadev_info *info = rdmadev_info(((struct pair *)*state)->a.dev);
+	const struct rdmadev_info *info = rdmadev_info_get(((struct pair *)*state)->a.dev);
 
 	assert_true(info->name[0] != '\0' && info->driver[0] != '\0');
 	assert_null(strchr(info->name, ','));
@@ -69,7 +69,7 @@ null_is_harmless(void **state)
 	assert_refused(rdmadev_qp_create(a->dev, NULL, &a->qp), EINVAL,
 		       "rdmadev_qp_create: a required argument is NULL");
 	assert_refused(rdmadev_cq_create(NULL, NULL, &a->cq), EINVAL, "NULL");
-	assert_refused(rdmadev_qp_connect(NULL, NULL), EINVAL, "NULL");
+	assert_refused(rdmadev_qp_connect_endpoint(NULL, NULL), EINVAL, "NULL");
 }
 
 static void
@@ -80,7 +80,7 @@ each_limit_of_a_qp_is_named(void **state)
 		offsetof(struct rdmadev_qp_conf, field), value, words \
 	}
 	struct side *a = &((struct pair *)*state)->a;
-	const struct rdmadev_info *info = rdmadev_info(a->dev);
+	const struct rdmadev_info *info = rdmadev_info_get(a->dev);
 	const struct {
 		size_t offset;
 		uint32_t value;
@@ -126,7 +126,7 @@ static void
 limits_of_cqs_and_shared_queues(void **state)
 {
 	struct pair *pair = *state;
-	const struct rdmadev_info *info = rdmadev_info(pair->a.dev);
+	const struct rdmadev_info *info = rdmadev_info_get(pair->a.dev);
 	struct rdmadev_srq_conf srq_conf = RDMADEV_SRQ_CONF_DEFAULT;
 	struct rdmadev_cq_conf cq_conf = RDMADEV_CQ_CONF_DEFAULT;
 	struct rdmadev_srq *srq;
@@ -161,9 +161,8 @@ bad_memory_is_refused(void **state)
 	assert_refused(rdmadev_mr_register(a->dev, NULL, memory, 0, 0, &mr), EINVAL, "0 bytes");
 	assert_refused(rdmadev_mr_register(a->dev, NULL, memory, SIZE_MAX, 0, &mr), EINVAL, "wrap");
 	assert_refused(rdmadev_mr_register(a->dev, NULL, memory, 1, 0x80, &mr), EINVAL, "0x80");
-	assert_refused(
-		rdmadev_mr_register(a->dev, NULL, memory, 1, RDMADEV_ACCESS_REMOTE_WRITE, &mr),
-		EINVAL, "LOCAL_WRITE");
+	assert_ok(rdmadev_mr_register(a->dev, NULL, memory, 1, RDMADEV_ACCESS_REMOTE, &mr));
+	assert_ok(rdmadev_mr_deregister(mr));
 	assert_refused(rdmadev_mr_register(a->dev, NULL, NULL, 1, 0, &mr), EFAULT, "mapped");
 	assert_refused(rdmadev_mr_register(a->dev, NULL, memory, page + 1, 0, &mr), EFAULT,
 		       "mapped");

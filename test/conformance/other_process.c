@@ -48,7 +48,7 @@ peer_main(const char *device)
 		?: rdmadev_cq_create(dev, NULL, &conf.send_cq)
 		?: rdmadev_qp_create(dev, &conf, &qp);
 	if (ours.error == 0 && rdmadev_qp_endpoint(qp, &ours.endpoint) == 0)
-		ours.error = rdmadev_qp_connect(qp, &theirs);
+		ours.error = rdmadev_qp_connect_endpoint(qp, &theirs);
 	else if (ours.error == 0 &&
 		 (ours.error = rdmadev_listen(dev, ip_of(dev), 0, NULL, &listener)) == 0)
 		ours.port = rdmadev_listener_port(listener);
@@ -105,6 +105,6 @@ start_peer(struct side *a, struct peer *peer)
 	}
 	peer->memory = theirs.memory;
 	assert_ok(theirs.port != 0 ? rdmadev_connect_wait(a->qp, theirs.ip, theirs.port, NULL)
-				   : rdmadev_qp_connect(a->qp, &theirs.endpoint));
+				   : rdmadev_qp_connect_endpoint(a->qp, &theirs.endpoint));
 	return true;
 }

@@ -73,16 +73,16 @@ survive(struct side *a, struct peer *peer, uint8_t op, int signal)
 		if (rdmadev_poll(a->cq, &got, 1) == 0)
 			continue;
 		/* TCP takes what it has room for, and says when the peer has gone. */
-		if (!can(a, RDMADEV_CAP_ACK) && got.status == RDMADEV_OK && op < RDMADEV_OP_READ &&
-		    first_failure == 0) {
+		if (!can(a, RDMADEV_CAP_ACK) && got.status == RDMADEV_STATUS_OK &&
+		    op < RDMADEV_OP_READ && first_failure == 0) {
 			assert_int_equal(got.id, ended++);
 			continue;
 		}
 		check_completion(got, ended, op,
 				 first_failure == 0 &&
 						 (can(a, RDMADEV_CAP_ACK) || signal == SIGSTOP)
-					 ? RDMADEV_RETRY_EXCEEDED
-					 : RDMADEV_FLUSHED,
+					 ? RDMADEV_STATUS_RETRY_EXCEEDED
+					 : RDMADEV_STATUS_FLUSHED,
 				 __FILE__, __LINE__);
 		first_failure = first_failure ?: ended;
 		ended++;
@@ -122,7 +122,7 @@ a_stopped_peer_ends_every_request(void **state)
 	struct peer peer;
 
 	/* Only a device that lives in the process stops with it. */
-	if (injects_faults(*state) || strcmp(rdmadev_info(a->dev)->driver, "iwarp") == 0) {
+	if (injects_faults(*state) || strcmp(rdmadev_info_get(a->dev)->driver, "iwarp") == 0) {
 		lose_the_peer(*state, SIGSTOP);
 	} else if (start_peer(a, &peer)) {
 		kill(peer.pid, SIGSTOP);

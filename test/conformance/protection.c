@@ -70,7 +70,7 @@ post_and_expect(struct side *a, uint8_t op, struct rdmadev_sge sge, struct rdmad
 	struct rdmadev_request request = {
 		.id = 1, .sge = &sge, .nb_sge = 1, .op = op, .remote = at, .operand = 1};
 
-	if (!can(a, RDMADEV_CAP_ACK) && status >= RDMADEV_REMOTE_ACCESS) {
+	if (!can(a, RDMADEV_CAP_ACK) && status >= RDMADEV_STATUS_REMOTE_ACCESS) {
 		request.flags = NOW;
 		assert_ok(rdmadev_post(a->qp, &request));
 		expect_refusal(a, 1, op, status);
@@ -81,8 +81,8 @@ post_and_expect(struct side *a, uint8_t op, struct rdmadev_sge sge, struct rdmad
 	assert_ok(rdmadev_write(a->qp, 2, local(a, 0, 8), remote(a->peer, 0),
 				RDMADEV_F_SUBMIT | RDMADEV_F_FENCE));
 	expect(a, 1, op, status);
-	expect(a, 2, RDMADEV_OP_WRITE, RDMADEV_FLUSHED);
-	assert_int_equal(query(a->qp).state, RDMADEV_QP_FAILED);
+	expect(a, 2, RDMADEV_OP_WRITE, RDMADEV_STATUS_FLUSHED);
+	assert_int_equal(query(a->qp).state, RDMADEV_QP_STATE_FAILED);
 	if (!is_siw(a))
 		assert_int_equal(query(a->qp).cause, status);
 }
@@ -108,7 +108,8 @@ remote_faults(struct pair *pair, uint8_t op, uint32_t right, size_t size_count)
 			continue;
 		start_case(pair, a);
 		post_and_expect(a, op, local(a, 0, bad.length),
-				(struct rdmadev_remote){bad.addr, bad.lkey}, RDMADEV_REMOTE_ACCESS);
+				(struct rdmadev_remote){bad.addr, bad.lkey},
+				RDMADEV_STATUS_REMOTE_ACCESS);
 		if (is_siw(b)) {
 			await_failure(b);
 		} else {
@@ -118,7 +119,7 @@ remote_faults(struct pair *pair, uint8_t op, uint32_t right, size_t size_count)
 			assert_int_equal(event.type, RDMADEV_EVENT_QP_ACCESS);
 			assert_ptr_equal(event.qp, b->qp);
 		}
-		assert_int_equal(query(b->qp).state, RDMADEV_QP_FAILED);
+		assert_int_equal(query(b->qp).state, RDMADEV_QP_STATE_FAILED);
 		expect_untouched(a);
 	}
 }
@@ -145,7 +146,8 @@ bad_targets_of_atomics(void **state)
 	remote_faults(pair, RDMADEV_OP_FETCH_ADD, RDMADEV_ACCESS_REMOTE_ATOMIC, 1);
 	start_case(pair, &pair->a);
 	post_and_expect(&pair->a, RDMADEV_OP_FETCH_ADD, local(&pair->a, 0, 8), remote(&pair->b, 4),
-			unless_rxe(&pair->a, RDMADEV_REMOTE_INVALID, RDMADEV_LOCAL_OPERATION));
+			unless_rxe(&pair->a, RDMADEV_STATUS_REMOTE_INVALID,
+				   RDMADEV_STATUS_LOCAL_OPERATION));
 	if (!is_rxe(&pair->a))
 		assert_int_equal(next_event(&pair->b).type, RDMADEV_EVENT_QP_REQUEST);
 	expect_untouched(&pair->a);
@@ -169,9 +171,10 @@ bad_local_buffers(void **state)
 			a, op,
 			spoiled(a, fault, RDMADEV_ACCESS_LOCAL_WRITE, sizes[i / 2 / FAULTS], false),
 			remote(&pair->b, 0),
-			op == RDMADEV_OP_READ ? RDMADEV_LOCAL_PROTECTION
-			: is_siw(a)	      ? RDMADEV_LOCAL_OPERATION
-				    : unless_rxe(a, RDMADEV_LOCAL_PROTECTION, RDMADEV_FLUSHED));
+			op == RDMADEV_OP_READ ? RDMADEV_STATUS_LOCAL_PROTECTION
+			: is_siw(a)	      ? RDMADEV_STATUS_LOCAL_OPERATION
+					      : unless_rxe(a, RDMADEV_STATUS_LOCAL_PROTECTION,
+							   RDMADEV_STATUS_FLUSHED));
 		/* A device may check a long message packet by packet. */
 		if (fault == PAST_END && sizes[i / 2 / FAULTS] > query(a->qp).mtu) {
 			assert_ok(rdmadev_qp_reset(pair->b.qp));
@@ -197,12 +200,12 @@ bad_receive_buffers(void **state)
 			b->qp, 7, spoiled(b, i % FAULTS, RDMADEV_ACCESS_LOCAL_WRITE, size, false)));
 		assert_ok(rdmadev_recv(b->qp, 8, local(b, 0, size)));
 		post_and_expect(a, RDMADEV_OP_SEND, local(a, 0, size), remote(b, 0),
-				RDMADEV_REMOTE_OPERATION);
+				RDMADEV_STATUS_REMOTE_OPERATION);
 		expect(b, 7, RDMADEV_OP_RECV,
-		       is_siw(b)
-			       ? RDMADEV_DEVICE_ERROR
-			       : unless_rxe(b, RDMADEV_LOCAL_PROTECTION, RDMADEV_LOCAL_OPERATION));
-		expect(b, 8, RDMADEV_OP_RECV, RDMADEV_FLUSHED);
+		       is_siw(b) ? RDMADEV_STATUS_DEVICE_ERROR
+				 : unless_rxe(b, RDMADEV_STATUS_LOCAL_PROTECTION,
+					      RDMADEV_STATUS_LOCAL_OPERATION));
+		expect(b, 8, RDMADEV_OP_RECV, RDMADEV_STATUS_FLUSHED);
 		expect_untouched(a);
 	}
 }
@@ -219,9 +222,10 @@ a_message_longer_than_its_buffer(void **state)
 		start_case(pair, a);
 		assert_ok(rdmadev_recv(b->qp, 7, local(b, 0, room)));
 		post_and_expect(a, RDMADEV_OP_SEND, local(a, 0, sizes[i]), remote(b, 0),
-				unless_rxe(b, RDMADEV_REMOTE_INVALID, RDMADEV_REMOTE_OPERATION));
+				unless_rxe(b, RDMADEV_STATUS_REMOTE_INVALID,
+					   RDMADEV_STATUS_REMOTE_OPERATION));
 		expect(b, 7, RDMADEV_OP_RECV,
-		       unless_rxe(b, RDMADEV_LOCAL_LENGTH, RDMADEV_LOCAL_OPERATION));
+		       unless_rxe(b, RDMADEV_STATUS_LOCAL_LENGTH, RDMADEV_STATUS_LOCAL_OPERATION));
 		assert_true(all_bytes_are(b->buffer + room, BUFFER_SIZE - room, UNTOUCHED));
 	}
 }
@@ -251,7 +255,7 @@ rights_that_the_qp_withholds(void **state)
 			return;
 		}
 		post_and_expect(&pair->a, cases[i].op, local(&pair->a, 0, 8), remote(&pair->b, 0),
-				RDMADEV_REMOTE_INVALID);
+				RDMADEV_STATUS_REMOTE_INVALID);
 		expect_untouched(&pair->a);
 	}
 }

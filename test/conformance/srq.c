@@ -59,7 +59,7 @@ several_qps_draw_on_one_queue(void **state)
 			struct rdmadev_completion got = next_completion(b);
 			size_t from = (struct rdmadev_qp **)rdmadev_qp_context(got.qp) - receivers;
 
-			assert_int_equal(got.status, RDMADEV_OK);
+			assert_int_equal(got.status, RDMADEV_STATUS_OK);
 			assert_int_equal(got.length, sizes[from]);
 			assert_memory_equal(b->buffer + got.id * SLOT, a->buffer + from * SLOT,
 					    got.length);
@@ -67,7 +67,7 @@ several_qps_draw_on_one_queue(void **state)
 						   local(b, got.id * SLOT, SLOT)));
 		}
 		for (size_t i = 0; i < QPS; i++)
-			assert_int_equal(next_completion(a).status, RDMADEV_OK);
+			assert_int_equal(next_completion(a).status, RDMADEV_STATUS_OK);
 	}
 	assert_refused(rdmadev_srq_destroy(b->conf.srq), EBUSY, "destroy its QPs");
 }
@@ -132,9 +132,11 @@ a_failed_qp_leaves_the_shared_receives(void **state)
 		return;
 	post_slots(b, 4);
 	assert_ok(rdmadev_send(a->qp, 9, local(a, 0, SLOT + 1), NOW));
-	expect(b, 0, RDMADEV_OP_RECV, unless_rxe(b, RDMADEV_LOCAL_LENGTH, RDMADEV_LOCAL_OPERATION));
-	expect_refusal(a, 9, RDMADEV_OP_SEND,
-		       unless_rxe(b, RDMADEV_REMOTE_INVALID, RDMADEV_REMOTE_OPERATION));
+	expect(b, 0, RDMADEV_OP_RECV,
+	       unless_rxe(b, RDMADEV_STATUS_LOCAL_LENGTH, RDMADEV_STATUS_LOCAL_OPERATION));
+	expect_refusal(
+		a, 9, RDMADEV_OP_SEND,
+		unless_rxe(b, RDMADEV_STATUS_REMOTE_INVALID, RDMADEV_STATUS_REMOTE_OPERATION));
 	do
 		event = next_event(b);
 	while (is_siw(b) && event.type != RDMADEV_EVENT_QP_DRAINED);
@@ -167,7 +169,7 @@ receives_of_a_destroyed_qp_go_back(void **state)
 		assert_ok(rdmadev_send(a->qp, 9, rdmadev_inline_sge(&i, 8),
 				       RDMADEV_F_SUBMIT | RDMADEV_F_INLINE));
 		got = next_completion(b);
-		assert_int_equal(got.status, RDMADEV_OK);
+		assert_int_equal(got.status, RDMADEV_STATUS_OK);
 		assert_int_equal(*word_at(b, got.id * SLOT), i);
 		seen |= 1u << got.id;
 	}
@@ -184,7 +186,7 @@ a_shared_queue_reserves_its_depth_once(void **state)
 	if (share_receives(pair, 10, 1) == NULL)
 		return;
 	if (has(pair, RDMADEV_CAP_OVERCOMMIT)) {
-		b->conf.send_cq = make_cq(b, 100, RDMADEV_CQ_OVERCOMMIT);
+		b->conf.send_cq = make_cq(b, 100, RDMADEV_CQ_F_OVERCOMMIT);
 		assert_refused(rdmadev_qp_create(b->dev, &b->conf, qps), EINVAL, "overcommitted");
 		b->conf.recv_cq = b->conf.send_cq;
 		b->conf.send_cq = b->cq;

@@ -59,9 +59,9 @@ exchange(struct worker *w)
 		if (rdmadev_poll(w->cq, &got, 1) == 0) {
 			w->faults += seconds_now() > deadline;
 		} else if (got.op == RDMADEV_OP_SEND) {
-			w->faults += got.status != RDMADEV_OK || got.id != sent++;
+			w->faults += got.status != RDMADEV_STATUS_OK || got.id != sent++;
 		} else {
-			w->faults += got.status != RDMADEV_OK || got.id != received ||
+			w->faults += got.status != RDMADEV_STATUS_OK || got.id != received ||
 				     *word_at(w->side, w->area + received % DEPTH * 8) != received;
 			post_receive(w, DEPTH + received++);
 		}
@@ -161,7 +161,7 @@ one_lcore_sends_while_another_receives(void **state)
 	assert_ok(rdmadev_qp_create(a->dev, &a->conf, &workers[0].qp));
 	workers[1].qp = workers[0].qp;
 	assert_ok(rdmadev_qp_endpoint(workers[0].qp, &itself));
-	assert_ok(rdmadev_qp_connect(workers[0].qp, &itself));
+	assert_ok(rdmadev_qp_connect_endpoint(workers[0].qp, &itself));
 	run_workers(workers, RTE_DIM(workers));
 }
 

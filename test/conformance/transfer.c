@@ -77,7 +77,7 @@ the_smaller_mtu_is_used(void **state)
 	/* TCP cuts its own segments. */
 	assert_int_equal(query(pair->a.qp).mtu, can(&pair->a, RDMADEV_CAP_ENDPOINT)
 							? 256
-							: rdmadev_info(pair->a.dev)->mtu);
+							: rdmadev_info_get(pair->a.dev)->mtu);
 	every_size(pair);
 }
 
@@ -87,7 +87,7 @@ inline_data_of_every_size(void **state)
 {
 	struct pair *pair = *state;
 	struct side *a = &pair->a, *b = &pair->b;
-	uint32_t max = RTE_MIN(rdmadev_info(a->dev)->max_inline, 1024u);
+	uint32_t max = RTE_MIN(rdmadev_info_get(a->dev)->max_inline, 1024u);
 	uint8_t unregistered[1024];
 
 	a->conf.max_inline = max;
@@ -246,7 +246,7 @@ scatter_and_gather(void **state)
 		request.op = RDMADEV_OP_READ;
 		request.flags = NOW;
 		cut(a, in, gather);
-		if (rdmadev_info(a->dev)->max_read_sge < 3) {
+		if (rdmadev_info_get(a->dev)->max_read_sge < 3) {
 			assert_refused(rdmadev_post(a->qp, &request), E2BIG, "max_read_sge");
 			continue;
 		}
@@ -267,8 +267,9 @@ as_many_segments_as_the_device_allows(void **state)
 	struct rdmadev_recv_request recv = {.sge = scatter};
 	uint32_t size;
 
-	a->conf.max_send_sge = request.nb_sge = RTE_MIN(rdmadev_info(a->dev)->max_send_sge, 64u);
-	b->conf.max_recv_sge = recv.nb_sge = RTE_MIN(rdmadev_info(b->dev)->max_recv_sge, 64u);
+	a->conf.max_send_sge = request.nb_sge =
+		RTE_MIN(rdmadev_info_get(a->dev)->max_send_sge, 64u);
+	b->conf.max_recv_sge = recv.nb_sge = RTE_MIN(rdmadev_info_get(b->dev)->max_recv_sge, 64u);
 	a->conf.send_depth = 3;
 	size = (uint32_t)request.nb_sge * recv.nb_sge;
 	for (size_t i = 0; i < 64; i++) {

@@ -50,7 +50,7 @@ a_psn_has_24_bits(void **state)
 	assert_ok(rdmadev_qp_endpoint(a->qp, &endpoint));
 	assert_int_equal(endpoint.psn, LAST_PSN);
 	endpoint.psn++;
-	assert_refused(rdmadev_qp_connect(a->qp, &endpoint), EINVAL, "psn 16777216");
+	assert_refused(rdmadev_qp_connect_endpoint(a->qp, &endpoint), EINVAL, "psn 16777216");
 }
 
 static void
@@ -103,11 +103,11 @@ static void
 the_deepest_queues_fill_and_flush(void **state)
 {
 	struct side *a = &((struct pair *)*state)->a;
-	uint32_t depth =
-		RTE_MIN(rdmadev_info(a->dev)->max_send_depth, rdmadev_info(a->dev)->max_recv_depth);
+	uint32_t depth = RTE_MIN(rdmadev_info_get(a->dev)->max_send_depth,
+				 rdmadev_info_get(a->dev)->max_recv_depth);
 	uint64_t sends = 0, receives = 0;
 
-	depth = RTE_MIN(depth, rdmadev_info(a->dev)->max_cq_depth / 2);
+	depth = RTE_MIN(depth, rdmadev_info_get(a->dev)->max_cq_depth / 2);
 
 	a->conf.send_cq = a->cq = make_cq(a, 2 * depth, 0);
 	a->conf.send_depth = a->conf.recv_depth = depth;
@@ -121,7 +121,7 @@ the_deepest_queues_fill_and_flush(void **state)
 	while (sends < depth || receives < depth) {
 		struct rdmadev_completion got = next_completion(a);
 
-		assert_int_equal(got.status, RDMADEV_FLUSHED);
+		assert_int_equal(got.status, RDMADEV_STATUS_FLUSHED);
 		assert_int_equal(got.id, got.op == RDMADEV_OP_RECV ? receives++ : sends++);
 	}
 	expect_quiet(*state);

@@ -67,8 +67,8 @@ work_until_failure(struct side *a, const struct peer *peer)
 		if (rdmadev_poll(a->cq, &got, 1) == 0)
 			continue;
 		assert_int_equal(got.id, ended++);
-		assert_true(!failed || got.status == RDMADEV_FLUSHED);
-		failed |= got.status != RDMADEV_OK;
+		assert_true(!failed || got.status == RDMADEV_STATUS_FLUSHED);
+		failed |= got.status != RDMADEV_STATUS_OK;
 		if (!failed && got.op == RDMADEV_OP_READ)
 			assert_memory_equal(a->buffer + got.id % DEPTH * SLOT,
 					    a->buffer + (got.id - 1) % DEPTH * SLOT,

@@ -20,7 +20,7 @@ amount(uint64_t in_full)
 static inline bool
 is_iwarp(const struct side *side)
 {
-	return strcmp(rdmadev_info(side->dev)->driver, "iwarp") == 0;
+	return strcmp(rdmadev_info_get(side->dev)->driver, "iwarp") == 0;
 }
 
 void a_long_mix_loses_nothing(void **state);

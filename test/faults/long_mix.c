@@ -13,6 +13,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <rdmadev_debug.h>
+
 #include "faults.h"
 #include "mix.h"
 

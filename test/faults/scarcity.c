@@ -61,7 +61,7 @@ open_side(struct side *side, const char *name, struct side *peer, uint8_t *buffe
 				 &side->mr));
 	STEP(rdmadev_cq_create(side->dev, NULL, &side->cq));
 	side->conf.send_cq = side->cq;
-	side->conf.flags = can(side, RDMADEV_CAP_QP_COUNTERS) ? RDMADEV_QP_OWN_COUNTERS : 0;
+	side->conf.flags = can(side, RDMADEV_CAP_QP_COUNTERS) ? RDMADEV_QP_F_OWN_COUNTERS : 0;
 	STEP(rdmadev_qp_create(side->dev, &side->conf, &side->qp));
 }
 
@@ -110,7 +110,7 @@ create_the_rest(struct side *side)
 	if (can(side, RDMADEV_CAP_UD))
 		create_datagram_objects(side);
 	for (memory.type = 0; can(side, RDMADEV_CAP_DM) && memory.type < 2; memory.type++) {
-		memory.flags = memory.type == RDMADEV_DM_MEMIC ? RDMADEV_DM_EXPORTABLE : 0;
+		memory.flags = memory.type == RDMADEV_DM_MEMIC ? RDMADEV_DM_F_EXPORTABLE : 0;
 		STEP(rdmadev_dm_alloc(side->dev, &memory, &dm));
 		STEP(rdmadev_dm_register(dm, NULL, 0, 8, 0, &mr));
 	}

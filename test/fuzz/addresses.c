@@ -144,7 +144,7 @@ fuzz_seeds(void)
 	seed_end();
 	SEED_TEXT(FROM_FABRIC, "\x08\x06\0\0\0\x20\x08\0\x14\4\0\1" WIDE_ADDRESS
 			       "\x0a\0\0\2" WIDE_ADDRESS "\x0a\0\0\1");
-	*(struct rte_ether_addr *)to_peer = ipoib_mac_of(rdmadev_info(b.side->dev)->gid);
+	*(struct rte_ether_addr *)to_peer = ipoib_mac_of(rdmadev_info_get(b.side->dev)->gid);
 	seed_add(FROM_STATION, to_peer, sizeof(to_peer));
 	seed_end();
 }

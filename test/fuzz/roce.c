@@ -64,7 +64,7 @@ fuzz_one(struct input *input)
 
 	memcpy(peer.gid, inbound.src_gid, sizeof(peer.gid));
 	memcpy(peer.mac, inbound.src_mac, sizeof(peer.mac));
-	assert_ok(rdmadev_qp_connect(qps[FOR_RC], &peer));
+	assert_ok(rdmadev_qp_connect_endpoint(qps[FOR_RC], &peer));
 	for (uint32_t i = 0; i < 4; i++)
 		ledger_receive(&ledger, qps[FOR_RC + i % 2], i < 2 ? 600 : 50);
 	FOREACH_RECORD(record, input, 32) {

@@ -103,7 +103,7 @@ fuzz_one(struct input *input)
 
 	renew_raw_queue();
 	assert_ok(rdmadev_qp_endpoint(&qps[RC]->base.pub, &itself)
-			  ?: rdmadev_qp_connect(&qps[RC]->base.pub, &itself));
+			  ?: rdmadev_qp_connect_endpoint(&qps[RC]->base.pub, &itself));
 	FOREACH_RECORD(record, input, 2 * DEPTH) {
 		struct mlx_qp *qp = qps[record->kind % RECEIVE % QUEUES];
 

@@ -24,8 +24,8 @@ it_opens_again_after_a_close(void **state)
 		pair = *state;
 		assert_ptr_equal(pair->a.dev, pair->b.dev);
 		assert_int_equal(rdmadev_link_up(pair->a.dev), 1);
-		assert_int_equal(rdmadev_info(pair->a.dev)->mtu, 1024);
-		assert_int_equal(rdmadev_info(pair->a.dev)->page_size, 2 << 20);
+		assert_int_equal(rdmadev_info_get(pair->a.dev)->mtu, 1024);
+		assert_int_equal(rdmadev_info_get(pair->a.dev)->page_size, 2 << 20);
 		connect_pair(pair);
 		expect_working(&pair->a);
 		pair_teardown(state);
@@ -85,7 +85,7 @@ expect_dead(struct pair *pair, const char *why)
 
 	assert_int_equal(next_event(&pair->a).type, RDMADEV_EVENT_DEVICE_FAILED);
 	assert_refused(rdmadev_cq_create(pair->a.dev, NULL, &cq), EIO, why);
-	assert_int_equal(query(pair->a.qp).cause, RDMADEV_DEVICE_ERROR);
+	assert_int_equal(query(pair->a.qp).cause, RDMADEV_STATUS_DEVICE_ERROR);
 	expect_quiet(pair);
 	assert_refused(rdmadev_close(pair->a.dev), EIO, why);
 }
@@ -110,10 +110,10 @@ dies_in_traffic(void **state)
 		while (posted < RECEIVES && rdmadev_send(a->qp, posted, local(a, 0, 100), NOW) == 0)
 			posted++;
 		got = next_completion(a);
-		succeeded += got.status == RDMADEV_OK && succeeded == ended;
+		succeeded += got.status == RDMADEV_STATUS_OK && succeeded == ended;
 		check_completion(got, ended, RDMADEV_OP_SEND,
-				 ended < succeeded ? RDMADEV_OK : RDMADEV_FLUSHED, __FILE__,
-				 __LINE__);
+				 ended < succeeded ? RDMADEV_STATUS_OK : RDMADEV_STATUS_FLUSHED,
+				 __FILE__, __LINE__);
 		ended++;
 	}
 	assert_uint_in_range(succeeded, 100, 199);
@@ -124,7 +124,7 @@ dies_in_traffic(void **state)
 		seen[id] = true;
 	}
 	assert_ok(rdmadev_recv(a->qp, 7, local(a, 0, 8)));
-	expect(a, 7, RDMADEV_OP_RECV, RDMADEV_FLUSHED);
+	expect(a, 7, RDMADEV_OP_RECV, RDMADEV_STATUS_FLUSHED);
 	expect_dead(pair, "its health counter has stopped");
 }
 
@@ -181,8 +181,9 @@ export_and_wait(void)
 
 	pair_setup((void **)&pair);
 	assert_ok(rdmadev_dm_export(
-		make_dm(pair->a.dev, RDMADEV_DM_MEMIC, 5000, RDMADEV_DM_EXPORTABLE), &memory));
-	assert_ok(rdmadev_doorbell_export(make_cq(&pair->a, 1, RDMADEV_CQ_EXPORTABLE), &doorbell));
+		make_dm(pair->a.dev, RDMADEV_DM_MEMIC, 5000, RDMADEV_DM_F_EXPORTABLE), &memory));
+	assert_ok(
+		rdmadev_doorbell_export(make_cq(&pair->a, 1, RDMADEV_CQ_F_EXPORTABLE), &doorbell));
 	printf("%d\n", getpid());
 	fflush(stdout);
 	sleep((unsigned int)PATIENCE_SECONDS);

@@ -116,14 +116,14 @@ every_ping_has_its_pong(void **state)
 	for (; pings < count; pings++) {
 		assert_int_equal(conf.type == RDMADEV_QP_UD
 					 ? rdmadev_ah_create(dev, NULL, peers, &ah)
-					 : rdmadev_qp_connect(qps[pings], &peers[pings]),
+					 : rdmadev_qp_connect_endpoint(qps[pings], &peers[pings]),
 				 0);
 		ping(qps[pings], ah, mr);
 	}
 	for (uint32_t ended = 0; ended < 2 * MESSAGES; ended++) {
 		UNTIL(rdmadev_poll(conf.send_cq, &done, 1) == 1)
 			continue;
-		assert_int_equal(done.status, RDMADEV_OK);
+		assert_int_equal(done.status, RDMADEV_STATUS_OK);
 		if (done.op != RDMADEV_OP_RECV)
 			continue;
 		assert_int_equal(done.length, SIZE + (ah != NULL ? RDMADEV_GRH_SIZE : 0));

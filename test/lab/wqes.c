@@ -59,7 +59,7 @@ make_theirs(struct twins *twins, bool datagram)
 
 	twins->theirs = ibv_create_qp(pd, &init);
 	assert_non_null(twins->theirs);
-	memcpy(&attr.ah_attr.grh.dgid, rdmadev_info(dev)->gid, sizeof(attr.ah_attr.grh.dgid));
+	memcpy(&attr.ah_attr.grh.dgid, rdmadev_info_get(dev)->gid, sizeof(attr.ah_attr.grh.dgid));
 	twins->their_ah = ibv_create_ah(pd, &attr.ah_attr);
 	move(twins->theirs, &attr, IBV_QPS_INIT,
 	     IBV_QP_PKEY_INDEX | IBV_QP_PORT | (datagram ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS));
@@ -90,7 +90,7 @@ make_twins(uint32_t type)
 	assert_int_equal(rdmadev_qp_create(dev, &conf, &twins.ours), 0);
 	assert_int_equal(rdmadev_qp_endpoint(twins.ours, &self), 0);
 	assert_int_equal(type == RDMADEV_QP_UD ? rdmadev_ah_create(dev, NULL, &self, &twins.our_ah)
-					       : rdmadev_qp_connect(twins.ours, &self),
+					       : rdmadev_qp_connect_endpoint(twins.ours, &self),
 			 0);
 	make_theirs(&twins, type == RDMADEV_QP_UD);
 	return twins;

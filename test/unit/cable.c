@@ -29,7 +29,7 @@ plug_in(void **state, const char *keys)
 	share_one_device = true;
 	pair_setup(state);
 	side = &((struct pair *)*state)->a;
-	info = rdmadev_info(side->dev);
+	info = rdmadev_info_get(side->dev);
 	inbound = (struct shca_path){
 		.src_mac = {2, 0, 0, 0, 0, 2}, .udp_sport = 0xc001, .hop_limit = 64};
 	memcpy(inbound.dst_mac, info->mac, sizeof(info->mac));

@@ -146,7 +146,7 @@ static const char *
 list(void)
 {
 	listing[0] = '\0';
-	assert_int_equal(rdmadev_list(note_card, NULL), 0);
+	assert_int_equal(rdmadev_card_list(note_card, NULL), 0);
 	return listing;
 }
 

@@ -218,7 +218,7 @@ a_restarted_peer_ends_its_stale_connection(void **state)
 	PRM_SET(mad, request.bytes, sender_id, 7);
 	send_mad(request);
 	assert_int_equal(PRM_GET(rej, next_mad(CM_REJ).bytes, reason), CM_REJ_STALE);
-	expect(side, 1, RDMADEV_OP_RECV, RDMADEV_FLUSHED);
+	expect(side, 1, RDMADEV_OP_RECV, RDMADEV_STATUS_FLUSHED);
 	assert_refused(rdmadev_conn_poll(side->qp), ECONNRESET, "another connection");
 	assert_ok(rdmadev_qp_reset(side->qp));
 	establish();

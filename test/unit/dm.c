@@ -67,7 +67,7 @@ failures_leave_nothing_behind(void **state)
 	struct rdmadev_mr *mr;
 
 	for (uint32_t i = 0; i < 3 * (BUSY + 1); i++) {
-		conf.flags = i % 3 == 0 ? RDMADEV_DM_EXPORTABLE : 0;
+		conf.flags = i % 3 == 0 ? RDMADEV_DM_F_EXPORTABLE : 0;
 		conf.length = i % 3 == 1 ? 2 * PAGE : 1;
 		fail_in = 1 + i / 3;
 		assert_refused(rdmadev_dm_alloc(dev, &conf, &dm), EIO, "on-chip memory");
@@ -200,7 +200,7 @@ an_importer_rings_the_exported_doorbell(void **state)
 	uint32_t uars;
 	uint8_t *page;
 
-	a->cq = make_cq(a, CQ_DEPTH, RDMADEV_CQ_EXPORTABLE);
+	a->cq = make_cq(a, CQ_DEPTH, RDMADEV_CQ_F_EXPORTABLE);
 	assert_ok(rdmadev_doorbell_export(a->cq, &dmabuf));
 	page = mmap(NULL, PAGE, PROT_WRITE, MAP_SHARED, dmabuf.fd, 0);
 	memset(page + PRM_BF_OFFSET, 0x7f, 8);

@@ -62,7 +62,7 @@ rings_are_page_aligned_dpdk_memory(void **state)
 	for (size_t i = 0; i < RTE_DIM(rings); i++) {
 		assert_int_equal((uintptr_t)rings[i]->memory % 4096, 0);
 		assert_int_equal(rte_mem_virt2memseg_list(rings[i]->record)->page_sz,
-				 rdmadev_info(a->dev)->page_size);
+				 rdmadev_info_get(a->dev)->page_size);
 	}
 	assert_int_not_equal(rings[0]->umem.id, rings[1]->umem.id);
 }
@@ -156,9 +156,9 @@ a_card_that_flushes_only_signalled_wqes_loses_none(void **state)
 		assert_ok(rdmadev_send(a->qp, id, local(a, 0, 8), id == 5 ? NOW : 0));
 	forge_error(a, 0, 1, PRM_CQE_SYNDROME_REMOTE_ACCESS_ERR);
 	forge_error(a, 1, 5, PRM_CQE_SYNDROME_WR_FLUSH_ERR);
-	expect(a, 1, RDMADEV_OP_SEND, RDMADEV_REMOTE_ACCESS);
+	expect(a, 1, RDMADEV_OP_SEND, RDMADEV_STATUS_REMOTE_ACCESS);
 	for (uint64_t id = 2; id < 6; id++)
-		expect(a, id, RDMADEV_OP_SEND, RDMADEV_FLUSHED);
+		expect(a, id, RDMADEV_OP_SEND, RDMADEV_STATUS_FLUSHED);
 	expect_quiet(*state);
 }
 
@@ -170,12 +170,12 @@ the_hca_refuses_a_spoiled_wqe(void **state)
 		uint8_t flip;
 		uint8_t status;
 	} cases[] = {
-		{2, 0x01, RDMADEV_LOCAL_OPERATION}, /* the index */
-		{3, 0x70, RDMADEV_LOCAL_OPERATION}, /* the opcode */
-		{7, 0x02, RDMADEV_LOCAL_OPERATION}, /* too short for its headers */
-		{7, 0x20, RDMADEV_LOCAL_OPERATION}, /* longer than was rung */
-		{32, 0x80, RDMADEV_LOCAL_OPERATION}, /* inline, and past the WQE's end */
-		{35, 0x40, RDMADEV_LOCAL_LENGTH}, /* a count of zero is 2 GiB */
+		{2, 0x01, RDMADEV_STATUS_LOCAL_OPERATION}, /* the index */
+		{3, 0x70, RDMADEV_STATUS_LOCAL_OPERATION}, /* the opcode */
+		{7, 0x02, RDMADEV_STATUS_LOCAL_OPERATION}, /* too short for its headers */
+		{7, 0x20, RDMADEV_STATUS_LOCAL_OPERATION}, /* longer than was rung */
+		{32, 0x80, RDMADEV_STATUS_LOCAL_OPERATION}, /* inline, and past the WQE's end */
+		{35, 0x40, RDMADEV_STATUS_LOCAL_LENGTH}, /* a count of zero is 2 GiB */
 	};
 	struct pair *pair = *state;
 
@@ -187,7 +187,7 @@ the_hca_refuses_a_spoiled_wqe(void **state)
 		assert_ok(rdmadev_write(pair->a.qp, 2, local(&pair->a, 0, 8), remote(&pair->b, 0),
 					RDMADEV_F_SUBMIT));
 		expect(&pair->a, 1, RDMADEV_OP_WRITE, cases[i].status);
-		expect(&pair->a, 2, RDMADEV_OP_WRITE, RDMADEV_FLUSHED);
+		expect(&pair->a, 2, RDMADEV_OP_WRITE, RDMADEV_STATUS_FLUSHED);
 	}
 }
 
@@ -234,7 +234,7 @@ destroyed_objects_leave_nothing_in_the_firmware(void **state)
 	assert_ok(rdmadev_srq_create(a->dev, NULL, &a->conf.srq));
 	a->conf.send_cq = make_cq(a, 1024, 0);
 	a->conf.send_depth = 1;
-	a->conf.flags = RDMADEV_QP_OWN_COUNTERS;
+	a->conf.flags = RDMADEV_QP_F_OWN_COUNTERS;
 	/* The last of these fails half-way, for want of a counter set. */
 	while ((ret = rdmadev_qp_create(a->dev, &a->conf, &qps[made])) == 0)
 		made++;

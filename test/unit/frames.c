@@ -30,7 +30,7 @@ connect_to_the_test(struct side *side, bool knows_mac)
 	create_qp(side);
 	memcpy(peer.gid, inbound.src_gid, ROCE_GID_SIZE);
 	memcpy(peer.mac, inbound.src_mac, knows_mac ? sizeof(peer.mac) : 0);
-	assert_ok(rdmadev_qp_connect(side->qp, &peer));
+	assert_ok(rdmadev_qp_connect_endpoint(side->qp, &peer));
 }
 
 static struct roce_headers
@@ -60,7 +60,7 @@ expect_only_a_good_write_lands(struct side *side)
 	assert_false(feed(&frame));
 	UNTIL(memcmp(side->buffer, text, SIZE) == 0)
 		collect(side);
-	assert_int_equal(query(side->qp).state, RDMADEV_QP_READY);
+	assert_int_equal(query(side->qp).state, RDMADEV_QP_STATE_READY);
 }
 
 static void

@@ -68,7 +68,7 @@ the_smaller_mtu_limits_a_path(void **state __rte_unused)
 static void
 a_peer_without_connected_mode_gets_datagrams(void **state __rte_unused)
 {
-	uint32_t mtu = rdmadev_info(a.side->dev)->mtu - 4;
+	uint32_t mtu = rdmadev_info_get(a.side->dev)->mtu - 4;
 
 	a.conf.mtu = 9000;
 	b.conf.mtu = mtu;

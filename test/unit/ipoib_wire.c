@@ -67,7 +67,7 @@ start(void)
 	assert_ok(rdmadev_qp_join(bare->qp, &group));
 	assert_ok(rdmadev_ah_create(bare->dev, NULL, &group, &to_group));
 	*(rte_be32_t *)own_address = rte_cpu_to_be_32(0x80000000 | query(bare->qp).qpn);
-	memcpy(own_address + 4, rdmadev_info(bare->dev)->gid, 16);
+	memcpy(own_address + 4, rdmadev_info_get(bare->dev)->gid, 16);
 	open_station(&a);
 	port_qpn = 0;
 	next_datagram(HEADER + 56);
@@ -77,7 +77,7 @@ static void
 expect_ports_address(const uint8_t *address)
 {
 	assert_int_equal(rte_be_to_cpu_32(*(const rte_be32_t *)address), 0x80000000 | port_qpn);
-	assert_memory_equal(address + 4, rdmadev_info(a.side->dev)->gid, 16);
+	assert_memory_equal(address + 4, rdmadev_info_get(a.side->dev)->gid, 16);
 }
 
 static void
@@ -212,8 +212,8 @@ connect_bare(uint64_t service, uint32_t size, struct rdmadev_qp **qp)
 	to.data = offer;
 	to.length = sizeof(offer);
 	assert_ok(rdmadev_qp_create(bare->dev, &conf, qp));
-	assert_ok(rdmadev_connect(*qp, rdmadev_gid_format(rdmadev_info(a.side->dev)->gid, ip), 0,
-				  &to));
+	assert_ok(rdmadev_connect(*qp, rdmadev_gid_format(rdmadev_info_get(a.side->dev)->gid, ip),
+				  0, &to));
 	UNTIL(rdmadev_conn_poll(*qp) != 0)
 		turn();
 	return rdmadev_conn_poll(*qp);

@@ -18,7 +18,7 @@ revision_1_is_served(void **state)
 	assert_ok(rdmadev_recv(b->qp, 1, local(b, 0, 8)));
 	say(b, untagged(SEND, 0, 1, 8));
 	expect_ok(b, 1, RDMADEV_OP_RECV);
-	assert_int_equal(query(b->qp).max_reads_out, rdmadev_info(b->dev)->max_reads);
+	assert_int_equal(query(b->qp).max_reads_out, rdmadev_info_get(b->dev)->max_reads);
 }
 
 static void
@@ -82,7 +82,7 @@ silence_after_the_handshake_is_timed_out(void **state)
 		connect_stranger(b, 2, in_frame ? 0 : PEER_TO_PEER | BY_WRITE);
 		assert_ok(rdmadev_recv(b->qp, 1, local(b, 0, 8)));
 		assert_int_equal(write(stranger, "\0", in_frame), in_frame);
-		expect(b, 1, RDMADEV_OP_RECV, RDMADEV_FLUSHED);
+		expect(b, 1, RDMADEV_OP_RECV, RDMADEV_STATUS_FLUSHED);
 		assert_refused(rdmadev_conn_poll(b->qp), ETIMEDOUT, "in time");
 	}
 }

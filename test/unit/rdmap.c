@@ -184,7 +184,7 @@ a_response_must_fit_its_read(void **state)
 		say(b, tagged(RESPONSE, get(request, 18, 4) + cases[i][0],
 			      get(request, 22, 8) + cases[i][1], cases[i][2]));
 		expect_terminate(b, cases[i][3]);
-		expect(b, 1, RDMADEV_OP_READ, RDMADEV_BAD_RESPONSE);
+		expect(b, 1, RDMADEV_OP_READ, RDMADEV_STATUS_BAD_RESPONSE);
 	}
 	assert_true(all_bytes_are(b->buffer, 16, UNTOUCHED));
 }
@@ -231,7 +231,7 @@ a_region_that_goes_in_mid_frame_is_left_alone(void **state)
 	send(stranger, ulpdu->at + 114, 1000, MSG_NOSIGNAL);
 	expect_closed(b);
 	expect_counting(b->buffer, 100);
-	assert_int_equal(query(b->qp).cause, RDMADEV_LOCAL_PROTECTION);
+	assert_int_equal(query(b->qp).cause, RDMADEV_STATUS_LOCAL_PROTECTION);
 }
 
 static void

@@ -25,7 +25,7 @@ writer_to(const struct side *side)
 {
 	struct shm_end writer = {.socket = -1};
 
-	memcpy(writer.path.dst_mac, rdmadev_info(side->dev)->mac, 6);
+	memcpy(writer.path.dst_mac, rdmadev_info_get(side->dev)->mac, 6);
 	return writer;
 }
 
@@ -208,8 +208,8 @@ a_scribbling_process_stays_inside_registered_memory(void **state)
 		child = fork();
 		if (child == 0)
 			scribble_for_ever(rings, round);
-		got.status = RDMADEV_OK;
-		for (uint64_t id = 0; id < REQUESTS && got.status == RDMADEV_OK; id++) {
+		got.status = RDMADEV_STATUS_OK;
+		for (uint64_t id = 0; id < REQUESTS && got.status == RDMADEV_STATUS_OK; id++) {
 			uint32_t size = random_below(&seed, WINDOW);
 
 			assert_ok((id % 2 ? rdmadev_read : rdmadev_write)(
@@ -218,7 +218,7 @@ a_scribbling_process_stays_inside_registered_memory(void **state)
 			got = next_completion(&pair->a);
 			assert_int_equal(got.id, id);
 		}
-		failures += got.status != RDMADEV_OK;
+		failures += got.status != RDMADEV_STATUS_OK;
 		kill(child, SIGKILL);
 		waitpid(child, NULL, 0);
 		for (size_t i = 0; i < 2; i++) {

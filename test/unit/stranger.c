@@ -177,7 +177,7 @@ expect_terminate(struct side *side, uint16_t error)
 	assert_int_equal(get(ulpdu, 6, 8), UINT64_C(2) << 32 | 1);
 	assert_int_equal(get(ulpdu, 18, 2), error);
 	expect_closed(side);
-	assert_int_equal(query(side->qp).state, RDMADEV_QP_FAILED);
+	assert_int_equal(query(side->qp).state, RDMADEV_QP_STATE_FAILED);
 }
 
 static void

@@ -37,7 +37,7 @@ start(void **state, uint32_t reads)
 	us->conf.ack_timeout_us = 1000000000;
 	create_qp(us);
 	memcpy(peer.gid, from_peer.src_gid, sizeof(peer.gid));
-	assert_ok(rdmadev_qp_connect(us->qp, &peer));
+	assert_ok(rdmadev_qp_connect_endpoint(us->qp, &peer));
 	our_qpn = query(us->qp).qpn;
 	checked = wire.sent = 0;
 }
@@ -312,7 +312,7 @@ a_missing_answer_is_asked_for_again(void **state)
 	assert_int_equal(again->headers.reth.va, RTE_BE64(0x1000 + MTU));
 	assert_int_equal(again->headers.reth.length, RTE_BE32(2 * MTU));
 	ARRIVE(answer(ROCE_RC_RDMA_READ_RESPONSE_FIRST, OUR_PSN + 1, MTU - 4, ACK));
-	expect(us, 1, RDMADEV_OP_READ, RDMADEV_BAD_RESPONSE);
+	expect(us, 1, RDMADEV_OP_READ, RDMADEV_STATUS_BAD_RESPONSE);
 	assert_true(all_bytes_are(us->buffer + MTU, (size_t)2 * MTU, UNTOUCHED));
 }
 

@@ -18,12 +18,30 @@ is_bus_master(const struct softhca_pci *pci)
 	return (pci->config[PCI_COMMAND] & PCI_COMMAND_MASTER) != 0 && !pci->dead;
 }
 
+/* Peer-to-peer DMA that comes back to our own BAR, as when Linux imports our MEMIC's dma-buf. */
+static uint8_t *
+own_memic(struct softhca_pci *pci, uint64_t address, uint64_t *run)
+{
+	uint64_t bar, offset;
+
+	memcpy(&bar, pci->config + PCI_BASE_ADDRESS_0, sizeof(bar));
+	bar = rte_le_to_cpu_64(bar) & PCI_BASE_ADDRESS_MEM_MASK;
+	offset = address - bar - SOFTHCA_MEMIC_AT;
+	if (bar == 0 || offset >= SOFTHCA_MEMIC_WINDOW ||
+	    !softhca_memic_is_allocated(pci->hca, address - bar))
+		return NULL;
+	*run = PRM_ADAPTER_PAGE_SIZE - offset % PRM_ADAPTER_PAGE_SIZE;
+	return softhca_memic(pci->hca) + offset;
+}
+
 uint8_t *
 shca_pci_translate(void *context, uint64_t iova, bool write, uint64_t *run)
 {
 	struct softhca_pci *pci = context;
 
-	return is_bus_master(pci) ? shca_mappings_find(&pci->mappings, iova, write, run) : NULL;
+	if (!is_bus_master(pci))
+		return NULL;
+	return shca_mappings_find(&pci->mappings, iova, write, run) ?: own_memic(pci, iova, run);
 }
 
 static void
