@@ -17,7 +17,7 @@ cp "$root"/lib/rdmadev/rdmadev{,_conn,_debug,_dm,_io,_types}.h "$root"/lib/{pkt,
 # Each number's value, and the type of each inline call, as a program has them compiled in.
 compiled_in() {
 	{
-		printf '#include <stdio.h>\n#include <rdmadev_ipoib.h>\nint main(void) {\n'
+		printf '#include <rdmadev_debug.h>\n#include <rdmadev_ipoib.h>\nint main(void) {\n'
 		sed -nE 's/^#define (RDMADEV_\w+) [^\\].*/\1/p; s/^\t(RDMADEV_\w+)( = \w+)?,.*/\1/p' "$scratch"/include/*.h |
 			sed 's/.*/printf("& %#llx\\n", (unsigned long long)(&));/'
 		echo '}'
@@ -26,10 +26,17 @@ compiled_in() {
 	sed -nE 's|^/\*[^*]*\*/ (static .* rdmadev_\w*[a-z] \(.*\));.*|\1|p' "$scratch/calls" | sed -E 's/ ?\w+([,)])/\1/g'
 }
 
-compiled_in | LC_ALL=C sort >"$scratch/headers.txt"
+# What lets a structure grow also hides its other changes from abidiff, so list its fields.
+fields() {
+	awk -F "'" '/<class-decl/ { name = $2 } /<data-member/ { offset = $4 }
+		/<var-decl/ && name ~ /^rdmadev_/ { print name "." $2, "at bit", offset, "of type", $4 }' "$1"
+}
+
 abidw --headers-dir "$scratch/include" --drop-private-types --drop-undefined-syms --exported-interfaces-only \
 	--no-corpus-path --no-comp-dir-path --no-show-locs --no-elf-needed --no-parameter-names --short-locs \
-	--type-id-style hash --out-file "$scratch/librdmadev.xml" "$2/lib/rdmadev/librdmadev.so"
+	--suppressions "$recorded/not-ours.ini" --type-id-style hash --out-file "$scratch/librdmadev.xml" "$2/lib/rdmadev/librdmadev.so"
+
+{ compiled_in && fields "$scratch/librdmadev.xml"; } | LC_ALL=C sort -u >"$scratch/headers.txt"
 
 if [ "$1" = record ]; then
 	cp "$scratch"/{headers.txt,librdmadev.xml} "$recorded"

@@ -70,7 +70,6 @@ struct roce_bth {
 #define ROCE_BTH_SOLICITED 0x80
 #define ROCE_BTH_MIGRATED 0x40
 #define ROCE_BTH_PAD_SHIFT 4
-#define ROCE_BTH_VERSION_MASK 0x0f
 #define ROCE_BTH_ACK_REQUEST 0x80000000u
 
 /* RDMA extended transport header. */

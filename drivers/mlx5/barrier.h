@@ -43,6 +43,17 @@ mlx_from_device_barrier(void)
 	__asm__ volatile(MLX_FROM_DEVICE ::: "memory");
 }
 
+/** After looking at a 64-byte entry's owner bit. ThreadSanitizer cannot see the barrier above. */
+static inline void
+mlx_owner_bit_seen(const void *entry __rte_unused)
+{
+#ifdef __SANITIZE_THREAD__
+	/* It pairs by address, and the bit comes in a store of 8 bytes or of 4. */
+	(void)__atomic_load_n((const uint64_t *)entry + 7, __ATOMIC_ACQUIRE);
+	(void)__atomic_load_n((const uint32_t *)entry + 15, __ATOMIC_ACQUIRE);
+#endif
+}
+
 /** Between reading entries and telling the card that it may overwrite them. */
 static inline void
 mlx_release_barrier(void)

@@ -9,6 +9,7 @@
 
 #include <string.h>
 
+#include "barrier.h"
 #include "mlx.h"
 #include "small_copy.h"
 
@@ -181,7 +182,10 @@ mlx_sq_posted(const struct mlx_sq *sq)
 static inline bool
 mlx_cqe_ready(const struct prm_cqe64 *cqe, uint8_t lap)
 {
-	return ((__atomic_load_n(&cqe->op_own, __ATOMIC_RELAXED) ^ lap) & PRM_CQE_OWNER_MASK) == 0;
+	uint8_t op_own = __atomic_load_n(&cqe->op_own, __ATOMIC_RELAXED);
+
+	mlx_owner_bit_seen(cqe);
+	return ((op_own ^ lap) & PRM_CQE_OWNER_MASK) == 0;
 }
 
 static inline uint8_t

@@ -223,6 +223,7 @@ mlx_owner_next_event(struct mlx_dev *dev, struct prm_eqe *eqe)
 	      owner->eq_consumer >> MLX_LOG_EQ_SIZE) &
 	     1) != 0)
 		return false;
+	mlx_owner_bit_seen(slot);
 	mlx_from_device_barrier();
 	*eqe = *slot;
 	mlx_release_barrier();

@@ -267,7 +267,10 @@ poll_any(struct mlx_cq *cq, struct rdmadev_completion *out, uint32_t max, uint32
 static __rte_always_inline uint64_t
 difference(const struct prm_cqe64 *cqe, uint64_t expected)
 {
-	return __atomic_load_n((const uint64_t *)(cqe + 1) - 1, __ATOMIC_RELAXED) ^ expected;
+	uint64_t tail = __atomic_load_n((const uint64_t *)(cqe + 1) - 1, __ATOMIC_RELAXED);
+
+	mlx_owner_bit_seen(cqe);
+	return tail ^ expected;
 }
 
 static __rte_noinline uint16_t

@@ -16,10 +16,11 @@ ip link add name left type veth peer name right
 ip link set left up
 ip link set right up
 
+# It cannot see order that comes over a wire, so the suites that inspect a peer's memory are left out.
 # ThreadSanitizer's memory layout does not survive every kernel's address randomisation.
 suites() {
 	local suite
-	for suite in thread connection transfer failure packets; do
+	for suite in thread connection failure packets srq; do
 		setarch -R "$build_dir/test/conformance/rdmadev-conformance" --suite $suite "$@"
 	done
 }

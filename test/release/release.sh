@@ -131,7 +131,7 @@ abi_after() {
 	local status=0
 	sed -i "$3" "changed/lib/rdmadev/$2"
 	if git -C changed diff --quiet; then return 1; fi
-	ninja -C changed/build all-installed
+	ninja -C changed/build all-installed >/dev/null
 	changed/devtools/abi.sh check changed/build || status=$?
 	git -C changed checkout -q .
 	[ $status = "$1" ]
@@ -142,6 +142,7 @@ abi_check_has_teeth() {
 	meson setup -Dapps=disabled -Doptimization=0 changed/build changed
 	abi_after 1 version.map '/rdmadev_qp_flush;/d'
 	abi_after 1 rdmadev_conn.h 's/uint32_t backlog;/uint16_t backlog;/'
+	abi_after 1 rdmadev_conn.h 's/DATA_MAX 56u/DATA_MAX 48u/'
 	abi_after 0 rdmadev_conn.h 's/size_t length;$/& uint64_t added;/'
 }
 

@@ -122,7 +122,10 @@ eth_receive(struct shca_link *link, struct shca_lane *lane)
 	}
 	rte_pktmbuf_free_bulk(frames, count);
 	/* Frames for other lanes are no work of this one's: an idle poller goes to help those. */
-	return count > 0 || shca_is_recent(lane, lane->polled_at) ? count : read;
+	return count > 0 || shca_is_recent(lane,
+					   __atomic_load_n(&lane->polled_at, __ATOMIC_RELAXED))
+		       ? count
+		       : read;
 }
 
 enum claim { NOT_OURS, OURS, COMMON };
