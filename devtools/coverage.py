@@ -8,6 +8,7 @@ that this machine's gcc instruments; one is covered if any run, here or in a gue
 """
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -26,7 +27,7 @@ def lines_of(reports: Iterable[str]) -> Iterator[tuple[Line, bool]]:
         for source in json.loads(report)["files"]:
             match = OURS.fullmatch(source["file"])
             if match:
-                name = str(Path("/", match[1]).resolve())[1:]
+                name = os.path.normpath(match[1])
                 for line in source["lines"]:
                     yield (name, line["line_number"]), line["count"] > 0
 

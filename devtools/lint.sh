@@ -11,11 +11,11 @@ sources() {
 # Each is made from its app's --help and a few lines in doc/man. BUILD_DIRECTORY APP
 man_page() {
 	SOURCE_DATE_EPOCH=1798156800 LC_ALL=C help2man --no-info --source=rdmadev --include="doc/man/rdmadev-$2.h2m" \
-		"$1/app/$2/rdmadev-$2" | sed '1d'
+		"$1"/*/"$2/rdmadev-$2" | sed '1d'
 }
 
 lint() {
-	local c_files scripts app
+	local c_files scripts app apps=(perf testpmd softhca conformance)
 	mapfile -t c_files < <(sources -name '*.[ch]' -o -name '*.cpp')
 	mapfile -t scripts < <(sources -name '*.sh' -o -path .ci/run)
 
@@ -24,8 +24,8 @@ lint() {
 		return
 	elif [ "${1:-}" = --man ]; then
 		build build all
-		for app in perf testpmd softhca; do
-			man_page build $app >doc/man/rdmadev-$app.1
+		for app in "${apps[@]}"; do
+			man_page build "$app" >"doc/man/rdmadev-$app.1"
 		done
 		return
 	fi
@@ -41,8 +41,8 @@ lint() {
 
 	build build-gcc all
 	build build-clang all
-	for app in perf testpmd softhca; do
-		man_page build-gcc $app | cmp -s - doc/man/rdmadev-$app.1 || {
+	for app in "${apps[@]}"; do
+		man_page build-gcc "$app" | cmp -s - "doc/man/rdmadev-$app.1" || {
 			echo "dev: the man page of rdmadev-$app is out of date: run ./dev lint --man" >&2
 			return 1
 		}

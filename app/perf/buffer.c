@@ -36,7 +36,8 @@ allocate_on_host(struct session *s, size_t size)
 	void *mapped;
 
 	s->buffer = rte_zmalloc_socket("perf", size, s->cycle_buffer,
-				       rdmadev_info_get(s->dev)->numa_node);
+				       rdmadev_info_get(s->dev)->numa_node)
+			    ?: rte_zmalloc("perf", size, s->cycle_buffer);
 	if (s->options->hugepages &&
 	    (s->buffer == NULL || !device_has_hugepages(rdmadev_info_get(s->dev))))
 		return perf_fail("--use_hugepages: there are not %zu KiB of hugepages: reserve "

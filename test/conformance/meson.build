@@ -35,6 +35,7 @@ conformance = executable('rdmadev-conformance',
 )
 
 installed += conformance
+install_man('../../doc/man/rdmadev-conformance.1')
 
 # Each of these reaches paths of the driver that the others do not.
 conformance_runs = {

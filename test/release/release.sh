@@ -67,11 +67,7 @@ in_root() {
 		mount -t proc proc "$0/proc"
 		mount --rbind /dev "$0/dev"
 		mount --rbind /sys "$0/sys"
-		cd "$0"
-		mkdir -p old
-		pivot_root . old
-		umount -l /old
-		env -i PATH=/usr/sbin:/usr/bin HOME=/root DEBIAN_FRONTEND=noninteractive "$@"' "$PWD/$1" "${@:2}"
+		chroot "$0" env -i PATH=/usr/sbin:/usr/bin HOME=/root DEBIAN_FRONTEND=noninteractive "$@"' "$PWD/$1" "${@:2}"
 }
 
 minimal_debian() {
@@ -109,7 +105,7 @@ aarch64() {
 	pkg_config_libdir = '$sysroot/usr/lib/aarch64-linux-gnu/pkgconfig:$sysroot/usr/share/pkgconfig'
 	[built-in options]
 	c_args = ['-idirafter', '$sysroot/usr/include', '-idirafter', '$sysroot/usr/include/aarch64-linux-gnu']
-	c_link_args = ['-L$sysroot/usr/lib/aarch64-linux-gnu', '-Wl,--allow-shlib-undefined']
+	c_link_args = ['-L/usr/aarch64-linux-gnu/lib', '-L$sysroot/usr/lib/aarch64-linux-gnu', '-Wl,--allow-shlib-undefined']
 	[host_machine]
 	system = 'linux'
 	cpu_family = 'aarch64'
