@@ -181,7 +181,8 @@ take_icmp6(struct mlx_net *net, const uint8_t *bytes, size_t size, const uint8_t
 
 	memcpy(&packet, bytes, RTE_MIN(size, fixed));
 	solicits = packet.message.nd_na_type == ND_NEIGHBOR_SOLICIT;
-	if (!solicits && packet.message.nd_na_type != ND_NEIGHBOR_ADVERT)
+	if (packet.ip.ip6_nxt != IPPROTO_ICMPV6 ||
+	    (!solicits && packet.message.nd_na_type != ND_NEIGHBOR_ADVERT))
 		return true;
 	if (sizeof(packet.ip) + rte_be_to_cpu_16(packet.ip.ip6_plen) > size)
 		return false;

@@ -220,6 +220,8 @@ disconnecting_flushes_both_ends(void **state)
 			create_qp(leaver);
 		/* The flush comes to one who only polls the CQ. */
 		expect(left, 1, RDMADEV_OP_RECV, RDMADEV_STATUS_FLUSHED);
+		UNTIL(!is_siw(left) || rdmadev_conn_poll(left->qp) < 0)
+			continue;
 		assert_refused(rdmadev_conn_poll(left->qp), ECONNRESET,
 			       "the peer has disconnected");
 		assert_ok(rdmadev_qp_reset(left->qp));
@@ -263,10 +265,15 @@ an_unanswered_request_times_out(void **state)
 	call(pair->a.qp, &pair->b, listener, &conf);
 	incoming = next_request(listener);
 	assert_ends(pair->a.qp, ETIMEDOUT, "in time");
-	if (rdmadev_accept(incoming, pair->b.qp, NULL, 0) == 0)
-		assert_ends(pair->b.qp, ECONNABORTED, "");
-	else
+	if (rdmadev_accept(incoming, pair->b.qp, NULL, 0) == 0) {
+		UNTIL(rdmadev_conn_poll(pair->b.qp) < 0)
+			continue;
+		/* siw may count itself connected before it sees that the caller has gone. */
+		if (!is_siw(&pair->b) || rdmadev_conn_poll(pair->b.qp) != -ECONNRESET)
+			assert_refused(rdmadev_conn_poll(pair->b.qp), ECONNABORTED, "");
+	} else {
 		assert_ok(rdmadev_reject(incoming, NULL, 0));
+	}
 	assert_refused(rdmadev_accept_wait(listener, pair->a.qp, NULL, 0, 10), EAGAIN, "");
 }
 

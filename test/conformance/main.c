@@ -25,14 +25,14 @@ usage(FILE *to, int status)
 	      "DEVICE] "
 	      "[DEVICE...]\n"
 	      "Check that each device (by default, soft) does what rdmadev's API promises.\n"
-	      "  --suite NAME    only this suite:",
+	      "  --suite NAME     only this suite:",
 	      to);
 	for (size_t i = 0; i < RTE_DIM(suites); i++)
 		fprintf(to, " %s", suites[i]->name);
-	fputs("\n  --test PATTERN  only the tests whose names match, with * and ?\n"
-	      "  --one-device    put both ends on one open device, even if it can be opened "
+	fputs("\n  --test PATTERN   only the tests whose names match, with * and ?\n"
+	      "  --one-device     put both ends on one open device, even if it can be opened "
 	      "twice\n"
-	      "  --second DEVICE put the other end on this device, of the same kind\n",
+	      "  --second DEVICE  put the other end on this device, of the same kind\n",
 	      to);
 	return status;
 }

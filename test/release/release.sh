@@ -113,8 +113,8 @@ aarch64() {
 	endian = 'little'
 	END
 	meson setup --cross-file cross.ini -Dapps=disabled -Dwerror=true -Ddebug=false arm origin
-	ninja -C arm
-	aarch64-linux-gnu-objdump -d arm/lib/rdmadev/librdmadev.so >arm.txt
+	ninja -C arm lib/rdmadev/librdmadev.a
+	aarch64-linux-gnu-objdump -d arm/lib/rdmadev/librdmadev.a >arm.txt
 	grep -m 1 'dmb.oshld' arm.txt
 }
 
