@@ -25,6 +25,6 @@ iwarp)
 esac
 
 # So that the heap's figures count only what is in use.
-export GLIBC_TUNABLES=glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0
+export GLIBC_TUNABLES=glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0:glibc.malloc.arena_max=1
 "$1" "${devices[@]}" "${@:4}"
 "$2" "${devices[@]}"

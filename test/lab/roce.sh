@@ -74,7 +74,8 @@ done
 check perftest send_lat -c UD
 check perftest send_bw -q 2 -b --use-srq
 check perftest write_bw -q 2 -b -R --report_gbits
-check perftest read_bw -o 2 --reversed -z
+check perftest read_bw -o 2 --reversed
+check perftest read_bw -z
 check perftest write_lat --write_with_imm
 check perftest write_bw --write_with_imm
 check perftest atomic_bw -A CMP_AND_SWAP

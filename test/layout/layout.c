@@ -14,6 +14,15 @@ struct verdict {
 	unsigned int disagree;
 };
 
+/* Later kernels have widened this field into the reserved bits above it. Its low bits stay. */
+static bool
+has_widened(const struct fact *judge, const struct fact *ours)
+{
+	return strcmp(ours->name, "nic_vport_context.allowed_list_size") == 0 &&
+	       judge->width > ours->width &&
+	       judge->value + judge->width == ours->value + ours->width;
+}
+
 static struct verdict
 ask(const struct fact *judge, const struct fact *ours)
 {
@@ -22,7 +31,8 @@ ask(const struct fact *judge, const struct fact *ours)
 	for (; judge->name != NULL; judge++) {
 		if (strcmp(judge->name, ours->name) != 0)
 			continue;
-		if (judge->value == ours->value && judge->width == ours->width) {
+		if ((judge->value == ours->value && judge->width == ours->width) ||
+		    has_widened(judge, ours)) {
 			verdict.agree++;
 			continue;
 		}
