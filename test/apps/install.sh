@@ -6,7 +6,7 @@
 
 set -euo pipefail
 source_dir=$1 build_dir=$2
-flags=(-Wall -Wextra -Werror)
+flags=(-Wall -Wextra -Werror "${@:4}")
 [ "$3" = none ] || [ -z "$3" ] || flags+=("-fsanitize=$3")
 # shellcheck source=test/common/pingpong.sh
 source "$source_dir/test/common/pingpong.sh"

@@ -31,7 +31,8 @@ test('sharing', executable('test-sharing', 'sharing.c', conformance_fixture,
         suite: 'apps', is_parallel: false, timeout: 120)
 
 test('install', find_program('install.sh'),
-        args: [meson.project_source_root(), meson.project_build_root(), get_option('b_sanitize')],
+        args: [meson.project_source_root(), meson.project_build_root(), get_option('b_sanitize'),
+            get_option('b_coverage') ? ['--coverage'] : []],
         depends: [perf, testpmd, softhca_app, conformance, rdmadev_lib.get_static_lib()],
         suite: 'apps', is_parallel: false, timeout: 300)
 test('manual', find_program('python3'), args: [files('manual.py'), meson.project_source_root()], suite: 'apps')

@@ -34,7 +34,7 @@ timed_runs_keep_their_tails(void **state __rte_unused)
 	for (size_t i = 0; i < RTE_DIM(cases); i++) {
 		json_t *document, *row;
 
-		start(&client, "%s --pair -D 0.3 -f 0.02 --cpu_util --json", cases[i]);
+		start(&client, "%s --pair -D 0.6 -f 0.02 --cpu_util --json", cases[i]);
 		finish(&client, 0);
 		document = parse(&client);
 		row = first_row(document);

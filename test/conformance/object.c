@@ -161,8 +161,10 @@ bad_memory_is_refused(void **state)
 	assert_refused(rdmadev_mr_register(a->dev, NULL, memory, 0, 0, &mr), EINVAL, "0 bytes");
 	assert_refused(rdmadev_mr_register(a->dev, NULL, memory, SIZE_MAX, 0, &mr), EINVAL, "wrap");
 	assert_refused(rdmadev_mr_register(a->dev, NULL, memory, 1, 0x80, &mr), EINVAL, "0x80");
-	assert_ok(rdmadev_mr_register(a->dev, NULL, memory, 1, RDMADEV_ACCESS_REMOTE, &mr));
-	assert_ok(rdmadev_mr_deregister(mr));
+	/* The remote rights imply local write, which this memory does not allow. */
+	assert_ok(rdmadev_mr_deregister(make_mr(a, NULL, 0, 64, RDMADEV_ACCESS_REMOTE)));
+	assert_refused(rdmadev_mr_register(a->dev, NULL, memory, 1, RDMADEV_ACCESS_REMOTE, &mr),
+		       EFAULT, "mapped");
 	assert_refused(rdmadev_mr_register(a->dev, NULL, NULL, 1, 0, &mr), EFAULT, "mapped");
 	assert_refused(rdmadev_mr_register(a->dev, NULL, memory, page + 1, 0, &mr), EFAULT,
 		       "mapped");
