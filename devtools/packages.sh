@@ -21,7 +21,7 @@ packages_for() {
 			libibverbs-dev librdmacm-dev ibverbs-providers libpci-dev libisal-dev libpcap-dev ;;
 		test) echo g++ libcmocka-dev pci.ids python3 "$(kernel_headers_package)" \
 			iproute2 tshark python3-scapy dpdk-dev ethtool iperf3 iputils-ping \
-			libsystemd-dev libpmix-dev openmpi-bin tmux valgrind ;;
+			libsystemd-dev libpmix-dev openmpi-bin tmux valgrind mount procps ;;
 		lint) echo clang clang-format clang-tidy flake8 mypy shellcheck help2man ;;
 		fuzz) echo clang libclang-rt-dev llvm ;;
 		lab) echo mmdebstrap busybox-static cpio xz-utils iproute2 ;;

@@ -47,7 +47,7 @@ plot_percentiles(struct chart chart, const struct latency_result *l, const char 
 {
 	size_t points = RTE_MIN((size_t)(STATS_STEPS_PER_NINE * log10((double)l->count)) + 1,
 				(size_t)STATS_CURVE);
-	double nines[STATS_CURVE];
+	double nines[STATS_CURVE] = {0};
 
 	for (size_t i = 0; i < points; i++)
 		nines[i] = (double)i / STATS_STEPS_PER_NINE;

@@ -244,9 +244,9 @@ grant_credits(const struct side *side)
 }
 
 static int
-join_ports(struct meeting *meeting, struct port *client, struct port *server)
+join_ports(struct meeting *meeting, uint16_t queues, struct port *client, struct port *server)
 {
-	for (uint16_t i = 0; i < 2 * (client ?: server)->nb_queues; i++) {
+	for (uint16_t i = 0; i < 2 * queues; i++) {
 		struct side caller = side_of(client, false, i),
 			    called = side_of(server, client == server, i);
 
@@ -266,7 +266,7 @@ port_connect_locally(struct port *port, struct port *other)
 
 	port_disconnect(other);
 	ret = create_queues(port, port == other) ?: (port != other ? create_queues(other, false) : 0)
-		?: listen_at(&meeting, other, 0) ?: join_ports(&meeting, port, other);
+		?: listen_at(&meeting, other, 0) ?: join_ports(&meeting, port->nb_queues, port, other);
 	rdmadev_listener_destroy(meeting.listener);
 	port->local_peer = other;
 	other->local_peer = port;
@@ -288,12 +288,12 @@ port_connect(struct port *port, const char *ip, uint16_t service)
 
 	if (ret == 0 && ip != NULL) {
 		ret = snprintf(meeting.ip, sizeof(meeting.ip), "%s", ip) < (int)sizeof(meeting.ip)
-			      ? join_ports(&meeting, port, NULL)
+			      ? join_ports(&meeting, port->nb_queues, port, NULL)
 			      : fail("'%.50s' is too long for an IP address", ip);
 	} else if (ret == 0 && (ret = listen_at(&meeting, port, service)) == 0) {
 		printf("Port %u: waiting for a peer at service %u\n", port->number, service);
 		fflush(stdout);
-		ret = join_ports(&meeting, NULL, port);
+		ret = join_ports(&meeting, port->nb_queues, NULL, port);
 	}
 	rdmadev_listener_destroy(meeting.listener);
 	if (ret < 0)

@@ -45,6 +45,7 @@ struct welcome {
 };
 
 static struct rdmadev *dev;
+static struct rdmadev_cq *cq;
 static struct rdmadev_qp_conf qp_conf = RDMADEV_QP_CONF_DEFAULT;
 static volatile sig_atomic_t stopping;
 
@@ -136,7 +137,7 @@ serve(void)
 	puts(rdmadev_gid_format(rdmadev_info_get(dev)->gid, ip));
 	fflush(stdout);
 	while (!stopping) {
-		rdmadev_poll(qp_conf.send_cq, &probe, 1);
+		rdmadev_poll(cq, &probe, 1);
 		if (rdmadev_listener_poll(listener, &incoming) == 1)
 			admit(incoming, (struct welcome){rdmadev_mr_remote(table_mr, 0).addr,
 							 rdmadev_mr_remote(table_mr, 0).rkey,
@@ -168,7 +169,7 @@ completes(int posted)
 
 	if (posted < 0)
 		return false;
-	while (rdmadev_poll(qp_conf.send_cq, &done, 1) == 0)
+	while (rdmadev_poll(cq, &done, 1) == 0)
 		continue;
 	return done.status == RDMADEV_STATUS_OK;
 }
@@ -281,7 +282,8 @@ main(int argc, char **argv)
 	check(taken >= 0, "EAL did not start; try --no-huge --no-shconf --no-pci");
 	check(argc - taken <= 2, "give no argument to serve, or the server's address");
 	try(rdmadev_open(name, &dev));
-	try(rdmadev_cq_create(dev, NULL, &qp_conf.send_cq));
+	try(rdmadev_cq_create(dev, NULL, &cq));
+	qp_conf.send_cq = cq;
 	qp_conf.send_depth = 4;
 	qp_conf.recv_depth = 0;
 	if (argc - taken == 1)

@@ -119,9 +119,9 @@ seed_message(unsigned int number, enum cm_attribute attribute)
 	memcpy(mad, packet_of(&frame).payload, sizeof(mad));
 	PRM_SET(mad, mad, attribute, attribute);
 	if (attribute != CM_REQ)
-		memcpy(mad + CM_HEADER_SIZE + 4, OUR_ID_WORD, strlen(OUR_ID_WORD));
+		memcpy(mad + CM_HEADER_SIZE + 4, OUR_ID_WORD, sizeof(OUR_ID_WORD) - 1);
 	if (attribute == CM_DREQ)
-		memcpy(mad + CM_HEADER_SIZE + 8, QPN_WORD, strlen(QPN_WORD));
+		memcpy(mad + CM_HEADER_SIZE + 8, QPN_WORD, sizeof(QPN_WORD) - 1);
 	seed_add(MESSAGE, mad, sizeof(mad));
 }
 

@@ -134,6 +134,7 @@ fuzz_seeds(void)
 {
 	struct mlx_ah ah = {0};
 	struct rdmadev_endpoint itself;
+	static const char pointer[] = POINTER("\0\x20");
 	uint8_t datagram[80] = CONTROL("\x0a", "\5");
 
 	SEED_TEXT(RC | RECEIVE, POINTER("\0\x10") POINTER("\2\x58"));
@@ -147,7 +148,7 @@ fuzz_seeds(void)
 	assert_ok(rdmadev_qp_endpoint(&qps[UD]->base.pub, &itself));
 	memcpy(ah.av.rmac, itself.mac, sizeof(itself.mac));
 	mlx_ah_fill(device(), &itself, &ah);
-	memcpy(mempcpy(datagram + 16, &ah.av, sizeof(ah.av)), POINTER("\0\x20"), 16);
+	memcpy(mempcpy(datagram + 16, &ah.av, sizeof(ah.av)), pointer, sizeof(pointer) - 1);
 	SEED_TEXT(UD | RECEIVE, POINTER("\2\x58") POINTER("\0\x10"));
 	seed_add(UD, datagram, sizeof(datagram));
 	seed_end();

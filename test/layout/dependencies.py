@@ -8,7 +8,7 @@ import re
 import sys
 from pathlib import Path
 
-PUBLIC = {'rdmadev.h', 'rdmadev_pkt.h', 'rdmadev_ipoib.h'}
+PUBLIC = {'rdmadev.h', 'rdmadev_debug.h', 'rdmadev_pkt.h', 'rdmadev_ipoib.h'}
 DRIVER = {'drivers/common', 'lib/rdmadev'}
 MAY_USE = {
     'drivers/common': set(),

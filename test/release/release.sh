@@ -145,8 +145,15 @@ abi_check_has_teeth() {
 # As a newcomer would. This takes as long as all the tests, so it runs only if it is named.
 readme() {
 	minimal_debian bare
+	# As an installer leaves it. Linux 6.12's headers come from there.
+	# shellcheck disable=SC2016
+	apt-get indextargets --format 'deb $(REPO_URI) bookworm-security main' 'Label: Debian-Security' |
+		sort -u >bare/etc/apt/sources.list.d/security.list
 	clone bare/root/rdmadev
-	in_root bare sh -c 'cd /root/rdmadev && ./dev run && ./dev test' >readme.log 2>&1 || ! tail -n 200 readme.log
+	in_root bare sh -c 'cd /root/rdmadev && ./dev run && ./dev test' >readme.log 2>&1 || {
+		grep -aE 'FAIL|ERROR|error|not found' readme.log
+		return 1
+	}
 	grep -E ' passed, 0 failed' readme.log | sed 's/^/| /'
 }
 

@@ -310,23 +310,26 @@ random_messages_leave_a_connection_alone(void **state)
 	assert_int_equal(rdmadev_conn_poll(side->qp), 1);
 }
 
+/* Send @p count requests, or reject that many. */
 static size_t
 heap_after_flood(uint32_t first, uint32_t count, bool rejecting)
 {
+	uint32_t rejected = 0;
 	struct rdmadev_incoming *incoming;
 	struct rdmadev_event event;
 	struct frame frame;
 
-	for (uint32_t i = first; i < first + count; i++) {
+	for (uint32_t i = first; (rejecting ? rejected : i - first) < count; i++) {
+		assert_true(i - first < 1000000);
 		PRM_SET(mad, request.bytes, sender_id, i);
 		PRM_SET(req, request.bytes, qpn, i);
 		/* Every other comes from a host that will never answer ARP. */
 		inbound.src_gid[15] = PRM_AT(req, request.bytes, local_gid)[15] =
-			i % 2 ? 2 : 3 + i % 250;
+			i % 2 || rejecting ? 2 : 3 + i % 250;
 		send_mad(request);
 		rdmadev_event_poll(side->dev, &event);
 		while (rejecting && rdmadev_listener_poll(listener, &incoming) == 1)
-			rdmadev_reject(incoming, NULL, 0);
+			rejected += rdmadev_reject(incoming, NULL, 0) == 0;
 		while (try_fetch(&frame))
 			continue;
 	}
@@ -344,8 +347,9 @@ a_flood_uses_bounded_memory(void **state)
 	assert_true(heap_after_flood(2000, 10000, false) < heap + SLACK);
 	assert_true(device_counter(side->dev, "cm_drop_backlog_full") > 1000);
 	assert_true(device_counter(side->dev, "cm_drop_no_way_back") > 1000);
-	heap = heap_after_flood(20000, 10000, true);
-	assert_true(heap_after_flood(30000, 10000, true) < heap + SLACK);
+	/* More than are remembered, so that the table is full. */
+	heap = heap_after_flood(20000, 6000, true);
+	assert_true(heap_after_flood(2000000, 10000, true) < heap + SLACK);
 }
 
 static void
