@@ -137,8 +137,8 @@ headers_for(const struct port *port)
 		 .total_length = rte_cpu_to_be_16(length),
 		 .time_to_live = 64,
 		 .next_proto_id = IPPROTO_UDP,
-		 .src_addr = RTE_BE32(RTE_IPV4(198, 18, 0, 1)),
-		 .dst_addr = RTE_BE32(RTE_IPV4(198, 18, 0, 2))},
+		 .src_addr = RTE_BE32(RTE_IPV4(198u, 18, 0, 1)),
+		 .dst_addr = RTE_BE32(RTE_IPV4(198u, 18, 0, 2))},
 		{RTE_BE16(DISCARD_PORT), RTE_BE16(DISCARD_PORT),
 		 rte_cpu_to_be_16(length - sizeof(h.ip)), 0},
 	};

@@ -46,11 +46,12 @@ rdmadev_lib = both_libraries('rdmadev', lib_sources, cm_sources, pkt_sources, ip
 install_headers('rdmadev.h', 'rdmadev_conn.h', 'rdmadev_debug.h', 'rdmadev_dm.h', 'rdmadev_io.h', 'rdmadev_types.h', subdir: 'rdmadev')
 
 # Two files, as DPDK has: with --static the archive must come first, and leave the shared one unneeded.
+# With two dashes, pkg-config would merge --as-needed into DPDK's, which comes too late.
 pkgconfig = import('pkgconfig')
 pkgconfig.generate(
         name: 'rdmadev-libs',
         description: 'A part of rdmadev.pc; use that',
-        libraries: ['-Wl,--as-needed', '-L${libdir}', '-lrdmadev'],
+        libraries: ['-Wl,-as-needed', '-L${libdir}', '-lrdmadev'],
 )
 pkgconfig.generate(
         name: 'rdmadev',

@@ -50,10 +50,15 @@ benchmark() {
 	done
 }
 
-# The guest has two nodes, and its CPUs are on the first.
+# The guest has two nodes. The CPU is on one of them, so the card is far from it on the other.
 a_far_card_gets_a_warning() {
-	echo 1 >/sys/bus/pci/devices/$card/numa_node
-	expect 0 "is on NUMA node 1 and CPU" forky rdmadev-perf send_lat --pair -n 20 --use_hugepages --timeout 30 -d $card
+	local node
+	for node in 0 1; do
+		echo $node >/sys/bus/pci/devices/$card/numa_node
+		forky rdmadev-perf send_lat --pair -n 20 --use_hugepages --timeout 30 -d $card
+	done >/tmp/distances 2>&1
+	cat /tmp/distances
+	[ "$(grep -c 'is on NUMA node [01] and CPU' /tmp/distances)" = 1 ]
 }
 
 the_shell_drives_a_card() {

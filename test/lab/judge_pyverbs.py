@@ -22,12 +22,12 @@ def main(failures, gid, *modules):
              if line and line[0] not in '# ']
     suite = unittest.defaultTestLoader.loadTestsFromNames([f'tests.{name}' for name in modules])
     result = unittest.TextTestRunner(verbosity=2).run(suite)
-    failed = {test.id().split()[0] for test, _ in result.failures + result.errors}
+    failed = {test.id().split()[0]: trace for test, trace in result.failures + result.errors}
     unknown = [name for name in failed if not any(fnmatch.fnmatch(name, k) for k in known)]
     passed = result.testsRun - len(failed) - len(result.skipped)
     print(f'| pyverbs: {passed} passed, {len(failed)} failed, {len(result.skipped)} skipped')
     for name in sorted(unknown):
-        print(f'| no reason is listed for {name}')
+        print(f'| no reason is listed for {name}:', *failed[name].splitlines()[-4:], sep='\n')
     return 1 if unknown or passed == 0 else 0
 
 

@@ -53,8 +53,8 @@ ask_for_the_host(struct rte_mempool *pool)
 		.arp_plen = 4,
 		.arp_opcode = RTE_BE16(RTE_ARP_OP_REQUEST),
 		.arp_data = {.arp_sha = frame->ether.src_addr,
-			     .arp_sip = RTE_BE32(RTE_IPV4(192, 0, 2, 9)),
-			     .arp_tip = RTE_BE32(RTE_IPV4(192, 0, 2, 1))},
+			     .arp_sip = RTE_BE32(RTE_IPV4(192u, 0, 2, 9)),
+			     .arp_tip = RTE_BE32(RTE_IPV4(192u, 0, 2, 1))},
 	};
 	assert_int_equal(rte_eth_tx_burst(PORT, 0, &packet, 1), 1);
 }
@@ -70,7 +70,7 @@ the_host_has_answered(void)
 		const struct arp_frame *frame = rte_pktmbuf_mtod(packets[i], struct arp_frame *);
 
 		answered |= frame->ether.ether_type == RTE_BE16(RTE_ETHER_TYPE_ARP) &&
-			    frame->arp.arp_data.arp_tip == RTE_BE32(RTE_IPV4(192, 0, 2, 9));
+			    frame->arp.arp_data.arp_tip == RTE_BE32(RTE_IPV4(192u, 0, 2, 9));
 	}
 	rte_pktmbuf_free_bulk(packets, count);
 	return answered;
