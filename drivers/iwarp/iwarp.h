@@ -60,6 +60,7 @@ struct iw_dev {
 	uint64_t ticked_at;
 	uint64_t checked_at;
 	uint32_t last_qpn;
+	uint32_t nb_qps;
 	uint32_t keys_used;
 	uint32_t free_key; /* an index; 0 for none */
 	uint64_t retired[IW_COUNTERS];

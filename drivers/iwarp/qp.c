@@ -67,6 +67,7 @@ iw_qp_create(const struct rdev_qp *model, struct rdev_qp **out)
 {
 	struct iw_dev *dev = iw_dev_of(&model->obj);
 	struct iw_qp *qp = rdev_zalloc(sizeof(*qp));
+	uint32_t range;
 	int ret;
 
 	if (qp == NULL)
@@ -75,15 +76,20 @@ iw_qp_create(const struct rdev_qp *model, struct rdev_qp **out)
 	qp->watched = IW_WATCHED_QP;
 	qp->fd = -1;
 	iw_post_ops_set(qp);
+	/* Numbers come round again, in a range that suits how many are in use, so the map stays
+	 * small. */
+	range = RTE_MIN(RTE_MAX(2 * dev->nb_qps, RDEV_MAP_LEAF - 1), MAX_QPN);
 	do
-		qp->base.qpn = dev->last_qpn = dev->last_qpn % MAX_QPN + 1;
+		qp->base.qpn = dev->last_qpn = dev->last_qpn % range + 1;
 	while (rdev_map_get(&dev->qps, qp->base.qpn) != NULL);
 	ret = make_queues(qp) ?: rdev_map_set(&dev->qps, qp->base.qpn, qp);
-	if (ret < 0)
+	if (ret < 0) {
 		qp_free(qp);
-	else
-		*out = &qp->base;
-	return ret;
+		return ret;
+	}
+	dev->nb_qps++;
+	*out = &qp->base;
+	return 0;
 }
 
 int
@@ -130,5 +136,6 @@ iw_qp_destroy(struct rdev_object *obj)
 	for (size_t i = 0; i < IW_COUNTERS; i++)
 		dev->retired[i] += qp->counters[i];
 	rdev_map_clear(&dev->qps, qp->base.qpn);
+	dev->nb_qps--;
 	qp_free(qp);
 }

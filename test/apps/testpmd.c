@@ -297,6 +297,10 @@ a_terminal_completes_recalls_and_forgives(void **state __rte_unused)
 	type("'port listen 0' Enter", "waiting for a peer");
 	type("C-c", "Error: interrupted");
 	type("'help sleep' Enter", "sleep SECONDS");
+	/* While a command runs, the terminal keeps Ctrl-D for itself. */
+	start_shell(&other, "until tmux -S terminal capture-pane -p | grep . | tail -n 1 | grep -x "
+			    "'testpmd> *'; do sleep 0.05; done");
+	finish(&other, 0);
 	type("C-d", " icanon iexten echo ");
 	assert_contains(other.out, "left with 0");
 	start_shell(&shell, "tmux -S terminal kill-server");

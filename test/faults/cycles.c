@@ -10,6 +10,7 @@
 #define CYCLES 10000
 #define TIME_WAIT_MS 21000
 #define SLACK 16384
+#define NUMBERS_OF_A_LANE 16384
 
 static void
 cycle(struct pair *pair, struct rdmadev_listener *listener, uint64_t number)
@@ -56,6 +57,11 @@ connections_come_and_go_in_flat_memory(void **state)
 	uint64_t number = 0;
 
 	assert_ok(rdmadev_listen(pair->b.dev, NULL, 0, NULL, &listener));
+	/* A table grows with the QP numbers, until they have come round once. */
+	for (int i = 0; i < NUMBERS_OF_A_LANE; i++) {
+		create_qp(&pair->a);
+		create_qp(&pair->b);
+	}
 	while (number < 20)
 		cycle(pair, listener, number++);
 	before = holdings_at_rest(pair);
