@@ -10,7 +10,8 @@
 #define CYCLES 10000
 #define TIME_WAIT_MS 21000
 #define SLACK 16384
-#define NUMBERS_OF_A_LANE 16384
+#define QP_NUMBERS \
+	131072 /* of the software HCA. The short run stays in the first part of that table. */
 
 static void
 cycle(struct pair *pair, struct rdmadev_listener *listener, uint64_t number)
@@ -58,7 +59,7 @@ connections_come_and_go_in_flat_memory(void **state)
 
 	assert_ok(rdmadev_listen(pair->b.dev, NULL, 0, NULL, &listener));
 	/* A table grows with the QP numbers, until they have come round once. */
-	for (int i = 0; i < NUMBERS_OF_A_LANE; i++) {
+	for (int i = 0; amount(CYCLES) == CYCLES && i < QP_NUMBERS; i++) {
 		create_qp(&pair->a);
 		create_qp(&pair->b);
 	}
