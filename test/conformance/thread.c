@@ -4,6 +4,7 @@
 
 /* Several lcores on one device. Workers cannot assert, so they count what goes wrong. */
 
+#include <inttypes.h>
 #include <pthread.h>
 #include <sched.h>
 #include <unistd.h>
@@ -106,7 +107,11 @@ run_workers(struct worker *workers, size_t count)
 	for (size_t i = 0; i < count; i++)
 		pthread_join(workers[i].thread, NULL);
 	for (size_t i = 0; i < count; i++)
-		assert_int_equal(workers[i].faults, 0);
+		if (workers[i].faults != 0)
+			fail_msg("lcore %zu went wrong after %" PRIu64
+				 " receives; its QP's state: %s",
+				 i, workers[i].receives_posted,
+				 rdmadev_status_str(query(workers[i].qp).cause));
 }
 
 static void
