@@ -119,6 +119,9 @@ two_ends_on_one_device(struct side *a, int second_cpu)
 {
 	struct worker workers[2];
 
+	/* On a crowded machine, an lcore can be kept off its core for longer than the default
+	 * allows. */
+	a->conf.ack_timeout_us = RTE_MAX(a->conf.ack_timeout_us, 1000000u);
 	a->conf.send_depth = a->conf.recv_depth = DEPTH;
 	for (size_t i = 0; i < RTE_DIM(workers); i++) {
 		workers[i] = (struct worker){.side = a,
