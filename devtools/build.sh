@@ -63,14 +63,20 @@ run_tests() {
 
 labs=(forky vfio dm roce iwarp kernel)
 
-# BUILD_DIRECTORY "LAB..." [CHECK...]
-run_labs() {
+check_lab_names() {
 	local lab
-	for lab in $2; do
+	for lab; do
 		if [[ " ${labs[*]} " != *" $lab "* ]]; then
 			echo "dev: unknown lab '$lab'; the labs are: ${labs[*]}" >&2
 			return 2
 		fi
+	done
+}
+
+# BUILD_DIRECTORY "LAB..." [CHECK...]
+run_labs() {
+	local lab
+	for lab in $2; do
 		as_root "run the $lab lab" env RDMADEV_CACHE="${RDMADEV_CACHE:-}" LAB_COVERAGE="${LAB_COVERAGE:-}" \
 			"test/lab/$lab.sh" "$1" "${@:3}"
 	done

@@ -7,6 +7,7 @@
 # [--report | LAB...]. Counts add up from run to run, until build-coverage/ is deleted or rebuilt.
 coverage() {
 	local counts=$PWD/build-coverage/lab-counts
+	[ "${1:-}" = --report ] || check_lab_names "$@"
 	need_packages build test lab
 	if [ "${1:-}" != --report ]; then
 		build build-coverage all

@@ -63,11 +63,17 @@ eth_wire_is_attended(const struct eth_link *eth, const struct shca_lane *lane)
 	return shca_is_recent(lane, __atomic_load_n(&eth->polled_at, __ATOMIC_RELAXED));
 }
 
+static bool
+has_poller(const struct shca_lane *lane)
+{
+	return shca_is_recent(lane, __atomic_load_n(&lane->polled_at, __ATOMIC_RELAXED));
+}
+
 /* While a poller reads the wire, the service thread only empties the inboxes that are left. */
 static uint32_t
 read_wire(struct eth_link *eth, struct shca_lane *lane)
 {
-	bool polling = shca_is_recent(lane, __atomic_load_n(&lane->polled_at, __ATOMIC_RELAXED));
+	bool polling = has_poller(lane);
 	struct rte_mbuf *frames[SHCA_WIRE_BURST];
 	uint16_t count;
 
@@ -122,10 +128,7 @@ eth_receive(struct shca_link *link, struct shca_lane *lane)
 	}
 	rte_pktmbuf_free_bulk(frames, count);
 	/* Frames for other lanes are no work of this one's: an idle poller goes to help those. */
-	return count > 0 || shca_is_recent(lane,
-					   __atomic_load_n(&lane->polled_at, __ATOMIC_RELAXED))
-		       ? count
-		       : read;
+	return count > 0 || has_poller(lane) ? count : read;
 }
 
 enum claim { NOT_OURS, OURS, COMMON };
