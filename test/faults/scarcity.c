@@ -116,21 +116,34 @@ create_the_rest(struct side *side)
 	}
 }
 
+/** An attempt that failed may have sent its request, which is turned away by its number. */
 static int
-try_connecting(struct rdmadev_listener *listener)
+answer(struct rdmadev_incoming *incoming, uint8_t attempt)
 {
-	struct rdmadev_incoming *incoming;
-	int ret = rdmadev_connect(pair.a.qp, ip_of(pair.b.dev), rdmadev_listener_port(listener),
-				  NULL);
-	int caller = 0, called = 0;
+	struct rdmadev_conn_info info = {.size = sizeof(info)};
+	int ret = 0;
 
+	assert_ok(rdmadev_incoming_query(incoming, &info));
+	if (info.data[0] != attempt || (ret = rdmadev_accept(incoming, pair.b.qp, NULL, 0)) < 0)
+		rdmadev_reject(incoming, NULL, 0);
+	return ret;
+}
+
+static int
+try_connecting(struct rdmadev_listener *listener, uint8_t attempt)
+{
+	struct rdmadev_connect_conf conf = RDMADEV_CONNECT_CONF_DEFAULT;
+	struct rdmadev_incoming *incoming;
+	int caller = 0, called = 0, ret;
+
+	conf.data = &attempt;
+	conf.length = sizeof(attempt);
+	ret = rdmadev_connect(pair.a.qp, ip_of(pair.b.dev), rdmadev_listener_port(listener), &conf);
 	UNTIL(ret != 0 || (caller = rdmadev_conn_poll(pair.a.qp)) < 0 || caller + called == 2) {
-		if (rdmadev_listener_poll(listener, &incoming) == 1) {
-			ret = rdmadev_accept(incoming, pair.b.qp, NULL, 0);
-			if (ret < 0)
-				rdmadev_reject(incoming, NULL, 0);
-		}
-		called = rdmadev_conn_poll(pair.b.qp);
+		if (rdmadev_listener_poll(listener, &incoming) == 1)
+			ret = answer(incoming, attempt);
+		if (ret == 0)
+			called = rdmadev_conn_poll(pair.b.qp);
 	}
 	return ret ?: RTE_MIN(caller, 0);
 }
@@ -142,9 +155,9 @@ connect_sides(void)
 
 	STEP(rdmadev_listen(pair.b.dev, NULL, 0, NULL, &listener));
 	before_step();
-	if (must_repeat(try_connecting(listener), "connecting")) {
+	if (must_repeat(try_connecting(listener, 1), "connecting")) {
 		assert_ok(rdmadev_qp_reset(pair.a.qp) ?: rdmadev_qp_reset(pair.b.qp));
-		assert_ok(try_connecting(listener));
+		assert_ok(try_connecting(listener, 2));
 	}
 }
 
