@@ -39,7 +39,7 @@ static const struct command commands[] = {
 	COMMAND(PRM_CMD_OP_DISABLE_HCA, shca_fw_disable_hca, nop_in, status_only, WHEN_ENABLED),
 	COMMAND(PRM_CMD_OP_INIT_HCA, shca_fw_init_hca, nop_in, status_only, WHEN_ENABLED),
 	COMMAND(PRM_CMD_OP_TEARDOWN_HCA, shca_fw_teardown_hca, nop_in, status_only, WHEN_RUNNING),
-	COMMAND(PRM_CMD_OP_QUERY_HCA_CAP, shca_fw_query_hca_cap, nop_in, query_hca_cap_out,
+	COMMAND(PRM_CMD_OP_QUERY_HCA_CAP, shca_fw_query_hca_cap, nop_in, nop_out,
 		WHEN_ENABLED | WHEN_RUNNING),
 	COMMAND(PRM_CMD_OP_SET_HCA_CAP, shca_fw_set_hca_cap, set_hca_cap_in, status_only,
 		WHEN_ENABLED),

@@ -158,10 +158,9 @@ offload_caps(uint8_t *caps)
 		PRM_CAP_INLINE_MODE_L2);
 }
 
-bool
-shca_fw_query_hca_cap(struct shca_cmd *cmd)
+static bool
+fill_page(struct shca_cmd *cmd, uint8_t *caps)
 {
-	uint8_t *caps = PRM_AT(query_hca_cap_out, cmd->out, capability);
 	uint32_t page = PRM_GET(nop_in, cmd->in, op_mod) >> 1;
 	bool ethernet = !cmd->hca->infiniband;
 
@@ -179,6 +178,18 @@ shca_fw_query_hca_cap(struct shca_cmd *cmd)
 		shca_dm_caps(caps);
 	else
 		return shca_require(cmd, page == PRM_CAP_ODP, "no such page of capabilities");
+	return true;
+}
+
+/* rdma-core's tests, which are run on cards, leave room for only the start of a page. */
+bool
+shca_fw_query_hca_cap(struct shca_cmd *cmd)
+{
+	uint8_t whole[PRM_SIZE(query_hca_cap_out)] = {0};
+
+	if (!fill_page(cmd, PRM_AT(query_hca_cap_out, whole, capability)))
+		return false;
+	memcpy(cmd->out, whole, RTE_MIN(cmd->out_size, sizeof(whole)));
 	return true;
 }
 

@@ -228,7 +228,7 @@ static void
 commands_out_of_turn(void **state __rte_unused)
 {
 	struct command set_caps = command(PRM_CMD_OP_SET_HCA_CAP, PRM_SIZE(set_hca_cap_in));
-	struct command query = on(PRM_CMD_OP_QUERY_HCA_CAP, 0);
+	struct command query = on(PRM_CMD_OP_QUERY_ISSI, 0);
 
 	PRM_SET(nop_in, set_caps.bytes, op_mod, PRM_CAP_ATOMIC << 1);
 	refused(on(PRM_CMD_OP_INIT_HCA, 0), PRM_CMD_STAT_BAD_SYS_STATE_ERR, "out of turn");
@@ -247,6 +247,23 @@ commands_out_of_turn(void **state __rte_unused)
 	run(on(PRM_CMD_OP_TEARDOWN_HCA, 0));
 	assert_int_equal(hca->tables[SHCA_PD].count, 0);
 	run(on(PRM_CMD_OP_DISABLE_HCA, 0));
+}
+
+static void
+capabilities_are_cut_to_the_room_for_them(void **state __rte_unused)
+{
+	struct command query = on(PRM_CMD_OP_QUERY_HCA_CAP, 0);
+	struct {
+		uint8_t answer[PRM_OFFSET(query_hca_cap_out, capability) + 20];
+		uint8_t beyond[PRM_SIZE(query_hca_cap_out)];
+	} room;
+
+	memset(&room, 0xa5, sizeof(room));
+	run(query);
+	softhca_command(hca, query.bytes, query.size, room.answer, sizeof(room.answer));
+	assert_memory_equal(room.answer, out, sizeof(room.answer));
+	for (size_t i = 0; i < sizeof(room.beyond); i++)
+		assert_int_equal(room.beyond[i], 0xa5);
 }
 
 static void
@@ -707,6 +724,7 @@ main(int argc __rte_unused, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup_teardown(commands_out_of_turn, power_on, power_off),
+		RUNNING(capabilities_are_cut_to_the_room_for_them),
 		RUNNING(bad_umems),
 		RUNNING(bad_cqs),
 		RUNNING(bad_qps),
