@@ -140,7 +140,7 @@ imports_are_checked(void **state)
 	close(fd);
 	assert_ok(rdmadev_write(a->qp, 1, rdmadev_mr_sge(mr, 0, 8), remote(b, 0), NOW));
 	expect_ok(a, 1, RDMADEV_OP_WRITE);
-	assert_memory_equal(b->buffer, "imported", 8);
+	expect_written(b, 0, (const uint8_t *)"imported", 8);
 }
 
 SUITE(dmabuf, TEST(exported_memory_is_whole_pages_and_never_reused),

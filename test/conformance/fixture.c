@@ -345,12 +345,14 @@ collect(struct side *side)
 		side->backlog[side->backlog_tail++ % CQ_DEPTH] = completions[i];
 }
 
+/* The peer runs only if it must, so that no test can take a completion for an arrival. */
 struct rdmadev_completion
 next_completion(struct side *side)
 {
 	UNTIL(side->backlog_head != side->backlog_tail) {
-		collect(side->peer);
 		collect(side);
+		if (side->backlog_head == side->backlog_tail)
+			collect(side->peer);
 	}
 	return side->backlog[side->backlog_head++ % CQ_DEPTH];
 }
