@@ -22,7 +22,7 @@ struct run {
 	uint64_t posted_at;
 	uint32_t until_signal;
 
-	/* A sample counts if its message is in the first range, and began in the second. */
+	/* A sample counts if its message is in the first range, and its time meets the second. */
 	uint64_t first;
 	uint64_t end;
 	uint64_t from;
@@ -33,7 +33,7 @@ struct run {
 static inline void
 sample(struct run *run, uint64_t message, uint64_t began, uint64_t ended)
 {
-	if (message >= run->first && message < run->end && began >= run->from &&
+	if (message >= run->first && message < run->end && ended >= run->from &&
 	    began < run->until) {
 		if (unlikely(run->samples != NULL))
 			run->samples[run->s->stats->count] = ended - began;
@@ -210,8 +210,9 @@ take_turns(struct run *run, bool leads)
 	for (uint64_t i = 0; ret == 0 && i < o->messages; i++)
 		ret = leads ? post_timed(run) ?: wait_for_answer(run, i)
 			    : wait_for_answer(run, i) ?: post_timed(run);
-	/* If time ran out, this is a stall's length so far. */
-	if (ret >= 0 && leads)
+	/* If time ran out, this is a stall's length so far. The follower may have no other sample.
+	 */
+	if (leads ? ret >= 0 : ret > 0 && run->flow->posted > 0 && run->s->stats->count == 0)
 		sample(run, run->flow->posted - 1, run->posted_at, rte_rdtsc());
 	return ret ?: wait_for_completions(run, 0);
 }

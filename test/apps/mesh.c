@@ -28,7 +28,7 @@ every_pair_is_measured_both_ways(void **state __rte_unused)
 	json_t *document, *row;
 	unsigned int seen = 0;
 
-	start_shell(&job, MPIRUN, "-d iwarp -D 0.1 -f 0 -s 4K --json");
+	start_shell(&job, MPIRUN, "-d iwarp -D 0.3 -f 0 -s 4K --json");
 	finish(&job, 0);
 	document = parse(&job);
 	for (size_t i = 0; (row = json_array_get(json_object_get(document, "results"), i)) != NULL;

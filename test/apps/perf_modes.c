@@ -79,6 +79,26 @@ a_stall_counts_for_every_message_that_was_due(void **state __rte_unused)
 }
 
 static void
+a_stall_over_the_whole_window_is_its_sample(void **state __rte_unused)
+{
+	unsigned int port = free_port();
+	json_t *document;
+
+	start(&server, "send_lat -D 2 -f 0.95 -u 20 -p %u", port);
+	start(&client, "send_lat -D 2 -f 0.95 -u 20 -p %u --json 127.0.0.1", port);
+	wait_for_output(&server, "#bytes");
+	usleep(450000);
+	kill(client.pid, SIGSTOP);
+	usleep(1800000);
+	kill(client.pid, SIGCONT);
+	finish(&client, 0);
+	finish(&server, 0);
+	document = parse(&client);
+	assert_true(number(first_row(document), "t_max") > 800000);
+	json_decref(document);
+}
+
+static void
 a_warm_up_and_a_gap_are_where_they_belong(void **state __rte_unused)
 {
 	json_t *document;
@@ -226,6 +246,7 @@ main(int argc, char **argv)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(timed_runs_keep_their_tails),
 		cmocka_unit_test(a_stall_counts_for_every_message_that_was_due),
+		cmocka_unit_test(a_stall_over_the_whole_window_is_its_sample),
 		cmocka_unit_test(a_warm_up_and_a_gap_are_where_they_belong),
 		cmocka_unit_test(an_endless_run_ends_well_on_a_signal),
 		cmocka_unit_test(a_signal_leaves_the_results_so_far),
