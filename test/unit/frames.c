@@ -10,6 +10,7 @@
 #include <rte_ip.h>
 
 #include "cable.h"
+#include "softhca/eth/wire.h"
 #include "softhca/qp.h"
 
 #define V4 "ip=192.0.2.1/24"
@@ -318,11 +319,38 @@ a_full_wire_holds_its_senders_back(void **state)
 	}
 }
 
+static void
+check_slot(struct rte_mempool *pool, void *unused __rte_unused, void *object,
+	   unsigned int index __rte_unused)
+{
+	size_t slot = rte_mempool_calc_obj_size(pool->elt_size, pool->flags, NULL);
+	uintptr_t base = (uintptr_t)STAILQ_FIRST(&pool->mem_list)->addr;
+	const struct rte_mbuf *frame = object;
+	uintptr_t first = (uintptr_t)frame - pool->header_size;
+	uintptr_t last = (uintptr_t)frame->buf_addr + frame->buf_len - 1;
+
+	assert_true(first >= base && last < base + pool->size * slot);
+	assert_int_equal(first / RTE_PGSIZE_4K, last / RTE_PGSIZE_4K);
+}
+
+static void
+af_xdp_can_reach_every_buffer(void **state __rte_unused)
+{
+	struct shca_wire wire = {.link = &(struct shca_link){.mtu = RTE_ETHER_MTU}};
+	char why[SOFTHCA_WHY_SIZE];
+
+	assert_int_equal(shca_pool_get(&wire, SOCKET_ID_ANY, true, why), 0);
+	assert_true(rte_pktmbuf_data_room_size(wire.pool) >= RTE_MBUF_DEFAULT_BUF_SIZE);
+	assert_int_equal(rte_mempool_obj_iter(wire.pool, check_slot, NULL), wire.pool->size);
+	shca_pool_put(wire.pool);
+}
+
 int
 main(int argc __rte_unused, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(linuxs_frames_are_understood),
+		cmocka_unit_test(af_xdp_can_reach_every_buffer),
 		CABLE_TEST(each_drop_has_its_reason),
 		CABLE_TEST(damage_to_ipv4_never_reaches_memory),
 		CABLE_TEST(damage_to_ipv6_never_reaches_memory),

@@ -192,7 +192,7 @@ start(struct iface_wire *iface, const struct softhca_options *options, char why[
 		filter_frames(iface->wire.fd);
 	if (attach(iface, index))
 		return shca_iface_claim(index, link->ip.address, &iface->claim, why)
-			       ?: shca_pool_get(&iface->wire, SOCKET_ID_ANY, why);
+			       ?: shca_pool_get(&iface->wire, SOCKET_ID_ANY, false, why);
 	error = errno;
 	return shca_explain(why, error, "cannot attach to interface %s: %s", options->iface,
 			    strerror(error));

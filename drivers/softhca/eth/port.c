@@ -132,7 +132,9 @@ start(struct port_wire *port, char why[SOFTHCA_WHY_SIZE])
 
 	if (ret != 0)
 		return shca_explain(why, -ret, "cannot query the port: %s", rte_strerror(-ret));
-	ret = configure(port, &info, why) ?: shca_pool_get(&port->wire, socket, why);
+	ret = configure(port, &info, why)
+		      ?: shca_pool_get(&port->wire, socket,
+				       strcmp(info.driver_name, "net_af_xdp") == 0, why);
 	if (ret < 0)
 		return ret;
 	ret = rte_eth_dev_adjust_nb_rx_tx_desc(port->id, &rx, &tx)

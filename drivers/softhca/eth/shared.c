@@ -65,7 +65,7 @@ shca_shared_open(const struct softhca_options *options, struct shca_link *link,
 		return shca_explain(why, ENOMEM, "out of memory for the link");
 	shared->wire = (struct shca_wire){&shared_ops, link, NULL, -1};
 	shared->output = shca_ring_create(OUTPUT_SIZE, RING_F_SP_ENQ);
-	ret = shared->output != NULL ? shca_pool_get(&shared->wire, SOCKET_ID_ANY, why)
+	ret = shared->output != NULL ? shca_pool_get(&shared->wire, SOCKET_ID_ANY, false, why)
 				     : shca_explain(why, ENOMEM, "out of memory for the link");
 	if (ret < 0)
 		shared_close(&shared->wire);

@@ -47,8 +47,8 @@ int shca_port_find(const struct softhca_options *options, struct shca_link *link
 uint16_t shca_shared_output(struct shca_wire *wire, struct rte_mbuf **frames, uint16_t max);
 
 /* pool.c */
-/** Give a wire buffers for its link's MTU. */
-int shca_pool_get(struct shca_wire *wire, int socket, char why[SOFTHCA_WHY_SIZE]);
+/** Give a wire buffers for its link's MTU. Gapless ones are for af_xdp, and have no IOVA. */
+int shca_pool_get(struct shca_wire *wire, int socket, bool gapless, char why[SOFTHCA_WHY_SIZE]);
 void shca_pool_put(struct rte_mempool *pool);
 /** A ring outside DPDK's heap and its names, for free(). */
 struct rte_ring *shca_ring_create(uint32_t size, unsigned int flags);
