@@ -41,7 +41,7 @@ keep_forwarding(void)
 	char line[SHELL_MAX_LINE];
 
 	puts(fd >= 0 ? "Press enter to exit" : "Forwarding until SIGINT or SIGTERM");
-	while (signal_caught() == 0) {
+	while (!signal_caught()) {
 		report_news(NULL);
 		if (wait_briefly(fd, NEWS_MS) && read(fd, line, sizeof(line)) >= 0)
 			break;

@@ -23,9 +23,9 @@ read_byte(int fd)
 	unsigned char byte;
 	ssize_t got;
 
-	while (!wait_briefly(fd, NEWS_MS) && signal_caught() == 0)
+	while (!wait_briefly(fd, NEWS_MS) && !signal_caught())
 		report_news(NULL);
-	if (signal_caught() != 0)
+	if (signal_caught())
 		return fail("interrupted");
 	got = read(fd, &byte, 1);
 	if (got < 0)

@@ -216,7 +216,7 @@ try(char **args)
 	if (execute(args, count) == 0)
 		return 0;
 	printf("Failed: %s\n", last_failure());
-	return signal_caught() != 0 ? -1 : 0;
+	return signal_caught() ? -1 : 0;
 }
 
 static const struct command shell_commands[] = {

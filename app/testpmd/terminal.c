@@ -8,7 +8,6 @@
  */
 
 #include <ctype.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -87,11 +86,11 @@ on_line(struct rdline *editor __rte_unused, const char *text, unsigned int size 
 	char line[SHELL_MAX_LINE + 1];
 
 	snprintf(line, sizeof(line), "%s", text);
+	/* One Ctrl-C may come twice: a parent such as timeout(1) passes its own on. */
+	forget_interrupt();
 	set_editing(false);
 	if (shell_execute(line) < 0)
 		printf("Error: %s\n", last_failure());
-	if (signal_caught() == SIGINT)
-		forget_signal();
 	set_editing(true);
 }
 
@@ -125,7 +124,7 @@ edit(struct rdline *editor)
 	char key;
 
 	rdline_newline(editor, SHELL_PROMPT);
-	while (signal_caught() == 0) {
+	while (!told_to_end()) {
 		int result;
 
 		fflush(stdout);

@@ -61,9 +61,10 @@ int parse_list(const char *what, const char *text, uint32_t min, uint32_t max, u
 
 /* wait.c */
 void catch_signals(void);
-/** The signal that has come, or 0. */
-int signal_caught(void);
-void forget_signal(void);
+bool signal_caught(void);
+/** A signal other than SIGINT has come. That cannot be forgotten. */
+bool told_to_end(void);
+void forget_interrupt(void);
 double seconds_now(void);
 /** Print any events and statistics that are due, after @p before if that is not NULL. */
 bool report_news(void (*before)(void));

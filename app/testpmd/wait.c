@@ -12,12 +12,15 @@
 
 #include "objects.h"
 
-static volatile sig_atomic_t caught;
+static volatile sig_atomic_t interrupted, must_end;
 
 static void
 note_signal(int number)
 {
-	caught = number;
+	if (number == SIGINT)
+		interrupted = 1;
+	else
+		must_end = 1;
 }
 
 void
@@ -31,16 +34,22 @@ catch_signals(void)
 	sigaction(SIGPIPE, &action, NULL);
 }
 
-int
+bool
 signal_caught(void)
 {
-	return caught;
+	return interrupted || must_end;
+}
+
+bool
+told_to_end(void)
+{
+	return must_end;
 }
 
 void
-forget_signal(void)
+forget_interrupt(void)
 {
-	caught = 0;
+	interrupted = 0;
 }
 
 double
@@ -126,5 +135,5 @@ int
 nap(void)
 {
 	wait_briefly(-1, 1);
-	return caught == 0 ? 0 : fail("interrupted");
+	return signal_caught() ? fail("interrupted") : 0;
 }

@@ -276,17 +276,22 @@ type(const char *keys, const char *expected)
 {
 	start_shell(&other, "tmux -S terminal send-keys %s", keys);
 	finish(&other, 0);
-	UNTIL(strstr(other.out, expected) != NULL) {
+	for (double deadline = seconds_now() + PATIENCE_SECONDS;
+	     strstr(other.out, expected) == NULL && seconds_now() < deadline;) {
 		start_shell(&other, "tmux -S terminal capture-pane -p -J -S -200");
 		finish(&other, 0);
 	}
+	assert_contains(other.out, expected);
 }
 
 static void
 a_terminal_completes_recalls_and_forgives(void **state __rte_unused)
 {
-	start_shell(&shell, "tmux -f /dev/null -S terminal new-session -d -x 150 -y 50 \"timeout "
-			    "--foreground 200 $APP -i; echo left with \\$?; stty -a; sleep 100\"");
+	/* Other shells end with the first Ctrl-C. */
+	start_shell(&shell,
+		    "SHELL=/bin/bash tmux -f /dev/null -S terminal new-session -d -x 150 -y 50 "
+		    "\"timeout --foreground 200 sh -c 'echo \\$\\$ >pid; exec $APP -i'; "
+		    "echo left with \\$?; stty -a; sleep 100\"");
 	finish(&shell, 0);
 	type("''", "testpmd>");
 	type("sho Tab po Tab summ Tab all Enter", "MAC Address");
@@ -297,6 +302,10 @@ a_terminal_completes_recalls_and_forgives(void **state __rte_unused)
 	type("'port listen 0' Enter", "waiting for a peer");
 	type("C-c", "Error: interrupted");
 	type("'help sleep' Enter", "sleep SECONDS");
+	start_shell(&other, "kill -INT $(cat pid)");
+	finish(&other, 0);
+	type("'sleep 0.01' Enter 'create cq 0' Enter", "cq 2 on port 0");
+	assert_null(strstr(strstr(other.out, "sleep SECONDS"), "interrupted"));
 	/* While a command runs, the terminal keeps Ctrl-D for itself. */
 	start_shell(&other, "until tmux -S terminal capture-pane -p | grep . | tail -n 1 | grep -x "
 			    "'testpmd> *'; do sleep 0.05; done");
