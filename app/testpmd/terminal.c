@@ -158,6 +158,7 @@ terminal_run(void)
 	if (ready) {
 		set_editing(true);
 		edit(editor);
+		forget_interrupt();
 		set_editing(false);
 	}
 	rdline_free(editor);
