@@ -124,6 +124,7 @@ struct iw_send {
 	struct rdmadev_request request; /* with the queue's copy of the segments */
 	uint32_t length;
 	bool answered;
+	uint64_t asked_at; /* of a read or atomic: about how many bytes go before its request */
 };
 
 /** Running counts: ended <= sent <= framed <= started <= posted. */

@@ -4,7 +4,9 @@
 
 /* A QP's socket: its start, who watches it, its timer and its end. */
 
+#include <linux/sockios.h>
 #include <sys/epoll.h>
+#include <sys/ioctl.h>
 
 #include "iwarp.h"
 
@@ -99,12 +101,29 @@ waits_for_peer(const struct iw_qp *qp)
 	       qp->rx.is_large || qp->rx.start != qp->rx.end || qp->rx.recv != NULL;
 }
 
-/* While an answer is due, only input shows that the peer lives: its kernel would take our bytes. */
+/* A stopped peer's kernel still takes bytes, so those behind an unanswered request do not count. */
 static uint64_t
-signs_of_life(const struct iw_qp *qp)
+bytes_taken(const struct iw_qp *qp)
 {
-	return qp->counters[IW_RX_BYTES] +
-	       (iw_read_count(&qp->orq) == 0 || qp->tx.count > 0 ? qp->counters[IW_TX_BYTES] : 0);
+	uint64_t sent = qp->counters[IW_TX_BYTES], limit = UINT64_MAX;
+	int unacknowledged = 0;
+
+	if (iw_read_count(&qp->orq) > 0)
+		limit = qp->terms.ready_by == MPA_READY_BY_READ
+				? 0
+				: iw_send_at(qp, qp->reads_out[qp->orq.tail & qp->orq.mask])
+					  ->asked_at;
+	ioctl(qp->fd, SIOCOUTQ, &unacknowledged);
+	return RTE_MIN(sent - RTE_MIN(sent, (uint64_t)unacknowledged), limit);
+}
+
+static bool
+has_shown_life(struct iw_qp *qp)
+{
+	uint64_t before = qp->bytes_at_check;
+
+	qp->bytes_at_check = qp->counters[IW_RX_BYTES] + bytes_taken(qp);
+	return qp->bytes_at_check != before;
 }
 
 void
@@ -123,16 +142,15 @@ iw_stream_check_time(struct iw_qp *qp, uint64_t now)
 	/* It may be we who were stopped. */
 	if (waited > iw_dev_of(&qp->base.obj)->timeout_ms)
 		iw_receive(qp);
-	/* A socket has some room before it says so. Found late, that would pass for a sign of life.
-	 */
+	/* A socket has some room before it says so. */
 	if (qp->tx.count > 0)
 		iw_transmit(qp);
-	if (!qp->terms.holds && (!waits_for_peer(qp) || signs_of_life(qp) != qp->bytes_at_check)) {
-		qp->bytes_at_check = signs_of_life(qp);
+	if (iw_state(qp) != RDMADEV_QP_STATE_READY)
+		return;
+	if (!qp->terms.holds && (!waits_for_peer(qp) || has_shown_life(qp)))
 		qp->moved_at = now;
-	} else if (waited > iw_dev_of(&qp->base.obj)->timeout_ms) {
+	else if (waited > iw_dev_of(&qp->base.obj)->timeout_ms)
 		iw_qp_fail(qp, RDMADEV_STATUS_RETRY_EXCEEDED, ETIMEDOUT, NULL, false);
-	}
 }
 
 static void

@@ -150,7 +150,7 @@ has_bad_buffer(const struct iw_qp *qp, const struct rdmadev_request *request)
 static void
 frame_request(struct iw_qp *qp)
 {
-	const struct iw_send *send = iw_send_at(qp, qp->sq.framed);
+	struct iw_send *send = iw_send_at(qp, qp->sq.framed);
 
 	qp->sq.is_stuck = qp->tx.offset == 0 && has_bad_buffer(qp, &send->request);
 	if (qp->sq.is_stuck)
@@ -159,6 +159,7 @@ frame_request(struct iw_qp *qp)
 		frame_data(qp, send);
 		return;
 	}
+	send->asked_at = qp->counters[IW_TX_BYTES] + qp->tx.bytes;
 	if (send->request.op == RDMADEV_OP_READ)
 		frame_read(qp, send->length, send->request.remote);
 	else

@@ -13,6 +13,9 @@
 
 enum { PEERS = 200, DEPTH = 16, SLOT = BUFFER_SIZE / DEPTH, MAX_DELAY_US = 30000 };
 
+/* For the timers' grain, and for a machine that has other work. */
+#define GRACE_SECONDS 1.0
+
 struct fate {
 	pid_t pid;
 	int signal;
@@ -78,6 +81,17 @@ work_until_failure(struct side *a, const struct peer *peer)
 	assert_int_equal(qp_counter(a->qp, "send_pending"), 0);
 }
 
+static double
+timeout_of(const struct side *side)
+{
+	const char *key = strstr(device_name, "timeout_ms=");
+
+	if (!is_iwarp(side))
+		return (side->conf.retries + 1) * side->conf.ack_timeout_us / 1e6;
+	assert_non_null(key);
+	return strtod(strchr(key, '=') + 1, NULL) / 1e3;
+}
+
 void
 a_peer_dies_at_random_moments(void **state)
 {
@@ -104,6 +118,8 @@ a_peer_dies_at_random_moments(void **state)
 		end_peer(&peer);
 		longest = RTE_MAX(longest, ended_at - fate.struck_at);
 	}
-	print_message("| the survivor's last request ended at most %.2f s after the signal\n",
-		      longest);
+	print_message(
+		"| the survivor ended at most %.2f s after the signal; its timeout is %.2f s\n",
+		longest, timeout_of(&pair->a));
+	assert_true(longest <= timeout_of(&pair->a) + GRACE_SECONDS);
 }

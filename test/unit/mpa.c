@@ -87,6 +87,58 @@ silence_after_the_handshake_is_timed_out(void **state)
 	}
 }
 
+enum { LARGE_WRITES = 64, SIP = 65536, SIP_US = 10000 };
+
+/** Post a read among large writes, to a stranger that says nothing after a first send. */
+static void
+post_read_after(struct side *side, int writes_before)
+{
+	connect_stranger(side, 2, DEPTHS(1, 1));
+	assert_ok(setsockopt(stranger, SOL_SOCKET, SO_RCVBUF, &(int){2 * SIP}, sizeof(int)));
+	assert_ok(rdmadev_recv(side->qp, 1, local(side, 0, 8)));
+	say(side, untagged(SEND, 0, 1, 8));
+	expect_ok(side, 1, RDMADEV_OP_RECV);
+	for (int i = 0; i <= LARGE_WRITES; i++)
+		assert_ok((i == writes_before ? rdmadev_read : rdmadev_write)(
+			side->qp, i, local(side, 0, BUFFER_SIZE), remote(side, 0), NOW));
+}
+
+/** Take bytes slowly: 16 MiB last longer than the timeout. @return Whether the QP has held. */
+static bool
+sip(struct side *side, size_t amount)
+{
+	static uint8_t bytes[SIP];
+	size_t taken = 0;
+
+	UNTIL(taken >= amount || query(side->qp).state == RDMADEV_QP_STATE_FAILED) {
+		ssize_t got = recv(stranger, bytes, SIP, MSG_DONTWAIT);
+
+		taken += got > 0 ? got : 0;
+		collect(side);
+		usleep(SIP_US);
+	}
+	return taken >= amount;
+}
+
+static void
+taking_later_bytes_is_no_answer_to_a_read(void **state)
+{
+	struct side *b = &((struct pair *)*state)->b;
+
+	post_read_after(b, 0);
+	assert_false(sip(b, LARGE_WRITES / 2 * BUFFER_SIZE));
+	expect(b, 0, RDMADEV_OP_READ, RDMADEV_STATUS_RETRY_EXCEEDED);
+}
+
+static void
+a_read_may_wait_behind_bytes_that_move(void **state)
+{
+	struct side *b = &((struct pair *)*state)->b;
+
+	post_read_after(b, LARGE_WRITES);
+	assert_true(sip(b, LARGE_WRITES / 4 * BUFFER_SIZE));
+}
+
 static void
 a_listener_binds_only_its_address(void **state __rte_unused)
 {
@@ -180,6 +232,8 @@ main(int argc __rte_unused, char **argv)
 		STRANGER_TEST(the_responder_waits_for_each_kind_of_ready_message),
 		STRANGER_TEST(bad_callers_never_reach_the_program),
 		STRANGER_TEST(silence_after_the_handshake_is_timed_out),
+		STRANGER_TEST(taking_later_bytes_is_no_answer_to_a_read),
+		STRANGER_TEST(a_read_may_wait_behind_bytes_that_move),
 		STRANGER_TEST(a_listener_binds_only_its_address),
 		STRANGER_TEST(the_initiator_follows_the_reply),
 	};
