@@ -66,10 +66,13 @@ int
 iw_qp_create(const struct rdev_qp *model, struct rdev_qp **out)
 {
 	struct iw_dev *dev = iw_dev_of(&model->obj);
-	struct iw_qp *qp = rdev_zalloc(sizeof(*qp));
+	struct iw_qp *qp;
 	uint32_t range;
 	int ret;
 
+	if (dev->nb_qps == MAX_QPN)
+		return rdev_fail(ENOMEM, "the device has %u QPs, its limit", MAX_QPN);
+	qp = rdev_zalloc(sizeof(*qp));
 	if (qp == NULL)
 		return -ENOMEM;
 	qp->base = *model;

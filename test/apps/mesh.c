@@ -14,11 +14,12 @@
 #include "document.h"
 
 /* Each rank leaves its process id in a file. PMIx's own leaks are not ours to mend. */
-#define MPIRUN \
+#define MPIRUN_OF(ranks) \
 	"echo leak:libpmix >leaks; export " \
 	"LSAN_OPTIONS=suppressions=leaks:fast_unwind_on_malloc=0:print_suppressions=0\n" \
-	"mpirun --allow-run-as-root --oversubscribe --mca oob_tcp_if_include lo -n 4 " \
-	"sh -c 'echo $$ >pid$PMIX_RANK; exec $APP mesh %s'"
+	"mpirun --allow-run-as-root --oversubscribe --mca oob_tcp_if_include lo -n " #ranks \
+	" sh -c 'echo $$ >pid$PMIX_RANK; exec $APP mesh %s'"
+#define MPIRUN MPIRUN_OF(4)
 
 static struct process job, helper;
 
@@ -95,6 +96,9 @@ it_asks_for_a_launcher(void **state __rte_unused)
 {
 	start(&job, "mesh");
 	finish_failing(&job, 2, "needs a launcher");
+	start_shell(&job, MPIRUN_OF(1), "");
+	finish(&job, 2);
+	assert_contains(job.err, "give 2 to 512");
 }
 
 int

@@ -208,6 +208,8 @@ bad_usage_gets_one_line(void **state __rte_unused)
 		{"send_lat -D 2 -f 1", "less than half"},
 		{"send_lat --cpu_util", "needs -D"},
 		{"send_lat -D 1 -H", "keep every sample"},
+		{"send_lat -n 100000001 -U", "at most 100000000 samples"},
+		{"send_bw -q 16385", "1 to 16384"},
 		{"send_lat -o 2", "-o is for read"},
 		{"read_bw -o 17", "give at most 16"},
 		{"read_bw -A CMP_AND_SWAP", "-A is for atomic"},

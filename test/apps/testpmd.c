@@ -209,6 +209,15 @@ a_script_stops_at_its_first_failure(void **state __rte_unused)
 }
 
 static void
+ports_and_objects_have_limits(void **state __rte_unused)
+{
+	start_shell(&shell, "seq 16 | sed 'c port attach iwarp' | $APP");
+	finish_failing(&shell, 1, "line 16: there can be at most 16 ports");
+	start_shell(&shell, "seq 1025 | sed 'c create cq 0 depth 1' | $APP >/dev/null");
+	finish_failing(&shell, 1, "line 1025: there can be at most 1024 of each");
+}
+
+static void
 launching_is_as_with_dpdk_testpmd(void **state __rte_unused)
 {
 	static const char *const refused[][2] = {
@@ -250,11 +259,11 @@ stock_telemetry_reads_devices_and_qps(void **state __rte_unused)
 		"LD_LIBRARY_PATH=$PWD\n"
 		"mkfifo input; ${as[@]} ./rdmadev-testpmd --no-huge --vdev soft --vdev iwarp -- -i "
 		"<input >log & exec 3>input\n"
-		"printf '" TWO_QPS
-		"flush qp 1\\n' >&3; until grep -q failed log; do sleep 0.1; done\n"
+		"printf '" TWO_QPS "' >&3; seq 513 | sed 'c create qp 1 depth 1' >&3\n"
+		"echo flush qp 1 >&3; until grep -q failed log; do sleep 0.1; done\n"
 		"qpn=$(sed -n 's/.*QPN \\(.*\\), failed.*/\\1/p' log)\n"
 		"printf '/rdmadev/%s\\n' list info,1 stats,0 qp_list,0,1 qp_info,0,$qpn "
-		"qp_stats,0,$qpn info,2 qp_info,0 info,x |\n"
+		"qp_stats,0,$qpn info,2 qp_info,0 info,x qp_list,1 qp_list,1,512 |\n"
 		"${as[@]} $(sed -n 's/^Telemetry: dpdk/\\/usr\\/bin\\/python3 "
 		"\\/usr\\/bin\\/dpdk/p' log) | tr -d ' '; exec 3>&-; wait $!";
 
@@ -266,6 +275,7 @@ stock_telemetry_reads_devices_and_qps(void **state __rte_unused)
 	assert_contains(shell.out, "\"state\":\"failed\",\"cause\":\"flushed:");
 	assert_int_equal(figure(&shell, "qp_list", "["), figure(&shell, "qp_info", "\"qpn\":"));
 	assert_contains(shell.out, "\"send_posted\":0");
+	assert_contains(shell.out, ",511,512]}\n{\"/rdmadev/qp_list\":[513]}");
 	assert_contains(
 		shell.out,
 		"{\"/rdmadev/info\":null}\n{\"/rdmadev/qp_info\":null}\n{\"/rdmadev/info\":null}");
@@ -328,6 +338,7 @@ main(int argc, char **argv)
 		cmocka_unit_test(a_failed_qp_says_why),
 		cmocka_unit_test(loss_and_captures_come_and_go),
 		cmocka_unit_test(a_script_stops_at_its_first_failure),
+		cmocka_unit_test(ports_and_objects_have_limits),
 		cmocka_unit_test(launching_is_as_with_dpdk_testpmd),
 		cmocka_unit_test(stock_telemetry_reads_devices_and_qps),
 		cmocka_unit_test(a_terminal_completes_recalls_and_forgives),

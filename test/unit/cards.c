@@ -197,6 +197,19 @@ the_one_usable_card_is_the_default(void **state __rte_unused)
 }
 
 static void
+a_commands_timeout_has_bounds(void **state __rte_unused)
+{
+	static const char *const names[] = {CARD ",timeout=0", CARD ",timeout=3601"};
+	struct rdmadev *dev;
+
+	add_card(CARD, "vfio-pci", 7);
+	for (size_t i = 0; i < RTE_DIM(names); i++) {
+		assert_int_equal(rdmadev_open(names[i], &dev), -EINVAL);
+		assert_contains(rdmadev_last_error(), "1 to 3600 seconds");
+	}
+}
+
+static void
 not_bound(void **state __rte_unused)
 {
 	add_card(CARD, "uio_pci_generic", 7);
@@ -292,6 +305,7 @@ main(int argc __rte_unused, char **argv)
 	const struct CMUnitTest tests[] = {
 		ON_A_MOCK(without_a_card_the_default_is_soft),
 		ON_A_MOCK(the_one_usable_card_is_the_default),
+		ON_A_MOCK(a_commands_timeout_has_bounds),
 		ON_A_MOCK(not_bound),
 		ON_A_MOCK(no_iommu),
 		ON_A_MOCK(the_kernels_card_needs_no_iommu_but_its_node),

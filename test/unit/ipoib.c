@@ -316,12 +316,27 @@ bad_configurations_are_named(void **state __rte_unused)
 	struct rdmadev_ipoib_conf conf = a.conf;
 	struct rdmadev *dev = a.side->dev;
 	struct rdmadev_ipoib *other;
+	const struct {
+		uint32_t *field;
+		uint32_t value;
+		const char *words;
+	} too_large[] = {
+		{&conf.rx_depth, 8193, "2 to 8192"},	   {&conf.tx_depth, 8193, "2 to 8192"},
+		{&conf.max_peers, 16385, "1 to 16384"},	   {&conf.max_rings, 4097, "1 to 4096"},
+		{&conf.idle_seconds, 86401, "1 to 86400"},
+	};
 
 	conf.mtu = RDMADEV_IPOIB_MAX_MTU + 1;
 	assert_refused(rdmadev_ipoib_create(dev, &conf, &other), EINVAL, "68 to 65520");
 	conf.mode = RDMADEV_IPOIB_DATAGRAM;
 	conf.mtu = 9000;
 	assert_refused(rdmadev_ipoib_create(dev, &conf, &other), EINVAL, "mtu 9000");
+	for (size_t i = 0; i < RTE_DIM(too_large); i++) {
+		conf = a.conf;
+		*too_large[i].field = too_large[i].value;
+		assert_refused(rdmadev_ipoib_create(dev, &conf, &other), EINVAL,
+			       too_large[i].words);
+	}
 	conf = a.conf;
 	conf.rx_depth = 8192;
 	conf.max_rings = 1;

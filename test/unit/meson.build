@@ -39,6 +39,8 @@ unit_tests = {
     'frames': [cable],
     'ipoib': [stations],
     'ipoib_wire': [stations],
+    'limits': [internals, declare_dependency(sources: conformance_fixture,
+        compile_args: '-DLIMITS_PAGE="@0@"'.format(meson.project_source_root() / 'doc/limits.md'))],
     'mpa': [stranger],
     'names': [internals],
     'rdmap': [stranger],
