@@ -323,8 +323,12 @@ receive_ip(uint16_t port, struct rdmadev_qp **qps, unsigned int connections, uin
 					 RDMADEV_F_SIGNAL | RDMADEV_F_SUBMIT));
 		for (uint16_t ended = 0; ended < BURST; ended += reap(&other, done))
 			rdmadev_progress(measured.dev);
-		check(counted_ipoib(port) == BURST, "a burst did not arrive");
-		rte_pktmbuf_free_bulk(mbufs, BURST);
+		/* The port's own greeting, looped back, may take a place in a poll. */
+		for (uint16_t arrived = 0, count; arrived < BURST; arrived += count) {
+			count = counted_ipoib(port);
+			check(count > 0, "a burst did not arrive");
+			rte_pktmbuf_free_bulk(mbufs, count);
+		}
 	}
 	restart_clock();
 }
