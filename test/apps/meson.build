@@ -26,8 +26,8 @@ test('softhca', executable('test-softhca', 'softhca.c', dependencies: process,
             include_directories: [common_includes, include_directories('../../drivers')]),
         args: softhca_app, suite: 'apps', is_parallel: false, timeout: 300)
 
-test('sharing', executable('test-sharing', 'sharing.c', conformance_fixture,
-            include_directories: conformance_includes, dependencies: [rdmadev_dep, test_support]),
+test('sharing', executable('test-sharing', 'sharing.c',
+            dependencies: [conformance_fixture, rdmadev_dep, test_support]),
         suite: 'apps', is_parallel: false, timeout: 120)
 
 test('install', find_program('install.sh'),

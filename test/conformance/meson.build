@@ -1,11 +1,14 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # Copyright(c) 2026 The rdmadev authors
 
-conformance_fixture = files('fixture.c')
 conformance_parts = files('mix.c', 'other_process.c')
 conformance_includes = include_directories('.')
+conformance_fixture = declare_dependency(
+        link_with: static_library('fixture', 'fixture.c',
+            dependencies: [rdmadev_dep.partial_dependency(includes: true), test_support]),
+        include_directories: conformance_includes,
+)
 conformance = executable('rdmadev-conformance',
-        conformance_fixture,
         conformance_parts,
         files(
             'connection.c',
@@ -29,7 +32,7 @@ conformance = executable('rdmadev-conformance',
             'wrap.c',
         ),
         c_args: '-DALLOW_EXPERIMENTAL_API', # pools with pinned buffers, in DPDK 22.11
-        dependencies: [rdmadev_dep, test_support, threads],
+        dependencies: [conformance_fixture, rdmadev_dep, test_support, threads],
         install: true,
         install_rpath: app_rpath,
 )

@@ -2,7 +2,7 @@
 # Copyright(c) 2026 The rdmadev authors
 
 faults = executable('test-faults', 'cycles.c', 'dying_peer.c', 'footprint.c', 'long_mix.c', 'main.c',
-        conformance_fixture, conformance_parts,
+        conformance_parts,
         dependencies: [internals, clock],
 )
 
@@ -12,7 +12,7 @@ foreach name : ['aligned_alloc', 'calloc', 'epoll_create1', 'epoll_ctl', 'eventf
         'rte_zmalloc_socket', 'socket', 'softhca_command', 'softhca_create', 'softhca_destroy']
     wraps += '-Wl,--wrap=' + name
 endforeach
-scarcity = executable('test-scarcity', 'footprint.c', 'refusals.c', 'scarcity.c', conformance_fixture,
+scarcity = executable('test-scarcity', 'footprint.c', 'refusals.c', 'scarcity.c',
         link_args: wraps,
         dependencies: internals,
 )

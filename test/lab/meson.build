@@ -1,13 +1,11 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # Copyright(c) 2026 The rdmadev authors
 
-executable('lab-card', 'card.c', conformance_fixture,
-        include_directories: conformance_includes,
-        dependencies: [rdmadev_dep, test_support],
+executable('lab-card', 'card.c',
+        dependencies: [conformance_fixture, rdmadev_dep, test_support],
 )
-executable('lab-kernel', 'kernel.c', conformance_fixture,
-        include_directories: conformance_includes,
-        dependencies: [rdmadev_dep, test_support],
+executable('lab-kernel', 'kernel.c',
+        dependencies: [conformance_fixture, rdmadev_dep, test_support],
 )
 executable('lab-pingpong', 'pingpong.c', dependencies: [rdmadev_dep, test_support])
 executable('lab-wqes', 'wqes.c',

@@ -5,12 +5,12 @@
 internals = declare_dependency(
         link_with: rdmadev_lib.get_static_lib(),
         include_directories: [lib_includes, cm_includes, ipoib_includes, pkt_includes, common_includes,
-            conformance_includes, include_directories('../../drivers')],
-        dependencies: [test_support, threads],
+            include_directories('../../drivers')],
+        dependencies: [conformance_fixture, test_support, threads],
 )
 # The rig stands between the driver and the software HCA that it creates.
 rig = declare_dependency(
-        sources: [files('rig.c'), conformance_fixture],
+        sources: files('rig.c'),
         link_args: '-Wl,--wrap=softhca_create',
         dependencies: internals,
 )
@@ -20,15 +20,15 @@ clock = declare_dependency(
         include_directories: include_directories('.'),
         link_args: '-Wl,--wrap=rdev_now_ms',
 )
-stations = declare_dependency(sources: [files('stations.c'), conformance_fixture], dependencies: [internals, clock])
+stations = declare_dependency(sources: files('stations.c'), dependencies: [internals, clock])
 
 cable = declare_dependency(
-        sources: [files('cable.c'), conformance_fixture],
+        sources: files('cable.c'),
         compile_args: '-DCAPTURES="@0@"'.format(meson.project_source_root() / 'test/captures'),
         dependencies: [internals, clock, driver_dependencies],
 )
 
-stranger = declare_dependency(sources: [files('stranger.c'), conformance_fixture], dependencies: internals)
+stranger = declare_dependency(sources: files('stranger.c'), dependencies: internals)
 
 unit_tests = {
     'cards': [internals, declare_dependency(link_args: '-Wl,--wrap=open64')],
@@ -39,8 +39,8 @@ unit_tests = {
     'frames': [cable],
     'ipoib': [stations],
     'ipoib_wire': [stations],
-    'limits': [internals, declare_dependency(sources: conformance_fixture,
-        compile_args: '-DLIMITS_PAGE="@0@"'.format(meson.project_source_root() / 'doc/limits.md'))],
+    'limits': [internals, declare_dependency(
+            compile_args: '-DLIMITS_PAGE="@0@"'.format(meson.project_source_root() / 'doc/limits.md'))],
     'mpa': [stranger],
     'names': [internals],
     'rdmap': [stranger],
