@@ -23,7 +23,10 @@ configure() {
 			-Dc_args=-fsanitize=fuzzer-no-link)
 		compiler=clang
 		;;
-	build-gcc | build-clang) options=(-Dwerror=true) compiler=${directory#build-} ;;
+	build) [ -z "${CI:-}" ] || options=(-Dwerror=true) compiler=gcc ;;
+	build-gcc) options=(-Dwerror=true -Ddebug=false) compiler=gcc ;;
+	# Unlike gcc's, clang's warnings do not come from the optimiser.
+	build-clang) options=(-Dwerror=true -Ddebug=false -Doptimization=0) compiler=clang ;;
 	esac
 	# Tests are left out while their packages are missing, so look again once more are there.
 	wanted="$(pkg-config --modversion cmocka 2>/dev/null) $(pkg-config --modversion pmix 2>/dev/null) $(echo /usr/src/linux-headers-* /usr/include/valgrin[d])"
@@ -31,6 +34,8 @@ configure() {
 		CC=$compiler quietly meson setup "${options[@]}" "$directory"
 	elif [ "$(cat "$directory/configured-with" 2>/dev/null)" != "$wanted" ]; then
 		quietly meson setup --reconfigure "$directory"
+	else
+		return 0
 	fi
 	echo "$wanted" >"$directory/configured-with"
 }

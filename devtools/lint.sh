@@ -39,10 +39,11 @@ lint() {
 		return 1
 	fi
 
-	build build-gcc all
+	# In CI, build/ is such a build.
+	[ -n "${CI:-}" ] || build build-gcc all
 	build build-clang all
 	for app in "${apps[@]}"; do
-		man_page build-gcc "$app" | cmp -s - "doc/man/rdmadev-$app.1" || {
+		man_page build-clang "$app" | cmp -s - "doc/man/rdmadev-$app.1" || {
 			echo "dev: the man page of rdmadev-$app is out of date: run ./dev lint --man" >&2
 			return 1
 		}
