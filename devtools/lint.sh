@@ -15,7 +15,7 @@ man_page() {
 }
 
 lint() {
-	local c_files scripts app apps=(perf testpmd softhca conformance)
+	local c_files scripts depth=() app apps=(perf testpmd softhca conformance)
 	mapfile -t c_files < <(sources -name '*.[ch]' -o -name '*.cpp')
 	mapfile -t scripts < <(sources -name '*.sh' -o -path .ci/run)
 
@@ -49,6 +49,8 @@ lint() {
 		}
 	done
 	echo "dev: clang-tidy" >&2
-	sources -name '*.c' | xargs -P "$(nproc)" -n 4 clang-tidy --quiet -p build-clang 2>&1 |
+	# The analyser's own limit, 225,000 steps in each function, would take a sixth of CI's time.
+	[ -z "${CI:-}" ] || depth=(--extra-arg={-Xclang,-analyzer-config,-Xclang,max-nodes=30000})
+	sources -name '*.c' | xargs -P "$(nproc)" -n 4 clang-tidy --quiet "${depth[@]}" -p build-clang 2>&1 |
 		{ grep -v 'warnings\? generated' || true; }
 }

@@ -25,7 +25,7 @@ post_one(struct iw_qp *qp, const struct rdmadev_request *request)
 	    conf->send_depth)
 		return -ENOSPC;
 	sges = &qp->sq.sges[place * conf->max_send_sge];
-	qp->sq.sends[place] = (struct iw_send){*request, (uint32_t)length, false};
+	qp->sq.sends[place] = (struct iw_send){.request = *request, .length = (uint32_t)length};
 	qp->sq.sends[place].request.sge = sges;
 	if ((request->flags & RDMADEV_F_INLINE) != 0 && length > 0) {
 		sges->addr = (uintptr_t)(qp->sq.inline_data + place * conf->max_inline);

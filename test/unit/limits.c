@@ -154,10 +154,10 @@ main(int argc __rte_unused, char **argv)
 	};
 	const struct CMUnitTest of_3_gib[] = {TEST(the_software_hca_runs_out_of_queues)};
 	bool in_full = getenv("LIMITS_IN_FULL") != NULL;
-	char *eal[] = {argv[0], "--no-huge", in_full ? "-m4096" : "-m256"};
+	const char *eal[] = {argv[0], "--no-huge", in_full ? "-m4096" : "-m256"};
 	int failed;
 
-	if (app_eal_start(RTE_DIM(eal), eal, 0) != NULL)
+	if (app_eal_start(RTE_DIM(eal), (char **)eal, 0) != NULL)
 		return 1;
 	device_name = "iwarp,ip=127.0.0.1";
 	failed = cmocka_run_group_tests(of_any, NULL, NULL);
