@@ -53,6 +53,9 @@ find_room(struct shca_route *route)
 	/* Pairs with the release in read_burst(): the reader has done with what it counts. */
 	uint32_t slots_read = __atomic_load_n(&route->end.ring->slots_read, __ATOMIC_ACQUIRE);
 
+	/* A count that goes back, or past ours, is none: it could keep the stall young for ever. */
+	if (slots_read - route->slots_read > route->end.slots - route->slots_read)
+		return false;
 	if (slots_read != route->slots_read)
 		route->full_since = 0;
 	route->slots_read = slots_read;

@@ -233,6 +233,35 @@ a_scribbling_process_stays_inside_registered_memory(void **state)
 }
 
 static void
+a_count_that_only_changes_is_no_progress(void **state)
+{
+	struct pair *pair = *state;
+	struct side *a = &pair->a;
+	struct shm_ring *ring;
+	uint32_t nonsense = 1u << 31;
+	uint8_t status = RDMADEV_STATUS_OK;
+
+	a->conf.ack_timeout_us = 2000;
+	connect_pair(pair);
+	expect_working(a);
+	ring = ring_from(hca_a, a->qp);
+	/* The ring comes to look full when nothing is unacknowledged, so no timer runs. */
+	for (uint32_t id = 0; status == RDMADEV_STATUS_OK; id++) {
+		assert_true(id < 100 * SHM_SLOTS);
+		__atomic_store_n(&ring->slots_read, nonsense++, __ATOMIC_RELAXED);
+		assert_ok(rdmadev_write(a->qp, id, local(a, 0, 8), remote(&pair->b, 0), NOW));
+		UNTIL(a->backlog_head != a->backlog_tail) {
+			collect(&pair->b);
+			__atomic_store_n(&ring->slots_read, nonsense++, __ATOMIC_RELAXED);
+			collect(a);
+		}
+		status = next_completion(a).status;
+	}
+	munmap(ring, sizeof(*ring));
+	assert_int_equal(status, RDMADEV_STATUS_RETRY_EXCEEDED);
+}
+
+static void
 a_bad_hello_is_refused(void **state)
 {
 	struct side *a = &((struct pair *)*state)->a;
@@ -359,6 +388,7 @@ main(int argc __rte_unused, char **argv)
 		RIG_TEST(fabrics_are_apart),
 		RIG_TEST(a_scribbled_ring_is_only_bad_packets),
 		RIG_TEST(a_scribbling_process_stays_inside_registered_memory),
+		RIG_TEST(a_count_that_only_changes_is_no_progress),
 		RIG_TEST(a_bad_hello_is_refused),
 		RIG_TEST(datagrams_to_a_stuck_or_missing_member_still_complete),
 		RIG_TEST(many_members_reach_each_other),
