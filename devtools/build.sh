@@ -83,6 +83,6 @@ run_labs() {
 	local lab
 	for lab in $2; do
 		as_root "run the $lab lab" env RDMADEV_CACHE="${RDMADEV_CACHE:-}" LAB_COVERAGE="${LAB_COVERAGE:-}" \
-			"test/lab/$lab.sh" "$1" "${@:3}"
+			LAB_QUICK="${LAB_QUICK:-}" "test/lab/$lab.sh" "$1" "${@:3}"
 	done
 }

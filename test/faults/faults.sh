@@ -3,13 +3,13 @@
 # Copyright(c) 2026 The rdmadev authors
 
 #
-# The fault tests, on a network of their own. Usage: faults.sh FAULTS SCARCITY shm|eth|iwarp [PATTERN]
+# A program of fault tests, on a network of its own. Usage: faults.sh PROGRAM shm|eth|iwarp [PATTERN]
 
 set -euo pipefail
 # shellcheck source=test/common/hosts.sh
 source "$(dirname "$0")/../common/hosts.sh"
 
-case $3 in
+case $2 in
 shm)
 	devices=(soft soft)
 	;;
@@ -26,5 +26,6 @@ esac
 
 # So that the heap's figures count only what is in use.
 export GLIBC_TUNABLES=glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0:glibc.malloc.arena_max=1
-"$1" "${devices[@]}" "${@:4}"
-"$2" "${devices[@]}"
+# Thousands of devices come and go, and faulting their memory in again would take half of the run.
+GLIBC_TUNABLES+=:glibc.malloc.trim_threshold=1073741824:glibc.malloc.mmap_threshold=33554432
+"$1" "${devices[@]}" "${@:3}"

@@ -18,6 +18,8 @@ scarcity = executable('test-scarcity', 'footprint.c', 'refusals.c', 'scarcity.c'
 )
 
 foreach link : ['shm', 'eth', 'iwarp']
-    test(link, find_program('faults.sh'), args: [faults, scarcity, link],
+    test(link, find_program('faults.sh'), args: [faults, link],
+            suite: 'faults', is_parallel: false, timeout: 3600)
+    test('scarcity_' + link, find_program('faults.sh'), args: [scarcity, link],
             suite: 'faults', is_parallel: false, timeout: 3600)
 endforeach

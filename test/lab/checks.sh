@@ -4,7 +4,7 @@
 # shellcheck shell=bash
 # Running and counting a lab's checks. Set `wanted` to run only some.
 
-passed=0 failed=0 wanted=()
+passed=0 failed=0 left_out=0 wanted=()
 
 # Run a command, show what it printed, and check its exit status and one part of that.
 expect() {
@@ -34,8 +34,18 @@ check() {
 	rm "$log"
 }
 
+# A check that `./dev lab --quick` leaves out. The mark is a file, so that guests see it too.
+long_check() {
+	if [ -f quick ]; then
+		left_out=$((left_out + 1))
+	else
+		check "$@"
+	fi
+}
+
 summary() {
 	echo "$passed passed, $failed failed"
+	[ "$left_out" = 0 ] || echo "lab: without --quick, $left_out more checks run"
 	[ "$failed" = 0 ] && [ "$passed" -gt 0 ]
 }
 

@@ -29,6 +29,8 @@ for program in test/lab/lab-card test/apps/test-sharing test/unit/test-ipoib; do
 	cp "$build_dir/$program" "$host_bin"
 done
 cp "$source_dir"/{test/lab/*.sh,test/common/features.sh,doc/features.md} .
+rm -f quick
+[ -z "${LAB_QUICK:-}" ] || touch quick
 ip link set lo up
 
 sockets=$(mktemp -d)

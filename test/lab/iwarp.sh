@@ -79,11 +79,11 @@ conformance() {
 
 set +e
 echo "lab: Linux $(linux uname -r | sed -n 1p), perftest $(linux ib_send_lat -V | sed -n 's/^Version: //p')"
-for crc in 1 0; do
-	check with_crc $crc rping
-	check with_crc $crc perftests
-done
+check with_crc 1 rping
+check with_crc 1 perftests
+check with_crc 0 rping
+long_check with_crc 0 perftests
 check revision_1
 check streams
-check conformance
+long_check conformance
 summary

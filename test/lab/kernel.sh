@@ -115,13 +115,18 @@ check pingpong rc -e
 check pingpong ud
 check pingpong srq
 check rping
-for test in {send,write,read,atomic}_{lat,bw}; do
-	check perftest "$test"
+for test in send write read atomic; do
+	check perftest ${test}_bw
+	long_check perftest ${test}_lat
 done
-check against_rxe
-for part in discovery exports imports same_wqes the_log_is_clean conformance through_libmlx5 \
-	shares_with_net_mlx5 infiniband pyverbs removal the_kernel_is_sound; do
+long_check against_rxe
+for part in discovery exports imports same_wqes the_log_is_clean; do
 	check inside $part
 done
+for part in conformance through_libmlx5 shares_with_net_mlx5 infiniband pyverbs; do
+	long_check inside $part
+done
+check inside removal
+check inside the_kernel_is_sound
 [[ " ${wanted[*]} " != *" all_of_pyverbs "* ]] || limit=7200 check inside all_of_pyverbs
 summary

@@ -66,10 +66,9 @@ conformance() {
 set +e
 echo "lab: Linux $(linux uname -r | sed -n 1p), perftest $(linux ib_send_lat -V | sed -n 's/^Version: //p')"
 check rping
-for connecting in "" -R; do
-	for test in {send,write,read,atomic}_lat {send,write,read}_bw; do
-		check perftest "$test" $connecting
-	done
+for test in {send,write,read,atomic}_lat {send,write,read}_bw; do
+	check perftest "$test"
+	long_check perftest "$test" -R
 done
 check perftest send_lat -c UD
 check perftest send_bw -q 2 -b --use-srq
@@ -79,9 +78,9 @@ check perftest read_bw -z
 check perftest write_lat --write_with_imm
 check perftest write_bw --write_with_imm
 check perftest atomic_bw -A CMP_AND_SWAP
-check perftest write_lat -D 1
-check perftest send_bw -D 1
+long_check perftest write_lat -D 1
+long_check perftest send_bw -D 1
 check loss
-check our_card_in_another_guest
-check conformance
+long_check our_card_in_another_guest
+long_check conformance
 summary

@@ -123,13 +123,13 @@ check discovery
 for number in 1 2 3 4 5 6 7 8; do
 	bind_to_vfio 0000:0$number:00.0
 done
+for part in life_of_a_card deaths benchmark_with_the_host conformance; do
+	check $part forky
+	long_check $part host
+done
 for build in forky host; do
-	check life_of_a_card $build
 	check reopening $build
-	check deaths $build
-	check benchmark_with_the_host $build
 	check benchmark_between_two_cards $build
-	check conformance $build
 done
 check features
 check ipoib_between_two_cards
