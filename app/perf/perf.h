@@ -29,6 +29,7 @@
 /** What tells whether the peer is still there, and whether time is up. Times are TSC. */
 struct watch {
 	uint32_t turns;
+	uint32_t turn_mask; /* the clock is read in turns that have none of these bits */
 	bool heard; /* set by the loops when something comes */
 	bool message; /* one waits on the side channel */
 	bool time_is_up;
@@ -249,6 +250,8 @@ int handshake_swap_results(struct session *s, const struct result *ours, struct 
 
 /* watch.c */
 void watch_start(struct session *s);
+/** Choose how often to read the clock, for messages of the session's size. */
+void watch_set_pace(struct session *s);
 /** Have time be up then; UINT64_MAX for never. */
 void watch_set_deadline(struct session *s, uint64_t deadline);
 /** Whether the peer's leaving is no failure, but the end of a timed run. If so, time is up. */
@@ -261,7 +264,7 @@ void watch_serve_meanwhile(struct session *s);
 static inline int
 watch_turn(struct session *s)
 {
-	return likely(++s->watch.turns % 64 != 0) ? 0 : watch_check(s);
+	return likely((++s->watch.turns & s->watch.turn_mask) != 0) ? 0 : watch_check(s);
 }
 
 /* latency.c and bandwidth.c */

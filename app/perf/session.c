@@ -66,6 +66,7 @@ session_set_size(struct session *s, uint32_t size)
 	s->receives =
 		o->verify && o->test->bandwidth ? RTE_MIN(s->rx_depth, s->slots) : s->rx_depth;
 	stats_reset(s->stats);
+	watch_set_pace(s);
 	FOREACH_FLOW(flow, s) {
 		flow->posted = flow->signalled = flow->completed = flow->received = 0;
 		flow->credit_told = flow->slot = 0;

@@ -10,6 +10,8 @@
 
 #define CHECK_SECONDS 0.002
 #define COUNTS_PER_TIMEOUT 8
+#define LIGHT_MESSAGE_BYTES 4096
+#define LIGHT_TURNS_PER_CHECK 64
 /* A stock peer may close while our last acknowledgement is still on its way. */
 #define CLOSED_GRACE_SECONDS 0.1
 
@@ -18,6 +20,15 @@ watch_start(struct session *s)
 {
 	s->watch.message = false;
 	s->watch.heard_at = s->watch.counted_at = rte_rdtsc();
+}
+
+/* A turn that copies or checks long messages takes milliseconds, and 64 would outlast a run. */
+void
+watch_set_pace(struct session *s)
+{
+	bool light = !s->options->verify && s->size <= LIGHT_MESSAGE_BYTES;
+
+	s->watch.turn_mask = light ? LIGHT_TURNS_PER_CHECK - 1 : 0;
 }
 
 void

@@ -38,8 +38,9 @@ timed_runs_keep_their_tails(void **state __rte_unused)
 		finish(&client, 0);
 		document = parse(&client);
 		row = first_row(document);
-		assert_true(number(row, "n_iterations") > 0 && number(row, "CPU_util") > 0 &&
-			    number(row, "CPU_util") <= 100);
+		if (number(row, "n_iterations") == 0)
+			fail_msg("%s measured no message", cases[i]);
+		assert_true(number(row, "CPU_util") > 0 && number(row, "CPU_util") <= 100);
 		assert_true(number(row, "percentile_99.99") <= number(row, "percentile_99.999") &&
 			    number(row, "percentile_99.999") <= number(row, "t_max"));
 		assert_true(number(row, strstr(cases[i], "_bw") != NULL ? "BW_average"
