@@ -10,14 +10,15 @@ if pmix.found()
 endif
 foreach name : perf_tests
     test(name, executable('test-' + name, name + '.c', dependencies: document),
-            args: perf, suite: 'apps', is_parallel: false, timeout: 600)
+            args: perf, suite: ['apps'] + (name in ['perf', 'mesh'] ? ['long'] : []),
+            is_parallel: false, timeout: 600)
 endforeach
 
 test('testpmd', executable('test-testpmd', 'testpmd.c', dependencies: document),
         args: testpmd, suite: 'apps', is_parallel: false, timeout: 600)
 
 test('docs', find_program('docs.sh'), args: [meson.project_source_root(), meson.project_build_root()],
-        depends: [perf, testpmd], suite: 'apps', is_parallel: false, timeout: 600)
+        depends: [perf, testpmd], suite: ['apps', 'long'], is_parallel: false, timeout: 600)
 
 test('examples', executable('test-examples', 'examples.c', dependencies: process),
         args: [examples['rping'], examples['sequencer'], examples['kv']], suite: 'apps', is_parallel: false, timeout: 300)

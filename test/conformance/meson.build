@@ -50,5 +50,6 @@ conformance_runs = {
     'iwarp-extended-ipv6': ['iwarp,ip=::1,crc=0,extensions=1,timeout_ms=1500'],
 }
 foreach name, args : conformance_runs
-    test(name, conformance, args: args, suite: 'conformance', is_parallel: false, timeout: 600)
+    test(name, conformance, args: args, suite: ['conformance'] + (name in ['soft', 'iwarp'] ? [] : ['long']),
+            is_parallel: false, timeout: 600)
 endforeach

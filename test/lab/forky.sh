@@ -14,7 +14,9 @@ in_forky() {
 }
 
 echo "lab: DPDK $(in_forky pkg-config --modversion libdpdk), $(in_forky dpkg-query -W libibverbs1)"
-in_forky meson test -C build --no-rebuild --print-errorlogs --suite layout --suite unit --suite conformance
+suites=(--suite layout --suite unit --suite conformance)
+[ -z "${LAB_QUICK:-}" ] || suites+=(--no-suite long)
+in_forky meson test -C build --no-rebuild --print-errorlogs "${suites[@]}"
 if grep '^\[  SKIPPED \]' forky/build/meson-logs/testlog*.txt; then
 	exit 1
 fi

@@ -63,7 +63,7 @@ conformance_as_a_user() {
 
 benchmark_with_the_host() {
 	local test
-	for test in {send,write,read,atomic}_{lat,bw}; do
+	for test in {send,write,read,atomic}_"$2"; do
 		local options=("$test" --verify -n 30 --timeout 30)
 		[[ $test == atomic* ]] || options+=(-s 5000)
 		rm -f status server.log
@@ -123,11 +123,14 @@ check discovery
 for number in 1 2 3 4 5 6 7 8; do
 	bind_to_vfio 0000:0$number:00.0
 done
-for part in life_of_a_card deaths benchmark_with_the_host conformance; do
+for part in life_of_a_card deaths conformance; do
 	check $part forky
 	long_check $part host
 done
+check benchmark_with_the_host forky bw
+long_check benchmark_with_the_host host bw
 for build in forky host; do
+	long_check benchmark_with_the_host $build lat
 	check reopening $build
 	check benchmark_between_two_cards $build
 done
