@@ -39,6 +39,9 @@ iw_progress(struct rdmadev *base)
 		TAILQ_INSERT_TAIL(&dev->cqs, cq, link);
 		iw_cq_work(cq);
 	}
+	/* A caller that spins here can keep the control thread from the lock. */
+	if (rdev_now_ms() - dev->ticked_at >= CHECK_MS)
+		iw_collect_events(base);
 	pthread_mutex_unlock(&base->lock);
 }
 
@@ -113,8 +116,10 @@ tick(struct iw_dev *dev, uint64_t now)
 		return;
 	dev->checked_at = now;
 	IW_FOREACH_QP(qp, dev) {
-		if (iw_state(qp) != RDMADEV_QP_STATE_READY || !yield_trylock(&qp->lock))
+		if (iw_state(qp) != RDMADEV_QP_STATE_READY)
 			continue;
+		/* A poller holds the lock nearly always, so trying for it would skip the timer. */
+		yield_lock(&qp->lock);
 		iw_stream_find_worker(qp);
 		iw_stream_check_time(qp, now);
 		yield_unlock(&qp->lock);

@@ -7,6 +7,8 @@
 #include <arpa/inet.h>
 #include <unistd.h>
 
+#include "iwarp/iwarp.h"
+#include "private.h"
 #include "stranger.h"
 
 static void
@@ -139,6 +141,43 @@ a_read_may_wait_behind_bytes_that_move(void **state)
 	assert_true(sip(b, LARGE_WRITES / 4 * BUFFER_SIZE));
 }
 
+static struct iw_qp *
+ask_in_vain(struct side *side)
+{
+	connect_stranger(side, 2, PEER_TO_PEER | BY_WRITE | DEPTHS(8, 8));
+	say(side, tagged(WRITE, 0, 0, 0));
+	assert_ok(rdmadev_read(side->qp, 1, local(side, 0, 8), remote(side, 0), NOW));
+	hear(side);
+	return container_of(rdev_qp_of(side->qp), struct iw_qp, base);
+}
+
+static void
+the_timer_reaches_a_qp_that_is_always_locked(void **state)
+{
+	struct side *b = &((struct pair *)*state)->b;
+	struct iw_qp *qp = ask_in_vain(b);
+
+	UNTIL(iw_state(qp) == RDMADEV_QP_STATE_FAILED)
+		if (yield_trylock(&qp->lock)) {
+			usleep(20000);
+			yield_unlock(&qp->lock);
+		}
+	expect(b, 1, RDMADEV_OP_READ, RDMADEV_STATUS_RETRY_EXCEEDED);
+}
+
+static void
+progress_runs_the_timer_if_the_control_thread_cannot(void **state)
+{
+	struct side *b = &((struct pair *)*state)->b;
+	struct iw_qp *qp = ask_in_vain(b);
+
+	rdev_control_stop(b->dev);
+	UNTIL(iw_state(qp) == RDMADEV_QP_STATE_FAILED)
+		rdmadev_progress(b->dev);
+	assert_ok(rdev_control_start(b->dev));
+	expect(b, 1, RDMADEV_OP_READ, RDMADEV_STATUS_RETRY_EXCEEDED);
+}
+
 static void
 a_listener_binds_only_its_address(void **state __rte_unused)
 {
@@ -234,6 +273,8 @@ main(int argc __rte_unused, char **argv)
 		STRANGER_TEST(silence_after_the_handshake_is_timed_out),
 		STRANGER_TEST(taking_later_bytes_is_no_answer_to_a_read),
 		STRANGER_TEST(a_read_may_wait_behind_bytes_that_move),
+		STRANGER_TEST(the_timer_reaches_a_qp_that_is_always_locked),
+		STRANGER_TEST(progress_runs_the_timer_if_the_control_thread_cannot),
 		STRANGER_TEST(a_listener_binds_only_its_address),
 		STRANGER_TEST(the_initiator_follows_the_reply),
 	};
