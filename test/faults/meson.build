@@ -21,5 +21,5 @@ foreach link : ['shm', 'eth', 'iwarp']
     test(link, find_program('faults.sh'), args: [faults, link],
             suite: 'faults', is_parallel: false, timeout: 3600)
     test('scarcity_' + link, find_program('faults.sh'), args: [scarcity, link],
-            suite: ['faults'] + (link == 'eth' ? ['long'] : []), is_parallel: false, timeout: 3600)
+            suite: ['faults'] + (link == 'iwarp' ? [] : ['long']), is_parallel: false, timeout: 3600)
 endforeach

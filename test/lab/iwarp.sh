@@ -84,6 +84,6 @@ check with_crc 1 perftests
 check with_crc 0 rping
 long_check with_crc 0 perftests
 check revision_1
-check streams
+long_check streams
 long_check conformance
 summary

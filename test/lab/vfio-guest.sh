@@ -135,6 +135,6 @@ for build in forky host; do
 	check benchmark_between_two_cards $build
 done
 check features
-check ipoib_between_two_cards
+long_check ipoib_between_two_cards
 check conformance_as_a_user
 summary
