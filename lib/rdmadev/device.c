@@ -127,6 +127,8 @@ rdmadev_open(const char *name, struct rdmadev **out)
 
 	if (dev->conn_ops != NULL)
 		dev->info.caps |= RDMADEV_CAP_CONNECT;
+	if (dev->info.firmware == NULL)
+		dev->info.firmware = "";
 	ret = rdmadev_pd_create(dev, &dev->default_pd);
 	if (ret == 0)
 		ret = rdev_control_start(dev);

@@ -92,6 +92,9 @@ struct rdmadev_info {
 	uint8_t gid[16]; /**< The IP address, IPv4 in its IPv6-mapped form; or zero for all the
 			    host's. */
 	uint8_t mac[6];
+	const char *firmware; /**< The firmware's version, such as "22.36.1010"; or "" for none. */
+	/** The link's speed in Mb/s; 0 if it is down or unknown. RDMADEV_EVENT_LINK may change it. */
+	uint32_t link_mbps;
 };
 
 /** One process at a time can have the card, as under VFIO. */
@@ -110,6 +113,9 @@ struct rdmadev_card {
 	uint32_t link_speed; /**< Of PCIe, in megatransfers a second; 0 if unknown. */
 	uint32_t link_width;
 	uint32_t flags; /**< RDMADEV_CARD_F_* */
+	/** The firmware's version, if the kernel tells it. Otherwise "": see rdmadev_info_get(). */
+	const char *firmware;
+	uint32_t link_mbps; /**< The network link's speed in Mb/s, if the kernel tells it; or 0. */
 };
 
 /** @param card Valid until this returns. @return 0 to go on. */
