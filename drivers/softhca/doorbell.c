@@ -7,6 +7,7 @@
 #include <rte_cycles.h>
 
 #include "dma.h"
+#include "trace.h"
 #include "wqe.h"
 
 #define HALF_SIZE (1u << (SHCA_LOG_BF_REG_SIZE - 1))
@@ -78,6 +79,8 @@ ring(struct shca_lane *lane, uint32_t uar, const uint8_t *reg, bool blueflame)
 		shca_qp_fail_with_event(qp, PRM_EVENT_TYPE_WQ_CATAS_ERROR);
 		return;
 	}
+	if (unlikely(lane->hca->trace != NULL))
+		shca_trace_sends(qp, (uint16_t)counter);
 	qp->req.rung = (uint16_t)counter;
 	if (likely((uint16_t)(counter - qp->req.next) == 1 && qp->service == PRM_QPC_ST_RC &&
 		   qp->state == PRM_QPC_STATE_RTS && !qp->is_active && shca_express_send(qp))) {

@@ -163,6 +163,7 @@ shca_express_receive(struct shca_qp *qp, const struct shca_packet *packet)
 
 	if (unlikely(segment == NULL || cqe == NULL || resp->doomed ||
 		     resp->message != SHCA_NO_MESSAGE || qp->real_time ||
+		     qp->lane->hca->trace != NULL ||
 		     rte_be_to_cpu_32(packet->headers.bth.ack_psn) !=
 			     (resp->psn | ROCE_BTH_ACK_REQUEST) ||
 		     (packet->headers.bth.flags & ROCE_BTH_SOLICITED) != 0 ||

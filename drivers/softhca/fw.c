@@ -8,6 +8,7 @@
 #include <rte_log.h>
 
 #include "fw.h"
+#include "trace.h"
 
 RTE_LOG_REGISTER(shca_logtype, lib.rdmadev.softhca, NOTICE)
 
@@ -252,6 +253,8 @@ softhca_command(struct softhca *hca, const uint8_t *in, size_t in_size, uint8_t 
 			 in_size >= PRM_SIZE(nop_in) ? PRM_GET(nop_in, in, opcode) : 0, cmd.status,
 			 syndrome_of(cmd.why), cmd.why);
 	}
+	if (hca->trace != NULL)
+		shca_trace_command(hca, in, in_size, out, out_size);
 	shca_unlock_all(hca);
 }
 

@@ -14,6 +14,7 @@
 #include "capture.h"
 #include "frame.h"
 #include "qp.h"
+#include "trace.h"
 
 static void
 init_lanes(struct softhca *hca)
@@ -86,7 +87,9 @@ softhca_create(const struct softhca_options *options, const struct softhca_bus *
 		goto no_memory;
 	}
 	shca_tear_down(hca);
-	ret = shca_go_live(hca, &options->live, why);
+	ret = shca_trace_open(hca, options->trace, why);
+	if (ret == 0)
+		ret = shca_go_live(hca, &options->live, why);
 	if (ret < 0) {
 		softhca_destroy(hca);
 		return ret;
@@ -107,6 +110,7 @@ softhca_destroy(struct softhca *hca)
 		if (hca->lanes[i].mail.count > 0)
 			shca_mail_deliver(&hca->lanes[i]);
 	shca_tables_free(hca);
+	shca_trace_close(hca);
 	shca_capture_close(hca->link->capture);
 	hca->link->ops->close(hca->link);
 	for (uint32_t i = 0; i < SHCA_LANES; i++)

@@ -265,6 +265,7 @@ struct softhca {
 	struct shca_table tables[SHCA_KINDS];
 	struct softhca_bus bus;
 	struct shca_link *link;
+	struct shca_trace *trace; /* NULL without trace=FILE */
 	uint64_t ticks_per_ms;
 	struct shca_port port;
 	enum shca_phase phase;

@@ -63,6 +63,7 @@ static const struct devarg keys[] = {
 	LIVE_KEYS,
 	{"memic_busy", devarg_u32, AT(memic_busy), SOFTHCA_MEMIC_WINDOW / 4096, false,
 	 "0 to 128 pages"},
+	{"trace", devarg_text, AT(trace), 255, false, "a file's name, of up to 255 bytes"},
 	{"blueflame", devarg_bool, AT(blueflame), 0, false, "0 or 1"},
 	{"host_atomics", devarg_bool, AT(host_atomics), 0, false, "0 or 1"},
 	{0},

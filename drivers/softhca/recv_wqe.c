@@ -5,6 +5,7 @@
 /* The entries of a QP's own receive queue, and of a shared one. */
 
 #include "dma.h"
+#include "trace.h"
 #include "wqe.h"
 
 static inline uint64_t
@@ -62,6 +63,8 @@ shca_recv_take(struct shca_qp *qp)
 		qp->resp.recv_index = qp->rq.taken++;
 		qp->resp.holds_recv = true;
 	}
+	if (unlikely(qp->lane->hca->trace != NULL) && qp->resp.holds_recv)
+		shca_trace_receive(qp);
 	return qp->resp.holds_recv;
 }
 

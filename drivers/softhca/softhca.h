@@ -71,6 +71,7 @@ struct softhca_options {
 	uint32_t memic_busy; /* pages at the start of the window that someone else seems to have */
 	bool blueflame;
 	bool host_atomics; /* for whoever brings the HCA up: results in host byte order */
+	char trace[256]; /* a file for the commands and WQEs, or empty */
 };
 
 /** @return 0, or a negative errno with a sentence in @p why. So does softhca_create(). */

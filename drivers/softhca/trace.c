@@ -1,0 +1,279 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/*
+ * Every command is one line of the trace. A WQE is written only if no WQE with the same pattern
+ * of opcode, flags and nonzero fields has been written since a queue was last created.
+ */
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <rte_jhash.h>
+
+#include "dma.h"
+#include "trace.h"
+#include "wqe.h"
+
+#define MAX_BYTES 8192u /* of a command; only lists of pages go further */
+#define ANSWER_BYTES 16u /* the status, the syndrome and a new object's number */
+#define PATTERN_SLOTS 2048u
+#define MAX_PATTERNS (PATTERN_SLOTS / 2)
+#define MKEY_CONTEXT_SIZE 64u
+
+struct shca_trace {
+	pthread_mutex_t lock;
+	int fd; /* -1 after a failed write */
+	char device[32]; /* unique among the HCAs that share the file, with the link type */
+	uint32_t pattern_count;
+	uint32_t patterns[PATTERN_SLOTS]; /* a hash set; 0 is a free slot */
+	char line[2 * (MAX_BYTES + ANSWER_BYTES) + 128];
+};
+
+int
+shca_trace_open(struct softhca *hca, const char *path, char why[SOFTHCA_WHY_SIZE])
+{
+	static unsigned int opened;
+	struct shca_trace *trace;
+	struct stat status;
+	int fd, error;
+
+	if (path[0] == '\0')
+		return 0;
+	fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NONBLOCK, S_IRUSR | S_IWUSR);
+	if (fd < 0) {
+		error = errno;
+		return shca_explain(why, error, "cannot trace to %.150s: %s", path,
+				    strerror(error));
+	}
+	if (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode)) {
+		close(fd);
+		return shca_explain(why, EINVAL, "cannot trace to %.150s: it is not a regular file",
+				    path);
+	}
+	trace = calloc(1, sizeof(*trace));
+	if (trace == NULL) {
+		close(fd);
+		return shca_explain(why, ENOMEM, "out of memory for the trace");
+	}
+	pthread_mutex_init(&trace->lock, NULL);
+	trace->fd = fd;
+	snprintf(trace->device, sizeof(trace->device), "%d.%u %s", (int)getpid(),
+		 __atomic_fetch_add(&opened, 1, __ATOMIC_RELAXED), hca->infiniband ? "ib" : "eth");
+	hca->trace = trace;
+	return 0;
+}
+
+void
+shca_trace_close(struct softhca *hca)
+{
+	if (hca->trace == NULL)
+		return;
+	if (hca->trace->fd >= 0)
+		close(hca->trace->fd);
+	pthread_mutex_destroy(&hca->trace->lock);
+	free(hca->trace);
+	hca->trace = NULL;
+}
+
+/** Append a space and the bytes in hexadecimal, without trailing zero bytes but the first. */
+static char *
+put_hex(char *at, const uint8_t *bytes, size_t size)
+{
+	while (size > 1 && bytes[size - 1] == 0)
+		size--;
+	*at++ = ' ';
+	for (size_t i = 0; i < size; i++) {
+		*at++ = "0123456789abcdef"[bytes[i] >> 4];
+		*at++ = "0123456789abcdef"[bytes[i] & 15];
+	}
+	return at;
+}
+
+/* One write() for each line keeps the lines of several writers whole. */
+static void
+write_line(struct shca_trace *trace, char *end)
+{
+	*end++ = '\n';
+	if (trace->fd < 0 || write(trace->fd, trace->line, end - trace->line) == end - trace->line)
+		return;
+	SHCA_LOG(ERR, "the trace has stopped: its file cannot be written");
+	close(trace->fd);
+	trace->fd = -1;
+}
+
+void
+shca_trace_command(struct softhca *hca, const uint8_t *in, size_t in_size, const uint8_t *out,
+		   size_t out_size)
+{
+	struct shca_trace *trace = hca->trace;
+	uint32_t opcode;
+	char *at;
+
+	if (in_size < sizeof(uint32_t))
+		return;
+	opcode = PRM_GET(nop_in, in, opcode);
+	pthread_mutex_lock(&trace->lock);
+	at = trace->line + sprintf(trace->line, "command %s %zu", trace->device, in_size);
+	at = put_hex(at, in, RTE_MIN(in_size, (size_t)MAX_BYTES));
+	write_line(trace, put_hex(at, out, RTE_MIN(out_size, (size_t)ANSWER_BYTES)));
+	/* A new queue may belong to another program, whose WQEs must be recorded too. */
+	if (opcode == PRM_CMD_OP_CREATE_QP || opcode == PRM_CMD_OP_CREATE_SQ ||
+	    opcode == PRM_CMD_OP_CREATE_RQ) {
+		memset(trace->patterns, 0, sizeof(trace->patterns));
+		trace->pattern_count = 0;
+	}
+	pthread_mutex_unlock(&trace->lock);
+}
+
+/** @return true if the pattern is new, and the set had room for it. */
+static bool
+remember(struct shca_trace *trace, uint32_t pattern)
+{
+	uint32_t slot = pattern % PATTERN_SLOTS;
+
+	for (; trace->patterns[slot] != 0; slot = (slot + 1) % PATTERN_SLOTS)
+		if (trace->patterns[slot] == pattern)
+			return false;
+	if (trace->pattern_count == MAX_PATTERNS)
+		return false;
+	trace->patterns[slot] = pattern;
+	trace->pattern_count++;
+	return true;
+}
+
+static void
+write_wqe(const struct shca_qp *qp, const char *queue, uint32_t pattern, const uint8_t *wqe,
+	  uint32_t size)
+{
+	struct shca_trace *trace = qp->lane->hca->trace;
+	char *at = trace->line;
+
+	pattern = rte_jhash_3words(qp->service, qp->obj.uid, queue[1], pattern);
+	pthread_mutex_lock(&trace->lock);
+	if (remember(trace, pattern ?: 1)) {
+		at += sprintf(at, "%s %s %u %u %u", queue, trace->device, size, qp->obj.uid,
+			      qp->service);
+		write_line(trace, put_hex(at, wqe, size));
+	}
+	pthread_mutex_unlock(&trace->lock);
+}
+
+/** Add to a pattern which groups of @p width bytes are nonzero. */
+static uint32_t
+add_nonzero(uint32_t pattern, const uint8_t *bytes, uint32_t size, uint32_t width)
+{
+	static const uint8_t zeros[sizeof(uint64_t)];
+
+	for (uint32_t i = 0; i + width <= size; i += width)
+		pattern = rte_jhash_1word(memcmp(bytes + i, zeros, width) != 0, pattern);
+	return pattern;
+}
+
+/** Add the kinds of data segment in a list. Their number and their payloads do not matter. */
+static uint32_t
+add_segments(uint32_t pattern, const uint8_t *wqe, uint32_t offset, uint32_t size, bool send)
+{
+	uint32_t kinds = 0;
+
+	while (offset + PRM_SEND_WQE_DS <= size) {
+		const struct prm_wqe_data_seg *segment = (const void *)(wqe + offset);
+		uint32_t count = rte_be_to_cpu_32(segment->byte_count);
+		uint32_t length = count & ~PRM_INLINE_SEG;
+		bool is_inline = send && count != length;
+		bool ends_list = !is_inline && segment->lkey == RTE_BE32(PRM_INVALID_LKEY);
+
+		kinds |= 1u << ((count != length) | (length == 0) << 1 | ends_list << 2);
+		if (ends_list)
+			break;
+		offset +=
+			PRM_SEND_WQE_DS * (is_inline ? prm_inline_units(RTE_MIN(length, size)) : 1);
+	}
+	return rte_jhash_1word(kinds, pattern);
+}
+
+/** @param wqe A whole buffer, which is zero after the @p size bytes of the WQE. */
+static uint32_t
+send_pattern(const struct shca_qp *qp, const uint8_t *wqe, uint32_t size)
+{
+	const struct prm_wqe_ctrl_seg *ctrl = (const void *)wqe;
+	const uint8_t *next = wqe + sizeof(*ctrl);
+	uint32_t first = rte_be_to_cpu_32(ctrl->opmod_idx_opcode), header = 0;
+	uint32_t pattern = rte_jhash_3words(first & 0xff0000ff, ctrl->fm_ce_se, ctrl->imm != 0, 0);
+	uint8_t opcode = (uint8_t)first;
+
+	pattern = add_nonzero(pattern, ctrl->reserved0, sizeof(ctrl->reserved0), 1);
+	if (opcode == PRM_OPCODE_UMR) {
+		const struct prm_wqe_umr_ctrl_seg *umr = (const void *)next;
+
+		pattern =
+			rte_jhash_3words(umr->flags, umr->mkey_mask, umr->mkey_mask >> 32, pattern);
+		return add_nonzero(pattern, next, sizeof(*umr) + MKEY_CONTEXT_SIZE, 4);
+	}
+	if (qp->service == SHCA_ST_RAW) {
+		const struct prm_wqe_eth_seg *eth = (const void *)next;
+
+		header = offsetof(struct prm_wqe_eth_seg, inline_start);
+		pattern = add_nonzero(rte_jhash_1word(eth->cs_flags, pattern), next, header, 1);
+		header = RTE_ALIGN_CEIL(header + rte_be_to_cpu_16(eth->inline_size),
+					PRM_SEND_WQE_DS);
+	} else if (qp->service == PRM_QPC_ST_UD) {
+		const struct prm_av *av = (const void *)next;
+
+		header = sizeof(*av);
+		pattern = rte_jhash_3words(av->stat_rate_sl, av->grh_gid_fl,
+					   av->dqp_dct & RTE_BE32(PRM_EXTENDED_UD_AV), pattern);
+		pattern = add_nonzero(pattern, next, offsetof(struct prm_av, rgid), 1);
+		pattern = add_nonzero(pattern, av->rgid, sizeof(av->rgid), 8);
+	} else if (opcode != PRM_OPCODE_SEND && opcode != PRM_OPCODE_SEND_IMM) {
+		header = sizeof(struct prm_wqe_raddr_seg) +
+			 (shca_is_atomic(opcode) ? sizeof(struct prm_wqe_atomic_seg) : 0);
+		pattern = add_nonzero(pattern, next, header, 4);
+	}
+	return add_segments(pattern, wqe, sizeof(*ctrl) + header, size, true);
+}
+
+void
+shca_trace_sends(const struct shca_qp *qp, uint16_t end)
+{
+	for (uint16_t index = qp->req.rung; (int16_t)(end - index) > 0;) {
+		struct shca_wqe_buffer buffer, copy = {0};
+		const uint8_t *wqe = shca_send_fetch(qp, index, 1, &buffer);
+		uint32_t units, size;
+
+		if (wqe == NULL)
+			return;
+		units = rte_be_to_cpu_32(((const struct prm_wqe_ctrl_seg *)wqe)->qpn_ds) &
+			PRM_WQE_CTRL_DS_MASK;
+		if (units == 0 || prm_wqe_blocks(units) > (uint16_t)(end - index))
+			units = 1;
+		wqe = shca_send_fetch(qp, index, units, &buffer);
+		if (wqe == NULL)
+			return;
+		size = units * PRM_SEND_WQE_DS;
+		memcpy(copy.bytes, wqe, size);
+		write_wqe(qp, "sq", send_pattern(qp, copy.bytes, size), copy.bytes, size);
+		index += prm_wqe_blocks(units);
+	}
+}
+
+void
+shca_trace_receive(const struct shca_qp *qp)
+{
+	const struct shca_recv_ring *ring = qp->srq != NULL ? &qp->srq->ring : &qp->rq;
+	uint64_t index = qp->resp.recv_index & ((1u << ring->log_size) - 1);
+	uint32_t link = qp->srq != NULL ? sizeof(struct prm_wqe_srq_next_seg) : 0;
+	struct shca_wqe_buffer wqe;
+	uint32_t size = RTE_MIN(1u << ring->log_stride, (uint32_t)sizeof(wqe.bytes));
+
+	if (shca_dma_read(qp->lane->hca, &ring->pages, index << ring->log_stride, wqe.bytes, size))
+		write_wqe(qp, qp->srq != NULL ? "srq" : "rq",
+			  add_segments(add_nonzero(link, wqe.bytes, link, 2), wqe.bytes, link, size,
+				       false),
+			  wqe.bytes, size);
+}
