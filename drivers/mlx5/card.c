@@ -17,6 +17,7 @@
 #include <rte_string_fns.h>
 
 #include "card.h"
+#include "rdmadev_driver_debug.h"
 
 #define MELLANOX 0x15b3
 
@@ -54,6 +55,36 @@ ignore(char *format __rte_unused, ...)
 {
 }
 
+static void
+read_attribute(const struct mlx_card *card, const char *pattern, char *text, size_t size)
+{
+	char path[PATH_MAX];
+
+	mlx_system_text(mlx_system_path(path, "/sys/bus/pci/devices/%s/%s", card->name, pattern),
+			text, size);
+}
+
+/* A port that is down still shows a rate, which is then only the kernel's default. */
+static uint32_t
+read_link_mbps(const struct mlx_card *card)
+{
+	char text[64], *end;
+	long whole;
+
+	read_attribute(card, "infiniband/*/ports/1/state", text, sizeof(text));
+	if (text[0] == '\0') {
+		/* Without mlx5_ib there is only the netdev, whose speed is -1 while it is down. */
+		read_attribute(card, "net/*/speed", text, sizeof(text));
+		return RTE_MAX(strtol(text, NULL, 10), 0L);
+	}
+	if (strstr(text, "DOWN") != NULL)
+		return 0;
+	/* Such as "2.5 Gb/sec (1X SDR)". */
+	read_attribute(card, "infiniband/*/ports/1/rate", text, sizeof(text));
+	whole = strtol(text, &end, 10);
+	return 1000 * whole + (end[0] == '.' ? 100 * strtol(end + 1, NULL, 10) : 0);
+}
+
 /* The link is read from sysfs, since only root can read it from configuration space. */
 static void
 describe(struct pci_access *bus, struct pci_dev *dev, struct mlx_card *card)
@@ -79,6 +110,7 @@ describe(struct pci_access *bus, struct pci_dev *dev, struct mlx_card *card)
 		.kernel_driver = card->kernel_driver,
 		.problem = card->problem,
 		.fix = card->fix,
+		.firmware = card->firmware,
 		.numa_node = (known & PCI_FILL_NUMA_NODE) != 0 ? dev->numa_node : -1,
 		.iommu_group = group != NULL ? (int32_t)strtol(group, NULL, 10) : -1,
 		.flags =
@@ -159,6 +191,8 @@ check_and_visit(struct mlx_card *card, void *arg)
 {
 	const struct visitor *visitor = arg;
 
+	read_attribute(card, "infiniband/*/fw_ver", card->firmware, sizeof(card->firmware));
+	card->pub.link_mbps = read_link_mbps(card);
 	mlx_card_check(card);
 	return visitor->visit(&card->pub, visitor->arg);
 }
@@ -178,6 +212,35 @@ has_name(struct mlx_card *card, void *name)
 	return strcmp(card->name, name) == 0;
 }
 
+/* As Linux's mlx5_core_pci_table marks them. In a guest, sysfs does not tell. */
+static bool
+is_virtual_function(const struct mlx_card *card)
+{
+	return (card->device_id <= 0x101e && card->device_id % 2 == 0) || card->device_id == 0xa2d3;
+}
+
+static void
+describe_identity(const struct mlx_card *card)
+{
+	char text[64];
+
+	snprintf(text, sizeof(text), "%04x:%04x", card->vendor_id, card->device_id);
+	rdev_describe_text("identity.pci_id", text);
+	read_attribute(card, "subsystem_vendor", text, sizeof(text));
+	rdev_describe_text("identity.pci_subsystem_vendor", text);
+	read_attribute(card, "subsystem_device", text, sizeof(text));
+	rdev_describe_text("identity.pci_subsystem_device", text);
+	rdev_describe_text("identity.model", card->model);
+	rdev_describe_text("identity.function", is_virtual_function(card) ? "VF" : "PF");
+	rdev_describe_text("identity.kernel_driver", card->kernel_driver);
+	rdev_describe_number("identity.pcie_megatransfers", card->pub.link_speed);
+	rdev_describe_number("identity.pcie_width", card->pub.link_width);
+	read_attribute(card, "infiniband/*/board_id", text, sizeof(text));
+	rdev_describe_text("identity.board_id", text);
+	read_attribute(card, "infiniband/*/fw_ver", text, sizeof(text));
+	rdev_describe_text("firmware", text);
+}
+
 int
 mlx_card_find(const char *text, struct mlx_card *card)
 {
@@ -194,5 +257,9 @@ mlx_card_find(const char *text, struct mlx_card *card)
 			ENODEV,
 			"there is no mlx5 card at %s: `rdmadev-testpmd --list` shows the cards",
 			text);
-	return ret < 0 ? ret : 0;
+	if (ret < 0)
+		return ret;
+	if (rdev_is_describing())
+		describe_identity(card);
+	return 0;
 }

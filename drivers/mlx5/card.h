@@ -20,6 +20,7 @@ struct mlx_card {
 	char model[128];
 	char kernel_driver[64];
 	char rdma_name[64]; /* in rdma-core, once a check has found that the kernel offers it */
+	char firmware[64];
 	char problem[256];
 	char fix[256];
 };
@@ -39,6 +40,8 @@ const char *mlx_system_path(char path[PATH_MAX], const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 /** The number after @p label in a file, or 0. An empty label means its start. */
 double mlx_system_number(const char *path, const char *label);
+/** Copy the first line of the first file that matches a shell pattern, or else "". */
+void mlx_system_text(const char *pattern, char *text, size_t size);
 /** How much this process may pin: UINT64_MAX for no limit. */
 uint64_t mlx_locked_memory_limit(void);
 

@@ -7,6 +7,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <inttypes.h>
 #include <linux/capability.h>
 #include <stdarg.h>
@@ -58,6 +59,19 @@ mlx_system_number(const char *path, const char *label)
 	double whole = (double)strtoul(find_line(path, label, line, sizeof(line)), &end, 10);
 
 	return end[0] == '.' ? whole + (double)strtoul(end + 1, NULL, 10) / 10 : whole;
+}
+
+void
+mlx_system_text(const char *pattern, char *text, size_t size)
+{
+	const char *found = "";
+	char line[256];
+	glob_t paths;
+
+	if (glob(pattern, 0, NULL, &paths) == 0)
+		found = find_line(paths.gl_pathv[0], "", line, sizeof(line));
+	snprintf(text, size, "%.*s", (int)strcspn(found, "\n"), found);
+	globfree(&paths);
 }
 
 uint64_t

@@ -4,7 +4,11 @@
 
 /* Running firmware commands, and saying why one was refused. */
 
+#include "decode.h"
 #include "mlx.h"
+
+/* A card gives this with the status "bad resource", not "limit exceeded": see syndrome.c. */
+#define SYNDROME_OUT_OF_QPS 0x65b500
 
 RTE_LOG_REGISTER(mlx_logtype, lib.rdmadev.mlx5, NOTICE)
 
@@ -40,44 +44,65 @@ purpose_of(uint32_t opcode)
 	}
 }
 
-int
-mlx_command_status(struct mlx_dev *dev, struct mlx_command command)
+struct status_meaning {
+	uint8_t status;
+	int error;
+	const char *words;
+};
+
+static struct status_meaning
+meaning_of(uint32_t status)
 {
-	static const struct {
-		uint8_t status;
-		int error;
-		const char *words;
-	} meanings[] = {
+	static const struct status_meaning meanings[] = {
 		{PRM_CMD_STAT_BAD_OP_ERR, ENOTSUP, "it lacks the command"},
 		{PRM_CMD_STAT_BAD_PARAM_ERR, EINVAL, "a parameter is bad"},
+		{PRM_CMD_STAT_BAD_SYS_STATE_ERR, EIO, "it is not in a state to take the command"},
 		{PRM_CMD_STAT_BAD_RES_ERR, EINVAL, "an object does not exist"},
 		{PRM_CMD_STAT_RES_BUSY, EBUSY, "an object is busy"},
 		{PRM_CMD_STAT_BAD_RES_STATE_ERR, EINVAL, "an object is in the wrong state"},
 		{PRM_CMD_STAT_BAD_QP_STATE_ERR, EINVAL, "the QP is in the wrong state"},
 		{PRM_CMD_STAT_LIM_ERR, ENOMEM, "it is at its limit, so destroy some first"},
 		{PRM_CMD_STAT_NO_RES_ERR, EAGAIN, "it lacks the resources just now"},
+		{PRM_CMD_STAT_BAD_INP_LEN_ERR, EIO, "the command has the wrong length"},
+		{PRM_CMD_STAT_BAD_OUTP_LEN_ERR, EIO,
+		 "the room for the answer has the wrong length"},
 	};
+
+	for (size_t i = 0; i < RTE_DIM(meanings); i++)
+		if (meanings[i].status == status)
+			return meanings[i];
+	return (struct status_meaning){status, EIO, "it has an internal fault"};
+}
+
+const char *
+rdmadev_mlx5_status_str(uint32_t status)
+{
+	return meaning_of(status).words;
+}
+
+int
+mlx_command_status(struct mlx_dev *dev, struct mlx_command command)
+{
 	uint32_t status = PRM_GET(nop_out, command.out, status);
 	uint32_t syndrome = PRM_GET(nop_out, command.out, syndrome);
 	uint32_t opcode = PRM_GET(nop_in, command.in, opcode);
-	const char *words = "it has an internal fault", *detail = NULL;
-	int error = EIO;
+	const char *explanation = NULL, *known;
+	struct status_meaning meaning;
 
 	rte_log(RTE_LOG_DEBUG, mlx_logtype, "mlx5: command 0x%x, op_mod 0x%x: status 0x%x\n",
 		opcode, PRM_GET(nop_in, command.in, op_mod), status);
 	if (status == PRM_CMD_STAT_OK)
 		return 0;
-	for (size_t i = 0; i < RTE_DIM(meanings); i++) {
-		if (meanings[i].status == status) {
-			error = meanings[i].error;
-			words = meanings[i].words;
-		}
-	}
-	if (dev->access->explain != NULL && error != ENOMEM)
-		detail = dev->access->explain(dev, syndrome);
+	meaning = meaning_of(syndrome == SYNDROME_OUT_OF_QPS ? PRM_CMD_STAT_LIM_ERR : status);
+	if (dev->access->explain != NULL && meaning.error != ENOMEM)
+		explanation = dev->access->explain(dev, syndrome);
+	mlx_refusal_report(command, explanation);
+	known = rdmadev_mlx5_syndrome_str(syndrome, NULL);
 	return rdev_fail(
-		error, "the firmware refused %s: %s (command 0x%x, status 0x%x, syndrome 0x%x)",
-		purpose_of(opcode), detail != NULL ? detail : words, opcode, status, syndrome);
+		meaning.error,
+		"the firmware refused %s: %s (command 0x%x, status 0x%x, syndrome 0x%x)%s%s",
+		purpose_of(opcode), explanation ?: meaning.words, opcode, status, syndrome,
+		known != NULL ? "; on real cards this syndrome has meant that " : "", known ?: "");
 }
 
 int

@@ -297,6 +297,7 @@ mlx_dev_start(struct mlx_dev *dev)
 {
 	rdev_device_init(&dev->base);
 	dev->base.ops = &mlx_ops;
+	mlx_describe(dev);
 	/* So that a peer's key from before a restart is seldom good. */
 	dev->next_key_byte = (uint8_t)rdev_random();
 	dev->base.info.driver = "mlx5";

@@ -8,6 +8,8 @@ mlx5_sources = files(
         'command.c',
         'counters.c',
         'cq.c',
+        'decode.c',
+        'describe.c',
         'device.c',
         'discovery.c',
         'dm.c',
@@ -38,9 +40,16 @@ mlx5_sources = files(
         'soft_iommu.c',
         'srq.c',
         'submit.c',
+        'syndrome.c',
         'vfio.c',
         'vfio_export.c',
         'vfio_guard.c',
+)
+mlx5_sources += custom_target('prm-names',
+        input: files('../common/prm_fields.h', '../common/prm_cmd.h'),
+        output: 'prm_names.c',
+        command: [find_program('python3'), files('../../devtools/prm_names.py'), '@INPUT@'],
+        capture: true,
 )
 mlx5_dependencies = [dependency('libmlx5'), dependency('libpci')]
 mlx5_args = []

@@ -159,6 +159,10 @@ uint32_t mlx_payload_mtu(uint32_t ip_mtu);
 /** Undo a start, however far it got, and close the access layer. */
 int mlx_dev_close(struct rdmadev *dev);
 
+/* describe.c */
+/** If this open is for rdmadev_describe(), give it the board id and the capability pages. */
+void mlx_describe(struct mlx_dev *dev);
+
 /* infiniband.c */
 /** Read the LID. @return 1 if the port is active, 0 if not, or a negative errno. */
 int mlx_infiniband_refresh(struct mlx_dev *dev);

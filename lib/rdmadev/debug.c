@@ -4,9 +4,16 @@
 
 /* The calls of rdmadev_debug.h. */
 
-#include <rdmadev_debug.h>
-
 #include "private.h"
+#include "rdmadev_driver_debug.h"
+
+/* Set while this thread is in rdmadev_describe(). */
+static __thread rdmadev_fact_visitor *fact_visitor;
+static __thread void *fact_arg;
+
+static pthread_mutex_t refusal_lock = PTHREAD_MUTEX_INITIALIZER;
+static rdmadev_refusal_handler *refusal_handler;
+static void *refusal_arg;
 
 int
 rdmadev_configure(struct rdmadev *dev, const char *keys)
@@ -52,4 +59,69 @@ rdmadev_dump_cqe(struct rdmadev_cq *cq, uint32_t index, FILE *to)
 {
 	return cq != NULL && to != NULL ? dump(&rdev_cq_of(cq)->obj, RDEV_CQ_RING, index, to)
 					: rdev_null_argument();
+}
+
+bool
+rdev_is_describing(void)
+{
+	return fact_visitor != NULL;
+}
+
+void
+rdev_describe_text(const char *name, const char *text)
+{
+	if (fact_visitor != NULL && text != NULL && text[0] != '\0')
+		fact_visitor(&(struct rdmadev_fact){.name = name, .text = text}, fact_arg);
+}
+
+void
+rdev_describe_number(const char *name, uint64_t number)
+{
+	if (fact_visitor != NULL)
+		fact_visitor(&(struct rdmadev_fact){.name = name, .number = number}, fact_arg);
+}
+
+int
+rdmadev_describe(const char *name, rdmadev_fact_visitor *visit, void *arg)
+{
+	struct rdmadev *dev = NULL;
+	int ret;
+
+	if (visit == NULL)
+		return rdev_null_argument();
+	fact_visitor = visit;
+	fact_arg = arg;
+	ret = rdmadev_open(name, &dev);
+	if (ret == 0) {
+		rdev_describe_text("identity.driver", dev->info.driver);
+		rdev_describe_text("identity.description", dev->info.description);
+		rdev_describe_text("firmware", dev->info.firmware);
+		ret = rdmadev_close(dev);
+	}
+	fact_visitor = NULL;
+	return ret;
+}
+
+void
+rdmadev_refusal_watch(rdmadev_refusal_handler *handler, void *arg)
+{
+	pthread_mutex_lock(&refusal_lock);
+	__atomic_store_n(&refusal_handler, handler, __ATOMIC_RELAXED);
+	refusal_arg = arg;
+	pthread_mutex_unlock(&refusal_lock);
+}
+
+bool
+rdev_refusals_are_watched(void)
+{
+	return __atomic_load_n(&refusal_handler, __ATOMIC_RELAXED) != NULL;
+}
+
+void
+rdev_refusal_report(const struct rdmadev_refusal *refusal)
+{
+	pthread_mutex_lock(&refusal_lock);
+	if (refusal_handler != NULL)
+		refusal_handler(refusal, refusal_arg);
+	pthread_mutex_unlock(&refusal_lock);
 }

@@ -18,7 +18,7 @@
 #include <rte_common.h>
 #include <rte_eal.h>
 
-#include <rdmadev.h>
+#include <rdmadev_debug.h>
 
 #include "support.h"
 
@@ -297,6 +297,57 @@ no_hugepages_is_only_advice(void **state __rte_unused)
 	assert_int_equal(first_error, 0);
 }
 
+static int
+note_link(const struct rdmadev_card *card, void *arg __rte_unused)
+{
+	snprintf(listing, sizeof(listing), "'%s' %u", card->firmware, card->link_mbps);
+	return 0;
+}
+
+static void
+expect_link(const char *text)
+{
+	assert_int_equal(rdmadev_card_list(note_link, NULL), 0);
+	assert_string_equal(listing, text);
+}
+
+static void
+the_kernel_tells_the_firmware_and_the_link(void **state __rte_unused)
+{
+	add_card(CARD, "mlx5_core", 7);
+	expect_link("'' 0");
+	put(place(DEVICES CARD "/net/eth3/speed"), "-1");
+	expect_link("'' 0");
+	put(place(DEVICES CARD "/net/eth3/speed"), "25000");
+	expect_link("'' 25000");
+	put(place(DEVICES CARD "/infiniband/mlx5_2/fw_ver"), "16.35.1012");
+	put(place(DEVICES CARD "/infiniband/mlx5_2/ports/1/state"), "4: ACTIVE");
+	put(place(DEVICES CARD "/infiniband/mlx5_2/ports/1/rate"), "2.5 Gb/sec (1X SDR)");
+	expect_link("'16.35.1012' 2500");
+	put(place(DEVICES CARD "/infiniband/mlx5_2/ports/1/state"), "1: DOWN");
+	expect_link("'16.35.1012' 0");
+}
+
+static void
+note_fact(const struct rdmadev_fact *fact, void *arg __rte_unused)
+{
+	size_t used = strlen(listing);
+
+	snprintf(listing + used, sizeof(listing) - used, "%s=%s\n", fact->name, fact->text ?: "");
+}
+
+static void
+a_card_that_does_not_open_is_still_described(void **state __rte_unused)
+{
+	add_function(CARD, "0x15b3", "0x101e", NULL, 7);
+	listing[0] = '\0';
+	assert_int_equal(rdmadev_describe(CARD, note_fact, NULL), -ENXIO);
+	assert_contains(listing, "identity.pci_id=15b3:101e\n");
+	assert_contains(listing, "identity.function=VF\n");
+	assert_contains(rdmadev_last_error(), "not to vfio-pci");
+	assert_int_equal(rdmadev_describe(CARD, NULL, NULL), -EINVAL);
+}
+
 #define ON_A_MOCK(function) cmocka_unit_test_setup_teardown(function, make_machine, remove_machine)
 
 int
@@ -314,6 +365,8 @@ main(int argc __rte_unused, char **argv)
 		ON_A_MOCK(node_closed_busy_or_missing),
 		ON_A_MOCK(locked_memory_limit),
 		ON_A_MOCK(no_hugepages_is_only_advice),
+		ON_A_MOCK(the_kernel_tells_the_firmware_and_the_link),
+		ON_A_MOCK(a_card_that_does_not_open_is_still_described),
 	};
 
 	start_eal(argv[0], 0);
