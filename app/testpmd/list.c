@@ -6,7 +6,20 @@
 
 #include <stdio.h>
 
+#include <rte_cycles.h>
+
+#include "eal.h"
 #include "testpmd.h"
+
+#define LINK_WAIT_MS 5000 /* opening resets the card, and its link must train again */
+#define LINK_POLL_MS 50
+
+struct listing {
+	char *program;
+	int count;
+	bool eal_was_tried;
+	const char *eal_failure;
+};
 
 static void
 print_number(const char *label, int32_t number)
@@ -17,12 +30,58 @@ print_number(const char *label, int32_t number)
 		printf("  %-12s %d\n", label, number);
 }
 
-static int
-print_card(const struct rdmadev_card *card, void *count)
+static void
+print_firmware_and_link(const char *firmware, uint32_t link_mbps)
 {
+	printf("  %-12s %s\n", "Firmware:", firmware[0] != '\0' ? firmware : "unknown");
+	if (link_mbps > 0)
+		printf("  %-12s %g Gb/s\n", "Link:", link_mbps / 1000.0);
+	else
+		printf("  %-12s down or unknown\n", "Link:");
+}
+
+/** Under VFIO only the card itself can tell these. @return NULL, or why it could not be asked. */
+static const char *
+print_from_the_card(struct listing *listing, const struct rdmadev_card *card)
+{
+	char name[RDMADEV_NAME_STRLEN];
+	struct rdmadev_event event;
+	struct rdmadev *dev;
+
+	if (!listing->eal_was_tried)
+		listing->eal_failure = app_eal_start(1, &listing->program, APP_ANY_CPU);
+	listing->eal_was_tried = true;
+	if (listing->eal_failure != NULL)
+		return listing->eal_failure;
+	snprintf(name, sizeof(name), "%s,timeout=20", card->name);
+	if (rdmadev_open(name, &dev) < 0)
+		return rdmadev_last_error();
+	for (int waited = 0; waited < LINK_WAIT_MS && rdmadev_link_up(dev) == 0;
+	     waited += LINK_POLL_MS)
+		rte_delay_us_sleep(LINK_POLL_MS * 1000);
+	/* The speed is read again when the link's event is taken. */
+	while (rdmadev_event_poll(dev, &event) == 1)
+		continue;
+	print_firmware_and_link(rdmadev_info_get(dev)->firmware, rdmadev_info_get(dev)->link_mbps);
+	rdmadev_close(dev);
+	return NULL;
+}
+
+static int
+print_card(const struct rdmadev_card *card, void *arg)
+{
+	struct listing *listing = arg;
+	const char *why = NULL;
+
 	printf("%s  %s\n", card->name, card->model);
 	printf("  %-12s %s\n",
 	       "Driver:", card->kernel_driver[0] != '\0' ? card->kernel_driver : "none");
+	if (card->error == 0 && (card->flags & RDMADEV_CARD_F_EXCLUSIVE) != 0)
+		why = print_from_the_card(listing, card);
+	else
+		print_firmware_and_link(card->firmware, card->link_mbps);
+	if (why != NULL)
+		printf("  %-12s unknown, because the card did not open: %s\n", "Firmware:", why);
 	print_number("NUMA node:", card->numa_node);
 	if (card->link_speed > 0)
 		printf("  %-12s %g GT/s x%u\n", "PCIe:", card->link_speed / 1000.0,
@@ -38,18 +97,21 @@ print_card(const struct rdmadev_card *card, void *count)
 	if (card->fix[0] != '\0')
 		printf("  %-12s %s\n", "Fix:", card->fix);
 	putchar('\n');
-	++*(int *)count;
+	listing->count++;
 	return 0;
 }
 
 int
-list_cards(void)
+list_cards(char *program)
 {
-	int count = 0;
+	struct listing listing = {.program = program};
+	int ret = library(rdmadev_card_list(print_card, &listing));
 
-	if (library(rdmadev_card_list(print_card, &count)) < 0)
+	if (listing.eal_was_tried && listing.eal_failure == NULL)
+		app_eal_end();
+	if (ret < 0)
 		return -1;
 	printf("%sThe software HCA, `soft`, is always there.\n",
-	       count == 0 ? "No mlx5 card was found. " : "");
+	       listing.count == 0 ? "No mlx5 card was found. " : "");
 	return 0;
 }

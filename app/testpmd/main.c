@@ -173,7 +173,7 @@ main(int argc, char **argv)
 		else if (settings.version)
 			printf("rdmadev-testpmd %s\n", rdmadev_version());
 		else
-			status = (settings.list ? list_cards() : serve(eal_argc, argv)) < 0;
+			status = (settings.list ? list_cards(argv[0]) : serve(eal_argc, argv)) < 0;
 	}
 	if ((fflush(stdout) != 0 || ferror(stdout)) && status == 0)
 		status = -fail("cannot write to the standard output");

@@ -230,7 +230,7 @@ show_device(const struct port *port)
 	static const char *const caps[] = {
 		"software",    "ud",	    "srq",	 "atomic",    "send_imm",   "rnr",
 		"endpoint",    "dm",	    "export",	 "multicast", "service_id", "overcommit",
-		"qp_counters", "write_imm", "cq_resize", "ack",	      "connect"};
+		"qp_counters", "write_imm", "cq_resize", "ack",	      "connect",    "write_order"};
 	const struct rdmadev_info *info = rdmadev_info_get(port->dev);
 	struct rdmadev_dm_info dm = RDMADEV_DM_INFO_DEFAULT;
 	char gid[RDMADEV_GID_STRLEN];
@@ -239,6 +239,11 @@ show_device(const struct port *port)
 	       " KiB\n",
 	       info->description, rdmadev_gid_format(info->gid, gid), info->mtu, info->numa_node,
 	       info->page_size >> 10);
+	printf("Firmware version: %s\n", info->firmware[0] != '\0' ? info->firmware : "none");
+	if (info->link_mbps > 0)
+		printf("Link speed: %g Gbps\n", info->link_mbps / 1000.0);
+	else
+		puts("Link speed: unknown");
 	printf("Max message: %u\nMax inline: %u\nMax send depth: %u\nMax receive depth: %u\nMax "
 	       "reads: %u\n",
 	       info->max_msg_size, info->max_inline, info->max_send_depth, info->max_recv_depth,

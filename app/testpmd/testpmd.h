@@ -81,6 +81,6 @@ void options_help(void);
 void print_telemetry_command(void);
 
 /* list.c */
-int list_cards(void);
+int list_cards(char *program);
 
 #endif
