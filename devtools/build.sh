@@ -49,7 +49,7 @@ build() {
 }
 
 run_tests() {
-	local directory=$1 log=$1/meson-logs/testlog.txt status=0 passed failed skipped
+	local directory=$1 log=$1/meson-logs/testlog.txt status=0 passed failed skipped inapplicable parts
 	shift
 	UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1 \
 		meson test -C "$directory" --print-errorlogs "$@" || status=$?
@@ -58,6 +58,10 @@ run_tests() {
 	failed=$(sed -n 's/^\[  FAILED  \] //p' "$log" | sort -u | grep -vc 'test(s)') || true
 	skipped=$(sed -n 's/^\[  SKIPPED \] //p' "$log" | sort -u | grep -vc 'test(s)') || true
 	grep '^Skipped: .*[a-z]' "$log" || true
+	# Each conformance run has held these to its list. A part of a test has a slash in its name.
+	inapplicable=$(grep -c '^\[   N/A    \] [^/:]*:' "$log") || true
+	parts=$(grep -c '^\[   N/A    \] [^/:]*/' "$log") || true
+	echo "$inapplicable tests and $parts parts of tests are not applicable, as test/conformance/expected lists"
 	echo "$passed passed, $failed failed, $skipped skipped"
 	if [ "$skipped" -gt 0 ] && [ -n "${CI:-}" ]; then
 		echo "dev: in CI, a skipped test is a failure" >&2

@@ -7,6 +7,9 @@ document = declare_dependency(sources: files('document.c'), dependencies: [proce
 perf_tests = ['perf', 'perf_modes', 'side_channel']
 if pmix.found()
     perf_tests += 'mesh'
+else
+    test('mesh', find_program('sh'), suite: 'apps',
+            args: ['-c', 'echo "Skipped: the mesh needs PMIx"; echo "[  SKIPPED ] mesh"; exit 77'])
 endif
 foreach name : perf_tests
     test(name, executable('test-' + name, name + '.c', dependencies: document),
@@ -30,6 +33,13 @@ test('softhca', executable('test-softhca', 'softhca.c', dependencies: process,
 test('sharing', executable('test-sharing', 'sharing.c',
             dependencies: [conformance_fixture, rdmadev_dep, test_support]),
         suite: 'apps', is_parallel: false, timeout: 120)
+
+misbehaving = executable('test-misbehaving', 'misbehaving.c', conformance_runner, conformance_parts,
+        link_args: '-Wl,--wrap=softhca_command',
+        dependencies: [internals, jansson],
+)
+test('report', find_program('python3'), args: [files('report.py'), conformance, misbehaving],
+        suite: 'apps', is_parallel: false, timeout: 300)
 
 test('install', find_program('install.sh'),
         args: [meson.project_source_root(), meson.project_build_root(), get_option('b_sanitize'),

@@ -20,6 +20,24 @@ check_contains(const char *text, const char *part, const char *file, int line)
 	}
 }
 
+void (*on_not_applicable)(const char *part, const char *reason);
+
+void
+leave_out(const char *part, const char *reason)
+{
+	if (on_not_applicable != NULL)
+		on_not_applicable(part, reason);
+	else
+		fail_msg("%s is not applicable: %s", part ?: "the test", reason);
+}
+
+void
+not_applicable(const char *reason)
+{
+	leave_out(NULL, reason);
+	skip();
+}
+
 double
 seconds_now(void)
 {

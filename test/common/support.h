@@ -26,6 +26,16 @@
 #define assert_contains(text, part) check_contains(text, part, __FILE__, __LINE__)
 void check_contains(const char *text, const char *part, const char *file, int line);
 
+/** End a test that cannot show what its name says on this device. It has then not passed. */
+void not_applicable(const char *reason);
+/** Go on without one part of a test, which is reported under this name. */
+void leave_out(const char *part, const char *reason);
+/**
+ * Where those two report; @p part is NULL for a whole test. Only the conformance suite has lists
+ * of what to expect. In any other program this stays NULL, and both calls fail the test.
+ */
+extern void (*on_not_applicable)(const char *part, const char *reason);
+
 double seconds_now(void);
 
 /** Repeat the following statement until @p done, and fail if that takes too long. */

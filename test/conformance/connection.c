@@ -25,6 +25,7 @@ start_listening(struct pair *pair)
 {
 	struct rdmadev_listener *listener = NULL;
 
+	need(pair, RDMADEV_CAP_CONNECT);
 	create_qp(&pair->a);
 	create_qp(&pair->b);
 	assert_ok(rdmadev_listen(pair->b.dev, has_address(&pair->b) ? NULL : ip_of(pair->b.dev), 0,
@@ -327,6 +328,14 @@ many_connect_at_once(void **state)
 }
 
 static void
+many_connect_at_once_under_faults(void **state)
+{
+	need_loss(*state);
+	many_connect_at_once(state);
+	expect_faults_struck(*state);
+}
+
+static void
 a_raw_service_id_takes_the_place_of_a_port(void **state)
 {
 	struct rdmadev_connect_conf to = RDMADEV_CONNECT_CONF_DEFAULT;
@@ -334,8 +343,7 @@ a_raw_service_id_takes_the_place_of_a_port(void **state)
 	struct pair *pair = *state;
 	struct rdmadev_listener *listener;
 
-	if (!has(pair, RDMADEV_CAP_SERVICE_ID))
-		return;
+	need(pair, RDMADEV_CAP_SERVICE_ID);
 	start_listening(pair);
 	at.service_id = UINT64_C(0x1000000000000048);
 	assert_refused(rdmadev_listen(pair->b.dev, NULL, 1, &at, &listener), EINVAL, "port 0");
@@ -373,7 +381,7 @@ bad_requests_are_refused_at_once(void **state)
 	assert_refused(rdmadev_connect(a->qp, "localhost", port, NULL), EINVAL, "");
 	assert_refused(rdmadev_connect(a->qp, "224.0.0.1", port, NULL), EINVAL, "unicast");
 	assert_refused(rdmadev_connect(a->qp, ip_of(b->dev), 0, NULL), EINVAL, "port 0");
-	if (has_address(a))
+	if (!left_out_if(!has_address(a), "family", "the device has every address of the host"))
 		assert_refused(rdmadev_connect(a->qp, ipv4 ? "fd00::9" : "203.0.113.9", port, NULL),
 			       EAFNOSUPPORT, "IPv");
 	to.data = a->buffer;
@@ -419,5 +427,5 @@ SUITE(connection, TEST(private_data_goes_both_ways), TEST(read_depths_are_agreed
       TEST(disconnecting_flushes_both_ends), TEST(events_tell_of_each_step),
       TEST(a_failed_qp_has_no_connection), TEST(flushing_ends_the_connection),
       TEST(an_unanswered_request_times_out), TEST(a_listener_that_goes_rejects_its_backlog),
-      TEST(many_connect_at_once), LOSSY_TEST(many_connect_at_once),
+      TEST(many_connect_at_once), LOSSY_TEST(many_connect_at_once_under_faults),
       TEST(a_raw_service_id_takes_the_place_of_a_port), TEST(bad_requests_are_refused_at_once));

@@ -18,12 +18,11 @@ address_of(const struct side *from, struct rdmadev_qp *to, uint32_t qkey_error)
 	return ah;
 }
 
-/** @return b's address, or NULL if the device has no UD. */
+/** @return b's address. */
 static struct rdmadev_ah *
 start_datagrams(struct pair *pair)
 {
-	if (!has(pair, RDMADEV_CAP_UD))
-		return NULL;
+	need(pair, RDMADEV_CAP_UD);
 	pair->a.conf.type = pair->b.conf.type = RDMADEV_QP_UD;
 	pair->b.conf.qkey = 0x0b1b;
 	connect_pair(pair);
@@ -53,7 +52,7 @@ datagrams_arrive_behind_their_header(void **state)
 	const uint32_t sizes[] = {0, 1, 28, 29, 255, mtu};
 	struct rdmadev_ah *ah = start_datagrams(pair);
 
-	for (size_t i = 0; ah != NULL && i < 2 * RTE_DIM(sizes); i++) {
+	for (size_t i = 0; i < 2 * RTE_DIM(sizes); i++) {
 		struct rdmadev_sge sge = local(a, 0, sizes[i / 2]);
 		struct rdmadev_request with_imm = {.id = 2,
 						   .sge = &sge,
@@ -88,8 +87,7 @@ one_qp_reaches_many(void **state)
 	struct side *a = &pair->a, *b = &pair->b;
 	struct rdmadev_qp *other;
 
-	if (start_datagrams(pair) == NULL)
-		return;
+	start_datagrams(pair);
 	if (has(pair, RDMADEV_CAP_SRQ))
 		assert_ok(rdmadev_srq_create(b->dev, NULL, &b->conf.srq));
 	for (uint64_t i = 0; i < 10; i++) {
@@ -113,10 +111,9 @@ unwanted_datagrams_are_dropped(void **state)
 	struct side *a = &pair->a, *b = &pair->b;
 	struct rdmadev_ah *ah = start_datagrams(pair);
 
-	if (ah == NULL)
-		return;
 	assert_ok(rdmadev_send_to(a->qp, 1, local(a, 0, 1), ah, NOW));
 	expect_ok(a, 1, RDMADEV_OP_SEND);
+	left_out_if(is_rxe(b), "rx_no_buffer", "rxe does not count such datagrams");
 	UNTIL(is_rxe(b) || device_counter(b->dev, "rx_no_buffer") == 1)
 		collect(b);
 	expect_quiet(pair);
@@ -136,8 +133,6 @@ what_a_datagram_qp_refuses(void **state)
 	struct rdmadev_endpoint endpoint;
 	struct rdmadev_pd *pd;
 
-	if (ah == NULL)
-		return;
 	assert_ok(rdmadev_qp_endpoint(b->qp, &endpoint));
 	assert_ok(rdmadev_pd_create(a->dev, &pd));
 	assert_ok(rdmadev_ah_create(a->dev, pd, &endpoint, &foreign));
@@ -162,8 +157,6 @@ datagram_qps_fail_and_recover(void **state)
 	struct side *a = &pair->a, *b = &pair->b;
 	struct rdmadev_ah *ah = start_datagrams(pair);
 
-	if (ah == NULL)
-		return;
 	assert_ok(rdmadev_recv(b->qp, 1, local(b, 0, RDMADEV_GRH_SIZE + 7)));
 	assert_ok(rdmadev_recv(a->qp, 9, local(a, 100, 100)));
 	assert_ok(rdmadev_send_to(a->qp, 2, local(a, 0, 8), ah, 0));

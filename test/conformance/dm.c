@@ -58,12 +58,16 @@ bad_allocations_are_refused(void **state)
 	assert_refused(rdmadev_dm_alloc(dev, &conf, &dm), EINVAL, "power of two");
 	conf.align = 2 * info.max_align;
 	assert_refused(rdmadev_dm_alloc(dev, &conf, &dm), EINVAL, "power of two");
+	/* This keeps the others from all landing at the start, which has every alignment. */
+	make_dm(dev, RDMADEV_DM_MEMIC, 1, 0);
 	for (conf.align = 1; conf.align <= info.max_align; conf.align *= 2) {
 		assert_ok(rdmadev_dm_alloc(dev, &conf, &dm));
 		assert_int_equal(rdmadev_dm_address(dm) % conf.align, 0);
+		assert_ok(rdmadev_dm_free(dm));
 	}
 }
 
+/* Some firmware cannot give all that it advertises, so rdma-core's tests ask for half at most. */
 static void
 small_allocations_can_use_the_space(void **state)
 {
@@ -71,17 +75,16 @@ small_allocations_can_use_the_space(void **state)
 	static struct rdmadev_dm *small[MAX_SMALL];
 	uint32_t count = 0;
 
-	if (!has(*state, RDMADEV_CAP_DM))
-		return;
+	need(*state, RDMADEV_CAP_DM);
 	for (; count < MAX_SMALL && rdmadev_dm_alloc(dev, NULL, &small[count]) == 0; count++)
 		assert_ok(rdmadev_dm_write(small[count], 60, &count, sizeof(count)));
 	assert_contains(rdmadev_last_error(), "no room for 64 bytes");
-	assert_true(count * 64.0 >= 0.9 * (double)dm_space(dev, RDMADEV_DM_MEMIC).total);
+	assert_true((uint64_t)count * 64 >= dm_space(dev, RDMADEV_DM_MEMIC).total / 2);
 	for (uint32_t i = 0; i < count; i++) {
 		expect_bytes(small[i], 60, &i, sizeof(i));
 		assert_ok(rdmadev_dm_free(small[i]));
 	}
-	make_dm(dev, RDMADEV_DM_MEMIC, dm_space(dev, RDMADEV_DM_MEMIC).total, 0);
+	make_dm(dev, RDMADEV_DM_MEMIC, dm_space(dev, RDMADEV_DM_MEMIC).total / 2, 0);
 }
 
 static void
@@ -93,8 +96,7 @@ copies_take_any_offset_and_length(void **state)
 	volatile uint32_t *words;
 	struct rdmadev_dm *dm;
 
-	if (!has(*state, RDMADEV_CAP_DM))
-		return;
+	need(*state, RDMADEV_CAP_DM);
 	make_dm(dev, RDMADEV_DM_MEMIC, 1, 0);
 	dm = make_dm(dev, RDMADEV_DM_MEMIC, SIZE, 0);
 	expect_bytes(dm, 0, model, SIZE);
@@ -131,8 +133,7 @@ it_is_source_and_target_of_transfers(void **state)
 	struct rdmadev_dm *ours, *theirs;
 	struct rdmadev_mr *from, *to;
 
-	if (!has(pair, RDMADEV_CAP_DM))
-		return;
+	need(pair, RDMADEV_CAP_DM);
 	connect_pair(pair);
 	ours = make_dm(a->dev, RDMADEV_DM_MEMIC, SIZE, 0);
 	theirs = make_dm(b->dev, RDMADEV_DM_MEMIC, SIZE, 0);
@@ -171,8 +172,8 @@ atomics_work_on_the_chip(void **state)
 	struct rdmadev_remote at;
 	struct rdmadev_sge old;
 
-	if (!has(pair, RDMADEV_CAP_DM) || !has(pair, RDMADEV_CAP_ATOMIC))
-		return;
+	need(pair, RDMADEV_CAP_DM);
+	need(pair, RDMADEV_CAP_ATOMIC);
 	connect_pair(pair);
 	result = make_dm(a->dev, RDMADEV_DM_MEMIC, 11, 0);
 	counter = make_dm(pair->b.dev, RDMADEV_DM_MEMIC, 16, 0);
@@ -197,8 +198,7 @@ a_region_guards_its_neighbours(void **state)
 	struct rdmadev_mr *mr, *bad;
 	const uint8_t zeros[64] = {0};
 
-	if (!has(pair, RDMADEV_CAP_DM))
-		return;
+	need(pair, RDMADEV_CAP_DM);
 	dm = make_dm(b->dev, RDMADEV_DM_MEMIC, 64, 0);
 	next = make_dm(b->dev, RDMADEV_DM_MEMIC, 64, 0);
 	assert_refused(rdmadev_dm_register(dm, NULL, 1, 64, 0, &bad), EINVAL, "run past");
@@ -257,23 +257,53 @@ use_icm(struct side *a, uint32_t type, struct rdmadev_dm_info info)
 	assert_int_equal(dm_space(dev, type).free, info.free);
 }
 
+/** @return Why a type of ICM cannot be used, or NULL if it can. */
+static const char *
+obstacle_to(struct rdmadev *dev, uint32_t type)
+{
+	struct rdmadev_dm_info info = RDMADEV_DM_INFO_DEFAULT;
+	struct rdmadev_dm_conf conf = RDMADEV_DM_CONF_DEFAULT;
+	struct rdmadev_dm *dm = NULL;
+	int ret;
+
+	conf.type = type;
+	if (rdmadev_dm_query(dev, type, &info) < 0) {
+		assert_refused(rdmadev_dm_alloc(dev, &conf, &dm), ENOTSUP, "has no");
+		return "the device has no such memory";
+	}
+	ret = rdmadev_dm_alloc(dev, &conf, &dm);
+	if (ret == -EPERM)
+		return "the kernel gives this memory only with CAP_SYS_RAWIO and CAP_NET_RAW";
+	assert_ok(ret);
+	assert_ok(rdmadev_dm_free(dm));
+	return NULL;
+}
+
 static void
 steering_memory_is_filled_by_rdma(void **state)
 {
+	static const char *const names[] = {
+		[RDMADEV_DM_STEERING] = "STEERING",
+		[RDMADEV_DM_HEADER_MODIFY] = "HEADER_MODIFY",
+		[RDMADEV_DM_HEADER_PATTERN] = "HEADER_PATTERN",
+		[RDMADEV_DM_ENCAP] = "ENCAP",
+	};
+	const char *obstacles[RTE_DIM(names)];
 	struct pair *pair = *state;
+	bool any = false;
 
+	for (uint32_t type = RDMADEV_DM_STEERING; type < RTE_DIM(names); type++) {
+		obstacles[type] = obstacle_to(pair->b.dev, type);
+		any |= obstacles[type] == NULL;
+	}
+	if (!any)
+		not_applicable(obstacles[RDMADEV_DM_STEERING]);
 	connect_pair(pair);
-	for (uint32_t type = RDMADEV_DM_STEERING; type <= RDMADEV_DM_ENCAP; type++) {
-		struct rdmadev_dm_info info = RDMADEV_DM_INFO_DEFAULT;
-		struct rdmadev_dm_conf conf = RDMADEV_DM_CONF_DEFAULT;
-		struct rdmadev_dm *dm;
-
-		conf.type = type;
-		if (rdmadev_dm_query(pair->b.dev, type, &info) == 0)
-			use_icm(&pair->a, type, info);
+	for (uint32_t type = RDMADEV_DM_STEERING; type < RTE_DIM(names); type++) {
+		if (obstacles[type] == NULL)
+			use_icm(&pair->a, type, dm_space(pair->b.dev, type));
 		else
-			assert_refused(rdmadev_dm_alloc(pair->b.dev, &conf, &dm), ENOTSUP,
-				       "has no");
+			leave_out(names[type], obstacles[type]);
 	}
 }
 
@@ -320,8 +350,7 @@ threads_allocate_and_copy_at_once(void **state)
 	struct rdmadev_dm *common;
 	uint64_t before;
 
-	if (!has(*state, RDMADEV_CAP_DM))
-		return;
+	need(*state, RDMADEV_CAP_DM);
 	common = make_dm(dev, RDMADEV_DM_MEMIC, RTE_DIM(workers), 0);
 	before = dm_space(dev, RDMADEV_DM_MEMIC).free;
 	for (size_t i = 0; i < RTE_DIM(workers); i++) {

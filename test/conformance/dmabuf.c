@@ -15,15 +15,14 @@
 
 #define PAGE 4096
 
-/** @return false if the kernel is too old, which is then what has been shown. */
-static bool
-exported(int ret, const struct rdmadev_dmabuf *dmabuf, uint64_t length)
+static void
+expect_exported(int ret, const struct rdmadev_dmabuf *dmabuf, uint64_t length)
 {
 	struct statfs system;
 
 	if (ret == -ENOTSUP) {
 		assert_contains(rdmadev_last_error(), "or later");
-		return false;
+		not_applicable("the kernel or rdma-core is too old to export it");
 	}
 	assert_ok(ret);
 	assert_int_equal(dmabuf->length, length);
@@ -31,7 +30,6 @@ exported(int ret, const struct rdmadev_dmabuf *dmabuf, uint64_t length)
 	assert_int_equal(fcntl(dmabuf->fd, F_GETFD), FD_CLOEXEC);
 	assert_ok(fstatfs(dmabuf->fd, &system));
 	assert_int_equal(system.f_type == DMA_BUF_MAGIC, dmabuf->kind != RDMADEV_DMABUF_MEMFD);
-	return true;
 }
 
 /* The importer's writes land in the allocation, unless the exporter allows no mapping. */
@@ -45,6 +43,7 @@ import_and_write(struct side *a, struct rdmadev_dm *dm, const struct rdmadev_dma
 
 	if (ret < 0 && dmabuf->kind == RDMADEV_DMABUF_BAR) {
 		assert_refused(ret, ENOTSUP, "cannot be mapped");
+		leave_out("import", "the exporter allows no mapping of its BAR");
 		return;
 	}
 	assert_ok(ret);
@@ -65,8 +64,7 @@ exported_memory_is_whole_pages_and_never_reused(void **state)
 	uint64_t before, address;
 	struct rdmadev_dm *dm;
 
-	if (!has(pair, RDMADEV_CAP_DM))
-		return;
+	need(pair, RDMADEV_CAP_DM);
 	connect_pair(pair);
 	dm = make_dm(dev, RDMADEV_DM_MEMIC, PAGE, 0);
 	assert_refused(rdmadev_dm_export(dm, &dmabuf), EINVAL, "RDMADEV_DM_F_EXPORTABLE");
@@ -77,8 +75,7 @@ exported_memory_is_whole_pages_and_never_reused(void **state)
 	dm = make_dm(dev, RDMADEV_DM_MEMIC, PAGE + 200, RDMADEV_DM_F_EXPORTABLE);
 	address = rdmadev_dm_address(dm);
 	assert_int_equal(address % PAGE, 0);
-	if (!exported(rdmadev_dm_export(dm, &dmabuf), &dmabuf, 2 * PAGE))
-		return;
+	expect_exported(rdmadev_dm_export(dm, &dmabuf), &dmabuf, 2 * PAGE);
 	import_and_write(&pair->a, dm, &dmabuf);
 	close(dmabuf.fd);
 	assert_ok(rdmadev_dm_free(dm));
@@ -95,13 +92,11 @@ a_doorbell_page_is_exported(void **state)
 	struct rdmadev_dmabuf dmabuf;
 
 	assert_refused(rdmadev_doorbell_export(a->cq, &dmabuf), EINVAL, "RDMADEV_CQ_F_EXPORTABLE");
-	if (!has(pair, RDMADEV_CAP_EXPORT))
-		return;
+	need(pair, RDMADEV_CAP_EXPORT);
 	a->cq = a->conf.send_cq = make_cq(a, CQ_DEPTH, RDMADEV_CQ_F_EXPORTABLE);
 	connect_pair(pair);
 	expect_working(a);
-	if (!exported(rdmadev_doorbell_export(a->cq, &dmabuf), &dmabuf, PAGE))
-		return;
+	expect_exported(rdmadev_doorbell_export(a->cq, &dmabuf), &dmabuf, PAGE);
 	expect_working(a);
 	assert_ok(rdmadev_qp_destroy(a->qp));
 	assert_ok(rdmadev_cq_destroy(a->cq));

@@ -84,7 +84,7 @@ empty_reads_and_writes_need_no_key(void **state)
 		assert_int_equal(expect_ok(a, 2, RDMADEV_OP_READ).length, 0);
 		expect_working(a);
 	}
-	if (can(a, RDMADEV_CAP_ACK))
+	if (has(pair, RDMADEV_CAP_ACK))
 		assert_int_equal(device_counter(pair->b.dev, "rx_out_of_sequence"), 0);
 }
 
@@ -167,8 +167,7 @@ a_read_that_the_peer_has_no_depth_for_fails(void **state)
 	struct side *a = &pair->a, *b = &pair->b;
 	struct rdmadev_endpoint of_a, of_b;
 
-	if (!has(pair, RDMADEV_CAP_ENDPOINT))
-		return;
+	need(pair, RDMADEV_CAP_ENDPOINT);
 	b->conf.max_reads_in = 0;
 	create_qp(a);
 	create_qp(b);

@@ -26,8 +26,7 @@ qps_connect_by_the_text_of_their_endpoints(void **state)
 	struct pair *pair = *state;
 	struct rdmadev_endpoint of_a, of_b;
 
-	if (!has(*state, RDMADEV_CAP_ENDPOINT))
-		return;
+	need(*state, RDMADEV_CAP_ENDPOINT);
 	create_qp(&pair->a);
 	create_qp(&pair->b);
 	of_a = through_text(pair->a.qp);
@@ -49,8 +48,7 @@ a_qp_can_be_its_own_peer(void **state)
 	struct side *a = &((struct pair *)*state)->a;
 	struct rdmadev_endpoint endpoint;
 
-	if (!has(*state, RDMADEV_CAP_ENDPOINT))
-		return;
+	need(*state, RDMADEV_CAP_ENDPOINT);
 	create_qp(a);
 	endpoint = through_text(a->qp);
 	assert_ok(rdmadev_qp_connect_endpoint(a->qp, &endpoint));
@@ -68,8 +66,7 @@ different_kinds_of_gid_are_refused_by_name(void **state)
 	struct rdmadev_endpoint peer;
 	bool ipv6;
 
-	if (!has(*state, RDMADEV_CAP_ENDPOINT))
-		return;
+	need(*state, RDMADEV_CAP_ENDPOINT);
 	create_qp(a);
 	peer = through_text(a->qp);
 	if (peer.lid != 0) {
@@ -90,8 +87,7 @@ a_refused_endpoint_leaves_the_qp_usable(void **state)
 	struct pair *pair = *state;
 	struct rdmadev_endpoint good, bad;
 
-	if (!has(*state, RDMADEV_CAP_ENDPOINT))
-		return;
+	need(*state, RDMADEV_CAP_ENDPOINT);
 	create_qp(&pair->a);
 	create_qp(&pair->b);
 	good = through_text(pair->b.qp);

@@ -76,7 +76,7 @@ requests_before_a_bad_one_succeed(void **state)
 	random_fill(1, b->buffer, 300000);
 	assert_ok(rdmadev_write(a->qp, 1, local(a, 0, 8), remote(b, 400000), 0));
 	assert_ok(rdmadev_read(a->qp, 2, local(a, 8, 300000), remote(b, 0), SIGNAL));
-	if (!can(a, RDMADEV_CAP_ACK)) {
+	if (!has(pair, RDMADEV_CAP_ACK)) {
 		/* A Terminate does not wait for the answers to earlier reads. */
 		assert_ok(rdmadev_read(a->qp, 4, local(a, 0, 8), remote(b, BUFFER_SIZE),
 				       NOW | RDMADEV_F_FENCE));
@@ -101,15 +101,15 @@ a_reset_qp_works_again(void **state)
 	struct pair *pair = *state;
 	struct side *a = &pair->a, *b = &pair->b;
 	struct rdmadev_completion got;
-
 	struct rdmadev_event event;
+	bool connects = has(pair, RDMADEV_CAP_CONNECT);
 
 	connect_pair(pair);
 	for (int round = 0; round < 5; round++) {
 		expect_working(a);
 		expect_working(b);
 
-		if (can(a, RDMADEV_CAP_CONNECT))
+		if (connects)
 			assert_refused(rdmadev_connect(a->qp, ip_of(b->dev), 1, NULL), EISCONN,
 				       "connected already");
 		/* b is left with a flushed receive and an event, and a with an unsubmitted send. */
@@ -118,7 +118,7 @@ a_reset_qp_works_again(void **state)
 		UNTIL(rdmadev_poll(a->cq, &got, 1) == 1)
 			rdmadev_progress(b->dev);
 		assert_ok(rdmadev_send(a->qp, 3, local(a, 0, 8), SIGNAL));
-		if (can(a, RDMADEV_CAP_CONNECT))
+		if (connects)
 			assert_refused(rdmadev_connect(a->qp, ip_of(b->dev), 1, NULL), EISCONN,
 				       "has failed");
 
@@ -181,11 +181,11 @@ a_peer_qp_that_is_gone_exhausts_the_retries(void **state)
 {
 	struct pair *pair = *state;
 	struct side *a = &pair->a;
-	bool counted = count_for_qp(pair, a);
+	bool counted;
 
 	/* Only a peer that was connected by hand goes without a word. */
-	if (!has(pair, RDMADEV_CAP_ENDPOINT))
-		return;
+	need(pair, RDMADEV_CAP_ENDPOINT);
+	counted = count_for_qp(pair, a);
 	a->conf.ack_timeout_us = 4000;
 	for (a->conf.retries = 0; a->conf.retries <= 7; a->conf.retries += 7) {
 		connect_pair(pair);
@@ -196,7 +196,7 @@ a_peer_qp_that_is_gone_exhausts_the_retries(void **state)
 		expect(a, 1, RDMADEV_OP_SEND, RDMADEV_STATUS_RETRY_EXCEEDED);
 		expect(a, 2, RDMADEV_OP_READ, RDMADEV_STATUS_FLUSHED);
 		if (counted)
-			assert_int_equal(qp_counter(a->qp, "ack_timeouts"), a->conf.retries + 1);
+			expect_tries_counted(a, "ack_timeouts", a->conf.retries);
 	}
 }
 

@@ -17,6 +17,7 @@
 const char *device_name;
 const char *second_device_name;
 bool share_one_device;
+bool link_is_lossy;
 
 struct footprint {
 	size_t heap;
@@ -222,15 +223,46 @@ connect_pair(struct pair *pair)
 		connect_qps(pair->a.qp, pair->b.qp);
 }
 
-bool
-has(struct pair *pair, uint64_t cap)
+const char *
+cap_name(uint64_t cap)
+{
+#define NAME(name) \
+	case RDMADEV_CAP_##name: \
+		return #name
+	switch (cap) {
+		NAME(SOFTWARE);
+		NAME(UD);
+		NAME(SRQ);
+		NAME(ATOMIC);
+		NAME(SEND_IMM);
+		NAME(RNR);
+		NAME(ENDPOINT);
+		NAME(DM);
+		NAME(EXPORT);
+		NAME(MULTICAST);
+		NAME(SERVICE_ID);
+		NAME(OVERCOMMIT);
+		NAME(QP_COUNTERS);
+		NAME(WRITE_IMM);
+		NAME(CQ_RESIZE);
+		NAME(ACK);
+		NAME(CONNECT);
+	default:
+		return NULL;
+	}
+}
+
+static void
+expect_unsupported(struct pair *pair, uint64_t cap)
 {
 	struct side *a = &pair->a;
 	struct rdmadev_srq *srq;
 
-	if (can(a, cap))
-		return true;
-	if (cap == RDMADEV_CAP_SRQ) {
+	if (cap == RDMADEV_CAP_CONNECT) {
+		struct rdmadev_listener *listener;
+
+		assert_refused(rdmadev_listen(a->dev, NULL, 0, NULL, &listener), ENOTSUP, "");
+	} else if (cap == RDMADEV_CAP_SRQ) {
 		assert_refused(rdmadev_srq_create(a->dev, NULL, &srq), ENOTSUP, "");
 	} else if (cap == RDMADEV_CAP_DM) {
 		struct rdmadev_dm *dm;
@@ -277,7 +309,8 @@ has(struct pair *pair, uint64_t cap)
 	} else if (cap == RDMADEV_CAP_UD) {
 		a->conf.type = RDMADEV_QP_UD;
 		assert_refused(rdmadev_qp_create(a->dev, &a->conf, &a->qp), ENOTSUP, "");
-	} else {
+	} else if ((cap & (RDMADEV_CAP_ATOMIC | RDMADEV_CAP_SEND_IMM | RDMADEV_CAP_WRITE_IMM)) !=
+		   0) {
 		struct rdmadev_sge sge = local(a, 0, 8);
 		struct rdmadev_request request = {
 			.sge = &sge, .nb_sge = 1, .op = RDMADEV_OP_FETCH_ADD};
@@ -289,7 +322,72 @@ has(struct pair *pair, uint64_t cap)
 		connect_pair(pair);
 		assert_refused(rdmadev_post(a->qp, &request), ENOTSUP, "");
 	}
+}
+
+static const char *
+lack_of(uint64_t cap)
+{
+	static char reason[64];
+
+	snprintf(reason, sizeof(reason), "the device lacks RDMADEV_CAP_%s", cap_name(cap));
+	return reason;
+}
+
+void
+need(struct pair *pair, uint64_t cap)
+{
+	if (can(&pair->a, cap))
+		return;
+	expect_unsupported(pair, cap);
+	not_applicable(lack_of(cap));
+}
+
+bool
+has(struct pair *pair, uint64_t cap)
+{
+	if (can(&pair->a, cap))
+		return true;
+	expect_unsupported(pair, cap);
+	leave_out(cap_name(cap), lack_of(cap));
 	return false;
+}
+
+bool
+left_out_if(bool unfit, const char *part, const char *reason)
+{
+	if (unfit)
+		leave_out(part, reason);
+	return unfit;
+}
+
+void
+need_loss(struct pair *pair)
+{
+	enum { MTU = 256, SIZE = 1024 * MTU };
+	struct side *a = &pair->a, *b = &pair->b;
+	uint32_t mtu = a->conf.mtu;
+
+	if (injects_faults(pair))
+		return;
+	if (!link_is_lossy)
+		not_applicable("the device injects no loss, and --lossy was not given");
+	a->conf.mtu = MTU;
+	connect_pair(pair);
+	a->conf.mtu = mtu;
+	assert_ok(rdmadev_write(a->qp, 1, local(a, 0, SIZE), remote(b, 0), NOW));
+	expect_ok(a, 1, RDMADEV_OP_WRITE);
+	if (device_counter(b->dev, "rx_out_of_sequence") == 0)
+		fail_msg("--lossy was given, but %d packets all arrived in order", SIZE / MTU);
+}
+
+void
+expect_faults_struck(const struct pair *pair)
+{
+	/* On any other device, need_loss() has seen loss. */
+	if (injects_faults(pair))
+		assert_true(device_counter(pair->a.dev, "fault_lost") +
+				    device_counter(pair->b.dev, "fault_lost") >
+			    0);
 }
 
 bool
@@ -385,15 +483,16 @@ void
 expect_refusal(struct side *side, uint64_t id, uint8_t op, uint8_t status)
 {
 	struct rdmadev_completion got = next_completion(side);
+	uint32_t cause;
 
 	if (can(side, RDMADEV_CAP_ACK) || (op >= RDMADEV_OP_READ && !is_siw(side))) {
 		check_completion(got, id, op, status, __FILE__, __LINE__);
 		return;
 	}
 	assert_int_equal(got.id, id);
-	/* siw keeps to itself what a Terminate said. */
-	if (await_failure(side) != status)
-		assert_true(is_siw(side));
+	cause = await_failure(side);
+	if (!left_out_if(is_siw(side), "cause", "siw does not tell why a QP has failed"))
+		assert_int_equal(cause, status);
 }
 
 void
@@ -459,6 +558,7 @@ has_counter(struct rdmadev *dev, const char *name)
 		if (strcmp(counters[i].name, name) == 0)
 			return true;
 	assert_string_equal(rdmadev_info_get(dev)->driver, "verbs");
+	leave_out(name, "the device has no such counter");
 	return false;
 }
 
@@ -476,6 +576,16 @@ qp_counter(struct rdmadev_qp *qp, const char *name)
 	struct rdmadev_counter counters[MAX_COUNTERS];
 
 	return find_counter(counters, rdmadev_qp_counters(qp, counters, MAX_COUNTERS), name);
+}
+
+/* Nobody has published whether a card counts the last try, or the retries that it makes early. */
+void
+expect_tries_counted(const struct side *side, const char *counter, uint32_t retries)
+{
+	if (can(side, RDMADEV_CAP_SOFTWARE))
+		assert_int_equal(qp_counter(side->qp, counter), retries + 1);
+	else if (retries > 0)
+		assert_true(qp_counter(side->qp, counter) > 0);
 }
 
 void

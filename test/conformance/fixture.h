@@ -52,7 +52,7 @@ struct suite {
 };
 
 #define TEST(function) cmocka_unit_test_setup_teardown(function, pair_setup, pair_teardown)
-/** With loss, duplication and reordering, on a device that can inject them. */
+/** With loss, duplication and reordering. The test must start with need_loss(). */
 #define LOSSY_TEST(function) cmocka_unit_test_setup_teardown(function, lossy_setup, pair_teardown)
 #define SUITE(name, ...) \
 	static const struct CMUnitTest name##_tests[] = {__VA_ARGS__}; \
@@ -66,6 +66,7 @@ extern const struct suite transfer_suite, empty_suite, flow_suite, wrap_suite, p
 extern const char *device_name;
 extern const char *second_device_name; /* for side b, or NULL */
 extern bool share_one_device;
+extern bool link_is_lossy; /* by itself, as the user says */
 
 int pair_setup(void **state);
 int lossy_setup(void **state);
@@ -94,10 +95,21 @@ can(const struct side *side, uint64_t cap)
 	return (rdmadev_info_get(side->dev)->caps & cap) != 0;
 }
 
-/** Whether the device has a feature. If not, this asserts that asking for it gives -ENOTSUP. */
+/** A capability's name without RDMADEV_CAP_, or NULL for an unknown bit. */
+const char *cap_name(uint64_t cap);
+/** Without this feature the test is not applicable, once asking for it has given -ENOTSUP. */
+void need(struct pair *pair, uint64_t cap);
+/** The same for one part of a test, which the caller leaves out if this gives false. */
 bool has(struct pair *pair, uint64_t cap);
+/** Without loss the test is not applicable. With --lossy, this asserts that packets get lost. */
+void need_loss(struct pair *pair);
+/** After such a test, assert that the injected faults did strike. */
+void expect_faults_struck(const struct pair *pair);
+/** For a check that some devices cannot take. @return @p unfit, after reporting the part if so. */
+bool left_out_if(bool unfit, const char *part, const char *reason);
 /** Ask for a QP's own transport counters, if the device has them. */
 bool count_for_qp(struct pair *pair, struct side *side);
+/** Whether the device is the software HCA in this process, which takes keys such as loss. */
 bool injects_faults(const struct pair *pair);
 /** Linux's rxe departs from the specification in some ways, which doc/kernel.md lists. */
 bool is_rxe(const struct side *side);
@@ -134,10 +146,12 @@ struct rdmadev_completion next_completion(struct side *side);
 void expect_quiet(struct pair *pair);
 struct rdmadev_event next_event(struct side *side);
 struct rdmadev_qp_info query(struct rdmadev_qp *qp);
-/** Which counters exist depends on the device. Ours have them all. */
+/** Which counters exist depends on the device. Ours have them all. This reports a lack. */
 bool has_counter(struct rdmadev *dev, const char *name);
 uint64_t device_counter(struct rdmadev *dev, const char *name);
 uint64_t find_counter(const struct rdmadev_counter *counters, int count, const char *name);
+/** A QP that has run out of retries has counted them. */
+void expect_tries_counted(const struct side *side, const char *counter, uint32_t retries);
 uint64_t qp_counter(struct rdmadev_qp *qp, const char *name);
 
 #define expect(side, id, op, status) \

@@ -13,8 +13,7 @@ a_late_receive_is_waited_for(void **state)
 	struct pair *pair = *state;
 	struct side *a = &pair->a, *b = &pair->b;
 
-	if (!has(pair, RDMADEV_CAP_RNR))
-		return;
+	need(pair, RDMADEV_CAP_RNR);
 	connect_pair(pair);
 	random_fill(1, a->buffer, 10000);
 	assert_ok(rdmadev_send(a->qp, 1, local(a, 0, 10000), NOW));
@@ -35,10 +34,10 @@ finite_rnr_retries_end_in_a_named_error(void **state)
 {
 	struct pair *pair = *state;
 	struct side *a = &pair->a;
-	bool counted = count_for_qp(pair, a);
+	bool counted;
 
-	if (!has(pair, RDMADEV_CAP_RNR))
-		return;
+	need(pair, RDMADEV_CAP_RNR);
+	counted = count_for_qp(pair, a);
 	for (a->conf.rnr_retries = 0; a->conf.rnr_retries <= 6; a->conf.rnr_retries += 3) {
 		connect_pair(pair);
 		assert_ok(rdmadev_send(a->qp, 1, local(a, 0, 8), 0));
@@ -47,7 +46,7 @@ finite_rnr_retries_end_in_a_named_error(void **state)
 		expect(a, 2, RDMADEV_OP_SEND, RDMADEV_STATUS_FLUSHED);
 		assert_int_equal(query(a->qp).cause, RDMADEV_STATUS_RNR_EXCEEDED);
 		if (counted)
-			assert_int_equal(qp_counter(a->qp, "rnr_naks"), a->conf.rnr_retries + 1);
+			expect_tries_counted(a, "rnr_naks", a->conf.rnr_retries);
 	}
 	assert_contains(rdmadev_status_str(RDMADEV_STATUS_RNR_EXCEEDED), "posted no receive");
 }
@@ -106,8 +105,7 @@ a_cq_is_resized_with_completions_pending(void **state)
 	struct rdmadev_cq *cq;
 	struct rdmadev_qp *other;
 
-	if (!has(pair, RDMADEV_CAP_CQ_RESIZE))
-		return;
+	need(pair, RDMADEV_CAP_CQ_RESIZE);
 	a->conf.send_cq = cq = make_cq(a, 10, 0);
 	a->conf.send_depth = 10;
 	a->conf.recv_depth = 0;
@@ -170,8 +168,7 @@ an_overrun_is_an_event_and_no_request_vanishes(void **state)
 	struct rdmadev_completion got;
 	struct rdmadev_event event;
 
-	if (!has(pair, RDMADEV_CAP_OVERCOMMIT))
-		return;
+	need(pair, RDMADEV_CAP_OVERCOMMIT);
 	a->conf.send_cq = cq = make_cq(a, 7, RDMADEV_CQ_F_OVERCOMMIT);
 	connect_pair(pair);
 	for (uint32_t i = 0; i < RECEIVES; i++)

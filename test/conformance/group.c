@@ -20,14 +20,12 @@ group_of(const struct side *side, bool second)
 	return group;
 }
 
-static bool
+static void
 start_datagrams(struct pair *pair)
 {
-	if (!has(pair, RDMADEV_CAP_MULTICAST))
-		return false;
+	need(pair, RDMADEV_CAP_MULTICAST);
 	pair->a.conf.type = pair->b.conf.type = RDMADEV_QP_UD;
 	connect_pair(pair);
-	return true;
 }
 
 static void
@@ -50,8 +48,7 @@ every_member_gets_a_copy(void **state)
 	struct rdmadev_qp *other;
 	uint64_t ids = 0;
 
-	if (!start_datagrams(pair))
-		return;
+	start_datagrams(pair);
 	group = group_of(a, false);
 	assert_ok(rdmadev_qp_create(b->dev, &b->conf, &other));
 	assert_ok(rdmadev_recv(a->qp, 1, local(a, AT, 1000)));
@@ -81,8 +78,7 @@ only_members_receive(void **state)
 	struct side *a = &pair->a, *b = &pair->b;
 	struct rdmadev_endpoint left, kept, unicast;
 
-	if (!start_datagrams(pair))
-		return;
+	start_datagrams(pair);
 	left = group_of(a, false);
 	kept = group_of(a, true);
 	assert_ok(rdmadev_qp_join(b->qp, &left));

@@ -8,8 +8,10 @@ conformance_fixture = declare_dependency(
             dependencies: [rdmadev_dep.partial_dependency(includes: true), test_support]),
         include_directories: conformance_includes,
 )
+conformance_runner = files('expected.c', 'main.c', 'redact.c', 'refusal.c', 'report.c', 'supervisor.c', 'worker.c')
 conformance = executable('rdmadev-conformance',
         conformance_parts,
+        conformance_runner,
         files(
             'connection.c',
             'datagram.c',
@@ -20,19 +22,19 @@ conformance = executable('rdmadev-conformance',
             'failure.c',
             'flow.c',
             'group.c',
-            'main.c',
             'model.c',
             'object.c',
             'packets.c',
             'peer.c',
             'protection.c',
             'srq.c',
+            'suites.c',
             'thread.c',
             'transfer.c',
             'wrap.c',
         ),
         c_args: '-DALLOW_EXPERIMENTAL_API', # pools with pinned buffers, in DPDK 22.11
-        dependencies: [conformance_fixture, rdmadev_dep, test_support, threads],
+        dependencies: [conformance_fixture, rdmadev_dep, test_support, jansson, threads],
         install: true,
         install_rpath: app_rpath,
 )
@@ -40,16 +42,17 @@ conformance = executable('rdmadev-conformance',
 installed += conformance
 install_man('../../doc/man/rdmadev-conformance.1')
 
-# Each of these reaches paths of the driver that the others do not.
+# Each of these reaches paths of the driver that the others do not: a device, and its expected list.
 conformance_runs = {
-    'soft': ['soft'],
-    'soft-plain-doorbells': ['soft,blueflame=0,host_atomics=1'],
-    'soft-one-device-ipv6': ['soft,fabric=conformance,ip=fd00::1'],
-    'soft-infiniband': ['soft,port_type=ib,sm_delay=0'],
-    'iwarp': ['iwarp,timeout_ms=1500'],
-    'iwarp-extended-ipv6': ['iwarp,ip=::1,crc=0,extensions=1,timeout_ms=1500'],
+    'soft': ['soft', 'soft'],
+    'soft-plain-doorbells': ['soft,blueflame=0,host_atomics=1', 'soft'],
+    'soft-one-device-ipv6': ['soft,fabric=conformance,ip=fd00::1', 'soft-one-device'],
+    'soft-infiniband': ['soft,port_type=ib,sm_delay=0', 'soft-infiniband'],
+    'iwarp': ['iwarp,timeout_ms=1500', 'iwarp'],
+    'iwarp-extended-ipv6': ['iwarp,ip=::1,crc=0,extensions=1,timeout_ms=1500', 'iwarp-extended'],
 }
-foreach name, args : conformance_runs
-    test(name, conformance, args: args, suite: ['conformance'] + (name in ['soft', 'iwarp'] ? [] : ['long']),
+foreach name, run : conformance_runs
+    test(name, conformance, args: ['--expect', files('expected' / run[1] + '.txt'), run[0]],
+            suite: ['conformance'] + (name in ['soft', 'iwarp'] ? [] : ['long']),
             is_parallel: false, timeout: 600)
 endforeach

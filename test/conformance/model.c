@@ -7,8 +7,21 @@
 #include "mix.h"
 
 static void
+report_what_the_mix_lacks(struct pair *pair)
+{
+	has(pair, RDMADEV_CAP_SEND_IMM);
+	has(pair, RDMADEV_CAP_WRITE_IMM);
+	has(pair, RDMADEV_CAP_ATOMIC);
+	has(pair, RDMADEV_CAP_RNR);
+	left_out_if(is_rxe(&pair->a), "RNR", "rxe at times never retries after an RNR NAK");
+	left_out_if(is_siw(&pair->a), "tiny_reads",
+		    "siw garbles an empty read, and a tiny one that crosses a page");
+}
+
+static void
 a_random_mix_matches_the_model(void **state)
 {
+	report_what_the_mix_lacks(*state);
 	run_mix(*state, 1, NULL);
 }
 
@@ -19,6 +32,8 @@ a_random_mix_matches_the_model_under_faults(void **state)
 					    "sequence_naks", "implied_naks",	 "rx_duplicates"};
 	struct pair *pair = *state;
 
+	need_loss(pair);
+	report_what_the_mix_lacks(pair);
 	run_mix(pair, 2, NULL);
 	run_mix(pair, 3, NULL);
 	for (size_t i = 0; injects_faults(pair) && i < RTE_DIM(signs); i++)

@@ -208,8 +208,8 @@ counters_follow_the_traffic(void **state)
 		assert_true(device_counter(a->dev, "tx_packets") >=
 			    (can(a, RDMADEV_CAP_ACK) ? 6 : 4));
 
-	if (is_siw(a))
-		return; /* it has no counters */
+	if (left_out_if(is_siw(a), "listing", "siw has no counters"))
+		return;
 	assert_true(rdmadev_counters(a->dev, one, 1) > 1);
 	assert_int_equal(rdmadev_counters(a->dev, NULL, 0), rdmadev_counters(a->dev, one, 1));
 	assert_true(one[0].name != NULL && one[1].name == NULL);

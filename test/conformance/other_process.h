@@ -21,7 +21,7 @@ extern const char *other_process_device; /* NULL for the same name as ours */
 
 /**
  * Give a side a new QP, connected to a new process.
- * @return false if only one process can have the device, which is then what has been shown.
+ * @return false if only one process can have the device.
  */
 bool start_peer(struct side *a, struct peer *peer);
 void end_peer(struct peer *peer);

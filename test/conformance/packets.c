@@ -226,9 +226,16 @@ bursts_arrive_whole_and_in_order(void **state)
 }
 
 static void
+bursts_arrive_whole_and_in_order_under_faults(void **state)
+{
+	need_loss(*state);
+	bursts_arrive_whole_and_in_order(state);
+	expect_faults_struck(*state);
+}
+
+static void
 an_empty_pool_slows_the_sender_and_loses_nothing(void **state)
 {
-
 	start(*state);
 	stream(600, true);
 }
@@ -432,8 +439,7 @@ datagrams_come_without_their_header(void **state)
 	struct rdmadev_ah *ah;
 	struct rte_mbuf *packet;
 
-	if (!has(pair, RDMADEV_CAP_UD))
-		return;
+	need(pair, RDMADEV_CAP_UD);
 	qp_conf.type = RDMADEV_QP_UD;
 	conf.max_length = 1024;
 	start(pair);
@@ -468,7 +474,8 @@ bad_configurations_are_named(void **state)
 #define PACKET_TEST(function) cmocka_unit_test_setup_teardown(function, set_up, tear_down)
 
 SUITE(packets, PACKET_TEST(bursts_arrive_whole_and_in_order),
-      cmocka_unit_test_setup_teardown(bursts_arrive_whole_and_in_order, set_up_lossy, tear_down),
+      cmocka_unit_test_setup_teardown(bursts_arrive_whole_and_in_order_under_faults, set_up_lossy,
+				      tear_down),
       cmocka_unit_test_setup_teardown(an_empty_pool_slows_the_sender_and_loses_nothing,
 				      set_up_frugal, tear_down),
       PACKET_TEST(a_full_ring_gives_a_short_count), PACKET_TEST(chains_and_clones),

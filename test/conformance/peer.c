@@ -14,6 +14,22 @@
 
 #include "other_process.h"
 
+/* A card under VFIO belongs to one process, so the other process needs the card of --second. */
+static void
+need_peer(struct pair *pair, struct peer *peer)
+{
+	struct side *a = &pair->a, *b = &pair->b;
+
+	if (second_device_name != NULL && b->dev != a->dev) {
+		rdmadev_close(b->dev);
+		b->dev = a->dev;
+		a->peer = a;
+		other_process_device = second_device_name;
+	}
+	if (!start_peer(a, peer))
+		not_applicable("only one process can have the device, and there is no --second");
+}
+
 static void
 a_process_that_never_polls_still_answers(void **state)
 {
@@ -21,8 +37,7 @@ a_process_that_never_polls_still_answers(void **state)
 	struct side *a = &((struct pair *)*state)->a;
 	struct peer peer;
 
-	if (!start_peer(a, &peer))
-		return;
+	need_peer(*state, &peer);
 	for (uint64_t round = 0; round < 3; round++) {
 		random_fill(round, a->buffer, SIZE);
 		assert_ok(rdmadev_send(a->qp, 1, local(a, 0, SIZE), 0));
@@ -58,8 +73,10 @@ survive(struct side *a, struct peer *peer, uint8_t op, int signal)
 	uint64_t ended = 0, first_failure = 0;
 	struct rdmadev_completion got;
 	double next_post = 0;
-	uint64_t last = is_rxe(a) ? 20 : UINT64_MAX;
+	uint64_t last = UINT64_MAX;
 
+	if (left_out_if(is_rxe(a), "new_requests", "each restarts rxe's timer"))
+		last = 20;
 	assert_ok(rdmadev_post(a->qp, &request));
 	expect_ok(a, ended++, op);
 	kill(peer->pid, signal);
@@ -96,14 +113,15 @@ lose_the_peer(struct pair *pair, int signal)
 {
 	static const uint8_t ops[] = {RDMADEV_OP_SEND, RDMADEV_OP_WRITE, RDMADEV_OP_READ,
 				      RDMADEV_OP_FETCH_ADD};
+	bool atomics = has(pair, RDMADEV_CAP_ATOMIC);
 	struct peer peer;
 
 	pair->a.conf.send_depth = 1800;
 	pair->a.conf.retries = 3;
 	for (size_t i = 0; i < RTE_DIM(ops); i++) {
-		if ((ops[i] == RDMADEV_OP_FETCH_ADD && !has(pair, RDMADEV_CAP_ATOMIC)) ||
-		    !start_peer(&pair->a, &peer))
-			return;
+		if (ops[i] == RDMADEV_OP_FETCH_ADD && !atomics)
+			continue;
+		need_peer(pair, &peer);
 		survive(&pair->a, &peer, ops[i], signal);
 		end_peer(&peer);
 	}
@@ -115,23 +133,36 @@ a_killed_peer_ends_every_request(void **state)
 	lose_the_peer(*state, SIGKILL);
 }
 
+static bool
+lives_in_the_process(const struct pair *pair)
+{
+	return injects_faults(pair) || strcmp(rdmadev_info_get(pair->a.dev)->driver, "iwarp") == 0;
+}
+
 static void
 a_stopped_peer_ends_every_request(void **state)
+{
+	if (!lives_in_the_process(*state))
+		not_applicable("the device does not stop with its process");
+	lose_the_peer(*state, SIGSTOP);
+}
+
+static void
+a_stopped_peers_device_still_answers(void **state)
 {
 	struct side *a = &((struct pair *)*state)->a;
 	struct peer peer;
 
-	/* Only a device that lives in the process stops with it. */
-	if (injects_faults(*state) || strcmp(rdmadev_info_get(a->dev)->driver, "iwarp") == 0) {
-		lose_the_peer(*state, SIGSTOP);
-	} else if (start_peer(a, &peer)) {
-		kill(peer.pid, SIGSTOP);
-		assert_ok(waitid(P_PID, (id_t)peer.pid, &(siginfo_t){0}, WSTOPPED | WNOWAIT));
-		assert_ok(rdmadev_read(a->qp, 1, local(a, 0, 100000), peer.memory, NOW));
-		expect_ok(a, 1, RDMADEV_OP_READ);
-		end_peer(&peer);
-	}
+	if (lives_in_the_process(*state))
+		not_applicable("the device stops with its process");
+	need_peer(*state, &peer);
+	kill(peer.pid, SIGSTOP);
+	assert_ok(waitid(P_PID, (id_t)peer.pid, &(siginfo_t){0}, WSTOPPED | WNOWAIT));
+	assert_ok(rdmadev_read(a->qp, 1, local(a, 0, 100000), peer.memory, NOW));
+	expect_ok(a, 1, RDMADEV_OP_READ);
+	end_peer(&peer);
 }
 
 SUITE(peer, TEST(a_process_that_never_polls_still_answers), TEST(work_goes_on_while_nobody_polls),
-      TEST(a_killed_peer_ends_every_request), TEST(a_stopped_peer_ends_every_request));
+      TEST(a_killed_peer_ends_every_request), TEST(a_stopped_peer_ends_every_request),
+      TEST(a_stopped_peers_device_still_answers));

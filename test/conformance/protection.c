@@ -83,7 +83,7 @@ post_and_expect(struct side *a, uint8_t op, struct rdmadev_sge sge, struct rdmad
 	expect(a, 1, op, status);
 	expect(a, 2, RDMADEV_OP_WRITE, RDMADEV_STATUS_FLUSHED);
 	assert_int_equal(query(a->qp).state, RDMADEV_QP_STATE_FAILED);
-	if (!is_siw(a))
+	if (!left_out_if(is_siw(a), "cause", "siw does not tell why a QP has failed"))
 		assert_int_equal(query(a->qp).cause, status);
 }
 
@@ -103,14 +103,14 @@ remote_faults(struct pair *pair, uint8_t op, uint32_t right, size_t size_count)
 		struct rdmadev_sge bad = spoiled(b, i % FAULTS, right, sizes[i / FAULTS], true);
 		struct rdmadev_event event;
 
-		if (is_siw(b) && op == RDMADEV_OP_READ &&
-		    (i % FAULTS == NO_RIGHT || i % FAULTS == WRAPS))
+		if (op == RDMADEV_OP_READ && (i % FAULTS == NO_RIGHT || i % FAULTS == WRAPS) &&
+		    left_out_if(is_siw(b), "right_and_wrap", "siw checks neither"))
 			continue;
 		start_case(pair, a);
 		post_and_expect(a, op, local(a, 0, bad.length),
 				(struct rdmadev_remote){bad.addr, bad.lkey},
 				RDMADEV_STATUS_REMOTE_ACCESS);
-		if (is_siw(b)) {
+		if (left_out_if(is_siw(b), "event", "siw's events vary")) {
 			await_failure(b);
 		} else {
 			do
@@ -141,14 +141,13 @@ bad_targets_of_atomics(void **state)
 {
 	struct pair *pair = *state;
 
-	if (!has(pair, RDMADEV_CAP_ATOMIC))
-		return;
+	need(pair, RDMADEV_CAP_ATOMIC);
 	remote_faults(pair, RDMADEV_OP_FETCH_ADD, RDMADEV_ACCESS_REMOTE_ATOMIC, 1);
 	start_case(pair, &pair->a);
 	post_and_expect(&pair->a, RDMADEV_OP_FETCH_ADD, local(&pair->a, 0, 8), remote(&pair->b, 4),
 			unless_rxe(&pair->a, RDMADEV_STATUS_REMOTE_INVALID,
 				   RDMADEV_STATUS_LOCAL_OPERATION));
-	if (!is_rxe(&pair->a))
+	if (!left_out_if(is_rxe(&pair->a), "misaligned", "rxe refuses it before sending it"))
 		assert_int_equal(next_event(&pair->b).type, RDMADEV_EVENT_QP_REQUEST);
 	expect_untouched(&pair->a);
 }
@@ -164,7 +163,9 @@ bad_local_buffers(void **state)
 		enum fault fault = i / 2 % FAULTS;
 
 		/* Reading local memory needs no right. */
-		if ((op == RDMADEV_OP_WRITE && fault == NO_RIGHT) || (fault == WRAPS && is_siw(a)))
+		if (op == RDMADEV_OP_WRITE && fault == NO_RIGHT)
+			continue;
+		if (fault == WRAPS && left_out_if(is_siw(a), "wrap", "siw does not check it"))
 			continue;
 		start_case(pair, a);
 		post_and_expect(
@@ -252,7 +253,7 @@ rights_that_the_qp_withholds(void **state)
 			assert_ok(rdmadev_write(pair->a.qp, 1, local(&pair->a, 0, 8),
 						remote(&pair->b, 0), NOW));
 			expect_written(&pair->b, 0, pair->a.buffer, 8);
-			return;
+			not_applicable("siw counts only the rights of the memory region");
 		}
 		post_and_expect(&pair->a, cases[i].op, local(&pair->a, 0, 8), remote(&pair->b, 0),
 				RDMADEV_STATUS_REMOTE_INVALID);

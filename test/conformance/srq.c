@@ -8,18 +8,16 @@
 
 enum { SLOT = 40000 };
 
-static struct rdmadev_srq *
+static void
 share_receives(struct pair *pair, uint32_t depth, uint32_t max_sge)
 {
 	struct rdmadev_srq_conf conf = RDMADEV_SRQ_CONF_DEFAULT;
 
-	if (!has(pair, RDMADEV_CAP_SRQ))
-		return NULL;
+	need(pair, RDMADEV_CAP_SRQ);
 	conf.depth = depth;
 	conf.max_sge = max_sge;
 	assert_ok(rdmadev_srq_create(pair->b.dev, &conf, &pair->b.conf.srq));
 	connect_pair(pair);
-	return pair->b.conf.srq;
 }
 
 static void
@@ -39,8 +37,7 @@ several_qps_draw_on_one_queue(void **state)
 	struct side *a = &pair->a, *b = &pair->b;
 	struct rdmadev_qp *senders[QPS], *receivers[QPS];
 
-	if (share_receives(pair, DEPTH, 1) == NULL)
-		return;
+	share_receives(pair, DEPTH, 1);
 	a->conf.mtu = 256;
 	for (size_t i = 0; i < QPS; i++) {
 		b->conf.context = &receivers[i];
@@ -78,8 +75,7 @@ shared_receives_scatter_and_skip_empty_segments(void **state)
 	struct pair *pair = *state;
 	struct side *a = &pair->a, *b = &pair->b;
 
-	if (share_receives(pair, 1, 3) == NULL)
-		return;
+	share_receives(pair, 1, 3);
 	for (uint32_t half = 10; half <= 10000; half *= 10) {
 		struct rdmadev_sge sges[] = {local(b, SLOT, half), {0}, local(b, 0, half), {0}};
 		struct rdmadev_recv_request request = {half, sges, 4};
@@ -104,8 +100,7 @@ the_limit_event_comes_once(void **state)
 	struct side *a = &pair->a, *b = &pair->b;
 	struct rdmadev_event event;
 
-	if (share_receives(pair, 8, 1) == NULL)
-		return;
+	share_receives(pair, 8, 1);
 	post_slots(b, 8);
 	assert_refused(rdmadev_srq_arm(b->conf.srq, 9), EINVAL, "1 to 8");
 	assert_ok(rdmadev_srq_arm(b->conf.srq, 4));
@@ -128,8 +123,7 @@ a_failed_qp_leaves_the_shared_receives(void **state)
 	struct side *a = &pair->a, *b = &pair->b;
 	struct rdmadev_event event;
 
-	if (share_receives(pair, 4, 1) == NULL)
-		return;
+	share_receives(pair, 4, 1);
 	post_slots(b, 4);
 	assert_ok(rdmadev_send(a->qp, 9, local(a, 0, SLOT + 1), NOW));
 	expect(b, 0, RDMADEV_OP_RECV,
@@ -156,8 +150,7 @@ receives_of_a_destroyed_qp_go_back(void **state)
 	struct rdmadev_completion got;
 	uint32_t seen = 0;
 
-	if (share_receives(pair, 4, 1) == NULL)
-		return;
+	share_receives(pair, 4, 1);
 	post_slots(b, 4);
 	for (int i = 0; i < 3; i++)
 		assert_ok(rdmadev_send(a->qp, 9, local(a, 0, 100), 0));
@@ -183,8 +176,7 @@ a_shared_queue_reserves_its_depth_once(void **state)
 	struct side *b = &pair->b;
 	struct rdmadev_qp *qps[3];
 
-	if (share_receives(pair, 10, 1) == NULL)
-		return;
+	share_receives(pair, 10, 1);
 	if (has(pair, RDMADEV_CAP_OVERCOMMIT)) {
 		b->conf.send_cq = make_cq(b, 100, RDMADEV_CQ_F_OVERCOMMIT);
 		assert_refused(rdmadev_qp_create(b->dev, &b->conf, qps), EINVAL, "overcommitted");

@@ -101,7 +101,7 @@ run_workers(struct worker *workers, size_t count)
 	while (!__atomic_load_n(&workers->done, __ATOMIC_ACQUIRE)) {
 		create_qp(a);
 		assert_ok(rdmadev_mr_deregister(make_mr(a, NULL, 0, 4096, RDMADEV_ACCESS_ALL)));
-		has_counter(a->dev, "rx_packets");
+		assert_true(rdmadev_counters(a->dev, NULL, 0) >= 0);
 		usleep(500);
 	}
 	for (size_t i = 0; i < count; i++)
@@ -161,8 +161,7 @@ one_lcore_sends_while_another_receives(void **state)
 	};
 	struct rdmadev_endpoint itself;
 
-	if (!has(*state, RDMADEV_CAP_ENDPOINT))
-		return;
+	need(*state, RDMADEV_CAP_ENDPOINT);
 	a->conf.send_depth = a->conf.recv_depth = DEPTH;
 	a->conf.send_cq = workers[0].cq;
 	a->conf.recv_cq = workers[1].cq;

@@ -74,10 +74,11 @@ the_smaller_mtu_is_used(void **state)
 
 	pair->b.conf.mtu = 256;
 	connect_pair(pair);
-	/* TCP cuts its own segments. */
-	assert_int_equal(query(pair->a.qp).mtu, can(&pair->a, RDMADEV_CAP_ENDPOINT)
-							? 256
-							: rdmadev_info_get(pair->a.dev)->mtu);
+	if (!can(&pair->a, RDMADEV_CAP_ENDPOINT)) {
+		assert_int_equal(query(pair->a.qp).mtu, rdmadev_info_get(pair->a.dev)->mtu);
+		not_applicable("TCP cuts its own segments");
+	}
+	assert_int_equal(query(pair->a.qp).mtu, 256);
 	every_size(pair);
 }
 
@@ -124,9 +125,12 @@ immediate_data(void **state)
 	static const uint32_t lengths[] = {0, 5, 10000};
 	struct pair *pair = *state;
 	struct side *a = &pair->a, *b = &pair->b;
+	bool supported[2];
 
-	bool supported[] = {has(pair, RDMADEV_CAP_SEND_IMM), has(pair, RDMADEV_CAP_WRITE_IMM)};
-
+	if (!can(a, RDMADEV_CAP_SEND_IMM))
+		need(pair, RDMADEV_CAP_WRITE_IMM);
+	supported[0] = has(pair, RDMADEV_CAP_SEND_IMM);
+	supported[1] = has(pair, RDMADEV_CAP_WRITE_IMM);
 	connect_pair(pair);
 	for (size_t i = 0; i < 2 * RTE_DIM(lengths); i++) {
 		bool write = i % 2 != 0;
@@ -163,8 +167,7 @@ atomics(void **state)
 	struct pair *pair = *state;
 	struct side *a = &pair->a, *b = &pair->b;
 
-	if (!has(pair, RDMADEV_CAP_ATOMIC))
-		return;
+	need(pair, RDMADEV_CAP_ATOMIC);
 	connect_pair(pair);
 	*word_at(b, 64) = start;
 	/* Only the last is signalled, and the others' results must be right all the same. */
@@ -248,6 +251,7 @@ scatter_and_gather(void **state)
 		cut(a, in, gather);
 		if (rdmadev_info_get(a->dev)->max_read_sge < 3) {
 			assert_refused(rdmadev_post(a->qp, &request), E2BIG, "max_read_sge");
+			leave_out("read", "a read takes fewer than three segments");
 			continue;
 		}
 		assert_ok(rdmadev_post(a->qp, &request));
@@ -285,6 +289,33 @@ as_many_segments_as_the_device_allows(void **state)
 		expect_ok(a, 0, RDMADEV_OP_SEND);
 		expect_moved(a, b, size);
 	}
+}
+
+/* A card's reads take fewer segments than its sends, so they have a limit of their own. */
+static void
+a_read_takes_max_read_sge_segments_and_no_more(void **state)
+{
+	enum { MOST = 64, EACH = 50 };
+	struct pair *pair = *state;
+	struct side *a = &pair->a, *b = &pair->b;
+	const struct rdmadev_info *info = rdmadev_info_get(a->dev);
+	struct rdmadev_sge scatter[MOST + 1];
+	struct rdmadev_request request = {
+		.sge = scatter, .op = RDMADEV_OP_READ, .flags = NOW, .remote = remote(b, FROM)};
+
+	assert_uint_in_range(info->max_read_sge, 1, info->max_send_sge);
+	request.nb_sge = RTE_MIN(info->max_read_sge, (uint32_t)MOST);
+	a->conf.max_send_sge = RTE_MIN(info->max_send_sge, (uint32_t)MOST);
+	a->conf.send_depth = 3;
+	for (size_t i = 0; i < RTE_DIM(scatter); i++)
+		scatter[i] = local(a, TO + i * EACH, EACH);
+	connect_pair(pair);
+	prepare(b, a, request.nb_sge * EACH);
+	assert_ok(rdmadev_post(a->qp, &request));
+	expect_ok(a, 0, RDMADEV_OP_READ);
+	expect_moved(b, a, request.nb_sge * EACH);
+	request.nb_sge++;
+	assert_refused(rdmadev_post(a->qp, &request), E2BIG, "_sge");
 }
 
 static void
@@ -359,5 +390,6 @@ progress_serves_a_caller_that_watches_memory(void **state)
 SUITE(transfer, TEST(send_write_and_read_every_size), TEST(the_smaller_mtu_is_used),
       TEST(inline_data_of_every_size), TEST(immediate_data), TEST(atomics),
       TEST(scatter_and_gather), TEST(as_many_segments_as_the_device_allows),
-      TEST(only_signalled_requests_complete), TEST(a_fence_waits_for_reads),
-      TEST(nothing_runs_before_submit), TEST(progress_serves_a_caller_that_watches_memory));
+      TEST(a_read_takes_max_read_sge_segments_and_no_more), TEST(only_signalled_requests_complete),
+      TEST(a_fence_waits_for_reads), TEST(nothing_runs_before_submit),
+      TEST(progress_serves_a_caller_that_watches_memory));

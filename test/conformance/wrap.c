@@ -8,14 +8,15 @@
 
 #define LAST_PSN 0xffffffu
 
-/* Each connection crosses the wrap with 24 packets, so over all of them many are lost there. */
 static void
-packets_lost_across_the_psn_wrap(void **state)
+packets_cross_the_psn_wrap(void **state)
 {
 	enum { SIZE = 8 * 256, READ_TO = 100000 };
 	struct pair *pair = *state;
 	struct side *a = &pair->a, *b = &pair->b;
 
+	/* Only a QP that is connected by its endpoint starts at the PSN that it is given. */
+	need(pair, RDMADEV_CAP_ENDPOINT);
 	a->conf.mtu = 256;
 	a->conf.ack_timeout_us = 16000;
 	for (uint32_t round = 0; round < 24; round++) {
@@ -31,8 +32,15 @@ packets_lost_across_the_psn_wrap(void **state)
 		assert_memory_equal(a->buffer + READ_TO, a->buffer, SIZE);
 		assert_memory_equal(b->buffer + SIZE, a->buffer, SIZE);
 	}
-	if (injects_faults(pair))
-		assert_true(device_counter(b->dev, "fault_lost") > 0);
+}
+
+/* Each connection crosses the wrap with 24 packets, so over all of them many are lost there. */
+static void
+packets_cross_the_psn_wrap_under_faults(void **state)
+{
+	need_loss(*state);
+	packets_cross_the_psn_wrap(state);
+	expect_faults_struck(*state);
 }
 
 static void
@@ -41,8 +49,7 @@ a_psn_has_24_bits(void **state)
 	struct side *a = &((struct pair *)*state)->a;
 	struct rdmadev_endpoint endpoint;
 
-	if (!has(*state, RDMADEV_CAP_ENDPOINT))
-		return;
+	need(*state, RDMADEV_CAP_ENDPOINT);
 	a->conf.psn = LAST_PSN + 1;
 	assert_refused(rdmadev_qp_create(a->dev, &a->conf, &a->qp), EINVAL, "psn 16777216");
 	a->conf.psn = LAST_PSN;
@@ -93,8 +100,7 @@ a_shared_queues_indices_pass_16_bits(void **state)
 	struct pair *pair = *state;
 	struct rdmadev_srq *srq;
 
-	if (!has(pair, RDMADEV_CAP_SRQ))
-		return;
+	need(pair, RDMADEV_CAP_SRQ);
 	assert_ok(rdmadev_srq_create(pair->b.dev, NULL, &srq));
 	stream_past_16_bits(pair, srq);
 }
@@ -127,6 +133,6 @@ the_deepest_queues_fill_and_flush(void **state)
 	expect_quiet(*state);
 }
 
-SUITE(wrap, LOSSY_TEST(packets_lost_across_the_psn_wrap), TEST(a_psn_has_24_bits),
-      TEST(ring_indices_pass_16_bits), TEST(a_shared_queues_indices_pass_16_bits),
-      TEST(the_deepest_queues_fill_and_flush));
+SUITE(wrap, TEST(packets_cross_the_psn_wrap), LOSSY_TEST(packets_cross_the_psn_wrap_under_faults),
+      TEST(a_psn_has_24_bits), TEST(ring_indices_pass_16_bits),
+      TEST(a_shared_queues_indices_pass_16_bits), TEST(the_deepest_queues_fill_and_flush));

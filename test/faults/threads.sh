@@ -9,6 +9,7 @@ set -euo pipefail
 # shellcheck source=test/common/hosts.sh
 source "$(dirname "$0")/../common/hosts.sh"
 build_dir=$(realpath "$1")
+expected=$(realpath "$(dirname "$0")/../conformance/expected")
 export RDMADEV_SYSROOT=/nonexistent TSAN_OPTIONS
 TSAN_OPTIONS=suppressions=$(realpath "$(dirname "$0")/threads.supp")
 
@@ -26,15 +27,16 @@ suites() {
 }
 
 shm() {
-	suites soft
+	suites --expect "$expected/soft.txt" soft
 }
 
 eth() {
-	suites soft,link=eth,iface=left,ip=198.18.0.1/24 --second soft,link=eth,iface=right,ip=198.18.0.2/24
+	suites --expect "$expected/soft.txt" soft,link=eth,iface=left,ip=198.18.0.1/24 \
+		--second soft,link=eth,iface=right,ip=198.18.0.2/24
 }
 
 iwarp() {
-	suites iwarp,extensions=1,timeout_ms=3000
+	suites --expect "$expected/iwarp-extended.txt" iwarp,ip=127.0.0.1,extensions=1,timeout_ms=3000
 }
 
 run_checks shm eth iwarp

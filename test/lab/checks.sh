@@ -16,18 +16,19 @@ expect() {
 
 # Lines that start with "| " are shown even if the check passes.
 check() {
-	local start=$SECONDS status log tests
+	local start=$SECONDS status log tests gaps
 	[ ${#wanted[@]} = 0 ] || [[ " ${wanted[*]} " == *" $1 "* || " ${wanted[*]} " == *" ${2:-$1} "* ]] || return 0
 	log=$(mktemp)
 	(set -e && "$@") >"$log" 2>&1
 	status=$?
 	if [ $status = 0 ]; then
 		tests=$(grep -c '^\[       OK \]' "$log") && tests=", $tests cmocka tests" || tests=
-		echo "ok      $* ($((SECONDS - start)) s$tests)"
+		gaps=$(grep -c '^\[   N/A    \]' "$log") && gaps=", $gaps not applicable" || gaps=
+		echo "ok      $* ($((SECONDS - start)) s$tests$gaps)"
 		grep '^| ' "$log"
 		passed=$((passed + 1))
 	else
-		grep -avE '^\[( RUN|       OK|=====|  PASSED)' "$log" | tail -n "${LAB_LOG_LINES:-60}"
+		grep -avE '^\[( RUN|       OK|=====|  PASSED|   N/A)' "$log" | tail -n "${LAB_LOG_LINES:-60}"
 		echo "FAILED  $*"
 		failed=$((failed + 1))
 	fi

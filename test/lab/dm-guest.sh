@@ -16,7 +16,7 @@ bind_to_vfio $card
 bind_to_vfio 0000:02:00.0
 
 conformance() {
-	forky rdmadev-conformance --suite "$1" "$2"
+	forky rdmadev-conformance --suite "$1" --expect "expected/$3.txt" "$2"
 }
 
 # lab-card exports two pages of MEMIC and a doorbell page, and then waits.
@@ -74,9 +74,9 @@ the_shell_drives_a_card() {
 	END
 }
 
-check conformance dm $card
-check conformance dmabuf $card
-check conformance dmabuf soft
+check conformance dm $card vfio
+long_check conformance dmabuf $card vfio
+check conformance dmabuf soft soft
 check the_kernels_record
 check udmabuf_crosses_processes
 check memfd_feeds_a_card

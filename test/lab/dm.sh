@@ -7,6 +7,7 @@ set -euo pipefail
 # shellcheck source=test/lab/common.sh
 source "$(dirname "$0")/common.sh"
 
+cp -r "$source_dir/test/conformance/expected" .
 add_card 1 memic_busy=5
 add_card 2
 kernel_options=numa=fake=2 run_with_cards dm-guest.sh "${@:2}"

@@ -73,15 +73,16 @@ revision_1() {
 }
 
 conformance() {
+	cp -r "$source_dir/test/conformance/expected" .
 	linux ./features.sh features.md siw siw0
-	limit=900 linux rdmadev-conformance siw0,ip=192.0.2.2
+	limit=900 linux rdmadev-conformance --expect expected/siw.txt siw0,ip=192.0.2.2
 }
 
 set +e
 echo "lab: Linux $(linux uname -r | sed -n 1p), perftest $(linux ib_send_lat -V | sed -n 's/^Version: //p')"
 check with_crc 1 rping
 check with_crc 1 perftests
-check with_crc 0 rping
+long_check with_crc 0 rping
 long_check with_crc 0 perftests
 check revision_1
 long_check streams

@@ -18,6 +18,10 @@ gid_index() {
 	ibv_devinfo -v -d mlx5_0 | sed -n 's/.*GID\[ *\([0-9]*\)\]:.*::ffff:192.0.2.2,.*/\1/p'
 }
 
+mount_debugfs() {
+	[ -d /sys/kernel/debug/mlx5 ] || busybox mount -t debugfs none /sys/kernel/debug
+}
+
 the_log_is_clean() {
 	if dmesg --level=emerg,alert,crit,err,warn | grep .; then return 1; fi
 }
@@ -78,27 +82,32 @@ pingpong() {
 }
 
 discovery() {
-	expect 0 "Driver:      mlx5_core" rdmadev-testpmd --list
+	expect 0 "Driver:      mlx5_core
+  Firmware:    $(cat /sys/class/infiniband/mlx5_0/fw_ver)
+  Link:        100 Gb/s" rdmadev-testpmd --list
 	expect 0 "mlx5_0 (MT27800 Family [ConnectX-5], through the kernel)" \
 		rdmadev-perf send_lat --pair --verify -n 20 --timeout 30 -d 01:00.0
 }
 
 conformance() {
 	./features.sh features.md mlx5_0 mlx5_0
-	rdmadev-conformance mlx5_0
+	mount_debugfs
+	rdmadev-conformance --expect expected/kernel.txt --report /tmp/report.json mlx5_0
+	python3 judge_report.py /tmp/report.json mlx5_core
 }
 
 # libmlx5's own datapath judges the software HCA here. It copies from a CQE without looking at the key.
 through_libmlx5() {
 	local suite
 	for suite in transfer protection srq datagram; do
-		MLX5_SCATTER_TO_CQE=0 rdmadev-conformance --suite $suite mlx5_0,driver=verbs
+		MLX5_SCATTER_TO_CQE=0 rdmadev-conformance --suite $suite --expect expected/kernel-verbs.txt \
+			mlx5_0,driver=verbs
 	done
 }
 
 exports() {
 	local holder
-	busybox mount -t debugfs none /sys/kernel/debug
+	mount_debugfs
 	exec 4< <(lab-card export mlx5_0)
 	read -r holder <&4
 	sed '/^$/d; s/^/| /' /sys/kernel/debug/dma_buf/bufinfo
@@ -125,8 +134,8 @@ infiniband() {
 	local suite test
 	./features.sh features.md "VFIO IB" 03:00.0
 	for suite in endpoint transfer datagram connection; do
-		rdmadev-conformance --suite $suite 03:00.0
-		[ $suite = connection ] || rdmadev-conformance --suite $suite mlx5_1
+		rdmadev-conformance --suite $suite --expect expected/vfio-infiniband.txt 03:00.0
+		[ $suite = connection ] || rdmadev-conformance --suite $suite --expect expected/kernel.txt mlx5_1
 	done
 	# Across the fabric: the stock program with LIDs alone, against VFIO and against the kernel.
 	for test in "send_lat 03:00.0" "read_bw 03:00.0" "send_lat 03:00.0 -c UD" "write_bw mlx5_1"; do

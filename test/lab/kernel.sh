@@ -16,7 +16,8 @@ device=soft,link=eth,iface=switch
 # shellcheck source=test/lab/linux.sh
 source linux.sh
 cp forky/build/test/lab/lab-{wqes,kernel} forky/usr/bin/
-cp "$source_dir"/test/lab/{judge_pyverbs.py,pyverbs-failures.txt} .
+cp "$source_dir"/test/lab/{judge_pyverbs.py,judge_report.py,pyverbs-failures.txt} .
+cp -r "$source_dir/test/conformance/expected" .
 
 ip link add switch type bridge mcast_snooping 0
 ip address add 192.0.2.1/24 dev switch
@@ -110,7 +111,7 @@ else
 fi
 check the_netdev_carries_tcp
 check a_vlan_works
-check pingpong rc
+long_check pingpong rc
 check pingpong rc -e
 check pingpong ud
 check pingpong srq
@@ -120,10 +121,10 @@ for test in send write read atomic; do
 	long_check perftest ${test}_lat
 done
 long_check against_rxe
-for part in discovery exports imports same_wqes the_log_is_clean; do
+for part in discovery exports imports same_wqes the_log_is_clean conformance; do
 	check inside $part
 done
-for part in conformance through_libmlx5 shares_with_net_mlx5 infiniband pyverbs; do
+for part in through_libmlx5 shares_with_net_mlx5 infiniband pyverbs; do
 	long_check inside $part
 done
 check inside removal

@@ -59,15 +59,21 @@ our_card_in_another_guest() {
 }
 
 conformance() {
+	cp -r "$source_dir/test/conformance/expected" .
 	linux ./features.sh features.md rxe rxe0
-	limit=900 linux rdmadev-conformance rxe0
+	limit=900 linux rdmadev-conformance --expect expected/rxe.txt rxe0
 }
 
 set +e
 echo "lab: Linux $(linux uname -r | sed -n 1p), perftest $(linux ib_send_lat -V | sed -n 's/^Version: //p')"
 check rping
-for test in {send,write,read,atomic}_lat {send,write,read}_bw; do
+for test in {send,write,read,atomic}_lat; do
 	check perftest "$test"
+	long_check perftest "$test" -R
+done
+# The quick lab runs these below, with further options.
+for test in {send,write,read}_bw; do
+	long_check perftest "$test"
 	long_check perftest "$test" -R
 done
 check perftest send_lat -c UD

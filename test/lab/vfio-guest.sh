@@ -14,7 +14,7 @@ card=0000:01:00.0
 # Two builds, each with its own system's DPDK and libmlx5: the guest's, and the host's in a chroot.
 install_our_build
 mkdir -p /host/{usr,dev,sys,proc,tmp,host}
-cp -r host /host/
+cp -r host expected /host/
 busybox mount -t 9p -o trans=virtio,version=9p2000.L,msize=512000,ro,cache=loose usr /host/usr
 for directory in dev sys proc; do
 	busybox mount --rbind /$directory /host/$directory
@@ -40,7 +40,7 @@ discovery() {
 	bind_to_vfio $card
 	expect 0 "[ConnectX-5]
   Driver:      vfio-pci" forky rdmadev-testpmd --list
-	expect 0 "8 GT/s x16" host rdmadev-testpmd --list
+	expect 0 "8 GT/s x16" host rdmadev-testpmd --list | grep -A1 'Firmware: *16\.' | grep 'Link: *100 Gb/s'
 	expect 0 "no permission to open $group_node" as_user unlimited rdmadev-testpmd --list
 	chown 1000 "$group_node"
 	expect 1 "limit is 64 KiB" as_user 65536 rdmadev-perf send_lat --pair -d $card
@@ -52,13 +52,25 @@ discovery() {
 
 # The guest's own build has its whole run as a user.
 conformance() {
-	"$1" rdmadev-conformance --suite model 02:00.0
-	[ "$1" = forky ] || "$1" rdmadev-conformance $card,ip=198.51.100.2/24,mtu=9000
+	# Card 2 loses packets by itself, and with card 8 the peer can be in another process.
+	"$1" rdmadev-conformance --expect expected/nothing.txt --lossy --test '*_under_faults' 02:00.0
+	"$1" rdmadev-conformance --expect expected/vfio-two-cards.txt --suite peer --second 08:00.0 $card
+	[ "$1" = forky ] ||
+		"$1" rdmadev-conformance --expect expected/vfio.txt $card,ip=198.51.100.2/24,mtu=9000
 }
 
 conformance_as_a_user() {
 	chown 1000 "$group_node"
-	expect 0 "; hugepages" as_user unlimited rdmadev-conformance $card
+	expect 0 "; hugepages" as_user unlimited rdmadev-conformance --expect expected/vfio.txt \
+		--report /tmp/report.json $card
+	python3 judge_report.py /tmp/report.json vfio-pci
+}
+
+# Card 5 hangs when it is asked for a shared receive queue, and is whole again after a reset.
+a_report_outlasts_a_hung_card() {
+	expect 1 "2 passed, 1 failed" forky rdmadev-conformance --report /tmp/hung.json --timeout 20 \
+		--test 'object.[ln]*' 05:00.0
+	grep 'the test hung' /tmp/hung.json
 }
 
 benchmark_with_the_host() {
@@ -127,12 +139,19 @@ for part in life_of_a_card deaths conformance; do
 	check $part forky
 	long_check $part host
 done
+long_check a_report_outlasts_a_hung_card
+# From here on, --list must not open the cards that are made to die.
+for number in 3 4 5 6 7; do
+	echo 0000:0$number:00.0 >/sys/bus/pci/drivers/vfio-pci/unbind
+done
 check benchmark_with_the_host forky bw
 long_check benchmark_with_the_host host bw
 for build in forky host; do
 	long_check benchmark_with_the_host $build lat
-	check reopening $build
-	check benchmark_between_two_cards $build
+done
+for part in reopening benchmark_between_two_cards; do
+	check $part forky
+	long_check $part host
 done
 check features
 long_check ipoib_between_two_cards

@@ -10,6 +10,7 @@ set -euo pipefail
 # shellcheck source=test/lab/common.sh
 source "$(dirname "$0")/common.sh"
 
+cp -r "$source_dir"/test/{conformance/expected,lab/judge_report.py} .
 add_card 1
 add_card 2 loss=0.02,dup=0.02,reorder=0.02
 add_card 3 --die doorbells=200,how=stall

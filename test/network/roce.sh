@@ -156,7 +156,8 @@ the_conformance_suite_passes_across_a_cable() {
 	ip link set left up
 	ip link set right up
 	ip address add 198.18.0.1/24 dev left
-	"$conformance" --second soft,link=eth,iface=right,ip=198.18.0.2/24 soft,link=eth,iface=left 2>&1 |
+	"$conformance" --expect "$here/../conformance/expected/soft.txt" \
+		--second soft,link=eth,iface=right,ip=198.18.0.2/24 soft,link=eth,iface=left 2>&1 |
 		grep -vE '^\[( RUN|       OK)'
 }
 
