@@ -70,7 +70,7 @@ run_tests() {
 	return "$status"
 }
 
-labs=(forky vfio dm roce iwarp kernel)
+labs=(forky vfio dm roce iwarp kernel precedent)
 
 check_lab_names() {
 	local lab

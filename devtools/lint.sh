@@ -33,7 +33,7 @@ lint() {
 	clang-format --dry-run --Werror "${c_files[@]}"
 	shellcheck -x dev "${scripts[@]}"
 	flake8 devtools test
-	mypy --strict --cache-dir=/dev/null devtools
+	mypy --strict --cache-dir=/dev/null devtools test/precedent
 	if grep -L SPDX-License-Identifier dev "${c_files[@]}" "${scripts[@]}" | grep .; then
 		echo "dev: those files lack an SPDX line" >&2
 		return 1

@@ -25,6 +25,7 @@
 #define PATTERN_SLOTS 2048u
 #define MAX_PATTERNS (PATTERN_SLOTS / 2)
 #define MKEY_CONTEXT_SIZE 64u
+#define LONG_WQE_SIZE 512u /* Linux's MLX5_MAX_SGE_RD keeps a read within this size */
 
 struct shca_trace {
 	pthread_mutex_t lock;
@@ -207,6 +208,7 @@ send_pattern(const struct shca_qp *qp, const uint8_t *wqe, uint32_t size)
 	uint32_t pattern = rte_jhash_3words(first & 0xff0000ff, ctrl->fm_ce_se, ctrl->imm != 0, 0);
 	uint8_t opcode = (uint8_t)first;
 
+	pattern = rte_jhash_1word(size > LONG_WQE_SIZE, pattern);
 	pattern = add_nonzero(pattern, ctrl->reserved0, sizeof(ctrl->reserved0), 1);
 	if (opcode == PRM_OPCODE_UMR) {
 		const struct prm_wqe_umr_ctrl_seg *umr = (const void *)next;

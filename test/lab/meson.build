@@ -12,3 +12,5 @@ executable('lab-wqes', 'wqes.c',
         include_directories: '../../drivers/mlx5',
         dependencies: [internals, driver_dependencies],
 )
+executable('lab-provider', 'provider.c', dependencies: [driver_dependencies, test_support])
+executable('lab-verbs', 'verbs.c', dependencies: [driver_dependencies, test_support])
