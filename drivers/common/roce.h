@@ -16,6 +16,7 @@
 #define ROCE_UDP_PORT 4791
 #define ROCE_UDP_SPORT_MIN 0xc000
 #define ROCE_DEFAULT_PKEY 0xffff
+#define ROCE_PKEY_FULL_MEMBER 0x8000 /* the other 15 bits name the partition */
 #define ROCE_GID_SIZE 16
 #define ROCE_GRH_SIZE 40
 #define ROCE_MAX_MTU 4096

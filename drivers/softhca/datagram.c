@@ -48,8 +48,8 @@ send_on_route(struct shca_qp *qp, const struct shca_send *send, const uint8_t *w
 	uint8_t opcode = immediate ? ROCE_UD_SEND_ONLY_WITH_IMMEDIATE : ROCE_UD_SEND_ONLY;
 	uint8_t *payload = shca_packet_begin(qp, route, turn, opcode, send->length);
 	struct roce_headers headers = {
-		.bth = shca_bth(opcode, prm_low24(rte_be_to_cpu_32(av->dqp_dct)), qp->req.next_psn,
-				send->length),
+		.bth = shca_bth(opcode, qp->pkey, prm_low24(rte_be_to_cpu_32(av->dqp_dct)),
+				qp->req.next_psn, send->length),
 		.deth = {av->qkey, rte_cpu_to_be_32(qp->is_qp1 ? ROCE_QP1 : qp->qpn)},
 	};
 	uint8_t syndrome;
@@ -169,7 +169,7 @@ shca_datagram_receive(struct shca_qp *qp, const struct shca_packet *packet)
 		qp->lane->stats[SHCA_RX_BAD_QKEY]++;
 		return;
 	}
-	if (packet->payload_size > qp->max_message) {
+	if (packet->payload_size > qp->max_message || !shca_packet_in_partition(packet, qp->pkey)) {
 		qp->lane->stats[SHCA_RX_MALFORMED]++;
 		return;
 	}
@@ -195,6 +195,6 @@ shca_datagram_receive(struct shca_qp *qp, const struct shca_packet *packet)
 	describe_source(qp->lane->hca, packet, &cqe);
 	/* There Linux looks for the P_Key of a management datagram. */
 	if (qp->is_qp1 && !immediate)
-		cqe.imm_inval_pkey = RTE_BE32(ROCE_DEFAULT_PKEY);
+		cqe.imm_inval_pkey = rte_cpu_to_be_32(qp->pkey);
 	shca_recv_complete(qp, &cqe);
 }

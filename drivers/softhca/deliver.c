@@ -48,7 +48,7 @@ const struct shca_opcode shca_opcodes[UINT8_MAX + 1] = {
 	[ROCE_UD_SEND_ONLY_WITH_IMMEDIATE] = {SHCA_PACKET_DATAGRAM, BTH + DETH + IMM, 1, 1, 1, 1},
 };
 
-/* The migration bit may have either value, and the P_Key either kind of membership. */
+/* The migration bit may have either value. */
 static inline bool
 is_well_formed(const struct shca_packet *packet, struct shca_opcode op)
 {
@@ -57,17 +57,18 @@ is_well_formed(const struct shca_packet *packet, struct shca_opcode op)
 	return op.kind != SHCA_PACKET_INVALID && packet->header_size == op.header_size &&
 	       packet->payload_size <= (op.payload ? ROCE_MAX_MTU : 0) &&
 	       (bth->flags & ~(ROCE_BTH_SOLICITED | ROCE_BTH_MIGRATED)) ==
-		       (-packet->payload_size & 3) << ROCE_BTH_PAD_SHIFT &&
-	       (bth->pkey | RTE_BE16(0x8000)) == RTE_BE16(ROCE_DEFAULT_PKEY);
+		       (-packet->payload_size & 3) << ROCE_BTH_PAD_SHIFT;
 }
 
 static inline bool
-port_takes(const struct shca_port *port, const struct shca_packet *packet)
+port_takes(const struct softhca *hca, const struct shca_packet *packet)
 {
+	const struct shca_port *port = &hca->port;
 	uint32_t frame = packet->payload_size + ROCE_MAX_OVERHEAD + ROCE_ETHERNET_OVERHEAD;
 
 	return port->up && port->sweep_at == 0 && port->mac_listed && frame <= port->mtu &&
-	       frame <= port->vport_mtu;
+	       frame <= port->vport_mtu &&
+	       !(packet->path->no_grh && hca->profile.variant.grh_required);
 }
 
 /* A group is reached on any VLAN that has a GID of its kind. A tag of 0 gives only a priority. */
@@ -129,12 +130,14 @@ shca_deliver(struct shca_lane *lane, const struct shca_packet *packet)
 	lane->stats[SHCA_RX_BYTES] += packet->header_size + packet->payload_size;
 	if (unlikely(!is_well_formed(packet, op)))
 		lane->stats[SHCA_RX_MALFORMED]++;
-	else if (unlikely(!port_takes(&lane->hca->port, packet)))
+	else if (unlikely(!port_takes(lane->hca, packet)))
 		lane->stats[SHCA_PORT_DROPS]++;
 	else if (unlikely(qp == NULL || qp->lane != lane || !accepts(qp, op)))
 		lane->stats[SHCA_RX_NO_QP] += !deliver_by_role(lane, packet);
 	else if (unlikely(!is_addressed_to(qp, packet->path)))
 		lane->stats[SHCA_RX_MISADDRESSED]++;
+	else if (unlikely(!shca_packet_in_partition(packet, qp->pkey)))
+		lane->stats[SHCA_RX_MALFORMED]++;
 	else if (packet->headers.bth.opcode == ROCE_RC_SEND_ONLY &&
 		 likely(shca_express_receive(qp, packet)))
 		return;
@@ -146,20 +149,23 @@ shca_deliver(struct shca_lane *lane, const struct shca_packet *packet)
 		shca_datagram_receive(qp, packet);
 }
 
-/* RoCE's groups have their own list, of QPs. */
+/*
+ * On a PF, RoCE's groups need only their list of QPs. An untrusted VF gets only the addresses that
+ * it has listed: its host ignores the promiscuous bits (esw_update_vport_rx_mode() in Linux).
+ */
 static bool
 takes_mac(const struct softhca *hca, const uint8_t *mac, const struct shca_view *view)
 {
 	const struct shca_port *port = &hca->port;
 
 	if ((mac[0] & RTE_ETHER_GROUP_ADDR) == 0)
-		return port->all_unicast ||
+		return (port->all_unicast && !hca->profile.vf) ||
 		       (port->mac_listed &&
 			memcmp(mac, hca->link->mac, sizeof(hca->link->mac)) == 0);
 	for (uint32_t i = 0; i < port->group_count; i++)
 		if (memcmp(mac, port->groups[i], sizeof(port->groups[i])) == 0)
 			return true;
-	return port->all_multicast || view->is_roce;
+	return (port->all_multicast || view->is_roce) && (!hca->profile.vf || hca->infiniband);
 }
 
 void

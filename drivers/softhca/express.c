@@ -83,8 +83,8 @@ send_as(struct shca_qp *qp, const uint8_t *wqe, uint32_t units, bool write)
 	if (unlikely(payload == NULL))
 		return false;
 	copy(payload, from, length);
-	headers.bth = shca_bth(write ? ROCE_RC_RDMA_WRITE_ONLY : ROCE_RC_SEND_ONLY, qp->remote_qpn,
-			       qp->req.next_psn | ROCE_BTH_ACK_REQUEST, length);
+	headers.bth = shca_bth(write ? ROCE_RC_RDMA_WRITE_ONLY : ROCE_RC_SEND_ONLY, qp->pkey,
+			       qp->remote_qpn, qp->req.next_psn | ROCE_BTH_ACK_REQUEST, length);
 	if (write)
 		headers.reth =
 			(struct roce_reth){remote->raddr, remote->rkey, rte_cpu_to_be_32(length)};

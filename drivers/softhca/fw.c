@@ -77,6 +77,8 @@ static const struct command commands[] = {
 		query_hca_vport_gid_out, WHEN_RUNNING),
 	COMMAND(PRM_CMD_OP_QUERY_HCA_VPORT_PKEY, shca_fw_query_hca_vport_pkey,
 		query_hca_vport_pkey_in, query_hca_vport_pkey_out, WHEN_RUNNING),
+	COMMAND(PRM_CMD_OP_MAD_IFC, shca_fw_mad_ifc, mad_ifc_in, mad_ifc_out, WHEN_RUNNING),
+	COMMAND(PRM_CMD_OP_QUERY_LAG, shca_fw_query_lag, nop_in, query_lag_out, WHEN_RUNNING),
 	COMMAND(PRM_CMD_OP_ALLOC_Q_COUNTER, shca_fw_alloc_q_counter, nop_in, alloc_q_counter_out,
 		WHEN_RUNNING),
 	COMMAND(PRM_CMD_OP_DEALLOC_Q_COUNTER, shca_fw_dealloc_q_counter, dealloc_q_counter_in,
@@ -208,7 +210,8 @@ dispatch(struct shca_cmd *cmd)
 	while (command->opcode != opcode) {
 		if (++command == commands + RTE_DIM(commands)) {
 			SHCA_LOG(NOTICE, "unknown command 0x%x", opcode);
-			return shca_refuse(cmd, PRM_CMD_STAT_BAD_OP_ERR, "unknown command");
+			return shca_refuse_inferred(cmd, PRM_CMD_STAT_BAD_OP_ERR,
+						    "unknown command");
 		}
 	}
 	if (!shca_cmd_holds(cmd, command->in_size) || !shca_cmd_answers(cmd, command->out_size))
@@ -216,14 +219,14 @@ dispatch(struct shca_cmd *cmd)
 	cmd->uid = PRM_GET(general_obj_in_cmd_hdr, cmd->in, uid);
 	if (cmd->uid != 0 && cmd->uid != PRM_SHARED_RESOURCE_UID &&
 	    shca_find(cmd->hca, SHCA_USER, cmd->uid) == NULL)
-		return shca_refuse(cmd, PRM_CMD_STAT_BAD_RES_ERR, "no such user context");
+		return shca_refuse_inferred(cmd, PRM_CMD_STAT_BAD_RES_ERR, "no such user context");
 	if ((command->phases >> cmd->hca->phase & 1) == 0)
-		return shca_refuse(cmd, PRM_CMD_STAT_BAD_SYS_STATE_ERR,
-				   "the command is out of turn in the HCA's bring-up");
+		return shca_refuse_inferred(cmd, PRM_CMD_STAT_BAD_SYS_STATE_ERR,
+					    "the command is out of turn in the HCA's bring-up");
 	return command->handler(cmd);
 }
 
-/* A card's syndromes are opaque numbers too, one for each check. */
+/* A card has an opaque syndrome for each check. Where none is published, we make one up. */
 static uint32_t
 syndrome_of(const char *why)
 {
@@ -246,12 +249,13 @@ softhca_command(struct softhca *hca, const uint8_t *in, size_t in_size, uint8_t 
 		if (cmd.made != NULL)
 			shca_object_free(hca, cmd.made_kind, cmd.made);
 		hca->last_refusal = cmd.why;
+		hca->last_syndrome = cmd.syndrome ?: syndrome_of(cmd.why);
 		memset(out, 0, out_size);
 		PRM_SET(nop_out, out, status, cmd.status);
-		PRM_SET(nop_out, out, syndrome, syndrome_of(cmd.why));
+		PRM_SET(nop_out, out, syndrome, hca->last_syndrome);
 		SHCA_LOG(DEBUG, "command 0x%x refused with status 0x%x, syndrome 0x%x: %s",
 			 in_size >= PRM_SIZE(nop_in) ? PRM_GET(nop_in, in, opcode) : 0, cmd.status,
-			 syndrome_of(cmd.why), cmd.why);
+			 hca->last_syndrome, cmd.why);
 	}
 	if (hca->trace != NULL)
 		shca_trace_command(hca, in, in_size, out, out_size);
@@ -264,7 +268,7 @@ softhca_syndrome_str(struct softhca *hca, uint32_t syndrome)
 	const char *why;
 
 	pthread_mutex_lock(&hca->command_lock);
-	why = hca->last_refusal;
+	why = hca->last_syndrome == syndrome ? hca->last_refusal : NULL;
 	pthread_mutex_unlock(&hca->command_lock);
-	return why != NULL && syndrome_of(why) == syndrome ? why : NULL;
+	return why;
 }

@@ -7,6 +7,7 @@
 #ifndef SHCA_FW_H
 #define SHCA_FW_H
 
+#include "fw_reports.h"
 #include "hca.h"
 
 /** A command in progress. Its handler has every lock, and at least the sizes in its table row. */
@@ -21,25 +22,50 @@ struct shca_cmd {
 	struct shca_object *made;
 	enum shca_kind made_kind;
 	enum prm_status status;
+	uint32_t syndrome; /* 0 unless a report gives it */
 	const char *why;
 };
 
-/** @return true, or false after shca_refuse(). So do the helpers below. */
+/** @return true, or false after a refusal. So do the helpers below. */
 typedef bool shca_handler_t(struct shca_cmd *cmd);
 
+/*
+ * The name of each refusal says what it rests on:
+ *   reported  A real card was seen to refuse this. fw_reports.c cites the report.
+ *   inferred  No report is known. The rule follows from the layouts, or from what drivers avoid.
+ *   modelled  A card may well accept this, but the software HCA does not implement it.
+ * The "require" forms refuse unless their condition holds.
+ */
+
+bool shca_refuse_reported(struct shca_cmd *cmd, enum shca_report report);
+
 static inline bool
-shca_refuse(struct shca_cmd *cmd, enum prm_status status, const char *why)
+shca_require_reported(struct shca_cmd *cmd, bool holds, enum shca_report report)
+{
+	if (!holds)
+		shca_refuse_reported(cmd, report);
+	return holds;
+}
+
+static inline bool
+shca_refuse_inferred(struct shca_cmd *cmd, enum prm_status status, const char *why)
 {
 	cmd->status = status;
+	cmd->syndrome = 0;
 	cmd->why = why;
 	return false;
 }
 
-/** Refuse the command as having a bad parameter, unless @p holds. */
 static inline bool
-shca_require(struct shca_cmd *cmd, bool holds, const char *why)
+shca_require_inferred(struct shca_cmd *cmd, bool holds, const char *why)
 {
-	return holds || shca_refuse(cmd, PRM_CMD_STAT_BAD_PARAM_ERR, why);
+	return holds || shca_refuse_inferred(cmd, PRM_CMD_STAT_BAD_PARAM_ERR, why);
+}
+
+static inline bool
+shca_require_modelled(struct shca_cmd *cmd, bool holds, const char *why)
+{
+	return shca_require_inferred(cmd, holds, why);
 }
 
 /** Refuse a command that is shorter than this; and the next, one whose answer would not fit. */
@@ -47,20 +73,35 @@ static inline bool
 shca_cmd_holds(struct shca_cmd *cmd, size_t size)
 {
 	return cmd->in_size >= size ||
-	       shca_refuse(cmd, PRM_CMD_STAT_BAD_INP_LEN_ERR, "the command is too short");
+	       shca_refuse_inferred(cmd, PRM_CMD_STAT_BAD_INP_LEN_ERR, "the command is too short");
 }
 
 static inline bool
 shca_cmd_answers(struct shca_cmd *cmd, size_t size)
 {
-	return cmd->out_size >= size ||
-	       shca_refuse(cmd, PRM_CMD_STAT_BAD_OUTP_LEN_ERR, "the answer has too little room");
+	return cmd->out_size >= size || shca_refuse_inferred(cmd, PRM_CMD_STAT_BAD_OUTP_LEN_ERR,
+							     "the answer has too little room");
 }
 
 static inline bool
 shca_cmd_on_ethernet(struct shca_cmd *cmd)
 {
-	return shca_require(cmd, !cmd->hca->infiniband, "the port is not Ethernet");
+	return shca_require_inferred(cmd, !cmd->hca->infiniband, "the port is not Ethernet");
+}
+
+/** Whether the card's clock can give this format of timestamp. */
+static inline bool
+shca_has_ts_format(const struct softhca *hca, uint32_t ts_format)
+{
+	return ts_format != PRM_TIMESTAMP_FORMAT_FREE_RUNNING ||
+	       hca->profile.ts_formats != PRM_TIMESTAMP_FORMAT_CAP_REAL_TIME;
+}
+
+/** Affinity 0 leaves the port to the card. UCX gives 1 even where there is no bond. */
+static inline bool
+shca_has_lag_port(const struct softhca *hca, uint32_t affinity)
+{
+	return affinity <= (hca->profile.variant.lag ? SHCA_LAG_PORTS : 1);
 }
 
 /* fw_objects.c */
@@ -115,7 +156,7 @@ shca_handler_t shca_fw_nop, shca_fw_enable_hca, shca_fw_disable_hca, shca_fw_ini
 /* fw_dm.c */
 shca_handler_t shca_fw_alloc_memic, shca_fw_dealloc_memic, shca_fw_create_general_object,
 	shca_fw_destroy_general_object;
-void shca_dm_caps(uint8_t *caps);
+void shca_dm_caps(const struct softhca *hca, uint8_t *caps);
 /** Lay a key, whose start is an address in the card, over a block. Requests count from zero. */
 bool shca_key_onto_block(struct shca_cmd *cmd, enum shca_kind kind, struct shca_mkey *mkey,
 			 uint64_t length);
@@ -132,7 +173,7 @@ void shca_ask_for_pages(struct softhca *hca);
 
 /* fw_infiniband.c */
 shca_handler_t shca_fw_query_hca_vport_context, shca_fw_modify_hca_vport_context,
-	shca_fw_query_hca_vport_gid, shca_fw_query_hca_vport_pkey;
+	shca_fw_query_hca_vport_gid, shca_fw_query_hca_vport_pkey, shca_fw_mad_ifc;
 
 /* fw_interfaces.c */
 shca_handler_t shca_fw_alloc_transport_domain, shca_fw_dealloc_transport_domain, shca_fw_create_tis,
@@ -178,7 +219,8 @@ struct shca_flow_table *shca_cmd_hold_next_table(struct shca_cmd *cmd, uint32_t 
 
 /* fw_vport.c */
 shca_handler_t shca_fw_query_nic_vport_context, shca_fw_modify_nic_vport_context,
-	shca_fw_query_vport_state, shca_fw_set_roce_address, shca_fw_query_roce_address;
+	shca_fw_query_vport_state, shca_fw_set_roce_address, shca_fw_query_roce_address,
+	shca_fw_query_lag;
 bool shca_cmd_check_mtu(struct shca_cmd *cmd, uint32_t mtu);
 
 /* fw_xrc.c */

@@ -20,6 +20,11 @@ struct capability {
 
 #define CQE_VERSION 1 /* a CQE has the index that its queue's owner chose */
 #define ACK_DELAY_CODE 16
+#define QUEUE_EVENTS \
+	(1u << PRM_EVENT_TYPE_CQ_ERROR | 1u << PRM_EVENT_TYPE_WQ_CATAS_ERROR | \
+	 1u << PRM_EVENT_TYPE_WQ_INVAL_REQ_ERROR | 1u << PRM_EVENT_TYPE_WQ_ACCESS_ERROR | \
+	 1u << PRM_EVENT_TYPE_SRQ_CATAS_ERROR | 1u << PRM_EVENT_TYPE_SRQ_LAST_WQE | \
+	 1u << PRM_EVENT_TYPE_SRQ_RQ_LIMIT)
 
 static void
 advertise(uint8_t *caps, const struct capability *list, size_t count)
@@ -43,8 +48,7 @@ transport_caps(const struct softhca *hca, uint8_t *caps)
 		GENERAL(device_frequency_khz, hca->ticks_per_ms),
 		GENERAL(local_ca_ack_delay, ACK_DELAY_CODE),
 		GENERAL(umem_uid_0, 1),
-		GENERAL(device_memory, 1),
-		GENERAL(general_obj_types, UINT64_C(1) << PRM_OBJ_TYPE_SW_ICM),
+
 		GENERAL(nic_flow_table, 1),
 		GENERAL(bf, hca->blueflame),
 		GENERAL(log_bf_reg_size, SHCA_LOG_BF_REG_SIZE),
@@ -64,26 +68,26 @@ transport_caps(const struct softhca *hca, uint8_t *caps)
 }
 
 static void
-limit_caps(uint8_t *caps)
+limit_caps(const struct softhca *hca, uint8_t *caps)
 {
 	const struct capability list[] = {
-		GENERAL(log_max_qp, shca_log_max_objects(SHCA_QP)),
-		GENERAL(log_max_cq, shca_log_max_objects(SHCA_CQ)),
-		GENERAL(log_max_eq, shca_log_max_objects(SHCA_EQ)),
-		GENERAL(log_max_rmp, shca_log_max_objects(SHCA_SRQ)),
-		GENERAL(log_max_srq, shca_log_max_objects(SHCA_SRQ)),
-		GENERAL(log_max_mkey, shca_log_max_objects(SHCA_MKEY)),
-		GENERAL(log_max_umem, shca_log_max_objects(SHCA_UMEM)),
-		GENERAL(log_max_pd, shca_log_max_objects(SHCA_PD)),
-		GENERAL(log_max_uctx, shca_log_max_objects(SHCA_USER)),
-		GENERAL(log_max_xrcd, shca_log_max_objects(SHCA_XRCD)),
-		GENERAL(log_max_sq, shca_log_max_objects(SHCA_QP)),
-		GENERAL(log_max_rq, shca_log_max_objects(SHCA_QP)),
-		GENERAL(log_max_tis, shca_log_max_objects(SHCA_TIS)),
-		GENERAL(log_max_transport_domain, shca_log_max_objects(SHCA_TRANSPORT_DOMAIN)),
-		GENERAL(log_max_mcg, shca_log_max_objects(SHCA_MEMBER)),
-		GENERAL(max_qp_mcg, (1u << shca_log_max_objects(SHCA_MEMBER)) - 1),
-		GENERAL(max_qp_cnt, (1u << shca_log_max_objects(SHCA_COUNTER_SET)) - 1),
+		GENERAL(log_max_qp, shca_log_max_objects(hca, SHCA_QP)),
+		GENERAL(log_max_cq, shca_log_max_objects(hca, SHCA_CQ)),
+		GENERAL(log_max_eq, shca_log_max_objects(hca, SHCA_EQ)),
+		GENERAL(log_max_rmp, shca_log_max_objects(hca, SHCA_SRQ)),
+		GENERAL(log_max_srq, shca_log_max_objects(hca, SHCA_SRQ)),
+		GENERAL(log_max_mkey, shca_log_max_objects(hca, SHCA_MKEY)),
+		GENERAL(log_max_umem, shca_log_max_objects(hca, SHCA_UMEM)),
+		GENERAL(log_max_pd, shca_log_max_objects(hca, SHCA_PD)),
+		GENERAL(log_max_uctx, shca_log_max_objects(hca, SHCA_USER)),
+		GENERAL(log_max_xrcd, shca_log_max_objects(hca, SHCA_XRCD)),
+		GENERAL(log_max_sq, shca_log_max_objects(hca, SHCA_QP)),
+		GENERAL(log_max_rq, shca_log_max_objects(hca, SHCA_QP)),
+		GENERAL(log_max_tis, shca_log_max_objects(hca, SHCA_TIS)),
+		GENERAL(log_max_transport_domain, shca_log_max_objects(hca, SHCA_TRANSPORT_DOMAIN)),
+		GENERAL(log_max_mcg, shca_log_max_objects(hca, SHCA_MEMBER)),
+		GENERAL(max_qp_mcg, hca->profile.max_group_qps),
+		GENERAL(max_qp_cnt, hca->profile.counter_sets),
 		GENERAL(log_max_qp_sz, SHCA_LOG_MAX_QP_SIZE),
 		GENERAL(log_max_wq_sz, SHCA_LOG_MAX_QP_SIZE),
 		GENERAL(log_max_srq_sz, SHCA_LOG_MAX_SRQ_SIZE),
@@ -100,6 +104,28 @@ limit_caps(uint8_t *caps)
 }
 
 static void
+profile_caps(const struct softhca_profile *profile, uint8_t *caps)
+{
+	const struct softhca_variant *variant = &profile->variant;
+	bool on_chip = profile->memic_size > 0;
+	const struct capability list[] = {
+		GENERAL(device_memory, on_chip),
+		GENERAL(general_obj_types, (uint64_t)on_chip << PRM_OBJ_TYPE_SW_ICM),
+		GENERAL(sq_ts_format, profile->ts_formats),
+		GENERAL(rq_ts_format, profile->ts_formats),
+		GENERAL(relaxed_ordering_write, profile->relaxed_ordering),
+		GENERAL(relaxed_ordering_read, profile->relaxed_ordering),
+		GENERAL(mkc_order_write_after_write_ro_only, variant->relaxed_only),
+		GENERAL(event_cap, variant->event_mask != SOFTHCA_EVENT_MASK_ABSENT),
+		GENERAL(lag_tx_port_affinity, variant->lag),
+		GENERAL(lag_master, variant->lag && !profile->vf),
+		GENERAL(num_lag_ports, variant->lag ? SHCA_LAG_PORTS : 0),
+	};
+
+	advertise(caps, list, RTE_DIM(list));
+}
+
+static void
 general_caps(const struct softhca *hca, uint8_t *caps)
 {
 	const struct capability ethernet[] = {
@@ -107,18 +133,19 @@ general_caps(const struct softhca *hca, uint8_t *caps)
 		GENERAL(num_vhca_ports, 1),
 		GENERAL(roce, 1),
 		GENERAL(eth_net_offloads, 1),
-		GENERAL(log_max_tir, shca_log_max_objects(SHCA_TIR)),
-		GENERAL(log_max_rqt, shca_log_max_objects(SHCA_RQT)),
+		GENERAL(log_max_tir, shca_log_max_objects(hca, SHCA_TIR)),
+		GENERAL(log_max_rqt, shca_log_max_objects(hca, SHCA_RQT)),
 		GENERAL(log_max_rqt_size, SHCA_LOG_MAX_RQT_SIZE),
 		GENERAL(log_max_current_mc_list, SHCA_LOG_MAX_LIST),
 		GENERAL(log_max_vlan_list, SHCA_LOG_MAX_LIST),
 	};
 
 	transport_caps(hca, caps);
-	limit_caps(caps);
+	limit_caps(hca, caps);
+	profile_caps(&hca->profile, caps);
 	/* With this, a driver asks about the port by commands, and not by management datagrams. */
 	if (hca->infiniband)
-		PRM_SET(cmd_hca_cap, caps, ib_virt, 1);
+		PRM_SET(cmd_hca_cap, caps, ib_virt, hca->profile.variant.ib_virt);
 	else
 		advertise(caps, ethernet, RTE_DIM(ethernet));
 }
@@ -134,10 +161,10 @@ atomic_caps(const struct softhca *hca, uint8_t *caps)
 }
 
 static void
-roce_caps(uint8_t *caps)
+roce_caps(const struct softhca *hca, uint8_t *caps)
 {
 	PRM_SET(roce_cap, caps, sw_r_roce_src_udp_port, 1);
-	PRM_SET(roce_cap, caps, qp_ts_format, PRM_TIMESTAMP_FORMAT_CAP_FREE_RUNNING_AND_REAL_TIME);
+	PRM_SET(roce_cap, caps, qp_ts_format, hca->profile.ts_formats);
 	PRM_SET(roce_cap, caps, l3_type, PRM_ROCE_L3_TYPE_IPV4_CAP | PRM_ROCE_L3_TYPE_IPV6_CAP);
 	PRM_SET(roce_cap, caps, roce_version, PRM_ROCE_VERSION_2_CAP);
 	PRM_SET(roce_cap, caps, r_roce_dest_udp_port, ROCE_UDP_PORT);
@@ -147,7 +174,7 @@ roce_caps(uint8_t *caps)
 }
 
 static void
-offload_caps(uint8_t *caps)
+offload_caps(const struct softhca *hca, uint8_t *caps)
 {
 	PRM_SET(per_protocol_networking_offload_caps, caps, csum_cap, 1);
 	PRM_SET(per_protocol_networking_offload_caps, caps, vlan_cap, 1);
@@ -155,7 +182,16 @@ offload_caps(uint8_t *caps)
 	PRM_SET(per_protocol_networking_offload_caps, caps, rss_ind_tbl_cap, SHCA_LOG_MAX_RQT_SIZE);
 	PRM_SET(per_protocol_networking_offload_caps, caps, self_lb_en_modifiable, 1);
 	PRM_SET(per_protocol_networking_offload_caps, caps, wqe_inline_mode,
-		PRM_CAP_INLINE_MODE_L2);
+		hca->profile.inline_header ? PRM_CAP_INLINE_MODE_VPORT_CONTEXT
+					   : PRM_CAP_INLINE_MODE_NOT_REQUIRED);
+}
+
+/* Linux lets a DEVX user subscribe only to the events in this mask (is_valid_events()). */
+static void
+event_caps(const struct softhca *hca, uint8_t *caps)
+{
+	if (hca->profile.variant.event_mask == SOFTHCA_EVENT_MASK_FULL)
+		prm_store64(PRM_AT(device_event_cap, caps, user_affiliated_events), QUEUE_EVENTS);
 }
 
 static bool
@@ -169,15 +205,19 @@ fill_page(struct shca_cmd *cmd, uint8_t *caps)
 	else if (page == PRM_CAP_ATOMIC)
 		atomic_caps(cmd->hca, caps);
 	else if (page == PRM_CAP_ROCE && ethernet)
-		roce_caps(caps);
+		roce_caps(cmd->hca, caps);
 	else if (page == PRM_CAP_ETHERNET_OFFLOADS && ethernet)
-		offload_caps(caps);
+		offload_caps(cmd->hca, caps);
 	else if (page == PRM_CAP_FLOW_TABLE)
 		shca_flow_table_caps(cmd->hca, caps);
-	else if (page == PRM_CAP_DEV_MEM)
-		shca_dm_caps(caps);
+	else if (page == PRM_CAP_DEV_MEM && cmd->hca->profile.memic_size > 0)
+		shca_dm_caps(cmd->hca, caps);
+	else if (page == PRM_CAP_DEV_EVENT &&
+		 cmd->hca->profile.variant.event_mask != SOFTHCA_EVENT_MASK_ABSENT)
+		event_caps(cmd->hca, caps);
 	else
-		return shca_require(cmd, page == PRM_CAP_ODP, "no such page of capabilities");
+		return shca_require_modelled(cmd, page == PRM_CAP_ODP,
+					     "no such page of capabilities");
 	return true;
 }
 
@@ -202,8 +242,8 @@ set_general_caps(struct shca_cmd *cmd, const uint8_t *caps)
 
 	general_caps(cmd->hca, ours);
 	PRM_SET(cmd_hca_cap, ours, disable_link_up_by_init_hca, starts_down);
-	if (!shca_require(cmd, memcmp(caps, ours, sizeof(ours)) == 0,
-			  "a general capability cannot be changed"))
+	if (!shca_require_modelled(cmd, memcmp(caps, ours, sizeof(ours)) == 0,
+				   "a general capability cannot be changed"))
 		return false;
 	cmd->hca->starts_down = starts_down;
 	return true;
@@ -217,9 +257,9 @@ shca_fw_set_hca_cap(struct shca_cmd *cmd)
 
 	if (PRM_GET(nop_in, cmd->in, op_mod) >> 1 == PRM_CAP_GENERAL)
 		return set_general_caps(cmd, caps);
-	if (!shca_require(cmd, PRM_GET(nop_in, cmd->in, op_mod) >> 1 == PRM_CAP_ATOMIC,
-			  "this page of capabilities cannot be set") ||
-	    !shca_require(cmd, mode <= 1, "unknown byte order for atomics"))
+	if (!shca_require_modelled(cmd, PRM_GET(nop_in, cmd->in, op_mod) >> 1 == PRM_CAP_ATOMIC,
+				   "this page of capabilities cannot be set") ||
+	    !shca_require_inferred(cmd, mode <= 1, "unknown byte order for atomics"))
 		return false;
 	cmd->hca->host_atomics = mode == 1;
 	return true;

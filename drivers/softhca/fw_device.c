@@ -35,11 +35,11 @@ bool
 shca_fw_init_hca(struct shca_cmd *cmd)
 {
 	if (cmd->hca->issi != ISSI)
-		return shca_refuse(cmd, PRM_CMD_STAT_BAD_SYS_STATE_ERR,
-				   "the interface's version is not set");
+		return shca_refuse_inferred(cmd, PRM_CMD_STAT_BAD_SYS_STATE_ERR,
+					    "the interface's version is not set");
 	if (!shca_has_init_pages(cmd->hca))
-		return shca_refuse(cmd, PRM_CMD_STAT_NO_RES_ERR,
-				   "the firmware has not been given its pages");
+		return shca_refuse_inferred(cmd, PRM_CMD_STAT_NO_RES_ERR,
+					    "the firmware has not been given its pages");
 	cmd->hca->phase = SHCA_RUNNING;
 	shca_port_start(cmd->hca);
 	return true;
@@ -64,8 +64,8 @@ shca_fw_query_issi(struct shca_cmd *cmd)
 bool
 shca_fw_set_issi(struct shca_cmd *cmd)
 {
-	if (!shca_require(cmd, PRM_GET(set_issi_in, cmd->in, current_issi) == ISSI,
-			  "unsupported version of the interface"))
+	if (!shca_require_inferred(cmd, PRM_GET(set_issi_in, cmd->in, current_issi) == ISSI,
+				   "unsupported version of the interface"))
 		return false;
 	cmd->hca->issi = ISSI;
 	return true;
@@ -85,8 +85,9 @@ shca_fw_query_adapter(struct shca_cmd *cmd)
 bool
 shca_fw_create_uctx(struct shca_cmd *cmd)
 {
-	return shca_require(cmd, PRM_GET(uctx, PRM_AT(create_uctx_in, cmd->in, uctx), cap) == 0,
-			    "a user can have no special rights") &&
+	return shca_require_modelled(cmd,
+				     PRM_GET(uctx, PRM_AT(create_uctx_in, cmd->in, uctx), cap) == 0,
+				     "a user can have no special rights") &&
 	       shca_cmd_allocate(cmd, SHCA_USER, PRM_FIELD(create_uctx_out, uid));
 }
 

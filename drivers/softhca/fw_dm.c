@@ -31,13 +31,13 @@ static const struct icm_window {
 };
 
 void
-shca_dm_caps(uint8_t *caps)
+shca_dm_caps(const struct softhca *hca, uint8_t *caps)
 {
 	PRM_SET(device_mem_cap, caps, memic, 1);
 	PRM_SET(device_mem_cap, caps, log_max_memic_addr_alignment, LOG_MAX_MEMIC_ALIGN);
-	PRM_SET(device_mem_cap, caps, memic_bar_start_addr, SOFTHCA_MEMIC_AT);
+	PRM_SET(device_mem_cap, caps, memic_bar_start_addr, hca->profile.memic_at);
 	PRM_SET(device_mem_cap, caps, memic_bar_size, SOFTHCA_MEMIC_WINDOW);
-	PRM_SET(device_mem_cap, caps, max_memic_size, SHCA_MEMIC_SIZE);
+	PRM_SET(device_mem_cap, caps, max_memic_size, hca->profile.memic_size);
 	PRM_SET(device_mem_cap, caps, log_sw_icm_alloc_granularity, LOG_ICM_BLOCK);
 	for (size_t i = 0; i < RTE_DIM(icm_windows); i++) {
 		prm_set(caps, icm_windows[i].start_field, icm_windows[i].start);
@@ -88,29 +88,34 @@ shca_fw_alloc_memic(struct shca_cmd *cmd)
 	struct softhca *hca = cmd->hca;
 	struct shca_block *block;
 
-	if (!shca_require(cmd, size > 0 && size % PRM_MEMIC_BASE_SIZE == 0,
-			  "MEMIC comes in multiples of 64 bytes") ||
-	    !shca_require(cmd, log_align <= LOG_MAX_MEMIC_ALIGN, "unsupported alignment") ||
-	    !shca_require(
+	if (!shca_require_inferred(cmd, size > 0 && size % PRM_MEMIC_BASE_SIZE == 0,
+				   "MEMIC comes in multiples of 64 bytes") ||
+	    !shca_require_inferred(cmd, log_align <= LOG_MAX_MEMIC_ALIGN,
+				   "unsupported alignment") ||
+	    !shca_require_inferred(
 		    cmd,
 		    (range_start | range) % PRM_ADAPTER_PAGE_SIZE == 0 && size <= range &&
-			    lies_in(range_start, range, SOFTHCA_MEMIC_AT, SOFTHCA_MEMIC_WINDOW),
+			    lies_in(range_start, range, hca->profile.memic_at,
+				    SOFTHCA_MEMIC_WINDOW),
 		    "the range is not whole pages of the window that can hold the size"))
 		return false;
-	if (size > SHCA_MEMIC_SIZE - memic_in_use(hca))
-		return shca_refuse(cmd, PRM_CMD_STAT_LIM_ERR, "MEMIC has run out");
+	if (size + memic_in_use(hca) > hca->profile.memic_size)
+		return shca_refuse_inferred(cmd, PRM_CMD_STAT_LIM_ERR, "MEMIC has run out");
+	if (hca->profile.variant.memic_short &&
+	    size + memic_in_use(hca) > hca->profile.memic_size / 2)
+		return shca_refuse_reported(cmd, SHCA_REPORT_MEMIC_SHORT);
 	/* A card need not give the start of the range, so this one gives the end. */
 	start = RTE_ALIGN_FLOOR(range_start + range - size, PRM_MEMIC_BASE_SIZE << log_align);
 	if (start < range_start || block_at(hca, SHCA_MEMIC, range_start, range) != NULL ||
-	    range_start - SOFTHCA_MEMIC_AT < (uint64_t)hca->memic_busy * PRM_ADAPTER_PAGE_SIZE)
-		return shca_refuse(cmd, PRM_CMD_STAT_NO_RES_ERR,
-				   "these pages will not do: try the next");
+	    range_start - hca->profile.memic_at < (uint64_t)hca->memic_busy * PRM_ADAPTER_PAGE_SIZE)
+		return shca_refuse_inferred(cmd, PRM_CMD_STAT_NO_RES_ERR,
+					    "these pages will not do: try the next");
 	block = shca_cmd_make(cmd, SHCA_MEMIC);
 	if (block == NULL)
 		return false;
 	block->start = start;
 	block->size = size;
-	block->bytes = memset(hca->memic + (start - SOFTHCA_MEMIC_AT), STALE, size);
+	block->bytes = memset(hca->memic + (start - hca->profile.memic_at), STALE, size);
 	PRM_SET(alloc_memic_out, cmd->out, memic_start_addr, start);
 	return true;
 }
@@ -123,17 +128,19 @@ shca_fw_dealloc_memic(struct shca_cmd *cmd)
 
 	if (block == NULL || block->start != start ||
 	    block->size != PRM_GET(dealloc_memic_in, cmd->in, memic_size))
-		return shca_refuse(cmd, PRM_CMD_STAT_BAD_RES_ERR,
-				   "no MEMIC has that address and size");
+		return shca_refuse_inferred(cmd, PRM_CMD_STAT_BAD_RES_ERR,
+					    "no MEMIC has that address and size");
 	return shca_cmd_destroy(cmd, SHCA_MEMIC, block->obj.id);
 }
 
 static bool
 is_icm_command(struct shca_cmd *cmd)
 {
-	return shca_require(
-		cmd, PRM_GET(general_obj_in_cmd_hdr, cmd->in, obj_type) == PRM_OBJ_TYPE_SW_ICM,
-		"unsupported type of general object");
+	return shca_require_modelled(cmd,
+				     PRM_GET(general_obj_in_cmd_hdr, cmd->in, obj_type) ==
+						     PRM_OBJ_TYPE_SW_ICM &&
+					     cmd->hca->profile.memic_size > 0,
+				     "unsupported type of general object");
 }
 
 bool
@@ -145,19 +152,21 @@ shca_fw_create_general_object(struct shca_cmd *cmd)
 	struct shca_block *block;
 	bool inside = false;
 
-	if (!is_icm_command(cmd) || !shca_require(cmd,
-						  log_size >= LOG_ICM_BLOCK && log_size < 64 &&
-							  start % (1u << LOG_ICM_BLOCK) == 0,
-						  "ICM comes in whole blocks"))
+	if (!is_icm_command(cmd) ||
+	    !shca_require_inferred(cmd,
+				   log_size >= LOG_ICM_BLOCK && log_size < 64 &&
+					   start % (1u << LOG_ICM_BLOCK) == 0,
+				   "ICM comes in whole blocks"))
 		return false;
 	size = UINT64_C(1) << log_size;
 	for (size_t i = 0; i < RTE_DIM(icm_windows); i++)
 		inside |= lies_in(start, size, icm_windows[i].start,
 				  UINT64_C(1) << icm_windows[i].log_size);
-	if (!shca_require(cmd, inside, "the range is in no window of ICM"))
+	if (!shca_require_inferred(cmd, inside, "the range is in no window of ICM"))
 		return false;
 	if (block_at(cmd->hca, SHCA_ICM, start, size) != NULL)
-		return shca_refuse(cmd, PRM_CMD_STAT_RES_BUSY, "part of that ICM is in use");
+		return shca_refuse_inferred(cmd, PRM_CMD_STAT_RES_BUSY,
+					    "part of that ICM is in use");
 	block = shca_cmd_make(cmd, SHCA_ICM);
 	if (block == NULL)
 		return false;
@@ -166,7 +175,7 @@ shca_fw_create_general_object(struct shca_cmd *cmd)
 	block->bytes = calloc(1, size);
 	PRM_SET(general_obj_out_cmd_hdr, cmd->out, obj_id, block->obj.id);
 	return block->bytes != NULL ||
-	       shca_refuse(cmd, PRM_CMD_STAT_LIM_ERR, "no room for the ICM");
+	       shca_refuse_inferred(cmd, PRM_CMD_STAT_LIM_ERR, "no room for the ICM");
 }
 
 bool
@@ -182,11 +191,12 @@ shca_key_onto_block(struct shca_cmd *cmd, enum shca_kind kind, struct shca_mkey 
 {
 	struct shca_block *block = block_at(cmd->hca, kind, mkey->start, 1);
 
-	if (!shca_require(cmd,
-			  block != NULL && lies_in(mkey->start, length, block->start, block->size),
-			  "the key's range is not inside one allocation of its kind") ||
-	    !shca_require(cmd, kind == SHCA_MEMIC || (mkey->rights & SHCA_REMOTE_ATOMIC) == 0,
-			  "ICM allows no atomics"))
+	if (!shca_require_inferred(
+		    cmd, block != NULL && lies_in(mkey->start, length, block->start, block->size),
+		    "the key's range is not inside one allocation of its kind") ||
+	    !shca_require_inferred(cmd,
+				   kind == SHCA_MEMIC || (mkey->rights & SHCA_REMOTE_ATOMIC) == 0,
+				   "ICM allows no atomics"))
 		return false;
 	mkey->block = block;
 	block->obj.users++;

@@ -51,7 +51,8 @@ shca_fw_query_pages(struct shca_cmd *cmd)
 	};
 	uint32_t kind = PRM_GET(nop_in, cmd->in, op_mod);
 
-	if (!shca_require(cmd, kind > 0 && kind < RTE_DIM(totals), "unknown kind of pages"))
+	if (!shca_require_inferred(cmd, kind > 0 && kind < RTE_DIM(totals),
+				   "unknown kind of pages"))
 		return false;
 	PRM_SET(query_pages_out, cmd->out, num_pages, lacking(cmd->hca, totals[kind]));
 	return true;
@@ -64,21 +65,21 @@ take_pages(struct shca_cmd *cmd, size_t count)
 	struct shca_host_pages *pages = &hca->host_pages;
 
 	if (count > (cmd->in_size - PRM_OFFSET(manage_pages_in, pas)) / sizeof(uint64_t))
-		return shca_refuse(cmd, PRM_CMD_STAT_BAD_INP_LEN_ERR,
-				   "the list of pages is too short");
+		return shca_refuse_inferred(cmd, PRM_CMD_STAT_BAD_INP_LEN_ERR,
+					    "the list of pages is too short");
 	if (count > SHCA_MAX_HOST_PAGES - pages->count)
-		return shca_refuse(cmd, PRM_CMD_STAT_LIM_ERR,
-				   "the firmware has no use for so many pages");
+		return shca_refuse_inferred(cmd, PRM_CMD_STAT_LIM_ERR,
+					    "the firmware has no use for so many pages");
 	for (size_t i = 0; i < count; i++) {
 		uint64_t iova = prm_load64(PRM_AT(manage_pages_in, cmd->in, pas) +
 					   i * sizeof(iova)),
 			 run;
 
-		if (!shca_require(cmd,
-				  iova % PRM_ADAPTER_PAGE_SIZE == 0 &&
-					  hca->bus.translate(hca->bus.context, iova, true, &run) !=
-						  NULL,
-				  "a page for the firmware is not aligned, or not mapped"))
+		if (!shca_require_inferred(
+			    cmd,
+			    iova % PRM_ADAPTER_PAGE_SIZE == 0 &&
+				    hca->bus.translate(hca->bus.context, iova, true, &run) != NULL,
+			    "a page for the firmware is not aligned, or not mapped"))
 			return false;
 		pages->iovas[pages->count + i] = iova;
 	}
@@ -94,8 +95,8 @@ return_pages(struct shca_cmd *cmd, size_t count)
 	uint32_t keep = cmd->hca->phase == SHCA_RUNNING ? INIT_PAGES : 0, returned = 0;
 
 	if (count > (cmd->out_size - PRM_OFFSET(manage_pages_out, pas)) / sizeof(uint64_t))
-		return shca_refuse(cmd, PRM_CMD_STAT_BAD_OUTP_LEN_ERR,
-				   "the answer has too little room");
+		return shca_refuse_inferred(cmd, PRM_CMD_STAT_BAD_OUTP_LEN_ERR,
+					    "the answer has too little room");
 	for (; returned < count && pages->count > keep; returned++)
 		prm_store64(PRM_AT(manage_pages_out, cmd->out, pas) + returned * sizeof(uint64_t),
 			    pages->iovas[--pages->count]);
@@ -113,6 +114,6 @@ shca_fw_manage_pages(struct shca_cmd *cmd)
 		return take_pages(cmd, count);
 	if (operation == PRM_MANAGE_PAGES_IN_OP_MOD_HCA_RETURN_PAGES)
 		return return_pages(cmd, count);
-	return shca_require(cmd, operation == PRM_MANAGE_PAGES_IN_OP_MOD_ALLOCATION_FAIL,
-			    "unknown operation on pages");
+	return shca_require_inferred(cmd, operation == PRM_MANAGE_PAGES_IN_OP_MOD_ALLOCATION_FAIL,
+				     "unknown operation on pages");
 }

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "fw.h"
+#include "smp.h"
 
 #define MANAGER_LID 1
 #define GID_TABLE_SIZE 8 /* the least that the capability can say, as are 128 P_Keys */
@@ -15,13 +16,29 @@
 #define SERVICES (1u << 1 | 1u << 16) /* IsSM and IsCMSupported, in PortInfo's capability mask */
 
 /* PortInfo's values (InfiniBand Architecture Specification, volume 1, section 14.2.5.6). */
-enum { STATE_DOWN = 1, STATE_INITIALIZE = 2, STATE_ACTIVE = 4 };
-enum { PHYSICAL_DISABLED = 3, PHYSICAL_LINK_UP = 5 };
+enum { PHYSICAL_DISABLED = 3, PHYSICAL_LINK_UP = 5, WIDTH_4X = 2, SPEED_SDR = 1 };
 
 static bool
 is_infiniband(struct shca_cmd *cmd)
 {
-	return shca_require(cmd, cmd->hca->infiniband, "the port is not InfiniBand");
+	return shca_require_inferred(cmd, cmd->hca->infiniband, "the port is not InfiniBand");
+}
+
+/* Linux sends vport commands only to a port with ib_virt (mlx5_use_mad_ifc()). */
+static bool
+has_vport(struct shca_cmd *cmd)
+{
+	return is_infiniband(cmd) &&
+	       shca_require_inferred(cmd, cmd->hca->profile.variant.ib_virt,
+				     "the port is not virtualised, and answers only MAD_IFC");
+}
+
+static enum smp_port_state
+port_state(const struct softhca *hca)
+{
+	if (shca_port_is_up(hca))
+		return SMP_STATE_ACTIVE;
+	return hca->port.up ? SMP_STATE_INITIALIZE : SMP_STATE_DOWN;
 }
 
 bool
@@ -31,10 +48,8 @@ shca_fw_query_hca_vport_context(struct shca_cmd *cmd)
 	const struct softhca *hca = cmd->hca;
 	bool active = shca_port_is_up(hca);
 
-	PRM_SET(hca_vport_context, context, vport_state,
-		active	       ? STATE_ACTIVE
-		: hca->port.up ? STATE_INITIALIZE
-			       : STATE_DOWN);
+	PRM_SET(hca_vport_context, context, vport_state, port_state(hca));
+	PRM_SET(hca_vport_context, context, grh_required, hca->profile.variant.grh_required);
 	PRM_SET(hca_vport_context, context, port_physical_state,
 		hca->port.up ? PHYSICAL_LINK_UP : PHYSICAL_DISABLED);
 	PRM_SET(hca_vport_context, context, lid, active ? shca_lid_of_mac(hca->link->mac) : 0);
@@ -45,7 +60,7 @@ shca_fw_query_hca_vport_context(struct shca_cmd *cmd)
 	PRM_SET(hca_vport_context, context, port_guid, shca_port_guid(hca));
 	PRM_SET(hca_vport_context, context, node_guid, shca_port_guid(hca));
 	PRM_SET(hca_vport_context, context, system_image_guid, shca_port_guid(hca));
-	return is_infiniband(cmd);
+	return has_vport(cmd);
 }
 
 bool
@@ -55,11 +70,11 @@ shca_fw_modify_hca_vport_context(struct shca_cmd *cmd)
 	uint32_t changes = PRM_GET(hca_vport_context, context, cap_mask1_field_select);
 	uint32_t *services = &cmd->hca->port.services;
 
-	if (!is_infiniband(cmd) ||
-	    !shca_require(cmd,
-			  PRM_GET(hca_vport_context, context, field_select) == 0 &&
-				  (changes & ~SERVICES) == 0,
-			  "only the port's services can be changed"))
+	if (!has_vport(cmd) ||
+	    !shca_require_modelled(cmd,
+				   PRM_GET(hca_vport_context, context, field_select) == 0 &&
+					   (changes & ~SERVICES) == 0,
+				   "only the port's services can be changed"))
 		return false;
 	*services =
 		(*services & ~changes) | (PRM_GET(hca_vport_context, context, cap_mask1) & changes);
@@ -70,7 +85,7 @@ shca_fw_modify_hca_vport_context(struct shca_cmd *cmd)
 static uint8_t *
 table_entry(struct shca_cmd *cmd, uint32_t index, uint32_t entries, size_t at, size_t size)
 {
-	if (!shca_require(cmd, index < entries, "the index is past the table"))
+	if (!shca_require_inferred(cmd, index < entries, "the index is past the table"))
 		return NULL;
 	return shca_cmd_answers(cmd, at + size) ? cmd->out + at : NULL;
 }
@@ -82,7 +97,7 @@ shca_fw_query_hca_vport_gid(struct shca_cmd *cmd)
 	uint8_t *gid = table_entry(cmd, index, GID_TABLE_SIZE, PRM_SIZE(query_hca_vport_gid_out),
 				   ROCE_GID_SIZE);
 
-	if (gid == NULL || !is_infiniband(cmd))
+	if (gid == NULL || !has_vport(cmd))
 		return false;
 	PRM_SET(query_hca_vport_gid_out, cmd->out, gids_num, 1);
 	memcpy(gid, cmd->hca->port.gids[index].address, ROCE_GID_SIZE);
@@ -97,7 +112,85 @@ shca_fw_query_hca_vport_pkey(struct shca_cmd *cmd)
 	uint8_t *entry = table_entry(cmd, index, PKEY_TABLE_SIZE,
 				     PRM_SIZE(query_hca_vport_pkey_out), PRM_SIZE(pkey));
 
-	if (entry != NULL)
-		PRM_SET(pkey, entry, pkey, index == 0 ? ROCE_DEFAULT_PKEY : 0);
-	return entry != NULL;
+	if (entry == NULL || (cmd->hca->infiniband && !has_vport(cmd)))
+		return false;
+	PRM_SET(pkey, entry, pkey, shca_port_pkey(cmd->hca, index));
+	return true;
+}
+
+static void
+store16(uint8_t *at, uint16_t value)
+{
+	rte_be16_t big = rte_cpu_to_be_16(value);
+
+	memcpy(at, &big, sizeof(big));
+}
+
+static void
+fill_port_info(const struct softhca *hca, uint8_t *data)
+{
+	memcpy(data + SMP_PORT_GID_PREFIX, hca->port.gids[0].address, ROCE_GID_SIZE / 2);
+	if (shca_port_is_up(hca)) {
+		store16(data + SMP_PORT_LID, shca_lid_of_mac(hca->link->mac));
+		store16(data + SMP_PORT_SM_LID, MANAGER_LID);
+	}
+	data[SMP_PORT_WIDTH_ACTIVE] = WIDTH_4X;
+	data[SMP_PORT_STATE] = port_state(hca);
+	data[SMP_PORT_PHYSICAL_STATE] = (hca->port.up ? PHYSICAL_LINK_UP : PHYSICAL_DISABLED) << 4;
+	data[SMP_PORT_SPEED_ACTIVE] = SPEED_SDR << 4;
+	data[SMP_PORT_NEIGHBOUR_MTU] = PRM_QPC_MTU_4K_BYTES << 4;
+	data[SMP_PORT_MTU_CAP] = PRM_QPC_MTU_4K_BYTES;
+	data[SMP_PORT_GUID_CAP] = GID_TABLE_SIZE;
+	data[SMP_PORT_SUBNET_TIMEOUT] = SUBNET_TIMEOUT_CODE;
+}
+
+/** @return The status of the response. */
+static uint16_t
+get_attribute(const struct softhca *hca, uint16_t attribute, uint32_t modifier, uint8_t *data)
+{
+	switch (attribute) {
+	case SMP_NODE_DESCRIPTION:
+		memcpy(data, hca->port.description, SHCA_DESCRIPTION_SIZE);
+		return 0;
+	case SMP_NODE_INFO:
+		prm_store64(data + SMP_NODE_SYSTEM_IMAGE_GUID, shca_port_guid(hca));
+		prm_store64(data + SMP_NODE_GUID, shca_port_guid(hca));
+		prm_store64(data + SMP_NODE_PORT_GUID, shca_port_guid(hca));
+		return 0;
+	case SMP_GUID_INFO:
+		prm_store64(data, shca_port_guid(hca));
+		return modifier == 0 ? 0 : SMP_STATUS_INVALID_FIELD;
+	case SMP_PORT_INFO:
+		fill_port_info(hca, data);
+		return 0;
+	case SMP_PKEY_TABLE:
+		for (uint32_t i = 0; i < SMP_PKEYS_PER_BLOCK; i++)
+			store16(data + i * sizeof(rte_be16_t),
+				shca_port_pkey(hca, modifier * SMP_PKEYS_PER_BLOCK + i));
+		return modifier < PKEY_TABLE_SIZE / SMP_PKEYS_PER_BLOCK ? 0
+									: SMP_STATUS_INVALID_FIELD;
+	default:
+		return SMP_STATUS_UNSUPPORTED;
+	}
+}
+
+/* A management packet that the card does not understand gets an error status, and no refusal. */
+bool
+shca_fw_mad_ifc(struct shca_cmd *cmd)
+{
+	uint16_t status = SMP_STATUS_UNSUPPORTED;
+	struct smp smp;
+
+	if (!is_infiniband(cmd) ||
+	    !shca_require_inferred(cmd, PRM_GET(mad_ifc_in, cmd->in, port) == 1, "no such port"))
+		return false;
+	memcpy(&smp, PRM_AT(mad_ifc_in, cmd->in, mad), sizeof(smp));
+	memset(smp.data, 0, sizeof(smp.data));
+	if (smp.mgmt_class == SMP_CLASS_LID_ROUTED && smp.method == SMP_METHOD_GET)
+		status = get_attribute(cmd->hca, rte_be_to_cpu_16(smp.attr_id),
+				       rte_be_to_cpu_32(smp.attr_mod), smp.data);
+	smp.method = SMP_METHOD_GET_RESP;
+	smp.status = rte_cpu_to_be_16(status);
+	memcpy(PRM_AT(mad_ifc_out, cmd->out, response_mad_packet), &smp, sizeof(smp));
+	return true;
 }

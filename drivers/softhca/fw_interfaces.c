@@ -28,13 +28,16 @@ shca_fw_dealloc_transport_domain(struct shca_cmd *cmd)
 bool
 shca_fw_create_tis(struct shca_cmd *cmd)
 {
+	const uint8_t *tisc = PRM_AT(create_tis_in, cmd->in, ctx);
 	struct shca_tis *tis = shca_cmd_make(cmd, SHCA_TIS);
 
-	if (tis == NULL)
+	if (tis == NULL ||
+	    !shca_require_reported(
+		    cmd, shca_has_lag_port(cmd->hca, PRM_GET(tisc, tisc, lag_tx_port_affinity)),
+		    SHCA_REPORT_TIS_AFFINITY))
 		return false;
 	tis->domain =
-		shca_cmd_hold(cmd, SHCA_TRANSPORT_DOMAIN,
-			      PRM_GET(tisc, PRM_AT(create_tis_in, cmd->in, ctx), transport_domain));
+		shca_cmd_hold(cmd, SHCA_TRANSPORT_DOMAIN, PRM_GET(tisc, tisc, transport_domain));
 	PRM_SET(create_tis_out, cmd->out, tisn, tis->obj.id);
 	return tis->domain != NULL;
 }
@@ -65,8 +68,9 @@ fill_table(struct shca_cmd *cmd, struct shca_rqt *rqt, const uint8_t *rqtc)
 	const uint8_t *list = PRM_AT(rqtc, rqtc, rq_num);
 	struct shca_qp *rqs[1u << SHCA_LOG_MAX_RQT_SIZE];
 
-	if (!shca_require(cmd, rte_is_power_of_2(size) && size <= rqt->max_size,
-			  "a table of RQs has a power of two of them, up to its maximum") ||
+	if (!shca_require_inferred(
+		    cmd, rte_is_power_of_2(size) && size <= rqt->max_size,
+		    "a table of RQs has a power of two of them, up to its maximum") ||
 	    !shca_cmd_holds(cmd, (size_t)(list - cmd->in) + size * PRM_SIZE(rq_num)))
 		return false;
 	for (uint32_t i = 0; i < size; i++) {
@@ -93,8 +97,8 @@ shca_fw_create_rqt(struct shca_cmd *cmd)
 		return false;
 	rqt->max_size = PRM_GET(rqtc, rqtc, rqt_max_size);
 	PRM_SET(create_rqt_out, cmd->out, rqtn, rqt->obj.id);
-	return shca_require(cmd, rqt->max_size <= RTE_DIM(rqt->rqs),
-			    "the table of RQs is too large") &&
+	return shca_require_inferred(cmd, rqt->max_size <= RTE_DIM(rqt->rqs),
+				     "the table of RQs is too large") &&
 	       fill_table(cmd, rqt, rqtc);
 }
 
@@ -121,8 +125,8 @@ set_hash(struct shca_cmd *cmd, struct shca_tir *tir, const uint8_t *tirc)
 	uint32_t function = PRM_GET(tirc, tirc, rx_hash_fn);
 	uint32_t fields = PRM_GET(rx_hash_field_select, selector, selected_fields);
 
-	if (!shca_require(cmd, function == PRM_RX_HASH_FN_TOEPLITZ || fields == 0,
-			  "the only hash is Toeplitz's"))
+	if (!shca_require_modelled(cmd, function == PRM_RX_HASH_FN_TOEPLITZ || fields == 0,
+				   "the only hash is Toeplitz's"))
 		return false;
 	tir->hash = (struct shca_hash){
 		.fields = fields,
@@ -139,8 +143,8 @@ set_hash(struct shca_cmd *cmd, struct shca_tir *tir, const uint8_t *tirc)
 static bool
 merges_nothing(struct shca_cmd *cmd, const uint8_t *tirc)
 {
-	return shca_require(cmd, PRM_GET(tirc, tirc, packet_merge_mask) == 0,
-			    "frames are not merged");
+	return shca_require_modelled(cmd, PRM_GET(tirc, tirc, packet_merge_mask) == 0,
+				     "frames are not merged");
 }
 
 bool
@@ -151,8 +155,8 @@ shca_fw_create_tir(struct shca_cmd *cmd)
 	struct shca_tir *tir;
 
 	if (!shca_cmd_on_ethernet(cmd) || !merges_nothing(cmd, tirc) ||
-	    !shca_require(cmd, dispatch <= PRM_TIRC_DISP_TYPE_INDIRECT,
-			  "a TIR leads to an RQ, or to a table of them"))
+	    !shca_require_inferred(cmd, dispatch <= PRM_TIRC_DISP_TYPE_INDIRECT,
+				   "a TIR leads to an RQ, or to a table of them"))
 		return false;
 	tir = shca_cmd_make(cmd, SHCA_TIR);
 	if (tir == NULL || !set_hash(cmd, tir, tirc))
@@ -179,7 +183,8 @@ shca_fw_modify_tir(struct shca_cmd *cmd)
 	const uint8_t *changes = PRM_AT(modify_tir_in, cmd->in, bitmask);
 	const uint8_t *tirc = PRM_AT(modify_tir_in, cmd->in, ctx);
 
-	if (tir == NULL || !merges_nothing(cmd, tirc) ||
+	if (tir == NULL ||
+	    (PRM_GET(modify_tir_bitmask, changes, packet_merge) && !merges_nothing(cmd, tirc)) ||
 	    (PRM_GET(modify_tir_bitmask, changes, hash) && !set_hash(cmd, tir, tirc)))
 		return false;
 	if (PRM_GET(modify_tir_bitmask, changes, self_lb_en))

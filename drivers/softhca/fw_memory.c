@@ -27,7 +27,7 @@ shca_fw_alloc_uar(struct shca_cmd *cmd)
 		return false;
 	uar->page = shca_bar_pages(PRM_ADAPTER_PAGE_SIZE);
 	if (uar->page == NULL)
-		return shca_refuse(cmd, PRM_CMD_STAT_LIM_ERR, "no room for a UAR page");
+		return shca_refuse_inferred(cmd, PRM_CMD_STAT_LIM_ERR, "no room for a UAR page");
 	PRM_SET(alloc_uar_out, cmd->out, uar, uar->obj.id);
 	return true;
 }
@@ -50,20 +50,20 @@ shca_fw_create_umem(struct shca_cmd *cmd)
 	struct shca_umem *umem;
 
 	if (count > (cmd->in_size - list_at) / PRM_SIZE(mtt))
-		return shca_refuse(cmd, PRM_CMD_STAT_BAD_INP_LEN_ERR,
-				   "the list of pages is too short");
-	if (!shca_require(cmd,
-			  count > 0 && count <= UINT64_MAX >> log_page_size &&
-				  offset >> log_page_size == 0,
-			  "the umem's offset is not in its first page"))
+		return shca_refuse_inferred(cmd, PRM_CMD_STAT_BAD_INP_LEN_ERR,
+					    "the list of pages is too short");
+	if (!shca_require_inferred(cmd,
+				   count > 0 && count <= UINT64_MAX >> log_page_size &&
+					   offset >> log_page_size == 0,
+				   "the umem's offset is not in its first page"))
 		return false;
 	umem = shca_cmd_make(cmd, SHCA_UMEM);
 	if (umem == NULL)
 		return false;
 	umem->writable = true;
 	for (uint64_t i = 0; i < count; i++) {
-		if (!shca_require(cmd, PRM_GET(mtt, entries + i * PRM_SIZE(mtt), rd_en),
-				  "a page of the umem is not readable"))
+		if (!shca_require_inferred(cmd, PRM_GET(mtt, entries + i * PRM_SIZE(mtt), rd_en),
+					   "a page of the umem is not readable"))
 			return false;
 		umem->writable &= PRM_GET(mtt, entries + i * PRM_SIZE(mtt), wr_en);
 	}
@@ -102,19 +102,28 @@ resolve_key_pages(struct shca_cmd *cmd, const uint8_t *mkc, struct shca_mkey *mk
 						 PRM_GET(create_mkey_in, cmd->in,
 							 translations_octword_actual_size));
 
-	if (!shca_require(cmd, length > 0 && mkey->start + length >= length,
-			  "the key's range is empty or wraps") ||
-	    !shca_require(cmd, (offset + length - 1) >> log_page_size < entries,
-			  "the key has too few translations"))
+	if (!shca_require_inferred(cmd, length > 0 && mkey->start + length >= length,
+				   "the key's range is empty or wraps") ||
+	    !shca_require_reported(cmd, entries > 0, SHCA_REPORT_KEY_NO_TRANSLATIONS) ||
+	    !shca_require_reported(cmd,
+				   PRM_GET(mkc, mkc, relaxed_ordering_write) ||
+					   !cmd->hca->profile.variant.relaxed_only,
+				   SHCA_REPORT_KEY_NOT_RELAXED) ||
+	    !shca_require_inferred(cmd, (offset + length - 1) >> log_page_size < entries,
+				   "the key has too few translations"))
 		return false;
 	if (PRM_GET(create_mkey_in, cmd->in, mkey_umem_valid))
 		return shca_pages_from_umem(cmd, &mkey->pages, umem_id,
 					    PRM_GET64(create_mkey_in, cmd->in, mkey_umem_offset),
 					    length, write) &&
-		       shca_require(cmd,
-				    (mkey->pages.offset - mkey->start) % PRM_ADAPTER_PAGE_SIZE == 0,
-				    "the key's address and its memory differ within a page");
-	return shca_require(cmd, umem_id == 0, "a key's umem id is given without its valid bit") &&
+		       shca_require_reported(
+			       cmd,
+			       (mkey->pages.offset - mkey->start) %
+					       (UINT64_C(1) << mkey->pages.log_page_size) ==
+				       0,
+			       SHCA_REPORT_KEY_PAGE_OFFSET);
+	return shca_require_inferred(cmd, umem_id == 0,
+				     "a key's umem id is given without its valid bit") &&
 	       shca_pages_from_list(cmd, &mkey->pages, PRM_OFFSET(create_mkey_in, klm_pas_mtt),
 				    log_page_size, offset, length, write);
 }
@@ -127,7 +136,7 @@ make_placeholder(struct shca_cmd *cmd, const uint8_t *mkc, struct shca_mkey *mke
 	mkey->pages.log_page_size = PRM_GET(mkc, mkc, log_page_size);
 	return (octwords <= 1u << (SHCA_LOG_MAX_KEY_PAGES - 1) &&
 		shca_key_reserve(mkey, octwords)) ||
-	       shca_refuse(cmd, PRM_CMD_STAT_LIM_ERR, "no room for the list of pages");
+	       shca_refuse_inferred(cmd, PRM_CMD_STAT_LIM_ERR, "no room for the list of pages");
 }
 
 /* Requests give bus addresses, which is how a kernel reaches its own buffers. */
@@ -141,10 +150,10 @@ key_onto_bus(struct shca_cmd *cmd, const uint8_t *mkc, struct shca_mkey *mkey)
 	mkey->pages = (struct shca_pages){.offset = mkey->start,
 					  .length = whole ? UINT64_MAX : PRM_GET64(mkc, mkc, len),
 					  .log_page_size = PRM_ADAPTER_PAGE_SHIFT};
-	return shca_require(cmd,
-			    !PRM_GET(create_mkey_in, cmd->in, mkey_umem_valid) &&
-				    PRM_GET(mkc, mkc, translations_octword_size) == 0,
-			    "a key of bus addresses has no translations");
+	return shca_require_inferred(cmd,
+				     !PRM_GET(create_mkey_in, cmd->in, mkey_umem_valid) &&
+					     PRM_GET(mkc, mkc, translations_octword_size) == 0,
+				     "a key of bus addresses has no translations");
 }
 
 bool
@@ -156,13 +165,18 @@ shca_fw_create_mkey(struct shca_cmd *cmd)
 	bool on_chip = mode == PRM_MKC_ACCESS_MODE_MEMIC || mode == PRM_MKC_ACCESS_MODE_SW_ICM;
 	struct shca_mkey *mkey;
 
-	if (!shca_require(cmd,
-			  mode == PRM_MKC_ACCESS_MODE_PA ||
-				  ((mode == PRM_MKC_ACCESS_MODE_MTT || on_chip) &&
-				   !PRM_GET(mkc, mkc, length64)),
-			  "unsupported access mode") ||
-	    !shca_require(cmd, PRM_GET(mkc, mkc, qpn) == prm_low24(UINT32_MAX),
-			  "a key cannot be bound to a QP"))
+	if (!shca_require_modelled(cmd,
+				   mode == PRM_MKC_ACCESS_MODE_PA ||
+					   ((mode == PRM_MKC_ACCESS_MODE_MTT || on_chip) &&
+					    !PRM_GET(mkc, mkc, length64)),
+				   "unsupported access mode") ||
+	    !shca_require_modelled(cmd, PRM_GET(mkc, mkc, qpn) == prm_low24(UINT32_MAX),
+				   "a key cannot be bound to a QP") ||
+	    !shca_require_inferred(cmd,
+				   cmd->hca->profile.relaxed_ordering ||
+					   (!PRM_GET(mkc, mkc, relaxed_ordering_write) &&
+					    !PRM_GET(mkc, mkc, relaxed_ordering_read)),
+				   "the card has no relaxed ordering"))
 		return false;
 	mkey = shca_cmd_make(cmd, SHCA_MKEY);
 	if (mkey == NULL)
@@ -182,10 +196,10 @@ shca_fw_create_mkey(struct shca_cmd *cmd)
 		return make_placeholder(cmd, mkc, mkey);
 	if (!on_chip)
 		return resolve_key_pages(cmd, mkc, mkey);
-	return shca_require(cmd,
-			    PRM_GET(mkc, mkc, translations_octword_size) == 0 &&
-				    !PRM_GET(create_mkey_in, cmd->in, mkey_umem_valid),
-			    "a key of on-chip memory has no translations") &&
+	return shca_require_inferred(cmd,
+				     PRM_GET(mkc, mkc, translations_octword_size) == 0 &&
+					     !PRM_GET(create_mkey_in, cmd->in, mkey_umem_valid),
+				     "a key of on-chip memory has no translations") &&
 	       shca_key_onto_block(cmd, mode == PRM_MKC_ACCESS_MODE_MEMIC ? SHCA_MEMIC : SHCA_ICM,
 				   mkey, PRM_GET64(mkc, mkc, len));
 }

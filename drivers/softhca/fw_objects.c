@@ -11,10 +11,15 @@ shca_cmd_make(struct shca_cmd *cmd, enum shca_kind kind)
 {
 	cmd->made = shca_object_new(cmd->hca, kind);
 	cmd->made_kind = kind;
-	if (cmd->made == NULL)
-		shca_refuse(cmd, PRM_CMD_STAT_LIM_ERR, "no room for another object of this kind");
-	else
+	if (cmd->made != NULL)
 		cmd->made->uid = cmd->uid;
+	else if (kind == SHCA_QP)
+		shca_refuse_reported(cmd, SHCA_REPORT_QP_LIMIT);
+	else if (kind == SHCA_UAR)
+		shca_refuse_reported(cmd, SHCA_REPORT_UAR_LIMIT);
+	else
+		shca_refuse_inferred(cmd, PRM_CMD_STAT_LIM_ERR,
+				     "no room for another object of this kind");
 	return cmd->made;
 }
 
@@ -34,7 +39,7 @@ shca_cmd_may_use(struct shca_cmd *cmd, const struct shca_object *obj)
 	/* Only the kernel gives the shared number, for what its users may name. */
 	return cmd->uid == 0 || cmd->uid == PRM_SHARED_RESOURCE_UID || obj->uid == cmd->uid ||
 	       obj->uid == PRM_SHARED_RESOURCE_UID ||
-	       shca_refuse(cmd, PRM_CMD_STAT_BAD_RES_ERR, "the object is another user's");
+	       shca_refuse_inferred(cmd, PRM_CMD_STAT_BAD_RES_ERR, "the object is another user's");
 }
 
 void *
@@ -65,7 +70,7 @@ shca_cmd_find(struct shca_cmd *cmd, enum shca_kind kind, uint32_t id)
 	void *obj = shca_find(cmd->hca, kind, id);
 
 	if (obj == NULL)
-		shca_refuse(cmd, PRM_CMD_STAT_BAD_RES_ERR, missing[kind]);
+		shca_refuse_inferred(cmd, PRM_CMD_STAT_BAD_RES_ERR, missing[kind]);
 	return obj != NULL && shca_cmd_may_use(cmd, obj) ? obj : NULL;
 }
 
@@ -79,6 +84,22 @@ shca_cmd_hold(struct shca_cmd *cmd, enum shca_kind kind, uint32_t id)
 	return obj;
 }
 
+static bool
+refuse_in_use(struct shca_cmd *cmd, enum shca_kind kind)
+{
+	switch (kind) {
+	case SHCA_CQ:
+		return shca_refuse_reported(cmd, SHCA_REPORT_CQ_IN_USE);
+	case SHCA_PD:
+		return shca_refuse_reported(cmd, SHCA_REPORT_PD_IN_USE);
+	case SHCA_UMEM:
+		return shca_refuse_reported(cmd, SHCA_REPORT_UMEM_IN_USE);
+	default:
+		return shca_refuse_inferred(cmd, PRM_CMD_STAT_BAD_RES_STATE_ERR,
+					    "the object is in use");
+	}
+}
+
 bool
 shca_cmd_destroy(struct shca_cmd *cmd, enum shca_kind kind, uint32_t id)
 {
@@ -87,7 +108,7 @@ shca_cmd_destroy(struct shca_cmd *cmd, enum shca_kind kind, uint32_t id)
 	if (obj == NULL)
 		return false;
 	if (obj->users > 0)
-		return shca_refuse(cmd, PRM_CMD_STAT_BAD_RES_STATE_ERR, "the object is in use");
+		return refuse_in_use(cmd, kind);
 	shca_object_free(cmd->hca, kind, obj);
 	return true;
 }

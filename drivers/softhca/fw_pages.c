@@ -23,15 +23,16 @@ make_list(struct shca_cmd *cmd, struct shca_pages *pages, const uint8_t *entries
 	uint64_t count = (pages->offset + pages->length + page_size - 1) >> pages->log_page_size;
 
 	if (count > available)
-		return shca_refuse(cmd, PRM_CMD_STAT_BAD_INP_LEN_ERR,
-				   "the list of pages is too short");
+		return shca_refuse_inferred(cmd, PRM_CMD_STAT_BAD_INP_LEN_ERR,
+					    "the list of pages is too short");
 	pages->iovas = calloc(count, sizeof(*pages->iovas));
 	if (pages->iovas == NULL)
-		return shca_refuse(cmd, PRM_CMD_STAT_LIM_ERR, "no room for the list of pages");
+		return shca_refuse_inferred(cmd, PRM_CMD_STAT_LIM_ERR,
+					    "no room for the list of pages");
 	for (uint64_t i = 0; i < count; i++) {
 		pages->iovas[i] = prm_load64(entries + i * PRM_SIZE(mtt)) & ~ENTRY_FLAGS;
-		if (!shca_require(cmd, pages->iovas[i] % page_size == 0,
-				  "a page is not aligned to the page size"))
+		if (!shca_require_inferred(cmd, pages->iovas[i] % page_size == 0,
+					   "a page is not aligned to the page size"))
 			return false;
 	}
 	shca_pages_flatten(cmd->hca, pages, write);
@@ -42,12 +43,12 @@ bool
 shca_pages_from_list(struct shca_cmd *cmd, struct shca_pages *pages, size_t list_at,
 		     uint32_t log_page_size, uint64_t offset, uint64_t length, bool write)
 {
-	if (!shca_require(cmd,
-			  log_page_size >= PRM_ADAPTER_PAGE_SHIFT &&
-				  log_page_size <= MAX_LOG_PAGE_SIZE,
-			  "unsupported page size") ||
-	    !shca_require(cmd, length > 0 && length <= MAX_LENGTH && offset <= MAX_LENGTH,
-			  "unsupported length"))
+	if (!shca_require_inferred(cmd,
+				   log_page_size >= PRM_ADAPTER_PAGE_SHIFT &&
+					   log_page_size <= MAX_LOG_PAGE_SIZE,
+				   "unsupported page size") ||
+	    !shca_require_inferred(cmd, length > 0 && length <= MAX_LENGTH && offset <= MAX_LENGTH,
+				   "unsupported length"))
 		return false;
 	*pages = (struct shca_pages){
 		.offset = offset, .length = length, .log_page_size = log_page_size};
@@ -62,10 +63,10 @@ shca_pages_from_umem(struct shca_cmd *cmd, struct shca_pages *pages, uint32_t um
 	struct shca_umem *umem = shca_cmd_find(cmd, SHCA_UMEM, umem_id);
 
 	if (umem == NULL ||
-	    !shca_require(cmd,
-			  length <= umem->pages.length && offset <= umem->pages.length - length,
-			  "the range runs past its umem") ||
-	    !shca_require(cmd, umem->writable || !write, "the umem is not writable"))
+	    !shca_require_inferred(
+		    cmd, length <= umem->pages.length && offset <= umem->pages.length - length,
+		    "the range runs past its umem") ||
+	    !shca_require_inferred(cmd, umem->writable || !write, "the umem is not writable"))
 		return false;
 	umem->obj.users++;
 	*pages = umem->pages;
@@ -84,18 +85,19 @@ shca_ring_resolve(struct shca_cmd *cmd, struct shca_pages *pages,
 	uint64_t step = (UINT64_C(1) << log_page_size) / RING_OFFSET_STEPS;
 
 	if (!place->umem_valid)
-		return shca_require(cmd, place->umem_id == 0,
-				    "a ring's umem id is given without its valid bit") &&
+		return shca_require_inferred(cmd, place->umem_id == 0,
+					     "a ring's umem id is given without its valid bit") &&
 		       shca_pages_from_list(cmd, pages, place->list_at, log_page_size,
 					    place->page_offset * step + skip, length, write);
-	if (!shca_require(cmd, place->umem_offset <= MAX_LENGTH, "the range runs past its umem") ||
+	if (!shca_require_inferred(cmd, place->umem_offset <= MAX_LENGTH,
+				   "the range runs past its umem") ||
 	    !shca_pages_from_umem(cmd, pages, place->umem_id, place->umem_offset + skip, length,
 				  write))
 		return false;
 	/* A context holds its ring's offset in six bits, as 64ths of the umem's page. */
 	step = (UINT64_C(1) << pages->log_page_size) / RING_OFFSET_STEPS;
-	return shca_require(cmd, (pages->offset - skip) % step == 0,
-			    "a ring's offset is not a multiple of a 64th of its umem's page");
+	return shca_require_reported(cmd, (pages->offset - skip) % step == 0,
+				     SHCA_REPORT_RING_OFFSET);
 }
 
 bool
@@ -114,13 +116,14 @@ shca_record_resolve(struct shca_cmd *cmd, struct shca_pages *record, bool umem_v
 			.log_page_size = PRM_ADAPTER_PAGE_SHIFT,
 		};
 		prm_store64(entry, addr - record->offset);
-		if (!shca_require(cmd, umem_id == 0,
-				  "a doorbell record's umem id is given without its valid bit") ||
+		if (!shca_require_inferred(
+			    cmd, umem_id == 0,
+			    "a doorbell record's umem id is given without its valid bit") ||
 		    !make_list(cmd, record, entry, 1, false))
 			return false;
 	}
-	return shca_require(cmd, record->offset % sizeof(rte_be32_t) == 0,
-			    "the doorbell record is misaligned");
+	return shca_require_inferred(cmd, record->offset % sizeof(rte_be32_t) == 0,
+				     "the doorbell record is misaligned");
 }
 
 bool

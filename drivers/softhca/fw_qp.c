@@ -22,29 +22,37 @@ check_creation(struct shca_cmd *cmd, const uint8_t *qpc)
 	uint32_t service = PRM_GET(qpc, qpc, st), rq_type = PRM_GET(qpc, qpc, rq_type);
 	uint32_t cs_req = PRM_GET(qpc, qpc, cs_req);
 
-	return shca_require(cmd,
-			    service == PRM_QPC_ST_RC || service == PRM_QPC_ST_UD ||
-				    service == PRM_QPC_ST_QP1 ||
-				    (service == PRM_QPC_ST_UMR && cmd->hca->bus.lends_pages) ||
-				    (service == PRM_QPC_ST_QP0 && cmd->hca->infiniband),
-			    "unsupported service type") &&
-	       shca_require(cmd, service != PRM_QPC_ST_QP1 || cmd->hca->qp1 == NULL,
-			    "the port has its QP1 already") &&
-	       shca_require(cmd, PRM_GET(qpc, qpc, pm_state) == PRM_QPC_PM_STATE_MIGRATED,
-			    "the path must be in the migrated state") &&
-	       shca_require(cmd,
-			    rq_type == PRM_NON_ZERO_RQ || rq_type == PRM_SRQ_RQ ||
-				    rq_type == PRM_ZERO_LEN_RQ,
-			    "unsupported type of receive queue") &&
-	       shca_require(cmd,
-			    1u << (PRM_GET(qpc, qpc, log_rq_stride) + LOG_RQ_STRIDE_BASE) <=
-				    SHCA_MAX_RECV_WQE,
-			    "unsupported size of receive WQE") &&
-	       shca_require(cmd,
-			    PRM_GET(qpc, qpc, cs_res) <= PRM_QPC_CS_RES_UP_TO_64B &&
-				    (cs_req == 0 || cs_req == PRM_QPC_CS_REQ_UP_TO_32B ||
-				     cs_req == PRM_QPC_CS_REQ_UP_TO_64B),
-			    "unknown mode of scatter to CQE");
+	return shca_require_reported(cmd,
+				     (service != PRM_QPC_ST_RC || cmd->hca->port.roce_enabled) &&
+					     (service != PRM_QPC_ST_QP0 || cmd->hca->infiniband),
+				     SHCA_REPORT_QP_SERVICE) &&
+	       shca_require_modelled(
+		       cmd,
+		       service == PRM_QPC_ST_RC || service == PRM_QPC_ST_UD ||
+			       service == PRM_QPC_ST_QP0 || service == PRM_QPC_ST_QP1 ||
+			       (service == PRM_QPC_ST_UMR && cmd->hca->bus.lends_pages),
+		       "unsupported service type") &&
+	       shca_require_reported(cmd,
+				     shca_has_ts_format(cmd->hca, PRM_GET(qpc, qpc, ts_format)),
+				     SHCA_REPORT_QP_CLOCK) &&
+	       shca_require_inferred(cmd, service != PRM_QPC_ST_QP1 || cmd->hca->qp1 == NULL,
+				     "the port has its QP1 already") &&
+	       shca_require_modelled(cmd, PRM_GET(qpc, qpc, pm_state) == PRM_QPC_PM_STATE_MIGRATED,
+				     "the path must be in the migrated state") &&
+	       shca_require_modelled(cmd,
+				     rq_type == PRM_NON_ZERO_RQ || rq_type == PRM_SRQ_RQ ||
+					     rq_type == PRM_ZERO_LEN_RQ,
+				     "unsupported type of receive queue") &&
+	       shca_require_inferred(
+		       cmd,
+		       1u << (PRM_GET(qpc, qpc, log_rq_stride) + LOG_RQ_STRIDE_BASE) <=
+			       SHCA_MAX_RECV_WQE,
+		       "unsupported size of receive WQE") &&
+	       shca_require_inferred(cmd,
+				     PRM_GET(qpc, qpc, cs_res) <= PRM_QPC_CS_RES_UP_TO_64B &&
+					     (cs_req == 0 || cs_req == PRM_QPC_CS_REQ_UP_TO_32B ||
+					      cs_req == PRM_QPC_CS_REQ_UP_TO_64B),
+				     "unknown mode of scatter to CQE");
 }
 
 /* The receive ring comes first in the memory, then the send ring. */
@@ -61,15 +69,15 @@ resolve_rings(struct shca_cmd *cmd, const uint8_t *qpc, struct shca_qp *qp)
 	};
 	uint64_t rq_size = qp->has_rq ? UINT64_C(1) << (qp->rq.log_size + qp->rq.log_stride) : 0;
 
-	if (!shca_require(cmd, rq_size % PRM_SEND_WQE_BB == 0,
-			  "a receive ring has at least 64 bytes") ||
+	if (!shca_require_inferred(cmd, rq_size % PRM_SEND_WQE_BB == 0,
+				   "a receive ring has at least 64 bytes") ||
 	    (qp->has_rq && !shca_ring_resolve(cmd, &qp->rq.pages, &place, 0, rq_size, false)))
 		return false;
 	if (qp->sq_blocks > 0) {
 		qp->sends = calloc(qp->sq_blocks, sizeof(*qp->sends));
 		if (qp->sends == NULL)
-			return shca_refuse(cmd, PRM_CMD_STAT_LIM_ERR,
-					   "no room for the send queue's state");
+			return shca_refuse_inferred(cmd, PRM_CMD_STAT_LIM_ERR,
+						    "no room for the send queue's state");
 		if (!shca_ring_resolve(cmd, &qp->sq_ring, &place, rq_size,
 				       (uint64_t)qp->sq_blocks * PRM_SEND_WQE_BB, false))
 			return false;
@@ -95,12 +103,13 @@ hold_objects(struct shca_cmd *cmd, const uint8_t *qpc, struct shca_qp *qp)
 	    qp->recv_cq == NULL || (shared && qp->srq == NULL))
 		return false;
 	if (qp->send_cq->failed || qp->recv_cq->failed)
-		return shca_refuse(cmd, PRM_CMD_STAT_BAD_RES_STATE_ERR, "the CQ has failed");
-	return shca_require(cmd,
-			    PRM_GET(qpc, qpc, cs_res) != PRM_QPC_CS_RES_UP_TO_64B ||
-				    qp->recv_cq->ring.length >> qp->recv_cq->log_size >
-					    sizeof(struct prm_cqe64),
-			    "scattering 64 bytes needs 128-byte CQEs");
+		return shca_refuse_inferred(cmd, PRM_CMD_STAT_BAD_RES_STATE_ERR,
+					    "the CQ has failed");
+	return shca_require_inferred(cmd,
+				     PRM_GET(qpc, qpc, cs_res) != PRM_QPC_CS_RES_UP_TO_64B ||
+					     qp->recv_cq->ring.length >> qp->recv_cq->log_size >
+						     sizeof(struct prm_cqe64),
+				     "scattering 64 bytes needs 128-byte CQEs");
 }
 
 bool
@@ -122,7 +131,7 @@ shca_fw_create_qp(struct shca_cmd *cmd)
 		return false;
 	qp->rq.pd = qp->pd;
 	memcpy(qp->context, qpc, sizeof(qp->context));
-	shca_qp_label(qp, PRM_GET(qpc, qpc, user_index), PRM_GET(qpc, qpc, ts_format));
+	shca_qp_label(cmd->hca, qp, PRM_GET(qpc, qpc, user_index), PRM_GET(qpc, qpc, ts_format));
 	shca_qp_enter_lane(cmd->hca, qp, qp->uar);
 	if (qp->is_qp1)
 		cmd->hca->qp1 = qp;
@@ -138,7 +147,7 @@ shca_cmd_find_qp(struct shca_cmd *cmd, uint32_t qpn)
 
 	if (qp != NULL && qp->service != SHCA_ST_RAW)
 		return shca_cmd_may_use(cmd, &qp->obj) ? qp : NULL;
-	shca_refuse(cmd, PRM_CMD_STAT_BAD_RES_ERR, "no such QP");
+	shca_refuse_inferred(cmd, PRM_CMD_STAT_BAD_RES_ERR, "no such QP");
 	return NULL;
 }
 

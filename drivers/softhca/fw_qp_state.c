@@ -6,6 +6,8 @@
 
 #include <string.h>
 
+#include <rte_ether.h>
+
 #include "congestion.h"
 #include "fw.h"
 #include "qp.h"
@@ -43,23 +45,35 @@ has(const struct transition *t, uint32_t option)
 }
 
 static bool
+check_atomic_mode(const struct transition *t)
+{
+	uint32_t mode = PRM_GET(qpc, t->qpc, atomic_mode);
+
+	return shca_require_modelled(t->cmd, mode <= PRM_QPC_ATOMIC_MODE_UP_TO_8B,
+				     "unsupported atomic mode") &&
+	       shca_require_reported(t->cmd,
+				     mode < PRM_QPC_ATOMIC_MODE_UP_TO_8B ||
+					     t->cmd->hca->profile.variant.extended_atomics,
+				     SHCA_REPORT_EXTENDED_ATOMICS);
+}
+
+static bool
 check_options(const struct transition *t)
 {
-	return shca_require(t->cmd,
-			    !has(t, PRM_QP_OPTPAR_PRI_PORT) ||
-				    PRM_GET(ads, t->path, vhca_port_num) == 1,
-			    "no such port") &&
-	       shca_require(t->cmd,
-			    !has(t, PRM_QP_OPTPAR_PKEY_INDEX) ||
-				    PRM_GET(ads, t->path, pkey_index) == 0,
-			    "no such P_Key") &&
-	       shca_require(t->cmd,
-			    !has(t, PRM_QP_OPTPAR_PM_STATE) ||
-				    PRM_GET(qpc, t->qpc, pm_state) == PRM_QPC_PM_STATE_MIGRATED,
-			    "the path must be in the migrated state") &&
-	       shca_require(t->cmd,
-			    PRM_GET(qpc, t->qpc, atomic_mode) <= PRM_QPC_ATOMIC_MODE_UP_TO_8B,
-			    "unsupported atomic mode");
+	uint16_t pkey = shca_port_pkey(t->cmd->hca, PRM_GET(ads, t->path, pkey_index));
+
+	return shca_require_reported(t->cmd,
+				     !has(t, PRM_QP_OPTPAR_PRI_PORT) ||
+					     PRM_GET(ads, t->path, vhca_port_num) == 1,
+				     SHCA_REPORT_QP_PORT) &&
+	       shca_require_inferred(t->cmd, !has(t, PRM_QP_OPTPAR_PKEY_INDEX) || pkey != 0,
+				     "no such P_Key") &&
+	       shca_require_modelled(t->cmd,
+				     !has(t, PRM_QP_OPTPAR_PM_STATE) ||
+					     PRM_GET(qpc, t->qpc, pm_state) ==
+						     PRM_QPC_PM_STATE_MIGRATED,
+				     "the path must be in the migrated state") &&
+	       (!has(t, PRM_QP_OPTPAR_RAE) || check_atomic_mode(t));
 }
 
 static void
@@ -67,6 +81,13 @@ apply_options(const struct transition *t)
 {
 	struct shca_qp *qp = t->qp;
 	const uint8_t *own = qp->context;
+
+	if (has(t, PRM_QP_OPTPAR_PKEY_INDEX)) {
+		uint32_t index = PRM_GET(ads, t->path, pkey_index);
+
+		PRM_SET(ads, PRM_AT(qpc, qp->context, primary_address_path), pkey_index, index);
+		qp->pkey = shca_port_pkey(t->cmd->hca, index);
+	}
 
 	if (has(t, PRM_QP_OPTPAR_RRE))
 		adopt(t, QPC(rre));
@@ -92,12 +113,55 @@ start(struct transition *t)
 	uint32_t counter_set = PRM_GET(qpc, t->qpc, counter_set_id);
 
 	t->options = ALL_OF_INIT;
-	if (!check_options(t))
+	if (!check_options(t) ||
+	    !shca_require_inferred(
+		    t->cmd,
+		    shca_has_lag_port(t->cmd->hca, PRM_GET(qpc, t->qpc, lag_tx_port_affinity)),
+		    "the port affinity is past the number of LAG ports"))
 		return false;
+	adopt(t, QPC(lag_tx_port_affinity));
 	if (counter_set != 0)
 		t->qp->counter_set = shca_cmd_hold(t->cmd, SHCA_COUNTER_SET, counter_set);
 	PRM_SET(ads, PRM_AT(qpc, t->qp->context, primary_address_path), vhca_port_num, 1);
 	return adopt(t, QPC(counter_set_id)) == 0 || t->qp->counter_set != NULL;
+}
+
+static bool
+has_mac(const uint8_t *path)
+{
+	return !rte_is_zero_ether_addr(
+		(const struct rte_ether_addr *)PRM_AT(ads, path, rmac_47_32));
+}
+
+/* Cards have refused several fields that do not apply to the link, so all such must be zero. */
+static bool
+check_infiniband_path(struct shca_cmd *cmd, const uint8_t *path)
+{
+	bool grh = PRM_GET(ads, path, grh);
+
+	return shca_require_reported(cmd, grh || PRM_GET(ads, path, tclass) == 0,
+				     SHCA_REPORT_CLASS_WITHOUT_GRH) &&
+	       shca_require_inferred(cmd,
+				     grh || (PRM_GET(ads, path, hop_limit) == 0 &&
+					     PRM_GET(ads, path, src_addr_index) == 0 &&
+					     PRM_GET(ads, path, flow_label) == 0 &&
+					     roce_gid_is_unset(PRM_AT(ads, path, rgid_rip))),
+				     "the path has fields of a GRH, and no GRH") &&
+	       shca_require_inferred(cmd,
+				     PRM_GET(ads, path, udp_sport) == 0 &&
+					     PRM_GET(ads, path, dscp) == 0 &&
+					     PRM_GET(ads, path, eth_prio) == 0 && !has_mac(path),
+				     "an InfiniBand path has fields of RoCE");
+}
+
+static bool
+check_roce_path(struct shca_cmd *cmd, const uint8_t *path)
+{
+	return shca_require_reported(cmd, PRM_GET(ads, path, sl) == 0, SHCA_REPORT_SL_ON_ROCE) &&
+	       shca_require_reported(cmd, PRM_GET(ads, path, udp_sport) >= ROCE_UDP_SPORT_MIN,
+				     SHCA_REPORT_SOURCE_PORT) &&
+	       shca_require_inferred(cmd, !PRM_GET(ads, path, grh) && PRM_GET(ads, path, rlid) == 0,
+				     "a RoCE path has no GRH bit and no LID");
 }
 
 static bool
@@ -119,19 +183,22 @@ connect_path(const struct transition *t)
 		.hop_limit = PRM_GET(ads, path, hop_limit),
 		.grh = PRM_GET(ads, path, grh),
 	};
+	uint8_t *own = PRM_AT(qpc, qp->context, primary_address_path);
+	uint32_t pkey_index = PRM_GET(ads, own, pkey_index);
 	const char *fault = shca_path_to(hca, &to, &qp->path);
 
-	if (!shca_require(t->cmd, fault == NULL, fault) ||
-	    !shca_require(t->cmd, qp->path.udp_sport >= ROCE_UDP_SPORT_MIN,
-			  "the UDP source port is below RoCEv2's range") ||
-	    !shca_require(t->cmd, hca->infiniband || !to.grh, "a RoCE path has no GRH bit"))
+	if (!shca_require_inferred(t->cmd, fault == NULL, fault) ||
+	    !(hca->infiniband ? check_infiniband_path(t->cmd, path)
+			      : check_roce_path(t->cmd, path)))
 		return false;
 	qp->lane->now = rte_rdtsc();
 	qp->route = hca->link->ops->route_get(hca->link, qp->lane, &qp->path);
 	if (qp->route == NULL)
-		return shca_refuse(t->cmd, PRM_CMD_STAT_LIM_ERR, "no room for another path");
-	memcpy(PRM_AT(qpc, qp->context, primary_address_path), path, PRM_SIZE(ads));
-	PRM_SET(ads, PRM_AT(qpc, qp->context, primary_address_path), vhca_port_num, 1);
+		return shca_refuse_inferred(t->cmd, PRM_CMD_STAT_LIM_ERR,
+					    "no room for another path");
+	memcpy(own, path, PRM_SIZE(ads));
+	PRM_SET(ads, own, vhca_port_num, 1);
+	PRM_SET(ads, own, pkey_index, pkey_index);
 	qp->remote_qpn = adopt(t, QPC(remote_qpn));
 	return true;
 }
@@ -141,11 +208,10 @@ start_responder(const struct transition *t)
 {
 	struct shca_responder *resp = &t->qp->resp;
 
-	if (!shca_require(t->cmd, PRM_GET(qpc, t->qpc, log_rra_max) <= SHCA_LOG_MAX_READS,
-			  "too many inbound reads") ||
+	if (!shca_require_inferred(t->cmd, PRM_GET(qpc, t->qpc, log_rra_max) <= SHCA_LOG_MAX_READS,
+				   "too many inbound reads") ||
 	    !connect_path(t))
 		return false;
-	adopt(t, QPC(atomic_mode));
 	resp->psn = PRM_GET(qpc, t->qpc, next_rcv_psn);
 	resp->max_reads = 1u << adopt(t, QPC(log_rra_max));
 	resp->rnr_timer = adopt(t, QPC(min_rnr_nak));
@@ -160,16 +226,22 @@ start_receiving(struct transition *t)
 	struct shca_cmd *cmd = t->cmd;
 
 	if (!cmd->hca->port.roce_enabled)
-		return shca_refuse(cmd, PRM_CMD_STAT_BAD_SYS_STATE_ERR,
-				   "RoCE is not enabled on the port");
-	if (!shca_require(cmd, mtu >= PRM_QPC_MTU_256_BYTES && mtu <= PRM_QPC_MTU_4K_BYTES,
-			  "unknown MTU") ||
-	    !shca_require(cmd, !t->qp->is_qp1 || mtu == PRM_QPC_MTU_256_BYTES,
-			  "QP1 has an MTU of 256") ||
-	    !shca_require(cmd,
-			  log_message >= roce_mtu_log(mtu) &&
-				  log_message <= (connected ? SHCA_LOG_MAX_MSG : roce_mtu_log(mtu)),
-			  "unsupported limit on a message's size") ||
+		return shca_refuse_inferred(cmd, PRM_CMD_STAT_BAD_SYS_STATE_ERR,
+					    "RoCE is not enabled on the port");
+	if (!shca_require_reported(cmd,
+				   !PRM_GET(qpc, t->qpc, dp_ordering_0) &&
+					   !PRM_GET(qpc, t->qpc, dp_ordering_1) &&
+					   !PRM_GET(qpc, t->qpc, dp_ordering_force),
+				   SHCA_REPORT_DP_ORDERING) ||
+	    !shca_require_inferred(cmd, mtu >= PRM_QPC_MTU_256_BYTES && mtu <= PRM_QPC_MTU_4K_BYTES,
+				   "unknown MTU") ||
+	    !shca_require_inferred(cmd, !t->qp->is_qp1 || mtu == PRM_QPC_MTU_256_BYTES,
+				   "QP1 has an MTU of 256") ||
+	    !shca_require_inferred(
+		    cmd,
+		    log_message >= roce_mtu_log(mtu) &&
+			    log_message <= (connected ? SHCA_LOG_MAX_MSG : roce_mtu_log(mtu)),
+		    "unsupported limit on a message's size") ||
 	    (connected && !start_responder(t)))
 		return false;
 	t->qp->log_mtu = roce_mtu_log(adopt(t, QPC(mtu)));
@@ -184,8 +256,8 @@ start_sending(struct transition *t)
 	struct shca_requester *req = &t->qp->req;
 	const struct softhca *hca = t->cmd->hca;
 
-	if (!shca_require(t->cmd, PRM_GET(qpc, t->qpc, log_sra_max) <= SHCA_LOG_MAX_READS,
-			  "too many outbound reads"))
+	if (!shca_require_inferred(t->cmd, PRM_GET(qpc, t->qpc, log_sra_max) <= SHCA_LOG_MAX_READS,
+				   "too many outbound reads"))
 		return false;
 	req->unacked = req->next_psn = req->sent_psn = req->free_psn = req->asked_psn =
 		PRM_GET(qpc, t->qpc, next_send_psn);
@@ -235,10 +307,11 @@ shca_fw_move_qp(struct shca_cmd *cmd)
 	if (t.qp == NULL)
 		return false;
 	if (t.qp->state != step->from)
-		return shca_refuse(cmd, PRM_CMD_STAT_BAD_QP_STATE_ERR,
-				   "the QP is not in the state that this transition leaves");
-	if (!shca_require(cmd, (t.options & ~step->options) == 0,
-			  "this transition lacks that optional parameter") ||
+		return shca_refuse_inferred(
+			cmd, PRM_CMD_STAT_BAD_QP_STATE_ERR,
+			"the QP is not in the state that this transition leaves");
+	if (!shca_require_inferred(cmd, (t.options & ~step->options) == 0,
+				   "this transition lacks that optional parameter") ||
 	    !check_options(&t) || (step->work != NULL && !step->work(&t)))
 		return false;
 	apply_options(&t);
@@ -246,17 +319,28 @@ shca_fw_move_qp(struct shca_cmd *cmd)
 	return true;
 }
 
+static struct shca_qp *
+find_qp_to_stop(struct shca_cmd *cmd)
+{
+	uint32_t qpn = PRM_GET(qp_2err_in, cmd->in, qpn);
+
+	if (!shca_require_reported(cmd, shca_find_qp(cmd->hca, qpn) != NULL,
+				   SHCA_REPORT_UNKNOWN_QP))
+		return NULL;
+	return shca_cmd_find_qp(cmd, qpn);
+}
+
 bool
 shca_fw_2err_qp(struct shca_cmd *cmd)
 {
-	struct shca_qp *qp = shca_cmd_find_qp(cmd, PRM_GET(qp_2err_in, cmd->in, qpn));
+	struct shca_qp *qp = find_qp_to_stop(cmd);
 	bool more;
 
 	if (qp == NULL)
 		return false;
 	if (qp->state == PRM_QPC_STATE_RST)
-		return shca_refuse(cmd, PRM_CMD_STAT_BAD_QP_STATE_ERR,
-				   "a QP in the reset state cannot fail");
+		return shca_refuse_inferred(cmd, PRM_CMD_STAT_BAD_QP_STATE_ERR,
+					    "a QP in the reset state cannot fail");
 	shca_qp_fail(qp);
 	shca_qp_turn(qp, &more);
 	return true;
@@ -265,7 +349,7 @@ shca_fw_2err_qp(struct shca_cmd *cmd)
 bool
 shca_fw_2rst_qp(struct shca_cmd *cmd)
 {
-	struct shca_qp *qp = shca_cmd_find_qp(cmd, PRM_GET(qp_2err_in, cmd->in, qpn));
+	struct shca_qp *qp = find_qp_to_stop(cmd);
 
 	if (qp != NULL)
 		shca_qp_reset(qp);

@@ -28,9 +28,10 @@ shca_fw_create_eq(struct shca_cmd *cmd)
 	eq->uar = shca_cmd_hold(cmd, SHCA_UAR, PRM_GET(eqc, eqc, uar_page));
 	PRM_SET(create_eq_out, cmd->out, eq_number, eq->obj.id);
 	return eq->uar != NULL &&
-	       shca_require(cmd, eq->vector == 0 || eq->vector < cmd->hca->bus.vectors,
-			    "no such interrupt vector") &&
-	       shca_require(cmd, eq->log_size <= SHCA_LOG_MAX_EQ_SIZE, "the EQ is too large") &&
+	       shca_require_inferred(cmd, eq->vector == 0 || eq->vector < cmd->hca->bus.vectors,
+				     "no such interrupt vector") &&
+	       shca_require_inferred(cmd, eq->log_size <= SHCA_LOG_MAX_EQ_SIZE,
+				     "the EQ is too large") &&
 	       shca_ring_resolve(cmd, &eq->ring, &place, 0, sizeof(struct prm_eqe) << eq->log_size,
 				 true);
 }
@@ -39,6 +40,20 @@ bool
 shca_fw_destroy_eq(struct shca_cmd *cmd)
 {
 	return shca_cmd_destroy(cmd, SHCA_EQ, PRM_GET(destroy_eq_in, cmd->in, eq_number));
+}
+
+/* Each page of a ring takes one of the card's translation entries. Only CQs are charged here. */
+static bool
+take_mtt_entries(struct shca_cmd *cmd, struct shca_cq *cq)
+{
+	uint32_t entries = ((cq->ring.length - 1) >> cq->ring.log_page_size) + 1;
+
+	if (!shca_require_reported(cmd, entries <= cmd->hca->free_mtt_entries,
+				   SHCA_REPORT_CQ_NO_MTT))
+		return false;
+	cmd->hca->free_mtt_entries -= entries;
+	cq->mtt_entries = entries;
+	return true;
 }
 
 bool
@@ -55,11 +70,12 @@ shca_fw_create_cq(struct shca_cmd *cmd)
 	};
 	struct shca_cq *cq;
 
-	if (!shca_require(cmd, PRM_GET(cqc, cqc, log_cq_size) <= SHCA_LOG_MAX_CQ_SIZE,
-			  "the CQ is too large") ||
-	    !shca_require(cmd, PRM_GET(cqc, cqc, cqe_sz) <= PRM_CQC_CQE_SZ_128_BYTES,
-			  "unsupported size of CQE") ||
-	    !shca_require(cmd, !PRM_GET(cqc, cqc, cqe_comp_en), "CQE compression is not supported"))
+	if (!shca_require_inferred(cmd, PRM_GET(cqc, cqc, log_cq_size) <= SHCA_LOG_MAX_CQ_SIZE,
+				   "the CQ is too large") ||
+	    !shca_require_reported(cmd, PRM_GET(cqc, cqc, cqe_sz) <= PRM_CQC_CQE_SZ_128_BYTES,
+				   SHCA_REPORT_CQE_SIZE) ||
+	    !shca_require_modelled(cmd, !PRM_GET(cqc, cqc, cqe_comp_en),
+				   "CQE compression is not supported"))
 		return false;
 	cq = shca_cmd_make(cmd, SHCA_CQ);
 	if (cq == NULL)
@@ -75,6 +91,7 @@ shca_fw_create_cq(struct shca_cmd *cmd)
 	return cq->uar != NULL && cq->eq != NULL &&
 	       shca_ring_resolve(cmd, &cq->ring, &place, 0,
 				 UINT64_C(1) << (cq->log_size + cq->log_stride), true) &&
+	       take_mtt_entries(cmd, cq) &&
 	       shca_record_resolve(cmd, &cq->record, PRM_GET(cqc, cqc, dbr_umem_valid),
 				   PRM_GET(cqc, cqc, dbr_umem_id), PRM_GET64(cqc, cqc, dbr_addr));
 }
@@ -86,11 +103,11 @@ shca_fw_modify_cq(struct shca_cmd *cmd)
 	uint32_t changes = PRM_GET(modify_cq_in, cmd->in, modify_field_select_resize_field_select);
 	const uint8_t *cqc = PRM_AT(modify_cq_in, cmd->in, cq_context);
 
-	if (cq == NULL ||
-	    !shca_require(cmd,
-			  PRM_GET(nop_in, cmd->in, op_mod) == 0 &&
-				  (changes & ~(PRM_CQ_MODIFY_PERIOD | PRM_CQ_MODIFY_COUNT)) == 0,
-			  "only a CQ's moderation can be changed"))
+	if (cq == NULL || !shca_require_modelled(cmd,
+						 PRM_GET(nop_in, cmd->in, op_mod) == 0 &&
+							 (changes & ~(PRM_CQ_MODIFY_PERIOD |
+								      PRM_CQ_MODIFY_COUNT)) == 0,
+						 "only a CQ's moderation can be changed"))
 		return false;
 	if ((changes & PRM_CQ_MODIFY_PERIOD) != 0)
 		cq->period_us = PRM_GET(cqc, cqc, cq_period);
@@ -113,14 +130,16 @@ shca_fw_create_rmp(struct shca_cmd *cmd)
 	uint32_t log_size = PRM_GET(wq, wq, log_wq_sz), log_stride = PRM_GET(wq, wq, log_wq_stride);
 	struct shca_srq *srq;
 
-	if (!shca_require(cmd, PRM_GET(rmpc, rmpc, state) == PRM_RMPC_STATE_RDY,
-			  "an RMP starts in the ready state") ||
-	    !shca_require(cmd, PRM_GET(wq, wq, wq_type) == PRM_WQ_TYPE_LINKED_LIST,
-			  "an RMP is a linked list") ||
-	    !shca_require(cmd, log_size <= SHCA_LOG_MAX_SRQ_SIZE, "the RMP is too large") ||
-	    !shca_require(cmd,
-			  log_stride >= MIN_LOG_RMP_STRIDE && 1u << log_stride <= SHCA_MAX_RECV_WQE,
-			  "unsupported size of receive WQE"))
+	if (!shca_require_inferred(cmd, PRM_GET(rmpc, rmpc, state) == PRM_RMPC_STATE_RDY,
+				   "an RMP starts in the ready state") ||
+	    !shca_require_modelled(cmd, PRM_GET(wq, wq, wq_type) == PRM_WQ_TYPE_LINKED_LIST,
+				   "an RMP is a linked list") ||
+	    !shca_require_reported(cmd, PRM_GET(wq, wq, uar_page) == 0, SHCA_REPORT_RMP_UAR) ||
+	    !shca_require_inferred(cmd, log_size <= SHCA_LOG_MAX_SRQ_SIZE,
+				   "the RMP is too large") ||
+	    !shca_require_inferred(
+		    cmd, log_stride >= MIN_LOG_RMP_STRIDE && 1u << log_stride <= SHCA_MAX_RECV_WQE,
+		    "unsupported size of receive WQE"))
 		return false;
 	srq = shca_cmd_make(cmd, SHCA_SRQ);
 	if (srq == NULL)
@@ -144,12 +163,12 @@ shca_fw_modify_rmp(struct shca_cmd *cmd)
 		return false;
 	if (PRM_GET(modify_rmp_in, cmd->in, rmp_state) != PRM_RMPC_STATE_RDY ||
 	    PRM_GET(rmpc, rmpc, state) != PRM_RMPC_STATE_RDY)
-		return shca_refuse(cmd, PRM_CMD_STAT_BAD_RES_STATE_ERR,
-				   "the RMP is ready, and stays so");
+		return shca_refuse_inferred(cmd, PRM_CMD_STAT_BAD_RES_STATE_ERR,
+					    "the RMP is ready, and stays so");
 	if (!PRM_GET(rmp_bitmask, PRM_AT(modify_rmp_in, cmd->in, bitmask), lwm))
 		return true;
-	if (!shca_require(cmd, limit >> srq->ring.log_size == 0,
-			  "the limit is past the RMP's size"))
+	if (!shca_require_inferred(cmd, limit >> srq->ring.log_size == 0,
+				   "the limit is past the RMP's size"))
 		return false;
 	srq->limit = limit;
 	return true;

@@ -19,7 +19,7 @@ shca_cmd_find_raw(struct shca_cmd *cmd, uint32_t number, bool receives)
 
 	if (qp != NULL && qp->service == SHCA_ST_RAW && qp->has_rq == receives)
 		return shca_cmd_may_use(cmd, &qp->obj) ? qp : NULL;
-	shca_refuse(cmd, PRM_CMD_STAT_BAD_RES_ERR, receives ? "no such RQ" : "no such SQ");
+	shca_refuse_inferred(cmd, PRM_CMD_STAT_BAD_RES_ERR, receives ? "no such RQ" : "no such SQ");
 	return NULL;
 }
 
@@ -29,11 +29,12 @@ make_queue(struct shca_cmd *cmd, uint32_t state, uint32_t cqn, const uint8_t *wq
 	uint32_t pd = PRM_GET(wq, wq, pd);
 	struct shca_qp *qp;
 
-	if (!shca_require(cmd, state == PRM_SQC_STATE_RST, "a queue starts in the reset state") ||
-	    !shca_require(cmd, PRM_GET(wq, wq, wq_type) == PRM_WQ_TYPE_CYCLIC,
-			  "a raw queue is cyclic") ||
-	    !shca_require(cmd, PRM_GET(wq, wq, log_wq_sz) <= SHCA_LOG_MAX_QP_SIZE,
-			  "the queue is too large"))
+	if (!shca_require_inferred(cmd, state == PRM_SQC_STATE_RST,
+				   "a queue starts in the reset state") ||
+	    !shca_require_modelled(cmd, PRM_GET(wq, wq, wq_type) == PRM_WQ_TYPE_CYCLIC,
+				   "a raw queue is cyclic") ||
+	    !shca_require_inferred(cmd, PRM_GET(wq, wq, log_wq_sz) <= SHCA_LOG_MAX_QP_SIZE,
+				   "the queue is too large"))
 		return NULL;
 	qp = shca_cmd_make(cmd, SHCA_QP);
 	if (qp == NULL)
@@ -56,13 +57,16 @@ shca_fw_create_sq(struct shca_cmd *cmd)
 	uint32_t has_tis = PRM_GET(sqc, sqc, tis_lst_sz);
 
 	if (qp == NULL ||
-	    !shca_require(cmd, PRM_GET(wq, wq, log_wq_stride) == LOG_SEND_STRIDE,
-			  "unsupported size of send block") ||
-	    !shca_require(cmd, has_tis <= 1, "an SQ has at most one TIS") ||
-	    !shca_require(cmd, PRM_GET(sqc, sqc, min_wqe_inline_mode) <= PRM_INLINE_MODE_L2,
-			  "only the Ethernet header is wanted inline"))
+	    !shca_require_inferred(cmd, PRM_GET(wq, wq, log_wq_stride) == LOG_SEND_STRIDE,
+				   "unsupported size of send block") ||
+	    !shca_require_reported(cmd, shca_has_ts_format(cmd->hca, PRM_GET(sqc, sqc, ts_format)),
+				   SHCA_REPORT_SQ_CLOCK) ||
+	    !shca_require_inferred(cmd, has_tis <= 1, "an SQ has at most one TIS") ||
+	    !shca_require_modelled(cmd,
+				   PRM_GET(sqc, sqc, min_wqe_inline_mode) <= PRM_INLINE_MODE_L2,
+				   "only the Ethernet header is wanted inline"))
 		return false;
-	shca_qp_label(qp, PRM_GET(sqc, sqc, user_index), PRM_GET(sqc, sqc, ts_format));
+	shca_qp_label(cmd->hca, qp, PRM_GET(sqc, sqc, user_index), PRM_GET(sqc, sqc, ts_format));
 	qp->never_flushes = !PRM_GET(sqc, sqc, flush_in_error_en);
 	if (has_tis)
 		qp->tis = shca_cmd_hold(cmd, SHCA_TIS, PRM_GET(sqc, sqc, tis_num_0));
@@ -70,7 +74,8 @@ shca_fw_create_sq(struct shca_cmd *cmd)
 	qp->sq_blocks = 1u << PRM_GET(wq, wq, log_wq_sz);
 	qp->sends = calloc(qp->sq_blocks, sizeof(*qp->sends));
 	if (qp->sends == NULL)
-		return shca_refuse(cmd, PRM_CMD_STAT_LIM_ERR, "no room for the send queue's state");
+		return shca_refuse_inferred(cmd, PRM_CMD_STAT_LIM_ERR,
+					    "no room for the send queue's state");
 	if ((has_tis && qp->tis == NULL) || qp->uar == NULL ||
 	    !shca_wq_resolve(cmd, wq, &qp->sq_ring, &qp->record))
 		return false;
@@ -87,19 +92,20 @@ shca_fw_create_rq(struct shca_cmd *cmd)
 	uint32_t log_stride = PRM_GET(wq, wq, log_wq_stride);
 
 	if (qp == NULL ||
-	    !shca_require(
+	    !shca_require_inferred(
 		    cmd, log_stride >= MIN_LOG_RECV_STRIDE && 1u << log_stride <= SHCA_MAX_RECV_WQE,
 		    "unsupported size of receive WQE") ||
-	    !shca_require(cmd,
-			  PRM_GET(rqc, rqc, mem_rq_type) == PRM_RQC_MEM_RQ_TYPE_MEMORY_RQ_INLINE,
-			  "an RQ has its own ring") ||
-	    !shca_require(cmd, !PRM_GET(rqc, rqc, scatter_fcs), "there is no FCS to scatter") ||
+	    !shca_require_modelled(
+		    cmd, PRM_GET(rqc, rqc, mem_rq_type) == PRM_RQC_MEM_RQ_TYPE_MEMORY_RQ_INLINE,
+		    "an RQ has its own ring") ||
+	    !shca_require_modelled(cmd, !PRM_GET(rqc, rqc, scatter_fcs),
+				   "there is no FCS to scatter") ||
 	    !shca_wq_resolve(cmd, wq, &qp->rq.pages, &qp->record))
 		return false;
 	qp->has_rq = true;
 	qp->never_flushes = !PRM_GET(rqc, rqc, flush_in_error_en);
 	qp->strips_tags = !PRM_GET(rqc, rqc, vsd);
-	shca_qp_label(qp, PRM_GET(rqc, rqc, user_index), PRM_GET(rqc, rqc, ts_format));
+	shca_qp_label(cmd->hca, qp, PRM_GET(rqc, rqc, user_index), PRM_GET(rqc, rqc, ts_format));
 	qp->rq.log_size = PRM_GET(wq, wq, log_wq_sz);
 	qp->rq.log_stride = log_stride;
 	shca_qp_enter_lane(cmd->hca, qp, qp->recv_cq->uar);
@@ -121,12 +127,13 @@ state_of(const struct shca_qp *qp)
 static bool
 move(struct shca_cmd *cmd, struct shca_qp *qp, uint32_t from, uint32_t to)
 {
-	if (qp == NULL)
+	if (qp == NULL || !shca_require_reported(cmd, from == state_of(qp), SHCA_REPORT_SQ_STATE))
 		return false;
-	if (from != state_of(qp) || (to == PRM_SQC_STATE_RDY && from == PRM_SQC_STATE_ERR) ||
+	if ((to == PRM_SQC_STATE_RDY && from == PRM_SQC_STATE_ERR) ||
 	    (to == PRM_SQC_STATE_ERR && from != PRM_SQC_STATE_RDY))
-		return shca_refuse(cmd, PRM_CMD_STAT_BAD_RES_STATE_ERR,
-				   "the queue is not in the state that this transition leaves");
+		return shca_refuse_inferred(
+			cmd, PRM_CMD_STAT_BAD_RES_STATE_ERR,
+			"the queue is not in the state that this transition leaves");
 	if (to == PRM_SQC_STATE_RST)
 		shca_qp_reset(qp);
 	else if (to == PRM_SQC_STATE_ERR)
@@ -134,7 +141,7 @@ move(struct shca_cmd *cmd, struct shca_qp *qp, uint32_t from, uint32_t to)
 	else if (to == PRM_SQC_STATE_RDY)
 		qp->state = PRM_QPC_STATE_RTS;
 	else
-		return shca_require(cmd, false, "unknown state for a queue");
+		return shca_require_inferred(cmd, false, "unknown state for a queue");
 	return true;
 }
 
@@ -153,8 +160,8 @@ shca_fw_modify_rq(struct shca_cmd *cmd)
 	uint64_t changes = PRM_GET64(modify_rq_in, cmd->in, modify_bitmask);
 	const uint8_t *rqc = PRM_AT(modify_rq_in, cmd->in, ctx);
 
-	if (!shca_require(cmd, (changes & ~PRM_MODIFY_RQ_IN_MODIFY_BITMASK_VSD) == 0,
-			  "this field of an RQ cannot be changed") ||
+	if (!shca_require_modelled(cmd, (changes & ~PRM_MODIFY_RQ_IN_MODIFY_BITMASK_VSD) == 0,
+				   "this field of an RQ cannot be changed") ||
 	    !move(cmd, qp, PRM_GET(modify_rq_in, cmd->in, rq_state), PRM_GET(rqc, rqc, state)))
 		return false;
 	if (changes != 0)

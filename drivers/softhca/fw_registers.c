@@ -8,8 +8,7 @@
 
 #include "fw.h"
 
-/* The link that it claims: four lanes of 25 Gb/s. */
-#define ETHERNET_100G_CR4 (1u << 20)
+/* An InfiniBand port claims four lanes of 25 Gb/s. The profile has the Ethernet speed. */
 #define INFINIBAND_EDR (1u << 5)
 #define INFINIBAND_4X (1u << 2)
 #define ONE_VIRTUAL_LANE 1
@@ -24,7 +23,8 @@ struct access {
 static bool
 only_reads(const struct access *access)
 {
-	return shca_require(access->cmd, !access->write, "this register cannot be written");
+	return shca_require_modelled(access->cmd, !access->write,
+				     "this register cannot be written");
 }
 
 static bool
@@ -34,10 +34,15 @@ access_state(const struct access *access)
 	bool write = access->write && PRM_GET(paos_reg, access->in, ase);
 	struct softhca *hca = access->cmd->hca;
 
-	if (!shca_require(access->cmd, !write || status == PRM_PORT_UP || status == PRM_PORT_DOWN,
-			  "unknown state for the port"))
+	if (!shca_require_inferred(access->cmd,
+				   !write || status == PRM_PORT_UP || status == PRM_PORT_DOWN,
+				   "unknown state for the port"))
 		return false;
-	if (write)
+	/* A VF does not own the port. It is not published what a card makes of this write. */
+	if (!shca_require_inferred(access->cmd, !access->write || !hca->profile.variant.refuse_paos,
+				   "a VF may not change the port's state"))
+		return false;
+	if (write && !hca->profile.vf)
 		shca_port_set_up(hca, status == PRM_PORT_UP);
 	PRM_SET(paos_reg, access->out, admin_status, hca->port.up ? PRM_PORT_UP : PRM_PORT_DOWN);
 	PRM_SET(paos_reg, access->out, oper_status,
@@ -55,7 +60,9 @@ access_mtu(const struct access *access)
 	if (hca->infiniband ? !only_reads(access)
 			    : access->write && !shca_cmd_check_mtu(access->cmd, wanted))
 		return false;
-	if (access->write)
+	/* Reported: a VF's write succeeds and changes nothing (mail
+	 * 1461069222-27076-7-git-send-email-saeedm@mellanox.com). */
+	if (access->write && !hca->profile.vf)
 		hca->port.mtu = wanted;
 	mtu = hca->infiniband ? ROCE_MAX_MTU : hca->port.mtu;
 	PRM_SET(pmtu_reg, access->out, max_mtu, hca->infiniband ? mtu : shca_port_max_mtu(hca));
@@ -68,6 +75,7 @@ static bool
 access_speed(const struct access *access)
 {
 	const struct softhca *hca = access->cmd->hca;
+	uint32_t mode = 1u << hca->profile.link_mode;
 	uint8_t *out = access->out;
 
 	if (hca->infiniband) {
@@ -75,11 +83,14 @@ access_speed(const struct access *access)
 		PRM_SET(ptys_reg, out, ib_proto_oper, INFINIBAND_EDR);
 		PRM_SET(ptys_reg, out, ib_link_width_capability, INFINIBAND_4X);
 		PRM_SET(ptys_reg, out, ib_link_width_oper, INFINIBAND_4X);
+	} else if (hca->profile.extended_link_modes) {
+		PRM_SET(ptys_reg, out, ext_eth_proto_capability, mode);
+		PRM_SET(ptys_reg, out, ext_eth_proto_admin, mode);
+		PRM_SET(ptys_reg, out, ext_eth_proto_oper, shca_port_is_up(hca) ? mode : 0);
 	} else {
-		PRM_SET(ptys_reg, out, eth_proto_capability, ETHERNET_100G_CR4);
-		PRM_SET(ptys_reg, out, eth_proto_admin, ETHERNET_100G_CR4);
-		PRM_SET(ptys_reg, out, eth_proto_oper,
-			shca_port_is_up(hca) ? ETHERNET_100G_CR4 : 0);
+		PRM_SET(ptys_reg, out, eth_proto_capability, mode);
+		PRM_SET(ptys_reg, out, eth_proto_admin, mode);
+		PRM_SET(ptys_reg, out, eth_proto_oper, shca_port_is_up(hca) ? mode : 0);
 	}
 	return only_reads(access);
 }
@@ -107,8 +118,8 @@ access_description(const struct access *access)
 static bool
 access_byte_order(const struct access *access)
 {
-	return shca_require(access->cmd, !access->write || access->in[0] == 0,
-			    "the host must be little-endian");
+	return shca_require_modelled(access->cmd, !access->write || access->in[0] == 0,
+				     "the host must be little-endian");
 }
 
 #define REGISTER(id, handler, layout) \
@@ -149,12 +160,12 @@ shca_fw_access_reg(struct shca_cmd *cmd)
 			continue;
 		return shca_cmd_holds(cmd, PRM_SIZE(access_register_in) + registers[i].size) &&
 		       shca_cmd_answers(cmd, PRM_SIZE(access_register_out) + registers[i].size) &&
-		       shca_require(cmd,
-				    !registers[i].names_port ||
-					    PRM_GET(paos_reg, access.in, local_port) == 1,
-				    "no such port") &&
+		       shca_require_reported(cmd,
+					     !registers[i].names_port ||
+						     PRM_GET(paos_reg, access.in, local_port) == 1,
+					     SHCA_REPORT_LOCAL_PORT) &&
 		       registers[i].handler(&access);
 	}
 	SHCA_LOG(NOTICE, "unknown register 0x%x", id);
-	return shca_require(cmd, false, "no such register");
+	return shca_require_modelled(cmd, false, "no such register");
 }

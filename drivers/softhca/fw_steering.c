@@ -28,8 +28,9 @@ shca_flow_table_caps(const struct softhca *hca, uint8_t *caps)
 	PRM_SET(flow_table_prop_layout, rx, modify_root, 1);
 	PRM_SET(flow_table_prop_layout, rx, log_max_ft_size, LOG_MAX_TABLE_SIZE);
 	PRM_SET(flow_table_prop_layout, rx, max_ft_level, MAX_LEVEL);
-	PRM_SET(flow_table_prop_layout, rx, log_max_ft_num, shca_log_max_objects(SHCA_FLOW_TABLE));
-	PRM_SET(flow_table_prop_layout, rx, log_max_flow, shca_log_max_objects(SHCA_FLOW));
+	PRM_SET(flow_table_prop_layout, rx, log_max_ft_num,
+		shca_log_max_objects(hca, SHCA_FLOW_TABLE));
+	PRM_SET(flow_table_prop_layout, rx, log_max_flow, shca_log_max_objects(hca, SHCA_FLOW));
 	PRM_SET(flow_table_fields_supported, fields, outer_dmac, 1);
 	PRM_SET(flow_table_fields_supported, fields, outer_smac, 1);
 	PRM_SET(flow_table_fields_supported, fields, outer_ether_type, 1);
@@ -54,10 +55,10 @@ static bool
 is_for_receiving(struct shca_cmd *cmd)
 {
 	return shca_cmd_on_ethernet(cmd) &&
-	       shca_require(cmd,
-			    PRM_GET(destroy_flow_table_in, cmd->in, table_type) ==
-				    PRM_FLOW_TABLE_TYPE_NIC_RX,
-			    "unsupported type of flow table");
+	       shca_require_modelled(cmd,
+				     PRM_GET(destroy_flow_table_in, cmd->in, table_type) ==
+					     PRM_FLOW_TABLE_TYPE_NIC_RX,
+				     "unsupported type of flow table");
 }
 
 struct shca_flow_table *
@@ -74,8 +75,8 @@ shca_cmd_hold_next_table(struct shca_cmd *cmd, uint32_t id, uint8_t level)
 {
 	struct shca_flow_table *table = shca_cmd_find(cmd, SHCA_FLOW_TABLE, id);
 
-	if (table == NULL ||
-	    !shca_require(cmd, table->level > level, "the next table is not of a higher level"))
+	if (table == NULL || !shca_require_inferred(cmd, table->level > level,
+						    "the next table is not of a higher level"))
 		return NULL;
 	table->obj.users++;
 	return table;
@@ -87,8 +88,8 @@ set_miss(struct shca_cmd *cmd, struct shca_flow_table *table, const uint8_t *con
 	uint32_t action = PRM_GET(flow_table_context, context, table_miss_action);
 	struct shca_flow_table *next = NULL;
 
-	if (!shca_require(cmd, action <= PRM_FLOW_TABLE_MISS_ACTION_FWD,
-			  "a table drops what it misses, or passes it on"))
+	if (!shca_require_modelled(cmd, action <= PRM_FLOW_TABLE_MISS_ACTION_FWD,
+				   "a table drops what it misses, or passes it on"))
 		return false;
 	if (action == PRM_FLOW_TABLE_MISS_ACTION_FWD) {
 		next = shca_cmd_hold_next_table(
@@ -109,10 +110,11 @@ shca_fw_create_flow_table(struct shca_cmd *cmd)
 	struct shca_flow_table *table;
 
 	if (!is_for_receiving(cmd) ||
-	    !shca_require(cmd, PRM_GET(flow_table_context, context, log_size) <= LOG_MAX_TABLE_SIZE,
-			  "the table is too large") ||
-	    !shca_require(cmd, !PRM_GET(flow_table_context, context, sw_owner),
-			  "a table is the firmware's"))
+	    !shca_require_inferred(
+		    cmd, PRM_GET(flow_table_context, context, log_size) <= LOG_MAX_TABLE_SIZE,
+		    "the table is too large") ||
+	    !shca_require_modelled(cmd, !PRM_GET(flow_table_context, context, sw_owner),
+				   "a table is the firmware's"))
 		return false;
 	table = shca_cmd_make(cmd, SHCA_FLOW_TABLE);
 	if (table == NULL)
@@ -129,10 +131,10 @@ shca_fw_modify_flow_table(struct shca_cmd *cmd)
 	struct shca_flow_table *table = shca_cmd_find_table(cmd);
 
 	return table != NULL &&
-	       shca_require(cmd,
-			    PRM_GET(modify_flow_table_in, cmd->in, modify_field_select) ==
-				    PRM_MODIFY_FLOW_TABLE_MISS_TABLE_ID,
-			    "only what a table does on a miss can be changed") &&
+	       shca_require_modelled(cmd,
+				     PRM_GET(modify_flow_table_in, cmd->in, modify_field_select) ==
+					     PRM_MODIFY_FLOW_TABLE_MISS_TABLE_ID,
+				     "only what a table does on a miss can be changed") &&
 	       set_miss(cmd, table, PRM_AT(modify_flow_table_in, cmd->in, flow_table_context));
 }
 
@@ -170,6 +172,23 @@ overlaps(const struct softhca *hca, const struct shca_flow_table *table, uint32_
 	return false;
 }
 
+static bool
+check_mask(struct shca_cmd *cmd, uint32_t enabled, const uint8_t *mask)
+{
+	const uint8_t nothing[SHCA_MATCH_SIZE] = {0};
+	bool empty = shca_match_is_within(mask, nothing);
+	uint8_t supported[SHCA_MATCH_SIZE];
+
+	shca_match_supported(supported);
+	return shca_require_reported(cmd, enabled != 0 || empty, SHCA_REPORT_MASK_NOT_ENABLED) &&
+	       shca_require_reported(cmd, enabled != OUTER_HEADERS || !empty,
+				     SHCA_REPORT_EMPTY_MASK) &&
+	       shca_require_modelled(cmd,
+				     (enabled & ~OUTER_HEADERS) == 0 &&
+					     shca_match_is_within(mask, supported),
+				     "the mask has a field that is unsupported");
+}
+
 bool
 shca_fw_create_flow_group(struct shca_cmd *cmd)
 {
@@ -178,19 +197,14 @@ shca_fw_create_flow_group(struct shca_cmd *cmd)
 	uint32_t last = PRM_GET(create_flow_group_in, cmd->in, end_flow_index);
 	uint32_t enabled = PRM_GET(create_flow_group_in, cmd->in, match_criteria_enable);
 	struct shca_flow_table *table = shca_cmd_find_table(cmd);
-	uint8_t supported[SHCA_MATCH_SIZE] = {0};
 	struct shca_flow_group *group;
 
-	if (enabled == OUTER_HEADERS)
-		shca_match_supported(supported);
 	if (table == NULL ||
-	    !shca_require(cmd,
-			  first <= last && last < table->size &&
-				  !overlaps(cmd->hca, table, first, last),
-			  "the group's entries are past the table, or another group's") ||
-	    !shca_require(cmd,
-			  (enabled & ~OUTER_HEADERS) == 0 && shca_match_is_within(mask, supported),
-			  "the mask has a field that is unsupported, or not enabled"))
+	    !shca_require_inferred(cmd,
+				   first <= last && last < table->size &&
+					   !overlaps(cmd->hca, table, first, last),
+				   "the group's entries are past the table, or another group's") ||
+	    !check_mask(cmd, enabled, mask))
 		return false;
 	group = shca_cmd_make(cmd, SHCA_FLOW_GROUP);
 	if (group == NULL)
@@ -211,8 +225,8 @@ shca_cmd_find_group(struct shca_cmd *cmd, uint32_t id)
 	struct shca_flow_group *group =
 		table != NULL ? shca_cmd_find(cmd, SHCA_FLOW_GROUP, id) : NULL;
 
-	return group != NULL && shca_require(cmd, group->table == table,
-					     "the group is another table's")
+	return group != NULL && shca_require_inferred(cmd, group->table == table,
+						      "the group is another table's")
 		       ? group
 		       : NULL;
 }

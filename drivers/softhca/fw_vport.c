@@ -6,6 +6,8 @@
 
 #include <string.h>
 
+#include <rte_ether.h>
+
 #include "fw.h"
 
 #define MIN_PORT_MTU 64
@@ -17,9 +19,9 @@ mac_in(const uint8_t *entry)
 }
 
 static bool
-is_own_mac(const struct softhca *hca, const uint8_t *mac)
+is_unicast(const uint8_t *mac)
 {
-	return memcmp(mac, hca->link->mac, sizeof(hca->link->mac)) == 0;
+	return (mac[0] & RTE_ETHER_GROUP_ADDR) == 0;
 }
 
 bool
@@ -32,21 +34,35 @@ shca_fw_query_nic_vport_context(struct shca_cmd *cmd)
 	PRM_SET(nic_vport_context, context, mtu, hca->port.vport_mtu);
 	PRM_SET(nic_vport_context, context, promisc_uc, hca->port.all_unicast);
 	PRM_SET(nic_vport_context, context, promisc_mc, hca->port.all_multicast);
-	PRM_SET(nic_vport_context, context, min_wqe_inline_mode, PRM_INLINE_MODE_L2);
+	PRM_SET(nic_vport_context, context, min_wqe_inline_mode,
+		hca->profile.inline_header ? PRM_INLINE_MODE_L2 : PRM_INLINE_MODE_NONE);
 	PRM_SET(nic_vport_context, context, port_guid, shca_port_guid(hca));
 	PRM_SET(nic_vport_context, context, node_guid, shca_port_guid(hca));
 	PRM_SET(nic_vport_context, context, system_image_guid, shca_port_guid(hca));
-	if (!hca->infiniband)
+	if (!hca->infiniband && !hca->mac_unassigned)
 		memcpy(mac_in(PRM_AT(nic_vport_context, context, permanent_address)),
-		       hca->link->mac, sizeof(hca->link->mac));
+		       hca->permanent_mac, sizeof(hca->permanent_mac));
 	return true;
 }
 
 bool
 shca_cmd_check_mtu(struct shca_cmd *cmd, uint32_t mtu)
 {
-	return shca_require(cmd, mtu >= MIN_PORT_MTU && mtu <= shca_port_max_mtu(cmd->hca),
-			    "the port cannot have that MTU");
+	return shca_require_inferred(cmd, mtu >= MIN_PORT_MTU && mtu <= shca_port_max_mtu(cmd->hca),
+				     "the port cannot have that MTU");
+}
+
+/* The link knows us by one address, which follows the vport's unicast list. */
+static bool
+take_address(struct shca_link *link, const uint8_t *mac)
+{
+	if (memcmp(mac, link->mac, sizeof(link->mac)) == 0)
+		return true;
+	if (!rte_is_valid_assigned_ether_addr((const struct rte_ether_addr *)mac) ||
+	    !link->ops->listen_at(link, mac))
+		return false;
+	memcpy(link->mac, mac, sizeof(link->mac));
+	return true;
 }
 
 static bool
@@ -58,15 +74,17 @@ check_list(struct shca_cmd *cmd, const uint8_t *context)
 
 	if (!shca_cmd_holds(cmd, (size_t)(list - cmd->in) + count * PRM_SIZE(mac_address_layout)))
 		return false;
-	/* The link knows us by one address, so that list can only have it or nothing. */
 	if (type == PRM_NVPRT_LIST_TYPE_UC)
-		return shca_require(
-			cmd, count == 0 || (count == 1 && is_own_mac(cmd->hca, mac_in(list))),
-			"the vport can have no address but its own");
-	return shca_require(cmd,
-			    (type == PRM_NVPRT_LIST_TYPE_MC || type == PRM_NVPRT_LIST_TYPE_VLAN) &&
-				    count <= 1u << SHCA_LOG_MAX_LIST,
-			    "the list is too long, or of an unknown type");
+		return count == 0 ||
+		       shca_require_modelled(
+			       cmd, count == 1 && take_address(cmd->hca->link, mac_in(list)),
+			       "the vport can have one unicast address, which no other on its link "
+			       "has");
+	return shca_require_inferred(
+		cmd,
+		(type == PRM_NVPRT_LIST_TYPE_MC || type == PRM_NVPRT_LIST_TYPE_VLAN) &&
+			count <= 1u << SHCA_LOG_MAX_LIST,
+		"the list is too long, or of an unknown type");
 }
 
 /* The list of VLANs is for whoever manages a card's switch. Flow rules do that filtering. */
@@ -111,8 +129,8 @@ shca_fw_modify_nic_vport_context(struct shca_cmd *cmd)
 	list = take_selected(select, PRM_FIELD(modify_nic_vport_field_select, addresses_list));
 	promiscuous = take_selected(select, PRM_FIELD(modify_nic_vport_field_select, promisc));
 	if (!shca_cmd_on_ethernet(cmd) ||
-	    !shca_require(cmd, (select[0] | select[1] | select[2] | select[3]) == 0,
-			  "this field of the vport cannot be changed") ||
+	    !shca_require_modelled(cmd, (select[0] | select[1] | select[2] | select[3]) == 0,
+				   "this field of the vport cannot be changed") ||
 	    (mtu && !shca_cmd_check_mtu(cmd, PRM_GET(nic_vport_context, context, mtu))) ||
 	    (list && !check_list(cmd, context)))
 		return false;
@@ -145,9 +163,9 @@ gid_of(struct shca_cmd *cmd)
 	uint32_t index = PRM_GET(set_roce_address_in, cmd->in, roce_address_index);
 
 	if (!shca_cmd_on_ethernet(cmd) ||
-	    !shca_require(cmd, index < SHCA_GIDS, "the GID index is past the table") ||
-	    !shca_require(cmd, PRM_GET(set_roce_address_in, cmd->in, vhca_port_num) == 1,
-			  "no such port"))
+	    !shca_require_inferred(cmd, index < SHCA_GIDS, "the GID index is past the table") ||
+	    !shca_require_inferred(cmd, PRM_GET(set_roce_address_in, cmd->in, vhca_port_num) == 1,
+				   "no such port"))
 		return NULL;
 	return &cmd->hca->port.gids[index];
 }
@@ -158,18 +176,21 @@ l3_type_of(const uint8_t address[ROCE_GID_SIZE])
 	return roce_gid_is_ipv4(address) ? PRM_ROCE_L3_TYPE_IPV4 : PRM_ROCE_L3_TYPE_IPV6;
 }
 
+/* The version is checked even when the entry is being cleared. */
 static bool
 check_gid(struct shca_cmd *cmd, const uint8_t *entry, const uint8_t *address)
 {
-	return shca_require(cmd,
-			    PRM_GET(roce_addr_layout, entry, roce_version) == PRM_ROCE_VERSION_2,
-			    "only RoCE version 2 is supported") &&
-	       shca_require(cmd,
-			    PRM_GET(roce_addr_layout, entry, roce_l3_type) == l3_type_of(address),
-			    "the L3 type does not fit the address") &&
-	       shca_require(cmd,
-			    is_own_mac(cmd->hca, PRM_AT(roce_addr_layout, entry, source_mac_47_32)),
-			    "the source MAC is not the port's");
+	return shca_require_reported(
+		       cmd, PRM_GET(roce_addr_layout, entry, roce_version) == PRM_ROCE_VERSION_2,
+		       SHCA_REPORT_ROCE_VERSION) &&
+	       shca_require_reported(cmd,
+				     is_unicast(PRM_AT(roce_addr_layout, entry, source_mac_47_32)),
+				     SHCA_REPORT_MULTICAST_SOURCE) &&
+	       shca_require_inferred(cmd,
+				     roce_gid_is_unset(address) ||
+					     PRM_GET(roce_addr_layout, entry, roce_l3_type) ==
+						     l3_type_of(address),
+				     "the L3 type does not fit the address");
 }
 
 bool
@@ -177,13 +198,13 @@ shca_fw_set_roce_address(struct shca_cmd *cmd)
 {
 	const uint8_t *entry = PRM_AT(set_roce_address_in, cmd->in, roce_address);
 	const uint8_t *address = PRM_AT(roce_addr_layout, entry, source_l3_address);
-	bool valid = !roce_gid_is_unset(address);
 	struct shca_gid *gid = gid_of(cmd);
 
-	if (gid == NULL || (valid && !check_gid(cmd, entry, address)))
+	if (gid == NULL || !check_gid(cmd, entry, address))
 		return false;
 	memcpy(gid->address, address, ROCE_GID_SIZE);
-	gid->valid = valid;
+	memcpy(gid->mac, PRM_AT(roce_addr_layout, entry, source_mac_47_32), sizeof(gid->mac));
+	gid->valid = !roce_gid_is_unset(address);
 	gid->tagged = PRM_GET(roce_addr_layout, entry, vlan_valid);
 	gid->vlan = gid->tagged ? PRM_GET(roce_addr_layout, entry, vlan_id) : 0;
 	return true;
@@ -198,11 +219,18 @@ shca_fw_query_roce_address(struct shca_cmd *cmd)
 	if (gid == NULL || !gid->valid)
 		return gid != NULL;
 	memcpy(PRM_AT(roce_addr_layout, entry, source_l3_address), gid->address, ROCE_GID_SIZE);
-	memcpy(PRM_AT(roce_addr_layout, entry, source_mac_47_32), cmd->hca->link->mac,
-	       sizeof(cmd->hca->link->mac));
+	memcpy(PRM_AT(roce_addr_layout, entry, source_mac_47_32), gid->mac, sizeof(gid->mac));
 	PRM_SET(roce_addr_layout, entry, vlan_valid, gid->tagged);
 	PRM_SET(roce_addr_layout, entry, vlan_id, gid->vlan);
 	PRM_SET(roce_addr_layout, entry, roce_version, PRM_ROCE_VERSION_2);
 	PRM_SET(roce_addr_layout, entry, roce_l3_type, l3_type_of(gid->address));
+	return true;
+}
+
+bool
+shca_fw_query_lag(struct shca_cmd *cmd)
+{
+	PRM_SET(lagc, PRM_AT(query_lag_out, cmd->out, ctx), lag_state,
+		cmd->hca->profile.variant.lag);
 	return true;
 }

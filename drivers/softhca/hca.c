@@ -10,6 +10,7 @@
 #include <sys/mman.h>
 
 #include <rte_cycles.h>
+#include <rte_ether.h>
 
 #include "capture.h"
 #include "frame.h"
@@ -73,6 +74,11 @@ softhca_create(const struct softhca_options *options, const struct softhca_bus *
 	}
 	hca->link = link;
 	hca->bus = *bus;
+	hca->profile = softhca_profile_of(options->model, options->vf, &options->variant);
+	memcpy(hca->permanent_mac, link->mac, sizeof(link->mac));
+	hca->mac_unassigned =
+		options->vf && rte_is_zero_ether_addr((const struct rte_ether_addr *)options->mac);
+	hca->free_mtt_entries = SHCA_CQ_MTT_ENTRIES;
 	hca->blueflame = options->blueflame;
 	hca->infiniband = options->infiniband;
 	hca->manager_delay_ms = options->sm_delay;
@@ -119,6 +125,12 @@ softhca_destroy(struct softhca *hca)
 		munmap(hca->memic, SOFTHCA_MEMIC_WINDOW);
 	pthread_mutex_destroy(&hca->command_lock);
 	free(hca);
+}
+
+const struct softhca_profile *
+softhca_profile(const struct softhca *hca)
+{
+	return &hca->profile;
 }
 
 void

@@ -15,7 +15,10 @@
 #include "prm_cmd.h"
 #include "prm_queue.h"
 
-/* The limits that it advertises, after a ConnectX-5's. */
+/*
+ * The limits that every profile shares. Those down to SHCA_MAX_RECV_WQE are published for
+ * ConnectX-6 Dx, but for the EQ's size. The rest are the model's own.
+ */
 enum {
 	SHCA_LOG_MAX_QP_SIZE = 15,
 	SHCA_LOG_MAX_SRQ_SIZE = 15,
@@ -36,7 +39,8 @@ enum {
 	SHCA_DEFAULT_PORT_MTU = 1500 + ROCE_ETHERNET_OVERHEAD,
 
 	SHCA_MAX_HOST_PAGES = 16384,
-	SHCA_MEMIC_SIZE = 256 << 10,
+	SHCA_CQ_MTT_ENTRIES = 1 << 24,
+	SHCA_LAG_PORTS = 2,
 };
 
 enum shca_kind {
@@ -71,9 +75,13 @@ struct shca_object {
 	uint16_t uid; /* of the user context that made it; 0 for the kernel, or for a sole owner */
 };
 
+/** The object in slot i has the number base + (i << log_step). */
 struct shca_table {
 	struct shca_object **slots;
 	uint32_t size;
+	uint32_t base;
+	uint8_t log_step;
+	uint32_t capacity; /* how many objects it may hold */
 	uint32_t next; /* numbers go round, so that a stale one is not soon valid again */
 	uint32_t count;
 };
@@ -198,6 +206,7 @@ struct shca_cq {
 	uint16_t max_count;
 	uint32_t armed_at; /* the consumer index that the driver gave */
 	uint32_t solicited_end; /* just past the newest solicited entry */
+	uint32_t mtt_entries; /* that its ring takes from the card */
 	uint64_t event_at; /* 0 unless moderation holds an event */
 	LIST_ENTRY(shca_cq) held_link;
 };
@@ -218,6 +227,7 @@ struct shca_srq {
 	struct shca_sharing sharing;
 	uint16_t next;
 	uint16_t limit; /* 0 when not armed */
+	bool failed;
 };
 
 struct shca_xrc_srq {
@@ -229,6 +239,7 @@ struct shca_xrc_srq {
 
 struct shca_gid {
 	uint8_t address[ROCE_GID_SIZE];
+	uint8_t mac[6];
 	bool valid;
 	bool tagged;
 	uint16_t vlan;
@@ -240,7 +251,7 @@ struct shca_port {
 	uint32_t vport_mtu;
 	bool up; /* as the driver has set it */
 	bool mac_listed; /* without that, the vport receives nothing */
-	bool all_unicast;
+	bool all_unicast; /* A VF remembers these two, and they have no effect. */
 	bool all_multicast;
 	bool roce_enabled;
 	uint64_t sweep_at; /* when the subnet manager will find an InfiniBand port that is up; else
@@ -264,6 +275,10 @@ struct softhca {
 	struct shca_lane lanes[SHCA_LANES];
 	struct shca_table tables[SHCA_KINDS];
 	struct softhca_bus bus;
+	struct softhca_profile profile;
+	uint8_t permanent_mac[6]; /* The link has another once a driver has listed it. */
+	bool mac_unassigned; /* The host has given this VF no address. */
+	uint32_t free_mtt_entries;
 	struct shca_link *link;
 	struct shca_trace *trace; /* NULL without trace=FILE */
 	uint64_t ticks_per_ms;
@@ -284,15 +299,26 @@ struct softhca {
 	uint32_t memic_busy;
 	pthread_mutex_t command_lock;
 	const char *last_refusal;
+	uint32_t last_syndrome;
 	struct shca_host_pages host_pages;
 };
+
+/* The rotation turns a number that lies between two slots into one far past the table. */
+static inline uint32_t
+shca_slot_of(const struct shca_table *table, uint32_t id)
+{
+	uint32_t offset = id - table->base;
+
+	return offset >> table->log_step | offset << (-table->log_step & 31);
+}
 
 static inline void *
 shca_find(const struct softhca *hca, enum shca_kind kind, uint32_t id)
 {
 	const struct shca_table *table = &hca->tables[kind];
+	uint32_t slot = shca_slot_of(table, id);
 
-	return id < table->size ? table->slots[id] : NULL;
+	return slot < table->size ? table->slots[slot] : NULL;
 }
 
 static inline uint64_t
@@ -343,7 +369,7 @@ shca_sharing_unlock(struct shca_sharing *sharing)
 /* objects.c */
 int shca_tables_init(struct softhca *hca);
 void shca_tables_free(struct softhca *hca);
-uint8_t shca_log_max_objects(enum shca_kind kind);
+uint8_t shca_log_max_objects(const struct softhca *hca, enum shca_kind kind);
 /** A zeroed object with a number. @return NULL at the limit, or without memory. */
 void *shca_object_new(struct softhca *hca, enum shca_kind kind);
 /** Free an object, however little of it has been set up. */
@@ -385,6 +411,8 @@ void shca_port_start(struct softhca *hca);
 void shca_port_set_up(struct softhca *hca, bool up);
 uint64_t shca_port_guid(const struct softhca *hca);
 uint32_t shca_port_max_mtu(const struct softhca *hca);
+/** @return The entry of the P_Key table, which is 0 if it is empty. */
+uint16_t shca_port_pkey(const struct softhca *hca, uint32_t index);
 /** @return What is wrong with the address, or NULL. */
 const char *shca_path_to(const struct softhca *hca, const struct shca_address *to,
 			 struct shca_path *path);

@@ -66,6 +66,8 @@ struct shca_link_ops {
 	uint32_t (*arm)(struct shca_link *link, struct shca_lane *lane);
 	/** Connections and clean-up. Called with no lock, and takes those that it needs. */
 	void (*service)(struct shca_link *link, struct shca_lane lanes[SHCA_LANES]);
+	/** Receive for another MAC, which the caller then stores in the link. It has every lock. */
+	bool (*listen_at)(struct shca_link *link, const uint8_t mac[6]);
 	void (*close)(struct shca_link *link);
 };
 

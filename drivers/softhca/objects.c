@@ -12,33 +12,39 @@
 #include "qp.h"
 #include "steering.h"
 
+#define SPARSE_LOG_STEP 2
+#define RESERVED_QPS 200 /* A card runs out this far short: see SHCA_REPORT_QP_LIMIT. */
+
+/* These limits are the model's own, and lower than a card's. The profile has those that are 0. */
 static const struct {
 	size_t size;
 	uint8_t log_max;
-	uint8_t first; /* lower numbers are reserved */
+	uint8_t first; /* lower slots are reserved */
+	uint32_t sparse_base; /* the lowest number on a profile with sparse numbers; or 0 */
 } kinds[SHCA_KINDS] = {
-	[SHCA_FLOW] = {sizeof(struct shca_flow), 12, 1},
-	[SHCA_FLOW_GROUP] = {sizeof(struct shca_flow_group), 10, 1},
-	[SHCA_FLOW_TABLE] = {sizeof(struct shca_flow_table), 8, 1},
-	[SHCA_TIR] = {sizeof(struct shca_tir), 10, 1},
-	[SHCA_RQT] = {sizeof(struct shca_rqt), 10, 1},
-	[SHCA_MEMBER] = {sizeof(struct shca_member), 12, 1},
-	[SHCA_TIS] = {sizeof(struct shca_tis), 10, 1},
-	[SHCA_TRANSPORT_DOMAIN] = {sizeof(struct shca_object), 12, 1},
-	[SHCA_XRC_SRQ] = {sizeof(struct shca_xrc_srq), 8, 1},
-	[SHCA_XRCD] = {sizeof(struct shca_object), 8, 1},
-	[SHCA_USER] = {sizeof(struct shca_object), 12, 1},
-	[SHCA_QP] = {sizeof(struct shca_qp), 17, 1},
-	[SHCA_SRQ] = {sizeof(struct shca_srq), 16, 1},
-	[SHCA_CQ] = {sizeof(struct shca_cq), 16, 1},
-	[SHCA_EQ] = {sizeof(struct shca_eq), 6, 1},
-	[SHCA_MKEY] = {sizeof(struct shca_mkey), 17, 2}, /* key 0x100 ends a receive list */
-	[SHCA_UMEM] = {sizeof(struct shca_umem), 19, 1},
-	[SHCA_MEMIC] = {sizeof(struct shca_block), 8, 1},
-	[SHCA_ICM] = {sizeof(struct shca_block), 13, 1},
-	[SHCA_COUNTER_SET] = {sizeof(struct shca_counter_set), 8, 1},
-	[SHCA_UAR] = {sizeof(struct shca_uar), 16, 4}, /* the BAR starts with other things */
-	[SHCA_PD] = {sizeof(struct shca_object), 16, 1},
+	[SHCA_FLOW] = {sizeof(struct shca_flow), 12, 1, 0},
+	[SHCA_FLOW_GROUP] = {sizeof(struct shca_flow_group), 10, 1, 0},
+	[SHCA_FLOW_TABLE] = {sizeof(struct shca_flow_table), 8, 1, 0x40001},
+	[SHCA_TIR] = {sizeof(struct shca_tir), 10, 1, 0x10000},
+	[SHCA_RQT] = {sizeof(struct shca_rqt), 10, 1, 0x20000},
+	[SHCA_MEMBER] = {sizeof(struct shca_member), 12, 1, 0},
+	[SHCA_TIS] = {sizeof(struct shca_tis), 10, 1, 0x30000},
+	[SHCA_TRANSPORT_DOMAIN] = {sizeof(struct shca_object), 12, 1, 0x50000},
+	[SHCA_XRC_SRQ] = {sizeof(struct shca_xrc_srq), 8, 1, 0},
+	[SHCA_XRCD] = {sizeof(struct shca_object), 8, 1, 0},
+	[SHCA_USER] = {sizeof(struct shca_object), 12, 1, 0},
+	[SHCA_QP] = {sizeof(struct shca_qp), 0, 1, 0x180000},
+	[SHCA_SRQ] = {sizeof(struct shca_srq), 16, 1, 0x900000},
+	[SHCA_CQ] = {sizeof(struct shca_cq), 16, 1, 0xa00000},
+	[SHCA_EQ] = {sizeof(struct shca_eq), 6, 1, 0},
+	[SHCA_MKEY] = {sizeof(struct shca_mkey), 17, 2,
+		       0xe00000}, /* key 0x100 ends a receive list */
+	[SHCA_UMEM] = {sizeof(struct shca_umem), 19, 1, 0x800000},
+	[SHCA_MEMIC] = {sizeof(struct shca_block), 8, 1, 0},
+	[SHCA_ICM] = {sizeof(struct shca_block), 13, 1, 0},
+	[SHCA_COUNTER_SET] = {sizeof(struct shca_counter_set), 0, 1, 0},
+	[SHCA_UAR] = {sizeof(struct shca_uar), 0, 4, 0}, /* the BAR starts with other things */
+	[SHCA_PD] = {sizeof(struct shca_object), 16, 1, 0x700000},
 };
 
 void *
@@ -57,10 +63,25 @@ shca_bar_pages(size_t size)
 	return pages != MAP_FAILED ? pages : NULL;
 }
 
-uint8_t
-shca_log_max_objects(enum shca_kind kind)
+static uint32_t
+table_size(const struct softhca *hca, enum shca_kind kind)
 {
-	return kinds[kind].log_max;
+	switch (kind) {
+	case SHCA_QP:
+		return UINT32_C(1) << hca->profile.log_max_qp;
+	case SHCA_COUNTER_SET:
+		return hca->profile.counter_sets + kinds[kind].first;
+	case SHCA_UAR:
+		return hca->profile.uar_pages;
+	default:
+		return UINT32_C(1) << kinds[kind].log_max;
+	}
+}
+
+uint8_t
+shca_log_max_objects(const struct softhca *hca, enum shca_kind kind)
+{
+	return rte_log2_u32(hca->tables[kind].size);
 }
 
 int
@@ -69,9 +90,13 @@ shca_tables_init(struct softhca *hca)
 	for (int kind = 0; kind < SHCA_KINDS; kind++) {
 		struct shca_table *table = &hca->tables[kind];
 
-		table->size = UINT32_C(1) << kinds[kind].log_max;
-		if (kind == SHCA_UAR && hca->bus.uar_pages != 0)
-			table->size = hca->bus.uar_pages;
+		table->size = table_size(hca, kind);
+		table->capacity =
+			table->size - (kind == SHCA_QP ? RESERVED_QPS : kinds[kind].first);
+		if (hca->profile.sparse_numbers && kinds[kind].sparse_base != 0) {
+			table->base = kinds[kind].sparse_base;
+			table->log_step = SPARSE_LOG_STEP;
+		}
 		table->next = kinds[kind].first;
 		table->slots = calloc(table->size, sizeof(struct shca_object *));
 		if (table->slots == NULL)
@@ -92,17 +117,19 @@ shca_object_new(struct softhca *hca, enum shca_kind kind)
 {
 	struct shca_table *table = &hca->tables[kind];
 	struct shca_object *obj;
+	uint32_t slot;
 
-	if (table->count == table->size - kinds[kind].first)
+	if (table->count == table->capacity)
 		return NULL;
 	obj = shca_zalloc(kinds[kind].size);
 	if (obj == NULL)
 		return NULL;
 	do {
-		obj->id = table->next;
-		table->next = obj->id + 1 < table->size ? obj->id + 1 : kinds[kind].first;
-	} while (table->slots[obj->id] != NULL);
-	table->slots[obj->id] = obj;
+		slot = table->next;
+		table->next = slot + 1 < table->size ? slot + 1 : kinds[kind].first;
+	} while (table->slots[slot] != NULL);
+	obj->id = table->base + (slot << table->log_step);
+	table->slots[slot] = obj;
 	table->count++;
 	return obj;
 }
@@ -225,6 +252,7 @@ release(struct softhca *hca, enum shca_kind kind, struct shca_object *obj)
 		break;
 	case SHCA_CQ:
 		shca_cq_release_event(as.cq);
+		hca->free_mtt_entries += as.cq->mtt_entries;
 		shca_pages_release(&as.cq->ring);
 		shca_pages_release(&as.cq->record);
 		let_go(as.cq->eq);
@@ -259,7 +287,7 @@ void
 shca_object_free(struct softhca *hca, enum shca_kind kind, struct shca_object *obj)
 {
 	release(hca, kind, obj);
-	hca->tables[kind].slots[obj->id] = NULL;
+	hca->tables[kind].slots[shca_slot_of(&hca->tables[kind], obj->id)] = NULL;
 	hca->tables[kind].count--;
 	free(obj);
 }
@@ -268,14 +296,11 @@ shca_object_free(struct softhca *hca, enum shca_kind kind, struct shca_object *o
 static void
 unchain_tables(const struct softhca *hca)
 {
-	for (uint32_t id = 0;
-	     id < hca->tables[SHCA_FLOW_TABLE].size && hca->tables[SHCA_FLOW_TABLE].count > 0;
-	     id++) {
-		struct shca_flow_table *table = shca_find(hca, SHCA_FLOW_TABLE, id);
+	const struct shca_table *all = &hca->tables[SHCA_FLOW_TABLE];
 
-		if (table != NULL)
-			table->on_miss = NULL;
-	}
+	for (uint32_t slot = 0; slot < all->size && all->count > 0; slot++)
+		if (all->slots[slot] != NULL)
+			((struct shca_flow_table *)all->slots[slot])->on_miss = NULL;
 }
 
 void

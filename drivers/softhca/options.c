@@ -31,6 +31,38 @@ parse_port_type(const struct devarg *arg __rte_unused, const char *text, void *o
 }
 
 static bool
+parse_model(const struct devarg *arg __rte_unused, const char *text, void *out)
+{
+	for (enum softhca_model model = 0; model < SOFTHCA_MODELS; model++) {
+		if (strcmp(text, softhca_model_key(model)) == 0) {
+			*(enum softhca_model *)out = model;
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool
+parse_event_mask(const struct devarg *arg __rte_unused, const char *text, void *out)
+{
+	enum softhca_event_mask *mask = out;
+
+	if (strcmp(text, "full") == 0)
+		*mask = SOFTHCA_EVENT_MASK_FULL;
+	else if (strcmp(text, "empty") == 0)
+		*mask = SOFTHCA_EVENT_MASK_EMPTY;
+	else
+		return strcmp(text, "absent") == 0;
+	return true;
+}
+
+static bool
+parse_pkey(const struct devarg *arg, const char *text, void *out)
+{
+	return devarg_u32(arg, text, out) && *(uint32_t *)out > ROCE_PKEY_FULL_MEMBER;
+}
+
+static bool
 parse_mtu(const struct devarg *arg, const char *text, void *out)
 {
 	return devarg_u32(arg, text, out) && *(uint32_t *)out >= 576;
@@ -49,6 +81,8 @@ parse_mtu(const struct devarg *arg, const char *text, void *out)
 static const struct devarg live_keys[] = {LIVE_KEYS, {0}};
 
 static const struct devarg keys[] = {
+	{"model", parse_model, AT(model), 0, false, "cx4lx, cx5, cx6dx or cx7"},
+	{"vf", devarg_bool, AT(vf), 0, false, "0 or 1"},
 	{"port_type", parse_port_type, AT(infiniband), 0, false, "eth or ib"},
 	{"sm_delay", devarg_u32, AT(sm_delay), 3600000, false, "0 to 3600000 milliseconds"},
 	{"link", parse_link, AT(eth), 0, false, "shm or eth"},
@@ -66,6 +100,18 @@ static const struct devarg keys[] = {
 	{"trace", devarg_text, AT(trace), 255, false, "a file's name, of up to 255 bytes"},
 	{"blueflame", devarg_bool, AT(blueflame), 0, false, "0 or 1"},
 	{"host_atomics", devarg_bool, AT(host_atomics), 0, false, "0 or 1"},
+	{"relaxed_only", devarg_bool, AT(variant.relaxed_only), 0, false, "0 or 1"},
+	{"real_time", devarg_bool, AT(variant.real_time), 0, false, "0 or 1"},
+	{"memic_short", devarg_bool, AT(variant.memic_short), 0, false, "0 or 1"},
+	{"extended_atomics", devarg_bool, AT(variant.extended_atomics), 0, false, "0 or 1"},
+	{"flush_unsignalled", devarg_bool, AT(variant.flush_unsignalled), 0, false, "0 or 1"},
+	{"refuse_paos", devarg_bool, AT(variant.refuse_paos), 0, false, "0 or 1"},
+	{"lag", devarg_bool, AT(variant.lag), 0, false, "0 or 1"},
+	{"ib_virt", devarg_bool, AT(variant.ib_virt), 0, false, "0 or 1"},
+	{"grh_required", devarg_bool, AT(variant.grh_required), 0, false, "0 or 1"},
+	{"event_mask", parse_event_mask, AT(variant.event_mask), 0, false, "absent, full or empty"},
+	{"partition", parse_pkey, AT(variant.pkey), UINT16_MAX, false,
+	 "a P_Key from 0x8001 to 0xffff"},
 	{0},
 };
 
@@ -79,6 +125,19 @@ conflict_in(const struct softhca_options *o)
 	if (!o->eth && (port || iface || o->shared || o->mtu != 0 ||
 			memcmp(o->mac, no_mac, sizeof(no_mac)) != 0))
 		return "port, iface, shared, mac and mtu are keys of the eth link: add link=eth";
+	if (o->infiniband && !softhca_profile_of(o->model, o->vf, &o->variant).has_infiniband)
+		return "this model has only Ethernet ports: for port_type=ib, give model=cx5 or "
+		       "cx7";
+	if (!o->infiniband && (!o->variant.ib_virt || o->variant.grh_required ||
+			       o->variant.pkey != ROCE_DEFAULT_PKEY))
+		return "ib_virt, grh_required and partition are keys of InfiniBand: add "
+		       "port_type=ib";
+	if (!o->variant.ib_virt && (o->vf || o->variant.grh_required))
+		return "a VF, or a port that requires a GRH, is virtualised: leave out ib_virt=0";
+	if (o->infiniband && o->variant.lag)
+		return "only Ethernet ports can be bonded: leave out lag=1";
+	if (o->variant.refuse_paos && !o->vf)
+		return "refuse_paos is a key of a VF: add vf=1";
 	if (o->infiniband && o->eth)
 		return "port_type=ib needs the shm link";
 	if (o->eth && o->fabric[0] != '\0')
@@ -96,7 +155,16 @@ softhca_options_parse(const char *text, struct softhca_options *options, char wh
 	const char *conflict;
 
 	*options = (struct softhca_options){
-		.live.seed = 1, .blueflame = true, .sm_delay = 50, .net = NET_OPTIONS_DEFAULT};
+		.model = SOFTHCA_CX5,
+		.variant = {.extended_atomics = true,
+			    .flush_unsignalled = true,
+			    .ib_virt = true,
+			    .pkey = ROCE_DEFAULT_PKEY},
+		.live.seed = 1,
+		.blueflame = true,
+		.sm_delay = 50,
+		.net = NET_OPTIONS_DEFAULT,
+	};
 	if (devargs_parse(text, keys, options, why, SOFTHCA_WHY_SIZE) < 0)
 		return -EINVAL;
 	conflict = conflict_in(options);

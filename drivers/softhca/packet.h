@@ -15,6 +15,16 @@ shca_packet_psn(const struct shca_packet *packet)
 	return rte_be_to_cpu_32(packet->headers.bth.ack_psn) & ROCE_PSN_MASK;
 }
 
+/* Both P_Keys must name one partition, and one of the two must be a full member of it. */
+static inline bool
+shca_packet_in_partition(const struct shca_packet *packet, uint16_t pkey)
+{
+	uint16_t theirs = rte_be_to_cpu_16(packet->headers.bth.pkey);
+
+	return ((theirs ^ pkey) & ~ROCE_PKEY_FULL_MEMBER) == 0 &&
+	       ((theirs | pkey) & ROCE_PKEY_FULL_MEMBER) != 0;
+}
+
 /** The last byte of a receive's CQE, but for its owner bit. */
 static inline uint8_t
 shca_packet_op_own(const struct shca_packet *packet, enum prm_cqe_opcode opcode)
@@ -42,12 +52,11 @@ shca_set_immediate(struct roce_headers *headers, rte_be32_t value)
 
 /* Its first four bytes are one store, so that a link can read them back as one at once. */
 static inline struct roce_bth
-shca_bth(uint8_t opcode, uint32_t qpn, uint32_t psn, uint32_t payload_size)
+shca_bth(uint8_t opcode, uint16_t pkey, uint32_t qpn, uint32_t psn, uint32_t payload_size)
 {
 	uint32_t flags = ROCE_BTH_MIGRATED | (-payload_size & 3) << ROCE_BTH_PAD_SHIFT;
-	const rte_be32_t words[] = {
-		rte_cpu_to_be_32((uint32_t)opcode << 24 | flags << 16 | ROCE_DEFAULT_PKEY),
-		rte_cpu_to_be_32(qpn), rte_cpu_to_be_32(psn)};
+	const rte_be32_t words[] = {rte_cpu_to_be_32((uint32_t)opcode << 24 | flags << 16 | pkey),
+				    rte_cpu_to_be_32(qpn), rte_cpu_to_be_32(psn)};
 	struct roce_bth bth;
 
 	memcpy(&bth, words, sizeof(bth));

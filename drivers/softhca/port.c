@@ -60,13 +60,18 @@ shca_port_start(struct softhca *hca)
 {
 	struct shca_port *port = &hca->port;
 
-	/* An Ethernet port stays down until its driver has set it up. */
+	/* The host has set a VF's port up. Any other Ethernet port waits for its driver. */
+	if (hca->profile.vf && !hca->infiniband) {
+		port->mtu = hca->link->mtu != 0 ? shca_port_max_mtu(hca) : SHCA_DEFAULT_PORT_MTU;
+		shca_port_set_up(hca, true);
+	}
 	if (!hca->infiniband)
 		return;
 	port->mtu = port->vport_mtu = SHCA_MAX_PORT_MTU;
 	port->mac_listed = port->roce_enabled = port->gids[0].valid = true;
 	roce_link_local_gid(hca->link->mac, port->gids[0].address);
-	shca_port_set_up(hca, !hca->starts_down);
+	memcpy(port->gids[0].mac, hca->link->mac, sizeof(hca->link->mac));
+	shca_port_set_up(hca, hca->profile.vf || !hca->starts_down);
 }
 
 /* This stands in for the fabric's subnet manager, which finds a port a while after it comes up. */
@@ -92,7 +97,7 @@ shca_port_guid(const struct softhca *hca)
 {
 	uint8_t gid[ROCE_GID_SIZE];
 
-	roce_link_local_gid(hca->link->mac, gid);
+	roce_link_local_gid(hca->permanent_mac, gid);
 	return prm_load64(gid + ROCE_GID_SIZE / 2);
 }
 
@@ -100,6 +105,19 @@ uint32_t
 shca_port_max_mtu(const struct softhca *hca)
 {
 	return hca->link->mtu != 0 ? hca->link->mtu + ROCE_ETHERNET_OVERHEAD : SHCA_MAX_PORT_MTU;
+}
+
+/* In another partition the port is a limited member of the default one, as OpenSM arranges. */
+uint16_t
+shca_port_pkey(const struct softhca *hca, uint32_t index)
+{
+	uint16_t own = hca->profile.variant.pkey;
+
+	if (own == ROCE_DEFAULT_PKEY)
+		return index == 0 ? own : 0;
+	if (index == 0)
+		return ROCE_DEFAULT_PKEY & ~ROCE_PKEY_FULL_MEMBER;
+	return index == 1 ? own : 0;
 }
 
 /* A packet with no GRH still carries GIDs on the link: those that its LIDs stand for. */
@@ -135,7 +153,7 @@ shca_path_to(const struct softhca *hca, const struct shca_address *to, struct sh
 		.hop_limit = to->hop_limit,
 	};
 	memcpy(path->src_gid, from->address, ROCE_GID_SIZE);
-	memcpy(path->src_mac, hca->link->mac, sizeof(path->src_mac));
+	memcpy(path->src_mac, from->mac, sizeof(path->src_mac));
 	memcpy(path->dst_gid, to->gid, ROCE_GID_SIZE);
 	if (from->tagged || hca->infiniband)
 		path->tci = to->priority << ROCE_PRIORITY_SHIFT | from->vlan;

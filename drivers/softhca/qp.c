@@ -78,10 +78,12 @@ shca_qp_fail_with_event(struct shca_qp *qp, enum prm_event_type event)
 }
 
 void
-shca_qp_label(struct shca_qp *qp, uint32_t user_index, uint32_t ts_format)
+shca_qp_label(const struct softhca *hca, struct shca_qp *qp, uint32_t user_index,
+	      uint32_t ts_format)
 {
 	qp->user_index = rte_cpu_to_be_32(user_index);
-	qp->real_time = ts_format == PRM_TIMESTAMP_FORMAT_REAL_TIME;
+	qp->real_time = ts_format == PRM_TIMESTAMP_FORMAT_REAL_TIME ||
+			hca->profile.ts_formats == PRM_TIMESTAMP_FORMAT_CAP_REAL_TIME;
 }
 
 static __rte_noinline uint64_t
@@ -104,6 +106,14 @@ shca_qp_complete(struct shca_qp *qp, struct shca_cq *cq, struct prm_cqe64 *cqe)
 		shca_qp_fail_with_event(qp, PRM_EVENT_TYPE_WQ_CATAS_ERROR);
 }
 
+/* An error always gives a CQE. It is not published whether a card gives one for each flush. */
+static inline bool
+is_reported_unasked(const struct shca_qp *qp, uint8_t syndrome)
+{
+	return syndrome != 0 && (syndrome != PRM_CQE_SYNDROME_WR_FLUSH_ERR ||
+				 qp->lane->hca->profile.variant.flush_unsignalled);
+}
+
 void
 shca_send_complete(struct shca_qp *qp, uint8_t syndrome)
 {
@@ -112,7 +122,7 @@ shca_send_complete(struct shca_qp *qp, uint8_t syndrome)
 	struct prm_cqe64 cqe;
 
 	qp->req.done += prm_wqe_blocks(send->units);
-	if (syndrome == 0 && (send->flags & PRM_WQE_CTRL_CQ_UPDATE) == 0)
+	if ((send->flags & PRM_WQE_CTRL_CQ_UPDATE) == 0 && !is_reported_unasked(qp, syndrome))
 		return;
 	cqe = (struct prm_cqe64){
 		.byte_cnt = rte_cpu_to_be_32(

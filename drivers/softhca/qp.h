@@ -133,6 +133,7 @@ struct shca_qp {
 	uint32_t max_message;
 	uint32_t remote_qpn;
 	uint32_t qkey;
+	uint16_t pkey;
 	uint64_t deadline; /* 0 for none */
 	struct shca_route *route;
 	struct shca_counter_set *counter_set;
@@ -229,7 +230,8 @@ void shca_qp_enter_lane(struct softhca *hca, struct shca_qp *qp, const struct sh
 void shca_qp_share(struct shca_qp *qp, int change);
 void shca_qp_reset(struct shca_qp *qp);
 /** Take what queues of every kind have in their contexts. */
-void shca_qp_label(struct shca_qp *qp, uint32_t user_index, uint32_t ts_format);
+void shca_qp_label(const struct softhca *hca, struct shca_qp *qp, uint32_t user_index,
+		   uint32_t ts_format);
 /** Fill in who and when, and give a CQ an entry. The QP fails if that is lost. */
 void shca_qp_complete(struct shca_qp *qp, struct shca_cq *cq, struct prm_cqe64 *cqe);
 /** Enter the error state. The flush follows in the QP's next turn. */

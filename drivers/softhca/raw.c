@@ -38,8 +38,10 @@ read_wqe(const struct shca_qp *qp, const struct shca_send *send, const uint8_t *
 	bool segmented = send->opcode == PRM_OPCODE_LSO;
 	uint8_t syndrome;
 
-	/* Like a ConnectX-4, this card steers by the Ethernet header, which it wants in the WQE. */
-	if (qp->tis == NULL || head < L2_INLINE || head > (size_t)(end - start) ||
+	/* Reported: a ConnectX-4 needs the Ethernet header in the WQE (DPDK 614de6c898). */
+	if (qp->lane->hca->profile.inline_header && head < L2_INLINE)
+		return PRM_CQE_SYNDROME_LOCAL_QP_OP_ERR;
+	if (qp->tis == NULL || (segmented && head == 0) || head > (size_t)(end - start) ||
 	    (eth->cs_flags & ~(PRM_ETH_WQE_L3_CSUM | PRM_ETH_WQE_L4_CSUM)) != 0 ||
 	    (segmented && eth->mss == 0))
 		return PRM_CQE_SYNDROME_LOCAL_QP_OP_ERR;

@@ -35,14 +35,18 @@ take_shared(struct shca_qp *qp, struct shca_srq *srq)
 	uint16_t posted = entries_posted(hca, &srq->ring, &srq->record);
 	const struct prm_wqe_srq_next_seg *link;
 
-	if (posted == 0)
+	if (posted == 0 || srq->failed)
 		return false;
 	link = shca_dma_at(hca, &srq->ring.pages, entry_offset(&srq->ring, srq->next),
 			   sizeof(*link), false);
-	if (link == NULL)
+	if (link == NULL || rte_be_to_cpu_16(link->next_wqe_index) >> srq->ring.log_size != 0) {
+		srq->failed = true;
+		shca_event(qp->lane, PRM_EVENT_TYPE_SRQ_CATAS_ERROR, PRM_EVENT_QUEUE_TYPE_RQ,
+			   srq->obj.id);
 		return false;
+	}
 	qp->resp.recv_index = srq->next;
-	srq->next = rte_be_to_cpu_16(link->next_wqe_index) & ((1u << srq->ring.log_size) - 1);
+	srq->next = rte_be_to_cpu_16(link->next_wqe_index);
 	srq->ring.taken++;
 	if (posted - 1 < srq->limit) {
 		srq->limit = 0;

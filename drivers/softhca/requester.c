@@ -69,7 +69,7 @@ send_packet(struct shca_qp *qp, struct shca_send *send, struct shca_turn *turn)
 	uint8_t opcode = request_opcode(send->opcode, number == 0, last);
 	uint8_t *payload = shca_packet_begin(qp, qp->route, turn, opcode, size);
 	struct roce_headers headers = {
-		.bth = shca_bth(opcode, qp->remote_qpn, req->next_psn, size)};
+		.bth = shca_bth(opcode, qp->pkey, qp->remote_qpn, req->next_psn, size)};
 	struct shca_wqe_buffer buffer;
 	bool ask = last || (req->next_psn & req->ask_mask) == 0;
 	const uint8_t *wqe;

@@ -58,7 +58,7 @@ send_response_packet(struct shca_qp *qp, uint32_t slot, struct shca_turn *turn)
 	uint8_t opcode = response_opcode(response);
 	uint8_t *payload = shca_packet_begin(qp, qp->route, turn, opcode, size);
 	struct roce_headers headers = {
-		.bth = shca_bth(opcode, qp->remote_qpn, psn, size),
+		.bth = shca_bth(opcode, qp->pkey, qp->remote_qpn, psn, size),
 		.aeth = aeth(ROCE_AETH_ACK_NO_CREDITS, response->msn),
 	};
 
@@ -85,7 +85,7 @@ send_acknowledgement(struct shca_qp *qp, struct shca_turn *turn)
 	bool positive = (resp->ack_syndrome & ROCE_AETH_KIND_MASK) == ROCE_AETH_ACK;
 	/* An ACK names the last PSN taken, and a NAK the first one refused. */
 	struct roce_headers headers = {
-		.bth = shca_bth(ROCE_RC_ACKNOWLEDGE, qp->remote_qpn,
+		.bth = shca_bth(ROCE_RC_ACKNOWLEDGE, qp->pkey, qp->remote_qpn,
 				(resp->psn - positive) & ROCE_PSN_MASK, 0),
 		.aeth = aeth(resp->ack_syndrome, resp->msn),
 	};

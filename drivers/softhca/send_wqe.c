@@ -76,6 +76,10 @@ check_body(struct shca_qp *qp, struct shca_send *send, const uint8_t *wqe)
 	if (qp->service == SHCA_ST_RAW || qp->service == PRM_QPC_ST_UMR ||
 	    send->opcode == PRM_OPCODE_NOP)
 		return 0;
+	/* Reported: a read's WQE may not exceed 512 bytes (mail 20160401000426.GF2670@leon.nu). */
+	if (send->opcode == PRM_OPCODE_RDMA_READ &&
+	    send->units > header / PRM_SEND_WQE_DS + PRM_MAX_SGE_RD)
+		return PRM_CQE_SYNDROME_LOCAL_QP_OP_ERR;
 	syndrome = shca_segments_measure(list, !read_like, &length);
 	if (syndrome != 0)
 		return syndrome;

@@ -5,6 +5,7 @@
 /* The shm link's membership: joining, routes to other members, and their coming and going. */
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
@@ -258,6 +259,23 @@ shm_service(struct shca_link *link, struct shca_lane lanes[SHCA_LANES])
 		sweep(shm, lanes);
 }
 
+/* The listener keeps its descriptor's number, because the service thread reads that with no lock.
+ */
+static bool
+shm_listen_at(struct shca_link *link, const uint8_t mac[6])
+{
+	struct shm_link *shm = (struct shm_link *)link;
+	int fd = shm_bind(shm->fabric, "mac", mac, sizeof(link->mac));
+	bool moved;
+
+	if (fd < 0)
+		return false;
+	unwatch(shm, shm->listener);
+	moved = listen(fd, SOMAXCONN) == 0 && dup3(fd, shm->listener, O_CLOEXEC) >= 0;
+	close(fd);
+	return watch(shm, shm->listener, NULL) == 0 && moved;
+}
+
 static void
 shm_close(struct shca_link *link)
 {
@@ -282,6 +300,7 @@ static const struct shca_link_ops shm_ops = {
 	.receive = shm_receive,
 	.arm = shm_arm,
 	.service = shm_service,
+	.listen_at = shm_listen_at,
 	.close = shm_close,
 };
 

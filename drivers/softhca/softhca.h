@@ -17,11 +17,10 @@
 #include <stdint.h>
 
 #include "net_options.h"
+#include "profile.h"
 
 #define SOFTHCA_FABRIC_MAX 32
 #define SOFTHCA_WHY_SIZE 320
-#define SOFTHCA_MEMIC_AT (24u << 20) /* in BAR 0 */
-#define SOFTHCA_MEMIC_WINDOW (512u << 10)
 
 struct rte_mbuf;
 struct softhca;
@@ -40,7 +39,6 @@ struct softhca_bus {
 	/* The rest is for a PCI bus, and zero otherwise. */
 	void (*interrupt)(void *context, uint32_t vector);
 	uint32_t vectors;
-	uint32_t uar_pages; /* that the BAR has room for */
 	bool lends_pages; /* the firmware asks for host memory, as a card's does */
 };
 
@@ -55,6 +53,9 @@ struct softhca_live {
 
 /** The keys of a device's name. */
 struct softhca_options {
+	enum softhca_model model;
+	bool vf;
+	struct softhca_variant variant;
 	char fabric[SOFTHCA_FABRIC_MAX + 1];
 	bool infiniband;
 	uint32_t sm_delay; /* milliseconds from a link to a LID */
@@ -83,6 +84,8 @@ int softhca_create(const struct softhca_options *options, const struct softhca_b
 		   struct shca_link *link, struct softhca **hca, char why[SOFTHCA_WHY_SIZE]);
 
 void softhca_destroy(struct softhca *hca);
+
+const struct softhca_profile *softhca_profile(const struct softhca *hca);
 
 /** Change keys of struct softhca_live, all or none. */
 int softhca_configure(struct softhca *hca, const char *keys, char why[SOFTHCA_WHY_SIZE]);

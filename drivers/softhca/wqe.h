@@ -7,6 +7,7 @@
  *
  * A WQE is read again for each packet, as a card does, and its driver could have changed it.
  * So every use checks it afresh. Calls that return a syndrome return 0 for success.
+ * A check rests on inference from the WQE's format, unless its comment cites a report.
  */
 
 #ifndef SHCA_WQE_H

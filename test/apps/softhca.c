@@ -29,6 +29,7 @@ enum { PAGE = 4096, MAPPED = 32 * PAGE, BASE = 0x100000, UNTOUCHED = 0xee };
 enum { QUEUE = BASE, IN_BOX = BASE + PAGE, OUT_BOX = BASE + 2 * PAGE, SPARE = BASE + 8 * PAGE };
 enum { BAR = VFIO_PCI_BAR0_REGION_INDEX, CONFIG = VFIO_PCI_CONFIG_REGION_INDEX };
 enum { UNANSWERED = -1, DELIVERY = 0x100 };
+enum { MEMIC_AT = 24 << 20 }; /* in the default profile's BAR */
 
 #define ACCESS_HEADER offsetof(struct vfio_user_access, data)
 
@@ -272,26 +273,26 @@ dma_follows_the_mappings(void **state __rte_unused)
 static void
 memic_takes_only_whole_words(void **state __rte_unused)
 {
-	struct vfio_user_access byte = {SOFTHCA_MEMIC_AT, BAR, 1, {0}};
+	struct vfio_user_access byte = {MEMIC_AT, BAR, 1, {0}};
 	uint8_t *in;
 
 	assert_int_equal(give_pages(SPARE, 16), PRM_CMD_STAT_OK);
 	assert_int_equal(run(PRM_CMD_OP_INIT_HCA, 16, 16), PRM_CMD_STAT_OK);
 	in = prepare(PRM_CMD_OP_ALLOC_MEMIC, PRM_SIZE(alloc_memic_in), 16);
-	PRM_SET(alloc_memic_in, at(IN_BOX) - 16, range_start_addr, SOFTHCA_MEMIC_AT);
+	PRM_SET(alloc_memic_in, at(IN_BOX) - 16, range_start_addr, MEMIC_AT);
 	PRM_SET(alloc_memic_in, at(IN_BOX) - 16, range_size, PAGE);
 	PRM_SET(alloc_memic_in, at(IN_BOX) - 16, memic_size, PAGE);
 	PRM_SET(alloc_memic_in, in, log_memic_addr_alignment, 0);
 	assert_int_equal(ring(), PRM_CMD_STAT_OK);
 
 	for (uint32_t offset = 0; offset <= PAGE; offset += PAGE)
-		write_word(BAR, SOFTHCA_MEMIC_AT + offset, 0x11111111);
+		write_word(BAR, MEMIC_AT + offset, 0x11111111);
 	request(VFIO_USER_REGION_WRITE, &byte, ACCESS_HEADER + 1, -1);
-	read_region(BAR, SOFTHCA_MEMIC_AT, 4);
+	read_region(BAR, MEMIC_AT, 4);
 	assert_true(all_bytes_are(reply.access.data, 4, 0x11));
-	read_region(BAR, SOFTHCA_MEMIC_AT, 2);
+	read_region(BAR, MEMIC_AT, 2);
 	assert_true(all_bytes_are(reply.access.data, 2, 0xff));
-	read_region(BAR, SOFTHCA_MEMIC_AT + PAGE, 4);
+	read_region(BAR, MEMIC_AT + PAGE, 4);
 	assert_true(all_bytes_are(reply.access.data, 4, 0xff));
 }
 

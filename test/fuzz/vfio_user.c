@@ -18,7 +18,7 @@
 #include "softhca/pci/pci.h"
 #include "softhca/pci/vfio_user.h"
 
-enum { PAGE = 4096, MEMORY_SIZE = 32 * PAGE, BASE = 0x100000 };
+enum { PAGE = 4096, MEMORY_SIZE = 32 * PAGE, BASE = 0x100000, MEMIC_AT = 24 << 20 };
 /* The first three get a true size in their headers. */
 enum { MESSAGE, WITH_MEMORY, WITH_EVENT, BYTES, GUEST_PAGE, KINDS = 8 };
 
@@ -182,7 +182,7 @@ fuzz_seeds(void)
 	seed_access(VFIO_USER_REGION_WRITE, bar, PRM_OFFSET(initial_seg, command_doorbell_vector),
 		    RTE_BE32(0x1f));
 	seed_access(VFIO_USER_REGION_WRITE, bar, 4 * PAGE + PRM_BF_OFFSET, 1);
-	seed_access(VFIO_USER_REGION_READ, bar, SOFTHCA_MEMIC_AT, 0);
+	seed_access(VFIO_USER_REGION_READ, bar, MEMIC_AT, 0);
 	SEED(MESSAGE, VFIO_USER_DMA_UNMAP, vfio_user_dma_unmap, .iova = BASE + PAGE, .size = PAGE);
 	seed_end();
 }

@@ -15,6 +15,7 @@
 #include "rig.h"
 
 enum { PAGE = 4096, SLOT = 64, PAGES = SOFTHCA_MEMIC_WINDOW / PAGE, BUSY = 37, LIVE = 300 };
+enum { MEMIC_AT = 24 << 20, MEMIC_SIZE = 256 << 10 }; /* of the default profile */
 
 static uint32_t memic_attempts, fail_in;
 
@@ -51,7 +52,7 @@ busy_pages_are_passed_one_by_one(void **state)
 	memic_attempts = 0;
 	dm = make_dm(dev, RDMADEV_DM_MEMIC, PAGE, 0);
 	assert_int_equal(memic_attempts, BUSY + 1);
-	assert_int_equal(rdmadev_dm_address(dm), SOFTHCA_MEMIC_AT + BUSY * PAGE);
+	assert_int_equal(rdmadev_dm_address(dm), MEMIC_AT + BUSY * PAGE);
 
 	assert_ok(rdmadev_open("soft,fabric=unit,memic_busy=128", &dev));
 	assert_refused(rdmadev_dm_alloc(dev, &conf, &dm), ENOMEM, "someone else has them");
@@ -78,8 +79,8 @@ failures_leave_nothing_behind(void **state)
 	assert_int_equal(hca_a->tables[SHCA_MEMIC].count + hca_a->tables[SHCA_ICM].count, 0);
 	make_dm(dev, RDMADEV_DM_STEERING, dm_space(dev, RDMADEV_DM_STEERING).total, 0);
 
-	dm = make_dm(dev, RDMADEV_DM_MEMIC, SHCA_MEMIC_SIZE, 0);
-	assert_int_equal(rdmadev_dm_address(dm), SOFTHCA_MEMIC_AT + BUSY * PAGE);
+	dm = make_dm(dev, RDMADEV_DM_MEMIC, MEMIC_SIZE, 0);
+	assert_int_equal(rdmadev_dm_address(dm), MEMIC_AT + BUSY * PAGE);
 	fail_in = 1;
 	assert_refused(rdmadev_dm_register(dm, NULL, 0, 1, 0, &mr), EIO, "register");
 	assert_ok(rdmadev_dm_free(dm));
@@ -114,13 +115,13 @@ has_room(const struct model *model, uint32_t size, uint32_t align)
 		if (block == NULL)
 			continue;
 		handed_out += block->size;
-		assert_false(is_free(model, block->start - SOFTHCA_MEMIC_AT, block->size));
+		assert_false(is_free(model, block->start - MEMIC_AT, block->size));
 		for (uint32_t at = RTE_ALIGN_CEIL(block->start, align);
 		     at + size <= block->start + block->size; at += align)
-			if (is_free(model, at - SOFTHCA_MEMIC_AT, size))
+			if (is_free(model, at - MEMIC_AT, size))
 				return true;
 	}
-	for (uint32_t page = BUSY; page < PAGES && handed_out + size <= SHCA_MEMIC_SIZE; page++)
+	for (uint32_t page = BUSY; page < PAGES && handed_out + size <= MEMIC_SIZE; page++)
 		if (page * PAGE % align == 0 &&
 		    is_free(model, page * PAGE, RTE_ALIGN_CEIL(size, PAGE)))
 			return true;
@@ -143,7 +144,7 @@ allocate(struct rdmadev *dev, struct model *model, uint32_t i, uint64_t *random)
 		return false;
 	}
 	assert_ok(rdmadev_dm_alloc(dev, &conf, &model->live[i].dm));
-	at = rdmadev_dm_address(model->live[i].dm) - SOFTHCA_MEMIC_AT;
+	at = rdmadev_dm_address(model->live[i].dm) - MEMIC_AT;
 	assert_true(at % conf.align == 0 && at >= BUSY * PAGE && is_free(model, at, size));
 	assert_ok(rdmadev_dm_read(model->live[i].dm, 0, bytes, conf.length));
 	assert_true(all_bytes_are(bytes, conf.length, 0));
@@ -182,8 +183,7 @@ the_allocator_follows_a_model(void **state)
 			release(&model, i);
 		else
 			refused += !allocate(dev, &model, i, &random);
-		assert_int_equal(dm_space(dev, RDMADEV_DM_MEMIC).free,
-				 SHCA_MEMIC_SIZE - model.used);
+		assert_int_equal(dm_space(dev, RDMADEV_DM_MEMIC).free, MEMIC_SIZE - model.used);
 	}
 	assert_uint_in_range(refused, 500, 4000);
 	for (uint32_t i = 0; i < LIVE; i++)

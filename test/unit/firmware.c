@@ -8,221 +8,8 @@
 
 #include <rte_eal.h>
 
-#include "softhca/dma.h"
-#include "support.h"
-
-enum { PAGE = 4096, PAGES = 16, BASE = 0x100000, MAX_COMMAND = 4200 };
-
-struct command {
-	uint8_t bytes[MAX_COMMAND];
-	size_t size;
-};
-
-struct spoil {
-	size_t at; /* of the layout that holds the field */
-	prm_field_t field;
-	uint64_t value;
-	enum prm_status status;
-	const char *why;
-};
-
-static uint8_t memory[PAGES * PAGE] __rte_aligned(PAGE), out[MAX_COMMAND];
-static struct softhca *hca;
-static uint32_t pd, uar, umem, eq, cq;
-
-/* The bus has the pages in reverse, so nothing longer than a page is in one piece. */
-static uint8_t *
-translate(void *context __rte_unused, uint64_t iova, bool write __rte_unused, uint64_t *run)
-{
-	*run = PAGE - iova % PAGE;
-	return iova - BASE < sizeof(memory)
-		       ? &memory[(PAGES - 1 - (iova - BASE) / PAGE) * PAGE + iova % PAGE]
-		       : NULL;
-}
-
-static struct command
-command(uint16_t opcode, size_t size)
-{
-	struct command made = {.size = size};
-
-	PRM_SET(nop_in, made.bytes, opcode, opcode);
-	return made;
-}
-
-/* Every command that names one object has it here. */
-static struct command
-on(uint16_t opcode, uint32_t id)
-{
-	struct command made = command(opcode, PRM_SIZE(nop_in));
-
-	PRM_SET(destroy_qp_in, made.bytes, qpn, id);
-	return made;
-}
-
-static uint32_t
-run(struct command in)
-{
-	softhca_command(hca, in.bytes, in.size, out, sizeof(out));
-	if (PRM_GET(nop_out, out, status) != PRM_CMD_STAT_OK)
-		fail_msg("refused: %s", hca->last_refusal);
-	return PRM_GET(create_qp_out, out, qpn);
-}
-
-static void
-refused(struct command in, enum prm_status status, const char *why)
-{
-	struct shca_table before[SHCA_KINDS];
-
-	memcpy(before, hca->tables, sizeof(before));
-	softhca_command(hca, in.bytes, in.size, out, sizeof(out));
-	if (PRM_GET(nop_out, out, status) == PRM_CMD_STAT_OK)
-		fail_msg("accepted, in spite of: %s", why);
-	assert_contains(softhca_syndrome_str(hca, PRM_GET(nop_out, out, syndrome)), why);
-	assert_int_equal(PRM_GET(nop_out, out, status), status);
-	for (int kind = 0; kind < SHCA_KINDS; kind++)
-		assert_int_equal(hca->tables[kind].count, before[kind].count);
-}
-
-/** @return What the unspoiled command makes, which is run last. */
-static uint32_t
-each_refused(struct command good, const struct spoil *spoils, size_t count)
-{
-	for (size_t i = 0; i < count; i++) {
-		struct command bad = good;
-
-		prm_set(bad.bytes + spoils[i].at, spoils[i].field, spoils[i].value);
-		refused(bad, spoils[i].status, spoils[i].why);
-	}
-	good.size--;
-	refused(good, PRM_CMD_STAT_BAD_INP_LEN_ERR, "too short");
-	good.size++;
-	return run(good);
-}
-
-#define PARAM PRM_CMD_STAT_BAD_PARAM_ERR
-#define MISSING PRM_CMD_STAT_BAD_RES_ERR
-#define UMEM PRM_OFFSET(create_umem_in, umem)
-#define CQC PRM_OFFSET(create_cq_in, cq_context)
-#define QPC PRM_OFFSET(create_qp_in, qpc)
-#define PATH (QPC + PRM_OFFSET(qpc, primary_address_path))
-#define MKC PRM_OFFSET(create_mkey_in, memory_key_mkey_entry)
-#define RMPC PRM_OFFSET(create_rmp_in, ctx)
-#define WQ (RMPC + PRM_OFFSET(rmpc, wq))
-
-/* One page of 64 KiB, as libmlx5's VFIO provider would make it. */
-static struct command
-create_umem(void)
-{
-	struct command in =
-		command(PRM_CMD_OP_CREATE_UMEM, PRM_SIZE(create_umem_in) + PRM_SIZE(mtt));
-
-	PRM_SET(umem, in.bytes + UMEM, log_page_size, 4);
-	PRM_SET(umem, in.bytes + UMEM, num_of_mtt, 1);
-	prm_store64(PRM_AT(umem, in.bytes + UMEM, mtt), BASE | 3);
-	return in;
-}
-
-static struct command
-create_cq(void)
-{
-	struct command in = command(PRM_CMD_OP_CREATE_CQ, PRM_SIZE(create_cq_in));
-
-	PRM_SET(create_cq_in, in.bytes, cq_umem_valid, 1);
-	PRM_SET(create_cq_in, in.bytes, cq_umem_id, umem);
-	PRM_SET(cqc, in.bytes + CQC, dbr_umem_valid, 1);
-	PRM_SET(cqc, in.bytes + CQC, dbr_umem_id, umem);
-	PRM_SET(cqc, in.bytes + CQC, log_cq_size, 4);
-	PRM_SET(cqc, in.bytes + CQC, uar_page, uar);
-	PRM_SET(cqc, in.bytes + CQC, c_eqn_or_apu_element, eq);
-	return in;
-}
-
-static struct command
-create_qp(void)
-{
-	struct command in = command(PRM_CMD_OP_CREATE_QP, PRM_SIZE(create_qp_in));
-
-	PRM_SET(create_qp_in, in.bytes, wq_umem_valid, 1);
-	PRM_SET(create_qp_in, in.bytes, wq_umem_id, umem);
-	PRM_SET(qpc, in.bytes + QPC, dbr_umem_valid, 1);
-	PRM_SET(qpc, in.bytes + QPC, dbr_umem_id, umem);
-	PRM_SET(qpc, in.bytes + QPC, pm_state, PRM_QPC_PM_STATE_MIGRATED);
-	PRM_SET(qpc, in.bytes + QPC, pd, pd);
-	PRM_SET(qpc, in.bytes + QPC, uar_page, uar);
-	PRM_SET(qpc, in.bytes + QPC, cqn_snd, cq);
-	PRM_SET(qpc, in.bytes + QPC, cqn_rcv, cq);
-	PRM_SET(qpc, in.bytes + QPC, log_rq_size, 2);
-	return in;
-}
-
-static struct command
-create_mkey(uint64_t start, uint64_t length)
-{
-	struct command in = command(PRM_CMD_OP_CREATE_MKEY, PRM_SIZE(create_mkey_in));
-
-	PRM_SET(mkc, in.bytes + MKC, access_mode_1_0, PRM_MKC_ACCESS_MODE_MTT);
-	PRM_SET(mkc, in.bytes + MKC, qpn, 0xffffff);
-	PRM_SET(mkc, in.bytes + MKC, pd, pd);
-	PRM_SET(mkc, in.bytes + MKC, lr, 1);
-	PRM_SET(mkc, in.bytes + MKC, lw, 1);
-	PRM_SET(mkc, in.bytes + MKC, start_addr, start);
-	PRM_SET(mkc, in.bytes + MKC, len, length);
-	PRM_SET(mkc, in.bytes + MKC, log_page_size, 12);
-	PRM_SET(mkc, in.bytes + MKC, translations_octword_size, PAGES);
-	PRM_SET(create_mkey_in, in.bytes, translations_octword_actual_size, PAGES);
-	return in;
-}
-
-static struct command
-transition(uint16_t opcode, uint32_t qpn)
-{
-	struct command in = on(opcode, qpn);
-
-	in.size = PRM_SIZE(rst2init_qp_in);
-	PRM_SET(ads, in.bytes + PATH, vhca_port_num, 1);
-	PRM_SET(ads, in.bytes + PATH, udp_sport, ROCE_UDP_SPORT_MIN);
-	PRM_AT(ads, in.bytes + PATH, rgid_rip)[0] = 0xfd;
-	PRM_SET(qpc, in.bytes + QPC, mtu, 3);
-	PRM_SET(qpc, in.bytes + QPC, log_msg_max, 30);
-	return in;
-}
-
-static int
-power_on(void **state __rte_unused)
-{
-	struct softhca_bus bus = {translate, NULL, .stable = true};
-	struct softhca_options options;
-	char why[SOFTHCA_WHY_SIZE];
-
-	return softhca_options_parse("fabric=unit", &options, why)
-		       ?: softhca_create(&options, &bus, NULL, &hca, why);
-}
-
-static int
-bring_up(void **state)
-{
-	struct command in = command(PRM_CMD_OP_CREATE_EQ, PRM_SIZE(create_eq_in) + PRM_SIZE(mtt));
-
-	assert_int_equal(power_on(state), 0);
-	run(on(PRM_CMD_OP_ENABLE_HCA, 0));
-	run(on(PRM_CMD_OP_SET_ISSI, 1));
-	run(on(PRM_CMD_OP_INIT_HCA, 0));
-	pd = run(on(PRM_CMD_OP_ALLOC_PD, 0));
-	uar = run(on(PRM_CMD_OP_ALLOC_UAR, 0));
-	umem = run(create_umem());
-	PRM_SET(eqc, PRM_AT(create_eq_in, in.bytes, eq_context_entry), uar_page, uar);
-	prm_store64(PRM_AT(create_eq_in, in.bytes, pas), BASE);
-	eq = run(in);
-	cq = run(create_cq());
-	return 0;
-}
-
-static int
-power_off(void **state __rte_unused)
-{
-	softhca_destroy(hca);
-	return 0;
-}
+#include "commands.h"
+#include "softhca/qp.h"
 
 static void
 commands_out_of_turn(void **state __rte_unused)
@@ -343,31 +130,16 @@ bad_qps(void **state __rte_unused)
 static void
 set_up_roce(void)
 {
-	const size_t entry = PRM_OFFSET(set_roce_address_in, roce_address);
 	const struct spoil spoils[] = {
 		{0, PRM_FIELD(set_roce_address_in, roce_address_index), SHCA_GIDS, PARAM,
 		 "past the table"},
-		{entry, PRM_FIELD(roce_addr_layout, roce_version), 0, PARAM, "version 2"},
-		{entry, PRM_FIELD(roce_addr_layout, roce_l3_type), PRM_ROCE_L3_TYPE_IPV4, PARAM,
+		{0, PRM_FIELD(set_roce_address_in, vhca_port_num), 0, PARAM, "no such port"},
+		{GID, PRM_FIELD(roce_addr_layout, roce_l3_type), PRM_ROCE_L3_TYPE_IPV4, PARAM,
 		 "L3 type"},
-		{entry, PRM_FIELD(roce_addr_layout, source_mac_47_32), 0, PARAM, "source MAC"},
 	};
-	struct command enable =
-		command(PRM_CMD_OP_MODIFY_NIC_VPORT_CONTEXT, PRM_SIZE(modify_nic_vport_context_in));
-	struct command gid = command(PRM_CMD_OP_SET_ROCE_ADDRESS, PRM_SIZE(set_roce_address_in));
 
-	PRM_SET(modify_nic_vport_field_select,
-		PRM_AT(modify_nic_vport_context_in, enable.bytes, field_select), roce_en, 1);
-	PRM_SET(nic_vport_context,
-		PRM_AT(modify_nic_vport_context_in, enable.bytes, nic_vport_context), roce_en, 1);
-	run(enable);
-	refused(gid, PARAM, "no such port");
-	PRM_SET(set_roce_address_in, gid.bytes, vhca_port_num, 1);
-	PRM_AT(roce_addr_layout, gid.bytes + entry, source_l3_address)[0] = 0xfd;
-	memcpy(PRM_AT(roce_addr_layout, gid.bytes + entry, source_mac_47_32), hca->link->mac, 6);
-	PRM_SET(roce_addr_layout, gid.bytes + entry, roce_version, PRM_ROCE_VERSION_2);
-	PRM_SET(roce_addr_layout, gid.bytes + entry, roce_l3_type, PRM_ROCE_L3_TYPE_IPV6);
-	each_refused(gid, spoils, RTE_DIM(spoils));
+	run(enable_roce(true));
+	each_refused(set_gid(), spoils, RTE_DIM(spoils));
 }
 
 static void
@@ -376,6 +148,8 @@ bad_transitions(void **state __rte_unused)
 	const struct spoil to_init[] = {
 		{PATH, PRM_FIELD(ads, vhca_port_num), 0, PARAM, "no such port"},
 		{PATH, PRM_FIELD(ads, pkey_index), 1, PARAM, "P_Key"},
+		{QPC, PRM_FIELD(qpc, atomic_mode), 8, PARAM, "atomic mode"},
+		{QPC, PRM_FIELD(qpc, lag_tx_port_affinity), 2, PARAM, "LAG ports"},
 		{QPC, PRM_FIELD(qpc, counter_set_id), 9, MISSING, "counter set"},
 		{0, PRM_FIELD(rst2init_qp_in, qpn), 999, MISSING, "no such QP"},
 	};
@@ -384,7 +158,7 @@ bad_transitions(void **state __rte_unused)
 		{QPC, PRM_FIELD(qpc, mtu), 6, PARAM, "MTU"},
 		{QPC, PRM_FIELD(qpc, log_msg_max), 31, PARAM, "message's size"},
 		{QPC, PRM_FIELD(qpc, log_rra_max), 5, PARAM, "inbound reads"},
-		{QPC, PRM_FIELD(qpc, atomic_mode), 8, PARAM, "atomic mode"},
+		{PATH, PRM_FIELD(ads, rlid), 1, PARAM, "no LID"},
 		{PATH, PRM_FIELD(ads, src_addr_index), 1, PARAM, "no GID"},
 		{PATH, PRM_FIELD(ads, udp_sport), 0, PARAM, "source port"},
 		{PATH, PRM_FIELD(ads, grh), 1, PARAM, "GRH"},
@@ -402,6 +176,7 @@ bad_transitions(void **state __rte_unused)
 	each_refused(transition(PRM_CMD_OP_RST2INIT_QP, qpn), to_init, RTE_DIM(to_init));
 	refused(transition(PRM_CMD_OP_RTR2RTS_QP, qpn), PRM_CMD_STAT_BAD_QP_STATE_ERR,
 		"not in the state");
+	run(enable_roce(false));
 	refused(transition(PRM_CMD_OP_INIT2RTR_QP, qpn), PRM_CMD_STAT_BAD_SYS_STATE_ERR,
 		"RoCE is not enabled");
 	set_up_roce();
@@ -412,6 +187,31 @@ bad_transitions(void **state __rte_unused)
 		"not in the state");
 	run(on(PRM_CMD_OP_2RST_QP, qpn));
 	run(transition(PRM_CMD_OP_RST2INIT_QP, qpn));
+}
+
+static uint32_t
+responder_rights(uint32_t qpn)
+{
+	return shca_find_qp(hca, qpn)->resp.rights;
+}
+
+static void
+an_optional_field_needs_its_mask_bit(void **state __rte_unused)
+{
+	run(set_gid());
+	for (int masked = 0; masked < 2; masked++) {
+		uint32_t qpn = run(create_qp());
+		struct command to_rtr = transition(PRM_CMD_OP_INIT2RTR_QP, qpn);
+
+		run(with(transition(PRM_CMD_OP_RST2INIT_QP, qpn), QPC, PRM_FIELD(qpc, rae), 1));
+		PRM_SET(qpc, to_rtr.bytes + QPC, atomic_mode, PRM_QPC_ATOMIC_MODE_IB_SPEC);
+		PRM_SET(qpc, to_rtr.bytes + QPC, rae, 1);
+		PRM_SET(qpc, to_rtr.bytes + QPC, rwe, 1);
+		PRM_SET(rst2init_qp_in, to_rtr.bytes, opt_param_mask,
+			masked ? PRM_QP_OPTPAR_RAE : 0);
+		run(to_rtr);
+		assert_int_equal(responder_rights(qpn), masked ? SHCA_REMOTE_ATOMIC : 0);
+	}
 }
 
 static void
@@ -426,16 +226,8 @@ bad_rmps(void **state __rte_unused)
 		{WQ, PRM_FIELD(wq, log_wq_stride), 4, PARAM, "size of receive WQE"},
 		{WQ, PRM_FIELD(wq, pd), 0, MISSING, "no such PD"},
 	};
-	struct command in = command(PRM_CMD_OP_CREATE_RMP, PRM_SIZE(create_rmp_in));
 
-	PRM_SET(rmpc, in.bytes + RMPC, state, PRM_RMPC_STATE_RDY);
-	PRM_SET(wq, in.bytes + WQ, pd, pd);
-	PRM_SET(wq, in.bytes + WQ, log_wq_stride, 5);
-	PRM_SET(wq, in.bytes + WQ, wq_umem_valid, 1);
-	PRM_SET(wq, in.bytes + WQ, wq_umem_id, umem);
-	PRM_SET(wq, in.bytes + WQ, dbr_umem_valid, 1);
-	PRM_SET(wq, in.bytes + WQ, dbr_umem_id, umem);
-	each_refused(in, spoils, RTE_DIM(spoils));
+	each_refused(create_rmp(), spoils, RTE_DIM(spoils));
 }
 
 static void
@@ -449,15 +241,12 @@ bad_keys(void **state __rte_unused)
 		{MKC, PRM_FIELD(mkc, start_addr), UINT64_MAX, PARAM, "empty or wraps"},
 		{MKC, PRM_FIELD(mkc, access_mode_1_0), 2, PARAM, "access mode"},
 		{MKC, PRM_FIELD(mkc, log_page_size), 0, PARAM, "too few translations"},
-		{MKC, PRM_FIELD(mkc, translations_octword_size), 0, PARAM, "too few translations"},
+		{MKC, PRM_FIELD(mkc, translations_octword_size), 0, PARAM, "no translations"},
 		{MKC, PRM_FIELD(mkc, qpn), 0, PARAM, "bound"},
 		{MKC, PRM_FIELD(mkc, pd), 999, MISSING, "no such PD"},
 	};
-	struct command in = create_mkey(0x7000, 100);
 
-	PRM_SET(create_mkey_in, in.bytes, mkey_umem_valid, 1);
-	PRM_SET(create_mkey_in, in.bytes, mkey_umem_id, umem);
-	each_refused(in, spoils, RTE_DIM(spoils));
+	each_refused(create_mkey_in_umem(0x70000, 100), spoils, RTE_DIM(spoils));
 }
 
 static void
@@ -497,7 +286,7 @@ on_chip_key(uint32_t mode, uint64_t start, uint64_t length)
 static void
 bad_memic(void **state __rte_unused)
 {
-	const uint64_t start = SOFTHCA_MEMIC_AT + 2 * PAGE - 128;
+	const uint64_t start = hca->profile.memic_at + 2 * PAGE - 128;
 	const struct spoil allocations[] = {
 		{0, PRM_FIELD(alloc_memic_in, memic_size), 100, PARAM, "multiples of 64"},
 		{0, PRM_FIELD(alloc_memic_in, memic_size), 0, PARAM, "multiples of 64"},
@@ -519,14 +308,14 @@ bad_memic(void **state __rte_unused)
 	struct command dealloc = command(PRM_CMD_OP_DEALLOC_MEMIC, PRM_SIZE(dealloc_memic_in));
 	uint32_t key;
 
-	PRM_SET(alloc_memic_in, alloc.bytes, range_start_addr, SOFTHCA_MEMIC_AT + PAGE);
+	PRM_SET(alloc_memic_in, alloc.bytes, range_start_addr, hca->profile.memic_at + PAGE);
 	PRM_SET(alloc_memic_in, alloc.bytes, range_size, PAGE);
 	PRM_SET(alloc_memic_in, alloc.bytes, memic_size, 128);
 	each_refused(alloc, allocations, RTE_DIM(allocations));
 	assert_int_equal(PRM_GET64(alloc_memic_out, out, memic_start_addr), start);
 	refused(alloc, PRM_CMD_STAT_NO_RES_ERR, "next");
-	PRM_SET(alloc_memic_in, alloc.bytes, range_size, SHCA_MEMIC_SIZE);
-	PRM_SET(alloc_memic_in, alloc.bytes, memic_size, SHCA_MEMIC_SIZE);
+	PRM_SET(alloc_memic_in, alloc.bytes, range_size, hca->profile.memic_size);
+	PRM_SET(alloc_memic_in, alloc.bytes, memic_size, hca->profile.memic_size);
 	refused(alloc, PRM_CMD_STAT_LIM_ERR, "run out");
 
 	key = each_refused(on_chip_key(PRM_MKC_ACCESS_MODE_MEMIC, start, 128), keys, RTE_DIM(keys));
@@ -595,31 +384,16 @@ tables_have_their_advertised_limits(void **state __rte_unused)
 	assert_int_equal(run(on(PRM_CMD_OP_ALLOC_Q_COUNTER, 0)), 7);
 }
 
-static struct command
-with_ring(struct command in, size_t wq, uint32_t log_stride)
-{
-	PRM_SET(wq, in.bytes + wq, wq_type, PRM_WQ_TYPE_CYCLIC);
-	PRM_SET(wq, in.bytes + wq, pd, pd);
-	PRM_SET(wq, in.bytes + wq, uar_page, uar);
-	PRM_SET(wq, in.bytes + wq, log_wq_stride, log_stride);
-	PRM_SET(wq, in.bytes + wq, wq_umem_valid, 1);
-	PRM_SET(wq, in.bytes + wq, wq_umem_id, umem);
-	PRM_SET(wq, in.bytes + wq, dbr_umem_valid, 1);
-	PRM_SET(wq, in.bytes + wq, dbr_umem_id, umem);
-	return in;
-}
-
 static void
 bad_raw_queues(void **state __rte_unused)
 {
-	const size_t sqc = PRM_OFFSET(create_sq_in, ctx), rqc = PRM_OFFSET(create_rq_in, ctx);
-	const size_t sq_ring = sqc + PRM_OFFSET(sqc, wq), rq_ring = rqc + PRM_OFFSET(rqc, wq);
+	const size_t rqc = PRM_OFFSET(create_rq_in, ctx), rq_ring = rqc + PRM_OFFSET(rqc, wq);
 	const struct spoil of_sq[] = {
-		{sqc, PRM_FIELD(sqc, state), PRM_SQC_STATE_RDY, PARAM, "reset state"},
-		{sqc, PRM_FIELD(sqc, tis_lst_sz), 2, PARAM, "one TIS"},
-		{sqc, PRM_FIELD(sqc, tis_num_0), 999, MISSING, "no such TIS"},
-		{sqc, PRM_FIELD(sqc, min_wqe_inline_mode), 2, PARAM, "wanted inline"},
-		{sq_ring, PRM_FIELD(wq, log_wq_stride), 5, PARAM, "send block"},
+		{SQC, PRM_FIELD(sqc, state), PRM_SQC_STATE_RDY, PARAM, "reset state"},
+		{SQC, PRM_FIELD(sqc, tis_lst_sz), 2, PARAM, "one TIS"},
+		{SQC, PRM_FIELD(sqc, tis_num_0), 999, MISSING, "no such TIS"},
+		{SQC, PRM_FIELD(sqc, min_wqe_inline_mode), 2, PARAM, "wanted inline"},
+		{SQ_RING, PRM_FIELD(wq, log_wq_stride), 5, PARAM, "send block"},
 	};
 	const struct spoil of_rq[] = {
 		{rqc, PRM_FIELD(rqc, cqn), 999, MISSING, "no such CQ"},
@@ -627,16 +401,15 @@ bad_raw_queues(void **state __rte_unused)
 		{rq_ring, PRM_FIELD(wq, log_wq_stride), 3, PARAM, "size of receive WQE"},
 	};
 	struct command tis = command(PRM_CMD_OP_CREATE_TIS, PRM_SIZE(create_tis_in));
-	struct command sq = command(PRM_CMD_OP_CREATE_SQ, PRM_SIZE(create_sq_in));
+	struct command sq = create_sq();
 	struct command rq = command(PRM_CMD_OP_CREATE_RQ, PRM_SIZE(create_rq_in));
 	uint32_t domain = run(on(PRM_CMD_OP_ALLOC_TRANSPORT_DOMAIN, 0)), sqn;
 
 	PRM_SET(tisc, PRM_AT(create_tis_in, tis.bytes, ctx), transport_domain, domain);
-	PRM_SET(sqc, sq.bytes + sqc, tis_num_0, run(tis));
-	PRM_SET(sqc, sq.bytes + sqc, tis_lst_sz, 1);
-	PRM_SET(sqc, sq.bytes + sqc, min_wqe_inline_mode, PRM_INLINE_MODE_L2);
-	PRM_SET(sqc, sq.bytes + sqc, cqn, cq);
-	sqn = each_refused(with_ring(sq, sq_ring, 6), of_sq, RTE_DIM(of_sq));
+	PRM_SET(sqc, sq.bytes + SQC, tis_num_0, run(tis));
+	PRM_SET(sqc, sq.bytes + SQC, tis_lst_sz, 1);
+	PRM_SET(sqc, sq.bytes + SQC, min_wqe_inline_mode, PRM_INLINE_MODE_L2);
+	sqn = each_refused(sq, of_sq, RTE_DIM(of_sq));
 	PRM_SET(rqc, rq.bytes + rqc, cqn, cq);
 	PRM_SET(rqc, rq.bytes + rqc, vsd, 1);
 	each_refused(with_ring(rq, rq_ring, 4), of_rq, RTE_DIM(of_rq));
@@ -717,8 +490,6 @@ what_is_not_implemented_is_refused(void **state __rte_unused)
 	refused(on(PRM_CMD_OP_QUERY_HCA_VPORT_CONTEXT, 0), PARAM, "not InfiniBand");
 }
 
-#define RUNNING(function) cmocka_unit_test_setup_teardown(function, bring_up, power_off)
-
 int
 main(int argc __rte_unused, char **argv)
 {
@@ -729,6 +500,7 @@ main(int argc __rte_unused, char **argv)
 		RUNNING(bad_cqs),
 		RUNNING(bad_qps),
 		RUNNING(bad_transitions),
+		RUNNING(an_optional_field_needs_its_mask_bit),
 		RUNNING(bad_rmps),
 		RUNNING(bad_keys),
 		RUNNING(bad_memic),

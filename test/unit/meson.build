@@ -28,6 +28,7 @@ cable = declare_dependency(
         dependencies: [internals, clock, driver_dependencies],
 )
 
+commands = declare_dependency(sources: files('commands.c'), dependencies: internals)
 stranger = declare_dependency(sources: files('stranger.c'), dependencies: internals)
 
 unit_tests = {
@@ -35,7 +36,7 @@ unit_tests = {
     'cm': [cable],
     'dm': [rig, declare_dependency(link_args: '-Wl,--wrap=softhca_command,--wrap=ioctl')],
     'driver': [rig],
-    'firmware': [internals],
+    'firmware': [commands],
     'frames': [cable],
     'ipoib': [stations],
     'ipoib_wire': [stations],
@@ -44,6 +45,7 @@ unit_tests = {
     'mpa': [stranger],
     'names': [internals],
     'rdmap': [stranger],
+    'reports': [commands],
     'shm': [rig],
     'stats': [test_support, libm, declare_dependency(sources: perf_stats_sources, include_directories: perf_includes)],
     'wire': [rig],

@@ -62,6 +62,12 @@ wire_ignore(struct shca_link *link __rte_unused, struct shca_lane *lanes __rte_u
 {
 }
 
+static bool
+wire_listen_at(struct shca_link *link __rte_unused, const uint8_t mac[6] __rte_unused)
+{
+	return true;
+}
+
 static void
 wire_close(struct shca_link *link __rte_unused)
 {
@@ -76,6 +82,7 @@ static const struct shca_link_ops wire_ops = {
 	.send_frame = wire_send_frame,
 	.arm = wire_arm,
 	.service = wire_ignore,
+	.listen_at = wire_listen_at,
 	.close = wire_close,
 };
 

@@ -46,7 +46,7 @@ static struct shca_packet
 packet(uint8_t opcode, uint32_t psn, uint32_t size)
 {
 	struct shca_packet made = {
-		.headers.bth = shca_bth(opcode, our_qpn, psn, size),
+		.headers.bth = shca_bth(opcode, ROCE_DEFAULT_PKEY, our_qpn, psn, size),
 		.header_size = shca_opcodes[opcode].header_size,
 		.payload_size = size,
 		.payload = zeros,

@@ -35,6 +35,7 @@
 
 struct iface_wire {
 	struct shca_wire wire;
+	int index; /* of the interface */
 	struct ifreq request; /* has its name */
 	int claim;
 	uint8_t *ring;
@@ -130,8 +131,20 @@ iface_close(struct shca_wire *wire)
 	free(iface);
 }
 
+static bool
+iface_accept_mac(struct shca_wire *wire, const uint8_t mac[6])
+{
+	struct packet_mreq request = {.mr_ifindex = ((struct iface_wire *)wire)->index,
+				      .mr_type = PACKET_MR_UNICAST,
+				      .mr_alen = ETH_ALEN};
+
+	memcpy(request.mr_address, mac, ETH_ALEN);
+	return setsockopt(wire->fd, SOL_PACKET, PACKET_ADD_MEMBERSHIP, &request, sizeof(request)) ==
+	       0;
+}
+
 static const struct shca_wire_ops iface_ops = {iface_receive, iface_transmit, iface_check,
-					       iface_close};
+					       iface_close, iface_accept_mac};
 
 /* The host's own traffic would only crowd the ring. Without the filter, all still works. */
 static void
@@ -161,15 +174,13 @@ attach(struct iface_wire *iface, int index)
 	struct sockaddr_ll address = {
 		.sll_family = AF_PACKET, .sll_protocol = htons(ETH_P_ALL), .sll_ifindex = index};
 	struct packet_mreq groups = {.mr_ifindex = index, .mr_type = PACKET_MR_ALLMULTI};
-	struct packet_mreq own = {
-		.mr_ifindex = index, .mr_type = PACKET_MR_UNICAST, .mr_alen = ETH_ALEN};
 	void *mapped;
 
-	memcpy(own.mr_address, iface->wire.link->mac, ETH_ALEN);
+	iface->index = index;
 	if (setsockopt(fd, SOL_PACKET, PACKET_VERSION, &version, sizeof(version)) < 0 ||
 	    setsockopt(fd, SOL_PACKET, PACKET_IGNORE_OUTGOING, &on, sizeof(on)) < 0 ||
 	    setsockopt(fd, SOL_PACKET, PACKET_ADD_MEMBERSHIP, &groups, sizeof(groups)) < 0 ||
-	    setsockopt(fd, SOL_PACKET, PACKET_ADD_MEMBERSHIP, &own, sizeof(own)) < 0 ||
+	    !iface_accept_mac(&iface->wire, iface->wire.link->mac) ||
 	    setsockopt(fd, SOL_PACKET, PACKET_RX_RING, &ring, sizeof(ring)) < 0)
 		return false;
 	mapped = mmap(NULL, FRAMES * iface->frame_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);

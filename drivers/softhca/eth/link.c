@@ -58,6 +58,14 @@ eth_service(struct shca_link *link, struct shca_lane lanes[SHCA_LANES])
 	shca_set_carrier(lanes->hca, eth->wire->ops->check(eth->wire));
 }
 
+static bool
+eth_listen_at(struct shca_link *link, const uint8_t mac[6])
+{
+	struct shca_wire *wire = ((struct eth_link *)link)->wire;
+
+	return wire->ops->accept_mac == NULL || wire->ops->accept_mac(wire, mac);
+}
+
 static void
 eth_close(struct shca_link *link)
 {
@@ -85,6 +93,7 @@ static const struct shca_link_ops eth_ops = {
 	.receive = eth_receive,
 	.arm = eth_arm,
 	.service = eth_service,
+	.listen_at = eth_listen_at,
 	.close = eth_close,
 };
 

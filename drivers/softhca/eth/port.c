@@ -62,7 +62,20 @@ port_close(struct shca_wire *wire)
 	free(port);
 }
 
-static const struct shca_wire_ops port_ops = {port_receive, port_transmit, port_check, port_close};
+/* A port that has no filter refuses to be promiscuous, and passes every frame anyway. */
+static bool
+port_accept_mac(struct shca_wire *wire, const uint8_t mac[6])
+{
+	uint16_t id = ((struct port_wire *)wire)->id;
+	struct rte_ether_addr own;
+
+	if (rte_eth_macaddr_get(id, &own) != 0 || memcmp(&own, mac, sizeof(own)) != 0)
+		rte_eth_promiscuous_enable(id);
+	return true;
+}
+
+static const struct shca_wire_ops port_ops = {port_receive, port_transmit, port_check, port_close,
+					      port_accept_mac};
 
 /* A PCI address may be written without its domain. */
 static bool
@@ -127,7 +140,6 @@ start(struct port_wire *port, char why[SOFTHCA_WHY_SIZE])
 	uint16_t rx = DESCRIPTORS, tx = DESCRIPTORS;
 	int socket = rte_eth_dev_socket_id(port->id);
 	struct rte_eth_dev_info info;
-	struct rte_ether_addr own;
 	int ret = rte_eth_dev_info_get(port->id, &info);
 
 	if (ret != 0)
@@ -149,11 +161,9 @@ start(struct port_wire *port, char why[SOFTHCA_WHY_SIZE])
 	port->started = true;
 	/* A memif port has a carrier only once its peer has come, which may be never. */
 	port->wire.link->trains = strcmp(info.driver_name, "net_memif") != 0;
-	/* Ports that have no filter refuse these. */
+	/* Ports that have no filter refuse this. */
 	rte_eth_allmulticast_enable(port->id);
-	if (rte_eth_macaddr_get(port->id, &own) != 0 ||
-	    memcmp(&own, port->wire.link->mac, sizeof(own)) != 0)
-		rte_eth_promiscuous_enable(port->id);
+	port_accept_mac(&port->wire, port->wire.link->mac);
 	return 0;
 }
 

@@ -47,7 +47,8 @@ shared_close(struct shca_wire *wire)
 	free(wire);
 }
 
-static const struct shca_wire_ops shared_ops = {NULL, shared_transmit, shared_check, shared_close};
+static const struct shca_wire_ops shared_ops = {NULL, shared_transmit, shared_check, shared_close,
+						NULL};
 
 int
 shca_shared_open(const struct softhca_options *options, struct shca_link *link,

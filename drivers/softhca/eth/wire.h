@@ -24,6 +24,8 @@ struct shca_wire_ops {
 	 */
 	bool (*check)(struct shca_wire *wire);
 	void (*close)(struct shca_wire *wire);
+	/** Optional: let frames to this address through the filter of the interface or port. */
+	bool (*accept_mac)(struct shca_wire *wire, const uint8_t mac[6]);
 };
 
 struct shca_wire {

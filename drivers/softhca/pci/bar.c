@@ -11,8 +11,6 @@
 #include "pci.h"
 
 #define COMMAND_INTERFACE_REVISION 5
-#define FIRMWARE_MAJOR 16 /* a ConnectX-5's */
-#define FIRMWARE_MINOR 35
 #define HEALTH_BEATS_PER_SECOND 100
 #define TIMER_AT 0x1000 /* the free-running clock, whose ticks CQEs have */
 
@@ -21,8 +19,9 @@ shca_bar_reset(struct softhca_pci *pci)
 {
 	uint8_t *segment = memset(pci->initial_segment, 0, sizeof(pci->initial_segment));
 
-	PRM_SET(initial_seg, segment, fw_rev_major, FIRMWARE_MAJOR);
-	PRM_SET(initial_seg, segment, fw_rev_minor, FIRMWARE_MINOR);
+	PRM_SET(initial_seg, segment, fw_rev_major, pci->profile->firmware[0]);
+	PRM_SET(initial_seg, segment, fw_rev_minor, pci->profile->firmware[1]);
+	PRM_SET(initial_seg, segment, fw_rev_subminor, pci->profile->firmware[2]);
 	PRM_SET(initial_seg, segment, cmd_interface_rev, COMMAND_INTERFACE_REVISION);
 	PRM_SET(initial_seg, segment, log_cmdq_size, rte_log2_u32(PRM_MAX_COMMANDS));
 	PRM_SET(initial_seg, segment, log_cmdq_stride, SHCA_LOG_COMMAND_STRIDE);
@@ -42,9 +41,9 @@ shca_pci_die(struct softhca_pci *pci)
 }
 
 static bool
-is_memic(uint32_t offset)
+is_memic(const struct softhca_pci *pci, uint32_t offset)
 {
-	return offset - SOFTHCA_MEMIC_AT < SOFTHCA_MEMIC_WINDOW;
+	return offset - pci->profile->memic_at < SOFTHCA_MEMIC_WINDOW;
 }
 
 /** @return NULL where nothing has been allocated. */
@@ -52,7 +51,7 @@ static uint8_t *
 memic_word(struct softhca_pci *pci, uint32_t offset)
 {
 	return softhca_memic_is_allocated(pci->hca, offset)
-		       ? softhca_memic(pci->hca) + (offset - SOFTHCA_MEMIC_AT)
+		       ? softhca_memic(pci->hca) + (offset - pci->profile->memic_at)
 		       : NULL;
 }
 
@@ -91,7 +90,7 @@ shca_bar_read(struct softhca_pci *pci, uint32_t offset, uint8_t *bytes, uint32_t
 		memset(bytes, UINT8_MAX, size);
 	else if (offset + size <= SHCA_INITIAL_SEGMENT_SIZE)
 		memcpy(bytes, pci->initial_segment + offset, size);
-	else if (is_memic(offset))
+	else if (is_memic(pci, offset))
 		read_memic(pci, offset, bytes, size);
 	else
 		memset(bytes, 0, size);
@@ -127,7 +126,7 @@ shca_bar_write(struct softhca_pci *pci, uint32_t offset, const uint8_t *bytes, u
 		memcpy(&word, bytes + (at - offset), sizeof(word));
 		if (at < SHCA_INITIAL_SEGMENT_SIZE)
 			write_initial_segment(pci, at, rte_be_to_cpu_32(word));
-		else if (is_memic(at))
+		else if (is_memic(pci, at))
 			write_memic(pci, at, word);
 		else
 			shca_uar_write(pci, at, word);

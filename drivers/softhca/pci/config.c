@@ -2,7 +2,7 @@
  * Copyright(c) 2026 The rdmadev authors
  */
 
-/* Configuration space: a ConnectX-5's identity, with PCI Express and MSI-X. */
+/* Configuration space: the profile's identity, with PCI Express and MSI-X. */
 
 #include <rte_common.h>
 
@@ -15,20 +15,17 @@ enum { GATEWAY_SIZE = 0x18, GATEWAY_TICKET = 8, GATEWAY_LOCK = 12 };
 
 #define LINK_8GT_X16 (PCI_EXP_LNKSTA_CLS_8_0GB | 16 << PCI_EXP_LNKSTA_NLW_SHIFT)
 
-static const struct {
+static const struct config_register {
 	uint16_t offset;
 	uint8_t size;
 	uint32_t value;
 	uint32_t writable;
 } registers[] = {
 	{PCI_VENDOR_ID, 2, 0x15b3, 0},
-	{PCI_DEVICE_ID, 2, 0x1017, 0},
 	{PCI_COMMAND, 2, 0, PCI_COMMAND_MEMORY | PCI_COMMAND_MASTER | PCI_COMMAND_INTX_DISABLE},
 	{PCI_STATUS, 2, PCI_STATUS_CAP_LIST, 0},
 	{PCI_CLASS_DEVICE, 2, 0x0200, 0}, /* Ethernet */
 	{PCI_CACHE_LINE_SIZE, 1, 0, UINT8_MAX},
-	{PCI_BASE_ADDRESS_0, 4, PCI_BASE_ADDRESS_MEM_TYPE_64 | PCI_BASE_ADDRESS_MEM_PREFETCH,
-	 ~(SHCA_BAR_SIZE - 1u)},
 	{PCI_BASE_ADDRESS_1, 4, 0, UINT32_MAX},
 	{PCI_SUBSYSTEM_VENDOR_ID, 2, 0x15b3, 0},
 	{PCI_CAPABILITY_LIST, 1, EXPRESS, 0},
@@ -50,17 +47,25 @@ static const struct {
 	{MSIX + PCI_MSIX_PBA, 4, SHCA_MSIX_PBA_AT, 0},
 };
 
+static void
+reset_register(struct softhca_pci *pci, struct config_register reg)
+{
+	for (uint32_t byte = 0; byte < reg.size; byte++) {
+		pci->config[reg.offset + byte] = (uint8_t)(reg.value >> 8 * byte);
+		pci->config_writable[reg.offset + byte] = (uint8_t)(reg.writable >> 8 * byte);
+	}
+}
+
 void
 shca_config_reset(struct softhca_pci *pci)
 {
-	for (size_t i = 0; i < RTE_DIM(registers); i++) {
-		for (uint32_t byte = 0; byte < registers[i].size; byte++) {
-			pci->config[registers[i].offset + byte] =
-				(uint8_t)(registers[i].value >> 8 * byte);
-			pci->config_writable[registers[i].offset + byte] =
-				(uint8_t)(registers[i].writable >> 8 * byte);
-		}
-	}
+	for (size_t i = 0; i < RTE_DIM(registers); i++)
+		reset_register(pci, registers[i]);
+	reset_register(pci, (struct config_register){PCI_DEVICE_ID, 2, pci->profile->device_id, 0});
+	reset_register(pci, (struct config_register){PCI_BASE_ADDRESS_0, 4,
+						     PCI_BASE_ADDRESS_MEM_TYPE_64 |
+							     PCI_BASE_ADDRESS_MEM_PREFETCH,
+						     ~(pci->profile->bar_size - 1)});
 	if (pci->infiniband)
 		pci->config[PCI_CLASS_DEVICE] = CLASS_INFINIBAND;
 }

@@ -26,7 +26,7 @@ own_memic(struct softhca_pci *pci, uint64_t address, uint64_t *run)
 
 	memcpy(&bar, pci->config + PCI_BASE_ADDRESS_0, sizeof(bar));
 	bar = rte_le_to_cpu_64(bar) & PCI_BASE_ADDRESS_MEM_MASK;
-	offset = address - bar - SOFTHCA_MEMIC_AT;
+	offset = address - bar - pci->profile->memic_at;
 	if (bar == 0 || offset >= SOFTHCA_MEMIC_WINDOW ||
 	    !softhca_memic_is_allocated(pci->hca, address - bar))
 		return NULL;
@@ -90,7 +90,6 @@ softhca_pci_create(const struct softhca_options *options, const struct softhca_f
 		.context = pci,
 		.interrupt = interrupt,
 		.vectors = SHCA_VECTORS,
-		.uar_pages = SHCA_UAR_PAGES,
 		.lends_pages = true,
 	};
 	struct softhca_options as_card = *options;
@@ -106,6 +105,7 @@ softhca_pci_create(const struct softhca_options *options, const struct softhca_f
 		free(pci);
 		return ret;
 	}
+	pci->profile = softhca_profile(pci->hca);
 	pci->fate = *fate;
 	pci->blueflame = options->blueflame;
 	pci->infiniband = options->infiniband;

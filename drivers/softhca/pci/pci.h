@@ -16,11 +16,9 @@
 
 /* BAR 0 is laid out as a ConnectX-5's: initialisation segment, MSI-X, then UARs. */
 enum {
-	SHCA_BAR_SIZE = 32 << 20,
 	SHCA_INITIAL_SEGMENT_SIZE = 0x2000,
 	SHCA_MSIX_TABLE_AT = 0x2000,
 	SHCA_MSIX_PBA_AT = 0x3000,
-	SHCA_UAR_PAGES = 4096,
 	SHCA_VECTORS = 16,
 	SHCA_LOG_COMMAND_STRIDE = 6,
 	SHCA_MAX_FILES = 64,
@@ -63,6 +61,7 @@ struct shca_burst {
 
 struct softhca_pci {
 	struct softhca *hca;
+	const struct softhca_profile *profile;
 	struct softhca_fate fate;
 	bool dead;
 	bool blueflame;

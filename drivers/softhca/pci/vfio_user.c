@@ -92,22 +92,22 @@ device_info(struct softhca_pci *pci __rte_unused, struct request *request)
 }
 
 static uint64_t
-region_size(uint32_t region)
+region_size(const struct softhca_pci *pci, uint32_t region)
 {
 	if (region == VFIO_PCI_BAR0_REGION_INDEX)
-		return SHCA_BAR_SIZE;
+		return pci->profile->bar_size;
 	return region == VFIO_PCI_CONFIG_REGION_INDEX ? PCI_CFG_SPACE_EXP_SIZE : 0;
 }
 
 /* No part of the BAR is mappable, and so QEMU posts its writes without waiting for us. */
 static int
-region_info(struct softhca_pci *pci __rte_unused, struct request *request)
+region_info(struct softhca_pci *pci, struct request *request)
 {
 	struct vfio_region_info *info = &request->message.region;
 	uint32_t index = info->index;
 
 	*info = (struct vfio_region_info){
-		.argsz = sizeof(*info), .index = index, .size = region_size(index)};
+		.argsz = sizeof(*info), .index = index, .size = region_size(pci, index)};
 	if (info->size > 0)
 		info->flags = VFIO_REGION_INFO_FLAG_READ | VFIO_REGION_INFO_FLAG_WRITE;
 	return index < VFIO_PCI_NUM_REGIONS ? (int)sizeof(*info) : -EINVAL;
@@ -154,9 +154,9 @@ set_irqs(struct softhca_pci *pci, struct request *request)
 }
 
 static bool
-is_within_region(const struct vfio_user_access *access)
+is_within_region(const struct softhca_pci *pci, const struct vfio_user_access *access)
 {
-	uint64_t size = region_size(access->region);
+	uint64_t size = region_size(pci, access->region);
 
 	return access->count <= VFIO_USER_MAX_DATA && access->offset < size &&
 	       access->count <= size - access->offset;
@@ -167,7 +167,7 @@ region_read(struct softhca_pci *pci, struct request *request)
 {
 	struct vfio_user_access *access = &request->message.access;
 
-	if (!is_within_region(access))
+	if (!is_within_region(pci, access))
 		return -EINVAL;
 	if (access->region == VFIO_PCI_CONFIG_REGION_INDEX)
 		memcpy(access->data, pci->config + access->offset, access->count);
@@ -181,7 +181,7 @@ region_write(struct softhca_pci *pci, struct request *request)
 {
 	const struct vfio_user_access *access = &request->message.access;
 
-	if (!is_within_region(access) ||
+	if (!is_within_region(pci, access) ||
 	    request->received != sizeof(struct vfio_user_header) + ACCESS_HEADER + access->count)
 		return -EINVAL;
 	if (access->region == VFIO_PCI_CONFIG_REGION_INDEX)
