@@ -113,6 +113,9 @@ connect_qp(struct session *s, struct flow *flow)
 	peer->type = flow->local.type;
 	peer->qkey = flow->local.qkey;
 	peer->mtu = s->peer_mtu;
+	/* As in perftest, -x on InfiniBand asks for a GRH. */
+	if (flow->local.lid != 0 && s->options->gid_index != PERF_UNSET)
+		peer->flags |= RDMADEV_ENDPOINT_F_GRH;
 	if (s->by_address ||
 	    (s->options->datagrams ? rdmadev_ah_create(s->dev, NULL, peer, &flow->ah)
 				   : rdmadev_qp_connect_endpoint(flow->qp, peer)) == 0)

@@ -191,7 +191,7 @@ describe(struct rdmadev_info *info, const struct options *options)
 		.driver = "iwarp",
 		.description = "iWARP in software, over the host's TCP",
 		.caps = RDMADEV_CAP_SOFTWARE | RDMADEV_CAP_SRQ | RDMADEV_CAP_OVERCOMMIT |
-			RDMADEV_CAP_QP_COUNTERS | RDMADEV_CAP_CQ_RESIZE |
+			RDMADEV_CAP_QP_COUNTERS | RDMADEV_CAP_CQ_RESIZE | RDMADEV_CAP_WRITE_ORDER |
 			(options->extensions ? RDMADEV_CAP_ATOMIC | RDMADEV_CAP_WRITE_IMM : 0),
 		.page_size = (uint64_t)sysconf(_SC_PAGESIZE),
 		.numa_node = -1,

@@ -93,9 +93,14 @@ rdmadev_dm_alloc(struct rdmadev *dev, const struct rdmadev_dm_conf *conf, struct
 		ret = query_type(dev, conf->type, &info) ?: check_conf(conf, &info);
 	if (ret != 0)
 		return ret;
-	ret = conf->length <= info.free ? dev->ops->dm_alloc(dev, conf, dm) : -ENOSPC;
+	/* Other processes may have freed some, so only the device knows what is left. */
+	ret = conf->length <= info.total ? dev->ops->dm_alloc(dev, conf, dm) : -ENOSPC;
+	if (ret == -ENOSPC) {
+		dev->ops->dm_query(dev, conf->type, &info);
+		return no_room(conf, &info);
+	}
 	if (ret < 0)
-		return ret == -ENOSPC ? no_room(conf, &info) : ret;
+		return ret;
 	(*dm)->conf = *conf;
 	rdev_object_add(dev, &(*dm)->obj, RDEV_DM, NULL);
 	return 0;
@@ -175,6 +180,8 @@ rdmadev_dm_register(struct rdmadev_dm *dm, struct rdmadev_pd *pd, uint64_t offse
 	RDEV_LOCKED(dev);
 	ret = query_type(dev, dm->conf.type, &info) ?: rdev_pd_resolve(dev, &pd)
 		?: check_span(dm, offset, length) ?: rdev_region_resolve(length, &access);
+	/* Writes to on-chip memory do not cross the PCI bus, whose order the flag relaxes. */
+	access &= ~RDMADEV_ACCESS_RELAXED_ORDERING;
 	if (ret == 0 && (access & ~info.access) != 0)
 		ret = rdev_fail(EINVAL, "%s allows no atomics: its rights are 0x%x",
 				type_names[dm->conf.type], info.access);

@@ -35,6 +35,7 @@ parse_lid(const struct devarg *arg, const char *text, void *out)
 	{"qpn", devarg_u32, AT(qpn), ROCE_PSN_MASK, true, "a number below 2^24"}, \
 		{"mtu", devarg_u32, AT(mtu), ROCE_MAX_MTU, true, "256, 512, 1024, 2048 or 4096"}, \
 		{"ip", devarg_ip, AT(gid), 0, true, "an IPv4 or IPv6 address"}, \
+		{"grh", devarg_u32, AT(flags), RDMADEV_ENDPOINT_F_GRH, false, "0 or 1"}, \
 		{"mac", devarg_mac, AT(mac), 0, false, "an address such as 02:00:00:00:00:01"}, \
 	{ \
 		"lid", parse_lid, AT(lid), UINT16_MAX, false, "0 to 65535" \
@@ -75,6 +76,8 @@ rdmadev_endpoint_format(const struct rdmadev_endpoint *endpoint, char text[RDMAD
 			       endpoint->psn, endpoint->max_reads_in);
 	if (endpoint->lid != 0)
 		used += sprintf(text + used, ",lid=%u", endpoint->lid);
+	if ((endpoint->flags & RDMADEV_ENDPOINT_F_GRH) != 0)
+		used += sprintf(text + used, ",grh=1");
 	/* The MTU comes last because no part of one is another. */
 	snprintf(text + used, RDMADEV_ENDPOINT_STRLEN - used,
 		 ",ip=%s,mac=%02x:%02x:%02x:%02x:%02x:%02x,mtu=%u",
@@ -163,6 +166,10 @@ rdev_check_peer(const struct rdmadev *dev, const struct rdmadev_endpoint *peer, 
 		return rdev_fail(
 			EINVAL,
 			"the peer's endpoint has no unicast LID, and our port is InfiniBand");
+	if (dev->infiniband && roce_gid_is_unset(peer->gid) &&
+	    (dev->needs_grh || (peer->flags & RDMADEV_ENDPOINT_F_GRH) != 0))
+		return rdev_fail(EINVAL, "the peer's endpoint has no GID, and one of the two ports "
+					 "needs a GRH: exchange GIDs, as perftest does with -x 0");
 	if (!dev->infiniband &&
 	    (group ? !roce_gid_is_multicast(peer->gid)
 		   : !roce_gid_is_unicast(peer->gid) || (peer->mac[0] & RTE_ETHER_GROUP_ADDR) != 0))

@@ -77,6 +77,7 @@ rdmadev_event_str(uint32_t type)
 		[RDMADEV_EVENT_DEVICE_FAILED] = "the device has failed",
 		[RDMADEV_EVENT_INCOMING] = "a request to connect has come",
 		[RDMADEV_EVENT_CONN] = "the QP's connection has news",
+		[RDMADEV_EVENT_SRQ_FATAL] = "the shared receive queue failed, and so have its QPs",
 	};
 
 	return type < RTE_DIM(words) ? words[type] : "unknown event";

@@ -43,7 +43,8 @@ rdev_region_resolve(uint64_t length, uint32_t *access)
 		return rdev_fail(EINVAL, "cannot register 0 bytes: give a range that is not empty");
 	if ((*access & (RDMADEV_ACCESS_REMOTE_WRITE | RDMADEV_ACCESS_REMOTE_ATOMIC)) != 0)
 		*access |= RDMADEV_ACCESS_LOCAL_WRITE;
-	return rdev_check_flags("access rights", *access, RDMADEV_ACCESS_ALL);
+	return rdev_check_flags("access rights", *access,
+				RDMADEV_ACCESS_ALL | RDMADEV_ACCESS_RELAXED_ORDERING);
 }
 
 int

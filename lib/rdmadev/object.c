@@ -81,6 +81,12 @@ rdev_object_destroy(struct rdev_object *obj)
 	RDEV_LOCKED(obj->dev);
 	if (obj->users > 0)
 		return rdev_fail(EBUSY, "%s", in_use[obj->kind]);
+	if (obj->kind == RDEV_MR && obj->dev->ops->mr_revoke != NULL) {
+		int ret = obj->dev->ops->mr_revoke(container_of(obj, struct rdev_mr, obj));
+
+		if (ret < 0)
+			return ret;
+	}
 	rdev_object_free(obj);
 	return 0;
 }

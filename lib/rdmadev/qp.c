@@ -151,6 +151,7 @@ rdmadev_qp_endpoint(struct rdmadev_qp *handle, struct rdmadev_endpoint *endpoint
 		.qpn = qp->qpn,
 		.mtu = qp->conf.mtu,
 		.lid = dev->lid,
+		.flags = dev->needs_grh ? RDMADEV_ENDPOINT_F_GRH : 0,
 	};
 	if (qp->conf.type == RDMADEV_QP_UD) {
 		endpoint->qkey = qp->conf.qkey;

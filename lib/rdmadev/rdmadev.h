@@ -69,6 +69,8 @@ struct rdmadev;
 /** An RC send or write completes only once the peer has it. Otherwise, once its buffer is free. */
 #define RDMADEV_CAP_ACK (UINT64_C(1) << 15)
 #define RDMADEV_CAP_CONNECT (UINT64_C(1) << 16) /**< Listening and connecting by IP address. */
+/** A write's last byte lands last, in a region without RDMADEV_ACCESS_RELAXED_ORDERING. */
+#define RDMADEV_CAP_WRITE_ORDER (UINT64_C(1) << 17)
 
 /** What a device is and can do. Later versions add fields at the end. */
 struct rdmadev_info {
@@ -93,7 +95,8 @@ struct rdmadev_info {
 			    host's. */
 	uint8_t mac[6];
 	const char *firmware; /**< The firmware's version, such as "22.36.1010"; or "" for none. */
-	/** The link's speed in Mb/s; 0 if it is down or unknown. RDMADEV_EVENT_LINK may change it. */
+	/** The link's speed in Mb/s; 0 if it is down or unknown. RDMADEV_EVENT_LINK may change it.
+	 */
 	uint32_t link_mbps;
 };
 
@@ -200,6 +203,12 @@ int rdmadev_pd_destroy(struct rdmadev_pd *pd);
 #define RDMADEV_ACCESS_REMOTE \
 	(RDMADEV_ACCESS_REMOTE_WRITE | RDMADEV_ACCESS_REMOTE_READ | RDMADEV_ACCESS_REMOTE_ATOMIC)
 #define RDMADEV_ACCESS_ALL (RDMADEV_ACCESS_LOCAL_WRITE | RDMADEV_ACCESS_REMOTE)
+/**
+ * Let PCIe reorder the device's accesses to the region, which is faster on some hosts. A write's
+ * last byte may then land before the others, so wait for a completion instead of watching memory.
+ * RDMADEV_ACCESS_ALL does not include it, and a device that lacks it ignores it.
+ */
+#define RDMADEV_ACCESS_RELAXED_ORDERING (1u << 4)
 
 /**
  * Let the device reach @p length bytes, which must stay mapped until they are deregistered.
@@ -209,7 +218,10 @@ int rdmadev_pd_destroy(struct rdmadev_pd *pd);
 int rdmadev_mr_register(struct rdmadev *dev, struct rdmadev_pd *pd, void *addr, size_t length,
 			uint32_t access, struct rdmadev_mr **mr);
 
-/** Once this returns, neither the device nor the driver touches the memory. */
+/**
+ * Once this returns 0, neither the device nor the driver touches the memory. If a card's firmware
+ * refuses, the region stays registered until another call succeeds or the device closes.
+ */
 int rdmadev_mr_deregister(struct rdmadev_mr *mr);
 
 /** @} */
@@ -392,6 +404,9 @@ int rdmadev_qp_query(struct rdmadev_qp *qp, struct rdmadev_qp_info *info);
 /** @name Connecting by hand */
 /** @{ */
 
+/** On InfiniBand: packets to this endpoint need a GRH even within a subnet, as on a VF. */
+#define RDMADEV_ENDPOINT_F_GRH (1u << 0)
+
 /** All that a peer needs to reach a QP. Between hosts, send its text form. */
 struct rdmadev_endpoint {
 	uint8_t gid[16];
@@ -404,7 +419,8 @@ struct rdmadev_endpoint {
 	uint32_t qkey;
 	uint32_t mtu;
 	uint32_t max_reads_in;
-	uint32_t reserved1[4]; /**< Zero. */
+	uint32_t flags; /**< RDMADEV_ENDPOINT_F_* */
+	uint32_t reserved1[3]; /**< Zero. */
 };
 
 /** Enough for the text of any endpoint, and of any GID, with the final NUL. */
@@ -461,10 +477,11 @@ enum rdmadev_event_type {
 	RDMADEV_EVENT_QP_DRAINED, /**< A failed QP takes no more from its shared receive queue. */
 	RDMADEV_EVENT_CQ_OVERRUN, /**< A CQ lost completions, and cannot be used for new QPs. */
 	RDMADEV_EVENT_SRQ_LOW, /**< See rdmadev_srq_arm(). */
-	RDMADEV_EVENT_LINK, /**< The link has come or gone: see rdmadev_link_up(). */
+	RDMADEV_EVENT_LINK, /**< The link or its address has changed: see rdmadev_link_up(). */
 	RDMADEV_EVENT_DEVICE_FAILED, /**< For good. Polling ends every request as flushed. */
 	RDMADEV_EVENT_INCOMING, /**< Call rdmadev_listener_poll() until it gives 0. */
 	RDMADEV_EVENT_CONN, /**< A connection has news: call rdmadev_conn_poll(). */
+	RDMADEV_EVENT_SRQ_FATAL, /**< A shared receive queue has failed, and so have its QPs. */
 };
 
 struct rdmadev_event {
