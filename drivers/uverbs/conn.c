@@ -205,6 +205,7 @@ static int
 make_ready(struct uverbs_conn *conn)
 {
 	struct ibv_qp_attr attr = {.qp_state = IBV_QPS_RTR}, sending = {.qp_state = IBV_QPS_RTS};
+	struct ibv_qp_attr initial = {.qp_state = IBV_QPS_INIT};
 	struct rdev_qp *qp = conn->base.qp;
 	int mask;
 
@@ -213,9 +214,11 @@ make_ready(struct uverbs_conn *conn)
 		qp->mtu = conn->port->dev->info.mtu;
 		return conn->port->qp_ops->make_ready(qp, NULL);
 	}
-	if (rdma_init_qp_attr(conn->id, &attr, &mask) < 0 ||
+	if (rdma_init_qp_attr(conn->id, &initial, &mask) < 0 ||
+	    rdma_init_qp_attr(conn->id, &attr, &mask) < 0 ||
 	    rdma_init_qp_attr(conn->id, &sending, &mask) < 0)
 		return uverbs_fail(errno, "settle the connection");
+	attr.pkey_index = initial.pkey_index;
 	attr.sq_psn = qp->psn = sending.sq_psn;
 	qp->mtu = 1u << roce_mtu_log(attr.path_mtu);
 	return conn->port->qp_ops->make_ready(qp, &attr);

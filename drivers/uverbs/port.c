@@ -8,6 +8,9 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <rte_string_fns.h>
+
+#include "ib_port.h"
 #include "uverbs.h"
 
 int
@@ -74,40 +77,42 @@ uverbs_options_parse(const char *name, const char *text, struct uverbs_options *
 		       : 0;
 }
 
-/* Version 2 is routable, and a peer that looked our name up has most likely found IPv4. */
-static int
-rank_of(const struct ibv_gid_entry *entry)
+static void
+choose_pkey(struct uverbs_port *port, uint16_t table_size)
 {
-	const uint8_t *gid = entry->gid.raw;
+	struct pkey_choice choice = {0};
+	rte_be16_t pkey;
 
-	return 1 + 4 * (entry->gid_type == IBV_GID_TYPE_ROCE_V2) + 2 * roce_gid_is_ipv4(gid) +
-	       (gid[0] != 0xfe);
+	for (uint16_t i = 0; i < table_size; i++)
+		if (ibv_query_pkey(port->context, port->number, i, &pkey) != 0 ||
+		    pkey_consider(&choice, i, rte_be_to_cpu_16(pkey)))
+			break;
+	port->pkey_index = choice.index;
 }
 
-static int
-choose_gid(struct uverbs_port *port, const struct uverbs_options *options, int table_size)
+static uint32_t
+link_mbps(const struct ibv_port_attr *attr)
 {
-	bool by_address = !roce_gid_is_unset(options->ip.address);
-	struct rdmadev_info *info = &port->dev->info;
-	struct ibv_gid_entry entry;
-	int best = 0;
+	static const uint8_t lanes[UINT8_MAX + 1] = {[1] = 1, [2] = 4, [4] = 8, [8] = 12, [16] = 2};
 
-	for (uint32_t i = 0; i < (uint32_t)table_size && i <= UINT8_MAX; i++) {
-		if ((options->gid != RDMADEV_AUTO && i != options->gid) ||
-		    ibv_query_gid_ex(port->context, port->number, i, &entry, 0) != 0 ||
-		    (by_address &&
-		     memcmp(entry.gid.raw, options->ip.address, ROCE_GID_SIZE) != 0) ||
-		    rank_of(&entry) <= best)
-			continue;
-		best = rank_of(&entry);
-		port->gid_index = i;
-		port->interface = entry.ndev_ifindex;
-		memcpy(info->gid, entry.gid.raw, ROCE_GID_SIZE);
-	}
-	return best > 0 ? 0
-			: rdev_fail(EINVAL,
-				    "%s has no such GID: `ibv_devinfo -v` shows those it has",
-				    info->name);
+	return attr->state == IBV_PORT_ACTIVE
+		       ? lanes[attr->active_width] * ib_lane_mbps(attr->active_speed)
+		       : 0;
+}
+
+/* Take what the link's state and the subnet manager decide. */
+static void
+follow_link(struct uverbs_port *port, const struct ibv_port_attr *attr)
+{
+	struct rdmadev *dev = port->dev;
+
+	if (dev->info.link_mbps != link_mbps(attr))
+		dev->info.link_mbps = link_mbps(attr);
+	if (!dev->infiniband)
+		return;
+	dev->lid = attr->lid;
+	dev->needs_grh = (attr->flags & IBV_QPF_GRH_REQUIRED) != 0;
+	choose_pkey(port, attr->pkey_tbl_len);
 }
 
 static int
@@ -129,11 +134,15 @@ describe(struct uverbs_port *port, const struct uverbs_options *options)
 	port->iwarp = port->context->device->transport_type == IBV_TRANSPORT_IWARP;
 	port->roce = !port->iwarp && attr.link_layer == IBV_LINK_LAYER_ETHERNET;
 	port->dev->infiniband = !port->iwarp && !port->roce;
-	port->dev->lid = port->dev->infiniband ? attr.lid : 0;
+	port->options = *options;
+	port->gid_table_size = attr.gid_tbl_len;
+	rte_strlcpy(port->firmware, device.fw_ver, sizeof(port->firmware));
+	info->firmware = port->firmware;
+	follow_link(port, &attr);
 	info->mtu = RTE_MIN(1u << roce_mtu_log(attr.active_mtu), (uint32_t)ROCE_MAX_MTU);
 	info->max_msg_size = RTE_MIN(attr.max_msg_sz ?: UINT32_MAX, UINT32_C(1) << 30);
 	if (!port->iwarp)
-		return choose_gid(port, options, attr.gid_tbl_len);
+		return uverbs_gid_choose(port);
 	/* iWARP has no GIDs: it uses the addresses of its interface. */
 	memcpy(info->gid, options->ip.address, sizeof(info->gid));
 	return 0;
@@ -204,13 +213,17 @@ bool
 uverbs_take_event(struct uverbs_port *port, const struct ibv_async_event *event)
 {
 	enum ibv_event_type type = event->event_type;
+	struct ibv_port_attr attr;
 
 	if ((type == IBV_EVENT_PORT_ACTIVE || type == IBV_EVENT_PORT_ERR ||
-	     type == IBV_EVENT_LID_CHANGE) &&
+	     type == IBV_EVENT_LID_CHANGE || type == IBV_EVENT_PKEY_CHANGE) &&
 	    event->element.port_num == port->number) {
-		uverbs_link_up(port);
+		if (ibv_query_port(port->context, port->number, &attr) == 0)
+			follow_link(port, &attr);
 		rdev_event_raise(&port->dev->self, RDMADEV_EVENT_LINK);
 	}
+	if (type == IBV_EVENT_GID_CHANGE && event->element.port_num == port->number && !port->iwarp)
+		uverbs_gid_follow(port);
 	if (type != IBV_EVENT_DEVICE_FATAL)
 		return false;
 	port->failed = true;

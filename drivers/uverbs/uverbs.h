@@ -40,6 +40,11 @@ struct uverbs_port {
 	uint8_t number;
 	uint8_t gid_index;
 	uint32_t interface; /* of that GID */
+	uint16_t pkey_index;
+	struct uverbs_options options;
+	int gid_table_size;
+	struct ibv_gid_entry first_gid; /* chosen at opening, and preferred whenever it is there */
+	char firmware[64];
 	uint8_t max_retries;
 	bool roce;
 	bool iwarp;
@@ -59,7 +64,8 @@ uverbs_access(uint32_t access)
 	return ((access & RDMADEV_ACCESS_LOCAL_WRITE) != 0 ? IBV_ACCESS_LOCAL_WRITE : 0) |
 	       ((access & RDMADEV_ACCESS_REMOTE_WRITE) != 0 ? IBV_ACCESS_REMOTE_WRITE : 0) |
 	       ((access & RDMADEV_ACCESS_REMOTE_READ) != 0 ? IBV_ACCESS_REMOTE_READ : 0) |
-	       ((access & RDMADEV_ACCESS_REMOTE_ATOMIC) != 0 ? IBV_ACCESS_REMOTE_ATOMIC : 0);
+	       ((access & RDMADEV_ACCESS_REMOTE_ATOMIC) != 0 ? IBV_ACCESS_REMOTE_ATOMIC : 0) |
+	       ((access & RDMADEV_ACCESS_RELAXED_ORDERING) != 0 ? IBV_ACCESS_RELAXED_ORDERING : 0);
 }
 
 /* port.c */
@@ -89,6 +95,14 @@ struct ibv_mr *uverbs_import(struct ibv_pd *pd, const struct rdev_import *import
 /** Have the kernel speak IGMP or MLD for a group. @return A socket to close, or a negative errno.
  */
 int uverbs_join(const struct uverbs_port *port, const uint8_t gid[ROCE_GID_SIZE]);
+
+/* gid.c */
+int uverbs_gid_choose(struct uverbs_port *port);
+/**
+ * Find the port's address in the GID table again, since Linux rewrites the table when addresses
+ * change. @return -EADDRNOTAVAIL if it has gone, and no other can take its place.
+ */
+int uverbs_gid_follow(struct uverbs_port *port);
 
 /* conn.c */
 extern const struct rdev_conn_ops uverbs_conn_ops;

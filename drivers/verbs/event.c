@@ -61,6 +61,10 @@ dispatch(struct verbs_dev *dev, const struct ibv_async_event *event)
 		rdev_event_raise(&((struct verbs_srq *)event->element.srq->srq_context)->base.obj,
 				 RDMADEV_EVENT_SRQ_LOW);
 		break;
+	case IBV_EVENT_SRQ_ERR:
+		rdev_event_raise(&((struct verbs_srq *)event->element.srq->srq_context)->base.obj,
+				 RDMADEV_EVENT_SRQ_FATAL);
+		break;
 	default:
 		if (!uverbs_take_event(&dev->port, event))
 			break;

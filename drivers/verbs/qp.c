@@ -38,6 +38,7 @@ start(struct verbs_qp *qp)
 		.sq_psn = qp->base.psn,
 		.qp_access_flags = uverbs_access(rdev_qp_peer_rights(&qp->base)),
 		.port_num = dev->port.number,
+		.pkey_index = dev->port.pkey_index,
 	};
 	int place = dev->port.iwarp ? 0 : IBV_QP_PKEY_INDEX | IBV_QP_PORT;
 

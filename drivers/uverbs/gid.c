@@ -1,0 +1,101 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Choosing the port's address from its GID table, and following it as Linux rewrites the table. */
+
+#include <string.h>
+
+#include "uverbs.h"
+
+/* Version 2 is routable, and a peer that looked our name up has most likely found IPv4. */
+static int
+rank_of(const struct ibv_gid_entry *entry)
+{
+	const uint8_t *gid = entry->gid.raw;
+
+	return 1 + 4 * (entry->gid_type == IBV_GID_TYPE_ROCE_V2) + 2 * roce_gid_is_ipv4(gid) +
+	       (gid[0] != 0xfe);
+}
+
+static bool
+is_same_address(const struct ibv_gid_entry *a, const struct ibv_gid_entry *b)
+{
+	return a->gid_type == b->gid_type && memcmp(a->gid.raw, b->gid.raw, ROCE_GID_SIZE) == 0;
+}
+
+/** Find the best entry that the options allow. The first address wins wherever it now is. */
+static bool
+find_best(const struct uverbs_port *port, struct ibv_gid_entry *best)
+{
+	const struct uverbs_options *options = &port->options;
+	bool by_address = !roce_gid_is_unset(options->ip.address);
+	struct ibv_gid_entry entry;
+	int best_rank = 0;
+
+	for (uint32_t i = 0; i < (uint32_t)port->gid_table_size && i <= UINT8_MAX; i++) {
+		if (ibv_query_gid_ex(port->context, port->number, i, &entry, 0) != 0)
+			continue;
+		if (is_same_address(&entry, &port->first_gid)) {
+			*best = entry;
+			return true;
+		}
+		if ((options->gid != RDMADEV_AUTO && i != options->gid) ||
+		    (by_address &&
+		     memcmp(entry.gid.raw, options->ip.address, ROCE_GID_SIZE) != 0) ||
+		    rank_of(&entry) <= best_rank)
+			continue;
+		best_rank = rank_of(&entry);
+		*best = entry;
+	}
+	return best_rank > 0;
+}
+
+/** @return Whether the address differs from the one that the device had. */
+static bool
+use_entry(struct uverbs_port *port, const struct ibv_gid_entry *entry)
+{
+	uint8_t *gid = port->dev->info.gid;
+
+	port->gid_index = entry->gid_index;
+	port->interface = entry->ndev_ifindex;
+	if (memcmp(gid, entry->gid.raw, ROCE_GID_SIZE) == 0)
+		return false;
+	memcpy(gid, entry->gid.raw, ROCE_GID_SIZE);
+	return true;
+}
+
+int
+uverbs_gid_choose(struct uverbs_port *port)
+{
+	struct ibv_gid_entry best;
+
+	if (!find_best(port, &best))
+		return rdev_fail(EINVAL, "%s has no such GID: `ibv_devinfo -v` shows those it has",
+				 port->dev->info.name);
+	port->first_gid = best;
+	use_entry(port, &best);
+	return 0;
+}
+
+int
+uverbs_gid_follow(struct uverbs_port *port)
+{
+	struct ibv_gid_entry entry;
+	char ip[RDMADEV_GID_STRLEN];
+
+	if (ibv_query_gid_ex(port->context, port->number, port->gid_index, &entry, 0) != 0 ||
+	    !is_same_address(&entry, &port->first_gid)) {
+		/* Only an address of the same kind will do: peers could not reach any other. */
+		if (!find_best(port, &entry) ||
+		    (port->roce && rank_of(&entry) != rank_of(&port->first_gid)))
+			return rdev_fail(EADDRNOTAVAIL,
+					 "%s no longer has the address %s: give it back to the "
+					 "interface, or open the device again",
+					 port->dev->info.name,
+					 rdmadev_gid_format(port->dev->info.gid, ip));
+	}
+	if (use_entry(port, &entry))
+		rdev_event_raise(&port->dev->self, RDMADEV_EVENT_LINK);
+	return 0;
+}
