@@ -775,6 +775,7 @@ PRM_BITS(qpc, cs_res, 0x638, 8);
 PRM_BITS(qpc, dbr_umem_valid, 0x683, 1);
 PRM_BITS(qpc, dbr_umem_id, 0x720, 32);
 PRM_BITS(qpc, user_index, 0x88, 24);
+PRM_BITS(qpc, fre, 0x394, 1);
 PRM_LAYOUT(create_qp_in, 0x880);
 PRM_PLACE(create_qp_in, qpc, 0xc0);
 PRM_BITS(create_qp_in, wq_umem_offset, 0x800, 64);

@@ -25,49 +25,69 @@ static bool
 needs_grh(const struct mlx_dev *dev, const struct rdmadev_endpoint *peer)
 {
 	return !roce_gid_is_unset(peer->gid) &&
-	       (dev->caps.needs_grh ||
+	       (dev->base.needs_grh || (peer->flags & RDMADEV_ENDPOINT_F_GRH) != 0 ||
 		memcmp(peer->gid, dev->base.info.gid, SUBNET_PREFIX_SIZE) != 0);
 }
 
-int
-mlx_path_set(struct mlx_dev *dev, uint32_t qpn, const struct rdmadev_endpoint *peer,
-	     struct mlx_class class, uint8_t *path)
+static void
+set_global_route(const struct mlx_dev *dev, const struct rdmadev_endpoint *peer, uint8_t *path)
 {
 	memcpy(PRM_AT(ads, path, rgid_rip), peer->gid, sizeof(peer->gid));
 	PRM_SET(ads, path, src_addr_index, dev->gid_index);
 	PRM_SET(ads, path, hop_limit, ROCE_HOP_LIMIT);
+}
+
+/* Firmware refuses fields that do not apply to the path, so we follow Linux's mlx5_set_path(). */
+int
+mlx_path_set(struct mlx_dev *dev, uint32_t qpn, const struct rdmadev_endpoint *peer,
+	     struct mlx_class class, uint8_t *path)
+{
+	int ret;
+
 	PRM_SET(ads, path, vhca_port_num, 1);
 	if (dev->base.infiniband) {
 		PRM_SET(ads, path, rlid, peer->lid);
-		PRM_SET(ads, path, grh, needs_grh(dev, peer));
-		PRM_SET(ads, path, tclass, class.traffic_class);
 		PRM_SET(ads, path, sl, class.priority);
+		if (needs_grh(dev, peer)) {
+			PRM_SET(ads, path, grh, 1);
+			PRM_SET(ads, path, tclass, class.traffic_class);
+			set_global_route(dev, peer, path);
+		}
 		return 0;
 	}
+	/* This comes first, since it may find that our own GID has moved in its table. */
+	ret = dev->access->resolve(dev, peer, PRM_AT(ads, path, rmac_47_32));
+	if (ret < 0)
+		return ret;
+	set_global_route(dev, peer, path);
 	PRM_SET(ads, path, dscp, class.traffic_class >> 2);
 	PRM_SET(ads, path, eth_prio, class.priority);
 	PRM_SET(ads, path, udp_sport, source_port(qpn, peer->qpn));
-	return dev->access->resolve(dev, peer, PRM_AT(ads, path, rmac_47_32));
+	return 0;
 }
 
 void
 mlx_ah_fill(const struct mlx_dev *dev, const struct rdmadev_endpoint *peer, struct mlx_ah *ah)
 {
+	uint32_t flags = (uint32_t)dev->gid_index << PRM_AV_GID_INDEX_SHIFT;
+
 	ah->base.mtu = peer->mtu;
 	ah->av.qkey = rte_cpu_to_be_32(peer->qkey);
 	ah->av.dqp_dct = rte_cpu_to_be_32(peer->qpn | PRM_EXTENDED_UD_AV);
-	ah->av.tclass = dev->class.traffic_class;
-	ah->av.hop_limit = ROCE_HOP_LIMIT;
-	ah->av.grh_gid_fl = rte_cpu_to_be_32((uint32_t)dev->gid_index << PRM_AV_GID_INDEX_SHIFT);
 	if (dev->base.infiniband) {
 		ah->av.stat_rate_sl = dev->class.priority;
 		ah->av.rlid = rte_cpu_to_be_16(peer->lid);
-		/* With a GRH, the receiver learns who has sent the datagram. */
-		ah->av.grh_gid_fl |= roce_gid_is_unset(peer->gid) ? 0 : RTE_BE32(PRM_AV_GRH);
+		/* We send a GRH whenever we can, since it tells the receiver who has sent. */
+		if (roce_gid_is_unset(peer->gid))
+			return;
+		flags |= PRM_AV_GRH;
 	} else {
 		ah->av.stat_rate_sl = dev->class.priority << 1;
 		ah->av.udp_sport = rte_cpu_to_be_16(source_port(0, peer->qpn));
 	}
+	ah->av.tclass = dev->class.traffic_class;
+	ah->av.hop_limit = ROCE_HOP_LIMIT;
+	ah->av.grh_gid_fl = rte_cpu_to_be_32(flags);
 	memcpy(ah->av.rgid, peer->gid, sizeof(peer->gid));
 }
 
@@ -98,28 +118,22 @@ mlx_ah_destroy(struct rdev_object *obj)
 }
 
 static int
-change_membership(struct rdev_qp *qp, uint16_t opcode, const uint8_t gid[ROCE_GID_SIZE])
+set_member(struct rdev_qp *qp, const uint8_t gid[ROCE_GID_SIZE], bool member)
 {
-	uint8_t in[PRM_SIZE(attach_to_mcg_in)] = {0}, out[PRM_SIZE(nop_out)];
 	struct mlx_dev *dev = mlx_dev_of(&qp->obj);
 
-	PRM_SET(nop_in, in, opcode, opcode);
-	PRM_SET(attach_to_mcg_in, in, qpn, qp->qpn);
-	memcpy(PRM_AT(attach_to_mcg_in, in, multicast_gid), gid, ROCE_GID_SIZE);
-	return dev->access->set_member(dev, MLX_COMMAND(in, out),
-				       opcode == PRM_CMD_OP_ATTACH_TO_MCG);
+	return dev->access->set_member(dev, &((struct mlx_qp *)qp)->object, gid, member);
 }
 
 int
 mlx_qp_join(struct rdev_qp *qp, const uint8_t gid[16])
 {
-	return change_membership(qp, PRM_CMD_OP_ATTACH_TO_MCG, gid);
+	return set_member(qp, gid, true);
 }
 
 void
 mlx_qp_leave(struct rdev_qp *qp, const uint8_t gid[16])
 {
-	if (change_membership(qp, PRM_CMD_OP_DETACH_FROM_MCG, gid) < 0 &&
-	    !mlx_dev_failed(mlx_dev_of(&qp->obj)))
+	if (set_member(qp, gid, false) < 0 && !mlx_dev_failed(mlx_dev_of(&qp->obj)))
 		RDEV_LOG(ERR, "%s", rdmadev_last_error());
 }

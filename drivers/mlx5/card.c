@@ -213,8 +213,8 @@ has_name(struct mlx_card *card, void *name)
 }
 
 /* As Linux's mlx5_core_pci_table marks them. In a guest, sysfs does not tell. */
-static bool
-is_virtual_function(const struct mlx_card *card)
+bool
+mlx_card_is_vf(const struct mlx_card *card)
 {
 	return (card->device_id <= 0x101e && card->device_id % 2 == 0) || card->device_id == 0xa2d3;
 }
@@ -231,7 +231,7 @@ describe_identity(const struct mlx_card *card)
 	read_attribute(card, "subsystem_device", text, sizeof(text));
 	rdev_describe_text("identity.pci_subsystem_device", text);
 	rdev_describe_text("identity.model", card->model);
-	rdev_describe_text("identity.function", is_virtual_function(card) ? "VF" : "PF");
+	rdev_describe_text("identity.function", mlx_card_is_vf(card) ? "VF" : "PF");
 	rdev_describe_text("identity.kernel_driver", card->kernel_driver);
 	rdev_describe_number("identity.pcie_megatransfers", card->pub.link_speed);
 	rdev_describe_number("identity.pcie_width", card->pub.link_width);

@@ -28,6 +28,7 @@ struct mlx_card {
 int mlx_cards_list(rdmadev_card_visitor *visit, void *arg);
 /** @return 0, or -ENODEV if no mlx5 card has this address. It may still be unusable. */
 int mlx_card_find(const char *address, struct mlx_card *card);
+bool mlx_card_is_vf(const struct mlx_card *card);
 
 /* card_check.c */
 /** Fill in the error, the problem and the fix. */

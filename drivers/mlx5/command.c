@@ -123,10 +123,16 @@ mlx_short_command(struct mlx_dev *dev, const struct mlx_object *on, uint16_t opc
 	return mlx_command(dev, on, MLX_COMMAND(in, out));
 }
 
-void
+int
 mlx_object_destroy(struct mlx_dev *dev, struct mlx_object *object)
 {
-	if (object->made_by != 0)
-		dev->access->object_destroy(dev, object);
+	int ret = object->made_by != 0 ? dev->access->object_destroy(dev, object) : 0;
+
+	/* A card that has failed reaches no memory, so its objects are as good as gone. */
+	if (ret < 0 && !mlx_dev_failed(dev)) {
+		RDEV_LOG(ERR, "%s", rdmadev_last_error());
+		return ret;
+	}
 	*object = (struct mlx_object){0};
+	return 0;
 }

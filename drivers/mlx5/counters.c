@@ -37,11 +37,13 @@ refresh(struct mlx_dev *dev, struct mlx_counter_set *set)
 
 	PRM_SET(nop_in, in, opcode, PRM_CMD_OP_QUERY_Q_COUNTER);
 	PRM_SET(query_q_counter_in, in, counter_set_id, set->object.id);
-	PRM_SET(query_q_counter_in, in, clear, 1);
 	ret = mlx_command(dev, &set->object, MLX_COMMAND(in, out));
 	for (size_t i = 0; ret == 0 && i < MLX_TRANSPORT_COUNTERS; i++) {
-		set->values[i] += prm_get(out, transport_counters[i].field);
-		dev->counter_totals[i] += prm_get(out, transport_counters[i].field);
+		uint32_t more =
+			(uint32_t)(prm_get(out, transport_counters[i].field) - set->values[i]);
+
+		set->values[i] += more;
+		dev->counter_totals[i] += more;
 	}
 	return ret;
 }
@@ -112,7 +114,8 @@ mlx_dev_counters(struct rdmadev *base, struct rdev_counters *counters)
 	rdev_counter_add(counters, "rx_bytes", PRM_GET64(traffic_counter, rx, octets));
 	rdev_counter_add(counters, "tx_packets", PRM_GET64(traffic_counter, tx, packets));
 	rdev_counter_add(counters, "tx_bytes", PRM_GET64(traffic_counter, tx, octets));
-	add_transport_counters(counters, dev->counter_totals);
+	if (dev->shared_counters.object.made_by != 0)
+		add_transport_counters(counters, dev->counter_totals);
 	mlx_net_counters(dev, counters);
 	if (dev->access->counters != NULL)
 		dev->access->counters(dev, counters);

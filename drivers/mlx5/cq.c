@@ -11,14 +11,12 @@
 #include "barrier.h"
 #include "mlx_queue.h"
 
-#define REGISTER_HALF 256 /* where the card does not say */
-
 static void
 free_with_doorbell(struct mlx_dev *dev, struct mlx_cq *cq)
 {
 	if (cq->isolated)
 		mlx_pages_rejoin(dev, cq->uar.page);
-	mlx_object_destroy(dev, &cq->uar.object);
+	mlx_uar_put(dev, cq);
 	free(cq);
 }
 
@@ -27,8 +25,7 @@ cq_free(struct mlx_dev *dev, struct mlx_cq *cq)
 {
 	if (cq->object.made_by != 0)
 		rdev_map_clear(&dev->cqs, cq->object.id);
-	mlx_object_destroy(dev, &cq->object);
-	mlx_ring_free(dev, &cq->memory);
+	mlx_ring_destroy(dev, &cq->object, &cq->memory);
 	/* Given to another CQ, an exported page would let the importer ring that one's queues. */
 	if (cq->exported)
 		LIST_INSERT_HEAD(&dev->retired_cqs, cq, retired_link);
@@ -72,57 +69,84 @@ init_datapath(const struct mlx_dev *dev, struct mlx_cq *cq)
 	mlx_cq_seek(cq, 0);
 	for (uint32_t i = 0; i <= cq->mask; i++)
 		cq->ring[i].op_own = PRM_CQE_INVALID << 4 | PRM_CQE_OWNER_MASK;
-	cq->doorbell.half = cq->uar.send_register;
-	cq->doorbell.toggle = dev->caps.blueflame_size ?: REGISTER_HALF;
-	if (cq->uar.blueflame)
-		cq->doorbell.blueflame_blocks = dev->caps.blueflame_size / PRM_SEND_WQE_BB;
 }
 
 static int
-create_in_firmware(struct mlx_dev *dev, struct mlx_cq *cq)
+create_by_command(struct mlx_dev *dev, struct mlx_cq *cq)
 {
-	uint8_t in[PRM_SIZE(create_cq_in)] = {0}, out[PRM_SIZE(create_cq_out)];
+	uint8_t in[PRM_SIZE(create_cq_in) + PRM_SIZE(mtt)] = {0}, out[PRM_SIZE(create_cq_out)];
 	uint8_t *cqc = PRM_AT(create_cq_in, in, cq_context);
+	int ret = mlx_ring_create(dev, &cq->memory, sizeof(struct prm_cqe64) << cq->log_size);
 
+	if (ret < 0)
+		return ret;
 	PRM_SET(nop_in, in, opcode, PRM_CMD_OP_CREATE_CQ);
-	PRM_SET(create_cq_in, in, cq_umem_valid, 1);
-	PRM_SET(create_cq_in, in, cq_umem_id, cq->memory.umem.id);
 	PRM_SET(cqc, cqc, log_cq_size, cq->log_size);
 	PRM_SET(cqc, cqc, uar_page, cq->uar.object.id);
 	PRM_SET(cqc, cqc, c_eqn_or_apu_element, dev->eqn);
-	PRM_SET(cqc, cqc, dbr_umem_valid, 1);
-	PRM_SET(cqc, cqc, dbr_umem_id, cq->memory.umem.id);
-	PRM_SET(cqc, cqc, dbr_addr, mlx_record_offset(&cq->memory));
+	PRM_SET(cqc, cqc, log_page_size, cq->memory.log_page_size);
+	PRM_SET(cqc, cqc, dbr_addr, mlx_record_address(&cq->memory));
+	prm_store64(PRM_AT(create_cq_in, in, pas), cq->memory.mapping.iova);
 	return dev->access->object_create(dev, MLX_COMMAND(in, out), &cq->object);
 }
 
-int
-mlx_cq_create(struct rdmadev *base, const struct rdmadev_cq_conf *conf, struct rdev_cq **out)
+static int
+set_up(struct mlx_dev *dev, struct mlx_cq *cq, enum mlx_uar_use use)
 {
-	struct mlx_dev *dev = (struct mlx_dev *)base;
+	int ret = mlx_uar_get(dev, use, cq);
+
+	if (ret < 0)
+		return ret;
+	if (use == MLX_UAR_OWN) {
+		ret = mlx_pages_isolate(dev, cq->uar.page, PRM_ADAPTER_PAGE_SIZE);
+		if (ret < 0)
+			return ret;
+		cq->isolated = true;
+	}
+	ret = dev->access->cq_create != NULL ? dev->access->cq_create(dev, cq)
+					     : create_by_command(dev, cq);
+	if (ret < 0)
+		return ret;
+	init_datapath(dev, cq);
+	return rdev_map_set(&dev->cqs, cq->object.id, cq);
+}
+
+static int
+create(struct mlx_dev *dev, uint32_t depth, enum mlx_uar_use use, struct rdev_cq **out)
+{
 	struct mlx_cq *cq = rdev_zalloc(sizeof(*cq));
 	int ret;
 
 	if (cq == NULL)
 		return -ENOMEM;
 	/* One spare entry, as rdma-core and Linux leave. */
-	cq->log_size = rte_log2_u32(conf->depth + 1);
-	ret = dev->access->uar_alloc(dev, &cq->uar)
-		      ?: mlx_ring_alloc(dev, &cq->memory, sizeof(struct prm_cqe64) << cq->log_size);
-	if (ret == 0 && (conf->flags & RDMADEV_CQ_F_EXPORTABLE) != 0) {
-		ret = mlx_pages_isolate(dev, cq->uar.page, PRM_ADAPTER_PAGE_SIZE);
-		cq->isolated = ret == 0;
-	}
-	if (ret == 0) {
-		init_datapath(dev, cq);
-		ret = create_in_firmware(dev, cq) ?: rdev_map_set(&dev->cqs, cq->object.id, cq);
-	}
+	cq->log_size = rte_log2_u32(depth + 1);
+	ret = set_up(dev, cq, use);
 	if (ret < 0) {
 		cq_free(dev, cq);
 		return ret;
 	}
 	*out = &cq->base;
 	return 0;
+}
+
+int
+mlx_cq_create(struct rdmadev *base, const struct rdmadev_cq_conf *conf, struct rdev_cq **out)
+{
+	bool exportable = (conf->flags & RDMADEV_CQ_F_EXPORTABLE) != 0;
+
+	return create((struct mlx_dev *)base, conf->depth,
+		      exportable ? MLX_UAR_OWN : MLX_UAR_OWN_IF_SPARE, out);
+}
+
+int
+mlx_cq_create_hidden(struct mlx_dev *dev, uint32_t depth, struct rdev_cq **out)
+{
+	int ret = create(dev, depth, MLX_UAR_SHARED, out);
+
+	if (ret == 0)
+		mlx_object_hide(dev, &(*out)->obj);
+	return ret;
 }
 
 void

@@ -23,7 +23,7 @@ mlx_dm_query(struct rdmadev *base, uint32_t type, struct rdmadev_dm_info *info)
 	if (type != RDMADEV_DM_MEMIC)
 		info->access &= ~RDMADEV_ACCESS_REMOTE_ATOMIC;
 	info->total = space->total;
-	info->free = space->total - dev->dm_used[type];
+	info->free = space->total - space->withheld - dev->dm_used[type];
 	info->grain = space->grain;
 	info->max_align = space->max_align;
 }
@@ -132,6 +132,51 @@ place(struct mlx_dev *dev, const struct rdmadev_dm_conf *conf, struct mlx_dm *dm
 			       : chunk_alloc(dev, conf->type, dm->size, align, dm);
 }
 
+/* Other processes take memory without our knowing, so on a shared card we learn from each answer.
+ */
+static void
+note_answer(struct mlx_dev *dev, uint32_t type, uint64_t size, bool granted)
+{
+	struct mlx_dm_space *space = &dev->caps.dm[type];
+	uint64_t unused = space->total - dev->dm_used[type];
+
+	if (granted)
+		space->withheld = RTE_MIN(space->withheld, unused);
+	else if (dev->caps.shared && size <= unused)
+		space->withheld = RTE_MAX(space->withheld, unused - size + space->grain);
+}
+
+static bool
+card_gives(struct mlx_dev *dev, uint64_t size)
+{
+	struct mlx_block block = {.type = RDMADEV_DM_MEMIC, .size = size};
+
+	if (dev->access->dm_alloc(dev, SLOT, &block) < 0)
+		return false;
+	dev->access->dm_free(dev, &block);
+	return true;
+}
+
+/* Some firmware cannot allocate all that it advertises (rdma-core 259fab390). */
+void
+mlx_dm_measure(struct mlx_dev *dev)
+{
+	struct mlx_dm_space *space = &dev->caps.dm[RDMADEV_DM_MEMIC];
+	uint64_t given = 0, refused = space->total;
+
+	if (space->total == 0 || card_gives(dev, space->total))
+		return;
+	while (refused - given > SLOT) {
+		uint64_t size = RTE_ALIGN_CEIL((given + refused) / 2, SLOT);
+
+		if (card_gives(dev, size))
+			given = size;
+		else
+			refused = size;
+	}
+	space->withheld = space->total - given;
+}
+
 int
 mlx_dm_alloc(struct rdmadev *base, const struct rdmadev_dm_conf *conf, struct rdmadev_dm **out)
 {
@@ -140,10 +185,13 @@ mlx_dm_alloc(struct rdmadev *base, const struct rdmadev_dm_conf *conf, struct rd
 	int ret = dm != NULL ? mlx_dev_check(dev) ?: place(dev, conf, dm) : -ENOMEM;
 
 	if (ret != 0) {
+		if (ret == -ENOSPC)
+			note_answer(dev, conf->type, dm->size, false);
 		free(dm);
 		return ret;
 	}
 	dev->dm_used[conf->type] += dm->size;
+	note_answer(dev, conf->type, dm->size, true);
 	rte_spinlock_init(&dm->part_lock);
 	dm->base.address = dm->chunk->block.address + dm->offset;
 	if (dm->chunk->block.cpu != NULL) {

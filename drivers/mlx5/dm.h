@@ -34,6 +34,9 @@ int mlx_dm_alloc(struct rdmadev *dev, const struct rdmadev_dm_conf *conf, struct
 void mlx_dm_free(struct rdev_object *obj);
 int mlx_dm_export(struct rdmadev_dm *dm, struct rdmadev_dmabuf *dmabuf);
 /** Free what was kept for importers. */
+/** Find how much MEMIC the card really gives, by taking it all for a moment. Not on a shared card.
+ */
+void mlx_dm_measure(struct mlx_dev *dev);
 void mlx_dm_close(struct mlx_dev *dev);
 
 /* dm_copy.c */

@@ -45,6 +45,22 @@ cq_failed(struct mlx_dev *dev, struct mlx_cq *cq)
 }
 
 static void
+srq_failed(struct mlx_dev *dev, struct mlx_srq *srq)
+{
+	struct rdev_object *obj;
+
+	TAILQ_FOREACH(obj, &dev->base.objects[RDEV_QP], link) {
+		struct mlx_qp *qp = container_of(obj, struct mlx_qp, base.obj);
+
+		if (qp->srq == srq) {
+			mlx_qp_to_error(qp);
+			rdev_qp_blame(&qp->base, RDMADEV_STATUS_DEVICE_ERROR);
+		}
+	}
+	rdev_event_raise(&srq->base.obj, RDMADEV_EVENT_SRQ_FATAL);
+}
+
+static void
 report_failure(struct mlx_dev *dev)
 {
 	struct rdev_object *obj;
@@ -88,8 +104,6 @@ dispatch(struct mlx_dev *dev, const struct prm_eqe *eqe)
 
 	if (eqe->type == PRM_EVENT_TYPE_PORT_CHANGE) {
 		dev->link_changed = true;
-		if (dev->base.infiniband)
-			mlx_infiniband_refresh(dev);
 		rdev_event_raise(&dev->base.self, RDMADEV_EVENT_LINK);
 	} else if (eqe->type == PRM_EVENT_TYPE_CQ_ERROR) {
 		struct mlx_cq *cq = rdev_map_get(&dev->cqs, prm_low24(rte_be_to_cpu_32(eqe->cqn)));
@@ -101,6 +115,11 @@ dispatch(struct mlx_dev *dev, const struct prm_eqe *eqe)
 
 		if (srq != NULL)
 			rdev_event_raise(&srq->base.obj, RDMADEV_EVENT_SRQ_LOW);
+	} else if (eqe->type == PRM_EVENT_TYPE_SRQ_CATAS_ERROR) {
+		struct mlx_srq *srq = rdev_map_get(&dev->srqs, number);
+
+		if (srq != NULL)
+			srq_failed(dev, srq);
 	} else {
 		struct mlx_qp *qp = rdev_map_get(&dev->qps, number);
 

@@ -4,24 +4,63 @@
 
 /* Opening a card that the kernel owns, and what the kernel does for it: addresses and events. */
 
+#include <net/if.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
 #include "card.h"
 #include "kernel.h"
 
 #define SERVICE_US 10000
 
+/*
+ * The kernel receives for its netdev's MAC. On a bond, or after `ip link set address`, that is not
+ * the card's own. If we cannot read it, endpoints carry none, and peers find it by ARP.
+ */
+static void
+follow_netdev(struct mlx_kernel *kernel)
+{
+	uint8_t *mac = kernel->dev.base.info.mac;
+	int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	struct ifreq request = {0};
+
+	if (if_indextoname(kernel->port.interface, request.ifr_name) == NULL ||
+	    ioctl(fd, SIOCGIFHWADDR, &request) < 0)
+		request = (struct ifreq){0};
+	if (fd >= 0)
+		close(fd);
+	if (memcmp(mac, request.ifr_hwaddr.sa_data, sizeof(kernel->dev.base.info.mac)) != 0)
+		memcpy(mac, request.ifr_hwaddr.sa_data, sizeof(kernel->dev.base.info.mac));
+}
+
+static void
+follow_port(struct mlx_kernel *kernel)
+{
+	kernel->dev.gid_index = kernel->port.gid_index;
+	kernel->dev.pkey_index = kernel->port.pkey_index;
+	if (kernel->port.roce)
+		follow_netdev(kernel);
+}
+
 static int
 kernel_resolve(struct mlx_dev *dev, const struct rdmadev_endpoint *peer, uint8_t mac[6])
 {
-	const struct uverbs_port *port = &kernel_of(dev)->port;
-	struct ibv_ah_attr path = uverbs_path_to(port, peer);
-	struct ibv_ah *ah = ibv_create_ah(mlx_pd_object(dev->base.default_pd)->handle, &path);
+	struct mlx_kernel *kernel = kernel_of(dev);
 	struct mlx5dv_ah direct = {0};
 	char ip[RDMADEV_GID_STRLEN];
+	struct ibv_ah_attr path;
+	struct ibv_ah *ah;
+	/* The event that tells of a change to the GID table may not have been read yet. */
+	int ret = uverbs_gid_follow(&kernel->port);
 
+	if (ret < 0)
+		return ret;
+	dev->gid_index = kernel->port.gid_index;
+	path = uverbs_path_to(&kernel->port, peer);
+	ah = ibv_create_ah(kernel->pd, &path);
 	if (ah == NULL && (errno == ETIMEDOUT || errno == EHOSTUNREACH))
 		return rdev_fail(EHOSTUNREACH, "nothing answers ARP or neighbour discovery for %s",
 				 rdmadev_gid_format(peer->gid, ip));
@@ -34,20 +73,27 @@ kernel_resolve(struct mlx_dev *dev, const struct rdmadev_endpoint *peer, uint8_t
 	return 0;
 }
 
-static void
-take_port_events(struct mlx_kernel *kernel)
+/** Act on the events of the port, up to the next of a verbs queue. @return Whether there is one. */
+static bool
+next_verbs_event(struct mlx_kernel *kernel, struct prm_eqe *eqe)
 {
 	struct ibv_async_event event;
 
 	while (!kernel->port.failed && ibv_get_async_event(kernel->port.context, &event) == 0) {
-		if (uverbs_take_event(&kernel->port, &event)) {
+		bool of_queue = kernel_queue_event(&event, eqe);
+
+		if (!of_queue && uverbs_take_event(&kernel->port, &event)) {
 			epoll_ctl(kernel->dev.base.service_fd, EPOLL_CTL_DEL, kernel->events->fd,
 				  NULL);
 			mlx_dev_fail(&kernel->dev,
 				     "the kernel has lost it, or has been told to let go of it");
 		}
 		ibv_ack_async_event(&event);
+		if (of_queue)
+			return true;
+		follow_port(kernel);
 	}
+	return false;
 }
 
 static bool
@@ -57,7 +103,7 @@ kernel_next_event(struct mlx_dev *dev, struct prm_eqe *eqe)
 	struct mlx5dv_devx_async_event_hdr *header = (struct mlx5dv_devx_async_event_hdr *)event;
 
 	if (mlx5dv_devx_get_event(kernel_of(dev)->events, header, sizeof(event)) != sizeof(event))
-		return false;
+		return next_verbs_event(kernel_of(dev), eqe);
 	memcpy(eqe, header->out_data, sizeof(*eqe));
 	return true;
 }
@@ -65,7 +111,6 @@ kernel_next_event(struct mlx_dev *dev, struct prm_eqe *eqe)
 static void
 kernel_run_network(struct mlx_dev *dev)
 {
-	take_port_events(kernel_of(dev));
 	uverbs_conn_progress(&kernel_of(dev)->port);
 }
 
@@ -89,6 +134,8 @@ kernel_close(struct mlx_dev *dev)
 
 	if (kernel->events != NULL)
 		mlx5dv_devx_destroy_event_channel(kernel->events);
+	if (kernel->pd != NULL)
+		ibv_dealloc_pd(kernel->pd);
 	uverbs_close(&kernel->port);
 	free(kernel);
 	return ret;
@@ -100,8 +147,8 @@ static const struct mlx_access kernel_access = {
 	.object_destroy = kernel_object_destroy,
 	.pd_alloc = kernel_pd_alloc,
 	.uar_alloc = kernel_uar_alloc,
-	.umem_register = kernel_umem_register,
-	.umem_deregister = kernel_umem_deregister,
+	.ring_map = kernel_ring_map,
+	.ring_unmap = kernel_ring_unmap,
 	.mr_register = kernel_mr_register,
 	.mr_deregister = kernel_mr_deregister,
 	.dm_alloc = kernel_dm_alloc,
@@ -117,6 +164,10 @@ static const struct mlx_access kernel_access = {
 	.close = kernel_close,
 	.submit = mlx_submit,
 	.poll = mlx_poll,
+	.cq_create = kernel_cq_create,
+	.srq_create = kernel_srq_create,
+	.qp_create = kernel_qp_create,
+	.srq_arm = kernel_srq_arm,
 	.import = kernel_import,
 };
 
@@ -126,10 +177,14 @@ make_ready(struct rdev_qp *qp, struct ibv_qp_attr *attr)
 	struct rdmadev_endpoint peer = {
 		.lid = attr->ah_attr.dlid, .qpn = attr->dest_qp_num, .psn = attr->rq_psn};
 
-	if (attr->ah_attr.is_global)
+	/* On InfiniBand the path record decides whether packets have a GRH. */
+	if (attr->ah_attr.is_global) {
 		memcpy(peer.gid, attr->ah_attr.grh.dgid.raw, sizeof(peer.gid));
+		peer.flags = RDMADEV_ENDPOINT_F_GRH;
+	}
 	return mlx_qp_connect_in_class(
-		qp, &peer, (struct mlx_class){attr->ah_attr.grh.traffic_class, attr->ah_attr.sl});
+		qp, &peer, (struct mlx_class){attr->ah_attr.grh.traffic_class, attr->ah_attr.sl},
+		attr->pkey_index);
 }
 
 static const struct uverbs_qp_ops qp_ops = {make_ready, mlx_qp_fail};
@@ -194,6 +249,27 @@ mlx_kernel_owns(const char *name)
 	return uverbs_exists(name, mlx5dv_is_supported);
 }
 
+static int
+start(struct mlx_kernel *kernel, const char *name, const struct uverbs_options *options)
+{
+	int ret = uverbs_open(&kernel->port, name, options, open_with_devx);
+
+	if (ret < 0)
+		return ret;
+	ret = check_port(&kernel->port);
+	if (ret < 0)
+		return ret;
+	ret = open_events(kernel);
+	if (ret < 0)
+		return ret;
+	kernel->pd = ibv_alloc_pd(kernel->port.context);
+	if (kernel->pd == NULL)
+		return uverbs_fail(errno, "create a protection domain");
+	describe(kernel);
+	follow_port(kernel);
+	return mlx_dev_start(&kernel->dev);
+}
+
 int
 mlx_kernel_open(const char *name, const struct uverbs_options *options, struct rdmadev **out)
 {
@@ -206,16 +282,12 @@ mlx_kernel_open(const char *name, const struct uverbs_options *options, struct r
 	dev = &kernel->dev;
 	dev->access = &kernel_access;
 	kernel->port = (struct uverbs_port){.dev = &dev->base, .qp_ops = &qp_ops};
-	ret = uverbs_open(&kernel->port, name, options, open_with_devx) ?: check_port(&kernel->port) ?: open_events(kernel);
-	if (ret == 0) {
-		describe(kernel);
-		ret = mlx_dev_start(dev);
-	}
+	dev->caps.shared = true;
+	ret = start(kernel, name, options);
 	if (ret < 0) {
 		mlx_dev_close(&dev->base);
 		return ret;
 	}
-	dev->gid_index = kernel->port.gid_index;
 	*out = &dev->base;
 	return 0;
 }

@@ -16,6 +16,8 @@ struct mlx_kernel {
 	struct mlx_dev dev;
 	struct uverbs_port port;
 	struct mlx5dv_devx_event_channel *events;
+	struct ibv_pd *pd; /* for what belongs to none of the user's domains */
+	bool lacks_qp_events; /* The firmware does not let DEVX users subscribe to them. */
 	LIST_HEAD(, kernel_group) groups;
 	char description[192];
 };
@@ -30,22 +32,33 @@ kernel_of(struct mlx_dev *dev)
 int kernel_command(struct mlx_dev *dev, const struct mlx_object *on, struct mlx_command command);
 int kernel_object_create(struct mlx_dev *dev, struct mlx_command command,
 			 struct mlx_object *object);
-void kernel_object_destroy(struct mlx_dev *dev, struct mlx_object *object);
+int kernel_object_destroy(struct mlx_dev *dev, struct mlx_object *object);
 int kernel_pd_alloc(struct mlx_dev *dev, struct mlx_object *pd);
-int kernel_uar_alloc(struct mlx_dev *dev, struct mlx_uar *uar);
+int kernel_uar_alloc(struct mlx_dev *dev, bool shared, struct mlx_uar *uar);
 int kernel_export(struct mlx_dev *dev, const struct mlx_object *of, uint8_t *at, size_t size,
 		  struct rdmadev_dmabuf *dmabuf);
-int kernel_set_member(struct mlx_dev *dev, struct mlx_command command, bool member);
+
+/* kernel_queues.c */
+int kernel_cq_create(struct mlx_dev *dev, struct mlx_cq *cq);
+int kernel_srq_create(struct mlx_dev *dev, struct mlx_srq *srq);
+int kernel_srq_arm(struct mlx_srq *srq, uint32_t limit);
+int kernel_qp_create(struct mlx_dev *dev, struct mlx_qp *qp);
+/** These two are for objects that were made through verbs. The first returns as rdma-core does. */
+int kernel_queue_destroy(struct mlx_object *object);
+struct ibv_qp *kernel_verbs_qp(const struct mlx_object *object);
+/** Put an event of such an object as the card would. @return false for any other event. */
+bool kernel_queue_event(const struct ibv_async_event *event, struct prm_eqe *eqe);
+int kernel_set_member(struct mlx_dev *dev, const struct mlx_object *qp, const uint8_t gid[16],
+		      bool member);
 
 /* kernel_memory.c */
-int kernel_umem_register(struct mlx_dev *dev, void *addr, size_t size, bool writable,
-			 struct mlx_object *umem);
-void kernel_umem_deregister(struct mlx_dev *dev, struct mlx_object *umem);
+int kernel_ring_map(struct mlx_dev *dev, struct mlx_ring *ring);
+void kernel_ring_unmap(struct mlx_dev *dev, struct mlx_ring *ring);
 int kernel_mr_register(struct mlx_dev *dev, const struct mlx_object *pd, void *addr, size_t size,
 		       uint32_t access, struct mlx_key *key);
 int kernel_import(struct mlx_dev *dev, const struct mlx_object *pd,
 		  const struct rdev_import *import, struct mlx_key *key);
-void kernel_mr_deregister(struct mlx_dev *dev, struct mlx_key *key);
+int kernel_mr_deregister(struct mlx_dev *dev, struct mlx_key *key);
 int kernel_dm_alloc(struct mlx_dev *dev, uint64_t align, struct mlx_block *block);
 void kernel_dm_free(struct mlx_dev *dev, struct mlx_block *block);
 int kernel_dm_register(struct mlx_dev *dev, const struct mlx_object *pd,

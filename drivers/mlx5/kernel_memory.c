@@ -5,29 +5,56 @@
 /* Host and on-chip memory, which the kernel pins, maps and gives keys to. */
 
 #include <rte_bitops.h>
+#include <rte_memory.h>
 
 #include "kernel.h"
 
-int
-kernel_umem_register(struct mlx_dev *dev, void *addr, size_t size, bool writable,
-		     struct mlx_object *object)
+#define RING_OFFSET_STEPS 64u
+
+/* A ring's offset counts 64ths of a translation page, so the ring's alignment bounds the page. */
+static size_t
+translation_page_size(const struct mlx_ring *ring)
 {
-	struct mlx5dv_devx_umem *umem = mlx5dv_devx_umem_reg(
-		kernel_of(dev)->port.context, addr, size, writable ? IBV_ACCESS_LOCAL_WRITE : 0);
+	size_t host_page = rte_mem_virt2memseg_list(ring->memory)->page_sz;
+	size_t alignment = (size_t)1 << __builtin_ctzll((uintptr_t)ring->memory);
+	size_t size =
+		RTE_MIN((size_t)rte_align64pow2(ring->allocated), alignment * RING_OFFSET_STEPS);
+
+	return RTE_MIN(RTE_MIN(size, host_page), MLX_HUGEPAGE_SIZE);
+}
+
+/*
+ * Linux gives a umem large pages only if it is made of whole ones (devx_umem_find_best_pgsize()).
+ * So in hugepages the umem takes in the aligned blocks around the ring.
+ */
+int
+kernel_ring_map(struct mlx_dev *dev, struct mlx_ring *ring)
+{
+	struct ibv_context *context = kernel_of(dev)->port.context;
+	size_t page = translation_page_size(ring), offset = (uintptr_t)ring->memory % page;
+	struct mlx5dv_devx_umem_in in = {
+		.addr = ring->memory - offset,
+		.size = RTE_ALIGN_CEIL(offset + ring->allocated, page),
+		.access = IBV_ACCESS_LOCAL_WRITE,
+		.pgsz_bitmap = 2 * page - PRM_ADAPTER_PAGE_SIZE,
+	};
+	/* With no offset any page will do, and older kernels take only the plain call. */
+	struct mlx5dv_devx_umem *umem =
+		offset == 0 ? mlx5dv_devx_umem_reg(context, in.addr, in.size, in.access)
+			    : mlx5dv_devx_umem_reg_ex(context, &in);
 
 	if (umem == NULL)
 		return mlx_dev_check(dev) ?: uverbs_fail(errno, "register a ring");
-	*object = (struct mlx_object){
+	ring->umem = (struct mlx_object){
 		.id = umem->umem_id, .made_by = PRM_CMD_OP_CREATE_UMEM, .handle = umem};
+	ring->umem_offset = offset;
 	return 0;
 }
 
 void
-kernel_umem_deregister(struct mlx_dev *dev, struct mlx_object *umem)
+kernel_ring_unmap(struct mlx_dev *dev, struct mlx_ring *ring)
 {
-	if (mlx5dv_devx_umem_dereg(umem->handle) != 0 && !mlx_dev_failed(dev))
-		RDEV_LOG(ERR, "the kernel would not release umem 0x%x", umem->id);
-	*umem = (struct mlx_object){0};
+	mlx_object_destroy(dev, &ring->umem);
 }
 
 static void
@@ -58,12 +85,10 @@ kernel_import(struct mlx_dev *dev __rte_unused, const struct mlx_object *pd,
 	return ret;
 }
 
-void
+int
 kernel_mr_deregister(struct mlx_dev *dev, struct mlx_key *key)
 {
-	if (ibv_dereg_mr(key->object.handle) != 0 && !mlx_dev_failed(dev))
-		RDEV_LOG(ERR, "the kernel would not release key 0x%x", key->key);
-	*key = (struct mlx_key){0};
+	return mlx_object_destroy(dev, &key->object);
 }
 
 int

@@ -6,20 +6,12 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "kernel.h"
 
 /* libmlx5 hands out a UAR page as two registers. A CQ takes both, so that the page is its own. */
 struct kernel_uar {
 	struct mlx5dv_devx_uar *registers[2];
-};
-
-struct kernel_group {
-	uint8_t command[PRM_SIZE(attach_to_mcg_in)];
-	struct mlx_object object;
-	int socket;
-	LIST_ENTRY(kernel_group) link;
 };
 
 /* A status in the answer means that the firmware has seen the command. */
@@ -43,6 +35,12 @@ kernel_command(struct mlx_dev *dev, const struct mlx_object *on, struct mlx_comm
 	if (on == NULL)
 		error = mlx5dv_devx_general_cmd(kernel_of(dev)->port.context, command.in,
 						command.in_size, command.out, command.out_size);
+	else if (on->through_verbs && opcode == PRM_CMD_OP_QUERY_QP)
+		error = mlx5dv_devx_qp_query(kernel_verbs_qp(on), command.in, command.in_size,
+					     command.out, command.out_size);
+	else if (on->through_verbs)
+		error = mlx5dv_devx_qp_modify(kernel_verbs_qp(on), command.in, command.in_size,
+					      command.out, command.out_size);
 	else if (opcode == PRM_CMD_OP_QUERY_QP || opcode == PRM_CMD_OP_QUERY_Q_COUNTER)
 		error = mlx5dv_devx_obj_query(on->handle, command.in, command.in_size, command.out,
 					      command.out_size);
@@ -50,31 +48,6 @@ kernel_command(struct mlx_dev *dev, const struct mlx_object *on, struct mlx_comm
 		error = mlx5dv_devx_obj_modify(on->handle, command.in, command.in_size, command.out,
 					       command.out_size);
 	return outcome(dev, command, error);
-}
-
-static int
-subscribe(struct mlx_dev *dev, const struct mlx_object *object)
-{
-	struct {
-		uint16_t made_by;
-		uint16_t count;
-		uint16_t types[4];
-	} wanted[] = {
-		{PRM_CMD_OP_CREATE_CQ, 1, {PRM_EVENT_TYPE_CQ_ERROR}},
-		{PRM_CMD_OP_CREATE_RMP, 1, {PRM_EVENT_TYPE_SRQ_RQ_LIMIT}},
-		{PRM_CMD_OP_CREATE_QP,
-		 4,
-		 {PRM_EVENT_TYPE_WQ_CATAS_ERROR, PRM_EVENT_TYPE_WQ_INVAL_REQ_ERROR,
-		  PRM_EVENT_TYPE_WQ_ACCESS_ERROR, PRM_EVENT_TYPE_SRQ_LAST_WQE}},
-	};
-	int error = 0;
-
-	for (size_t i = 0; i < RTE_DIM(wanted); i++)
-		if (wanted[i].made_by == object->made_by)
-			error = mlx5dv_devx_subscribe_devx_event(
-				kernel_of(dev)->events, object->handle,
-				wanted[i].count * sizeof(uint16_t), wanted[i].types, 0);
-	return error == 0 ? 0 : uverbs_fail(error, "subscribe to a queue's events");
 }
 
 int
@@ -95,10 +68,7 @@ kernel_object_create(struct mlx_dev *dev, struct mlx_command command, struct mlx
 	*object = (struct mlx_object){.id = PRM_GET(create_qp_out, command.out, qpn),
 				      .made_by = PRM_GET(nop_in, command.in, opcode),
 				      .handle = handle};
-	ret = subscribe(dev, object);
-	if (ret < 0)
-		mlx_object_destroy(dev, object);
-	return ret;
+	return 0;
 }
 
 static void
@@ -110,20 +80,27 @@ free_uar(struct kernel_uar *uar)
 	free(uar);
 }
 
-void
-kernel_object_destroy(struct mlx_dev *dev, struct mlx_object *object)
+int
+kernel_object_destroy(struct mlx_dev *dev __rte_unused, struct mlx_object *object)
 {
 	int error = 0;
 
-	if (object->made_by == PRM_CMD_OP_ALLOC_UAR)
+	if (object->through_verbs)
+		error = kernel_queue_destroy(object);
+	else if (object->made_by == PRM_CMD_OP_ALLOC_UAR)
 		free_uar(object->handle);
 	else if (object->made_by == PRM_CMD_OP_ALLOC_PD)
 		error = ibv_dealloc_pd(object->handle);
+	else if (object->made_by == PRM_CMD_OP_CREATE_MKEY)
+		error = ibv_dereg_mr(object->handle);
+	else if (object->made_by == PRM_CMD_OP_CREATE_UMEM)
+		error = mlx5dv_devx_umem_dereg(object->handle);
 	else
 		error = mlx5dv_devx_obj_destroy(object->handle);
-	if (error != 0 && !mlx_dev_failed(dev))
-		RDEV_LOG(ERR, "the kernel would not undo command 0x%x: %s", object->made_by,
-			 strerror(error));
+	if (error != 0)
+		return rdev_fail(error, "the kernel would not undo command 0x%x: %s",
+				 object->made_by, strerror(error));
+	return 0;
 }
 
 int
@@ -142,7 +119,7 @@ kernel_pd_alloc(struct mlx_dev *dev, struct mlx_object *object)
 
 /* The kernel gives no write-combining page where its own test of that has failed. */
 int
-kernel_uar_alloc(struct mlx_dev *dev, struct mlx_uar *uar)
+kernel_uar_alloc(struct mlx_dev *dev, bool shared, struct mlx_uar *uar)
 {
 	struct ibv_context *context = kernel_of(dev)->port.context;
 	struct kernel_uar *own = rdev_zalloc(sizeof(*own));
@@ -150,7 +127,7 @@ kernel_uar_alloc(struct mlx_dev *dev, struct mlx_uar *uar)
 
 	if (own == NULL)
 		return -ENOMEM;
-	first = mlx5dv_devx_alloc_uar(context, MLX5DV_UAR_ALLOC_TYPE_BF);
+	first = shared ? NULL : mlx5dv_devx_alloc_uar(context, MLX5DV_UAR_ALLOC_TYPE_BF);
 	uar->blueflame = first != NULL;
 	if (uar->blueflame)
 		own->registers[1] = mlx5dv_devx_alloc_uar(context, MLX5DV_UAR_ALLOC_TYPE_BF);
@@ -205,50 +182,5 @@ kernel_export(struct mlx_dev *dev __rte_unused, const struct mlx_object *of,
 	if (fd < 0)
 		return uverbs_fail(errno, "export the dma-buf");
 	*dmabuf = (struct rdmadev_dmabuf){fd, RDMADEV_DMABUF_BAR, size};
-	return 0;
-}
-
-static int
-join(struct mlx_kernel *kernel, struct mlx_command command)
-{
-	struct kernel_group *group = rdev_zalloc(sizeof(*group));
-	int ret;
-
-	if (group == NULL)
-		return -ENOMEM;
-	memcpy(group->command, command.in, sizeof(group->command));
-	group->socket =
-		uverbs_join(&kernel->port, PRM_AT(attach_to_mcg_in, command.in, multicast_gid));
-	ret = group->socket < 0 ? group->socket
-				: kernel_object_create(&kernel->dev, command, &group->object);
-	if (ret == 0) {
-		LIST_INSERT_HEAD(&kernel->groups, group, link);
-		return 0;
-	}
-	if (group->socket >= 0)
-		close(group->socket);
-	free(group);
-	return ret;
-}
-
-/* To the kernel, a membership is an object. */
-int
-kernel_set_member(struct mlx_dev *dev, struct mlx_command command, bool member)
-{
-	const size_t from = PRM_OFFSET(attach_to_mcg_in, qpn);
-	struct kernel_group *group;
-
-	if (member)
-		return join(kernel_of(dev), command);
-	LIST_FOREACH(group, &kernel_of(dev)->groups, link) {
-		if (memcmp(group->command + from, command.in + from,
-			   sizeof(group->command) - from) != 0)
-			continue;
-		mlx_object_destroy(dev, &group->object);
-		close(group->socket);
-		LIST_REMOVE(group, link);
-		free(group);
-		break;
-	}
 	return 0;
 }

@@ -2,14 +2,9 @@
  * Copyright(c) 2026 The rdmadev authors
  */
 
-/* Memory for rings, protection domains, and users' regions. */
+/* Protection domains, and users' regions. */
 
-#include <sanitizer/asan_interface.h>
 #include <stdlib.h>
-#include <unistd.h>
-
-#include <rte_bitops.h>
-#include <rte_malloc.h>
 
 #include "dm.h"
 
@@ -18,63 +13,6 @@ struct mlx_mr {
 	struct mlx_key key;
 	struct mlx_region *region;
 };
-
-void *
-mlx_dma_alloc(const struct mlx_dev *dev, size_t size)
-{
-	size_t page = (size_t)sysconf(_SC_PAGESIZE), whole = RTE_ALIGN_CEIL(size, page);
-	/* Each aligned block leaves a gap of under a page, and DPDK looks through those for as
-	 * much. */
-	size_t asked = RTE_MAX(whole, page + 1);
-	int node = dev->base.info.numa_node;
-	void *memory = rte_zmalloc_socket("rdmadev", asked, page, node);
-
-	if (memory == NULL && node != SOCKET_ID_ANY)
-		memory = rte_zmalloc("rdmadev", asked, page);
-	if (memory == NULL)
-		rdev_set_error("out of DPDK memory for a ring of %zu bytes: give EAL more with -m, "
-			       "or reserve more hugepages",
-			       whole);
-	return memory;
-}
-
-int
-mlx_ring_alloc(struct mlx_dev *dev, struct mlx_ring *ring, size_t size)
-{
-	size_t record_at = RTE_CACHE_LINE_ROUNDUP(size), used = record_at + RTE_CACHE_LINE_SIZE;
-
-	ring->memory = mlx_dma_alloc(dev, used);
-	if (ring->memory == NULL)
-		return -ENOMEM;
-	ring->record = (rte_be32_t *)(ring->memory + record_at);
-	ring->allocated = RTE_ALIGN_CEIL(used, PRM_ADAPTER_PAGE_SIZE);
-	/* ASan knows nothing of DPDK's heap unless told. */
-	ASAN_POISON_MEMORY_REGION(ring->memory + used, ring->allocated - used);
-	return dev->access->umem_register(dev, ring->memory, ring->allocated, true, &ring->umem);
-}
-
-void
-mlx_ring_free(struct mlx_dev *dev, struct mlx_ring *ring)
-{
-	if (ring->umem.made_by != 0)
-		dev->access->umem_deregister(dev, &ring->umem);
-	ASAN_UNPOISON_MEMORY_REGION(ring->memory, ring->allocated);
-	rte_free(ring->memory);
-}
-
-void
-mlx_wq_describe(uint8_t *wq, const struct rdmadev_pd *pd, const struct mlx_ring *ring,
-		uint32_t entries, uint32_t log_stride)
-{
-	PRM_SET(wq, wq, pd, mlx_pd_number(pd));
-	PRM_SET(wq, wq, log_wq_sz, rte_log2_u32(entries));
-	PRM_SET(wq, wq, log_wq_stride, log_stride);
-	PRM_SET(wq, wq, wq_umem_valid, 1);
-	PRM_SET(wq, wq, wq_umem_id, ring->umem.id);
-	PRM_SET(wq, wq, dbr_umem_valid, 1);
-	PRM_SET(wq, wq, dbr_umem_id, ring->umem.id);
-	PRM_SET(wq, wq, dbr_addr, mlx_record_offset(ring));
-}
 
 int
 mlx_pd_create(struct rdmadev *base, struct rdmadev_pd **out)
@@ -121,6 +59,20 @@ publish_region(struct mlx_dev *dev, struct mlx_mr *mr, int ret, struct mlx_regio
 	return 0;
 }
 
+static uint32_t
+host_access(const struct mlx_dev *dev, uint32_t access)
+{
+	return dev->caps.relaxed_only ? access | RDMADEV_ACCESS_RELAXED_ORDERING : access;
+}
+
+int
+mlx_key_create(struct mlx_dev *dev, const struct rdmadev_pd *pd, void *addr, size_t size,
+	       uint32_t access, struct mlx_key *key)
+{
+	return dev->access->mr_register(dev, mlx_pd_object(pd), addr, size,
+					host_access(dev, access), key);
+}
+
 int
 mlx_mr_register(struct rdmadev_pd *pd, void *addr, size_t length, uint32_t access,
 		struct rdev_mr **out)
@@ -132,7 +84,7 @@ mlx_mr_register(struct rdmadev_pd *pd, void *addr, size_t length, uint32_t acces
 
 	if (mr == NULL)
 		return -ENOMEM;
-	ret = dev->access->mr_register(dev, mlx_pd_object(pd), addr, length, access, &mr->key);
+	ret = mlx_key_create(dev, pd, addr, length, access, &mr->key);
 	return publish_region(dev, mr, ret, region, access, out);
 }
 
@@ -151,6 +103,8 @@ mlx_dm_register(struct rdmadev_dm *base, struct rdmadev_pd *pd, uint64_t offset,
 	if (base->words != NULL)
 		region = (struct mlx_region){
 			.pd = pd, .dm = base, .dm_offset = offset, .dm_length = length};
+	/* On-chip memory is not behind PCIe, and Linux refuses relaxed ordering for it. */
+	access &= ~RDMADEV_ACCESS_RELAXED_ORDERING;
 	ret = dev->access->dm_register(dev, mlx_pd_object(pd), &dm->chunk->block,
 				       dm->offset + offset, length, access, &mr->key);
 	return publish_region(dev, mr, ret, region, access, out);
@@ -160,6 +114,7 @@ int
 mlx_import(struct rdmadev_pd *pd, const struct rdev_import *import, struct rdev_mr **out)
 {
 	struct mlx_dev *dev = mlx_dev_of(&pd->obj);
+	struct rdev_import ordered = *import;
 	struct mlx_mr *mr;
 	int ret;
 
@@ -168,11 +123,21 @@ mlx_import(struct rdmadev_pd *pd, const struct rdev_import *import, struct rdev_
 	mr = rdev_zalloc(sizeof(*mr));
 	if (mr == NULL)
 		return -ENOMEM;
-	ret = publish_region(dev, mr, dev->access->import(dev, mlx_pd_object(pd), import, &mr->key),
+	ordered.access = host_access(dev, import->access);
+	ret = publish_region(dev, mr,
+			     dev->access->import(dev, mlx_pd_object(pd), &ordered, &mr->key),
 			     (struct mlx_region){0}, import->access, out);
 	if (ret == 0)
 		(*out)->pub.addr = import->offset;
 	return ret;
+}
+
+int
+mlx_mr_revoke(struct rdev_mr *base)
+{
+	struct mlx_dev *dev = mlx_dev_of(&base->obj);
+
+	return dev->access->mr_deregister(dev, &((struct mlx_mr *)base)->key);
 }
 
 void

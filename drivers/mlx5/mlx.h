@@ -16,7 +16,10 @@
 #include "rdmadev_map.h"
 
 #define MLX_TRANSPORT_COUNTERS 13
+#define MLX_LOG_MAX_LIST 11 /* of the addresses that we put in a vport's list */
 #define MLX_DM_TYPES (RDMADEV_DM_ENCAP + 1)
+#define MLX_SHARED_UARS 8
+#define MLX_HUGEPAGE_SIZE ((size_t)2 << 20)
 
 /** A locally writable region, for the bytes that the driver itself places. */
 struct mlx_region {
@@ -33,14 +36,15 @@ struct mlx_region {
 struct mlx_dm_space {
 	uint64_t start;
 	uint64_t window; /* of addresses, which may be more than there is memory */
-	uint64_t total;
+	uint64_t total; /* as advertised */
+	uint64_t withheld; /* the part of the total that the card is known not to give */
 	uint64_t grain;
 	uint64_t max_align;
 };
 
 struct mlx_counter_set {
 	struct mlx_object object;
-	uint64_t values[MLX_TRANSPORT_COUNTERS];
+	uint64_t values[MLX_TRANSPORT_COUNTERS]; /* The low 32 bits are the card's last answer. */
 	LIST_ENTRY(mlx_counter_set) link;
 };
 
@@ -49,12 +53,19 @@ struct mlx_caps {
 	uint32_t blueflame_size; /* of one half of a register */
 	bool scatter_to_cqe;
 	bool swap_atomics; /* results come big-endian to a little-endian host */
-	bool timestamp_format; /* of QPs; then of raw queues */
-	bool sq_timestamp_format;
-	bool rq_timestamp_format;
+	uint8_t qp_ts_format; /* PRM_TIMESTAMP_FORMAT_*, as are the next two */
+	uint8_t sq_ts_format;
+	uint8_t rq_ts_format;
+	bool relaxed_writes; /* Keys may have relaxed ordering for writes. */
+	bool relaxed_reads;
+	bool relaxed_only; /* The firmware refuses keys that do not have it. */
+	bool flushes_unsignalled; /* Each WQE gets a flush CQE: see flush_probe.c. */
 	bool manages_switch;
-	bool needs_grh; /* on InfiniBand, even within the subnet */
-
+	bool ib_virt; /* An InfiniBand port answers vport commands. */
+	bool shared; /* Other processes use the function too. */
+	uint8_t lag_ports; /* over which QPs are spread; 0 without a bond */
+	uint32_t pkey_table_size;
+	uint32_t max_multicast_list;
 	bool numbers_ports; /* commands on addresses must name the port */
 	struct mlx_dm_space dm[MLX_DM_TYPES];
 };
@@ -72,6 +83,8 @@ struct mlx_dev {
 	struct mlx_caps caps;
 	uint8_t next_key_byte;
 	uint8_t gid_index;
+	uint16_t pkey_index;
+	uint32_t next_lag_port;
 	struct mlx_class class;
 	bool link_changed;
 	struct mlx_net *net; /* NULL where the kernel does its work */
@@ -79,7 +92,12 @@ struct mlx_dev {
 	bool failure_reported;
 	bool datagram_send_failed; /* set by a poller, for the control thread */
 
-	struct mlx_counter_set shared_counters;
+	struct mlx_uar shared_uars[MLX_SHARED_UARS];
+	uint32_t next_shared_uar;
+	uint32_t own_uars; /* that CQs have to themselves */
+	SLIST_HEAD(, mlx_kept_memory) kept_memory; /* see mlx_dma_keep() */
+
+	struct mlx_counter_set shared_counters; /* does not exist if the card had none to give */
 	LIST_HEAD(, mlx_counter_set) counter_sets;
 	uint64_t counter_totals[MLX_TRANSPORT_COUNTERS];
 	uint64_t counters_due; /* TSC */
@@ -97,14 +115,6 @@ struct mlx_dev {
 struct mlx_pd {
 	struct rdmadev_pd base;
 	struct mlx_object object;
-};
-
-/** A ring with its doorbell record behind it, in a page-aligned umem of its own. */
-struct mlx_ring {
-	uint8_t *memory;
-	rte_be32_t *record;
-	size_t allocated;
-	struct mlx_object umem;
 };
 
 static inline struct mlx_dev *
@@ -137,6 +147,22 @@ mlx_record_offset(const struct mlx_ring *ring)
 	return (uint64_t)((const uint8_t *)ring->record - ring->memory);
 }
 
+/** The doorbell record as a context names it: an offset in the umem, or a bus address. */
+static inline uint64_t
+mlx_record_address(const struct mlx_ring *ring)
+{
+	return (ring->umem.made_by != 0 ? ring->umem_offset : ring->mapping.iova) +
+	       mlx_record_offset(ring);
+}
+
+/** Keep an object of the driver's own out of the library's events. */
+static inline void
+mlx_object_hide(struct mlx_dev *dev, struct rdev_object *obj)
+{
+	obj->dev = &dev->base;
+	obj->events = RDEV_NO_EVENTS;
+}
+
 static inline int
 mlx_pages_isolate(struct mlx_dev *dev, uint8_t *at, size_t size)
 {
@@ -153,7 +179,6 @@ mlx_pages_rejoin(struct mlx_dev *dev, uint8_t *at)
 /* device.c */
 /** Query an HCA that its access layer has brought up, and make it usable. */
 int mlx_dev_start(struct mlx_dev *dev);
-int mlx_query_caps(struct mlx_dev *dev, uint32_t page, uint8_t out[PRM_SIZE(query_hca_cap_out)]);
 /** The largest path MTU whose packets fit an IP MTU. */
 uint32_t mlx_payload_mtu(uint32_t ip_mtu);
 /** Undo a start, however far it got, and close the access layer. */
@@ -163,10 +188,14 @@ int mlx_dev_close(struct rdmadev *dev);
 /** If this open is for rdmadev_describe(), give it the board id and the capability pages. */
 void mlx_describe(struct mlx_dev *dev);
 
-/* infiniband.c */
-/** Read the LID. @return 1 if the port is active, 0 if not, or a negative errno. */
-int mlx_infiniband_refresh(struct mlx_dev *dev);
-int mlx_infiniband_read_gid(struct mlx_dev *dev);
+/* caps.c */
+/** Read the capabilities and limits that do not depend on the port's state. */
+int mlx_caps_probe(struct mlx_dev *dev);
+int mlx_query_caps(struct mlx_dev *dev, uint32_t page, uint8_t out[PRM_SIZE(query_hca_cap_out)]);
+
+/* flush_probe.c */
+/** Find out whether the card flushes unsignalled WQEs. If it cannot tell, it assumes not. */
+void mlx_flush_probe(struct mlx_dev *dev);
 
 /* command.c */
 /** Turn the status of a command that has run into an errno and its text. */
@@ -175,17 +204,30 @@ int mlx_command(struct mlx_dev *dev, const struct mlx_object *on, struct mlx_com
 /** Run a command that has only its opcode and, unless @p field is 0, one number. */
 int mlx_short_command(struct mlx_dev *dev, const struct mlx_object *on, uint16_t opcode,
 		      prm_field_t field, uint32_t number);
-/** Does nothing for an object that does not exist. */
-void mlx_object_destroy(struct mlx_dev *dev, struct mlx_object *object);
+/** Does nothing for an object that does not exist. After a refusal, the object still exists. */
+int mlx_object_destroy(struct mlx_dev *dev, struct mlx_object *object);
 
-/* memory.c */
-int mlx_ring_alloc(struct mlx_dev *dev, struct mlx_ring *ring, size_t size);
-void mlx_ring_free(struct mlx_dev *dev, struct mlx_ring *ring);
-/** Fill in what all work queue contexts share. */
-void mlx_wq_describe(uint8_t *wq, const struct rdmadev_pd *pd, const struct mlx_ring *ring,
-		     uint32_t entries, uint32_t log_stride);
+/* ring.c */
 /** Page-aligned, zeroed DPDK memory near the device, for rte_free(). */
 void *mlx_dma_alloc(const struct mlx_dev *dev, size_t size);
+/** Take over such memory that the card may still use, and free it once the device has closed. */
+void mlx_dma_keep(struct mlx_dev *dev, void *memory);
+/** @param list What mlx_dev.kept_memory held before the device closed. */
+void mlx_dma_free_kept(struct mlx_kept_memory *list);
+/** @param align At least a page is used. */
+int mlx_ring_alloc(struct mlx_dev *dev, struct mlx_ring *ring, size_t size, size_t align);
+/** Allocate a ring, and map it for a command of ours. */
+int mlx_ring_create(struct mlx_dev *dev, struct mlx_ring *ring, size_t size);
+/** Destroy a queue's firmware object, if there is one, and then its ring. */
+void mlx_ring_destroy(struct mlx_dev *dev, struct mlx_object *queue, struct mlx_ring *ring);
+/** Fill in what all work queue contexts share, and the one page that follows the context. */
+void mlx_wq_describe(uint8_t *wq, const struct rdmadev_pd *pd, const struct mlx_ring *ring,
+		     uint32_t entries, uint32_t log_stride);
+
+/* memory.c */
+/** Make a key of host memory, with relaxed ordering if the firmware demands that. */
+int mlx_key_create(struct mlx_dev *dev, const struct rdmadev_pd *pd, void *addr, size_t size,
+		   uint32_t access, struct mlx_key *key);
 int mlx_pd_create(struct rdmadev *dev, struct rdmadev_pd **pd);
 void mlx_pd_destroy(struct rdev_object *obj);
 int mlx_mr_register(struct rdmadev_pd *pd, void *addr, size_t length, uint32_t access,
@@ -193,6 +235,7 @@ int mlx_mr_register(struct rdmadev_pd *pd, void *addr, size_t length, uint32_t a
 int mlx_dm_register(struct rdmadev_dm *dm, struct rdmadev_pd *pd, uint64_t offset, uint64_t length,
 		    uint32_t access, struct rdev_mr **mr);
 int mlx_import(struct rdmadev_pd *pd, const struct rdev_import *import, struct rdev_mr **mr);
+int mlx_mr_revoke(struct rdev_mr *mr);
 void mlx_mr_deregister(struct rdev_object *obj);
 
 /* counters.c */

@@ -6,7 +6,7 @@
  * The seam under the mlx5 driver: what each way of reaching an HCA supplies.
  *
  * Kernel DEVX refuses the raw commands for domains, memory, UARs and EQs, so these are
- * operations. CQs, QPs, RMPs and counter sets are made by commands that all ways share.
+ * operations. Queues are made by our own commands, unless the access layer makes them itself.
  */
 
 #ifndef MLX_ACCESS_H
@@ -16,12 +16,16 @@
 #include "prm_queue.h"
 #include "rdmadev_driver.h"
 
+struct mlx_cq;
 struct mlx_dev;
+struct mlx_qp;
+struct mlx_srq;
 
 /** Something in the firmware. All zero means that it does not exist. */
 struct mlx_object {
 	uint32_t id;
 	uint16_t made_by; /* the command's opcode */
+	bool through_verbs; /* The kernel made it for a verbs call, and not for our command. */
 	uint32_t within; /* the type of a general object; the table of a flow group or entry */
 	void *handle; /* the access layer's own */
 };
@@ -34,10 +38,30 @@ struct mlx_uar {
 	bool blueflame; /* the mapping may take whole WQEs */
 };
 
+/** Host memory that the card can reach at consecutive bus addresses. */
+struct mlx_mapping {
+	uint64_t iova; /* of its first byte */
+	void *handle; /* the access layer's own; NULL if nothing is mapped */
+};
+
 struct mlx_key {
 	struct mlx_object object;
-	struct mlx_object umem;
+	struct mlx_mapping mapping;
 	uint32_t key;
+};
+
+/**
+ * A ring with its doorbell record behind it. The card finds it through a umem on the kernel path,
+ * and otherwise at the start of one translation page.
+ */
+struct mlx_ring {
+	uint8_t *memory;
+	rte_be32_t *record;
+	size_t allocated;
+	struct mlx_object umem;
+	uint64_t umem_offset;
+	struct mlx_mapping mapping;
+	uint8_t log_page_size; /* relative to 4 KiB, as contexts have it */
 };
 
 /** On-chip memory, as the card hands it out. */
@@ -68,17 +92,18 @@ struct mlx_access {
 		       struct mlx_command command);
 	int (*object_create)(struct mlx_dev *dev, struct mlx_command command,
 			     struct mlx_object *object);
-	void (*object_destroy)(struct mlx_dev *dev, struct mlx_object *object);
+	int (*object_destroy)(struct mlx_dev *dev, struct mlx_object *object);
 
 	/** Both are undone by object_destroy. */
 	int (*pd_alloc)(struct mlx_dev *dev, struct mlx_object *pd);
-	int (*uar_alloc)(struct mlx_dev *dev, struct mlx_uar *uar);
-	int (*umem_register)(struct mlx_dev *dev, void *addr, size_t size, bool writable,
-			     struct mlx_object *umem);
-	void (*umem_deregister)(struct mlx_dev *dev, struct mlx_object *umem);
+	int (*uar_alloc)(struct mlx_dev *dev, bool shared, struct mlx_uar *uar);
+	/** Let the card reach a ring that one of our commands will name; and undo that. */
+	int (*ring_map)(struct mlx_dev *dev, struct mlx_ring *ring);
+	void (*ring_unmap)(struct mlx_dev *dev, struct mlx_ring *ring);
 	int (*mr_register)(struct mlx_dev *dev, const struct mlx_object *pd, void *addr,
 			   size_t size, uint32_t access, struct mlx_key *key);
-	void (*mr_deregister)(struct mlx_dev *dev, struct mlx_key *key);
+	/** After a failure the key is as it was. After a success, another call does nothing. */
+	int (*mr_deregister)(struct mlx_dev *dev, struct mlx_key *key);
 
 	/** Fill in a block that has its type and size. @return -ENOSPC if the card has no room. */
 	int (*dm_alloc)(struct mlx_dev *dev, uint64_t align, struct mlx_block *block);
@@ -93,8 +118,9 @@ struct mlx_access {
 
 	/** On Ethernet, find the MAC of a peer. */
 	int (*resolve)(struct mlx_dev *dev, const struct rdmadev_endpoint *peer, uint8_t mac[6]);
-	/** Run an ATTACH_TO_MCG or a DETACH_FROM_MCG. */
-	int (*set_member)(struct mlx_dev *dev, struct mlx_command command, bool member);
+	/** Make a UD QP a member of a multicast group, or end that. */
+	int (*set_member)(struct mlx_dev *dev, const struct mlx_object *qp, const uint8_t gid[16],
+			  bool member);
 	int (*link_up)(struct mlx_dev *dev);
 	bool (*next_event)(struct mlx_dev *dev, struct prm_eqe *eqe);
 	/** Move neighbours and connections along, under the device's lock. */
@@ -107,7 +133,20 @@ struct mlx_access {
 	void (*submit)(struct rdmadev_qp *qp);
 	uint16_t (*poll)(struct rdmadev_cq *cq, struct rdmadev_completion *out, uint16_t max);
 
+	/* Only where we own the HCA. */
+	/** Map memory at a bus address whose remainder by @p page_size is @p offset. */
+	int (*dma_map)(struct mlx_dev *dev, void *addr, size_t size, bool writable,
+		       uint64_t page_size, uint64_t offset, struct mlx_mapping *mapping);
+	void (*dma_unmap)(struct mlx_dev *dev, struct mlx_mapping *mapping);
+
 	/* Optional. */
+	/** Make the firmware object and the ring of a queue whose sizes are set. */
+	int (*cq_create)(struct mlx_dev *dev, struct mlx_cq *cq);
+	int (*srq_create)(struct mlx_dev *dev, struct mlx_srq *srq);
+	int (*qp_create)(struct mlx_dev *dev, struct mlx_qp *qp);
+	int (*srq_arm)(struct mlx_srq *srq, uint32_t limit);
+	/** Takes the place of submit on a UAR that CQs of several threads share. */
+	void (*submit_shared)(struct rdmadev_qp *qp);
 	/** Get new pages ready for an export that may come; and undo that, before they are freed.
 	 */
 	int (*isolate)(struct mlx_dev *dev, uint8_t *at, size_t size);

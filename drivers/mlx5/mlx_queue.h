@@ -110,6 +110,8 @@ struct mlx_qp {
 
 	bool drained; /* the last-WQE event has come */
 	enum mlx_role role;
+	uint16_t pkey_index; /* that it was given when it left the reset state */
+	void (*submit)(struct rdmadev_qp *qp); /* the access layer's */
 	struct mlx_ring memory;
 	struct mlx_object object;
 	struct mlx_counter_set counters;
@@ -137,6 +139,7 @@ struct mlx_cq {
 
 	struct mlx_qp *last_qp;
 	struct mlx_doorbell doorbell;
+	bool shares_uar;
 	bool isolated;
 	bool exported; /* its doorbell page */
 	LIST_ENTRY(mlx_cq) retired_link;
@@ -238,6 +241,8 @@ int mlx_raw_send(struct mlx_qp *qp, const uint8_t *frame, uint32_t size);
 
 /* submit.c */
 void mlx_submit(struct rdmadev_qp *qp);
+/** Have the card report every WQE, and then submit as the access layer does. */
+void mlx_submit_all_signalled(struct rdmadev_qp *qp);
 
 /* recv.c */
 int mlx_recv(struct rdmadev_qp *qp, uint64_t id, struct rdmadev_sge sge);
@@ -259,8 +264,21 @@ bool mlx_poll_error(struct mlx_qp *qp, const struct prm_cqe64 *cqe, struct rdmad
 /** End in software the requests of a CQ that the card no longer writes. */
 uint16_t mlx_poll_failed(struct mlx_cq *cq, struct rdmadev_completion *out, uint16_t max);
 
+/* uar.c */
+/** Whether a CQ gets a UAR to itself. */
+enum mlx_uar_use { MLX_UAR_SHARED, MLX_UAR_OWN_IF_SPARE, MLX_UAR_OWN };
+int mlx_uar_get(struct mlx_dev *dev, enum mlx_uar_use use, struct mlx_cq *cq);
+void mlx_uar_put(struct mlx_dev *dev, struct mlx_cq *cq);
+/** Allocate the first shared UAR, so that no CQ is ever refused for want of one. */
+int mlx_uars_start(struct mlx_dev *dev);
+void mlx_uars_close(struct mlx_dev *dev);
+/** @param blueflame Whether the register is one thread's alone, and takes whole WQEs. */
+struct mlx_doorbell mlx_doorbell_at(const struct mlx_dev *dev, uint8_t *reg, bool blueflame);
+
 /* cq.c */
 int mlx_cq_create(struct rdmadev *dev, const struct rdmadev_cq_conf *conf, struct rdev_cq **cq);
+/** Make a CQ for the driver's own use. */
+int mlx_cq_create_hidden(struct mlx_dev *dev, uint32_t depth, struct rdev_cq **cq);
 void mlx_cq_destroy(struct rdev_object *obj);
 int mlx_doorbell_export(struct rdev_cq *cq, struct rdmadev_dmabuf *dmabuf);
 /** Free the doorbell pages that were kept for importers. */
@@ -279,6 +297,12 @@ void mlx_srq_destroy(struct rdev_object *obj);
 /* qp.c */
 int mlx_qp_create(const struct rdev_qp *model, struct rdev_qp **qp);
 int mlx_qp_create_as(const struct rdev_qp *model, enum mlx_role role, struct mlx_qp **qp);
+/** The bytes of a QP's receive ring, which comes first in its memory, and of its send ring. */
+size_t mlx_qp_rq_size(const struct mlx_qp *qp);
+size_t mlx_qp_sq_size(const struct mlx_qp *qp);
+uint8_t mlx_qp_service_type(const struct mlx_qp *qp);
+/** Make a QP's rings and its firmware object, by our own command. */
+int mlx_qp_create_by_command(struct mlx_dev *dev, struct mlx_qp *qp);
 /** Without purging its CQs. NULL is allowed. */
 void mlx_qp_free(struct mlx_dev *dev, struct mlx_qp *qp);
 int mlx_qp_reset(struct rdev_qp *qp);
@@ -289,7 +313,7 @@ void mlx_qp_destroy(struct rdev_object *obj);
 int mlx_qp_start(struct mlx_qp *qp);
 int mlx_qp_connect(struct rdev_qp *qp, const struct rdmadev_endpoint *peer);
 int mlx_qp_connect_in_class(struct rdev_qp *qp, const struct rdmadev_endpoint *peer,
-			    struct mlx_class class);
+			    struct mlx_class class, uint16_t pkey_index);
 /** For a connection that has ended. Any thread may call it, under the lock. */
 void mlx_qp_fail(struct rdev_qp *qp);
 int mlx_qp_to_error(struct mlx_qp *qp);

@@ -18,20 +18,13 @@
 #define GRH_IPV4_SOURCE 32
 #define GRH_IPV6_SOURCE 8
 
-static void
-hide(struct mlx_dev *dev, struct rdev_object *obj)
-{
-	obj->dev = &dev->base;
-	obj->events = RDEV_NO_EVENTS;
-}
-
 static int
 make_qp(struct mlx_net *net, enum mlx_role role, uint32_t sends, uint32_t receives,
 	struct mlx_qp **qp)
 {
 	struct rdev_qp model = {.conf = RDMADEV_QP_CONF_DEFAULT, .mtu = CM_MAD_SIZE};
 
-	hide(net->dev, &model.obj);
+	mlx_object_hide(net->dev, &model.obj);
 	model.conf.type = RDMADEV_QP_UD;
 	model.conf.pd = net->queues.pd;
 	model.conf.send_cq = model.conf.recv_cq = &net->queues.cq->pub;
@@ -65,8 +58,8 @@ fill_receive_queues(struct mlx_net *net)
 	own->buffers = mlx_dma_alloc(dev, size);
 	if (own->buffers == NULL)
 		return -ENOMEM;
-	ret = dev->access->mr_register(dev, mlx_pd_object(own->pd), own->buffers, size,
-				       RDMADEV_ACCESS_LOCAL_WRITE, &own->key);
+	ret = mlx_key_create(dev, own->pd, own->buffers, size, RDMADEV_ACCESS_LOCAL_WRITE,
+			     &own->key);
 	for (uint64_t i = 0; ret == 0 && i < MADS; i++)
 		ret = post_receive(net, own->qp1, i * MAD_BUFFER);
 	for (uint64_t i = 0; ret == 0 && i < FRAMES; i++)
@@ -77,18 +70,16 @@ fill_receive_queues(struct mlx_net *net)
 int
 mlx_own_queues_create(struct mlx_net *net)
 {
-	struct rdmadev_cq_conf conf = {.depth = 2 * SEND_DEPTH + MADS + FRAMES};
 	struct mlx_own_queues *own = &net->queues;
 	struct mlx_dev *dev = net->dev;
 	int ret = mlx_pd_create(&dev->base, &own->pd);
 
 	if (ret != 0)
 		return ret;
-	hide(dev, &own->pd->obj);
-	ret = mlx_cq_create(&dev->base, &conf, &own->cq);
+	mlx_object_hide(dev, &own->pd->obj);
+	ret = mlx_cq_create_hidden(dev, 2 * SEND_DEPTH + MADS + FRAMES, &own->cq);
 	if (ret != 0)
 		return ret;
-	hide(dev, &own->cq->obj);
 	return make_qp(net, MLX_QP1, SEND_DEPTH, MADS, &own->qp1)
 		?: mlx_steering_begin(net)
 		?: make_qp(net, MLX_RAW, SEND_DEPTH, 0, &own->raw_sq)
@@ -110,9 +101,10 @@ mlx_own_queues_destroy(struct mlx_net *net)
 	mlx_qp_free(dev, own->qp1);
 	mlx_object_destroy(dev, &own->steering[MLX_TIS]);
 	mlx_object_destroy(dev, &own->steering[MLX_DOMAIN]);
-	if (own->key.object.made_by != 0)
-		dev->access->mr_deregister(dev, &own->key);
-	rte_free(own->buffers);
+	if (dev->access->mr_deregister(dev, &own->key) == 0)
+		rte_free(own->buffers);
+	else
+		mlx_dma_keep(dev, own->buffers);
 	if (own->cq != NULL)
 		mlx_cq_destroy(&own->cq->obj);
 	if (own->pd != NULL)

@@ -2,7 +2,8 @@
  * Copyright(c) 2026 The rdmadev authors
  */
 
-#include <string.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 #include "barrier.h"
 #include "owner.h"
@@ -25,7 +26,6 @@ static const struct lifetime {
 	LIFETIME(ALLOC_UAR, DEALLOC_UAR, alloc_uar_out, dealloc_uar_in, uar),
 	LIFETIME(ALLOC_Q_COUNTER, DEALLOC_Q_COUNTER, alloc_q_counter_out, dealloc_q_counter_in,
 		 counter_set_id),
-	LIFETIME(CREATE_UMEM, DESTROY_UMEM, create_umem_out, destroy_umem_in, umem_id),
 	LIFETIME(CREATE_MKEY, DESTROY_MKEY, create_mkey_out, destroy_mkey_in, mkey_index),
 	LIFETIME(CREATE_EQ, DESTROY_EQ, create_eq_out, destroy_eq_in, eq_number),
 	LIFETIME(CREATE_CQ, DESTROY_CQ, create_cq_out, destroy_cq_in, cqn),
@@ -76,7 +76,7 @@ mlx_owner_object_create(struct mlx_dev *dev, struct mlx_command command, struct 
 	return ret;
 }
 
-void
+int
 mlx_owner_object_destroy(struct mlx_dev *dev, struct mlx_object *object)
 {
 	const struct lifetime *lifetime = lifetime_of(object->made_by);
@@ -86,10 +86,8 @@ mlx_owner_object_destroy(struct mlx_dev *dev, struct mlx_object *object)
 	if (lifetime->within != 0)
 		prm_set(in, lifetime->within, object->within);
 	prm_set(in, lifetime->named, object->id);
-	if (mlx_command(dev, object,
-			(struct mlx_command){in, lifetime->destroy_size, out, sizeof(out)}) < 0 &&
-	    !mlx_dev_failed(dev))
-		RDEV_LOG(ERR, "%s", rdmadev_last_error());
+	return mlx_command(dev, object,
+			   (struct mlx_command){in, lifetime->destroy_size, out, sizeof(out)});
 }
 
 static int
@@ -113,76 +111,6 @@ mlx_owner_uar_alloc(struct mlx_dev *dev, struct mlx_uar *uar)
 	return allocate(dev, PRM_CMD_OP_ALLOC_UAR, &uar->object);
 }
 
-int
-mlx_owner_key_create(struct mlx_dev *dev, uint8_t in[PRM_SIZE(create_mkey_in)], uint8_t mode,
-		     const struct mlx_object *pd, uint64_t start, uint64_t length, uint32_t access,
-		     struct mlx_key *key)
-{
-	uint8_t *mkc = PRM_AT(create_mkey_in, in, memory_key_mkey_entry);
-	uint8_t out[PRM_SIZE(create_mkey_out)], key_byte = dev->next_key_byte++;
-	int ret;
-
-	PRM_SET(nop_in, in, opcode, PRM_CMD_OP_CREATE_MKEY);
-	PRM_SET(mkc, mkc, access_mode_1_0, mode);
-	PRM_SET(mkc, mkc, access_mode_4_2, mode >> 2);
-	PRM_SET(mkc, mkc, lr, 1);
-	PRM_SET(mkc, mkc, lw, (access & RDMADEV_ACCESS_LOCAL_WRITE) != 0);
-	PRM_SET(mkc, mkc, rr, (access & RDMADEV_ACCESS_REMOTE_READ) != 0);
-	PRM_SET(mkc, mkc, rw, (access & RDMADEV_ACCESS_REMOTE_WRITE) != 0);
-	PRM_SET(mkc, mkc, a, (access & RDMADEV_ACCESS_REMOTE_ATOMIC) != 0);
-	PRM_SET(mkc, mkc, pd, pd->id);
-	PRM_SET(mkc, mkc, qpn, prm_low24(UINT32_MAX));
-	PRM_SET(mkc, mkc, mkey_7_0, key_byte);
-	PRM_SET(mkc, mkc, start_addr, start);
-	PRM_SET(mkc, mkc, len, length);
-	ret = mlx_owner_object_create(
-		dev, (struct mlx_command){in, PRM_SIZE(create_mkey_in), out, sizeof(out)},
-		&key->object);
-	key->key = key->object.id << 8 | key_byte;
-	return ret;
-}
-
-int
-mlx_owner_mr_register(struct mlx_dev *dev, const struct mlx_object *pd, void *addr, size_t size,
-		      uint32_t access, struct mlx_key *key)
-{
-	uint8_t in[PRM_SIZE(create_mkey_in)] = {0};
-	uint8_t *mkc = PRM_AT(create_mkey_in, in, memory_key_mkey_entry);
-	bool writable = (access & RDMADEV_ACCESS_LOCAL_WRITE) != 0;
-	/* An octword holds the addresses of two pages. */
-	uint64_t octwords =
-		((uintptr_t)addr % PRM_ADAPTER_PAGE_SIZE + size - 1) / PRM_ADAPTER_PAGE_SIZE / 2 +
-		1;
-	int ret = dev->access->umem_register(dev, addr, size, writable, &key->umem);
-
-	if (ret < 0)
-		return ret;
-	PRM_SET(create_mkey_in, in, mkey_umem_valid, 1);
-	PRM_SET(create_mkey_in, in, mkey_umem_id, key->umem.id);
-	PRM_SET(mkc, mkc, log_page_size, PRM_ADAPTER_PAGE_SHIFT);
-	PRM_SET(mkc, mkc, translations_octword_size, octwords);
-	PRM_SET(create_mkey_in, in, translations_octword_actual_size, octwords);
-	ret = mlx_owner_key_create(dev, in, PRM_MKC_ACCESS_MODE_MTT, pd, (uintptr_t)addr, size,
-				   access, key);
-	if (ret < 0)
-		dev->access->umem_deregister(dev, &key->umem);
-	return ret;
-}
-
-void
-mlx_owner_mr_deregister(struct mlx_dev *dev, struct mlx_key *key)
-{
-	mlx_object_destroy(dev, &key->object);
-	if (key->umem.made_by != 0)
-		dev->access->umem_deregister(dev, &key->umem);
-}
-
-int
-mlx_owner_set_member(struct mlx_dev *dev, struct mlx_command command, bool member __rte_unused)
-{
-	return mlx_command(dev, NULL, command);
-}
-
 void
 mlx_owner_eq_command(const struct mlx_uar *uar, uint8_t in[PRM_SIZE(create_eq_in)])
 {
@@ -190,7 +118,7 @@ mlx_owner_eq_command(const struct mlx_uar *uar, uint8_t in[PRM_SIZE(create_eq_in
 		PRM_EVENT_TYPE_CQ_ERROR,	   PRM_EVENT_TYPE_WQ_CATAS_ERROR,
 		PRM_EVENT_TYPE_WQ_INVAL_REQ_ERROR, PRM_EVENT_TYPE_WQ_ACCESS_ERROR,
 		PRM_EVENT_TYPE_SRQ_LAST_WQE,	   PRM_EVENT_TYPE_SRQ_RQ_LIMIT,
-		PRM_EVENT_TYPE_PORT_CHANGE,
+		PRM_EVENT_TYPE_SRQ_CATAS_ERROR,	   PRM_EVENT_TYPE_PORT_CHANGE,
 	};
 	uint8_t *eqc = PRM_AT(create_eq_in, in, eq_context_entry);
 	uint64_t mask = 0;
@@ -228,5 +156,23 @@ mlx_owner_next_event(struct mlx_dev *dev, struct prm_eqe *eqe)
 	*eqe = *slot;
 	mlx_release_barrier();
 	mlx_record_write(owner->eq_doorbell, dev->eqn << 24 | prm_low24(++owner->eq_consumer));
+	if (eqe->type == PRM_EVENT_TYPE_PORT_CHANGE)
+		mlx_optional(dev, mlx_owner_refresh_port(dev));
 	return true;
+}
+
+/* Linux writes the version in this form. */
+void
+mlx_owner_set_firmware(struct mlx_owner *owner, uint16_t major, uint16_t minor, uint16_t subminor)
+{
+	snprintf(owner->firmware, sizeof(owner->firmware), "%u.%u.%04u", major, minor, subminor);
+	owner->dev.base.info.firmware = owner->firmware;
+}
+
+void
+mlx_owner_close(struct mlx_owner *owner)
+{
+	free(owner->vport.multicast);
+	for (size_t type = 0; type < RTE_DIM(owner->dm_bitmaps); type++)
+		free(owner->dm_bitmaps[type]);
 }

@@ -149,15 +149,8 @@ mlx_owner_dm_register(struct mlx_dev *dev, const struct mlx_object *pd,
 {
 	uint8_t in[PRM_SIZE(create_mkey_in)] = {0};
 
-	return mlx_owner_key_create(dev, in,
+	return mlx_owner_key_create(dev, in, sizeof(in),
 				    block->type == RDMADEV_DM_MEMIC ? PRM_MKC_ACCESS_MODE_MEMIC
 								    : PRM_MKC_ACCESS_MODE_SW_ICM,
 				    pd, block->address + offset, length, access, key);
-}
-
-void
-mlx_owner_dm_close(struct mlx_owner *owner)
-{
-	for (size_t type = 0; type < RTE_DIM(owner->dm_bitmaps); type++)
-		free(owner->dm_bitmaps[type]);
 }

@@ -15,83 +15,75 @@
 
 #define LINK_WAIT_US 10000
 #define LINK_WAITS 1000 /* a cable can take seconds to train */
-#define REGISTER_SIZE PRM_SIZE(paos_reg) /* and PMTU's */
+#define MAX_REGISTER_SIZE PRM_SIZE(ptys_reg)
 
-/** The register's contents replace @p data. */
-static int
-access_register(struct mlx_dev *dev, uint16_t id, uint16_t operation, uint8_t data[REGISTER_SIZE])
+int
+mlx_port_register(struct mlx_dev *dev, uint16_t id, uint16_t operation, uint8_t *data, size_t size)
 {
-	uint8_t in[PRM_SIZE(access_register_in) + REGISTER_SIZE] = {0};
-	uint8_t out[PRM_SIZE(access_register_out) + REGISTER_SIZE];
+	uint8_t in[PRM_SIZE(access_register_in) + MAX_REGISTER_SIZE] = {0};
+	uint8_t out[PRM_SIZE(access_register_out) + MAX_REGISTER_SIZE];
+	struct mlx_command command = {in, PRM_SIZE(access_register_in) + size, out,
+				      PRM_SIZE(access_register_out) + size};
 	int ret;
 
+	/* Every register of a port has the port's number where PAOS has. */
+	PRM_SET(paos_reg, data, local_port, 1);
 	PRM_SET(nop_in, in, opcode, PRM_CMD_OP_ACCESS_REG);
 	PRM_SET(nop_in, in, op_mod, operation);
 	PRM_SET(access_register_in, in, register_id, id);
-	memcpy(PRM_AT(access_register_in, in, register_data), data, REGISTER_SIZE);
-	ret = mlx_command(dev, NULL, MLX_COMMAND(in, out));
+	memcpy(PRM_AT(access_register_in, in, register_data), data, size);
+	ret = mlx_command(dev, NULL, command);
 	if (ret == 0)
-		memcpy(data, PRM_AT(access_register_out, out, register_data), REGISTER_SIZE);
+		memcpy(data, PRM_AT(access_register_out, out, register_data), size);
 	return ret;
+}
+
+/** @return An MTU of the port, less its Ethernet overhead, or a negative errno. */
+static int
+read_ip_mtu(struct mlx_dev *dev, prm_field_t which)
+{
+	uint8_t pmtu[PRM_SIZE(pmtu_reg)] = {0};
+	int ret = mlx_port_register(dev, PRM_REG_PMTU, PRM_ACCESS_REGISTER_IN_OP_MOD_READ, pmtu,
+				    sizeof(pmtu));
+
+	if (ret < 0)
+		return ret;
+	return RTE_MAX((int)prm_get(pmtu, which) - ROCE_ETHERNET_OVERHEAD, 0);
 }
 
 static int
 set_port_mtu(struct mlx_dev *dev, uint32_t ip_mtu)
 {
-	uint8_t current[REGISTER_SIZE] = {0}, wanted[REGISTER_SIZE] = {0};
-	uint32_t max;
-	int ret;
+	uint8_t pmtu[PRM_SIZE(pmtu_reg)] = {0};
+	int max = read_ip_mtu(dev, PRM_FIELD(pmtu_reg, max_mtu));
 
-	PRM_SET(pmtu_reg, current, local_port, 1);
-	ret = access_register(dev, PRM_REG_PMTU, PRM_ACCESS_REGISTER_IN_OP_MOD_READ, current);
-	if (ret < 0)
-		return ret;
-	max = PRM_GET(pmtu_reg, current, max_mtu) - ROCE_ETHERNET_OVERHEAD;
-	if (ip_mtu < MLX_MIN_IP_MTU || ip_mtu > max)
-		return rdev_fail(EINVAL, "bad value '%u' for mtu: give %u to %u", ip_mtu,
+	if (max < 0)
+		return max;
+	if (ip_mtu < MLX_MIN_IP_MTU || ip_mtu > (uint32_t)max)
+		return rdev_fail(EINVAL, "bad value '%u' for mtu: give %u to %d", ip_mtu,
 				 MLX_MIN_IP_MTU, max);
-	PRM_SET(pmtu_reg, wanted, local_port, 1);
-	PRM_SET(pmtu_reg, wanted, admin_mtu, ip_mtu + ROCE_ETHERNET_OVERHEAD);
-	return access_register(dev, PRM_REG_PMTU, PRM_ACCESS_REGISTER_IN_OP_MOD_WRITE, wanted);
+	PRM_SET(pmtu_reg, pmtu, admin_mtu, ip_mtu + ROCE_ETHERNET_OVERHEAD);
+	mlx_optional(dev, mlx_port_register(dev, PRM_REG_PMTU, PRM_ACCESS_REGISTER_IN_OP_MOD_WRITE,
+					    pmtu, sizeof(pmtu)));
+	return 0;
 }
 
-/* The vport has an MTU of its own, and a list of the addresses that it receives for. */
+/*
+ * A function that does not own its port can write the MTU and change nothing. So we read it back
+ * and keep within it, as mlx5e_set_dev_port_mtu() does. Without a link, only the setting exists.
+ */
 static int
-set_vport(struct mlx_dev *dev, uint32_t ip_mtu)
+fit_port_mtu(struct mlx_dev *dev, bool link_up, uint32_t *ip_mtu)
 {
-	uint8_t in[PRM_SIZE(modify_nic_vport_context_in) + PRM_SIZE(mac_address_layout)] = {0};
-	uint8_t out[PRM_SIZE(nop_out)];
-	uint8_t *select = PRM_AT(modify_nic_vport_context_in, in, field_select);
-	uint8_t *context = PRM_AT(modify_nic_vport_context_in, in, nic_vport_context);
-	uint8_t *list = PRM_AT(nic_vport_context, context, current_uc_mac_address);
+	int mtu = read_ip_mtu(dev, link_up ? PRM_FIELD(pmtu_reg, oper_mtu)
+					   : PRM_FIELD(pmtu_reg, admin_mtu));
 
-	PRM_SET(nop_in, in, opcode, PRM_CMD_OP_MODIFY_NIC_VPORT_CONTEXT);
-	PRM_SET(modify_nic_vport_field_select, select, mtu, 1);
-	PRM_SET(nic_vport_context, context, mtu, ip_mtu + ROCE_ETHERNET_OVERHEAD);
-	/* For ARP, neighbour discovery and groups. Flow rules and group lists drop the rest. */
-	PRM_SET(modify_nic_vport_field_select, select, promisc, 1);
-	PRM_SET(nic_vport_context, context, promisc_mc, 1);
-	PRM_SET(modify_nic_vport_field_select, select, addresses_list, 1);
-	PRM_SET(nic_vport_context, context, allowed_list_type, PRM_NVPRT_LIST_TYPE_UC);
-	PRM_SET(nic_vport_context, context, allowed_list_size, 1);
-	memcpy(PRM_AT(mac_address_layout, list, mac_addr_47_32), dev->base.info.mac,
-	       RTE_ETHER_ADDR_LEN);
-	return mlx_command(dev, NULL, MLX_COMMAND(in, out));
-}
-
-/* A function that manages the card's switch must also tell that switch its address. */
-static int
-enter_l2_table(struct mlx_dev *dev)
-{
-	uint8_t in[PRM_SIZE(set_l2_table_entry_in)] = {0}, out[PRM_SIZE(nop_out)];
-	uint8_t *address = PRM_AT(set_l2_table_entry_in, in, mac_address);
-
-	if (!dev->caps.manages_switch)
-		return 0;
-	PRM_SET(nop_in, in, opcode, PRM_CMD_OP_SET_L2_TABLE_ENTRY);
-	memcpy(PRM_AT(mac_address_layout, address, mac_addr_47_32), dev->base.info.mac,
-	       RTE_ETHER_ADDR_LEN);
-	return mlx_command(dev, NULL, MLX_COMMAND(in, out));
+	if (mtu < 0)
+		return mtu;
+	if (mtu > 0)
+		*ip_mtu = RTE_MIN(*ip_mtu, (uint32_t)mtu);
+	dev->base.info.mtu = mlx_payload_mtu(*ip_mtu);
+	return 0;
 }
 
 static int
@@ -120,29 +112,45 @@ mlx_owner_link_up(struct mlx_dev *dev)
 	uint8_t in[PRM_SIZE(nop_in)] = {0}, out[PRM_SIZE(query_vport_state_out)];
 
 	if (dev->base.infiniband)
-		return mlx_infiniband_refresh(dev);
+		return mlx_infiniband_link_up(dev);
 	PRM_SET(nop_in, in, opcode, PRM_CMD_OP_QUERY_VPORT_STATE);
 	return mlx_command(dev, NULL, MLX_COMMAND(in, out))
 		       ?: PRM_GET(query_vport_state_out, out, state) ==
 				  PRM_QUERY_VPORT_STATE_OUT_STATE_UP;
 }
 
-/* A link that stays down is no failure: a cable may be plugged in later, and that is an event. */
+int
+mlx_owner_refresh_port(struct mlx_dev *dev)
+{
+	int up = mlx_owner_link_up(dev), ret;
+	uint32_t mbps;
+
+	if (up < 0)
+		return up;
+	mbps = up ? mlx_link_speed(dev) : 0;
+	/* Other threads read the device's information with no lock. */
+	if (dev->base.info.link_mbps != mbps)
+		dev->base.info.link_mbps = mbps;
+	ret = dev->base.infiniband ? mlx_infiniband_read_tables(dev) : 0;
+	return ret < 0 ? ret : up;
+}
+
+/**
+ * A link that stays down is no failure: a cable may be plugged in later, and that is an event.
+ * @return 1 if the link is up, 0 if not, or a negative errno.
+ */
 static int
 raise_link(struct mlx_dev *dev, bool trains)
 {
-	uint8_t paos[REGISTER_SIZE] = {0};
+	uint8_t paos[PRM_SIZE(paos_reg)] = {0};
 	struct prm_eqe eqe;
-	int ret;
 
-	PRM_SET(paos_reg, paos, local_port, 1);
 	PRM_SET(paos_reg, paos, admin_status, PRM_PORT_UP);
 	PRM_SET(paos_reg, paos, ase, 1);
-	ret = access_register(dev, PRM_REG_PAOS, PRM_ACCESS_REGISTER_IN_OP_MOD_WRITE, paos);
-	for (int i = 0; ret == 0 && trains && i < LINK_WAITS; i++) {
-		ret = mlx_owner_link_up(dev);
-		if (ret != 0)
-			break;
+	/* A VF's port is its host's, so this may be refused. Linux ignores the result too. */
+	mlx_optional(dev, mlx_port_register(dev, PRM_REG_PAOS, PRM_ACCESS_REGISTER_IN_OP_MOD_WRITE,
+					    paos, sizeof(paos)));
+	for (int i = 0; trains && i < LINK_WAITS && mlx_owner_link_up(dev) == 0; i++) {
 		/* The control thread, which would do this, has not started. */
 		dev->access->service(dev);
 		usleep(LINK_WAIT_US);
@@ -150,46 +158,62 @@ raise_link(struct mlx_dev *dev, bool trains)
 	/* The only events so far are of our own doing. */
 	while (dev->access->next_event(dev, &eqe))
 		continue;
-	return ret < 0 ? ret : 0;
+	return mlx_owner_refresh_port(dev);
 }
 
 static int
 start_infiniband(struct mlx_dev *dev, const struct net_options *options)
 {
-	uint8_t pmtu[REGISTER_SIZE] = {0};
 	int ret;
 
 	if (!roce_gid_is_unset(options->ip.address) || !roce_gid_is_unset(options->gateway) ||
 	    options->vlan != NET_NO_VLAN)
 		return rdev_fail(EINVAL, "an InfiniBand port has no ip=, gateway= or vlan=: the "
 					 "subnet manager gives it its address");
-	PRM_SET(pmtu_reg, pmtu, local_port, 1);
-	ret = raise_link(dev, true) ?: mlx_infiniband_read_gid(dev) ?: access_register(dev, PRM_REG_PMTU, PRM_ACCESS_REGISTER_IN_OP_MOD_READ, pmtu);
-	dev->base.info.mtu = mlx_payload_mtu(PRM_GET(pmtu_reg, pmtu, oper_mtu) + ROCE_MAX_OVERHEAD);
-	return ret;
+	ret = raise_link(dev, true);
+	if (ret < 0)
+		return ret;
+	return mlx_infiniband_read_mtu(dev);
+}
+
+static int
+start_ethernet(struct mlx_owner *owner, uint32_t *ip_mtu, struct net_options *options, bool trains)
+{
+	struct mlx_dev *dev = &owner->dev;
+	struct rdmadev_info *info = &dev->base.info;
+	int ret = mlx_vport_probe(owner);
+
+	if (ret < 0)
+		return ret;
+	if (roce_gid_is_unset(options->ip.address))
+		roce_link_local_gid(info->mac, options->ip.address);
+	memcpy(info->gid, options->ip.address, sizeof(info->gid));
+	ret = mlx_routes_check(options);
+	if (ret < 0)
+		return ret;
+	ret = set_port_mtu(dev, *ip_mtu);
+	if (ret < 0)
+		return ret;
+	ret = raise_link(dev, trains);
+	if (ret < 0)
+		return ret;
+	ret = fit_port_mtu(dev, ret > 0, ip_mtu);
+	if (ret < 0)
+		return ret;
+	ret = mlx_vport_start(owner, *ip_mtu);
+	if (ret < 0)
+		return ret;
+	ret = set_gid(dev, options->vlan);
+	if (ret < 0)
+		return ret;
+	return mlx_net_start(dev, options, *ip_mtu);
 }
 
 int
-mlx_owner_start_port(struct mlx_dev *dev, uint32_t ip_mtu, struct net_options options, bool trains)
+mlx_owner_start_port(struct mlx_dev *dev, uint32_t *ip_mtu, struct net_options options, bool trains)
 {
-	struct rdmadev_info *info = &dev->base.info;
-	struct rte_ether_addr mac;
-	int ret;
-
 	dev->class = (struct mlx_class){options.dscp << 2, options.priority};
 	if (dev->base.infiniband)
 		return start_infiniband(dev, &options);
-	memcpy(&mac, info->mac, sizeof(mac));
-	if (rte_is_zero_ether_addr(&mac))
-		return rdev_fail(EADDRNOTAVAIL,
-				 "the function has no MAC address: for a virtual function, run `ip "
-				 "link set PF vf N mac ADDRESS` on its host");
-	info->mtu = mlx_payload_mtu(ip_mtu);
-	if (roce_gid_is_unset(options.ip.address))
-		roce_link_local_gid(info->mac, options.ip.address);
-	memcpy(info->gid, options.ip.address, sizeof(info->gid));
-
-	ret = mlx_routes_check(&options) ?: set_port_mtu(dev, ip_mtu) ?: set_vport(dev, ip_mtu);
-	ret = ret ?: enter_l2_table(dev) ?: set_gid(dev, options.vlan) ?: raise_link(dev, trains);
-	return ret ?: mlx_net_start(dev, &options, ip_mtu);
+	return start_ethernet((struct mlx_owner *)dev, ip_mtu, &options, trains);
 }

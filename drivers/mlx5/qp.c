@@ -13,6 +13,7 @@
 #include "net.h"
 
 #define LOG_RQ_STRIDE_BASE 4
+#define NO_USER_INDEX 0xffffff
 #define DRAIN_WAIT_US 100
 #define DRAIN_WAITS 10000
 
@@ -48,53 +49,74 @@ size_send_queue(const struct mlx_dev *dev, struct mlx_qp *qp)
 	return qp->sq.entries != NULL ? 0 : -ENOMEM;
 }
 
-static int
-make_rings(struct mlx_dev *dev, struct mlx_qp *qp)
+size_t
+mlx_qp_rq_size(const struct mlx_qp *qp)
 {
-	const struct rdmadev_qp_conf *conf = &qp->base.conf;
-	size_t rq_size, sq_size;
-	int ret = size_send_queue(dev, qp);
-
-	if (ret == 0 && conf->recv_depth > 0)
-		ret = mlx_rq_init(&qp->rq, conf->recv_depth, conf->max_recv_sge, 0);
-	if (ret < 0)
-		return ret;
-	rq_size = conf->recv_depth > 0 ? (size_t)(qp->rq.mask + 1) << qp->rq.log_stride : 0;
-	sq_size = conf->send_depth > 0 ? (size_t)(qp->sq.mask + 1) * PRM_SEND_WQE_BB : 0;
-	ret = mlx_ring_alloc(dev, &qp->memory, rq_size + sq_size);
-	if (ret < 0)
-		return ret;
-	qp->rq.ring = qp->memory.memory;
-	qp->sq.ring = qp->memory.memory + rq_size;
-	return 0;
+	return qp->base.conf.recv_depth > 0 ? (size_t)(qp->rq.mask + 1) << qp->rq.log_stride : 0;
 }
 
-static int
-create_in_firmware(struct mlx_dev *dev, struct mlx_qp *qp)
+size_t
+mlx_qp_sq_size(const struct mlx_qp *qp)
 {
-	uint8_t in[PRM_SIZE(create_qp_in)] = {0}, out[PRM_SIZE(create_qp_out)];
+	return qp->base.conf.send_depth > 0 ? (size_t)(qp->sq.mask + 1) * PRM_SEND_WQE_BB : 0;
+}
+
+uint8_t
+mlx_qp_service_type(const struct mlx_qp *qp)
+{
+	if (qp->role == MLX_QP1)
+		return PRM_QPC_ST_QP1;
+	return qp->base.conf.type == RDMADEV_QP_UD ? PRM_QPC_ST_UD : PRM_QPC_ST_RC;
+}
+
+/** @return The size of the command. */
+static size_t
+describe_ring(const struct mlx_ring *ring, uint8_t *in)
+{
+	uint8_t *qpc = PRM_AT(create_qp_in, in, qpc);
+
+	PRM_SET(qpc, qpc, dbr_addr, mlx_record_address(ring));
+	if (ring->umem.made_by == 0) {
+		PRM_SET(qpc, qpc, log_page_size, ring->log_page_size);
+		prm_store64(PRM_AT(create_qp_in, in, pas), ring->mapping.iova);
+		return PRM_SIZE(create_qp_in) + PRM_SIZE(mtt);
+	}
+	PRM_SET(create_qp_in, in, wq_umem_valid, 1);
+	PRM_SET(create_qp_in, in, wq_umem_id, ring->umem.id);
+	PRM_SET(create_qp_in, in, wq_umem_offset, ring->umem_offset);
+	PRM_SET(qpc, qpc, dbr_umem_valid, 1);
+	PRM_SET(qpc, qpc, dbr_umem_id, ring->umem.id);
+	return PRM_SIZE(create_qp_in);
+}
+
+int
+mlx_qp_create_by_command(struct mlx_dev *dev, struct mlx_qp *qp)
+{
+	uint8_t in[PRM_SIZE(create_qp_in) + PRM_SIZE(mtt)] = {0}, out[PRM_SIZE(create_qp_out)];
 	uint8_t *qpc = PRM_AT(create_qp_in, in, qpc);
 	const struct rdmadev_qp_conf *conf = &qp->base.conf;
+	int ret = mlx_ring_create(dev, &qp->memory, mlx_qp_rq_size(qp) + mlx_qp_sq_size(qp));
+	size_t size;
 
+	if (ret < 0)
+		return ret;
 	if (qp->role == MLX_RAW)
 		return conf->send_depth > 0 ? mlx_raw_sq_create(dev, qp)
 					    : mlx_raw_rq_create(dev, qp);
 	PRM_SET(nop_in, in, opcode, PRM_CMD_OP_CREATE_QP);
-	PRM_SET(create_qp_in, in, wq_umem_valid, 1);
-	PRM_SET(create_qp_in, in, wq_umem_id, qp->memory.umem.id);
-	PRM_SET(qpc, qpc, dbr_umem_valid, 1);
-	PRM_SET(qpc, qpc, dbr_umem_id, qp->memory.umem.id);
-	PRM_SET(qpc, qpc, dbr_addr, mlx_record_offset(&qp->memory));
-
-	PRM_SET(qpc, qpc, st, conf->type == RDMADEV_QP_UD ? PRM_QPC_ST_UD : PRM_QPC_ST_RC);
-	if (qp->role == MLX_QP1)
-		PRM_SET(qpc, qpc, st, PRM_QPC_ST_QP1);
+	size = describe_ring(&qp->memory, in);
+	PRM_SET(qpc, qpc, st, mlx_qp_service_type(qp));
+	/* Linux's create_kernel_qp() is the only precedent for QP1. */
+	if (qp->role == MLX_QP1) {
+		PRM_SET(qpc, qpc, fre, 1);
+		PRM_SET(qpc, qpc, user_index, NO_USER_INDEX);
+	}
 	PRM_SET(qpc, qpc, pm_state, PRM_QPC_PM_STATE_MIGRATED);
 	PRM_SET(qpc, qpc, pd, mlx_pd_number(conf->pd));
 	PRM_SET(qpc, qpc, uar_page, mlx_cq_of(conf->send_cq)->uar.object.id);
 	PRM_SET(qpc, qpc, cqn_snd, mlx_cq_of(conf->send_cq)->object.id);
 	PRM_SET(qpc, qpc, cqn_rcv, mlx_cq_of(conf->recv_cq)->object.id);
-	PRM_SET(qpc, qpc, ts_format, dev->caps.timestamp_format ? PRM_TIMESTAMP_FORMAT_DEFAULT : 0);
+	PRM_SET(qpc, qpc, ts_format, dev->caps.qp_ts_format);
 	PRM_SET(qpc, qpc, no_sq, conf->send_depth == 0);
 	PRM_SET(qpc, qpc, log_sq_size, rte_log2_u32(qp->sq.mask + 1));
 	if (qp->srq != NULL) {
@@ -110,22 +132,30 @@ create_in_firmware(struct mlx_dev *dev, struct mlx_qp *qp)
 	if (dev->caps.scatter_to_cqe && conf->type == RDMADEV_QP_RC &&
 	    (conf->flags & RDMADEV_QP_F_DEVICE_PLACES) == 0)
 		PRM_SET(qpc, qpc, cs_res, PRM_QPC_CS_RES_UP_TO_32B);
-	return dev->access->object_create(dev, MLX_COMMAND(in, out), &qp->object);
+	return dev->access->object_create(dev, (struct mlx_command){in, size, out, sizeof(out)},
+					  &qp->object);
 }
 
 static void
 init_datapath(const struct mlx_dev *dev, struct mlx_qp *qp)
 {
 	const struct rdmadev_qp_conf *conf = &qp->base.conf;
+	struct mlx_cq *send_cq = mlx_cq_of(conf->send_cq);
 
 	qp->base.qpn = qp->object.id;
-	qp->base.pub.submit = dev->access->submit;
+	qp->submit = dev->access->submit;
+	if (send_cq->shares_uar && dev->access->submit_shared != NULL)
+		qp->submit = dev->access->submit_shared;
+	qp->base.pub.submit = dev->caps.flushes_unsignalled ? qp->submit : mlx_submit_all_signalled;
 	qp->base.pub.recv = mlx_recv;
 	qp->base.pub.recv_burst = mlx_recv_burst;
 	mlx_send_ops_set(qp);
 
+	qp->rq.ring = qp->memory.memory;
+	qp->sq.ring = qp->memory.memory + mlx_qp_rq_size(qp);
 	qp->sq.record = &qp->memory.record[PRM_SND_DBR];
-	qp->sq.doorbell = &mlx_cq_of(conf->send_cq)->doorbell;
+	if (qp->sq.doorbell == NULL)
+		qp->sq.doorbell = &send_cq->doorbell;
 	qp->sq.lone_block = qp->sq.doorbell->blueflame_blocks > 0 ? 1u << 16 | 1u : UINT32_MAX;
 	qp->sq.signal_interval = (conf->send_depth + 1) / 2;
 	qp->sq.max_msg_size = dev->base.info.max_msg_size;
@@ -141,12 +171,34 @@ mlx_qp_free(struct mlx_dev *dev, struct mlx_qp *qp)
 		return;
 	if (qp->object.made_by != 0)
 		rdev_map_clear(&dev->qps, qp->object.id);
-	mlx_object_destroy(dev, &qp->object);
+	mlx_ring_destroy(dev, &qp->object, &qp->memory);
 	mlx_counter_set_destroy(dev, &qp->counters);
-	mlx_ring_free(dev, &qp->memory);
 	free(qp->sq.entries);
 	free(qp->rq.ids);
 	free(qp);
+}
+
+static int
+set_up(struct mlx_dev *dev, struct mlx_qp *qp)
+{
+	const struct rdmadev_qp_conf *conf = &qp->base.conf;
+	int ret = size_send_queue(dev, qp);
+
+	if (ret == 0 && conf->recv_depth > 0)
+		ret = mlx_rq_init(&qp->rq, conf->recv_depth, conf->max_recv_sge, 0);
+	if (ret < 0)
+		return ret;
+	ret = dev->access->qp_create != NULL ? dev->access->qp_create(dev, qp)
+					     : mlx_qp_create_by_command(dev, qp);
+	if (ret == 0 && (conf->flags & RDMADEV_QP_F_OWN_COUNTERS) != 0)
+		ret = mlx_counter_set_create(dev, &qp->counters);
+	if (ret < 0)
+		return ret;
+	init_datapath(dev, qp);
+	ret = rdev_map_set(&dev->qps, qp->base.qpn, qp);
+	if (ret < 0 || qp->role == MLX_RAW)
+		return ret;
+	return mlx_qp_start(qp);
 }
 
 int
@@ -161,14 +213,7 @@ mlx_qp_create_as(const struct rdev_qp *model, enum mlx_role role, struct mlx_qp 
 	qp->base = *model;
 	qp->role = role;
 	qp->srq = (struct mlx_srq *)model->conf.srq;
-	ret = make_rings(dev, qp) ?: create_in_firmware(dev, qp);
-	if (ret == 0 && (model->conf.flags & RDMADEV_QP_F_OWN_COUNTERS) != 0)
-		ret = mlx_counter_set_create(dev, &qp->counters);
-	if (ret == 0) {
-		init_datapath(dev, qp);
-		ret = rdev_map_set(&dev->qps, qp->base.qpn, qp)
-			      ?: (role != MLX_RAW ? mlx_qp_start(qp) : 0);
-	}
+	ret = set_up(dev, qp);
 	if (ret < 0) {
 		mlx_qp_free(dev, qp);
 		return ret;

@@ -21,39 +21,73 @@ context_of(struct transition *transition)
 	return PRM_AT(rst2init_qp_in, transition->in, qpc);
 }
 
+/*
+ * Linux is the only precedent for moving a datagram QP, and its __mlx5_ib_modify_qp() repeats
+ * these fields in each step.
+ */
+static void
+describe_datagram_qp(const struct mlx_qp *qp, uint16_t opcode, uint8_t *qpc)
+{
+	const struct rdmadev_qp_conf *conf = &qp->base.conf;
+	uint8_t mtu = qp->role == MLX_QP1 ? PRM_QPC_MTU_256_BYTES : PRM_QPC_MTU_4K_BYTES;
+
+	PRM_SET(qpc, qpc, st, mlx_qp_service_type(qp));
+	PRM_SET(qpc, qpc, pm_state, PRM_QPC_PM_STATE_MIGRATED);
+	PRM_SET(qpc, qpc, pd, mlx_pd_number(conf->pd));
+	PRM_SET(qpc, qpc, cqn_snd, mlx_cq_of(conf->send_cq)->object.id);
+	PRM_SET(qpc, qpc, cqn_rcv, mlx_cq_of(conf->recv_cq)->object.id);
+	PRM_SET(qpc, qpc, log_ack_req_freq, LOG_ACK_REQUEST_FREQUENCY);
+	PRM_SET(qpc, qpc, mtu, mtu);
+	PRM_SET(qpc, qpc, log_msg_max, roce_mtu_log(mtu));
+	if (qp->role == MLX_QP1)
+		PRM_SET(ads, PRM_AT(qpc, qpc, primary_address_path), vhca_port_num, 1);
+	/* Only the kernel knows the bus address of a verbs QP's doorbell record. */
+	if (opcode == PRM_CMD_OP_RST2INIT_QP && conf->recv_depth > 0 && !qp->object.through_verbs)
+		PRM_SET(qpc, qpc, dbr_addr, mlx_record_address(&qp->memory));
+}
+
 static int
 move(struct mlx_qp *qp, uint16_t opcode, struct transition *transition)
 {
 	uint8_t out[PRM_SIZE(nop_out)];
 
+	if (qp->base.conf.type == RDMADEV_QP_UD)
+		describe_datagram_qp(qp, opcode, context_of(transition));
 	PRM_SET(nop_in, transition->in, opcode, opcode);
 	PRM_SET(rst2init_qp_in, transition->in, qpn, qp->base.qpn);
 	return mlx_command(mlx_dev_of(&qp->base.obj), &qp->object,
 			   MLX_COMMAND(transition->in, out));
 }
 
+static bool
+peer_may(const struct mlx_qp *qp, uint32_t right)
+{
+	return (rdev_qp_peer_rights(&qp->base) & right) != 0;
+}
+
+/* The fields are those of Linux's __mlx5_ib_modify_qp() for this transition. */
 static int
 to_init(struct mlx_qp *qp)
 {
+	struct mlx_dev *dev = mlx_dev_of(&qp->base.obj);
 	const struct mlx_counter_set *counters =
-		qp->counters.object.made_by != 0 ? &qp->counters
-						 : &mlx_dev_of(&qp->base.obj)->shared_counters;
+		qp->counters.object.made_by != 0 ? &qp->counters : &dev->shared_counters;
 	struct transition transition = {0};
-	uint8_t *qpc = context_of(&transition);
+	uint8_t *qpc = context_of(&transition), *path = PRM_AT(qpc, qpc, primary_address_path);
 
+	qp->pkey_index = dev->pkey_index;
 	PRM_SET(qpc, qpc, pm_state, PRM_QPC_PM_STATE_MIGRATED);
 	PRM_SET(qpc, qpc, counter_set_id, counters->object.id);
-	PRM_SET(ads, PRM_AT(qpc, qpc, primary_address_path), vhca_port_num, 1);
-	if (qp->base.conf.type == RDMADEV_QP_UD) {
+	PRM_SET(ads, path, vhca_port_num, 1);
+	PRM_SET(ads, path, pkey_index, qp->pkey_index);
+	/* QPs take the ports of a bond in turn, as in Linux's get_tx_affinity_rr(). */
+	if (dev->caps.lag_ports > 0 && qp->role == MLX_USER_QP)
+		PRM_SET(qpc, qpc, lag_tx_port_affinity,
+			dev->next_lag_port++ % dev->caps.lag_ports + 1);
+	if (qp->base.conf.type == RDMADEV_QP_UD)
 		PRM_SET(qpc, qpc, q_key, qp->base.conf.qkey);
-	} else {
-		PRM_SET(qpc, qpc, rre,
-			(rdev_qp_peer_rights(&qp->base) & RDMADEV_ACCESS_REMOTE_READ) != 0);
-		PRM_SET(qpc, qpc, rwe,
-			(rdev_qp_peer_rights(&qp->base) & RDMADEV_ACCESS_REMOTE_WRITE) != 0);
-		PRM_SET(qpc, qpc, rae,
-			(rdev_qp_peer_rights(&qp->base) & RDMADEV_ACCESS_REMOTE_ATOMIC) != 0);
-	}
+	else
+		PRM_SET(qpc, qpc, rwe, peer_may(qp, RDMADEV_ACCESS_REMOTE_WRITE));
 	return move(qp, PRM_CMD_OP_RST2INIT_QP, &transition);
 }
 
@@ -88,24 +122,39 @@ int
 mlx_qp_start(struct mlx_qp *qp)
 {
 	struct transition transition = {0};
-	uint8_t mtu = qp->role == MLX_QP1 ? PRM_QPC_MTU_256_BYTES : PRM_QPC_MTU_4K_BYTES;
 	int ret = to_init(qp);
 
 	if (ret < 0 || qp->base.conf.type != RDMADEV_QP_UD)
 		return ret;
-	PRM_SET(qpc, context_of(&transition), mtu, mtu);
-	PRM_SET(qpc, context_of(&transition), log_msg_max, roce_mtu_log(mtu));
 	return move(qp, PRM_CMD_OP_INIT2RTR_QP, &transition) ?: to_ready_to_send(qp);
+}
+
+/**
+ * Atomics are enabled and given their mode in one command, as in Linux's set_qpc_atomic_flags().
+ * @return The mask bits without which the firmware ignores these fields.
+ */
+static uint32_t
+set_peer_rights(const struct mlx_qp *qp, uint8_t *qpc)
+{
+	PRM_SET(qpc, qpc, rre, peer_may(qp, RDMADEV_ACCESS_REMOTE_READ));
+	PRM_SET(qpc, qpc, rwe, peer_may(qp, RDMADEV_ACCESS_REMOTE_WRITE));
+	if (peer_may(qp, RDMADEV_ACCESS_REMOTE_ATOMIC) &&
+	    (qp->base.obj.dev->info.caps & RDMADEV_CAP_ATOMIC) != 0) {
+		PRM_SET(qpc, qpc, rae, 1);
+		PRM_SET(qpc, qpc, atomic_mode, PRM_QPC_ATOMIC_MODE_IB_SPEC);
+	}
+	return PRM_QP_OPTPAR_RRE | PRM_QP_OPTPAR_RWE | PRM_QP_OPTPAR_RAE;
 }
 
 int
 mlx_qp_connect_in_class(struct rdev_qp *base, const struct rdmadev_endpoint *peer,
-			struct mlx_class class)
+			struct mlx_class class, uint16_t pkey_index)
 {
 	struct mlx_qp *qp = (struct mlx_qp *)base;
 	struct mlx_dev *dev = mlx_dev_of(&base->obj);
 	struct transition transition = {0};
-	uint8_t *qpc = context_of(&transition);
+	uint8_t *qpc = context_of(&transition), *path = PRM_AT(qpc, qpc, primary_address_path);
+	uint32_t options = set_peer_rights(qp, qpc);
 	int ret;
 
 	PRM_SET(qpc, qpc, mtu, roce_mtu_code(base->mtu));
@@ -114,10 +163,15 @@ mlx_qp_connect_in_class(struct rdev_qp *base, const struct rdmadev_endpoint *pee
 	PRM_SET(qpc, qpc, next_rcv_psn, peer->psn);
 	PRM_SET(qpc, qpc, log_rra_max, rte_log2_u32(base->conf.max_reads_in));
 	PRM_SET(qpc, qpc, min_rnr_nak, roce_rnr_timer_code(base->conf.rnr_delay_us));
-	if ((rdev_qp_peer_rights(&qp->base) & RDMADEV_ACCESS_REMOTE_ATOMIC) != 0)
-		PRM_SET(qpc, qpc, atomic_mode, PRM_QPC_ATOMIC_MODE_IB_SPEC);
-	ret = mlx_path_set(dev, base->qpn, peer, class, PRM_AT(qpc, qpc, primary_address_path))
-		      ?: move(qp, PRM_CMD_OP_INIT2RTR_QP, &transition);
+	if (pkey_index != qp->pkey_index) {
+		PRM_SET(ads, path, pkey_index, pkey_index);
+		options |= PRM_QP_OPTPAR_PKEY_INDEX;
+	}
+	PRM_SET(rst2init_qp_in, transition.in, opt_param_mask, options);
+	ret = mlx_path_set(dev, base->qpn, peer, class, path);
+	if (ret < 0)
+		return ret;
+	ret = move(qp, PRM_CMD_OP_INIT2RTR_QP, &transition);
 	if (ret < 0)
 		return ret;
 	ret = to_ready_to_send(qp);
@@ -130,7 +184,9 @@ mlx_qp_connect_in_class(struct rdev_qp *base, const struct rdmadev_endpoint *pee
 int
 mlx_qp_connect(struct rdev_qp *qp, const struct rdmadev_endpoint *peer)
 {
-	return mlx_qp_connect_in_class(qp, peer, mlx_dev_of(&qp->obj)->class);
+	const struct mlx_dev *dev = mlx_dev_of(&qp->obj);
+
+	return mlx_qp_connect_in_class(qp, peer, dev->class, dev->pkey_index);
 }
 
 void

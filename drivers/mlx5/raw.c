@@ -10,6 +10,7 @@
 #include <rte_ether.h>
 
 #include "net.h"
+#include "owner.h"
 
 static void
 describe_ring(const struct mlx_qp *qp, uint32_t entries, uint32_t log_stride, uint8_t *wq)
@@ -21,17 +22,17 @@ describe_ring(const struct mlx_qp *qp, uint32_t entries, uint32_t log_stride, ui
 int
 mlx_raw_sq_create(struct mlx_dev *dev, struct mlx_qp *qp)
 {
-	uint8_t in[PRM_SIZE(create_sq_in)] = {0}, ready[PRM_SIZE(modify_sq_in)] = {0},
-		out[PRM_SIZE(create_sq_out)];
+	uint8_t in[PRM_SIZE(create_sq_in) + PRM_SIZE(mtt)] = {0},
+					    ready[PRM_SIZE(modify_sq_in)] = {0},
+					    out[PRM_SIZE(create_sq_out)];
 	uint8_t *sqc = PRM_AT(create_sq_in, in, ctx), *wq = PRM_AT(sqc, sqc, wq);
 	const struct mlx_cq *cq = mlx_cq_of(qp->base.conf.send_cq);
 	int ret;
 
 	PRM_SET(nop_in, in, opcode, PRM_CMD_OP_CREATE_SQ);
 	PRM_SET(sqc, sqc, flush_in_error_en, 1);
-	PRM_SET(sqc, sqc, min_wqe_inline_mode, PRM_INLINE_MODE_L2);
-	PRM_SET(sqc, sqc, ts_format,
-		dev->caps.sq_timestamp_format ? PRM_TIMESTAMP_FORMAT_DEFAULT : 0);
+	PRM_SET(sqc, sqc, min_wqe_inline_mode, ((struct mlx_owner *)dev)->vport.inline_mode);
+	PRM_SET(sqc, sqc, ts_format, dev->caps.sq_ts_format);
 	PRM_SET(sqc, sqc, cqn, cq->object.id);
 	PRM_SET(sqc, sqc, tis_lst_sz, 1);
 	PRM_SET(sqc, sqc, tis_num_0, dev->net->queues.steering[MLX_TIS].id);
@@ -48,16 +49,16 @@ mlx_raw_sq_create(struct mlx_dev *dev, struct mlx_qp *qp)
 int
 mlx_raw_rq_create(struct mlx_dev *dev, struct mlx_qp *qp)
 {
-	uint8_t in[PRM_SIZE(create_rq_in)] = {0}, ready[PRM_SIZE(modify_rq_in)] = {0},
-		out[PRM_SIZE(create_rq_out)];
+	uint8_t in[PRM_SIZE(create_rq_in) + PRM_SIZE(mtt)] = {0},
+					    ready[PRM_SIZE(modify_rq_in)] = {0},
+					    out[PRM_SIZE(create_rq_out)];
 	uint8_t *rqc = PRM_AT(create_rq_in, in, ctx);
 	int ret;
 
 	PRM_SET(nop_in, in, opcode, PRM_CMD_OP_CREATE_RQ);
 	PRM_SET(rqc, rqc, vsd, 1);
 	PRM_SET(rqc, rqc, flush_in_error_en, 1);
-	PRM_SET(rqc, rqc, ts_format,
-		dev->caps.rq_timestamp_format ? PRM_TIMESTAMP_FORMAT_DEFAULT : 0);
+	PRM_SET(rqc, rqc, ts_format, dev->caps.rq_ts_format);
 	PRM_SET(rqc, rqc, cqn, mlx_cq_of(qp->base.conf.recv_cq)->object.id);
 	describe_ring(qp, qp->rq.mask + 1, qp->rq.log_stride, PRM_AT(rqc, rqc, wq));
 	ret = dev->access->object_create(dev, MLX_COMMAND(in, out), &qp->object);
@@ -101,15 +102,12 @@ make_tir(struct mlx_net *net)
 
 /* A table of one entry, at level 0. Some cards take that for the root, and others must be told. */
 static int
-make_table(struct mlx_net *net)
+make_table(struct mlx_net *net, const uint8_t *caps)
 {
 	uint8_t in[PRM_SIZE(create_flow_table_in)] = {0},
 		root[PRM_SIZE(set_flow_table_root_in)] = {0};
-	uint8_t out[PRM_SIZE(query_hca_cap_out)], answer[PRM_SIZE(nop_out)];
-	const uint8_t *caps = PRM_AT(flow_table_nic_cap, PRM_AT(query_hca_cap_out, out, capability),
-				     flow_table_properties_nic_receive);
-	int ret = mlx_query_caps(net->dev, PRM_CAP_FLOW_TABLE, out)
-			  ?: make(net, MLX_TABLE, PRM_CMD_OP_CREATE_FLOW_TABLE, in, sizeof(in));
+	uint8_t answer[PRM_SIZE(nop_out)];
+	int ret = make(net, MLX_TABLE, PRM_CMD_OP_CREATE_FLOW_TABLE, in, sizeof(in));
 
 	if (ret < 0 || !PRM_GET(flow_table_prop_layout, caps, modify_root))
 		return ret;
@@ -118,8 +116,30 @@ make_table(struct mlx_net *net)
 	return mlx_command(net->dev, NULL, MLX_COMMAND(root, answer));
 }
 
+/* As in Linux's mlx5_generate_ttc_rule(), IPv6 is matched by its version where a card can. */
+static void
+match_discovery(const struct mlx_net *net, const uint8_t *caps, uint8_t *mask, uint8_t *value)
+{
+	const uint8_t *supported = PRM_AT(flow_table_prop_layout, caps, ft_field_support);
+
+	if (roce_gid_is_ipv4(net->dev->base.info.gid)) {
+		PRM_SET(fte_match_set_lyr_2_4, mask, ethertype, UINT16_MAX);
+		PRM_SET(fte_match_set_lyr_2_4, value, ethertype, RTE_ETHER_TYPE_ARP);
+		return;
+	}
+	PRM_SET(fte_match_set_lyr_2_4, mask, ip_protocol, UINT8_MAX);
+	PRM_SET(fte_match_set_lyr_2_4, value, ip_protocol, IPPROTO_ICMPV6);
+	if (PRM_GET(flow_table_fields_supported, supported, outer_ip_version)) {
+		PRM_SET(fte_match_set_lyr_2_4, mask, ip_version, 0xf);
+		PRM_SET(fte_match_set_lyr_2_4, value, ip_version, 6);
+	} else {
+		PRM_SET(fte_match_set_lyr_2_4, mask, ethertype, UINT16_MAX);
+		PRM_SET(fte_match_set_lyr_2_4, value, ethertype, RTE_ETHER_TYPE_IPV6);
+	}
+}
+
 static int
-make_rule(struct mlx_net *net)
+make_rule(struct mlx_net *net, const uint8_t *caps)
 {
 	uint8_t group[PRM_SIZE(create_flow_group_in)] = {0};
 	uint8_t rule[PRM_SIZE(set_fte_in) + PRM_SIZE(dest_format_struct)] = {0};
@@ -128,17 +148,12 @@ make_rule(struct mlx_net *net)
 	uint8_t *value = PRM_AT(flow_context, context, match_value);
 	uint8_t *destination = PRM_AT(flow_context, context, destination);
 	const struct mlx_object *parts = net->queues.steering;
-	bool ipv4 = roce_gid_is_ipv4(net->dev->base.info.gid);
 	int ret;
 
 	PRM_SET(create_flow_group_in, group, table_id, parts[MLX_TABLE].id);
 	PRM_SET(create_flow_group_in, group, match_criteria_enable,
 		1u << PRM_CREATE_FLOW_GROUP_IN_MATCH_CRITERIA_ENABLE_OUTER_HEADERS);
-	PRM_SET(fte_match_set_lyr_2_4, mask, ethertype, UINT16_MAX);
-	PRM_SET(fte_match_set_lyr_2_4, value, ethertype,
-		ipv4 ? RTE_ETHER_TYPE_ARP : RTE_ETHER_TYPE_IPV6);
-	PRM_SET(fte_match_set_lyr_2_4, mask, ip_protocol, ipv4 ? 0 : UINT8_MAX);
-	PRM_SET(fte_match_set_lyr_2_4, value, ip_protocol, ipv4 ? 0 : IPPROTO_ICMPV6);
+	match_discovery(net, caps, mask, value);
 	ret = make(net, MLX_GROUP, PRM_CMD_OP_CREATE_FLOW_GROUP, group, sizeof(group));
 
 	PRM_SET(set_fte_in, rule, table_id, parts[MLX_TABLE].id);
@@ -156,5 +171,14 @@ make_rule(struct mlx_net *net)
 int
 mlx_steering_finish(struct mlx_net *net)
 {
-	return make_tir(net) ?: make_table(net) ?: make_rule(net);
+	uint8_t out[PRM_SIZE(query_hca_cap_out)];
+	const uint8_t *caps = PRM_AT(flow_table_nic_cap, PRM_AT(query_hca_cap_out, out, capability),
+				     flow_table_properties_nic_receive);
+	int ret = mlx_query_caps(net->dev, PRM_CAP_FLOW_TABLE, out);
+
+	if (ret == 0)
+		ret = make_tir(net);
+	if (ret == 0)
+		ret = make_table(net, caps);
+	return ret < 0 ? ret : make_rule(net, caps);
 }

@@ -9,12 +9,12 @@
 #include <rte_malloc.h>
 
 #include "../softhca/softhca.h"
+#include "dm.h"
 #include "export.h"
 #include "net.h"
 #include "owner.h"
 #include "soft_iommu.h"
-
-#define MAX_LOG_PAGE_SIZE 31u
+#include "yield_lock.h"
 
 struct mlx_soft {
 	struct mlx_owner owner;
@@ -23,6 +23,7 @@ struct mlx_soft {
 	struct mlx_uar eq_uar;
 	void *eq_memory;
 	struct soft_files files;
+	struct yield_lock shared_uar_lock;
 };
 
 static struct softhca *
@@ -40,73 +41,35 @@ soft_command(struct mlx_dev *dev, const struct mlx_object *on __rte_unused,
 }
 
 static int
-soft_uar_alloc(struct mlx_dev *dev, struct mlx_uar *uar)
+soft_uar_alloc(struct mlx_dev *dev, bool shared, struct mlx_uar *uar)
 {
 	int ret = mlx_owner_uar_alloc(dev, uar);
 
 	if (ret == 0) {
 		mlx_uar_at(uar, softhca_uar_page(hca_of(dev), uar->object.id));
-		uar->blueflame = true;
+		uar->blueflame = !shared;
 	}
 	return ret;
 }
 
-/* One page spans the umem, as under libmlx5's VFIO provider, so the same limits bind us. */
+/* Each window of bus addresses is aligned to far more than any page. */
 static int
-create_umem(struct mlx_dev *dev, const struct soft_mapping *mapping, struct mlx_object *umem)
+soft_dma_map(struct mlx_dev *dev, void *addr, size_t size, bool writable,
+	     uint64_t page_size __rte_unused, uint64_t offset, struct mlx_mapping *out)
 {
-	uint64_t offset = mapping->iova % PRM_ADAPTER_PAGE_SIZE, span = offset + mapping->size;
-	uint32_t log_page = RTE_MIN(rte_log2_u64(RTE_ALIGN_CEIL(span, PRM_ADAPTER_PAGE_SIZE)),
-				    MAX_LOG_PAGE_SIZE);
-	uint64_t pages = ((span - 1) >> log_page) + 1;
-	size_t in_size = PRM_SIZE(create_umem_in) + pages * PRM_SIZE(mtt);
-	uint8_t *in = rdev_zalloc(in_size), *context, out[PRM_SIZE(create_umem_out)];
-	int ret;
-
-	if (in == NULL)
-		return -ENOMEM;
-	context = PRM_AT(create_umem_in, in, umem);
-	PRM_SET(nop_in, in, opcode, PRM_CMD_OP_CREATE_UMEM);
-	PRM_SET(umem, context, log_page_size, log_page - PRM_ADAPTER_PAGE_SHIFT);
-	PRM_SET(umem, context, page_offset, offset);
-	PRM_SET(umem, context, num_of_mtt, pages);
-	for (uint64_t i = 0; i < pages; i++) {
-		uint8_t *entry = PRM_AT(umem, context, mtt) + i * PRM_SIZE(mtt);
-
-		prm_store64(entry, mapping->iova - offset + (i << log_page));
-		PRM_SET(mtt, entry, rd_en, 1);
-		PRM_SET(mtt, entry, wr_en, mapping->writable);
-	}
-	ret = mlx_owner_object_create(dev, (struct mlx_command){in, in_size, out, sizeof(out)},
-				      umem);
-	free(in);
-	return ret;
-}
-
-static int
-soft_umem_register(struct mlx_dev *dev, void *addr, size_t size, bool writable,
-		   struct mlx_object *umem)
-{
-	struct soft_iommu *iommu = &((struct mlx_soft *)dev)->iommu;
 	struct soft_mapping *mapping;
-	int ret = soft_iommu_map(iommu, addr, size, writable, &mapping);
+	int ret = soft_iommu_map(&((struct mlx_soft *)dev)->iommu, addr, size, writable, offset,
+				 &mapping);
 
-	if (ret < 0)
-		return ret;
-	umem->handle = mapping;
-	ret = create_umem(dev, mapping, umem);
-	if (ret < 0)
-		soft_iommu_unmap(iommu, mapping);
+	if (ret == 0)
+		*out = (struct mlx_mapping){mapping->iova, mapping};
 	return ret;
 }
 
 static void
-soft_umem_deregister(struct mlx_dev *dev, struct mlx_object *umem)
+soft_dma_unmap(struct mlx_dev *dev, struct mlx_mapping *mapping)
 {
-	struct soft_mapping *mapping = umem->handle;
-
-	mlx_object_destroy(dev, umem);
-	soft_iommu_unmap(&((struct mlx_soft *)dev)->iommu, mapping);
+	soft_iommu_unmap(&((struct mlx_soft *)dev)->iommu, mapping->handle);
 }
 
 static int
@@ -136,6 +99,18 @@ soft_submit(struct rdmadev_qp *qp)
 
 	mlx_submit(qp);
 	softhca_doorbell(hca_of(mlx_dev_of(&cq->base.obj)), cq->uar.object.id);
+}
+
+/* A bus delivers each doorbell by itself. Here a UAR is memory, where one could overwrite another.
+ */
+static void
+soft_submit_shared(struct rdmadev_qp *qp)
+{
+	struct mlx_soft *soft = (struct mlx_soft *)mlx_dev_of(&((struct rdev_qp *)qp)->obj);
+
+	yield_lock(&soft->shared_uar_lock);
+	soft_submit(qp);
+	yield_unlock(&soft->shared_uar_lock);
 }
 
 static uint16_t
@@ -208,7 +183,7 @@ soft_close(struct mlx_dev *dev)
 		softhca_destroy(soft->hca);
 	rte_free(soft->eq_memory);
 	soft_iommu_free(&soft->iommu);
-	mlx_owner_dm_close(&soft->owner);
+	mlx_owner_close(&soft->owner);
 	free(soft);
 	return 0;
 }
@@ -219,8 +194,8 @@ static const struct mlx_access soft_access = {
 	.object_destroy = mlx_owner_object_destroy,
 	.pd_alloc = mlx_owner_pd_alloc,
 	.uar_alloc = soft_uar_alloc,
-	.umem_register = soft_umem_register,
-	.umem_deregister = soft_umem_deregister,
+	.ring_map = mlx_owner_ring_map,
+	.ring_unmap = mlx_owner_ring_unmap,
 	.mr_register = mlx_owner_mr_register,
 	.mr_deregister = mlx_owner_mr_deregister,
 	.dm_alloc = mlx_owner_dm_alloc,
@@ -236,6 +211,9 @@ static const struct mlx_access soft_access = {
 	.close = soft_close,
 	.submit = soft_submit,
 	.poll = soft_poll,
+	.dma_map = soft_dma_map,
+	.dma_unmap = soft_dma_unmap,
+	.submit_shared = soft_submit_shared,
 	.isolate = soft_isolate,
 	.rejoin = soft_rejoin,
 	.progress = soft_progress,
@@ -284,8 +262,8 @@ create_eq(struct mlx_soft *soft)
 	soft->eq_memory = mlx_dma_alloc(dev, size);
 	if (soft->eq_memory == NULL)
 		return -ENOMEM;
-	ret = soft_uar_alloc(dev, &soft->eq_uar)
-		      ?: soft_iommu_map(&soft->iommu, soft->eq_memory, size, true, &mapping);
+	ret = soft_uar_alloc(dev, true, &soft->eq_uar)
+		      ?: soft_iommu_map(&soft->iommu, soft->eq_memory, size, true, 0, &mapping);
 	if (ret != 0)
 		return ret;
 	mlx_owner_eq_command(&soft->eq_uar, in);
@@ -316,10 +294,18 @@ static int
 create_hca(struct mlx_soft *soft, const struct softhca_options *options)
 {
 	struct softhca_bus bus = {soft_iommu_translate, &soft->iommu, .stable = true};
+	const struct softhca_profile *profile;
 	char why[SOFTHCA_WHY_SIZE];
 	int ret = softhca_create(options, &bus, NULL, &soft->hca, why);
 
-	return ret < 0 ? rdev_fail(-ret, "soft: %s", why) : 0;
+	if (ret < 0)
+		return rdev_fail(-ret, "soft: %s", why);
+	profile = softhca_profile(soft->hca);
+	soft->owner.vf = profile->vf;
+	soft->owner.memic = softhca_memic(soft->hca);
+	mlx_owner_set_firmware(&soft->owner, profile->firmware[0], profile->firmware[1],
+			       profile->firmware[2]);
+	return 0;
 }
 
 static int
@@ -329,7 +315,7 @@ start_port(struct mlx_soft *soft, struct net_options options)
 
 	if (!soft->owner.dev.base.infiniband)
 		options.ip = cabling.ip;
-	return mlx_owner_start_port(&soft->owner.dev, cabling.mtu, options, cabling.trains);
+	return mlx_owner_start_port(&soft->owner.dev, &cabling.mtu, options, cabling.trains);
 }
 
 static int
@@ -365,7 +351,7 @@ soft_open(const char *name __rte_unused, const char *keys, struct rdmadev **out)
 		return ret;
 	}
 	dev->base.service_fd = softhca_fd(soft->hca);
-	soft->owner.memic = softhca_memic(soft->hca);
+	mlx_dm_measure(dev);
 	*out = &dev->base;
 	return 0;
 }

@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "prm_cmd.h"
 #include "rdmadev_driver.h"
 #include "soft_iommu.h"
 #include "rdmadev_vma.h"
@@ -30,7 +29,7 @@ soft_iommu_free(struct soft_iommu *iommu)
 }
 
 int
-soft_iommu_map(struct soft_iommu *iommu, void *addr, size_t size, bool writable,
+soft_iommu_map(struct soft_iommu *iommu, void *addr, size_t size, bool writable, uint64_t offset,
 	       struct soft_mapping **out)
 {
 	struct soft_mapping *mapping = iommu->free_list;
@@ -50,8 +49,7 @@ soft_iommu_map(struct soft_iommu *iommu, void *addr, size_t size, bool writable,
 				 MAPPINGS);
 	*mapping = (struct soft_mapping){
 		.addr = addr,
-		.iova = (uint64_t)(mapping - iommu->mappings) << LOG_WINDOW |
-			(uintptr_t)addr % PRM_ADAPTER_PAGE_SIZE,
+		.iova = (uint64_t)(mapping - iommu->mappings) << LOG_WINDOW | offset,
 		.size = size,
 		.writable = writable,
 	};

@@ -30,8 +30,9 @@ struct soft_iommu {
 
 int soft_iommu_init(struct soft_iommu *iommu);
 void soft_iommu_free(struct soft_iommu *iommu);
+/** @param offset Of the first byte in its window of bus addresses; under 4 GiB. */
 int soft_iommu_map(struct soft_iommu *iommu, void *addr, size_t size, bool writable,
-		   struct soft_mapping **mapping);
+		   uint64_t offset, struct soft_mapping **mapping);
 void soft_iommu_unmap(struct soft_iommu *iommu, struct soft_mapping *mapping);
 uint8_t *soft_iommu_translate(void *iommu, uint64_t iova, bool write, uint64_t *run);
 

@@ -13,8 +13,7 @@ srq_free(struct mlx_dev *dev, struct mlx_srq *srq)
 {
 	if (srq->object.made_by != 0)
 		rdev_map_clear(&dev->srqs, srq->object.id);
-	mlx_object_destroy(dev, &srq->object);
-	mlx_ring_free(dev, &srq->memory);
+	mlx_ring_destroy(dev, &srq->object, &srq->memory);
 	free(srq->rq.ids);
 	free(srq);
 }
@@ -27,7 +26,6 @@ init_datapath(struct mlx_srq *srq, const struct rdmadev_srq_conf *conf)
 	srq->base.pub.recv_burst = mlx_srq_recv_burst;
 	rq->ring = srq->memory.memory + sizeof(struct prm_wqe_srq_next_seg);
 	rq->record = &srq->memory.record[PRM_RCV_DBR];
-	rq->pd = conf->pd;
 	rq->depth = conf->depth;
 	for (uint32_t i = 0; i <= rq->mask; i++)
 		mlx_srq_link(srq, i)->next_wqe_index = rte_cpu_to_be_16((i + 1) & rq->mask);
@@ -35,16 +33,37 @@ init_datapath(struct mlx_srq *srq, const struct rdmadev_srq_conf *conf)
 }
 
 static int
-create_in_firmware(struct mlx_dev *dev, struct mlx_srq *srq)
+create_by_command(struct mlx_dev *dev, struct mlx_srq *srq)
 {
-	uint8_t in[PRM_SIZE(create_rmp_in)] = {0}, out[PRM_SIZE(create_rmp_out)];
+	uint8_t in[PRM_SIZE(create_rmp_in) + PRM_SIZE(mtt)] = {0}, out[PRM_SIZE(create_rmp_out)];
 	uint8_t *rmpc = PRM_AT(create_rmp_in, in, ctx), *wq = PRM_AT(rmpc, rmpc, wq);
+	int ret = mlx_ring_create(dev, &srq->memory,
+				  (size_t)(srq->rq.mask + 1) << srq->rq.log_stride);
 
+	if (ret < 0)
+		return ret;
 	PRM_SET(nop_in, in, opcode, PRM_CMD_OP_CREATE_RMP);
 	PRM_SET(rmpc, rmpc, state, PRM_RMPC_STATE_RDY);
 	PRM_SET(wq, wq, wq_type, PRM_WQ_TYPE_LINKED_LIST);
 	mlx_wq_describe(wq, srq->rq.pd, &srq->memory, srq->rq.mask + 1, srq->rq.log_stride);
 	return dev->access->object_create(dev, MLX_COMMAND(in, out), &srq->object);
+}
+
+static int
+set_up(struct mlx_dev *dev, struct mlx_srq *srq, const struct rdmadev_srq_conf *conf)
+{
+	int ret = mlx_rq_init(&srq->rq, conf->depth + 1, conf->max_sge,
+			      sizeof(struct prm_wqe_srq_next_seg));
+
+	if (ret < 0)
+		return ret;
+	srq->rq.pd = conf->pd;
+	ret = dev->access->srq_create != NULL ? dev->access->srq_create(dev, srq)
+					      : create_by_command(dev, srq);
+	if (ret < 0)
+		return ret;
+	init_datapath(srq, conf);
+	return rdev_map_set(&dev->srqs, srq->object.id, srq);
 }
 
 int
@@ -56,14 +75,7 @@ mlx_srq_create(const struct rdmadev_srq_conf *conf, struct rdev_srq **out)
 
 	if (srq == NULL)
 		return -ENOMEM;
-	ret = mlx_rq_init(&srq->rq, conf->depth + 1, conf->max_sge,
-			  sizeof(struct prm_wqe_srq_next_seg))
-		      ?: mlx_ring_alloc(dev, &srq->memory,
-					(size_t)(srq->rq.mask + 1) << srq->rq.log_stride);
-	if (ret == 0) {
-		init_datapath(srq, conf);
-		ret = create_in_firmware(dev, srq) ?: rdev_map_set(&dev->srqs, srq->object.id, srq);
-	}
+	ret = set_up(dev, srq, conf);
 	if (ret < 0) {
 		srq_free(dev, srq);
 		return ret;
@@ -78,14 +90,17 @@ mlx_srq_arm(struct rdev_srq *base, uint32_t limit)
 	uint8_t in[PRM_SIZE(modify_rmp_in)] = {0}, out[PRM_SIZE(nop_out)];
 	uint8_t *rmpc = PRM_AT(modify_rmp_in, in, ctx);
 	struct mlx_srq *srq = (struct mlx_srq *)base;
+	struct mlx_dev *dev = mlx_dev_of(&base->obj);
 
+	if (dev->access->srq_arm != NULL)
+		return dev->access->srq_arm(srq, limit);
 	PRM_SET(nop_in, in, opcode, PRM_CMD_OP_MODIFY_RMP);
 	PRM_SET(modify_rmp_in, in, rmpn, srq->object.id);
 	PRM_SET(modify_rmp_in, in, rmp_state, PRM_RMPC_STATE_RDY);
 	PRM_SET(rmp_bitmask, PRM_AT(modify_rmp_in, in, bitmask), lwm, 1);
 	PRM_SET(rmpc, rmpc, state, PRM_RMPC_STATE_RDY);
 	PRM_SET(wq, PRM_AT(rmpc, rmpc, wq), lwm, limit);
-	return mlx_command(mlx_dev_of(&base->obj), &srq->object, MLX_COMMAND(in, out));
+	return mlx_command(dev, &srq->object, MLX_COMMAND(in, out));
 }
 
 void

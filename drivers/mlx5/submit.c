@@ -84,3 +84,20 @@ mlx_submit(struct rdmadev_qp *handle)
 	copy_block(announce(sq), sq->last_wqe);
 	mlx_mmio_flush();
 }
+
+/* Polling drops the CQEs that the caller did not ask for. */
+void
+mlx_submit_all_signalled(struct rdmadev_qp *handle)
+{
+	struct mlx_qp *qp = (struct mlx_qp *)handle;
+	struct mlx_sq *sq = &qp->sq;
+
+	for (struct mlx_position at = sq->rung; at.request != sq->head.request;) {
+		size_t index = at.block & sq->mask;
+
+		((struct prm_wqe_ctrl_seg *)(sq->ring + index * PRM_SEND_WQE_BB))->fm_ce_se |=
+			PRM_WQE_CTRL_CQ_UPDATE;
+		at = sq->entries[index].end;
+	}
+	qp->submit(handle);
+}

@@ -5,8 +5,9 @@
 /*
  * Reaching a card that is bound to vfio-pci. libmlx5 starts its firmware and carries commands.
  *
- * Of the provider's objects we use only umems and one EQ. Its memory regions lose track of bus
- * addresses in one way before rdma-core 47 and in another since, and it has only one UAR.
+ * Of the provider's objects we use only one EQ, and we map memory ourselves. Its memory regions
+ * lose track of bus addresses, in one way before rdma-core 47 and in another since. Its umems suit
+ * only keys that are aligned to their own size, and it has only one UAR.
  */
 
 #include <inttypes.h>
@@ -16,9 +17,11 @@
 #include <unistd.h>
 
 #include "devargs.h"
+#include "dm.h"
 #include "export.h"
 #include "net.h"
 #include "owner.h"
+#include "vfio_dma.h"
 #include "vfio_guard.h"
 
 #define SERVICE_US 4000
@@ -35,6 +38,7 @@ struct mlx_vfio {
 	struct mlx_card card;
 	char description[192];
 	struct vfio_guard *guard;
+	struct vfio_dma dma;
 	uint8_t *bar;
 	int events_fd;
 };
@@ -100,20 +104,7 @@ command_job(struct vfio_state *state)
 	return error != 0 && PRM_GET(nop_out, state->out, status) == PRM_CMD_STAT_OK ? EIO : 0;
 }
 
-static int
-register_job(struct vfio_state *state)
-{
-	state->umem = mlx5dv_devx_umem_reg(state->context, state->addr, state->size, state->access);
-	return state->umem != NULL ? 0 : errno ?: EIO;
-}
-
-static int
-deregister_job(struct vfio_state *state)
-{
-	return mlx5dv_devx_umem_dereg(state->umem) != 0 ? EIO : 0;
-}
-
-/** Turn the result of a job that pins memory into ours. */
+/** Turn the result of a call that pins memory into ours. */
 static int
 explain(int result, const char *doing)
 {
@@ -128,8 +119,15 @@ explain(int result, const char *doing)
 				 doing, limit >> 10);
 	if (result == EFAULT)
 		return rdev_fail(
-			EFAULT, "cannot %s: under VFIO it must all be mapped, and writable", doing);
-	return rdev_fail(result, "libmlx5 could not %s: %s", doing, strerror(result));
+			EFAULT,
+			"cannot %s: it is not all mapped with those rights, or VFIO cannot pin it",
+			doing);
+	if (result == ENOSPC)
+		return rdev_fail(ENOMEM,
+				 "cannot %s: the IOMMU has no room for another mapping; see "
+				 "dma_entry_limit in /sys/module/vfio_iommu_type1/parameters",
+				 doing);
+	return rdev_fail(result, "cannot %s: %s", doing, strerror(result));
 }
 
 static int
@@ -161,43 +159,27 @@ vfio_command(struct mlx_dev *dev, const struct mlx_object *on __rte_unused,
 }
 
 static int
-vfio_umem_register(struct mlx_dev *dev, void *addr, size_t size, bool writable,
-		   struct mlx_object *umem)
+vfio_map(struct mlx_dev *dev, void *addr, size_t size, bool writable, uint64_t page_size,
+	 uint64_t offset, struct mlx_mapping *mapping)
 {
-	struct vfio_state *state = vfio_guard_enter(guard_of(dev));
-	int ret;
+	struct vfio_dma *dma = &((struct mlx_vfio *)dev)->dma;
+	int ret = mlx_dev_check(dev);
 
-	if (state == NULL)
-		return -EIO;
-	state->addr = addr;
-	state->size = size;
-	state->access = writable ? IBV_ACCESS_LOCAL_WRITE : 0;
-	ret = explain(vfio_guard_run(guard_of(dev), register_job), "register the memory");
-	if (ret == 0)
-		*umem = (struct mlx_object){.id = state->umem->umem_id,
-					    .made_by = PRM_CMD_OP_CREATE_UMEM,
-					    .handle = state->umem};
-	vfio_guard_leave(guard_of(dev));
-	return ret;
+	if (ret < 0)
+		return ret;
+	return explain(vfio_dma_map(dma, addr, size, writable, page_size, offset, mapping),
+		       "register the memory");
 }
 
 static void
-vfio_umem_deregister(struct mlx_dev *dev, struct mlx_object *umem)
+vfio_unmap(struct mlx_dev *dev, struct mlx_mapping *mapping)
 {
-	struct vfio_state *state = vfio_guard_enter(guard_of(dev));
-
-	if (state != NULL) {
-		state->umem = umem->handle;
-		if (vfio_guard_run(guard_of(dev), deregister_job) > 0)
-			RDEV_LOG(ERR, "the firmware would not release umem 0x%x", umem->id);
-		vfio_guard_leave(guard_of(dev));
-	}
-	*umem = (struct mlx_object){0};
+	vfio_dma_unmap(&((struct mlx_vfio *)dev)->dma, mapping);
 }
 
 /* The BAR is mapped uncached, so there is no BlueFlame. */
 static int
-vfio_uar_alloc(struct mlx_dev *dev, struct mlx_uar *uar)
+vfio_uar_alloc(struct mlx_dev *dev, bool shared __rte_unused, struct mlx_uar *uar)
 {
 	int ret = mlx_owner_uar_alloc(dev, uar);
 
@@ -249,7 +231,8 @@ vfio_close(struct mlx_dev *dev)
 		ret = mlx_dev_check(dev);
 		vfio_guard_destroy(guard);
 	}
-	mlx_owner_dm_close((struct mlx_owner *)dev);
+	vfio_dma_free(&((struct mlx_vfio *)dev)->dma);
+	mlx_owner_close((struct mlx_owner *)dev);
 	free(dev);
 	return ret;
 }
@@ -260,8 +243,8 @@ static const struct mlx_access vfio_access = {
 	.object_destroy = mlx_owner_object_destroy,
 	.pd_alloc = mlx_owner_pd_alloc,
 	.uar_alloc = vfio_uar_alloc,
-	.umem_register = vfio_umem_register,
-	.umem_deregister = vfio_umem_deregister,
+	.ring_map = mlx_owner_ring_map,
+	.ring_unmap = mlx_owner_ring_unmap,
 	.mr_register = mlx_owner_mr_register,
 	.mr_deregister = mlx_owner_mr_deregister,
 	.dm_alloc = mlx_owner_dm_alloc,
@@ -277,6 +260,8 @@ static const struct mlx_access vfio_access = {
 	.close = vfio_close,
 	.submit = mlx_submit,
 	.poll = mlx_poll,
+	.dma_map = vfio_map,
+	.dma_unmap = vfio_unmap,
 };
 
 /* The provider's own EQ drops what we need to hear, so we make another. */
@@ -288,18 +273,30 @@ start_provider(struct mlx_vfio *vfio, struct vfio_state *state)
 
 	if (ret != 0)
 		return ret;
+	ret = vfio_dma_init(&vfio->dma, vfio_guard_container_fd(vfio->guard));
+	if (ret < 0)
+		return ret;
 	uar.object.id = state->uar->page_id;
 	uar.page = state->uar->base_addr;
 	vfio->bar = uar.page - (size_t)uar.object.id * PRM_ADAPTER_PAGE_SIZE;
 	vfio->events_fd = mlx5dv_vfio_get_events_fd(state->context);
 	vfio_guard_watch(vfio->guard, vfio->bar);
+	mlx_owner_set_firmware(
+		&vfio->owner, vfio_read_register(vfio->bar, PRM_FIELD(initial_seg, fw_rev_major)),
+		vfio_read_register(vfio->bar, PRM_FIELD(initial_seg, fw_rev_minor)),
+		vfio_read_register(vfio->bar, PRM_FIELD(initial_seg, fw_rev_subminor)));
 
 	mlx_owner_eq_command(&uar, state->in);
 	PRM_SET(eqc, PRM_AT(create_eq_in, state->in, eq_context_entry), intr,
 		state->vector->vector);
-	ret = explain(vfio_guard_run(vfio->guard, create_eq_job), "create an event queue");
+	ret = vfio_guard_run(vfio->guard, create_eq_job);
+	if (ret > 0 && PRM_GET(nop_out, state->out, status) != PRM_CMD_STAT_OK)
+		return mlx_command_status(&vfio->owner.dev,
+					  (struct mlx_command){state->in, PRM_SIZE(create_eq_in),
+							       state->out,
+							       PRM_SIZE(create_eq_out)});
 	if (ret != 0)
-		return ret;
+		return explain(ret, "create an event queue");
 	vfio->owner.dev.eqn = PRM_GET(create_eq_out, state->out, eq_number);
 	mlx_owner_eq_attach(&vfio->owner, state->eq->vaddr, &uar);
 	return 0;
@@ -322,6 +319,7 @@ take_card(struct mlx_vfio *vfio, const char *address, uint32_t timeout_s)
 					       .description = vfio->description,
 					       .numa_node = card->pub.numa_node};
 	dev->base.service_fd = -1;
+	vfio->owner.vf = mlx_card_is_vf(card);
 	ret = vfio_guard_create(dev, card, timeout_s, &vfio->guard);
 	if (ret < 0)
 		return ret;
@@ -351,6 +349,7 @@ mlx_vfio_open(const char *address, const char *text, struct rdmadev **out)
 	struct mlx_vfio *vfio;
 	struct mlx_dev *dev;
 	char why[256];
+	uint32_t mtu;
 	int ret;
 
 	if (devargs_parse(text, keys, &options, why, sizeof(why)) < 0)
@@ -361,13 +360,18 @@ mlx_vfio_open(const char *address, const char *text, struct rdmadev **out)
 	dev = &vfio->owner.dev;
 	dev->access = &vfio_access;
 	ret = take_card(vfio, address, options.timeout_s) ?: mlx_dev_start(dev);
+	mtu = options.mtu;
 	if (ret == 0)
-		ret = mlx_owner_start_port(dev, options.mtu, options.net, true);
+		ret = mlx_owner_start_port(dev, &mtu, options.net, true);
 	if (ret < 0) {
 		mlx_dev_close(&dev->base);
 		return ret;
 	}
+	if (mtu != options.mtu)
+		RDEV_LOG(WARNING, "%s uses an MTU of %u, since it cannot raise its port's to %u",
+			 address, mtu, options.mtu);
 	vfio->owner.memic = vfio->bar + dev->caps.dm[RDMADEV_DM_MEMIC].start;
+	mlx_dm_measure(dev);
 	*out = &dev->base;
 	return 0;
 }

@@ -20,7 +20,14 @@
 
 #define LOOKS_PER_SECOND 10
 #define STILL_LOOKS (4 * LOOKS_PER_SECOND) /* with the health counter standing, as Linux allows */
-#define MAX_OTHER_DEVICES 256
+#define MAX_FDS 256
+#define DEVICE_FILE "anon_inode:[vfio-device]"
+#define CONTAINER_FILE "/dev/vfio/vfio"
+
+struct fd_list {
+	int fds[MAX_FDS];
+	size_t count;
+};
 
 struct vfio_guard {
 	struct vfio_state state;
@@ -36,9 +43,9 @@ struct vfio_guard {
 	bool stuck; /* the thread is in a job that nobody waits for */
 
 	int device_fd;
+	int container_fd;
 	bool opening;
-	int other_fds[MAX_OTHER_DEVICES]; /* VFIO devices that were open before ours */
-	size_t other_count;
+	struct fd_list other_devices; /* that were open before ours */
 
 	const uint8_t *bar;
 	uint64_t next_look; /* TSC */
@@ -46,7 +53,7 @@ struct vfio_guard {
 	uint32_t still_looks;
 };
 
-/* So that a device descriptor that appears during an open is that open's. */
+/* So that a VFIO descriptor that appears during an open is that open's. */
 static pthread_mutex_t one_open_at_a_time = PTHREAD_MUTEX_INITIALIZER;
 
 static void *
@@ -64,25 +71,34 @@ run_jobs(void *arg)
 	}
 }
 
-/* The provider has no call that gives its device descriptor. */
-static size_t
-list_device_fds(int fds[MAX_OTHER_DEVICES])
+static bool
+has_fd(const struct fd_list *list, int fd)
 {
-	static const char wanted[] = "anon_inode:[vfio-device]";
+	for (size_t i = 0; i < list->count; i++)
+		if (list->fds[i] == fd)
+			return true;
+	return false;
+}
+
+/** List the descriptors of a file, but for those in @p known. The provider gives none of its own.
+ */
+static void
+list_fds(const char *file, const struct fd_list *known, struct fd_list *list)
+{
 	DIR *directory = opendir("/proc/self/fd");
 	const struct dirent *entry;
-	char target[sizeof(wanted)];
-	size_t count = 0;
 
-	while (directory != NULL && count < MAX_OTHER_DEVICES &&
-	       (entry = readdir(directory)) != NULL)
-		if (readlinkat(dirfd(directory), entry->d_name, target, sizeof(target)) ==
-			    sizeof(wanted) - 1 &&
-		    memcmp(target, wanted, sizeof(wanted) - 1) == 0)
-			fds[count++] = (int)strtol(entry->d_name, NULL, 10);
+	list->count = 0;
+	while (directory != NULL && list->count < MAX_FDS && (entry = readdir(directory)) != NULL) {
+		int fd = (int)strtol(entry->d_name, NULL, 10);
+		char target[64] = "";
+
+		if (readlinkat(dirfd(directory), entry->d_name, target, sizeof(target) - 1) > 0 &&
+		    strcmp(target, file) == 0 && (known == NULL || !has_fd(known, fd)))
+			list->fds[list->count++] = fd;
+	}
 	if (directory != NULL)
 		closedir(directory);
-	return count;
 }
 
 static bool
@@ -100,20 +116,15 @@ access_config(int fd, uint32_t offset, void *bytes, size_t size, bool write)
 static void
 find_device_fd(struct vfio_guard *guard)
 {
-	int fds[MAX_OTHER_DEVICES];
-	size_t count = list_device_fds(fds);
+	struct fd_list devices;
+	rte_le32_t identity;
 
-	for (size_t i = 0; i < count; i++) {
-		size_t other = 0;
-		rte_le32_t identity;
-
-		while (other < guard->other_count && guard->other_fds[other] != fds[i])
-			other++;
-		if (other == guard->other_count &&
-		    access_config(fds[i], PCI_VENDOR_ID, &identity, sizeof(identity), false) &&
+	list_fds(DEVICE_FILE, &guard->other_devices, &devices);
+	for (size_t i = 0; i < devices.count; i++)
+		if (access_config(devices.fds[i], PCI_VENDOR_ID, &identity, sizeof(identity),
+				  false) &&
 		    rte_le_to_cpu_32(identity) == guard->identity)
-			guard->device_fd = fds[i];
-	}
+			guard->device_fd = devices.fds[i];
 }
 
 /* Bus mastering stops first: once the device has failed, its users take their memory back. */
@@ -130,13 +141,16 @@ vfio_guard_fail(struct vfio_guard *guard, const char *why)
 	return mlx_dev_check(guard->dev);
 }
 
-/* Registers are read as whole words. */
-static uint32_t
-read_register(const uint8_t *base, prm_field_t field)
+uint32_t
+vfio_read_register(const uint8_t *base, prm_field_t field)
 {
-	uint32_t offset = field >> 8, word = rte_read32(base + offset / 32 * sizeof(word));
+	uint32_t offset = field >> 8;
+	uint64_t copy = 0; /* prm_get() has a path for 64 bits, which compilers check. */
+	uint32_t word = rte_read32(base + offset / 32 * sizeof(word));
 
-	return (uint32_t)prm_get((const uint8_t *)&word, offset % 32 << 8 | (field & UINT8_MAX));
+	memcpy(&copy, &word, sizeof(word));
+
+	return (uint32_t)prm_get((const uint8_t *)&copy, offset % 32 << 8 | (field & UINT8_MAX));
 }
 
 /** The signs on which the provider would abort. @return What is wrong, or NULL. */
@@ -144,17 +158,17 @@ static const char *
 diagnose(struct vfio_guard *guard)
 {
 	const uint8_t *health = PRM_AT(initial_seg, guard->bar, health_buffer);
-	uint32_t beat = read_register(guard->bar, PRM_FIELD(initial_seg, health_counter));
+	uint32_t beat = vfio_read_register(guard->bar, PRM_FIELD(initial_seg, health_counter));
 
 	guard->still_looks = beat == guard->beat ? guard->still_looks + 1 : 0;
 	guard->beat = beat;
-	if (read_register(health, PRM_FIELD(health_buffer, fw_version)) == UINT32_MAX)
+	if (vfio_read_register(health, PRM_FIELD(health_buffer, fw_version)) == UINT32_MAX)
 		return "it no longer answers on the PCI bus";
-	if (read_register(guard->bar, PRM_FIELD(initial_seg, nic_interface)) !=
+	if (vfio_read_register(guard->bar, PRM_FIELD(initial_seg, nic_interface)) !=
 	    PRM_INITIAL_SEG_NIC_INTERFACE_FULL_DRIVER)
 		return "its firmware has been disabled or reset";
-	if (read_register(health, PRM_FIELD(health_buffer, rfr)) != 0 &&
-	    read_register(health, PRM_FIELD(health_buffer, synd)) != 0)
+	if (vfio_read_register(health, PRM_FIELD(health_buffer, rfr)) != 0 &&
+	    vfio_read_register(health, PRM_FIELD(health_buffer, synd)) != 0)
 		return "its firmware reports a fatal error";
 	return guard->still_looks >= STILL_LOOKS ? "its health counter has stopped" : NULL;
 }
@@ -177,6 +191,12 @@ int
 vfio_guard_device_fd(const struct vfio_guard *guard)
 {
 	return guard->device_fd;
+}
+
+int
+vfio_guard_container_fd(const struct vfio_guard *guard)
+{
+	return guard->container_fd;
 }
 
 void
@@ -223,18 +243,27 @@ vfio_guard_run(struct vfio_guard *guard, vfio_job_t *job)
 int
 vfio_guard_open(struct vfio_guard *guard, vfio_job_t *job)
 {
+	struct fd_list other_containers, containers;
 	int ret;
 
 	pthread_mutex_lock(&one_open_at_a_time);
-	guard->other_count = list_device_fds(guard->other_fds);
+	list_fds(DEVICE_FILE, NULL, &guard->other_devices);
+	list_fds(CONTAINER_FILE, NULL, &other_containers);
 	guard->opening = true;
 	ret = vfio_guard_run(guard, job);
 	guard->opening = false;
 	find_device_fd(guard);
+	list_fds(CONTAINER_FILE, &other_containers, &containers);
 	pthread_mutex_unlock(&one_open_at_a_time);
-	if (ret == 0 && guard->device_fd < 0)
-		return rdev_fail(ENOENT, "cannot find the card's VFIO descriptor: mount /proc");
-	return ret;
+	if (ret != 0)
+		return ret;
+	if (guard->device_fd < 0 || containers.count == 0)
+		return rdev_fail(ENOENT, "cannot find the card's VFIO descriptors: mount /proc");
+	if (containers.count > 1)
+		return rdev_fail(EAGAIN, "another thread opened a VFIO container while the card "
+					 "was being opened: try again");
+	guard->container_fd = containers.fds[0];
+	return 0;
 }
 
 struct vfio_state *

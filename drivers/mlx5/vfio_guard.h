@@ -19,7 +19,7 @@
 #include "card.h"
 #include "mlx.h"
 
-#define VFIO_MAX_COMMAND PRM_SIZE(query_hca_cap_out)
+#define VFIO_MAX_COMMAND ((size_t)64 << 10) /* enough for the pages of a key of 15 TiB */
 
 /** All that a job may touch. It belongs to the guard, and so outlives a caller who has given up. */
 struct vfio_state {
@@ -35,10 +35,6 @@ struct vfio_state {
 	uint8_t out[VFIO_MAX_COMMAND];
 	size_t in_size;
 	size_t out_size;
-	void *addr;
-	size_t size;
-	uint32_t access;
-	struct mlx5dv_devx_umem *umem;
 };
 
 /** @return 0 or an errno, as libmlx5 does. */
@@ -59,9 +55,12 @@ int vfio_guard_run(struct vfio_guard *guard, vfio_job_t *job);
 int vfio_guard_fail(struct vfio_guard *guard, const char *why);
 void vfio_guard_leave(struct vfio_guard *guard);
 
-/** Run the job that opens the device, and note the descriptor that it makes. */
+/** Run the job that opens the device, and note the descriptors that it makes. */
 int vfio_guard_open(struct vfio_guard *guard, vfio_job_t *job);
 int vfio_guard_device_fd(const struct vfio_guard *guard);
+int vfio_guard_container_fd(const struct vfio_guard *guard);
+/** Read a field of the BAR, whose registers take only whole words. */
+uint32_t vfio_read_register(const uint8_t *base, prm_field_t field);
 /** From now on, read the card's health here. NULL stops that. */
 void vfio_guard_watch(struct vfio_guard *guard, const uint8_t *bar);
 /** Between entering and leaving: fail the card if it is sick. @return Whether it is well. */

@@ -95,11 +95,32 @@ __wrap_epoll_ctl(int set, int op, int fd, struct epoll_event *event)
 		       : __real_epoll_ctl(set, op, fd, event);
 }
 
+/* These need no resource. Opening a device runs them, to end the objects of its probes. */
+static bool
+frees_something(uint32_t opcode)
+{
+	return opcode == PRM_CMD_OP_2RST_QP || opcode == PRM_CMD_OP_DESTROY_QP ||
+	       opcode == PRM_CMD_OP_DESTROY_CQ || opcode == PRM_CMD_OP_DEALLOC_UAR ||
+	       opcode == PRM_CMD_OP_DEALLOC_PD || opcode == PRM_CMD_OP_DEALLOC_MEMIC;
+}
+
+/* An open survives the refusal of these, but the port may then carry no traffic. */
+static bool
+is_optional(const uint8_t *in)
+{
+	uint32_t opcode = PRM_GET(nop_in, in, opcode);
+
+	return opcode == PRM_CMD_OP_MODIFY_NIC_VPORT_CONTEXT ||
+	       (opcode == PRM_CMD_OP_ACCESS_REG &&
+		PRM_GET(nop_in, in, op_mod) == PRM_ACCESS_REGISTER_IN_OP_MOD_WRITE);
+}
+
 void
 __wrap_softhca_command(struct softhca *hca, const uint8_t *in, size_t in_size, uint8_t *out,
 		       size_t out_size)
 {
-	if (is_refused("a firmware command")) {
+	if (!frees_something(PRM_GET(nop_in, in, opcode)) && !is_optional(in) &&
+	    is_refused("a firmware command")) {
 		memset(out, 0, out_size);
 		PRM_SET(nop_out, out, status, PRM_CMD_STAT_LIM_ERR);
 	} else {

@@ -55,7 +55,7 @@ busy_pages_are_passed_one_by_one(void **state)
 	assert_int_equal(rdmadev_dm_address(dm), MEMIC_AT + BUSY * PAGE);
 
 	assert_ok(rdmadev_open("soft,fabric=unit,memic_busy=128", &dev));
-	assert_refused(rdmadev_dm_alloc(dev, &conf, &dm), ENOMEM, "someone else has them");
+	assert_refused(rdmadev_dm_alloc(dev, &conf, &dm), ENOMEM, "0 of 262144 are free");
 	assert_ok(rdmadev_close(dev));
 }
 

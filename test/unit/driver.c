@@ -64,7 +64,7 @@ rings_are_page_aligned_dpdk_memory(void **state)
 		assert_int_equal(rte_mem_virt2memseg_list(rings[i]->record)->page_sz,
 				 rdmadev_info_get(a->dev)->page_size);
 	}
-	assert_int_not_equal(rings[0]->umem.id, rings[1]->umem.id);
+	assert_int_not_equal(rings[0]->mapping.iova, rings[1]->mapping.iova);
 }
 
 static void

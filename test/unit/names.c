@@ -40,7 +40,7 @@ static void
 bad_keys_are_named(void **state __rte_unused)
 {
 	static const char *const cases[][2] = {
-		{"los=1", "unknown key 'los'; the keys are port_type, sm_delay, link, fabric"},
+		{"los=1", "unknown key 'los'; the keys are model, vf, port_type, sm_delay, link"},
 		{"loss=1.5", "bad value '1.5' for loss: give a fraction from 0 to 1"},
 		{"loss=5%", "'5%'"},
 		{"loss=-0.1", "'-0.1'"},

@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/*
+ * Finding out whether a card gives each unsignalled WQE a flush CQE.
+ *
+ * InfiniBand says that it must, but no source says that mlx5 cards do. On a card that does not, a
+ * flushed request would pass for one that succeeded in silence, or would never complete. So we try
+ * it once, and have every WQE signalled (mlx_submit_all_signalled()) unless we see both CQEs. Linux
+ * too posts to a QP in the error state, to drain it (mlx5_ib_drain_sq()).
+ */
+
+#include <unistd.h>
+
+#include "mlx_queue.h"
+
+#define DEPTH 8 /* so that mlx_submit() signals neither of our two requests */
+#define WAIT_US 100
+#define WAITS 10000
+
+enum { UNSIGNALLED_ID, SIGNALLED_ID };
+
+static bool
+flushes_unsignalled(struct mlx_qp *qp, struct mlx_cq *cq)
+{
+	struct rdmadev_request requests[] = {
+		{.id = UNSIGNALLED_ID, .op = RDMADEV_OP_SEND},
+		{.id = SIGNALLED_ID, .op = RDMADEV_OP_SEND, .flags = RDMADEV_F_SIGNAL},
+	};
+	struct rdmadev_completion done;
+
+	if (mlx_qp_flush(&qp->base) < 0 ||
+	    qp->base.pub.post_burst(&qp->base.pub, requests, RTE_DIM(requests)) !=
+		    RTE_DIM(requests))
+		return false;
+	rdmadev_submit(&qp->base.pub);
+	for (int i = 0; i < WAITS && !mlx_dev_failed(mlx_dev_of(&qp->base.obj)); i++) {
+		if (cq->base.pub.poll(&cq->base.pub, &done, 1) == 0)
+			usleep(WAIT_US);
+		else if (done.id == SIGNALLED_ID)
+			return cq->consumer == RTE_DIM(requests);
+	}
+	return false;
+}
+
+void
+mlx_flush_probe(struct mlx_dev *dev)
+{
+	struct rdev_qp model = {.conf = RDMADEV_QP_CONF_DEFAULT};
+	struct rdev_cq *cq;
+	struct mlx_qp *qp;
+
+	if (mlx_pd_create(&dev->base, &model.conf.pd) < 0)
+		return;
+	mlx_object_hide(dev, &model.conf.pd->obj);
+	if (mlx_cq_create_hidden(dev, DEPTH, &cq) < 0)
+		goto free_pd;
+	mlx_object_hide(dev, &model.obj);
+	model.conf.send_cq = model.conf.recv_cq = &cq->pub;
+	model.conf.send_depth = DEPTH;
+	model.conf.recv_depth = 0;
+	if (mlx_qp_create_as(&model, MLX_USER_QP, &qp) == 0) {
+		dev->caps.flushes_unsignalled = flushes_unsignalled(qp, (struct mlx_cq *)cq);
+		mlx_qp_to_reset(qp);
+		mlx_qp_free(dev, qp);
+	}
+	mlx_cq_destroy(&cq->obj);
+free_pd:
+	mlx_pd_destroy(&model.conf.pd->obj);
+}

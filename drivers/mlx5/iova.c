@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/*
+ * The search goes round the space (next fit). So it seldom passes a range, however many there are,
+ * and a freed address is not soon used again: a stray access by the card faults in the IOMMU.
+ */
+
+#include <stddef.h>
+
+#include "iova.h"
+
+void
+iova_space_init(struct iova_space *space, uint64_t start, uint64_t end)
+{
+	*space = (struct iova_space){.start = start, .end = end, .rover = start};
+	TAILQ_INIT(&space->ranges);
+}
+
+/** Search from @p from, before which @p next does not start, to the end of the space. */
+static bool
+place_from(struct iova_space *space, uint64_t from, struct iova_range *next,
+	   struct iova_range *range, uint64_t align, uint64_t offset)
+{
+	for (;;) {
+		uint64_t gap_end = next != NULL ? next->start : space->end;
+
+		range->start = from + ((offset - from) & (align - 1));
+		if (range->start <= gap_end && range->size <= gap_end - range->start)
+			break;
+		if (next == NULL)
+			return false;
+		from = next->start + next->size;
+		next = TAILQ_NEXT(next, link);
+	}
+	if (next != NULL)
+		TAILQ_INSERT_BEFORE(next, range, link);
+	else
+		TAILQ_INSERT_TAIL(&space->ranges, range, link);
+	space->rover = range->start + range->size;
+	space->after_rover = next;
+	return true;
+}
+
+bool
+iova_alloc(struct iova_space *space, struct iova_range *range, uint64_t align, uint64_t offset)
+{
+	return place_from(space, space->rover, space->after_rover, range, align, offset) ||
+	       place_from(space, space->start, TAILQ_FIRST(&space->ranges), range, align, offset);
+}
+
+void
+iova_free(struct iova_space *space, struct iova_range *range)
+{
+	if (space->after_rover == range)
+		space->after_rover = TAILQ_NEXT(range, link);
+	TAILQ_REMOVE(&space->ranges, range, link);
+}
