@@ -165,7 +165,7 @@ attend(struct softhca *hca, uint32_t lanes)
 void
 softhca_poll(struct softhca *hca, uint32_t cqn)
 {
-	const struct shca_cq *cq = (const struct shca_cq *)hca->tables[SHCA_CQ].slots[cqn];
+	const struct shca_cq *cq = shca_find(hca, SHCA_CQ, cqn);
 
 	attend(hca, __atomic_load_n(&cq->sharing.lanes, __ATOMIC_RELAXED));
 }
