@@ -247,6 +247,7 @@ cap_name(uint64_t cap)
 		NAME(CQ_RESIZE);
 		NAME(ACK);
 		NAME(CONNECT);
+		NAME(WRITE_ORDER);
 	default:
 		return NULL;
 	}

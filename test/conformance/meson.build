@@ -45,8 +45,8 @@ install_man('../../doc/man/rdmadev-conformance.1')
 # Each of these reaches paths of the driver that the others do not: a device, and its expected list.
 conformance_runs = {
     'soft': ['soft', 'soft'],
-    'soft-plain-doorbells': ['soft,blueflame=0,host_atomics=1', 'soft'],
-    'soft-one-device-ipv6': ['soft,fabric=conformance,ip=fd00::1', 'soft-one-device'],
+    'soft-cx4lx-plain-doorbells': ['soft,model=cx4lx,blueflame=0,host_atomics=1', 'soft-cx4lx'],
+    'soft-cx7-vf-one-device-ipv6': ['soft,model=cx7,vf=1,fabric=conformance,ip=fd00::1', 'soft-one-device'],
     'soft-infiniband': ['soft,port_type=ib,sm_delay=0', 'soft-infiniband'],
     'iwarp': ['iwarp,timeout_ms=1500', 'iwarp'],
     'iwarp-extended-ipv6': ['iwarp,ip=::1,crc=0,extensions=1,timeout_ms=1500', 'iwarp-extended'],

@@ -58,9 +58,8 @@ work_goes_on_while_nobody_polls(void **state)
 	memset(pair->a.buffer, 1, BUFFER_SIZE);
 	assert_ok(rdmadev_write(pair->a.qp, 1, local(&pair->a, 0, BUFFER_SIZE), remote(&pair->b, 0),
 				NOW));
-	UNTIL(__atomic_load_n(&pair->b.buffer[BUFFER_SIZE - 1], __ATOMIC_ACQUIRE) == 1)
+	UNTIL(all_bytes_are(pair->b.buffer, BUFFER_SIZE, 1))
 		usleep(1000);
-	assert_true(all_bytes_are(pair->b.buffer, BUFFER_SIZE, 1));
 }
 
 /* Requests keep coming after the peer has gone, and must not keep the timer from running out. */

@@ -4,6 +4,8 @@
 
 /* Each operation moves the right bytes, and no others. */
 
+#include <sched.h>
+
 #include "fixture.h"
 
 static const uint32_t sizes[] = {1,    2,    3,	   4,	 7,    8,    15,   16,	  17,
@@ -384,7 +386,47 @@ progress_serves_a_caller_that_watches_memory(void **state)
 		rdmadev_progress(a->dev);
 		rdmadev_progress(b->dev);
 	}
-	assert_true(all_bytes_are(b->buffer, SIZE, 1));
+	expect_ok(a, 1, RDMADEV_OP_WRITE);
+	expect_written(b, 0, a->buffer, SIZE);
+}
+
+/* The watcher drives no device, so that the bytes land while it looks. */
+static void
+a_writes_last_byte_lands_last(void **state)
+{
+	static const uint32_t lengths[] = {65, 1000, 4097, 70000, 500000};
+	struct pair *pair = *state;
+	struct side *a = &pair->a, *b = &pair->b;
+
+	need(pair, RDMADEV_CAP_WRITE_ORDER);
+	connect_pair(pair);
+	for (size_t round = 1; round <= 4 * RTE_DIM(lengths); round++) {
+		uint32_t size = lengths[round % RTE_DIM(lengths)];
+		const uint8_t *target = b->buffer + TO;
+
+		memset(a->buffer + FROM, (int)round, size);
+		assert_ok(rdmadev_write(a->qp, round, local(a, FROM, size), remote(b, TO), NOW));
+		UNTIL(__atomic_load_n(&target[size - 1], __ATOMIC_ACQUIRE) == round)
+			sched_yield();
+		/* From the end, since the bytes next to the last are the likeliest to be late. */
+		for (size_t i = size; i > 0; i--)
+			if (target[i - 1] != round)
+				fail_msg("byte %zu of %u landed after the last", i - 1, size);
+		expect_ok(a, round, RDMADEV_OP_WRITE);
+	}
+}
+
+/* Every device takes the flag, and a completion still means that all the bytes are there. */
+static void
+regions_with_relaxed_ordering_move_every_size(void **state)
+{
+	const uint32_t access = RDMADEV_ACCESS_ALL | RDMADEV_ACCESS_RELAXED_ORDERING;
+	struct pair *pair = *state;
+
+	pair->a.mr = make_mr(&pair->a, NULL, 0, BUFFER_SIZE, access);
+	pair->b.mr = make_mr(&pair->b, NULL, 0, BUFFER_SIZE, access);
+	connect_pair(pair);
+	every_size(pair);
 }
 
 SUITE(transfer, TEST(send_write_and_read_every_size), TEST(the_smaller_mtu_is_used),
@@ -392,4 +434,5 @@ SUITE(transfer, TEST(send_write_and_read_every_size), TEST(the_smaller_mtu_is_us
       TEST(scatter_and_gather), TEST(as_many_segments_as_the_device_allows),
       TEST(a_read_takes_max_read_sge_segments_and_no_more), TEST(only_signalled_requests_complete),
       TEST(a_fence_waits_for_reads), TEST(nothing_runs_before_submit),
-      TEST(progress_serves_a_caller_that_watches_memory));
+      TEST(progress_serves_a_caller_that_watches_memory), TEST(a_writes_last_byte_lands_last),
+      TEST(regions_with_relaxed_ordering_move_every_size));

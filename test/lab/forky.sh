@@ -20,3 +20,5 @@ in_forky meson test -C build --no-rebuild --print-errorlogs "${suites[@]}"
 if grep '^\[  SKIPPED \]' forky/build/meson-logs/testlog*.txt; then
 	exit 1
 fi
+
+[ -n "${LAB_QUICK:-}" ] || "$source_dir/test/lab/profiles.sh" "$build_dir"
