@@ -11,6 +11,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "prm_fields.h"
@@ -48,7 +49,9 @@ connects(void **state)
 static void
 crashes(void **state __rte_unused)
 {
-	raise(SIGKILL);
+	/* No core file. */
+	setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+	raise(SIGSEGV);
 }
 
 static void

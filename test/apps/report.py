@@ -60,7 +60,8 @@ def the_report_describes_the_device() -> None:
 def it_goes_on_after_a_crash_and_a_failure() -> None:
     device = report_of('--suite bad', 1)
     assert results(device) == ['passed', 'failed', 'failed', 'failed', 'passed']
-    assert 'died: Killed' in device['tests'][1]['message']
+    assert 'died: Segmentation fault' in device['tests'][1]['message']
+    assert 'test-misbehaving(+0x' in device['tests'][1]['message']
     assert 'exited with status 0' in device['tests'][2]['message']
     assert 'misbehaving.c' in device['tests'][3]['message']
 

@@ -4,6 +4,8 @@
 
 /* The process that runs the tests, and tells its supervisor what it learns. */
 
+#include <execinfo.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -13,6 +15,7 @@
 #include "runner.h"
 
 static bool reports, is_first_worker;
+static const struct CMUnitTest *running;
 
 /* In one write, so that another thread's text does not land inside it. */
 static void
@@ -120,10 +123,55 @@ opens(void **state __rte_unused)
 
 const struct CMUnitTest device_opens = cmocka_unit_test(opens);
 
+/* The offsets in each library are what addr2line needs. The process is about to die anyway. */
+static void
+on_crash(int number)
+{
+	void *frames[32];
+
+	backtrace_symbols_fd(frames, backtrace(frames, RTE_DIM(frames)), STDERR_FILENO);
+	raise(number);
+}
+
+/* cmocka installs its own handlers before each step of a test, and they tell no place. */
+static void
+catch_crashes(void)
+{
+	static const int signals[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT};
+	const struct sigaction action = {.sa_handler = on_crash, .sa_flags = SA_RESETHAND};
+
+	for (size_t i = 0; i < RTE_DIM(signals); i++)
+		sigaction(signals[i], &action, NULL);
+}
+
+static int
+run_setup(void **state)
+{
+	catch_crashes();
+	return running->setup_func != NULL ? running->setup_func(state) : 0;
+}
+
+static void
+run_body(void **state)
+{
+	catch_crashes();
+	running->test_func(state);
+}
+
+static int
+run_teardown(void **state)
+{
+	catch_crashes();
+	return running->teardown_func != NULL ? running->teardown_func(state) : 0;
+}
+
 static bool
 passes(const struct CMUnitTest *test)
 {
-	return _cmocka_run_group_tests(test->name, test, 1, NULL, NULL) == 0;
+	const struct CMUnitTest steps = {test->name, run_body, run_setup, run_teardown, NULL};
+
+	running = test;
+	return _cmocka_run_group_tests(test->name, &steps, 1, NULL, NULL) == 0;
 }
 
 static void
@@ -146,6 +194,8 @@ run_worker(const struct plan *plan, size_t first)
 	on_not_applicable = send_not_applicable;
 	/* The supervisor knows cmocka's plain output, and no other. */
 	unsetenv("CMOCKA_MESSAGE_OUTPUT");
+	/* Its first call loads a library, which a signal handler must not do. */
+	backtrace(&(void *){NULL}, 1);
 	if (reports)
 		watch_refusals();
 	start_eal(plan->program, 0);
