@@ -27,6 +27,7 @@ static const struct capability_page {
 	{"roce", "roce_cap", PRM_CAP_ROCE, PRM_FIELD(cmd_hca_cap, roce)},
 	{"flow_table", "flow_table_nic_cap", PRM_CAP_FLOW_TABLE,
 	 PRM_FIELD(cmd_hca_cap, nic_flow_table)},
+	{"events", "device_event_cap", PRM_CAP_DEV_EVENT, PRM_FIELD(cmd_hca_cap, event_cap)},
 	{"device_memory", "device_mem_cap", PRM_CAP_DEV_MEM, PRM_FIELD(cmd_hca_cap, device_memory)},
 };
 

@@ -144,7 +144,8 @@ redact_version(const char *text)
 static bool
 is_harmless(const char *key, const char *value, size_t length)
 {
-	static const char *const choices[] = {"model=", "link=", "port_type=", "driver="};
+	static const char *const choices[] = {
+		"model=", "link=", "port_type=", "driver=", "event_mask=", "partition="};
 
 	for (size_t i = 0; i < RTE_DIM(choices); i++)
 		if (strncmp(key, choices[i], strlen(choices[i])) == 0)
