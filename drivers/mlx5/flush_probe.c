@@ -34,7 +34,8 @@ flushes_unsignalled(struct mlx_qp *qp, struct mlx_cq *cq)
 	    qp->base.pub.post_burst(&qp->base.pub, requests, RTE_DIM(requests)) !=
 		    RTE_DIM(requests))
 		return false;
-	rdmadev_submit(&qp->base.pub);
+	/* rdmadev_submit() would signal both requests, since we have no answer yet. */
+	qp->submit(&qp->base.pub);
 	for (int i = 0; i < WAITS && !mlx_dev_failed(mlx_dev_of(&qp->base.obj)); i++) {
 		if (cq->base.pub.poll(&cq->base.pub, &done, 1) == 0)
 			usleep(WAIT_US);
