@@ -32,12 +32,15 @@ commands = declare_dependency(sources: files('commands.c'), dependencies: intern
 stranger = declare_dependency(sources: files('stranger.c'), dependencies: internals)
 
 unit_tests = {
+    'card_kinds': [rig],
+    'card_rules': [rig, declare_dependency(link_args: '-Wl,--wrap=softhca_command')],
     'cards': [internals, declare_dependency(link_args: '-Wl,--wrap=open64')],
     'cm': [cable],
     'dm': [rig, declare_dependency(link_args: '-Wl,--wrap=softhca_command,--wrap=ioctl')],
     'driver': [rig],
     'firmware': [commands],
     'frames': [cable],
+    'iova': [internals],
     'ipoib': [stations],
     'ipoib_wire': [stations],
     'limits': [internals, declare_dependency(

@@ -2,6 +2,8 @@
  * Copyright(c) 2026 The rdmadev authors
  */
 
+#include <stdio.h>
+
 #include "rig.h"
 
 struct wire wire;
@@ -106,8 +108,11 @@ __wrap_softhca_create(const struct softhca_options *options, const struct softhc
 static int
 set_up(void **state, bool on_wire)
 {
+	static char name[128];
+
+	snprintf(name, sizeof(name), "soft,fabric=unit,%s", *state != NULL ? (char *)*state : "");
 	hca_a = hca_b = NULL;
-	device_name = "soft,fabric=unit";
+	device_name = name;
 	use_wire = share_one_device = on_wire;
 	wire.sent = 0;
 	wire.room = UINT32_MAX;
