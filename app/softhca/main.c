@@ -36,7 +36,7 @@ struct settings {
 
 static const char help[] =
 	"Usage: rdmadev-softhca [EAL options --] --socket PATH [--die KEYS] [KEYS]\n\n"
-	"Serve the software HCA as a ConnectX-5 over vfio-user, to one QEMU at a time.\n"
+	"Serve the software HCA as a ConnectX over vfio-user, to one QEMU at a time.\n"
 	"KEYS are those of the device soft, such as fabric=lab,loss=0.01.\n\nOptions:\n"
 	"  --socket PATH  where to listen; only this user can connect\n"
 	"  --die KEYS     fail until the next reset: when, by doorbells=N or command=OPCODE,\n"

@@ -48,6 +48,7 @@ the_page_has_the_devices_figures(void **state)
 	assert_int_equal(info->max_inline, stated("Inline data", column, 0));
 	assert_int_equal(info->max_send_sge, stated("Segments", column, 0));
 	assert_int_equal(info->max_recv_sge, stated("Segments", column, second));
+	assert_int_equal(info->max_read_sge, stated("Scatter list", column, 0));
 	assert_int_equal(info->max_send_depth, stated("Send depth", column, 0));
 	assert_int_equal(info->max_recv_depth, stated("Receive depth", column, 0));
 	assert_int_equal(info->max_srq_depth, stated("Receive depth", column, second));
