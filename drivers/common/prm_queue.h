@@ -35,7 +35,15 @@ enum prm_opcode {
 	PRM_OPCODE_RDMA_READ = 0x10,
 	PRM_OPCODE_ATOMIC_CS = 0x11,
 	PRM_OPCODE_ATOMIC_FA = 0x12,
+	PRM_OPCODE_ATOMIC_MASKED_CS = 0x14,
+	PRM_OPCODE_ATOMIC_MASKED_FA = 0x15,
 	PRM_OPCODE_UMR = 0x25,
+};
+
+/* The opcode modifier of a masked atomic gives the size of its operands. */
+enum {
+	PRM_OPMOD_EXT_ATOMIC_4_BYTES = 8,
+	PRM_OPMOD_EXT_ATOMIC_8_BYTES = 9,
 };
 
 enum {
@@ -115,6 +123,14 @@ struct prm_wqe_data_seg {
 	rte_be64_t addr;
 };
 
+/* An entry of an indirect key's list. A KSM key ignores the count, since its entries have one size.
+ */
+struct prm_klm {
+	rte_be32_t bcount;
+	rte_be32_t key;
+	rte_be64_t va;
+};
+
 /* A raw frame's first bytes start here, and run on into the next units. */
 struct prm_wqe_eth_seg {
 	uint8_t reserved0[4];
@@ -170,6 +186,7 @@ enum {
 	PRM_CQE_OWNER_MASK = 1,
 	PRM_CQE_SOLICITED = 2,
 	PRM_INLINE_SCATTER_32 = 4,
+	PRM_INLINE_SCATTER_64 = 8, /* The payload is in the first half of a 128-byte entry. */
 	PRM_CQE_ROCE_L3_HEADER_TYPE_IPV6 = 1,
 	PRM_CQE_ROCE_L3_HEADER_TYPE_IPV4 = 2,
 	PRM_CQE_GRH_SHIFT = 28, /* in flags_rqpn */

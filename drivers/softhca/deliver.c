@@ -46,6 +46,8 @@ const struct shca_opcode shca_opcodes[UINT8_MAX + 1] = {
 			       0},
 	[ROCE_UD_SEND_ONLY] = {SHCA_PACKET_DATAGRAM, BTH + DETH, 1, 1, 0, 1},
 	[ROCE_UD_SEND_ONLY_WITH_IMMEDIATE] = {SHCA_PACKET_DATAGRAM, BTH + DETH + IMM, 1, 1, 1, 1},
+	[SHCA_RC_MASKED_COMPARE_SWAP] = {SHCA_PACKET_ATOMIC, BTH + RETH, 1, 1, 0, 1},
+	[SHCA_RC_MASKED_FETCH_ADD] = {SHCA_PACKET_ATOMIC, BTH + RETH, 1, 1, 0, 1},
 };
 
 /* The migration bit may have either value. */

@@ -6,8 +6,8 @@
 
 #include "dma.h"
 
-uint8_t *
-shca_dma_run(const struct softhca *hca, const struct shca_pages *pages, uint64_t offset, bool write,
+static inline uint8_t *
+run_in_pages(const struct softhca *hca, const struct shca_pages *pages, uint64_t offset, bool write,
 	     uint64_t *run)
 {
 	uint64_t page_size = UINT64_C(1) << pages->log_page_size;
@@ -21,6 +21,67 @@ shca_dma_run(const struct softhca *hca, const struct shca_pages *pages, uint64_t
 	if (at != NULL)
 		*run = RTE_MIN(*run, page_size - in_page);
 	return at;
+}
+
+/** @return The entry that covers an offset, which lies within the indirect key. */
+static const struct shca_key_entry *
+entry_at(const struct shca_key_list *list, uint64_t offset)
+{
+	uint32_t low = 0, high = list->count - 1;
+
+	while (low < high) {
+		uint32_t middle = low + (high - low) / 2;
+
+		if (list->entries[middle].end <= offset)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return &list->entries[low];
+}
+
+/*
+ * An entry names an lkey, so it is inferred that only that key's local rights count. Keys can
+ * name each other in a circle, which the limit on depth ends.
+ */
+static __rte_noinline uint8_t *
+run_through_keys(const struct softhca *hca, const struct shca_pages *pages, uint64_t offset,
+		 bool write, uint64_t *run)
+{
+	uint64_t most = UINT64_MAX;
+	uint8_t *at;
+
+	for (int depth = 0; pages->is_indirect; depth++) {
+		const struct shca_key_entry *entry = entry_at(pages->keys, offset);
+		uint64_t addr = entry->addr + (offset - entry->start);
+		const struct shca_mkey *mkey =
+			shca_key_check(hca, entry->key, pages->keys->pd, addr, 1,
+				       write ? SHCA_LOCAL_WRITE : SHCA_LOCAL_READ);
+
+		if (mkey == NULL || depth == SHCA_MAX_INDIRECTION)
+			return NULL;
+		most = RTE_MIN(most, entry->end - offset);
+		pages = &mkey->pages;
+		offset = addr - mkey->start;
+		most = RTE_MIN(most, pages->length - offset);
+	}
+	if (pages->flat != NULL) {
+		*run = most;
+		return pages->flat + offset;
+	}
+	at = run_in_pages(hca, pages, offset, write, run);
+	if (at != NULL)
+		*run = RTE_MIN(*run, most);
+	return at;
+}
+
+uint8_t *
+shca_dma_run(const struct softhca *hca, const struct shca_pages *pages, uint64_t offset, bool write,
+	     uint64_t *run)
+{
+	if (unlikely(pages->is_indirect))
+		return run_through_keys(hca, pages, offset, write, run);
+	return run_in_pages(hca, pages, offset, write, run);
 }
 
 bool
@@ -66,6 +127,8 @@ shca_pages_release(struct shca_pages *pages)
 {
 	if (pages->umem != NULL)
 		pages->umem->obj.users--;
+	else if (pages->is_indirect)
+		free(pages->keys);
 	else
 		free(pages->iovas);
 }

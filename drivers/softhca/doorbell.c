@@ -58,8 +58,27 @@ is_next_block(const struct shca_qp *qp, const uint8_t *copy)
 		PRM_WQE_CTRL_DS_MASK) <= PRM_SEND_WQE_BB / PRM_SEND_WQE_DS;
 }
 
+/*
+ * On PCIe a card's read of the doorbell record cannot overtake the CPU's earlier writes to MEMIC.
+ * Ours can, since writes to the BAR queue up on a socket while the record is shared memory. So the
+ * WQEs after the one that a doorbell names wait for their own doorbell, which follows their data.
+ * UCX sends from MEMIC in this way (uct_rc_mlx5_common_ep_short_dm()).
+ *
+ * @return The index up to which WQEs may run, given the record's @p counter.
+ */
+static uint16_t
+stop_at_named_wqe(const struct shca_qp *qp, const struct prm_wqe_ctrl_seg *ctrl, uint16_t counter)
+{
+	uint32_t units = rte_be_to_cpu_32(ctrl->qpn_ds) & PRM_WQE_CTRL_DS_MASK;
+	uint16_t end = (rte_be_to_cpu_32(ctrl->opmod_idx_opcode) >> 8) +
+		       prm_wqe_blocks(RTE_MAX(units, 1u));
+
+	return (uint16_t)(end - qp->req.rung) <= (uint16_t)(counter - qp->req.rung) ? end : counter;
+}
+
+/** @param memic_may_lag Writes to MEMIC may still be on their way. */
 static __rte_always_inline void
-ring(struct shca_lane *lane, uint32_t uar, const uint8_t *reg, bool blueflame)
+ring(struct shca_lane *lane, uint32_t uar, const uint8_t *reg, bool blueflame, bool memic_may_lag)
 {
 	const struct prm_wqe_ctrl_seg *ctrl = (const struct prm_wqe_ctrl_seg *)reg;
 	struct shca_qp *qp = shca_find_qp(lane->hca, rte_be_to_cpu_32(ctrl->qpn_ds) >> 8);
@@ -79,6 +98,8 @@ ring(struct shca_lane *lane, uint32_t uar, const uint8_t *reg, bool blueflame)
 		shca_qp_fail_with_event(qp, PRM_EVENT_TYPE_WQ_CATAS_ERROR);
 		return;
 	}
+	if (memic_may_lag)
+		counter = stop_at_named_wqe(qp, ctrl, (uint16_t)counter);
 	if (unlikely(lane->hca->trace != NULL))
 		shca_trace_sends(qp, (uint16_t)counter);
 	qp->req.rung = (uint16_t)counter;
@@ -112,7 +133,8 @@ softhca_doorbell(struct softhca *hca, uint32_t uar)
 			continue;
 		shca_lock(&lane->lock, true);
 		/* We leave the first four words zero, so anything after the first is a copy. */
-		ring(lane, uar, (const uint8_t *)words, (words[1] | words[2] | words[3]) != 0);
+		ring(lane, uar, (const uint8_t *)words, (words[1] | words[2] | words[3]) != 0,
+		     false);
 		shca_unlock(&lane->lock);
 		memset(words, 0, 4 * sizeof(*words));
 	}
@@ -126,6 +148,7 @@ softhca_doorbell_write(struct softhca *hca, uint32_t uar, const uint8_t *bytes, 
 	struct shca_lane *lane = &hca->lanes[uar % SHCA_LANES];
 
 	shca_lock(&lane->lock, false);
-	ring(lane, uar, bytes, size >= RTE_MAX(units, 1u) * PRM_SEND_WQE_DS);
+	ring(lane, uar, bytes, size >= RTE_MAX(units, 1u) * PRM_SEND_WQE_DS,
+	     hca->tables[SHCA_MEMIC].count > 0);
 	shca_unlock(&lane->lock);
 }

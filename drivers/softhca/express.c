@@ -155,7 +155,7 @@ shca_express_receive(struct shca_qp *qp, const struct shca_packet *packet)
 {
 	const struct prm_wqe_data_seg *segment = next_receive(qp);
 	const uint32_t size = packet->payload_size;
-	const bool in_cqe = qp->scatter_to_cqe && size <= PRM_CQE_SCATTER_SIZE;
+	const bool in_cqe = size <= qp->recv_scatter;
 	struct shca_responder *resp = &qp->resp;
 	struct shca_cq *cq = qp->recv_cq;
 	struct prm_cqe64 *cqe = plain_slot(cq);
@@ -163,7 +163,7 @@ shca_express_receive(struct shca_qp *qp, const struct shca_packet *packet)
 
 	if (unlikely(segment == NULL || cqe == NULL || resp->doomed ||
 		     resp->message != SHCA_NO_MESSAGE || qp->real_time ||
-		     qp->lane->hca->trace != NULL ||
+		     qp->recv_scatter > PRM_CQE_SCATTER_SIZE || qp->lane->hca->trace != NULL ||
 		     rte_be_to_cpu_32(packet->headers.bth.ack_psn) !=
 			     (resp->psn | ROCE_BTH_ACK_REQUEST) ||
 		     (packet->headers.bth.flags & ROCE_BTH_SOLICITED) != 0 ||

@@ -171,6 +171,10 @@ bool shca_has_init_pages(const struct softhca *hca);
 /** Ask by event for more, if the objects have outgrown them. */
 void shca_ask_for_pages(struct softhca *hca);
 
+/* fw_indirect.c */
+/** Lay a key over the keys that end the command. With @p fixed_size it is a KSM key, else KLM. */
+bool shca_key_onto_keys(struct shca_cmd *cmd, struct shca_mkey *mkey, bool fixed_size);
+
 /* fw_infiniband.c */
 shca_handler_t shca_fw_query_hca_vport_context, shca_fw_modify_hca_vport_context,
 	shca_fw_query_hca_vport_gid, shca_fw_query_hca_vport_pkey, shca_fw_mad_ifc;

@@ -58,6 +58,9 @@ transport_caps(const struct softhca *hca, uint8_t *caps)
 		GENERAL(retransmission_q_counters, 1),
 		GENERAL(enhanced_error_q_counters, 1),
 		GENERAL(umr_extended_translation_offset, 1),
+		GENERAL(fixed_buffer_size, 1), /* KSM keys */
+		GENERAL(umr_indirect_mkey_disabled,
+			1), /* Only CREATE_MKEY fills an indirect key. */
 		/* A key may have absent pages, as dma-bufs need. No operation can wait for one. */
 		GENERAL(pg, 1),
 		/* Linux does not load without it. See fw_xrc.c. */
@@ -96,6 +99,8 @@ limit_caps(const struct softhca *hca, uint8_t *caps)
 		GENERAL(log_max_ra_req_qp, SHCA_LOG_MAX_READS),
 		GENERAL(log_max_ra_res_qp, SHCA_LOG_MAX_READS),
 		GENERAL(log_max_msg, SHCA_LOG_MAX_MSG),
+		GENERAL(log_max_klm_list_size, SHCA_LOG_MAX_KEY_ENTRIES),
+		GENERAL(max_indirection, SHCA_MAX_INDIRECTION),
 		GENERAL(max_wqe_sz_sq, PRM_SEND_WQE_MAX_SIZE),
 		GENERAL(max_wqe_sz_rq, SHCA_MAX_RECV_WQE),
 	};
@@ -153,11 +158,19 @@ general_caps(const struct softhca *hca, uint8_t *caps)
 static void
 atomic_caps(const struct softhca *hca, uint8_t *caps)
 {
+	uint32_t operations = PRM_ATOMIC_OPS_CMP_SWAP | PRM_ATOMIC_OPS_FETCH_ADD;
+	uint32_t sizes = PRM_ATOMIC_CAPS_ATOMIC_SIZE_QP_8_BYTES; /* Bit n stands for 2^n bytes. */
+
+	if (hca->profile.variant.extended_atomics) {
+		operations |= PRM_ATOMIC_OPS_EXTENDED_CMP_SWAP | PRM_ATOMIC_OPS_EXTENDED_FETCH_ADD;
+		sizes |= sizeof(uint32_t);
+		/* There is no DC transport, but UCX uses on RC only the sizes that DC has too. */
+		PRM_SET(atomic_caps, caps, atomic_size_dc, sizes);
+	}
 	PRM_SET(atomic_caps, caps, atomic_req_8B_endianness_mode, hca->host_atomics);
 	PRM_SET(atomic_caps, caps, supported_atomic_req_8B_endianness_mode_1, 1);
-	PRM_SET(atomic_caps, caps, atomic_operations,
-		PRM_ATOMIC_OPS_CMP_SWAP | PRM_ATOMIC_OPS_FETCH_ADD);
-	PRM_SET(atomic_caps, caps, atomic_size_qp, PRM_ATOMIC_CAPS_ATOMIC_SIZE_QP_8_BYTES);
+	PRM_SET(atomic_caps, caps, atomic_operations, operations);
+	PRM_SET(atomic_caps, caps, atomic_size_qp, sizes);
 }
 
 static void

@@ -163,13 +163,15 @@ shca_fw_create_mkey(struct shca_cmd *cmd)
 	uint32_t mode =
 		PRM_GET(mkc, mkc, access_mode_4_2) << 2 | PRM_GET(mkc, mkc, access_mode_1_0);
 	bool on_chip = mode == PRM_MKC_ACCESS_MODE_MEMIC || mode == PRM_MKC_ACCESS_MODE_SW_ICM;
+	bool indirect = mode == PRM_MKC_ACCESS_MODE_KLMS || mode == PRM_MKC_ACCESS_MODE_KSM;
 	struct shca_mkey *mkey;
 
-	if (!shca_require_modelled(cmd,
-				   mode == PRM_MKC_ACCESS_MODE_PA ||
-					   ((mode == PRM_MKC_ACCESS_MODE_MTT || on_chip) &&
-					    !PRM_GET(mkc, mkc, length64)),
-				   "unsupported access mode") ||
+	if (!shca_require_modelled(
+		    cmd,
+		    mode == PRM_MKC_ACCESS_MODE_PA ||
+			    ((mode == PRM_MKC_ACCESS_MODE_MTT || on_chip || indirect) &&
+			     !PRM_GET(mkc, mkc, length64)),
+		    "unsupported access mode") ||
 	    !shca_require_modelled(cmd, PRM_GET(mkc, mkc, qpn) == prm_low24(UINT32_MAX),
 				   "a key cannot be bound to a QP") ||
 	    !shca_require_inferred(cmd,
@@ -192,6 +194,8 @@ shca_fw_create_mkey(struct shca_cmd *cmd)
 		return false;
 	if (mode == PRM_MKC_ACCESS_MODE_PA)
 		return key_onto_bus(cmd, mkc, mkey);
+	if (indirect)
+		return shca_key_onto_keys(cmd, mkey, mode == PRM_MKC_ACCESS_MODE_KSM);
 	if (!on_chip && mkey->is_free && PRM_GET(mkc, mkc, umr_en))
 		return make_placeholder(cmd, mkc, mkey);
 	if (!on_chip)

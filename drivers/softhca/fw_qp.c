@@ -87,6 +87,22 @@ resolve_rings(struct shca_cmd *cmd, const uint8_t *qpc, struct shca_qp *qp)
 }
 
 static bool
+check_scatter(struct shca_cmd *cmd, uint32_t size, const struct shca_cq *cq)
+{
+	return shca_require_inferred(cmd, 2 * size <= 1u << cq->log_stride,
+				     "scattering 64 bytes needs 128-byte CQEs");
+}
+
+/* The two modes have different codes for requests and for responses. */
+static uint8_t
+scatter_size(uint32_t mode, uint32_t up_to_64)
+{
+	if (mode == 0)
+		return 0;
+	return mode == up_to_64 ? 2 * PRM_CQE_SCATTER_SIZE : PRM_CQE_SCATTER_SIZE;
+}
+
+static bool
 hold_objects(struct shca_cmd *cmd, const uint8_t *qpc, struct shca_qp *qp)
 {
 	bool shared = PRM_GET(qpc, qpc, rq_type) == PRM_SRQ_RQ;
@@ -105,11 +121,8 @@ hold_objects(struct shca_cmd *cmd, const uint8_t *qpc, struct shca_qp *qp)
 	if (qp->send_cq->failed || qp->recv_cq->failed)
 		return shca_refuse_inferred(cmd, PRM_CMD_STAT_BAD_RES_STATE_ERR,
 					    "the CQ has failed");
-	return shca_require_inferred(cmd,
-				     PRM_GET(qpc, qpc, cs_res) != PRM_QPC_CS_RES_UP_TO_64B ||
-					     qp->recv_cq->ring.length >> qp->recv_cq->log_size >
-						     sizeof(struct prm_cqe64),
-				     "scattering 64 bytes needs 128-byte CQEs");
+	return check_scatter(cmd, qp->recv_scatter, qp->recv_cq) &&
+	       check_scatter(cmd, qp->send_scatter, qp->send_cq);
 }
 
 bool
@@ -122,7 +135,8 @@ shca_fw_create_qp(struct shca_cmd *cmd)
 		return false;
 	qp->is_qp1 = PRM_GET(qpc, qpc, st) == PRM_QPC_ST_QP1;
 	qp->service = qp->is_qp1 ? PRM_QPC_ST_UD : PRM_GET(qpc, qpc, st);
-	qp->scatter_to_cqe = PRM_GET(qpc, qpc, cs_res) != 0;
+	qp->recv_scatter = scatter_size(PRM_GET(qpc, qpc, cs_res), PRM_QPC_CS_RES_UP_TO_64B);
+	qp->send_scatter = scatter_size(PRM_GET(qpc, qpc, cs_req), PRM_QPC_CS_REQ_UP_TO_64B);
 	qp->sq_blocks = PRM_GET(qpc, qpc, no_sq) ? 0 : 1u << PRM_GET(qpc, qpc, log_sq_size);
 	qp->has_rq = PRM_GET(qpc, qpc, rq_type) == PRM_NON_ZERO_RQ;
 	qp->rq.log_size = PRM_GET(qpc, qpc, log_rq_size);

@@ -128,12 +128,16 @@ shca_fw_create_rmp(struct shca_cmd *cmd)
 	const uint8_t *rmpc = PRM_AT(create_rmp_in, cmd->in, ctx);
 	const uint8_t *wq = PRM_AT(rmpc, rmpc, wq);
 	uint32_t log_size = PRM_GET(wq, wq, log_wq_sz), log_stride = PRM_GET(wq, wq, log_wq_stride);
+	uint32_t type = PRM_GET(wq, wq, wq_type);
 	struct shca_srq *srq;
 
 	if (!shca_require_inferred(cmd, PRM_GET(rmpc, rmpc, state) == PRM_RMPC_STATE_RDY,
 				   "an RMP starts in the ready state") ||
-	    !shca_require_modelled(cmd, PRM_GET(wq, wq, wq_type) == PRM_WQ_TYPE_LINKED_LIST,
-				   "an RMP is a linked list") ||
+	    !shca_require_modelled(cmd,
+				   type == PRM_WQ_TYPE_LINKED_LIST || type == PRM_WQ_TYPE_CYCLIC,
+				   "an RMP is a linked list or cyclic") ||
+	    !shca_require_modelled(cmd, !PRM_GET(rmpc, rmpc, basic_cyclic_rcv_wqe),
+				   "every WQE of an RMP starts with a link segment") ||
 	    !shca_require_reported(cmd, PRM_GET(wq, wq, uar_page) == 0, SHCA_REPORT_RMP_UAR) ||
 	    !shca_require_inferred(cmd, log_size <= SHCA_LOG_MAX_SRQ_SIZE,
 				   "the RMP is too large") ||
@@ -144,6 +148,7 @@ shca_fw_create_rmp(struct shca_cmd *cmd)
 	srq = shca_cmd_make(cmd, SHCA_SRQ);
 	if (srq == NULL)
 		return false;
+	srq->is_cyclic = type == PRM_WQ_TYPE_CYCLIC;
 	srq->ring.log_size = log_size;
 	srq->ring.log_stride = log_stride;
 	srq->limit = PRM_GET(wq, wq, lwm);
@@ -184,6 +189,7 @@ shca_fw_query_rmp(struct shca_cmd *cmd)
 	if (srq == NULL)
 		return false;
 	PRM_SET(rmpc, rmpc, state, PRM_RMPC_STATE_RDY);
+	PRM_SET(wq, wq, wq_type, srq->is_cyclic ? PRM_WQ_TYPE_CYCLIC : PRM_WQ_TYPE_LINKED_LIST);
 	PRM_SET(wq, wq, log_wq_sz, srq->ring.log_size);
 	PRM_SET(wq, wq, log_wq_stride, srq->ring.log_stride);
 	PRM_SET(wq, wq, pd, srq->ring.pd->id);

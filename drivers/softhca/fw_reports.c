@@ -26,6 +26,10 @@ static const struct {
 	/* Linux 023d2a43ed0d. */
 	[SHCA_REPORT_KEY_NO_TRANSLATIONS] = {PRM_CMD_STAT_BAD_PARAM_ERR, 0x3bf6f,
 					     "the key has no translations"},
+	/* UCX 1.13, a comment in uct_ib_mlx5_devx_reg_ksm_data_contig(). The status is inferred. */
+	[SHCA_REPORT_INDIRECT_ATOMIC_ALIGNMENT] =
+		{PRM_CMD_STAT_BAD_PARAM_ERR, 0,
+		 "an indirect key for atomics is not aligned to the largest operand"},
 	/* DPDK 4240b11e7b. The status is inferred. */
 	[SHCA_REPORT_RING_OFFSET] =
 		{PRM_CMD_STAT_BAD_PARAM_ERR, 0x357275,

@@ -30,6 +30,8 @@ enum {
 	SHCA_MAX_RECV_WQE = 512,
 	SHCA_GIDS = 32,
 	SHCA_LOG_MAX_KEY_PAGES = 24,
+	SHCA_LOG_MAX_KEY_ENTRIES = 16, /* of an indirect key */
+	SHCA_MAX_INDIRECTION = 4, /* indirect keys on the way to a byte */
 	SHCA_LOG_MAX_LIST = 7, /* of multicast addresses or VLANs */
 	SHCA_LOG_MAX_RQT_SIZE = 8,
 	SHCA_DESCRIPTION_SIZE = 64,
@@ -86,14 +88,32 @@ struct shca_table {
 	uint32_t count;
 };
 
-/** A range of bytes, laid over a list of pages on the bus. */
+/** The list of an indirect (KLM or KSM) key. Its keys are looked up again at each access. */
+struct shca_key_list {
+	const struct shca_object *pd;
+	uint32_t count;
+	struct shca_key_entry {
+		uint64_t start; /* The entry covers the indirect key's offsets from start up to end.
+				 */
+		uint64_t end;
+		uint64_t addr; /* of its first byte, in its own key */
+		uint32_t key;
+	} entries[];
+};
+
+/** A range of bytes, laid over a list of pages on the bus, or over other keys. */
 struct shca_pages {
 	uint8_t *flat; /* the whole range, where the bus lets us keep it */
-	uint64_t *iovas; /* the umem's, if there is one; NULL if the offset is a bus address */
+	union {
+		uint64_t *iovas; /* the umem's, if there is one; NULL if the offset is a bus address
+				  */
+		struct shca_key_list *keys; /* if is_indirect */
+	};
 	struct shca_umem *umem;
 	uint64_t offset; /* of the first byte, from the start of the first page */
 	uint64_t length;
 	uint8_t log_page_size;
+	bool is_indirect;
 };
 
 struct shca_umem {
@@ -211,7 +231,7 @@ struct shca_cq {
 	LIST_ENTRY(shca_cq) held_link;
 };
 
-/** A ring of receive WQEs: a QP's own, or the linked list of a shared one. */
+/** A ring of receive WQEs: a QP's own, or a shared one. */
 struct shca_recv_ring {
 	struct shca_pages pages;
 	struct shca_object *pd;
@@ -227,6 +247,7 @@ struct shca_srq {
 	struct shca_sharing sharing;
 	uint16_t next;
 	uint16_t limit; /* 0 when not armed */
+	bool is_cyclic; /* WQEs are taken in the ring's order, and their links are ignored. */
 	bool failed;
 };
 
@@ -430,6 +451,9 @@ uint32_t shca_moderation_tick(struct softhca *hca);
 /* notify.c */
 /** @return false if the entry could not be written: the CQ has failed. */
 bool shca_cq_push(struct shca_lane *lane, struct shca_cq *cq, const struct prm_cqe64 *cqe);
+/** The same for a CQ of 128-byte entries, with bytes for the first half of the entry. */
+bool shca_cq_push_wide(struct shca_lane *lane, struct shca_cq *cq, const struct prm_cqe64 *cqe,
+		       const uint8_t *payload, uint32_t size);
 void shca_eq_push(struct shca_lane *lane, struct shca_eq *eq, const struct prm_eqe *eqe);
 /** Report an event to every EQ that has asked for its type. */
 void shca_notify(struct shca_lane *lane, const struct prm_eqe *eqe);

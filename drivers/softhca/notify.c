@@ -141,11 +141,11 @@ cq_fail(struct shca_lane *lane, struct shca_cq *cq, uint8_t syndrome)
 	return NULL;
 }
 
-static inline uint8_t *
-cq_next_slot(struct shca_lane *lane, struct shca_cq *cq)
+static __rte_always_inline uint8_t *
+cq_next_slot(struct shca_lane *lane, struct shca_cq *cq, const uint8_t *payload, uint32_t size)
 {
-	uint64_t end = (((uint64_t)cq->producer << cq->log_stride) & (cq->ring.length - 1)) +
-		       (1u << cq->log_stride);
+	uint64_t start = ((uint64_t)cq->producer << cq->log_stride) & (cq->ring.length - 1);
+	uint64_t end = start + (1u << cq->log_stride);
 	uint8_t *slot;
 
 	if (unlikely(is_full(cq->producer, cq->consumer, cq->log_size)) && !cq->ignore_overrun) {
@@ -154,20 +154,23 @@ cq_next_slot(struct shca_lane *lane, struct shca_cq *cq)
 		if (is_full(cq->producer, cq->consumer, cq->log_size))
 			return cq_fail(lane, cq, PRM_CQ_ERROR_SYNDROME_CQ_OVERRUN);
 	}
-	/* A 128-byte slot has the entry in its second half. */
+	/* A 128-byte slot has the entry in its second half, and any payload in its first. */
+	if (size > 0 && !shca_dma_write(lane->hca, &cq->ring, start, payload, size))
+		return cq_fail(lane, cq, PRM_CQ_ERROR_SYNDROME_CQ_ACCESS_VIOLATION_ERROR);
 	slot = shca_dma_at(lane->hca, &cq->ring, end - ENTRY_SIZE, ENTRY_SIZE, true);
 	return likely(slot != NULL)
 		       ? slot
 		       : cq_fail(lane, cq, PRM_CQ_ERROR_SYNDROME_CQ_ACCESS_VIOLATION_ERROR);
 }
 
-bool
-shca_cq_push(struct shca_lane *lane, struct shca_cq *cq, const struct prm_cqe64 *cqe)
+static __rte_always_inline bool
+cq_push(struct shca_lane *lane, struct shca_cq *cq, const struct prm_cqe64 *cqe,
+	const uint8_t *payload, uint32_t size)
 {
 	uint8_t *slot;
 
 	shca_sharing_lock(&cq->sharing);
-	slot = likely(!cq->failed) ? cq_next_slot(lane, cq) : NULL;
+	slot = likely(!cq->failed) ? cq_next_slot(lane, cq, payload, size) : NULL;
 	if (likely(slot != NULL)) {
 		/* An error counts as solicited. */
 		bool solicited = (cqe->op_own & (PRM_CQE_SOLICITED | ERROR_OPCODES)) != 0;
@@ -178,4 +181,17 @@ shca_cq_push(struct shca_lane *lane, struct shca_cq *cq, const struct prm_cqe64 
 	}
 	shca_sharing_unlock(&cq->sharing);
 	return slot != NULL;
+}
+
+bool
+shca_cq_push(struct shca_lane *lane, struct shca_cq *cq, const struct prm_cqe64 *cqe)
+{
+	return cq_push(lane, cq, cqe, NULL, 0);
+}
+
+bool
+shca_cq_push_wide(struct shca_lane *lane, struct shca_cq *cq, const struct prm_cqe64 *cqe,
+		  const uint8_t *payload, uint32_t size)
+{
+	return cq_push(lane, cq, cqe, payload, size);
 }

@@ -95,14 +95,36 @@ time_of_day(void)
 	return (uint64_t)now.tv_sec << 32 | (uint64_t)now.tv_nsec;
 }
 
-void
-shca_qp_complete(struct shca_qp *qp, struct shca_cq *cq, struct prm_cqe64 *cqe)
+static inline void
+stamp(const struct shca_qp *qp, struct prm_cqe64 *cqe)
 {
 	cqe->srqn_uidx = qp->user_index;
 	if (likely(cqe->syndrome == 0))
 		cqe->timestamp =
 			rte_cpu_to_be_64(unlikely(qp->real_time) ? time_of_day() : qp->lane->now);
+}
+
+void
+shca_qp_complete(struct shca_qp *qp, struct shca_cq *cq, struct prm_cqe64 *cqe)
+{
+	stamp(qp, cqe);
 	if (unlikely(!shca_cq_push(qp->lane, cq, cqe)))
+		shca_qp_fail_with_event(qp, PRM_EVENT_TYPE_WQ_CATAS_ERROR);
+}
+
+void
+shca_qp_complete_inline(struct shca_qp *qp, struct shca_cq *cq, struct prm_cqe64 *cqe,
+			const uint8_t *payload, uint32_t size)
+{
+	if (size <= PRM_CQE_SCATTER_SIZE) {
+		memcpy(cqe, payload, size);
+		cqe->op_own |= PRM_INLINE_SCATTER_32;
+		shca_qp_complete(qp, cq, cqe);
+		return;
+	}
+	cqe->op_own |= PRM_INLINE_SCATTER_64;
+	stamp(qp, cqe);
+	if (!shca_cq_push_wide(qp->lane, cq, cqe, payload, size))
 		shca_qp_fail_with_event(qp, PRM_EVENT_TYPE_WQ_CATAS_ERROR);
 }
 
@@ -132,7 +154,10 @@ shca_send_complete(struct shca_qp *qp, uint8_t syndrome)
 		.wqe_counter = rte_cpu_to_be_16(index),
 		.op_own = (syndrome != 0 ? PRM_CQE_REQ_ERR : PRM_CQE_REQ) << 4,
 	};
-	shca_qp_complete(qp, qp->send_cq, &cqe);
+	if (unlikely(shca_answer_goes_in_cqe(qp, send)) && syndrome == 0)
+		shca_qp_complete_inline(qp, qp->send_cq, &cqe, qp->answer, send->length);
+	else
+		shca_qp_complete(qp, qp->send_cq, &cqe);
 	if (likely(syndrome == 0))
 		return;
 	shca_count(qp, SHCA_REQUESTER_ERRORS);

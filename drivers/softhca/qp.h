@@ -102,13 +102,14 @@ struct shca_qp {
 	struct shca_object obj;
 	uint32_t qpn;
 	uint8_t service;
-	uint8_t scatter_to_cqe;
+	uint8_t recv_scatter; /* The most bytes of a message that go in its CQE: 0, 32 or 64. */
 	bool has_rq;
 	bool strips_tags;
 	bool never_flushes; /* a raw queue may ask for that */
 	bool real_time; /* its CQEs have the time of day, and not the free-running clock */
 	rte_be32_t user_index;
 	bool is_qp1; /* a UD QP that the wire knows by number 1 */
+	uint8_t send_scatter; /* As recv_scatter, for the answer to a read or an atomic. */
 	struct shca_object *tis;
 	struct shca_lane *lane;
 	struct shca_object *pd;
@@ -146,6 +147,7 @@ struct shca_qp {
 
 	/* And not this, which is for queries. */
 	uint8_t context[PRM_SIZE(qpc)];
+	uint8_t answer[2 * PRM_CQE_SCATTER_SIZE]; /* on its way from a packet into a send CQE */
 };
 
 /** What a QP's turn may still send, and whether it must come again. */
@@ -153,6 +155,13 @@ struct shca_turn {
 	uint32_t budget;
 	bool more;
 };
+
+/*
+ * The packets of a card's masked atomics are not published, so these two are the model's own, with
+ * opcodes from the range that InfiniBand leaves to manufacturers. A RETH gives the target and its
+ * size, and the payload is the operands as the WQE has them. An atomic acknowledgement answers.
+ */
+enum { SHCA_RC_MASKED_COMPARE_SWAP = 0xc0, SHCA_RC_MASKED_FETCH_ADD = 0xc1 };
 
 enum shca_packet_kind {
 	SHCA_PACKET_INVALID,
@@ -234,6 +243,9 @@ void shca_qp_label(const struct softhca *hca, struct shca_qp *qp, uint32_t user_
 		   uint32_t ts_format);
 /** Fill in who and when, and give a CQ an entry. The QP fails if that is lost. */
 void shca_qp_complete(struct shca_qp *qp, struct shca_cq *cq, struct prm_cqe64 *cqe);
+/** The same, with a payload of 1 to 64 bytes scattered to the CQE. */
+void shca_qp_complete_inline(struct shca_qp *qp, struct shca_cq *cq, struct prm_cqe64 *cqe,
+			     const uint8_t *payload, uint32_t size);
 /** Enter the error state. The flush follows in the QP's next turn. */
 void shca_qp_fail(struct shca_qp *qp);
 /** The same, when no completion can say why. */
@@ -270,6 +282,10 @@ void shca_mail(struct shca_lane *from, const struct shca_qp *qp, const struct sh
 void shca_mail_frame(struct shca_lane *from, const struct shca_qp *rq, const uint8_t *frame,
 		     uint32_t size, const struct shca_marks *marks);
 uint32_t shca_mail_deliver(struct shca_lane *lane);
+
+/* masked_atomic.c */
+/** Run a well-formed request on an aligned target of 4 or 8 bytes. @return Its original value. */
+uint64_t shca_masked_atomic_run(const struct shca_packet *packet, void *target, uint32_t size);
 
 /* raw.c */
 /** @return A syndrome. If the frame must wait, the turn says so. */

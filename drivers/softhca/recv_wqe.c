@@ -28,25 +28,38 @@ entries_posted(const struct softhca *hca, const struct shca_recv_ring *ring,
 	return posted <= 1u << ring->log_size ? posted : 0;
 }
 
+/** @return The index of the WQE after the next one, which is past the ring if the list is broken.
+ */
+static inline uint32_t
+successor(const struct softhca *hca, const struct shca_srq *srq)
+{
+	const struct prm_wqe_srq_next_seg *link;
+
+	if (srq->is_cyclic)
+		return (srq->next + 1u) & ((1u << srq->ring.log_size) - 1);
+	link = shca_dma_at(hca, &srq->ring.pages, entry_offset(&srq->ring, srq->next),
+			   sizeof(*link), false);
+	return link != NULL ? rte_be_to_cpu_16(link->next_wqe_index) : UINT32_MAX;
+}
+
 static bool
 take_shared(struct shca_qp *qp, struct shca_srq *srq)
 {
 	const struct softhca *hca = qp->lane->hca;
 	uint16_t posted = entries_posted(hca, &srq->ring, &srq->record);
-	const struct prm_wqe_srq_next_seg *link;
+	uint32_t next;
 
 	if (posted == 0 || srq->failed)
 		return false;
-	link = shca_dma_at(hca, &srq->ring.pages, entry_offset(&srq->ring, srq->next),
-			   sizeof(*link), false);
-	if (link == NULL || rte_be_to_cpu_16(link->next_wqe_index) >> srq->ring.log_size != 0) {
+	next = successor(hca, srq);
+	if (next >> srq->ring.log_size != 0) {
 		srq->failed = true;
 		shca_event(qp->lane, PRM_EVENT_TYPE_SRQ_CATAS_ERROR, PRM_EVENT_QUEUE_TYPE_RQ,
 			   srq->obj.id);
 		return false;
 	}
 	qp->resp.recv_index = srq->next;
-	srq->next = rte_be_to_cpu_16(link->next_wqe_index);
+	srq->next = (uint16_t)next;
 	srq->ring.taken++;
 	if (posted - 1 < srq->limit) {
 		srq->limit = 0;
@@ -98,13 +111,27 @@ shca_recv_scatter(const struct shca_qp *qp, uint32_t offset, const uint8_t *from
 	return shca_segments_scatter(hca, list, offset, from, length);
 }
 
-void
-shca_recv_complete_as(struct shca_qp *qp, struct prm_cqe64 *cqe, uint32_t number)
+static inline void
+release_held(struct shca_qp *qp, struct prm_cqe64 *cqe, uint32_t number)
 {
 	cqe->sop_drop_qpn = rte_cpu_to_be_32(number);
 	cqe->wqe_counter = rte_cpu_to_be_16(qp->resp.recv_index);
 	qp->resp.holds_recv = false;
+}
+
+void
+shca_recv_complete_as(struct shca_qp *qp, struct prm_cqe64 *cqe, uint32_t number)
+{
+	release_held(qp, cqe, number);
 	shca_qp_complete(qp, qp->recv_cq, cqe);
+}
+
+void
+shca_recv_complete_inline(struct shca_qp *qp, struct prm_cqe64 *cqe, const uint8_t *payload,
+			  uint32_t size)
+{
+	release_held(qp, cqe, qp->qpn);
+	shca_qp_complete_inline(qp, qp->recv_cq, cqe, payload, size);
 }
 
 void

@@ -18,6 +18,9 @@ request_opcode(uint8_t wqe_opcode, bool first, bool last)
 
 	if (wqe_opcode == PRM_OPCODE_RDMA_READ)
 		return ROCE_RC_RDMA_READ_REQUEST;
+	if (unlikely(shca_is_masked_atomic(wqe_opcode)))
+		return wqe_opcode == PRM_OPCODE_ATOMIC_MASKED_CS ? SHCA_RC_MASKED_COMPARE_SWAP
+								 : SHCA_RC_MASKED_FETCH_ADD;
 	if (shca_is_atomic(wqe_opcode))
 		return wqe_opcode == PRM_OPCODE_ATOMIC_CS ? ROCE_RC_COMPARE_SWAP
 							  : ROCE_RC_FETCH_ADD;
@@ -35,7 +38,7 @@ fill_extended_headers(struct roce_headers *headers, const struct shca_send *send
 	const struct prm_wqe_ctrl_seg *ctrl = (const struct prm_wqe_ctrl_seg *)wqe;
 	const struct prm_wqe_raddr_seg *remote = (const struct prm_wqe_raddr_seg *)(ctrl + 1);
 
-	if (op->kind == SHCA_PACKET_ATOMIC) {
+	if (op->kind == SHCA_PACKET_ATOMIC && !op->payload) {
 		const struct prm_wqe_atomic_seg *operands =
 			(const struct prm_wqe_atomic_seg *)(remote + 1);
 
@@ -56,6 +59,17 @@ fill_extended_headers(struct roce_headers *headers, const struct shca_send *send
 		headers->bth.flags |= ROCE_BTH_SOLICITED;
 }
 
+/** The size of the payload of a request's packet that starts at @p offset. */
+static inline uint32_t
+payload_size(const struct shca_qp *qp, const struct shca_send *send, uint32_t offset)
+{
+	if (likely(!shca_is_read_like(send->opcode)))
+		return RTE_MIN(send->length - offset, 1u << qp->log_mtu);
+	if (!shca_is_masked_atomic(send->opcode))
+		return 0;
+	return shca_masked_operands_size(send->opcode == PRM_OPCODE_ATOMIC_MASKED_CS, send->length);
+}
+
 /** Send the packet at next_psn. @return false if it must wait, or its WQE has turned out bad. */
 static inline bool
 send_packet(struct shca_qp *qp, struct shca_send *send, struct shca_turn *turn)
@@ -65,7 +79,7 @@ send_packet(struct shca_qp *qp, struct shca_send *send, struct shca_turn *turn)
 	uint32_t offset = number << qp->log_mtu;
 	bool read_like = shca_is_read_like(send->opcode);
 	bool last = read_like || number + 1 == send->packets;
-	uint32_t size = read_like ? 0 : last ? send->length - offset : 1u << qp->log_mtu;
+	uint32_t size = payload_size(qp, send, offset);
 	uint8_t opcode = request_opcode(send->opcode, number == 0, last);
 	uint8_t *payload = shca_packet_begin(qp, qp->route, turn, opcode, size);
 	struct roce_headers headers = {
@@ -81,7 +95,12 @@ send_packet(struct shca_qp *qp, struct shca_send *send, struct shca_turn *turn)
 		send->syndrome = PRM_CQE_SYNDROME_LOCAL_QP_OP_ERR;
 		return false;
 	}
-	send->syndrome = shca_send_gather(qp, send, wqe, offset, payload, size);
+	if (!read_like)
+		send->syndrome = shca_send_gather(qp, send, wqe, offset, payload, size);
+	else if (size > 0) /* the operands of a masked atomic */
+		memcpy(payload,
+		       wqe + sizeof(struct prm_wqe_ctrl_seg) + sizeof(struct prm_wqe_raddr_seg),
+		       size);
 	if (unlikely(send->syndrome != 0))
 		return false;
 	fill_extended_headers(&headers, send, wqe, offset);

@@ -60,8 +60,7 @@ static inline uint32_t
 take_send(struct shca_qp *qp, const struct shca_packet *packet, struct shca_opcode op)
 {
 	struct shca_responder *resp = &qp->resp;
-	bool in_cqe = qp->scatter_to_cqe && op.first && op.last &&
-		      packet->payload_size - 1 < PRM_CQE_SCATTER_SIZE;
+	bool in_cqe = op.first && op.last && packet->payload_size - 1 < qp->recv_scatter;
 	struct prm_cqe64 cqe;
 	uint8_t syndrome;
 
@@ -91,11 +90,10 @@ take_send(struct shca_qp *qp, const struct shca_packet *packet, struct shca_opco
 		.op_own = shca_packet_op_own(packet, op.immediate ? PRM_CQE_RESP_SEND_IMM
 								  : PRM_CQE_RESP_SEND),
 	};
-	if (in_cqe) {
-		memcpy(&cqe, packet->payload, packet->payload_size);
-		cqe.op_own |= PRM_INLINE_SCATTER_32;
-	}
-	shca_recv_complete(qp, &cqe);
+	if (in_cqe)
+		shca_recv_complete_inline(qp, &cqe, packet->payload, packet->payload_size);
+	else
+		shca_recv_complete(qp, &cqe);
 	return 1;
 }
 
@@ -207,32 +205,74 @@ take_read(struct shca_qp *qp, const struct shca_packet *packet)
 	return queue_response(qp, read);
 }
 
+/** @return The bytes that an atomic works on, or NULL after refusing the request. */
+static void *
+atomic_target(struct shca_qp *qp, uint32_t rkey, uint64_t addr, uint32_t size)
+{
+	const struct softhca *hca = qp->lane->hca;
+	const struct shca_mkey *mkey;
+	void *target = NULL;
+
+	if ((qp->resp.rights & SHCA_REMOTE_ATOMIC) == 0 || (addr & (size - 1)) != 0 ||
+	    !has_read_depth(&qp->resp)) {
+		invalid_request(qp);
+		return NULL;
+	}
+	mkey = shca_key_check(hca, rkey, qp->pd, addr, size, SHCA_REMOTE_ATOMIC);
+	if (mkey != NULL)
+		target = shca_dma_at(hca, &mkey->pages, addr - mkey->start, size, true);
+	if (target == NULL || ((uintptr_t)target & (size - 1)) != 0) {
+		access_violation(qp);
+		return NULL;
+	}
+	return target;
+}
+
+static uint32_t
+answer_atomic(struct shca_qp *qp, uint64_t original)
+{
+	shca_count(qp, SHCA_RX_ATOMIC_REQUESTS);
+	return queue_response(
+		qp, (struct shca_response){.value = original, .packets = 1, .atomic = true});
+}
+
 static uint32_t
 take_atomic(struct shca_qp *qp, const struct shca_packet *packet)
 {
-	const struct softhca *hca = qp->lane->hca;
 	struct roce_atomic_eth request = packet->headers.atomic;
-	uint64_t addr = rte_be_to_cpu_64(request.va), operand = rte_be_to_cpu_64(request.swap_add);
-	uint64_t original = rte_be_to_cpu_64(request.compare), *target = NULL;
-	const struct shca_mkey *mkey;
+	uint64_t operand = rte_be_to_cpu_64(request.swap_add);
+	uint64_t original = rte_be_to_cpu_64(request.compare);
+	uint64_t *target = atomic_target(qp, rte_be_to_cpu_32(request.rkey),
+					 rte_be_to_cpu_64(request.va), sizeof(*target));
 
-	if ((qp->resp.rights & SHCA_REMOTE_ATOMIC) == 0 || addr % sizeof(*target) != 0 ||
-	    !has_read_depth(&qp->resp))
-		return invalid_request(qp);
-	mkey = shca_key_check(hca, rte_be_to_cpu_32(request.rkey), qp->pd, addr, sizeof(*target),
-			      SHCA_REMOTE_ATOMIC);
-	if (mkey != NULL)
-		target = shca_dma_at(hca, &mkey->pages, addr - mkey->start, sizeof(*target), true);
-	if (target == NULL || (uintptr_t)target % sizeof(*target) != 0)
-		return access_violation(qp);
+	if (target == NULL)
+		return 0;
 	if (packet->headers.bth.opcode == ROCE_RC_FETCH_ADD)
 		original = __atomic_fetch_add(target, operand, __ATOMIC_SEQ_CST);
 	else
 		__atomic_compare_exchange_n(target, &original, operand, false, __ATOMIC_SEQ_CST,
 					    __ATOMIC_SEQ_CST);
-	shca_count(qp, SHCA_RX_ATOMIC_REQUESTS);
-	return queue_response(
-		qp, (struct shca_response){.value = original, .packets = 1, .atomic = true});
+	return answer_atomic(qp, original);
+}
+
+/* Linux and UCX give a QP this atomic mode where they want masked atomics. */
+static __rte_noinline uint32_t
+take_masked_atomic(struct shca_qp *qp, const struct shca_packet *packet)
+{
+	struct roce_reth request = packet->headers.reth;
+	bool compare_swap = packet->headers.bth.opcode == SHCA_RC_MASKED_COMPARE_SWAP;
+	uint32_t size = rte_be_to_cpu_32(request.length);
+	void *target;
+
+	if (PRM_GET(qpc, qp->context, atomic_mode) != PRM_QPC_ATOMIC_MODE_UP_TO_8B ||
+	    (size != sizeof(uint32_t) && size != sizeof(uint64_t)) ||
+	    packet->payload_size != shca_masked_operands_size(compare_swap, size))
+		return invalid_request(qp);
+	target = atomic_target(qp, rte_be_to_cpu_32(request.rkey), rte_be_to_cpu_64(request.va),
+			       size);
+	if (target == NULL)
+		return 0;
+	return answer_atomic(qp, shca_masked_atomic_run(packet, target, size));
 }
 
 /* A read runs again from the packet asked for. An atomic only repeats its result. */
@@ -283,7 +323,9 @@ take_request(struct shca_qp *qp, const struct shca_packet *packet, struct shca_o
 		return take_send(qp, packet, op);
 	if (op.kind == SHCA_PACKET_WRITE)
 		return take_write(qp, packet, op);
-	return op.kind == SHCA_PACKET_READ ? take_read(qp, packet) : take_atomic(qp, packet);
+	if (op.kind == SHCA_PACKET_READ)
+		return take_read(qp, packet);
+	return op.payload ? take_masked_atomic(qp, packet) : take_atomic(qp, packet);
 }
 
 void
@@ -319,6 +361,8 @@ shca_responder_receive(struct shca_qp *qp, const struct shca_packet *packet)
 		resp->placed = 0;
 		resp->msn++;
 	}
-	if (op.payload && (packet->headers.bth.ack_psn & RTE_BE32(ROCE_BTH_ACK_REQUEST)) != 0)
+	/* A read or an atomic has its own answer. */
+	if (op.kind <= SHCA_PACKET_WRITE &&
+	    (packet->headers.bth.ack_psn & RTE_BE32(ROCE_BTH_ACK_REQUEST)) != 0)
 		acknowledge(qp, ROCE_AETH_ACK_NO_CREDITS);
 }

@@ -229,6 +229,10 @@ place_answer(struct shca_qp *qp, const struct shca_send *send, const struct shca
 	if (!shca_is_atomic(send->opcode))
 		return PRM_CQE_SYNDROME_BAD_RESP_ERR;
 	original = packet->headers.atomic_ack.original;
+	/* Only 8-byte results can be in host order (uct_ib_mlx5_devx_md_open() in UCX). */
+	if (send->length == sizeof(uint32_t))
+		return shca_send_scatter(qp, 0, (const uint8_t *)&original + sizeof(uint32_t),
+					 sizeof(uint32_t));
 	if (qp->lane->hca->host_atomics)
 		original = rte_be_to_cpu_64(original);
 	return shca_send_scatter(qp, 0, (const uint8_t *)&original, sizeof(original));

@@ -26,8 +26,9 @@ shca_send_fetch(const struct shca_qp *qp, uint16_t index, uint32_t units,
 
 /** @return The bytes before the data segments, or 0 if this service lacks the operation. */
 static inline uint32_t
-header_size(uint8_t service, uint8_t opcode)
+header_size(uint8_t service, const struct shca_send *send)
 {
+	uint8_t opcode = send->opcode;
 	uint32_t control = sizeof(struct prm_wqe_ctrl_seg);
 	bool is_send = opcode == PRM_OPCODE_SEND || opcode == PRM_OPCODE_SEND_IMM;
 
@@ -46,6 +47,11 @@ header_size(uint8_t service, uint8_t opcode)
 	if (opcode == PRM_OPCODE_RDMA_WRITE || opcode == PRM_OPCODE_RDMA_WRITE_IMM ||
 	    opcode == PRM_OPCODE_RDMA_READ)
 		return control + sizeof(struct prm_wqe_raddr_seg);
+	if (shca_is_masked_atomic(opcode))
+		return control + sizeof(struct prm_wqe_raddr_seg) +
+		       RTE_ALIGN_CEIL(shca_masked_operands_size(
+					      opcode == PRM_OPCODE_ATOMIC_MASKED_CS, send->length),
+				      PRM_SEND_WQE_DS);
 	if (shca_is_atomic(opcode))
 		return control + sizeof(struct prm_wqe_raddr_seg) +
 		       sizeof(struct prm_wqe_atomic_seg);
@@ -56,7 +62,7 @@ static inline struct shca_segments
 segments_of(const struct shca_qp *qp, const struct shca_send *send, const uint8_t *wqe)
 {
 	return (struct shca_segments){
-		.at = wqe + header_size(qp->service, send->opcode),
+		.at = wqe + header_size(qp->service, send),
 		.end = wqe + (size_t)send->units * PRM_SEND_WQE_DS,
 		.pd = qp->pd,
 	};
@@ -65,7 +71,7 @@ segments_of(const struct shca_qp *qp, const struct shca_send *send, const uint8_
 static inline uint8_t
 check_body(struct shca_qp *qp, struct shca_send *send, const uint8_t *wqe)
 {
-	uint32_t header = header_size(qp->service, send->opcode);
+	uint32_t header = header_size(qp->service, send);
 	struct shca_segments list = segments_of(qp, send, wqe);
 	bool read_like = shca_is_read_like(send->opcode);
 	uint64_t length;
@@ -83,8 +89,7 @@ check_body(struct shca_qp *qp, struct shca_send *send, const uint8_t *wqe)
 	syndrome = shca_segments_measure(list, !read_like, &length);
 	if (syndrome != 0)
 		return syndrome;
-	if (length > qp->max_message ||
-	    (shca_is_atomic(send->opcode) && length != sizeof(uint64_t)))
+	if (length > qp->max_message || (shca_is_atomic(send->opcode) && length != send->length))
 		return PRM_CQE_SYNDROME_LOCAL_LENGTH_ERR;
 	send->length = (uint32_t)length;
 	send->packets = roce_packet_count(send->length, qp->log_mtu);
@@ -93,6 +98,21 @@ check_body(struct shca_qp *qp, struct shca_send *send, const uint8_t *wqe)
 		return shca_segments_scatter(qp->lane->hca, list, 0, NULL, send->length);
 	return send->packets > 1 ? shca_segments_gather(qp->lane->hca, list, 0, NULL, send->length)
 				 : 0;
+}
+
+/** Check the opcode modifier, and take from it the length that an atomic must have. */
+static inline bool
+take_modifier(const struct shca_qp *qp, struct shca_send *send, uint8_t modifier)
+{
+	if (likely(!shca_is_atomic(send->opcode)))
+		return modifier == 0;
+	send->length =
+		modifier == PRM_OPMOD_EXT_ATOMIC_4_BYTES ? sizeof(uint32_t) : sizeof(uint64_t);
+	if (!shca_is_masked_atomic(send->opcode))
+		return modifier == 0;
+	return qp->lane->hca->profile.variant.extended_atomics &&
+	       (modifier == PRM_OPMOD_EXT_ATOMIC_4_BYTES ||
+		modifier == PRM_OPMOD_EXT_ATOMIC_8_BYTES);
 }
 
 struct shca_send *
@@ -119,7 +139,9 @@ shca_send_parse(struct shca_qp *qp)
 	if (likely(units > 0 && prm_wqe_blocks(units) <= (uint16_t)(qp->req.rung - index))) {
 		send->units = (uint8_t)units;
 		wqe = shca_send_fetch(qp, index, units, &buffer);
-		if (likely(wqe != NULL && opmod_idx_opcode >> 8 == index && qpn_ds >> 8 == qp->qpn))
+		if (likely(wqe != NULL && (uint16_t)(opmod_idx_opcode >> 8) == index &&
+			   qpn_ds >> 8 == qp->qpn &&
+			   take_modifier(qp, send, opmod_idx_opcode >> 24)))
 			send->syndrome = check_body(qp, send, wqe);
 	}
 	qp->req.parsed += prm_wqe_blocks(send->units);
@@ -134,7 +156,7 @@ shca_send_gather(const struct shca_qp *qp, const struct shca_send *send, const u
 }
 
 uint8_t
-shca_send_scatter(const struct shca_qp *qp, uint32_t offset, const uint8_t *from, uint32_t length)
+shca_send_scatter(struct shca_qp *qp, uint32_t offset, const uint8_t *from, uint32_t length)
 {
 	const struct shca_send *send = shca_send_at(qp, qp->req.done);
 	struct shca_wqe_buffer buffer;
@@ -142,6 +164,12 @@ shca_send_scatter(const struct shca_qp *qp, uint32_t offset, const uint8_t *from
 
 	if (wqe == NULL)
 		return PRM_CQE_SYNDROME_LOCAL_QP_OP_ERR;
+	/* Such an answer fits in one packet. The buffers are checked, though nothing goes in them.
+	 */
+	if (unlikely(shca_answer_goes_in_cqe(qp, send))) {
+		memcpy(qp->answer, from, length);
+		from = NULL;
+	}
 	return shca_segments_scatter(qp->lane->hca, segments_of(qp, send, wqe), offset, from,
 				     length);
 }

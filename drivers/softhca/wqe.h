@@ -21,9 +21,23 @@ struct shca_wqe_buffer {
 } __rte_aligned(16);
 
 static inline bool
+shca_is_masked_atomic(uint8_t opcode)
+{
+	return opcode == PRM_OPCODE_ATOMIC_MASKED_CS || opcode == PRM_OPCODE_ATOMIC_MASKED_FA;
+}
+
+static inline bool
 shca_is_atomic(uint8_t opcode)
 {
-	return opcode == PRM_OPCODE_ATOMIC_CS || opcode == PRM_OPCODE_ATOMIC_FA;
+	return opcode == PRM_OPCODE_ATOMIC_CS || opcode == PRM_OPCODE_ATOMIC_FA ||
+	       shca_is_masked_atomic(opcode);
+}
+
+/** The bytes that a masked atomic's operands take together, for a target of @p size bytes. */
+static inline uint32_t
+shca_masked_operands_size(bool compare_swap, uint32_t size)
+{
+	return (compare_swap ? 4 : 2) * size;
 }
 
 /** Whether an operation needs an answer of its own, and takes one of the read depth. */
@@ -31,6 +45,14 @@ static inline bool
 shca_is_read_like(uint8_t opcode)
 {
 	return opcode == PRM_OPCODE_RDMA_READ || shca_is_atomic(opcode);
+}
+
+/** Whether a request's answer is scattered to its CQE, and so not to its buffers. */
+static inline bool
+shca_answer_goes_in_cqe(const struct shca_qp *qp, const struct shca_send *send)
+{
+	return send->length - 1 < qp->send_scatter && shca_is_read_like(send->opcode) &&
+	       (send->flags & PRM_WQE_CTRL_CQ_UPDATE) != 0;
 }
 
 /* send_wqe.c */
@@ -43,7 +65,7 @@ struct shca_send *shca_send_parse(struct shca_qp *qp);
 uint8_t shca_send_gather(const struct shca_qp *qp, const struct shca_send *send, const uint8_t *wqe,
 			 uint32_t offset, uint8_t *to, uint32_t length);
 /** Place part of the answer to the oldest WQE. */
-uint8_t shca_send_scatter(const struct shca_qp *qp, uint32_t offset, const uint8_t *from,
+uint8_t shca_send_scatter(struct shca_qp *qp, uint32_t offset, const uint8_t *from,
 			  uint32_t length);
 
 /* recv_wqe.c */
@@ -55,6 +77,9 @@ uint8_t shca_recv_scatter(const struct shca_qp *qp, uint32_t offset, const uint8
 			  uint32_t length);
 /** End the held WQE. The caller has set the opcode and what belongs to the message. */
 void shca_recv_complete_as(struct shca_qp *qp, struct prm_cqe64 *cqe, uint32_t number);
+/** The same, with the message scattered to the CQE. */
+void shca_recv_complete_inline(struct shca_qp *qp, struct prm_cqe64 *cqe, const uint8_t *payload,
+			       uint32_t size);
 void shca_recv_fail(struct shca_qp *qp, uint8_t syndrome);
 
 static inline void

@@ -141,6 +141,21 @@ ring_newest_qp(struct record *wqe)
 	softhca_doorbell_write(hca, qp->uar->obj.id, wqe->bytes, sizeof(uint64_t));
 }
 
+/* Whatever a key was made of, reading its first and last bytes succeeds or fails in safety. */
+static void
+read_through_newest_key(void)
+{
+	const struct shca_mkey *key = shca_find(hca, SHCA_MKEY, hca->tables[SHCA_MKEY].next - 1);
+	uint8_t bytes[256];
+	uint32_t size;
+
+	if (key == NULL || key->pages.length == 0)
+		return;
+	size = RTE_MIN(key->pages.length, sizeof(bytes));
+	shca_dma_read(hca, &key->pages, 0, bytes, size);
+	shca_dma_read(hca, &key->pages, key->pages.length - size, bytes, size);
+}
+
 static void
 start_afresh(void)
 {
@@ -167,6 +182,7 @@ fuzz_one(struct input *input)
 		else
 			run(record->bytes, record->size, room_of(record->kind));
 	}
+	read_through_newest_key();
 	softhca_progress(hca);
 }
 
@@ -215,6 +231,38 @@ seed_key_change(void)
 	seed_end();
 }
 
+/* A key of bus addresses, a KLM key over that, and a KSM key over the KLM key. */
+static void
+seed_indirect_keys(void)
+{
+	static const uint8_t modes[] = {PRM_MKC_ACCESS_MODE_PA, PRM_MKC_ACCESS_MODE_KLMS,
+					PRM_MKC_ACCESS_MODE_KSM};
+	uint8_t in[PRM_SIZE(create_mkey_in) + 2 * sizeof(struct prm_klm)] = {0};
+	uint8_t *mkc = PRM_AT(create_mkey_in, in, memory_key_mkey_entry);
+
+	start_afresh();
+	PRM_SET(nop_in, in, opcode, PRM_CMD_OP_CREATE_MKEY);
+	PRM_SET(mkc, mkc, qpn, 0xffffff);
+	PRM_SET(mkc, mkc, pd, newest_qp()->pd->id);
+	PRM_SET(mkc, mkc, lr, 1);
+	PRM_SET(mkc, mkc, len, 256);
+	PRM_SET(mkc, mkc, log_page_size, 7);
+	for (size_t i = 0; i < RTE_DIM(modes); i++) {
+		rte_be32_t inner = rte_cpu_to_be_32((hca->tables[SHCA_MKEY].next - 1) << 8);
+		const struct prm_klm entries[] = {{RTE_BE32(128), inner, RTE_BE64(128)},
+						  {RTE_BE32(128), inner, 0}};
+		uint32_t count = modes[i] == PRM_MKC_ACCESS_MODE_PA ? 0 : RTE_DIM(entries);
+
+		PRM_SET(mkc, mkc, access_mode_1_0, modes[i]);
+		PRM_SET(mkc, mkc, translations_octword_size, count);
+		PRM_SET(create_mkey_in, in, translations_octword_actual_size, count);
+		memcpy(PRM_AT(create_mkey_in, in, klm_pas_mtt), entries, sizeof(entries));
+		assert_int_equal(run(in, sizeof(in), 16), PRM_CMD_STAT_OK);
+		seed_add(kind_for(16), in, sizeof(in));
+	}
+	seed_end();
+}
+
 /* Each of the driver's commands, and the shortest of every other that the firmware knows. */
 void
 fuzz_seeds(void)
@@ -222,6 +270,7 @@ fuzz_seeds(void)
 	static uint8_t in[2048];
 
 	seed_key_change();
+	seed_indirect_keys();
 	for (size_t i = 0; i < script_size; i++) {
 		seed_add(kind_for(script[i].out_size), script[i].in, script[i].in_size);
 		seed_end();

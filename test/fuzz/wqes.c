@@ -144,6 +144,10 @@ fuzz_seeds(void)
 	SEED_TEXT(RC | HOLD_DOORBELL, CONTROL("\x10", "\3") REMOTE POINTER("\2\x58"));
 	SEED_TEXT(RC, CONTROL("\x12", "\4") REMOTE ZEROS ZEROS POINTER("\0\x08"));
 	seed_end();
+	/* A masked compare-and-swap of 8 bytes. */
+	SEED_TEXT(RC, "\x09\0\0\x14" QPN_WORD
+		      "\5\0\0\0\x08\0\0\0\0" REMOTE ZEROS ZEROS ZEROS ZEROS POINTER("\0\x08"));
+	seed_end();
 
 	assert_ok(rdmadev_qp_endpoint(&qps[UD]->base.pub, &itself));
 	memcpy(ah.av.rmac, itself.mac, sizeof(itself.mac));

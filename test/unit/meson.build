@@ -51,6 +51,7 @@ unit_tests = {
     'reports': [commands],
     'shm': [rig],
     'stats': [test_support, libm, declare_dependency(sources: perf_stats_sources, include_directories: perf_includes)],
+    'ucx': [commands],
     'wire': [rig],
 }
 foreach name, dependencies : unit_tests
