@@ -70,7 +70,7 @@ run_tests() {
 	return "$status"
 }
 
-labs=(forky vfio dm roce iwarp kernel precedent)
+labs=(forky vfio dm roce iwarp kernel ucx profiles precedent)
 
 check_lab_names() {
 	local lab
@@ -86,6 +86,8 @@ check_lab_names() {
 run_labs() {
 	local lab
 	for lab in $2; do
+		# test/lab/profiles.sh runs our own driver on the profiles, as part of the forky lab.
+		[ "$lab" != profiles ] || lab=linux-profiles
 		as_root "run the $lab lab" env RDMADEV_CACHE="${RDMADEV_CACHE:-}" LAB_COVERAGE="${LAB_COVERAGE:-}" \
 			LAB_QUICK="${LAB_QUICK:-}" "test/lab/$lab.sh" "$1" "${@:3}"
 	done

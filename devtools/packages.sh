@@ -24,7 +24,7 @@ packages_for() {
 			libsystemd-dev libpmix-dev openmpi-bin tmux valgrind mount procps ;;
 		lint) echo clang clang-format clang-tidy flake8 mypy shellcheck help2man ;;
 		fuzz) echo clang libclang-rt-dev llvm ;;
-		lab) echo mmdebstrap busybox-static cpio xz-utils iproute2 ;;
+		lab) echo mmdebstrap busybox-static cpio xz-utils iproute2 ucx-utils ;;
 		release) echo git abigail-tools debhelper dpkg-dev build-essential lintian gcc-aarch64-linux-gnu \
 			libc6-dev-arm64-cross ;;
 		reference) echo doxygen ;;
