@@ -269,6 +269,8 @@ PRM_BITS(ptys_reg, ib_link_width_oper, 0x140, 16);
 PRM_BITS(ptys_reg, eth_proto_capability, 0x60, 32);
 PRM_BITS(ptys_reg, eth_proto_admin, 0xc0, 32);
 PRM_BITS(ptys_reg, eth_proto_oper, 0x120, 32);
+PRM_LAYOUT(pcap_reg, 0xa0);
+PRM_PLACE(pcap_reg, port_capability_mask, 0x20);
 PRM_LAYOUT(pvlc_reg, 0x80);
 PRM_BITS(pvlc_reg, vl_hw_cap, 0x3c, 4);
 PRM_BITS(pvlc_reg, vl_admin, 0x5c, 4);

@@ -57,6 +57,7 @@ enum {
 	SMP_PORT_GID_PREFIX = 8,
 	SMP_PORT_LID = 16,
 	SMP_PORT_SM_LID = 18,
+	SMP_PORT_CAPABILITY_MASK = 20,
 	SMP_PORT_WIDTH_ACTIVE = 31,
 	SMP_PORT_STATE = 32, /* in the low four bits */
 	SMP_PORT_PHYSICAL_STATE = 33, /* This and the next two are in the high four bits. */

@@ -24,13 +24,13 @@ is_infiniband(struct shca_cmd *cmd)
 	return shca_require_inferred(cmd, cmd->hca->infiniband, "the port is not InfiniBand");
 }
 
-/* Linux sends vport commands only to a port with ib_virt (mlx5_use_mad_ifc()). */
+/* Linux sends most vport commands only to a port with ib_virt (mlx5_use_mad_ifc()). */
 static bool
 has_vport(struct shca_cmd *cmd)
 {
 	return is_infiniband(cmd) &&
 	       shca_require_inferred(cmd, cmd->hca->profile.variant.ib_virt,
-				     "the port is not virtualised, and answers only MAD_IFC");
+				     "the port is not virtualised: use MAD_IFC");
 }
 
 static enum smp_port_state
@@ -60,7 +60,8 @@ shca_fw_query_hca_vport_context(struct shca_cmd *cmd)
 	PRM_SET(hca_vport_context, context, port_guid, shca_port_guid(hca));
 	PRM_SET(hca_vport_context, context, node_guid, shca_port_guid(hca));
 	PRM_SET(hca_vport_context, context, system_image_guid, shca_port_guid(hca));
-	return has_vport(cmd);
+	/* Linux 7.2 sends this one even without ib_virt, and does not load if it is refused. */
+	return is_infiniband(cmd);
 }
 
 bool
@@ -129,6 +130,9 @@ store16(uint8_t *at, uint16_t value)
 static void
 fill_port_info(const struct softhca *hca, uint8_t *data)
 {
+	rte_be32_t services = rte_cpu_to_be_32(hca->port.services);
+
+	memcpy(data + SMP_PORT_CAPABILITY_MASK, &services, sizeof(services));
 	memcpy(data + SMP_PORT_GID_PREFIX, hca->port.gids[0].address, ROCE_GID_SIZE / 2);
 	if (shca_port_is_up(hca)) {
 		store16(data + SMP_PORT_LID, shca_lid_of_mac(hca->link->mac));

@@ -104,6 +104,25 @@ access_lanes(const struct access *access)
 	return only_reads(access);
 }
 
+/* Without ib_virt, this is how Linux says that it runs a connection manager
+ * (mlx5_ib_modify_port()). */
+static bool
+access_services(const struct access *access)
+{
+	struct softhca *hca = access->cmd->hca;
+	rte_be32_t mask;
+
+	if (!shca_require_inferred(access->cmd, hca->infiniband, "the port is not InfiniBand"))
+		return false;
+	if (access->write) {
+		memcpy(&mask, PRM_AT(pcap_reg, access->in, port_capability_mask), sizeof(mask));
+		hca->port.services = rte_be_to_cpu_32(mask);
+	}
+	mask = rte_cpu_to_be_32(hca->port.services);
+	memcpy(PRM_AT(pcap_reg, access->out, port_capability_mask), &mask, sizeof(mask));
+	return true;
+}
+
 static bool
 access_description(const struct access *access)
 {
@@ -134,6 +153,7 @@ static const struct {
 	size_t size;
 } registers[] = {
 	REGISTER(PAOS, access_state, paos_reg),
+	REGISTER(PCAP, access_services, pcap_reg),
 	REGISTER(PMTU, access_mtu, pmtu_reg),
 	REGISTER(PTYS, access_speed, ptys_reg),
 	REGISTER(PVLC, access_lanes, pvlc_reg),
