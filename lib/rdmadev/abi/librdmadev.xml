@@ -17,6 +17,7 @@
     <elf-symbol name='rdmadev_cq_destroy' version='RDMADEV_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='rdmadev_cq_resize' version='RDMADEV_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='rdmadev_default_name' version='RDMADEV_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='rdmadev_describe' version='RDMADEV_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='rdmadev_disconnect' version='RDMADEV_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='rdmadev_dm_address' version='RDMADEV_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='rdmadev_dm_alloc' version='RDMADEV_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -56,6 +57,9 @@
     <elf-symbol name='rdmadev_listener_port' version='RDMADEV_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='rdmadev_mempool_deregister' version='RDMADEV_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='rdmadev_mempool_register' version='RDMADEV_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='rdmadev_mlx5_command_str' version='RDMADEV_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='rdmadev_mlx5_status_str' version='RDMADEV_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='rdmadev_mlx5_syndrome_str' version='RDMADEV_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='rdmadev_mr_deregister' version='RDMADEV_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='rdmadev_mr_register' version='RDMADEV_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='rdmadev_open' version='RDMADEV_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -82,6 +86,7 @@
     <elf-symbol name='rdmadev_qp_leave' version='RDMADEV_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='rdmadev_qp_query' version='RDMADEV_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='rdmadev_qp_reset' version='RDMADEV_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='rdmadev_refusal_watch' version='RDMADEV_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='rdmadev_reject' version='RDMADEV_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='rdmadev_srq_arm' version='RDMADEV_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='rdmadev_srq_create' version='RDMADEV_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -89,6 +94,25 @@
     <elf-symbol name='rdmadev_status_str' version='RDMADEV_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='rdmadev_version' version='RDMADEV_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
   </elf-function-symbols>
+  <abi-instr address-size='64' path='command.c' language='LANG_C11'>
+    <function-decl name='rdmadev_mlx5_status_str' mangled-name='rdmadev_mlx5_status_str' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rdmadev_mlx5_status_str@@RDMADEV_1'>
+      <parameter type-id='8f92235e'/>
+      <return type-id='80f4b756'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='decode.c' language='LANG_C11'>
+    <function-decl name='rdmadev_mlx5_command_str' mangled-name='rdmadev_mlx5_command_str' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rdmadev_mlx5_command_str@@RDMADEV_1'>
+      <parameter type-id='8f92235e'/>
+      <return type-id='80f4b756'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='syndrome.c' language='LANG_C11'>
+    <function-decl name='rdmadev_mlx5_syndrome_str' mangled-name='rdmadev_mlx5_syndrome_str' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rdmadev_mlx5_syndrome_str@@RDMADEV_1'>
+      <parameter type-id='8f92235e'/>
+      <parameter type-id='7d3cd834'/>
+      <return type-id='80f4b756'/>
+    </function-decl>
+  </abi-instr>
   <abi-instr address-size='64' path='port.c' language='LANG_C11'>
     <class-decl name='rdmadev_ipoib_conf' size-in-bits='512' is-struct='yes' visibility='default' id='936334dd'>
       <data-member access='public' layout-offset-in-bits='0'>
@@ -664,16 +688,57 @@
         <var-decl name='_unused2' type-id='664ac0b7' visibility='default'/>
       </data-member>
     </class-decl>
+    <class-decl name='rdmadev_fact' size-in-bits='192' is-struct='yes' visibility='default' id='2f3533c7'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='name' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='text' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='number' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='rdmadev_refusal' size-in-bits='256' is-struct='yes' visibility='default' id='3eb5da87'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='opcode' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='32'>
+        <var-decl name='status' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='syndrome' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='96'>
+        <var-decl name='nb_fields' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='fields' type-id='7a33afd3' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='explanation' type-id='80f4b756' visibility='default'/>
+      </data-member>
+    </class-decl>
     <typedef-decl name='FILE' type-id='ec1ed955' id='aa12d1ba'/>
     <typedef-decl name='_IO_lock_t' type-id='48b5725f' id='bb4788fa'/>
     <typedef-decl name='__off64_t' type-id='95e97e5f' id='724e4de6'/>
     <typedef-decl name='__off_t' type-id='95e97e5f' id='79989e9c'/>
+    <typedef-decl name='rdmadev_fact_visitor' type-id='40e0c9e5' id='c94d51c7'/>
+    <typedef-decl name='rdmadev_refusal_handler' type-id='539d51e7' id='bce038eb'/>
     <pointer-type-def type-id='aa12d1ba' size-in-bits='64' id='822cd80b'/>
     <pointer-type-def type-id='ec1ed955' size-in-bits='64' id='dca988a5'/>
     <pointer-type-def type-id='a4036571' size-in-bits='64' id='570f8c59'/>
     <pointer-type-def type-id='bb4788fa' size-in-bits='64' id='cecf4ea7'/>
     <pointer-type-def type-id='010ae0b9' size-in-bits='64' id='e4c6fa61'/>
     <pointer-type-def type-id='79bd3751' size-in-bits='64' id='c65a1f29'/>
+    <qualified-type-def type-id='2f3533c7' const='yes' id='09a4f062'/>
+    <pointer-type-def type-id='09a4f062' size-in-bits='64' id='76a64158'/>
+    <qualified-type-def type-id='76a64158' const='yes' id='8b9380eb'/>
+    <pointer-type-def type-id='8b9380eb' size-in-bits='64' id='7a33afd3'/>
+    <qualified-type-def type-id='3eb5da87' const='yes' id='007d9f40'/>
+    <pointer-type-def type-id='007d9f40' size-in-bits='64' id='2fc1f3de'/>
+    <pointer-type-def type-id='c94d51c7' size-in-bits='64' id='799b1ff0'/>
+    <pointer-type-def type-id='bce038eb' size-in-bits='64' id='6a214f02'/>
     <class-decl name='_IO_codecvt' is-struct='yes' visibility='default' is-declaration-only='yes' id='a4036571'/>
     <class-decl name='_IO_marker' is-struct='yes' visibility='default' is-declaration-only='yes' id='010ae0b9'/>
     <class-decl name='_IO_wide_data' is-struct='yes' visibility='default' is-declaration-only='yes' id='79bd3751'/>
@@ -700,6 +765,27 @@
       <parameter type-id='822cd80b'/>
       <return type-id='95e97e5e'/>
     </function-decl>
+    <function-decl name='rdmadev_describe' mangled-name='rdmadev_describe' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rdmadev_describe@@RDMADEV_1'>
+      <parameter type-id='80f4b756'/>
+      <parameter type-id='799b1ff0'/>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='rdmadev_refusal_watch' mangled-name='rdmadev_refusal_watch' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rdmadev_refusal_watch@@RDMADEV_1'>
+      <parameter type-id='6a214f02'/>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-type size-in-bits='64' id='40e0c9e5'>
+      <parameter type-id='76a64158'/>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='48b5725f'/>
+    </function-type>
+    <function-type size-in-bits='64' id='539d51e7'>
+      <parameter type-id='2fc1f3de'/>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='48b5725f'/>
+    </function-type>
   </abi-instr>
   <abi-instr address-size='64' path='device.c' language='LANG_C11'>
     <class-decl name='rdmadev_counter' size-in-bits='128' is-struct='yes' visibility='default' id='f97a1ffb'>
@@ -710,7 +796,7 @@
         <var-decl name='value' type-id='9c313c2d' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='rdmadev_info' size-in-bits='896' is-struct='yes' visibility='default' id='2ccc725d'>
+    <class-decl name='rdmadev_info' size-in-bits='1024' is-struct='yes' visibility='default' id='2ccc725d'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='name' type-id='80f4b756' visibility='default'/>
       </data-member>
@@ -767,6 +853,12 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='832'>
         <var-decl name='mac' type-id='0f562bd0' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='896'>
+        <var-decl name='firmware' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='960'>
+        <var-decl name='link_mbps' type-id='8f92235e' visibility='default'/>
       </data-member>
     </class-decl>
     <typedef-decl name='__int32_t' type-id='95e97e5e' id='33f57a65'/>
@@ -1001,11 +1093,14 @@
         <var-decl name='max_reads_in' type-id='8f92235e' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='384'>
-        <var-decl name='reserved1' type-id='6f6d70c7' visibility='default'/>
+        <var-decl name='flags' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='416'>
+        <var-decl name='reserved1' type-id='6f7eb9e8' visibility='default'/>
       </data-member>
     </class-decl>
-    <array-type-def dimensions='1' type-id='8f92235e' size-in-bits='128' id='6f6d70c7'>
-      <subrange length='4' type-id='f0981eed' id='16fe7105'/>
+    <array-type-def dimensions='1' type-id='8f92235e' size-in-bits='96' id='6f7eb9e8'>
+      <subrange length='3' type-id='f0981eed' id='56f209d2'/>
     </array-type-def>
     <qualified-type-def type-id='4bfc1724' const='yes' id='060697e5'/>
     <pointer-type-def type-id='060697e5' size-in-bits='64' id='4b60fadd'/>
@@ -1117,7 +1212,7 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='list.c' language='LANG_C11'>
-    <class-decl name='rdmadev_card' size-in-bits='512' is-struct='yes' visibility='default' id='b8da8f67'>
+    <class-decl name='rdmadev_card' size-in-bits='640' is-struct='yes' visibility='default' id='b8da8f67'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='name' type-id='80f4b756' visibility='default'/>
       </data-member>
@@ -1150,6 +1245,12 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='480'>
         <var-decl name='flags' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='512'>
+        <var-decl name='firmware' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='576'>
+        <var-decl name='link_mbps' type-id='8f92235e' visibility='default'/>
       </data-member>
     </class-decl>
     <typedef-decl name='rdmadev_card_visitor' type-id='434fd2f2' id='8892aa6f'/>
