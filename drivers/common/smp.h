@@ -53,6 +53,7 @@ enum {
 	SMP_NODE_SYSTEM_IMAGE_GUID = 4,
 	SMP_NODE_GUID = 12,
 	SMP_NODE_PORT_GUID = 20,
+	SMP_NODE_PARTITION_CAP = 28, /* the size of the P_Key table */
 
 	SMP_PORT_GID_PREFIX = 8,
 	SMP_PORT_LID = 16,

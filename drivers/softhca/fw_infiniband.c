@@ -160,6 +160,7 @@ get_attribute(const struct softhca *hca, uint16_t attribute, uint32_t modifier, 
 		prm_store64(data + SMP_NODE_SYSTEM_IMAGE_GUID, shca_port_guid(hca));
 		prm_store64(data + SMP_NODE_GUID, shca_port_guid(hca));
 		prm_store64(data + SMP_NODE_PORT_GUID, shca_port_guid(hca));
+		store16(data + SMP_NODE_PARTITION_CAP, PKEY_TABLE_SIZE);
 		return 0;
 	case SMP_GUID_INFO:
 		prm_store64(data, shca_port_guid(hca));
