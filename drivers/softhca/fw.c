@@ -150,6 +150,8 @@ static const struct command commands[] = {
 		dealloc_transport_domain_in, status_only, WHEN_RUNNING),
 	COMMAND(PRM_CMD_OP_CREATE_TIS, shca_fw_create_tis, create_tis_in, create_tis_out,
 		WHEN_RUNNING),
+	COMMAND(PRM_CMD_OP_MODIFY_TIS, shca_fw_modify_tis, modify_tis_in, status_only,
+		WHEN_RUNNING),
 	COMMAND(PRM_CMD_OP_QUERY_TIS, shca_fw_query_tis, destroy_tis_in, query_tis_out,
 		WHEN_RUNNING),
 	COMMAND(PRM_CMD_OP_DESTROY_TIS, shca_fw_destroy_tis, destroy_tis_in, status_only,

@@ -181,8 +181,9 @@ shca_handler_t shca_fw_query_hca_vport_context, shca_fw_modify_hca_vport_context
 
 /* fw_interfaces.c */
 shca_handler_t shca_fw_alloc_transport_domain, shca_fw_dealloc_transport_domain, shca_fw_create_tis,
-	shca_fw_query_tis, shca_fw_destroy_tis, shca_fw_create_rqt, shca_fw_modify_rqt,
-	shca_fw_destroy_rqt, shca_fw_create_tir, shca_fw_modify_tir, shca_fw_destroy_tir;
+	shca_fw_modify_tis, shca_fw_query_tis, shca_fw_destroy_tis, shca_fw_create_rqt,
+	shca_fw_modify_rqt, shca_fw_destroy_rqt, shca_fw_create_tir, shca_fw_modify_tir,
+	shca_fw_destroy_tir;
 
 /* fw_memory.c */
 shca_handler_t shca_fw_alloc_pd, shca_fw_dealloc_pd, shca_fw_alloc_uar, shca_fw_dealloc_uar,

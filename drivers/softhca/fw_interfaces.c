@@ -42,6 +42,23 @@ shca_fw_create_tis(struct shca_cmd *cmd)
 	return tis->domain != NULL;
 }
 
+/* On a bond, Linux gives each raw QP a port in this way. Both ports lead to our one link. */
+bool
+shca_fw_modify_tis(struct shca_cmd *cmd)
+{
+	const uint8_t *mask = PRM_AT(modify_tis_in, cmd->in, bitmask);
+	const uint8_t *tisc = PRM_AT(modify_tis_in, cmd->in, ctx);
+	uint8_t only_affinity[sizeof(uint64_t)] = {0};
+
+	PRM_SET(modify_tis_bitmask, only_affinity, lag_tx_port_affinity, 1);
+	return shca_cmd_find(cmd, SHCA_TIS, PRM_GET(modify_tis_in, cmd->in, tisn)) != NULL &&
+	       shca_require_modelled(cmd, prm_load64(mask) == prm_load64(only_affinity),
+				     "only a TIS's port affinity can be changed") &&
+	       shca_require_inferred(
+		       cmd, shca_has_lag_port(cmd->hca, PRM_GET(tisc, tisc, lag_tx_port_affinity)),
+		       "the port affinity is past the number of LAG ports");
+}
+
 bool
 shca_fw_query_tis(struct shca_cmd *cmd)
 {

@@ -207,11 +207,19 @@ a_tis_is_on_a_port_of_the_bond(void **state __rte_unused)
 {
 	const size_t tisc = PRM_OFFSET(create_tis_in, ctx);
 	struct command in = command(PRM_CMD_OP_CREATE_TIS, PRM_SIZE(create_tis_in));
+	struct command change = command(PRM_CMD_OP_MODIFY_TIS, PRM_SIZE(modify_tis_in));
+	const prm_field_t affinity = PRM_FIELD(tisc, lag_tx_port_affinity);
 
 	PRM_SET(tisc, in.bytes + tisc, transport_domain,
 		run(on(PRM_CMD_OP_ALLOC_TRANSPORT_DOMAIN, 0)));
 	PRM_SET(tisc, in.bytes + tisc, lag_tx_port_affinity, 2);
-	spoiled(in, tisc, PRM_FIELD(tisc, lag_tx_port_affinity), 3, 0x595b5d, "LAG ports");
+	PRM_SET(modify_tis_in, change.bytes, tisn,
+		spoiled(in, tisc, affinity, 3, 0x595b5d, "LAG ports"));
+	/* The same limit is inferred for a change. */
+	refused(change, PARAM, "only a TIS's port affinity");
+	PRM_SET(modify_tis_bitmask, PRM_AT(modify_tis_in, change.bytes, bitmask),
+		lag_tx_port_affinity, 1);
+	spoiled(change, PRM_OFFSET(modify_tis_in, ctx), affinity, 3, UNPUBLISHED, "LAG ports");
 }
 
 static void
