@@ -4,7 +4,8 @@
 
 #
 # What `./dev lab kernel` runs in its guest. Usage: kernel-guest.sh FUNCTION [ARGUMENT...]
-# Card 1 is Ethernet. Cards 2 and 3 are InfiniBand, and the last of them is for VFIO.
+# Card 1 is Ethernet. Cards 2 and 3 are InfiniBand, and card 3 is for VFIO. Only the full lab
+# has card 4.
 
 set -euo pipefail
 # shellcheck source=test/lab/checks.sh
@@ -162,6 +163,26 @@ pyverbs() {
 
 all_of_pyverbs() {
 	run_pyverbs
+}
+
+addresses() {
+	NETDEV=$(netdev) lab-kernel --in-memory --no-telemetry --no-pci -- addresses mlx5_0
+}
+
+hugepages() {
+	lab-kernel --in-memory --no-telemetry --no-pci -- hugepages mlx5_1
+}
+
+# Card 4 offers DEVX no events, so its RC QPs come from verbs.
+an_odd_card() {
+	local name
+	name=$(ls /sys/bus/pci/devices/0000:04:00.0/net)
+	ip address add 198.18.0.2/24 dev "$name"
+	ip link set "$name" up
+	until ibv_devinfo -v -d mlx5_2 | grep -q ::ffff:198.18.0.2; do sleep 0.2; done
+	for name in transfer failure srq datagram group object; do
+		rdmadev-conformance --suite $name --expect expected/kernel.txt mlx5_2
+	done
 }
 
 removal() {

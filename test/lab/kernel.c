@@ -2,13 +2,17 @@
  * Copyright(c) 2026 The rdmadev authors
  */
 
-/* What only a card that the kernel keeps goes through: a second user, and being taken away. */
+/* What only a card that the kernel keeps goes through: a second user, new addresses, removal. */
 
+#include <spawn.h>
 #include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <rte_arp.h>
 #include <rte_eal.h>
 #include <rte_ethdev.h>
+#include <rte_malloc.h>
 
 #include "fixture.h"
 
@@ -96,6 +100,84 @@ frames_and_rdma_share_the_card(void **state)
 	assert_int_equal(rte_eth_dev_close(PORT), 0);
 }
 
+/** The lab puts the name of the card's netdev in $NETDEV. */
+static void
+run(const char *command)
+{
+	int status;
+	pid_t pid;
+
+	assert_int_equal(posix_spawnp(&pid, "sh", NULL, NULL,
+				      (char **)(const char *[]){"sh", "-ec", command, NULL},
+				      environ),
+			 0);
+	assert_int_equal(waitpid(pid, &status, 0), pid);
+	assert_int_equal(status, 0);
+}
+
+static bool
+both_have(const struct pair *pair, const char *ip, uint8_t last_byte_of_mac)
+{
+	const struct side *sides[] = {&pair->a, &pair->b};
+
+	for (size_t i = 0; i < RTE_DIM(sides); i++)
+		if (strcmp(ip_of(sides[i]->dev), ip) != 0 ||
+		    rdmadev_info_get(sides[i]->dev)->mac[5] != last_byte_of_mac)
+			return false;
+	return true;
+}
+
+static void
+expect_working_at(struct pair *pair, const char *ip, uint8_t last_byte_of_mac)
+{
+	struct rdmadev_endpoint endpoint;
+
+	UNTIL(both_have(pair, ip, last_byte_of_mac))
+		usleep(10000);
+	/* Linux rewrites the GID table in the background, and in several steps. */
+	run("sleep 2");
+	connect_pair(pair);
+	expect_working(&pair->a);
+	assert_ok(rdmadev_qp_endpoint(pair->a.qp, &endpoint));
+	assert_int_equal(endpoint.mac[5], last_byte_of_mac);
+}
+
+static void
+the_device_follows_its_netdevs_addresses(void **state)
+{
+	struct pair *pair = *state;
+
+	run("ip link set $NETDEV address 02:00:00:00:00:22");
+	expect_working_at(pair, "192.0.2.2", 0x22);
+	run("ip address del 192.0.2.2/24 dev $NETDEV; ip address add 192.0.2.7/24 dev $NETDEV");
+	expect_working_at(pair, "192.0.2.7", 0x22);
+	/* The first address comes back at another index, since the second has taken its own. */
+	run("ip address add 192.0.2.2/25 dev $NETDEV");
+	expect_working_at(pair, "192.0.2.2", 0x22);
+	run("ip -4 address flush dev $NETDEV; ip address add 192.0.2.2/24 dev $NETDEV");
+	run("ip link set $NETDEV address 02:00:00:00:00:02");
+	expect_working_at(pair, "192.0.2.2", 0x02);
+}
+
+/* judge_pages.py then reads in the card's trace how large the translation pages were. */
+static void
+large_objects_in_hugepages_work(void **state)
+{
+	const size_t size = (size_t)6 << 20;
+	uint8_t *memory = rte_malloc(NULL, size + 12345, 0);
+	struct pair *pair = *state;
+	struct rdmadev_mr *mr;
+
+	assert_ok(rdmadev_mr_register(pair->a.dev, NULL, memory + 12345, size, 0, &mr));
+	pair->a.cq = pair->a.conf.send_cq = make_cq(&pair->a, 65535, 0);
+	pair->a.conf.send_depth = 32768;
+	pair->a.conf.max_inline = 0;
+	connect_pair(pair);
+	expect_working(&pair->a);
+	assert_ok(rdmadev_mr_deregister(mr));
+	rte_free(memory);
+}
+
 static void
 an_unbound_card_fails_its_queues(void **state)
 {
@@ -124,6 +206,9 @@ main(int argc, char **argv)
 {
 	static const struct CMUnitTest tests[] = {
 		{"shares", frames_and_rdma_share_the_card, NULL, NULL, NULL},
+		{"addresses", the_device_follows_its_netdevs_addresses, pair_setup, pair_teardown,
+		 NULL},
+		{"hugepages", large_objects_in_hugepages_work, pair_setup, pair_teardown, NULL},
 		{"removal", an_unbound_card_fails_its_queues, pair_setup, NULL, NULL},
 	};
 	int used = rte_eal_init(argc, argv);

@@ -36,8 +36,10 @@ for port in switch to-card card to-rxe console; do
 done
 
 add_card 1 link=eth,iface=card,mac=02:00:00:00:00:02
-add_card 2 port_type=ib,fabric=lab$$
+rm -f card2.trace
+add_card 2 port_type=ib,fabric=lab$$,trace=card2.trace
 add_card 3 port_type=ib,fabric=lab$$,sm_delay=1500
+[ -f quick ] || add_card 4 fabric=odd$$,model=cx6dx,vf=1,event_mask=empty,real_time=1,flush_unsignalled=0
 shell=198.51.100.2
 GUEST_TIMEOUT=9000 GUEST_APPEND="intel_iommu=on iommu=pt hugepages=128 tsc=reliable" start_guest mlx5 console $shell "${qemu[@]}"
 
@@ -89,6 +91,12 @@ rping() {
 	rping_both_ways "" 192.0.2.1 192.0.2.2 10 5000
 }
 
+hugepages_get_large_translation_pages() {
+	echo 'mark kernel' >>card2.trace
+	inside hugepages
+	python3 "$source_dir/test/lab/judge_pages.py" "$(cat "$build_dir/test/precedent/linux-headers")" card2.trace
+}
+
 against_rxe() {
 	start_guest rxe to-rxe 192.0.2.4
 	shell=192.0.2.4 linux rping -s -V -a 192.0.2.4 -C 20 -S 5000 &
@@ -124,7 +132,8 @@ long_check against_rxe
 for part in discovery exports imports same_wqes the_log_is_clean conformance; do
 	check inside $part
 done
-for part in through_libmlx5 shares_with_net_mlx5 infiniband pyverbs; do
+check hugepages_get_large_translation_pages
+for part in an_odd_card through_libmlx5 shares_with_net_mlx5 infiniband pyverbs addresses; do
 	long_check inside $part
 done
 check inside removal
