@@ -60,7 +60,7 @@ a_range_is_placed_whenever_a_gap_can_hold_it(void **state __rte_unused)
 			refused++;
 		}
 	}
-	assert_in_range(refused, 1, STEPS / 2);
+	assert_uint_in_range(refused, 1, STEPS / 2);
 }
 
 static void
