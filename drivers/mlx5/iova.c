@@ -3,18 +3,23 @@
  */
 
 /*
- * The search goes round the space (next fit). So it seldom passes a range, however many there are,
- * and a freed address is not soon used again: a stray access by the card faults in the IOMMU.
+ * Each search starts where the last one ended (next fit). So it seldom passes a range, however many
+ * there are, and a freed address is not soon used again: a stray access by the card faults.
+ *
+ * The search goes back to the start long before the space ends, because Linux keeps the IOMMU's
+ * page tables for every address that has ever been mapped.
  */
 
 #include <stddef.h>
 
 #include "iova.h"
 
+#define SPREAD 4 /* With its alignment, a range can take this many times its size. */
+
 void
-iova_space_init(struct iova_space *space, uint64_t start, uint64_t end)
+iova_space_init(struct iova_space *space, uint64_t start, uint64_t end, uint64_t slack)
 {
-	*space = (struct iova_space){.start = start, .end = end, .rover = start};
+	*space = (struct iova_space){.start = start, .end = end, .slack = slack, .rover = start};
 	TAILQ_INIT(&space->ranges);
 }
 
@@ -40,14 +45,17 @@ place_from(struct iova_space *space, uint64_t from, struct iova_range *next,
 		TAILQ_INSERT_TAIL(&space->ranges, range, link);
 	space->rover = range->start + range->size;
 	space->after_rover = next;
+	space->used += range->size;
 	return true;
 }
 
 bool
 iova_alloc(struct iova_space *space, struct iova_range *range, uint64_t align, uint64_t offset)
 {
-	return place_from(space, space->rover, space->after_rover, range, align, offset) ||
-	       place_from(space, space->start, TAILQ_FIRST(&space->ranges), range, align, offset);
+	if (space->rover - space->start < space->slack + SPREAD * space->used &&
+	    place_from(space, space->rover, space->after_rover, range, align, offset))
+		return true;
+	return place_from(space, space->start, TAILQ_FIRST(&space->ranges), range, align, offset);
 }
 
 void
@@ -56,4 +64,5 @@ iova_free(struct iova_space *space, struct iova_range *range)
 	if (space->after_rover == range)
 		space->after_rover = TAILQ_NEXT(range, link);
 	TAILQ_REMOVE(&space->ranges, range, link);
+	space->used -= range->size;
 }

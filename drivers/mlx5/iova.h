@@ -20,12 +20,14 @@ struct iova_range {
 struct iova_space {
 	uint64_t start;
 	uint64_t end;
+	uint64_t slack; /* how far the search may go beyond what the ranges need */
+	uint64_t used;
 	uint64_t rover; /* Each search starts here, where the last one ended. */
 	struct iova_range *after_rover; /* the first range at or past it, or NULL */
 	TAILQ_HEAD(, iova_range) ranges; /* in the order of their addresses */
 };
 
-void iova_space_init(struct iova_space *space, uint64_t start, uint64_t end);
+void iova_space_init(struct iova_space *space, uint64_t start, uint64_t end, uint64_t slack);
 
 /**
  * Place a range that has its size, at an address whose remainder by @p align is @p offset.

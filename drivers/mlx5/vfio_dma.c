@@ -14,6 +14,7 @@
 
 #define PAGE ((uint64_t)PRM_ADAPTER_PAGE_SIZE)
 #define INFO_SIZE 4096u
+#define SLACK (UINT64_C(1) << 30) /* The IOMMU's tables for this much take 2 MiB. */
 #define MAX_IOVA ((UINT64_C(1) << 48) - 1)
 /* Linux before 5.4 does not give the usable addresses. Every IOMMU has these, above its holes. */
 #define SAFE_RANGE ((struct vfio_iova_range){UINT64_C(1) << 32, (UINT64_C(1) << 39) - 1})
@@ -53,11 +54,10 @@ vfio_dma_init(struct vfio_dma *dma, int container_fd)
 	if (ioctl(container_fd, VFIO_IOMMU_GET_INFO, &answer) < 0)
 		return rdev_fail(EIO, "cannot query the card's IOMMU: %s", strerror(errno));
 	range = largest_range(&answer.info);
-	/* libmlx5 maps the firmware's pages at the lowest free addresses, so it gets the first
-	 * eighth. */
+	/* We leave the first eighth to libmlx5, which always takes the lowest free addresses. */
 	range.start += (range.end - range.start) / 8;
 	dma->container_fd = container_fd;
-	iova_space_init(&dma->space, RTE_ALIGN_CEIL(range.start, PAGE), range.end + 1);
+	iova_space_init(&dma->space, RTE_ALIGN_CEIL(range.start, PAGE), range.end + 1, SLACK);
 	return 0;
 }
 

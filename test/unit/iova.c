@@ -11,7 +11,7 @@
 #include "mlx5/iova.h"
 #include "support.h"
 
-enum { START = 16, END = 1024, RANGES = 40, STEPS = 20000 };
+enum { START = 16, END = 1024, SLACK = 256, RANGES = 40, STEPS = 20000 };
 
 static bool taken[END];
 
@@ -38,7 +38,7 @@ a_range_is_placed_whenever_a_gap_can_hold_it(void **state __rte_unused)
 	uint32_t refused = 0;
 	uint64_t seed = 1;
 
-	iova_space_init(&space, START, END);
+	iova_space_init(&space, START, END, SLACK);
 	for (int step = 0; step < STEPS; step++) {
 		struct iova_range *range = &ranges[random_below(&seed, RANGES)];
 		uint64_t align = 1u << random_below(&seed, 8), offset = random_below(&seed, align);
@@ -64,15 +64,15 @@ a_range_is_placed_whenever_a_gap_can_hold_it(void **state __rte_unused)
 }
 
 static void
-a_freed_address_is_not_the_next_one_given(void **state __rte_unused)
+a_freed_address_comes_back_after_the_slack(void **state __rte_unused)
 {
 	struct iova_range range = {.size = 8};
 	struct iova_space space;
 
-	iova_space_init(&space, START, END);
-	for (uint64_t expected = START; expected < END; expected += range.size) {
+	iova_space_init(&space, START, END, SLACK);
+	for (uint64_t passed = 0; passed < END; passed += range.size) {
 		assert_true(iova_alloc(&space, &range, 1, 0));
-		assert_int_equal(range.start, expected);
+		assert_int_equal(range.start, START + passed % SLACK);
 		iova_free(&space, &range);
 	}
 }
@@ -82,7 +82,7 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_range_is_placed_whenever_a_gap_can_hold_it),
-		cmocka_unit_test(a_freed_address_is_not_the_next_one_given),
+		cmocka_unit_test(a_freed_address_comes_back_after_the_slack),
 	};
 
 	return cmocka_run_group_tests_name("iova", tests, NULL, NULL);
