@@ -172,6 +172,8 @@ mlx_infiniband_read_mtu(struct mlx_dev *dev)
 		return ret;
 	mtu = dev->caps.ib_virt ? PRM_GET(pmtu_reg, pmtu, oper_mtu)
 				: 1u << roce_mtu_log(info[SMP_PORT_NEIGHBOUR_MTU] >> 4);
-	dev->base.info.mtu = mlx_payload_mtu(mtu + ROCE_MAX_OVERHEAD);
+	mtu = mlx_payload_mtu(mtu + ROCE_MAX_OVERHEAD);
+	if (dev->base.info.mtu != mtu)
+		dev->base.info.mtu = mtu;
 	return 0;
 }

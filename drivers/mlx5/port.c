@@ -131,7 +131,12 @@ mlx_owner_refresh_port(struct mlx_dev *dev)
 	/* Other threads read the device's information with no lock. */
 	if (dev->base.info.link_mbps != mbps)
 		dev->base.info.link_mbps = mbps;
-	ret = dev->base.infiniband ? mlx_infiniband_read_tables(dev) : 0;
+	if (!dev->base.infiniband)
+		return up;
+	ret = mlx_infiniband_read_tables(dev);
+	/* The subnet manager sets the MTU as it makes the port active. */
+	if (ret == 0 && up)
+		ret = mlx_infiniband_read_mtu(dev);
 	return ret < 0 ? ret : up;
 }
 

@@ -21,7 +21,8 @@ rank_of(const struct ibv_gid_entry *entry)
 static bool
 is_same_address(const struct ibv_gid_entry *a, const struct ibv_gid_entry *b)
 {
-	return a->gid_type == b->gid_type && memcmp(a->gid.raw, b->gid.raw, ROCE_GID_SIZE) == 0;
+	return a->gid_type == b->gid_type && a->ndev_ifindex == b->ndev_ifindex &&
+	       memcmp(a->gid.raw, b->gid.raw, ROCE_GID_SIZE) == 0;
 }
 
 /** Find the best entry that the options allow. The first address wins wherever it now is. */
@@ -40,6 +41,9 @@ find_best(const struct uverbs_port *port, struct ibv_gid_entry *best)
 			*best = entry;
 			return true;
 		}
+		/* Another interface, such as a VLAN, leads to another network. */
+		if (port->interface != 0 && entry.ndev_ifindex != port->interface)
+			continue;
 		if ((options->gid != RDMADEV_AUTO && i != options->gid) ||
 		    (by_address &&
 		     memcmp(entry.gid.raw, options->ip.address, ROCE_GID_SIZE) != 0) ||

@@ -100,6 +100,12 @@ link_mbps(const struct ibv_port_attr *attr)
 		       : 0;
 }
 
+static uint32_t
+mtu_of(const struct ibv_port_attr *attr)
+{
+	return RTE_MIN(1u << roce_mtu_log(attr->active_mtu), (uint32_t)ROCE_MAX_MTU);
+}
+
 /* Take what the link's state and the subnet manager decide. */
 static void
 follow_link(struct uverbs_port *port, const struct ibv_port_attr *attr)
@@ -110,6 +116,8 @@ follow_link(struct uverbs_port *port, const struct ibv_port_attr *attr)
 		dev->info.link_mbps = link_mbps(attr);
 	if (!dev->infiniband)
 		return;
+	if (attr->state == IBV_PORT_ACTIVE && dev->info.mtu != mtu_of(attr))
+		dev->info.mtu = mtu_of(attr);
 	dev->lid = attr->lid;
 	dev->needs_grh = (attr->flags & IBV_QPF_GRH_REQUIRED) != 0;
 	choose_pkey(port, attr->pkey_tbl_len);
@@ -139,7 +147,7 @@ describe(struct uverbs_port *port, const struct uverbs_options *options)
 	rte_strlcpy(port->firmware, device.fw_ver, sizeof(port->firmware));
 	info->firmware = port->firmware;
 	follow_link(port, &attr);
-	info->mtu = RTE_MIN(1u << roce_mtu_log(attr.active_mtu), (uint32_t)ROCE_MAX_MTU);
+	info->mtu = mtu_of(&attr);
 	info->max_msg_size = RTE_MIN(attr.max_msg_sz ?: UINT32_MAX, UINT32_C(1) << 30);
 	if (!port->iwarp)
 		return uverbs_gid_choose(port);
