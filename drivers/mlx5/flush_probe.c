@@ -45,8 +45,8 @@ flushes_unsignalled(struct mlx_qp *qp, struct mlx_cq *cq)
 	return false;
 }
 
-void
-mlx_flush_probe(struct mlx_dev *dev)
+static void
+probe(struct mlx_dev *dev)
 {
 	struct rdev_qp model = {.conf = RDMADEV_QP_CONF_DEFAULT};
 	struct rdev_cq *cq;
@@ -69,4 +69,15 @@ mlx_flush_probe(struct mlx_dev *dev)
 	mlx_cq_destroy(&cq->obj);
 free_pd:
 	mlx_pd_destroy(&model.conf.pd->obj);
+}
+
+void
+mlx_flush_probe(struct mlx_dev *dev)
+{
+	probe(dev);
+	if (!dev->caps.flushes_unsignalled)
+		RDEV_LOG(NOTICE,
+			 "%s was not seen to flush unsignalled requests, so each request takes a "
+			 "CQE",
+			 dev->base.info.name);
 }
