@@ -145,6 +145,7 @@ PRM_BITS(cmd_hca_cap, ib_virt, 0x1a2, 1);
 PRM_BITS(cmd_hca_cap, event_cap, 0x90, 1);
 PRM_BITS(cmd_hca_cap, pkey_table_size, 0x190, 16);
 PRM_BITS(cmd_hca_cap, relaxed_ordering_write, 0xe8, 1);
+PRM_BITS(cmd_hca_cap, relaxed_ordering_read_pci_enabled, 0xe9, 1);
 PRM_BITS(cmd_hca_cap, relaxed_ordering_read, 0x32a, 1);
 PRM_BITS(cmd_hca_cap, mkc_order_write_after_write_ro_only, 0x3a9, 1);
 PRM_BITS(cmd_hca_cap, lag_tx_port_affinity, 0x278, 1);
@@ -296,6 +297,7 @@ PRM_LAYOUT(mad_ifc_out, 0x880);
 PRM_PLACE(mad_ifc_out, response_mad_packet, 0x80);
 PRM_LAYOUT(query_lag_out, 0x80);
 PRM_PLACE(query_lag_out, ctx, 0x40);
+PRM_BITS(lagc, port_select_mode, 0x15, 3);
 PRM_BITS(lagc, lag_state, 0x1d, 3);
 
 /* Counters. */

@@ -105,6 +105,7 @@ static uint8_t
 count_lag_ports(struct mlx_dev *dev, const uint8_t *caps)
 {
 	uint8_t in[PRM_SIZE(nop_in)] = {0}, out[PRM_SIZE(query_lag_out)];
+	const uint8_t *lag = PRM_AT(query_lag_out, out, ctx);
 	uint8_t ports = PRM_GET(cmd_hca_cap, caps, num_lag_ports);
 
 	if (ports < 2 || !PRM_GET(cmd_hca_cap, caps, lag_tx_port_affinity))
@@ -114,7 +115,10 @@ count_lag_ports(struct mlx_dev *dev, const uint8_t *caps)
 	PRM_SET(nop_in, in, opcode, PRM_CMD_OP_QUERY_LAG);
 	if (mlx_command(dev, NULL, MLX_COMMAND(in, out)) < 0)
 		return 0;
-	return PRM_GET(lagc, PRM_AT(query_lag_out, out, ctx), lag_state) != 0 ? ports : 0;
+	/* In any mode but the first, the bond chooses each packet's port by a hash. */
+	if (PRM_GET(lagc, lag, lag_state) == 0 || PRM_GET(lagc, lag, port_select_mode) != 0)
+		return 0;
+	return ports;
 }
 
 static void
@@ -130,7 +134,8 @@ read_features(struct mlx_dev *dev, const uint8_t *caps)
 	own->relaxed_only = PRM_GET(cmd_hca_cap, caps, mkc_order_write_after_write_ro_only);
 	own->relaxed_writes =
 		PRM_GET(cmd_hca_cap, caps, relaxed_ordering_write) || own->relaxed_only;
-	own->relaxed_reads = PRM_GET(cmd_hca_cap, caps, relaxed_ordering_read);
+	own->relaxed_reads = PRM_GET(cmd_hca_cap, caps, relaxed_ordering_read) ||
+			     PRM_GET(cmd_hca_cap, caps, relaxed_ordering_read_pci_enabled);
 	own->manages_switch = PRM_GET(cmd_hca_cap, caps, eswitch_manager);
 	own->numbers_ports = PRM_GET(cmd_hca_cap, caps, num_vhca_ports) > 0;
 	own->scatter_to_cqe = PRM_GET(cmd_hca_cap, caps, sctr_data_cqe);

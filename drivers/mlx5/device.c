@@ -173,6 +173,8 @@ mlx_dev_start(struct mlx_dev *dev)
 	mlx_describe(dev);
 	/* So that a peer's key from before a restart is seldom good. */
 	dev->next_key_byte = (uint8_t)rdev_random();
+	/* So that processes with one QP each do not all take the same port of a bond. */
+	dev->next_lag_port = (uint8_t)rdev_random();
 	dev->base.info.driver = "mlx5";
 	ret = mlx_caps_probe(dev);
 	if (ret < 0)

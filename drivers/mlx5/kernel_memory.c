@@ -38,11 +38,13 @@ kernel_ring_map(struct mlx_dev *dev, struct mlx_ring *ring)
 		.access = IBV_ACCESS_LOCAL_WRITE,
 		.pgsz_bitmap = 2 * page - PRM_ADAPTER_PAGE_SIZE,
 	};
-	/* With no offset any page will do, and older kernels take only the plain call. */
-	struct mlx5dv_devx_umem *umem =
-		offset == 0 ? mlx5dv_devx_umem_reg(context, in.addr, in.size, in.access)
-			    : mlx5dv_devx_umem_reg_ex(context, &in);
+	struct mlx5dv_devx_umem *umem = mlx5dv_devx_umem_reg_ex(context, &in);
 
+	/* An older kernel cannot be told the page size. Any size suits a ring at offset 0. */
+	if (umem == NULL && errno == EPROTONOSUPPORT) {
+		offset = 0;
+		umem = mlx5dv_devx_umem_reg(context, ring->memory, ring->allocated, in.access);
+	}
 	if (umem == NULL)
 		return mlx_dev_check(dev) ?: uverbs_fail(errno, "register a ring");
 	ring->umem = (struct mlx_object){
@@ -130,8 +132,10 @@ kernel_dm_register(struct mlx_dev *dev __rte_unused, const struct mlx_object *pd
 		   const struct mlx_block *block, uint64_t offset, uint64_t length, uint32_t access,
 		   struct mlx_key *key)
 {
+	/* Linux refuses relaxed ordering for on-chip memory (MLX5_IB_DM_MEMIC_ALLOWED_ACCESS). */
+	uint32_t rights = uverbs_access(access & ~RDMADEV_ACCESS_RELAXED_ORDERING);
 	struct ibv_mr *mr = ibv_reg_dm_mr(pd->handle, block->object.handle, offset, length,
-					  uverbs_access(access) | IBV_ACCESS_ZERO_BASED);
+					  rights | IBV_ACCESS_ZERO_BASED);
 
 	take_key(mr, key);
 	return mr != NULL ? 0 : uverbs_fail(errno, "register the on-chip memory");

@@ -8,8 +8,11 @@
  * Software that runs on cards makes RC QPs through DEVX, and we do the same. None is known to make
  * a UD QP so, and so that comes from verbs. A verbs QP takes only a verbs CQ and SRQ, so all CQs
  * and SRQs come from verbs too, as in UCX 1.13. In each case libmlx5 takes the ring from our
- * allocator and mlx5dv_init_obj() tells us the rest. Our own datapath then runs the queue, and our
- * own commands move a QP through its states, as UCX's do (uct_ib_mlx5_devx_modify_qp()).
+ * allocator and mlx5dv_init_obj() tells us the rest. Our own datapath then runs the queue.
+ *
+ * Our own commands move a verbs QP through its states, since verbs cannot name a counter set. UCX
+ * does that with its RC and DC QPs (uct_ib_mlx5_devx_modify_qp()), but nobody is known to do it
+ * with a UD QP. For those we send the fields that Linux would.
  */
 
 #include <stdlib.h>
@@ -35,8 +38,8 @@ struct kernel_queue {
 	 * pages whole.
 	 */
 	struct ibv_td *thread_domains[2];
-	struct mlx_doorbell
-		doorbell; /* of that register in a CQ; of libmlx5's common one in a QP */
+	/* In a CQ this is that register. In a QP without a thread domain it is libmlx5's own. */
+	struct mlx_doorbell doorbell;
 };
 
 struct kernel_group {
@@ -293,8 +296,7 @@ kernel_qp_create(struct mlx_dev *dev, struct mlx_qp *qp)
 	error = subscribe(kernel, &qp->object);
 	if (error != EINVAL)
 		return error == 0 ? 0 : uverbs_fail(error, "subscribe to a QP's events");
-	/* The firmware's mask lacks one of the events (is_valid_events()). Verbs QPs get them all.
-	 */
+	/* The firmware does not offer DEVX all these events, but verbs QPs always get them. */
 	kernel->lacks_qp_events = true;
 	mlx_ring_destroy(dev, &qp->object, &qp->memory);
 	return create_qp_through_verbs(dev, qp);

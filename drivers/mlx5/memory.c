@@ -60,7 +60,7 @@ publish_region(struct mlx_dev *dev, struct mlx_mr *mr, int ret, struct mlx_regio
 }
 
 static uint32_t
-host_access(const struct mlx_dev *dev, uint32_t access)
+key_access(const struct mlx_dev *dev, uint32_t access)
 {
 	return dev->caps.relaxed_only ? access | RDMADEV_ACCESS_RELAXED_ORDERING : access;
 }
@@ -69,8 +69,8 @@ int
 mlx_key_create(struct mlx_dev *dev, const struct rdmadev_pd *pd, void *addr, size_t size,
 	       uint32_t access, struct mlx_key *key)
 {
-	return dev->access->mr_register(dev, mlx_pd_object(pd), addr, size,
-					host_access(dev, access), key);
+	return dev->access->mr_register(dev, mlx_pd_object(pd), addr, size, key_access(dev, access),
+					key);
 }
 
 int
@@ -103,10 +103,9 @@ mlx_dm_register(struct rdmadev_dm *base, struct rdmadev_pd *pd, uint64_t offset,
 	if (base->words != NULL)
 		region = (struct mlx_region){
 			.pd = pd, .dm = base, .dm_offset = offset, .dm_length = length};
-	/* On-chip memory is not behind PCIe, and Linux refuses relaxed ordering for it. */
-	access &= ~RDMADEV_ACCESS_RELAXED_ORDERING;
 	ret = dev->access->dm_register(dev, mlx_pd_object(pd), &dm->chunk->block,
-				       dm->offset + offset, length, access, &mr->key);
+				       dm->offset + offset, length, key_access(dev, access),
+				       &mr->key);
 	return publish_region(dev, mr, ret, region, access, out);
 }
 
@@ -123,7 +122,7 @@ mlx_import(struct rdmadev_pd *pd, const struct rdev_import *import, struct rdev_
 	mr = rdev_zalloc(sizeof(*mr));
 	if (mr == NULL)
 		return -ENOMEM;
-	ordered.access = host_access(dev, import->access);
+	ordered.access = key_access(dev, import->access);
 	ret = publish_region(dev, mr,
 			     dev->access->import(dev, mlx_pd_object(pd), &ordered, &mr->key),
 			     (struct mlx_region){0}, import->access, out);
