@@ -119,7 +119,7 @@ the_software_hca_runs_out_of_regions_and_domains(void **state)
 	struct rdmadev_mr *mr = NULL;
 	struct rdmadev_pd *pd = NULL;
 
-	EXHAUST("QPs; regions", rdmadev_mr_register(a->dev, NULL, a->buffer, 1, 0, &mr),
+	EXHAUST("Regions", rdmadev_mr_register(a->dev, NULL, a->buffer, 1, 0, &mr),
 		rdmadev_mr_deregister(mr));
 	EXHAUST("CQs; shared", rdmadev_pd_create(a->dev, &pd), rdmadev_pd_destroy(pd));
 }
@@ -135,8 +135,7 @@ the_software_hca_runs_out_of_queues(void **state)
 
 	a->conf.send_depth = a->conf.recv_depth = cq_conf.depth = srq_conf.depth = 1;
 	a->conf.send_cq = a->conf.recv_cq = make_cq(a, 1, RDMADEV_CQ_F_OVERCOMMIT);
-	EXHAUST("QPs; regions", rdmadev_qp_create(a->dev, &a->conf, &a->qp),
-		rdmadev_qp_destroy(a->qp));
+	EXHAUST("QPs", rdmadev_qp_create(a->dev, &a->conf, &a->qp), rdmadev_qp_destroy(a->qp));
 	EXHAUST("CQs; shared", rdmadev_cq_create(a->dev, &cq_conf, &cq), rdmadev_cq_destroy(cq));
 	EXHAUST("CQs; shared", rdmadev_srq_create(a->dev, &srq_conf, &srq),
 		rdmadev_srq_destroy(srq));
