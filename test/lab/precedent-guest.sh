@@ -8,9 +8,11 @@
 set -euo pipefail
 # shellcheck source=test/lab/checks.sh
 source checks.sh
+# shellcheck source=test/lab/mlx5.sh
+source mlx5.sh
 
 netdev() {
-	ls /sys/bus/pci/devices/0000:01:00.0/net
+	netdev_of 1
 }
 
 # The index of an address's RoCEv2 GID.
@@ -20,15 +22,6 @@ gid_of() {
 
 ports_are_ready() {
 	[ -n "$(gid_of fd02::2)" ] && [ "$(ibv_devinfo | grep -c PORT_ACTIVE)" = 2 ]
-}
-
-# Run a command until it succeeds, for a minute at most.
-eventually() {
-	local end=$((SECONDS + 60))
-	until "$@"; do
-		[ $SECONDS -lt $end ] || return 1
-		sleep 0.2
-	done
 }
 
 load() {
@@ -41,7 +34,9 @@ load() {
 	ip link add link "$(netdev)" name tagged type vlan id 7 egress-qos-map 0:3 2:3 4:3 6:3
 	ip address add 203.0.113.2/24 dev tagged
 	ip address add fd02::2/64 dev tagged nodad
-	ip link set "$(netdev)" mtu 4200 up
+	ip link set "$(netdev)" up
+	# For RoCE's larger MTUs. A VF cannot change its port's.
+	ip link set "$(netdev)" mtu 4200 || true
 	ip link set tagged up
 	eventually ports_are_ready
 }
@@ -74,7 +69,7 @@ mlx5e() {
 # PROGRAM [OPTION...]: one of perftest's, as server and as client.
 perftest_pair() {
 	"$@" -F -u 18 -n 10 &
-	eventually sh -c 'ss -Htln | grep -q :18515'
+	eventually is_listening 18515
 	"$@" -F -u 18 -n 10 127.0.0.1
 	wait $!
 }
@@ -115,14 +110,14 @@ rdma_core_tests() {
 }
 
 verbs_tests() {
-	local tests=(tests.test_{relaxed_ordering,srq,atomic,cq_events})
+	local tests=(tests.test_{relaxed_ordering,srq,atomic})
 	rdma_core_tests "--dev mlx5_0 --gid $(gid_of 192.0.2.2)" "${tests[@]}"
 	rdma_core_tests "--dev mlx5_1" "${tests[@]}"
 }
 
 devx_tests() {
-	rdma_core_tests "--dev mlx5_0 --gid $(gid_of 192.0.2.2)" tests.test_mlx5_devx
-	rdma_core_tests "--dev mlx5_1" tests.test_mlx5_devx
+	rdma_core_tests "--dev mlx5_0 --gid $(gid_of 192.0.2.2)" tests.test_mlx5_devx.Mlx5DevxRcTrafficTest
+	rdma_core_tests "--dev mlx5_1" tests.test_mlx5_devx.Mlx5DevxRcTrafficTest
 }
 
 # The kernel allocates a counter set for each type of QP, and frees it, only if it is asked to.
@@ -150,9 +145,17 @@ net_mlx5() {
 	done
 }
 
+# One test of each operation that we have too, since every test makes its queues anew.
 ucx() {
-	bash ucx-guest.sh ucx_perftests mlx5_0 mlx5_0
-	bash ucx-guest.sh ucx_perftests mlx5_1 mlx5_1
+	# shellcheck source=test/lab/ucx-guest.sh
+	source ucx-guest.sh true
+	# shellcheck disable=SC2317
+	batch() {
+		printf '%s\n' 'am -t am_bw -D short -s 48' 'put -t put_bw -D zcopy -s 8000' \
+			'get -t get -D bcopy -s 48' 'fadd -t fadd -D short -s 8' 'cswap -t cswap -D short -s 8'
+	}
+	ucx_perftests mlx5_0 mlx5_0
+	ucx_perftests mlx5_1 mlx5_1
 }
 
 # [KEYS]

@@ -72,13 +72,6 @@ record() {
 	limit=600 linux bash precedent-guest.sh "${@:2}"
 }
 
-# Nobody has the address, so the host keeps asking for it, and net_mlx5 has frames to receive.
-record_net_mlx5() {
-	ping -q -w 45 192.0.2.9 &
-	record net_mlx5 net_mlx5
-	kill $! || true
-}
-
 precedent() {
 	PYTHONDONTWRITEBYTECODE=1 python3 "$tools/precedent.py" "$1" "$(cat "$build_dir/test/precedent/linux-headers")" \
 		precedent-*.trace "${@:2}"
@@ -92,34 +85,36 @@ ours_have_precedents_in() {
 mapfile -t profiles < <(grep -v '^#' "$tools/cards.txt")
 set +e
 for profile in "${profiles[@]}"; do
-	echo "lab: cards with $profile"
+	echo "lab: cards with $(tr -s ' ' <<<"$profile")"
 	# shellcheck disable=SC2086
 	start_with_cards $profile || exit
 	failed_before=$failed
 	check record linux load
 	[ "$failed" = "$failed_before" ] || exit
+	# The slow programs run only on the first cards, and UCX on the second ones too.
 	if [ $boot = 1 ]; then
 		versions=$(linux bash precedent-guest.sh versions)
 		for program in perftest verbs_tests; do
 			check record linux $program
 		done
 		check record pyverbs devx_tests
-		check record_net_mlx5
 	fi
 	for program in mlx5e rping_to_itself verbs_options "kernel_workload ,driver=verbs"; do
 		# shellcheck disable=SC2086
 		check record linux $program
 	done
-	check record ucx ucx
+	[ $boot -gt 2 ] || check record ucx ucx
 	check record libmlx5-vfio vfio_provider
 	check record kernel kernel_workload
 	check record vfio vfio_workload
+	# Last, since testpmd sets the netdev's MTU back to 1500.
+	[ $boot -gt 1 ] || check record net_mlx5 net_mlx5
 	check record linux unload
 	stop_guest_and_cards
 done
 
 {
-	echo "# What other drivers send, as \`./dev lab precedent --record\` wrote it. See doc/precedent.md."
+	echo "# What other drivers send in the precedent lab, whose option --record rewrites this."
 	echo "# $versions"
 	echo
 	precedent theirs

@@ -21,6 +21,7 @@
 
 #define BUFFER_SIZE ((size_t)2 << 20)
 #define QKEY 0x11111111
+#define FULL_MEMBER 0x8000 /* of a P_Key */
 #define RIGHTS 16 /* the sets of local write, and remote write, read and atomic access */
 #define ALL_RIGHTS (RIGHTS - 1)
 #define MAX_SGE 30
@@ -29,6 +30,7 @@
 static struct {
 	const char *name;
 	uint8_t gid_index;
+	uint16_t pkey_index;
 	struct ibv_context *context;
 	struct ibv_port_attr port;
 	struct ibv_pd *pd;
@@ -96,6 +98,7 @@ start_qp(struct ibv_qp *qp, unsigned int rights, unsigned int variant, enum ibv_
 		[IBV_QPT_RAW_PACKET] = {IBV_QP_PORT},
 	};
 	struct ibv_qp_attr attr = {.path_mtu = mtu,
+				   .pkey_index = dev.pkey_index,
 				   .qkey = QKEY,
 				   .dest_qp_num = qp->qp_num,
 				   .qp_access_flags = rights,
@@ -347,6 +350,7 @@ static int
 open_device(void **state)
 {
 	struct ibv_device **devices = ibv_get_device_list(NULL);
+	__be16 pkey;
 
 	(void)state;
 	assert_non_null(devices);
@@ -356,6 +360,10 @@ open_device(void **state)
 	ibv_free_device_list(devices);
 	assert_non_null(dev.context);
 	assert_int_equal(ibv_query_port(dev.context, 1, &dev.port), 0);
+	/* The tests use the last partition of which the port is a full member. */
+	for (uint16_t i = 0; i < dev.port.pkey_tbl_len; i++)
+		if (ibv_query_pkey(dev.context, 1, i, &pkey) == 0 && ntohs(pkey) > FULL_MEMBER)
+			dev.pkey_index = i;
 	dev.buffer = mmap(NULL, BUFFER_SIZE, PROT_READ | PROT_WRITE,
 			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_HUGETLB, -1, 0);
 	assert_true(dev.buffer != MAP_FAILED);

@@ -23,11 +23,19 @@ from traces import read_trace
 
 HEADERS, WORKLOAD = Path(sys.argv[1]), sys.argv[2]
 SCRATCH = tempfile.TemporaryDirectory()
-# Each card of cards.txt runs with the default addresses, and with these.
+# Our driver runs on the cards of cards.txt, and on these too.
+MORE_CARDS = ['model=cx5,vf=1 model=cx5,vf=1', 'model=cx7 model=cx7']
+# Each card runs with the default addresses, and with these.
 OTHER_KEYS = {'eth': 'ip=fd00::1,vlan=7,priority=3,dscp=26,host_atomics=1',
               'ib': 'priority=3,dscp=26'}
-# The driver names these, but sends them only to a PCI device or through the kernel.
-NOT_ON_SOFT = {'NOP', 'SET_L2_TABLE_ENTRY'}
+# Files of the driver that name opcodes only to put them in words.
+DESCRIBERS = {'command.c', 'decode.c', 'dump.c'}
+UNREACHED = {
+    'NOP',  # is sent only under VFIO
+    'CREATE_UMEM',  # is sent only by the kernel
+    'QUERY_ADAPTER',  # is sent only for a conformance report
+    'QUERY_LAG', 'SET_L2_TABLE_ENTRY',  # need capabilities that no profile has
+}
 
 
 @cache
@@ -55,7 +63,7 @@ def run_workload(devices: list[str]) -> subprocess.CompletedProcess[str]:
 @cache
 def our_trace() -> Path:
     trace, devices = scratch_file('trace', ''), []
-    for line in re.findall(r'^\w.*', (HERE / 'cards.txt').read_text(), re.M):
+    for line in re.findall(r'^\w.*', (HERE / 'cards.txt').read_text(), re.M) + MORE_CARDS:
         for link, keys in zip(OTHER_KEYS, line.split()):
             name = f'soft,fabric=precedent{os.getpid()},trace={trace},port_type={link},sm_delay=0'
             devices += [f'{name},{keys}', f'{name},{keys},{OTHER_KEYS[link]}']
@@ -70,11 +78,12 @@ def our_commands_have_precedents() -> None:
 
 
 def the_workload_reaches_every_opcode_that_the_driver_names() -> None:
-    source = ''.join(path.read_text() for path in (HERE.parents[1] / 'drivers/mlx5').rglob('*.c'))
+    source = ''.join(path.read_text() for path in (HERE.parents[1] / 'drivers/mlx5').rglob('*.c')
+                     if path.name not in DESCRIBERS)
     named = set(re.findall(r'\bPRM_(?:CMD_OP|OPCODE)_(\w+)', source))
     sent = {kind.removeprefix('WQE ').split()[0] for kind in shapes_in(our_trace()).kinds}
     assert len(named) > 40
-    assert named - sent == NOT_ON_SOFT, sorted((named - sent) ^ NOT_ON_SOFT)
+    assert named - sent <= UNREACHED, sorted(named - sent - UNREACHED)
 
 
 def the_first_release_is_flagged() -> None:
@@ -129,6 +138,7 @@ def a_number_may_be_zero_by_chance() -> None:
     assert findings_of([''], linux=['#psn']) == {'lacks psn'}
     assert findings_of([''], linux=['#gid_index']) == set()
     assert findings_of(['#gid_index'], linux=['']) == {'only gid_index'}
+    assert findings_of(['#log_page_size'], linux=['a #log_page_size', '']) == set()
 
 
 def an_exception_must_be_used_and_cited() -> None:

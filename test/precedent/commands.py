@@ -58,8 +58,8 @@ def set_bits(value: int) -> list[int]:
 
 
 class Command:
-    def __init__(self, headers: Headers, data: bytes) -> None:
-        self.headers, self.bits, self.shape = headers, Bits(data), Shape()
+    def __init__(self, headers: Headers, data: bytes, size: int) -> None:
+        self.headers, self.bits, self.shape, self.size = headers, Bits(data), Shape(), size
         self.found: dict[str, int] = {}  # every field's value
         opcode = self.bits.take(0, HEADER_BITS) >> 16
         self.name = headers.names('MLX5_CMD_OP_').get(opcode, f'{opcode:#x}')
@@ -113,7 +113,11 @@ class Command:
                 continue
             if nested is None:
                 width = max(self.bits.size - offset, 2) if member.is_list else member.width
-                self.note(prefix, member.name, width, self.bits.take(offset, width))
+                value = self.bits.take(offset, width)
+                # A page may lie at bus address 0, so the command's size shows whether it has any.
+                if member.name == 'pas':
+                    value = 8 * self.size > offset
+                self.note(prefix, member.name, width, value)
                 continue
             inner = prefix if member.name in UNNAMED else f'{prefix}{member.name}.'
             self.walk(nested, offset, inner)

@@ -11,6 +11,9 @@ from typing import Iterator
 
 from shapes import Shape, Shapes
 
+# These follow from where a ring or a WQE happens to lie, so they tie no other field to themselves.
+PLACEMENT = re.compile(r'(wq\.)?(log_page_size|log_wq_pg_sz|page_offset|wqe_index)')
+
 
 @dataclass(frozen=True, order=True)
 class Finding:
@@ -59,6 +62,8 @@ def compare_kind(ours: list[Shape],
         yield f'lacks {name}', list(senders)
 
     for name in our_fields & their_fields:
+        if PLACEMENT.fullmatch(name):
+            continue
         users = [sender for sender, shapes in senders.items() if having(shapes, name)]
         for other in missing(having(ours, name), having(theirs, name)) - lacking:
             # If one driver alone sets the field, and it sets the other one in every command, then
@@ -91,7 +96,7 @@ def read_exceptions(path: Path) -> list[Exemption]:
     text = re.sub(r'^#.*\n', '', path.read_text(), flags=re.M)
     for paragraph in filter(None, text.strip().split('\n\n')):
         rules, _, reason = paragraph.partition('\n    ')
-        if not re.search(r'\w\.(c|h|cpp|inl|py)\b', reason):
+        if not re.search(r'\w\.(c|h|cpp|inl|py|lua)\b', reason):
             raise ValueError(f'{path}: "{rules.splitlines()[0]}" cites no source file')
         for rule in rules.splitlines():
             paths, kind, findings = map(str.strip, rule.split('|'))

@@ -10,5 +10,5 @@ configure_file(output: 'linux-headers', command: ['echo', kernel_headers], captu
 
 test('precedent', find_program('python3'),
         args: ['-B', files('check.py'), kernel_headers == '' ? 'none' : kernel_headers,
-            precedent_workload, 'the_first_release_is_flagged', 'the_text_form_loses_nothing'],
-        suite: 'layout', timeout: 300)
+            precedent_workload],
+        suite: 'layout', is_parallel: false, timeout: 300)

@@ -22,8 +22,8 @@ def padded(digits: str, size: int) -> bytes:
 
 
 @cache
-def decode(headers: Headers, digits: str) -> Command:
-    return Command(headers, bytes.fromhex(digits))
+def decode(headers: Headers, digits: str, size: int) -> Command:
+    return Command(headers, bytes.fromhex(digits), size)
 
 
 def read_trace(headers: Headers, path: Path, shapes: Shapes) -> None:
@@ -37,7 +37,7 @@ def read_trace(headers: Headers, path: Path, shapes: Shapes) -> None:
             continue
         device, link, size = words[0], words[1], int(words[2])
         if what == 'command':
-            command, answer = decode(headers, words[3]), padded(words[4], 16)
+            command, answer = decode(headers, words[3], size), padded(words[4], 16)
             uid, status = int.from_bytes(padded(words[3], 4)[2:4], 'big'), answer[0]
             kind, shape = [command.name, *command.variant()], command.shape
             if command.name == 'CREATE_QP':

@@ -29,6 +29,12 @@ info_of(const struct side *side)
 	return rdmadev_info_get(side->dev);
 }
 
+static bool
+may_omit_grh(const struct rdmadev_endpoint *peer)
+{
+	return peer->lid != 0 && (peer->flags & RDMADEV_ENDPOINT_F_GRH) == 0;
+}
+
 /** Give both sides the default QP configuration again. */
 static struct pair *
 fresh_pair(void **state)
@@ -47,7 +53,8 @@ access_of(uint32_t bits)
 	return ((bits & 1) != 0 ? RDMADEV_ACCESS_REMOTE_WRITE : 0) |
 	       ((bits & 2) != 0 ? RDMADEV_ACCESS_REMOTE_READ : 0) |
 	       ((bits & 4) != 0 ? RDMADEV_ACCESS_REMOTE_ATOMIC : 0) |
-	       ((bits & 8) != 0 ? RDMADEV_ACCESS_LOCAL_WRITE : 0);
+	       ((bits & 8) != 0 ? RDMADEV_ACCESS_LOCAL_WRITE : 0) |
+	       ((bits & 16) != 0 ? RDMADEV_ACCESS_RELAXED_ORDERING : 0);
 }
 
 static void
@@ -57,7 +64,7 @@ memory_regions(void **state)
 	struct rdmadev_pd *pd;
 
 	assert_ok(rdmadev_pd_create(a->dev, &pd));
-	for (uint32_t bits = 0; bits < 16; bits++) {
+	for (uint32_t bits = 0; bits < 32; bits++) {
 		assert_ok(rdmadev_mr_deregister(make_mr(a, pd, 0, 4096, access_of(bits))));
 		assert_ok(rdmadev_mr_deregister(make_mr(a, pd, 100, 70000, access_of(bits))));
 	}
@@ -165,7 +172,7 @@ global_and_local_routes(void **state)
 		if (peer.lid == 0)
 			return;
 		peer.gid[7] ^= 1;
-		if (i % 2 == 0)
+		if (i % 2 == 0 && may_omit_grh(&peer))
 			memset(peer.gid, 0, sizeof(peer.gid));
 		assert_ok(rdmadev_qp_connect_endpoint(pair->a.qp, &peer));
 	}
@@ -327,7 +334,7 @@ ud_requests(void **state)
 	allow_long_requests(a);
 	connect_pair(pair);
 	assert_ok(rdmadev_qp_endpoint(pair->b.qp, &peer));
-	for (uint32_t i = 0; i < (peer.lid != 0 ? 2 : 1); i++) {
+	for (uint32_t i = 0; i < (may_omit_grh(&peer) ? 2 : 1); i++) {
 		assert_ok(rdmadev_ah_create(a->dev, NULL, &peer, &ah));
 		post_every_request(a, ah, RDMADEV_OP_SEND_IMM);
 		assert_ok(rdmadev_ah_destroy(ah));
