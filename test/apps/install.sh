@@ -36,9 +36,9 @@ apps_run_from_any_prefix_as_any_user() {
 only_versioned_public_symbols_are_exported() {
 	nm -D --defined-only "$libdir/librdmadev.so" >symbols
 	grep -q ' rdmadev_open@@RDMADEV_1$' symbols
-	awk '$3 !~ /^rdmadev_[a-z_]+@@RDMADEV_1$/ && $2 != "A" { print; exit 1 }' symbols
+	awk '$3 !~ /^rdmadev_[a-z0-9_]+@@RDMADEV_1$/ && $2 != "A" { print; exit 1 }' symbols
 	# Every function that the headers declare, and do not define, is among them.
-	sed -nE 's/^(int|void|const)[^(]*[ *](rdmadev_[a-z_]+)\(.*/\2/p' prefix/include/rdmadev/*.h |
+	sed -nE 's/^(int|void|const)[^(]*[ *](rdmadev_[a-z0-9_]+)\(.*/\2/p' prefix/include/rdmadev/*.h |
 		while read -r name; do grep -q " $name@" symbols; done
 }
 
