@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # Copyright(c) 2026 The rdmadev authors
 
-"""Check in a card's trace that each key, CQ and umem of 2 MiB or more had pages of 2 MiB or more.
+"""Check in a card's trace that each CQ and umem of 2 MiB or more had pages of 2 MiB or more.
 
+Regions are not judged, because Linux chooses their pages with no say of ours.
 Usage: judge_pages.py LINUX_HEADERS TRACE
 """
 
@@ -17,10 +18,7 @@ HUGEPAGE = 2 << 20
 
 
 def size_and_page(command):
-    """Only a key counts its page size from one byte. The others count from 4 KiB."""
     found = command.found
-    if command.name == 'CREATE_MKEY':
-        return found['len'], 1 << found['log_page_size']
     page = 4096 << found['log_page_size']
     if command.name == 'CREATE_CQ':
         return 64 << found['log_cq_size'], page
@@ -28,7 +26,7 @@ def size_and_page(command):
 
 
 headers = Headers(Path(sys.argv[1]))
-unseen = {'CREATE_MKEY', 'CREATE_CQ', 'CREATE_UMEM'}
+unseen = {'CREATE_CQ', 'CREATE_UMEM'}
 judged = frozenset(unseen)
 for line in Path(sys.argv[2]).read_text().rpartition('mark kernel')[2].splitlines():
     if not line.startswith('command '):

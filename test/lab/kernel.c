@@ -12,7 +12,6 @@
 #include <rte_arp.h>
 #include <rte_eal.h>
 #include <rte_ethdev.h>
-#include <rte_malloc.h>
 
 #include "fixture.h"
 
@@ -161,21 +160,15 @@ the_device_follows_its_netdevs_addresses(void **state)
 
 /* judge_pages.py then reads in the card's trace how large the translation pages were. */
 static void
-large_objects_in_hugepages_work(void **state)
+large_rings_in_hugepages_work(void **state)
 {
-	const size_t size = (size_t)6 << 20;
-	uint8_t *memory = rte_malloc(NULL, size + 12345, 0);
 	struct pair *pair = *state;
-	struct rdmadev_mr *mr;
 
-	assert_ok(rdmadev_mr_register(pair->a.dev, NULL, memory + 12345, size, 0, &mr));
 	pair->a.cq = pair->a.conf.send_cq = make_cq(&pair->a, 65535, 0);
 	pair->a.conf.send_depth = 32768;
 	pair->a.conf.max_inline = 0;
 	connect_pair(pair);
 	expect_working(&pair->a);
-	assert_ok(rdmadev_mr_deregister(mr));
-	rte_free(memory);
 }
 
 static void
@@ -208,7 +201,7 @@ main(int argc, char **argv)
 		{"shares", frames_and_rdma_share_the_card, NULL, NULL, NULL},
 		{"addresses", the_device_follows_its_netdevs_addresses, pair_setup, pair_teardown,
 		 NULL},
-		{"hugepages", large_objects_in_hugepages_work, pair_setup, pair_teardown, NULL},
+		{"hugepages", large_rings_in_hugepages_work, pair_setup, pair_teardown, NULL},
 		{"removal", an_unbound_card_fails_its_queues, pair_setup, NULL, NULL},
 	};
 	int used = rte_eal_init(argc, argv);
