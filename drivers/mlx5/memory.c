@@ -104,8 +104,12 @@ mlx_dm_register(struct rdmadev_dm *base, struct rdmadev_pd *pd, uint64_t offset,
 		region = (struct mlx_region){
 			.pd = pd, .dm = base, .dm_offset = offset, .dm_length = length};
 	ret = dev->access->dm_register(dev, mlx_pd_object(pd), &dm->chunk->block,
-				       dm->offset + offset, length, key_access(dev, access),
-				       &mr->key);
+				       dm->offset + offset, length, access, &mr->key);
+	/* Linux never relaxes an on-chip key, but firmware that demands it may mean these too. */
+	if (ret == -EINVAL && dev->caps.relaxed_only)
+		ret = dev->access->dm_register(dev, mlx_pd_object(pd), &dm->chunk->block,
+					       dm->offset + offset, length, key_access(dev, access),
+					       &mr->key);
 	return publish_region(dev, mr, ret, region, access, out);
 }
 

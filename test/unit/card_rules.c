@@ -18,7 +18,7 @@
 #define HUGEPAGE ((size_t)2 << 20)
 
 static uint32_t refused_opcode, refusals;
-static bool last_key_is_relaxed;
+static bool last_key_is_relaxed, every_key_must_be_relaxed;
 
 __typeof__(softhca_command) __real_softhca_command, __wrap_softhca_command;
 
@@ -39,6 +39,11 @@ __wrap_softhca_command(struct softhca *hca, const uint8_t *in, size_t in_size, u
 		last_key_is_relaxed =
 			PRM_GET(mkc, PRM_AT(create_mkey_in, in, memory_key_mkey_entry),
 				relaxed_ordering_write);
+	if (PRM_GET(nop_in, in, opcode) == PRM_CMD_OP_CREATE_MKEY && every_key_must_be_relaxed &&
+	    !last_key_is_relaxed) {
+		PRM_SET(nop_out, memset(out, 0, out_size), status, PRM_CMD_STAT_BAD_PARAM_ERR);
+		return;
+	}
 	if (PRM_GET(nop_in, in, opcode) != refused_opcode || enables_roce(in)) {
 		__real_softhca_command(hca, in, in_size, out, out_size);
 		return;
@@ -160,6 +165,19 @@ a_key_is_relaxed_only_if_asked_for_or_demanded(void **state)
 	assert_int_equal(last_key_is_relaxed, card->variant.relaxed_only);
 	make_mr(a, NULL, 0, 64, RDMADEV_ACCESS_ALL | RDMADEV_ACCESS_RELAXED_ORDERING);
 	assert_int_equal(last_key_is_relaxed, card->relaxed_ordering);
+}
+
+static void
+an_on_chip_key_is_relaxed_only_after_a_refusal(void **state)
+{
+	struct rdmadev_dm *dm = make_dm(((struct pair *)*state)->a.dev, RDMADEV_DM_MEMIC, 64, 0);
+	struct rdmadev_mr *mr;
+
+	for (int demanded = 1; demanded >= 0; demanded--) {
+		every_key_must_be_relaxed = demanded;
+		assert_ok(rdmadev_dm_register(dm, NULL, 0, 64, RDMADEV_ACCESS_ALL, &mr));
+		assert_int_equal(last_key_is_relaxed, demanded);
+	}
 }
 
 static void
@@ -296,6 +314,7 @@ main(int argc __rte_unused, char **argv)
 		RIG_WITH(a_key_is_relaxed_only_if_asked_for_or_demanded, "model=cx4lx"),
 		RIG_WITH(a_key_is_relaxed_only_if_asked_for_or_demanded, "model=cx7"),
 		RIG_WITH(a_key_is_relaxed_only_if_asked_for_or_demanded, "relaxed_only=1"),
+		RIG_WITH(an_on_chip_key_is_relaxed_only_after_a_refusal, "relaxed_only=1"),
 		RIG_WITH(atomics_are_enabled_together_with_their_mode, "extended_atomics=0"),
 		RIG_TEST(an_open_survives_the_refusal_of_optional_steps),
 		cmocka_unit_test_setup_teardown(a_device_works_without_a_counter_set,
