@@ -159,7 +159,7 @@ mlx_infiniband_read_tables(struct mlx_dev *dev)
 int
 mlx_infiniband_read_mtu(struct mlx_dev *dev)
 {
-	uint8_t pmtu[PRM_SIZE(pmtu_reg)] = {0}, info[SMP_DATA_SIZE];
+	uint8_t pmtu[PRM_SIZE(pmtu_reg)] = {0}, info[SMP_DATA_SIZE] = {0};
 	uint32_t mtu;
 	int ret;
 

@@ -5,6 +5,7 @@
 /* The driver on cards that differ: by model, as a VF, and by the firmware's settings. */
 
 #include <stdio.h>
+#include <stdlib.h>
 
 #include <rte_eal.h>
 
@@ -17,7 +18,11 @@
 static const struct shca_qp *
 in_card(const struct side *side, const struct softhca *hca)
 {
-	return shca_find_qp(hca, query(side->qp).qpn);
+	const struct shca_qp *qp = shca_find_qp(hca, query(side->qp).qpn);
+
+	if (qp == NULL)
+		abort();
+	return qp;
 }
 
 /* Both ends must be polled, which the fixture's blocking way does not do. */
