@@ -106,11 +106,11 @@ __wrap_softhca_create(const struct softhca_options *options, const struct softhc
 }
 
 static int
-set_up(void **state, bool on_wire)
+set_up(void **state, bool on_wire, const char *keys)
 {
 	static char name[128];
 
-	snprintf(name, sizeof(name), "soft,fabric=unit,%s", *state != NULL ? (char *)*state : "");
+	snprintf(name, sizeof(name), "soft,fabric=unit,%s", keys);
 	hca_a = hca_b = NULL;
 	device_name = name;
 	use_wire = share_one_device = on_wire;
@@ -122,11 +122,17 @@ set_up(void **state, bool on_wire)
 int
 rig_setup(void **state)
 {
-	return set_up(state, false);
+	return set_up(state, false, "");
+}
+
+int
+rig_setup_with_keys(void **state)
+{
+	return set_up(state, false, *state);
 }
 
 int
 wire_setup(void **state)
 {
-	return set_up(state, true);
+	return set_up(state, true, "");
 }

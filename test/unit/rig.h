@@ -29,15 +29,16 @@ extern struct wire wire;
 /** The HCAs of the fixture's two sides. */
 extern struct softhca *hca_a, *hca_b;
 
-/** The state may hold more keys for both devices. */
 int rig_setup(void **state);
+/** The state starts as more keys for both devices. */
+int rig_setup_with_keys(void **state);
 /** One device, whose link is the wire above. */
 int wire_setup(void **state);
 
 #define RIG_TEST(function) cmocka_unit_test_setup_teardown(function, rig_setup, pair_teardown)
 #define RIG_WITH(function, keys) \
 	{ \
-#function " " keys, function, rig_setup, pair_teardown, (void *)(keys) \
+#function " " keys, function, rig_setup_with_keys, pair_teardown, (void *)(keys) \
 	}
 #define WIRE_TEST(function) cmocka_unit_test_setup_teardown(function, wire_setup, pair_teardown)
 
