@@ -7,7 +7,7 @@
 #include "dm.h"
 
 #define MAX_LOG_DEPTH 15u /* the rings' counters have 16 bits */
-#define MAX_LOG_READS 7u /* and a context's read depths three */
+#define MAX_LOG_READS 7u /* a QP context's log read depths have 3 bits */
 #define MIN_PKEY_TABLE_SIZE 128u
 
 int
@@ -98,8 +98,8 @@ probe_roce(struct mlx_dev *dev)
 }
 
 /*
- * A function that can make a bond knows whether there is one. Any other, such as a VF, cannot
- * tell, and spreads its QPs anyway (mlx5_ib_lag_should_assign_affinity() in Linux).
+ * A function with lag_master can query whether a bond is active. Any other, such as a VF, cannot,
+ * and always spreads its QPs over the ports (mlx5_ib_lag_should_assign_affinity() in Linux).
  */
 static uint8_t
 count_lag_ports(struct mlx_dev *dev, const uint8_t *caps)
@@ -115,7 +115,7 @@ count_lag_ports(struct mlx_dev *dev, const uint8_t *caps)
 	PRM_SET(nop_in, in, opcode, PRM_CMD_OP_QUERY_LAG);
 	if (mlx_command(dev, NULL, MLX_COMMAND(in, out)) < 0)
 		return 0;
-	/* In any mode but the first, the bond chooses each packet's port by a hash. */
+	/* With a nonzero port_select_mode, the bond chooses each packet's port by a hash. */
 	if (PRM_GET(lagc, lag, lag_state) == 0 || PRM_GET(lagc, lag, port_select_mode) != 0)
 		return 0;
 	return ports;
@@ -129,7 +129,7 @@ read_features(struct mlx_dev *dev, const uint8_t *caps)
 
 	own->sq_ts_format = ts_format_for(PRM_GET(cmd_hca_cap, caps, sq_ts_format));
 	own->rq_ts_format = ts_format_for(PRM_GET(cmd_hca_cap, caps, rq_ts_format));
-	/* Without RoCE's page of capabilities, Linux's QPs follow the send queues. */
+	/* Without RoCE, Linux gives QPs the SQ format. On Ethernet, probe_roce() replaces this. */
 	own->qp_ts_format = own->sq_ts_format;
 	own->relaxed_only = PRM_GET(cmd_hca_cap, caps, mkc_order_write_after_write_ro_only);
 	own->relaxed_writes =

@@ -10,7 +10,7 @@
 
 #define MAX_FIELDS 96
 
-/* What lies at a place that has this name. A NULL parent stands for any layout. */
+/* The layout of each nested field, by the field's name. A NULL parent matches any outer layout. */
 static const struct {
 	const char *parent;
 	const char *place;
@@ -99,7 +99,7 @@ byte_offset(prm_field_t field)
 	return (field >> 8) / 8;
 }
 
-/* The tables give a place no size, so it reaches to the word of the layout's next field. */
+/* The tables give a nested field or array no size, so it ends where the next field starts. */
 static size_t
 end_of_place(struct mlx_view view, size_t start)
 {

@@ -68,14 +68,14 @@ describe_page(struct mlx_dev *dev, const struct capability_page *page)
 		   NULL);
 	describe_raw(page, "raw", caps);
 
-	/* Without the bit for the current values, the firmware gives the most that could be set. */
+	/* Without GET_CUR in op_mod, the firmware returns the maximum capabilities. */
 	PRM_SET(nop_in, in, opcode, PRM_CMD_OP_QUERY_HCA_CAP);
 	PRM_SET(nop_in, in, op_mod, page->number << 1);
 	if (mlx_command(dev, NULL, MLX_COMMAND(in, out)) == 0)
 		describe_raw(page, "raw_maximum", caps);
 }
 
-/* The board id (PSID) names a product. The vendor's data before it may name one card. */
+/* Report only the board id (PSID): the vendor data before it may identify an individual card. */
 static void
 describe_board(struct mlx_dev *dev)
 {

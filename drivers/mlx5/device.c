@@ -186,7 +186,7 @@ mlx_dev_start(struct mlx_dev *dev)
 	if (ret < 0)
 		return ret;
 	mlx_flush_probe(dev);
-	/* A ConnectX-6 Dx has 127 counter sets for all its processes. DPDK too does without one. */
+	/* A ConnectX-6 Dx has 127 counter sets for all its processes. DPDK also works without. */
 	if (mlx_counter_set_create(dev, &dev->shared_counters) < 0)
 		RDEV_LOG(NOTICE, "%s has no transport counters: %s", dev->base.info.name,
 			 rdmadev_last_error());

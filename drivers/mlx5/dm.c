@@ -132,7 +132,9 @@ place(struct mlx_dev *dev, const struct rdmadev_dm_conf *conf, struct mlx_dm *dm
 			       : chunk_alloc(dev, conf->type, dm->size, align, dm);
 }
 
-/* Other processes take memory without our knowing, so on a shared card we learn from each answer.
+/*
+ * On a shared card, other processes allocate memory too. So a refusal lowers our estimate of the
+ * free size, and a success keeps that estimate from going negative.
  */
 static void
 note_answer(struct mlx_dev *dev, uint32_t type, uint64_t size, bool granted)

@@ -34,7 +34,9 @@ int mlx_dm_alloc(struct rdmadev *dev, const struct rdmadev_dm_conf *conf, struct
 void mlx_dm_free(struct rdev_object *obj);
 int mlx_dm_export(struct rdmadev_dm *dm, struct rdmadev_dmabuf *dmabuf);
 /** Free what was kept for importers. */
-/** Find how much MEMIC the card really gives, by taking it all for a moment. Not on a shared card.
+/**
+ * Find how much MEMIC can really be allocated, by briefly allocating all of it. Do not call this on
+ * a card that other processes use.
  */
 void mlx_dm_measure(struct mlx_dev *dev);
 void mlx_dm_close(struct mlx_dev *dev);

@@ -5,10 +5,11 @@
 /*
  * Finding out whether a card gives each unsignalled WQE a flush CQE.
  *
- * InfiniBand says that it must, but no source says that mlx5 cards do. On a card that does not, a
- * flushed request would pass for one that succeeded in silence, or would never complete. So we try
- * it once, and have every WQE signalled (mlx_submit_all_signalled()) unless we see both CQEs. Linux
- * too posts to a QP in the error state, to drain it (mlx5_ib_drain_sq()).
+ * InfiniBand says that it must, but no source says that mlx5 cards do. Without that CQE, a flushed
+ * request would look like a successful unsignalled one, or would never complete. So at open we post
+ * one unsignalled and one signalled send to a QP in the error state. Unless both get a CQE, every
+ * later WQE is signalled (mlx_submit_all_signalled()). Linux also posts to a QP in the error state,
+ * to drain it (mlx5_ib_drain_sq()).
  */
 
 #include <unistd.h>
@@ -34,7 +35,7 @@ flushes_unsignalled(struct mlx_qp *qp, struct mlx_cq *cq)
 	    qp->base.pub.post_burst(&qp->base.pub, requests, RTE_DIM(requests)) !=
 		    RTE_DIM(requests))
 		return false;
-	/* rdmadev_submit() would signal both requests, since we have no answer yet. */
+	/* rdmadev_submit() would signal both requests, since flushes_unsignalled is false. */
 	qp->submit(&qp->base.pub);
 	for (int i = 0; i < WAITS && !mlx_dev_failed(mlx_dev_of(&qp->base.obj)); i++) {
 		if (cq->base.pub.poll(&cq->base.pub, &done, 1) == 0)

@@ -3,8 +3,8 @@
  */
 
 /*
- * Each search starts where the last one ended (next fit). So it seldom passes a range, however many
- * there are, and a freed address is not soon used again: a stray access by the card faults.
+ * Each search starts where the last one ended (next fit). So a search seldom has to skip allocated
+ * ranges. Freed addresses are also not reused soon, so a stray access by the card faults.
  *
  * The search goes back to the start long before the space ends, because Linux keeps the IOMMU's
  * page tables for every address that has ever been mapped.
@@ -23,7 +23,7 @@ iova_space_init(struct iova_space *space, uint64_t start, uint64_t end, uint64_t
 	TAILQ_INIT(&space->ranges);
 }
 
-/** Search from @p from, before which @p next does not start, to the end of the space. */
+/** Search from @p from to the end of the space. @p next is the first range at or after @p from. */
 static bool
 place_from(struct iova_space *space, uint64_t from, struct iova_range *next,
 	   struct iova_range *range, uint64_t align, uint64_t offset)

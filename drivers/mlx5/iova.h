@@ -30,7 +30,7 @@ struct iova_space {
 void iova_space_init(struct iova_space *space, uint64_t start, uint64_t end, uint64_t slack);
 
 /**
- * Place a range that has its size, at an address whose remainder by @p align is @p offset.
+ * Set range->start so that start % align == offset. The caller has set range->size.
  * @param align A power of two.
  * @return false if no gap can hold it.
  */

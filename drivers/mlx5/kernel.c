@@ -17,8 +17,8 @@
 #define SERVICE_US 10000
 
 /*
- * The kernel receives for its netdev's MAC. On a bond, or after `ip link set address`, that is not
- * the card's own. If we cannot read it, endpoints carry none, and peers find it by ARP.
+ * The kernel receives for its netdev's MAC. On a bond, or after `ip link set address`, that MAC
+ * is not the card's permanent one. If we cannot read it, endpoints carry no MAC and peers use ARP.
  */
 static void
 follow_netdev(struct mlx_kernel *kernel)
@@ -73,7 +73,10 @@ kernel_resolve(struct mlx_dev *dev, const struct rdmadev_endpoint *peer, uint8_t
 	return 0;
 }
 
-/** Act on the events of the port, up to the next of a verbs queue. @return Whether there is one. */
+/**
+ * Handle port and device events until an event of a CQ, SRQ or QP comes.
+ * @return true if such an event came and is now in @p eqe.
+ */
 static bool
 next_verbs_event(struct mlx_kernel *kernel, struct prm_eqe *eqe)
 {

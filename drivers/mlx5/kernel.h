@@ -17,7 +17,7 @@ struct mlx_kernel {
 	struct uverbs_port port;
 	struct mlx5dv_devx_event_channel *events;
 	struct ibv_pd *pd; /* for what belongs to none of the user's domains */
-	bool lacks_qp_events; /* The firmware does not let DEVX users subscribe to them. */
+	bool lacks_qp_events; /* The firmware does not offer QP events to DEVX users. */
 	LIST_HEAD(, kernel_group) groups;
 	char description[192];
 };
@@ -43,10 +43,10 @@ int kernel_cq_create(struct mlx_dev *dev, struct mlx_cq *cq);
 int kernel_srq_create(struct mlx_dev *dev, struct mlx_srq *srq);
 int kernel_srq_arm(struct mlx_srq *srq, uint32_t limit);
 int kernel_qp_create(struct mlx_dev *dev, struct mlx_qp *qp);
-/** These two are for objects that were made through verbs. The first returns as rdma-core does. */
+/** Destroy a queue that was made through verbs. @return 0, or a positive errno. */
 int kernel_queue_destroy(struct mlx_object *object);
 struct ibv_qp *kernel_verbs_qp(const struct mlx_object *object);
-/** Put an event of such an object as the card would. @return false for any other event. */
+/** Convert a verbs event of a CQ, SRQ or QP to an EQE. @return false for any other event. */
 bool kernel_queue_event(const struct ibv_async_event *event, struct prm_eqe *eqe);
 int kernel_set_member(struct mlx_dev *dev, const struct mlx_object *qp, const uint8_t gid[16],
 		      bool member);

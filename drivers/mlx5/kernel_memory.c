@@ -11,7 +11,10 @@
 
 #define RING_OFFSET_STEPS 64u
 
-/* A ring's offset counts 64ths of a translation page, so the ring's alignment bounds the page. */
+/*
+ * A ring's offset in its umem must be a multiple of 1/64 of the translation page. So the page can
+ * be at most 64 times the ring's alignment.
+ */
 static size_t
 translation_page_size(const struct mlx_ring *ring)
 {
@@ -24,8 +27,8 @@ translation_page_size(const struct mlx_ring *ring)
 }
 
 /*
- * Linux gives a umem large pages only if it is made of whole ones (devx_umem_find_best_pgsize()).
- * So in hugepages the umem takes in the aligned blocks around the ring.
+ * Linux gives a umem large pages only if its start and size are multiples of that page size
+ * (devx_umem_find_best_pgsize()). So in hugepages we round the umem outwards at both ends.
  */
 int
 kernel_ring_map(struct mlx_dev *dev, struct mlx_ring *ring)

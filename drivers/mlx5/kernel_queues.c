@@ -5,10 +5,10 @@
 /*
  * Making queues on a kernel-bound card.
  *
- * Software that runs on cards makes RC QPs through DEVX, and we do the same. None is known to make
- * a UD QP so, and so that comes from verbs. A verbs QP takes only a verbs CQ and SRQ, so all CQs
- * and SRQs come from verbs too, as in UCX 1.13. In each case libmlx5 takes the ring from our
- * allocator and mlx5dv_init_obj() tells us the rest. Our own datapath then runs the queue.
+ * Software that runs on cards makes RC QPs through DEVX, and we do the same. No known driver
+ * makes a UD QP through DEVX, so UD QPs come from verbs. A verbs QP takes only a verbs CQ and SRQ,
+ * so all CQs and SRQs come from verbs too, as in UCX 1.13. For each verbs queue, libmlx5 takes the
+ * ring from our allocator, and mlx5dv_init_obj() gives us its layout. Our datapath then runs it.
  *
  * Our own commands move a verbs QP through its states, since verbs cannot name a counter set. UCX
  * does that with its RC and DC QPs (uct_ib_mlx5_devx_modify_qp()), but nobody is known to do it
@@ -33,12 +33,15 @@ struct kernel_queue {
 		struct ibv_qp *qp;
 	};
 	/*
-	 * A verbs QP cannot use its CQ's UAR. The QPs of a CQ share the register of its first
-	 * thread domain instead. The second takes that page's other register, which keeps DEVX's
-	 * pages whole.
+	 * A verbs QP cannot use its CQ's UAR. Instead, the QPs of a CQ share the BlueFlame register
+	 * of thread_domains[0]. thread_domains[1] only occupies the other register of that page, so
+	 * that libmlx5 cannot hand that register out as part of a DEVX UAR.
 	 */
 	struct ibv_td *thread_domains[2];
-	/* In a CQ this is that register. In a QP without a thread domain it is libmlx5's own. */
+	/*
+	 * For a CQ, the register of thread_domains[0]. For a QP without a thread domain, the
+	 * register that libmlx5 chose.
+	 */
 	struct mlx_doorbell doorbell;
 };
 
@@ -167,7 +170,10 @@ kernel_cq_create(struct mlx_dev *dev, struct mlx_cq *cq)
 			    direct.cqe_cnt == UINT32_C(1) << cq->log_size);
 }
 
-/* libmlx5 may make the ring twice as long. The card follows our links, which stay in the start. */
+/*
+ * libmlx5 may allocate twice as many WQEs as we ask for. We link only the first rq.mask + 1 of
+ * them, so the card never reaches the others.
+ */
 int
 kernel_srq_create(struct mlx_dev *dev, struct mlx_srq *srq)
 {
@@ -213,7 +219,7 @@ thread_domain_of(const struct mlx_cq *cq)
 	return queue->thread_domains[0];
 }
 
-/* With only sends and no segments, libmlx5 counts one WQEBB for each request. */
+/* We declare only sends with no SGEs, so that max_send_wr gives the SQ's size in WQEBBs. */
 static struct ibv_qp *
 create_verbs_qp(const struct mlx_qp *qp, struct kernel_queue *queue)
 {

@@ -210,17 +210,17 @@ int mlx_object_destroy(struct mlx_dev *dev, struct mlx_object *object);
 /* ring.c */
 /** Page-aligned, zeroed DPDK memory near the device, for rte_free(). */
 void *mlx_dma_alloc(const struct mlx_dev *dev, size_t size);
-/** Take over such memory that the card may still use, and free it once the device has closed. */
+/** Defer freeing DMA memory that the card may still use until the device has closed. */
 void mlx_dma_keep(struct mlx_dev *dev, void *memory);
 /** @param list What mlx_dev.kept_memory held before the device closed. */
 void mlx_dma_free_kept(struct mlx_kept_memory *list);
-/** @param align At least a page is used. */
+/** @param align The ring's alignment; anything less than a page is raised to a page. */
 int mlx_ring_alloc(struct mlx_dev *dev, struct mlx_ring *ring, size_t size, size_t align);
 /** Allocate a ring, and map it for a command of ours. */
 int mlx_ring_create(struct mlx_dev *dev, struct mlx_ring *ring, size_t size);
 /** Destroy a queue's firmware object, if there is one, and then its ring. */
 void mlx_ring_destroy(struct mlx_dev *dev, struct mlx_object *queue, struct mlx_ring *ring);
-/** Fill in what all work queue contexts share, and the one page that follows the context. */
+/** Fill in the fields that all WQ contexts share, and the one-entry page list (PAS) after them. */
 void mlx_wq_describe(uint8_t *wq, const struct rdmadev_pd *pd, const struct mlx_ring *ring,
 		     uint32_t entries, uint32_t log_stride);
 

@@ -134,7 +134,7 @@ struct mlx_access {
 	uint16_t (*poll)(struct rdmadev_cq *cq, struct rdmadev_completion *out, uint16_t max);
 
 	/* Only where we own the HCA. */
-	/** Map memory at a bus address whose remainder by @p page_size is @p offset. */
+	/** Map memory at a bus address such that iova % page_size == offset. */
 	int (*dma_map)(struct mlx_dev *dev, void *addr, size_t size, bool writable,
 		       uint64_t page_size, uint64_t offset, struct mlx_mapping *mapping);
 	void (*dma_unmap)(struct mlx_dev *dev, struct mlx_mapping *mapping);

@@ -110,7 +110,7 @@ struct mlx_qp {
 
 	bool drained; /* the last-WQE event has come */
 	enum mlx_role role;
-	uint16_t pkey_index; /* that it was given when it left the reset state */
+	uint16_t pkey_index; /* as set by RST2INIT_QP */
 	void (*submit)(struct rdmadev_qp *qp); /* the access layer's */
 	struct mlx_ring memory;
 	struct mlx_object object;

@@ -25,7 +25,7 @@ log_page_size_for(uint64_t size)
 		       MAX_LOG_PAGE_SIZE);
 }
 
-/* A context has only a coarse field for a ring's offset, so the ring starts on its page. */
+/* A context's page_offset is coarse, so we map the ring at the start of a translation page. */
 int
 mlx_owner_ring_map(struct mlx_dev *dev, struct mlx_ring *ring)
 {

@@ -26,7 +26,7 @@ mlx_port_register(struct mlx_dev *dev, uint16_t id, uint16_t operation, uint8_t 
 				      PRM_SIZE(access_register_out) + size};
 	int ret;
 
-	/* Every register of a port has the port's number where PAOS has. */
+	/* Every port register has local_port at the same offset as PAOS. */
 	PRM_SET(paos_reg, data, local_port, 1);
 	PRM_SET(nop_in, in, opcode, PRM_CMD_OP_ACCESS_REG);
 	PRM_SET(nop_in, in, op_mod, operation);
@@ -70,7 +70,7 @@ set_port_mtu(struct mlx_dev *dev, uint32_t ip_mtu)
 
 /*
  * A function that does not own its port can write the MTU and change nothing. So we read it back
- * and keep within it, as mlx5e_set_dev_port_mtu() does. Without a link, only the setting exists.
+ * and keep within it, as mlx5e_set_dev_port_mtu() does. While the link is down, we use admin_mtu.
  */
 static int
 fit_port_mtu(struct mlx_dev *dev, bool link_up, uint32_t *ip_mtu)

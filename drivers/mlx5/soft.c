@@ -101,7 +101,9 @@ soft_submit(struct rdmadev_qp *qp)
 	softhca_doorbell(hca_of(mlx_dev_of(&cq->base.obj)), cq->uar.object.id);
 }
 
-/* A bus delivers each doorbell by itself. Here a UAR is memory, where one could overwrite another.
+/*
+ * PCIe delivers every doorbell write. The software HCA's UAR is plain memory, so without this lock
+ * one thread could overwrite another's doorbell before the HCA has read it.
  */
 static void
 soft_submit_shared(struct rdmadev_qp *qp)

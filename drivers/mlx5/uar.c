@@ -7,7 +7,7 @@
  *
  * The send queues of a CQ belong to one thread, so with a UAR of their own they can use BlueFlame
  * with no lock. The first CQs get one each, as each worker does in UCX. Later CQs share a few and
- * ring plain doorbells, which are single stores; the send queues of Linux's mlx5e share one so.
+ * ring plain doorbells, which are single stores and need no lock, as mlx5e's send queues do.
  */
 
 #include "mlx_queue.h"

@@ -16,7 +16,10 @@
 #define INFO_SIZE 4096u
 #define SLACK (UINT64_C(1) << 30) /* The IOMMU's tables for this much take 2 MiB. */
 #define MAX_IOVA ((UINT64_C(1) << 48) - 1)
-/* Linux before 5.4 does not give the usable addresses. Every IOMMU has these, above its holes. */
+/*
+ * Linux before 5.4 does not report the usable IOVA ranges. We then use 4 GiB to 512 GiB, which is
+ * above the reserved regions and within every IOMMU's reach.
+ */
 #define SAFE_RANGE ((struct vfio_iova_range){UINT64_C(1) << 32, (UINT64_C(1) << 39) - 1})
 
 static struct vfio_iova_range

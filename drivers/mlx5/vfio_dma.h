@@ -16,7 +16,9 @@ struct vfio_dma {
 };
 
 int vfio_dma_init(struct vfio_dma *dma, int container_fd);
-/** As the access layer's operation. @return 0, or a positive errno with no text, as libmlx5 does.
+/**
+ * Implements the access layer's dma_map.
+ * @return 0, or a positive errno as libmlx5 gives. It does not set rdmadev_last_error().
  */
 int vfio_dma_map(struct vfio_dma *dma, void *addr, size_t size, bool writable, uint64_t page_size,
 		 uint64_t offset, struct mlx_mapping *mapping);

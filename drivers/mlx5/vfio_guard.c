@@ -80,7 +80,9 @@ has_fd(const struct fd_list *list, int fd)
 	return false;
 }
 
-/** List the descriptors of a file, but for those in @p known. The provider gives none of its own.
+/**
+ * List this process's descriptors of @p file, except those in @p known. We search /proc because the
+ * provider does not expose its descriptors.
  */
 static void
 list_fds(const char *file, const struct fd_list *known, struct fd_list *list)

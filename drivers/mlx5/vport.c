@@ -21,7 +21,7 @@
 #define SELECT(field) PRM_FIELD(modify_nic_vport_field_select, field)
 #define MODIFY_SIZE PRM_SIZE(modify_nic_vport_context_in)
 
-/* A raw send queue names its inline mode only where the vport decides it, as in mlx5e. */
+/* As in mlx5e, an SQ sets min_wqe_inline_mode only if the card takes it from the vport context. */
 static int
 probe_inline_mode(struct mlx_owner *owner, const uint8_t *context)
 {

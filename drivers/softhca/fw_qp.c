@@ -93,7 +93,7 @@ check_scatter(struct shca_cmd *cmd, uint32_t size, const struct shca_cq *cq)
 				     "scattering 64 bytes needs 128-byte CQEs");
 }
 
-/* The two modes have different codes for requests and for responses. */
+/* The 32-byte and 64-byte scatter-to-CQE modes have different codes in cs_req and in cs_res. */
 static uint8_t
 scatter_size(uint32_t mode, uint32_t up_to_64)
 {

@@ -16,8 +16,8 @@
 #include "prm_queue.h"
 
 /*
- * The limits that every profile shares. Those down to SHCA_MAX_RECV_WQE are published for
- * ConnectX-6 Dx, but for the EQ's size. The rest are the model's own.
+ * The limits that every profile shares. Up to and including SHCA_MAX_RECV_WQE they are published
+ * values of ConnectX-6 Dx, except the EQ's size. The rest are the model's own.
  */
 enum {
 	SHCA_LOG_MAX_QP_SIZE = 15,

@@ -25,7 +25,7 @@ is_same_address(const struct ibv_gid_entry *a, const struct ibv_gid_entry *b)
 	       memcmp(a->gid.raw, b->gid.raw, ROCE_GID_SIZE) == 0;
 }
 
-/** Find the best entry that the options allow. The first address wins wherever it now is. */
+/** Find the GID chosen at open, at any index; if it is gone, the best that the options allow. */
 static bool
 find_best(const struct uverbs_port *port, struct ibv_gid_entry *best)
 {

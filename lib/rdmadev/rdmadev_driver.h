@@ -143,7 +143,7 @@ struct rdev_ops {
 	int (*pd_create)(struct rdmadev *dev, struct rdmadev_pd **pd);
 	int (*mr_register)(struct rdmadev_pd *pd, void *addr, size_t length, uint32_t access,
 			   struct rdev_mr **mr);
-	/** Optional: make a key invalid before its region is freed, where that can be refused. */
+	/** Optional: destroy an MR's key before the MR is freed. If this fails, the MR stays. */
 	int (*mr_revoke)(struct rdev_mr *mr);
 	/** Optional: for a dma-buf that cannot be mapped and registered. -ENOTSUP needs no text. */
 	int (*import)(struct rdmadev_pd *pd, const struct rdev_import *import, struct rdev_mr **mr);
@@ -205,7 +205,7 @@ struct rdmadev {
 	int service_fd; /* readable when the service operation is due early */
 	bool infiniband;
 	uint16_t lid; /* there, once the subnet manager has given one */
-	bool needs_grh; /* there, even within the subnet */
+	bool needs_grh; /* on InfiniBand: packets need a GRH even within the subnet */
 	const struct rdev_conn_ops *conn_ops; /* NULL if it has no connections by address */
 
 	void *conn_state; /* for the operations on connections */
