@@ -83,6 +83,7 @@ PRM_BITS(cmd_hca_cap, log_max_eq, 0xfc, 4);
 PRM_BITS(cmd_hca_cap, log_max_ra_req_qp, 0x14a, 6);
 PRM_BITS(cmd_hca_cap, log_max_ra_res_qp, 0x15a, 6);
 PRM_BITS(cmd_hca_cap, out_of_seq_cnt, 0x180, 1);
+PRM_BITS(cmd_hca_cap, rts2rts_qp_counters_set_id, 0x169, 1);
 PRM_BITS(cmd_hca_cap, vport_counters, 0x181, 1);
 PRM_BITS(cmd_hca_cap, retransmission_q_counters, 0x182, 1);
 PRM_BITS(cmd_hca_cap, max_qp_cnt, 0x186, 10);

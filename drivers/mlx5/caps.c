@@ -136,6 +136,7 @@ read_features(struct mlx_dev *dev, const uint8_t *caps)
 		PRM_GET(cmd_hca_cap, caps, relaxed_ordering_write) || own->relaxed_only;
 	own->relaxed_reads = PRM_GET(cmd_hca_cap, caps, relaxed_ordering_read) ||
 			     PRM_GET(cmd_hca_cap, caps, relaxed_ordering_read_pci_enabled);
+	own->moves_counter_sets = PRM_GET(cmd_hca_cap, caps, rts2rts_qp_counters_set_id);
 	own->manages_switch = PRM_GET(cmd_hca_cap, caps, eswitch_manager);
 	own->numbers_ports = PRM_GET(cmd_hca_cap, caps, num_vhca_ports) > 0;
 	own->scatter_to_cqe = PRM_GET(cmd_hca_cap, caps, sctr_data_cqe);

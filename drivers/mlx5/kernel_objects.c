@@ -23,6 +23,46 @@ outcome(struct mlx_dev *dev, struct mlx_command command, int error)
 	return mlx_dev_check(dev) ?: uverbs_fail(error, "pass a command to the firmware");
 }
 
+/*
+ * No driver is known to change a UD QP's state through DEVX, so we ask verbs for each such step and
+ * Linux composes the command. @return 0, or a positive errno.
+ */
+static int
+modify_verbs_qp(struct ibv_qp *qp, struct mlx_command command)
+{
+	static const struct {
+		uint16_t opcode;
+		enum ibv_qp_state state;
+		int mask;
+	} steps[] = {
+		{PRM_CMD_OP_RST2INIT_QP, IBV_QPS_INIT,
+		 IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY},
+		{PRM_CMD_OP_INIT2RTR_QP, IBV_QPS_RTR, 0},
+		{PRM_CMD_OP_RTR2RTS_QP, IBV_QPS_RTS, IBV_QP_SQ_PSN},
+		{PRM_CMD_OP_2ERR_QP, IBV_QPS_ERR, 0},
+		{PRM_CMD_OP_2RST_QP, IBV_QPS_RESET, 0},
+	};
+
+	for (size_t i = 0; qp->qp_type == IBV_QPT_UD && i < RTE_DIM(steps); i++) {
+		struct ibv_qp_attr attr = {.qp_state = steps[i].state, .port_num = 1};
+
+		if (steps[i].opcode != PRM_GET(nop_in, command.in, opcode))
+			continue;
+		/* The commands that stop a QP are too short to have a context. */
+		if (steps[i].mask != 0) {
+			const uint8_t *qpc = PRM_AT(rst2init_qp_in, command.in, qpc);
+
+			attr.pkey_index =
+				PRM_GET(ads, PRM_AT(qpc, qpc, primary_address_path), pkey_index);
+			attr.qkey = PRM_GET(qpc, qpc, q_key);
+			attr.sq_psn = PRM_GET(qpc, qpc, next_send_psn);
+		}
+		return ibv_modify_qp(qp, &attr, IBV_QP_STATE | steps[i].mask);
+	}
+	return mlx5dv_devx_qp_modify(qp, command.in, command.in_size, command.out,
+				     command.out_size);
+}
+
 int
 kernel_command(struct mlx_dev *dev, const struct mlx_object *on, struct mlx_command command)
 {
@@ -39,8 +79,7 @@ kernel_command(struct mlx_dev *dev, const struct mlx_object *on, struct mlx_comm
 		error = mlx5dv_devx_qp_query(kernel_verbs_qp(on), command.in, command.in_size,
 					     command.out, command.out_size);
 	else if (on->through_verbs)
-		error = mlx5dv_devx_qp_modify(kernel_verbs_qp(on), command.in, command.in_size,
-					      command.out, command.out_size);
+		error = modify_verbs_qp(kernel_verbs_qp(on), command);
 	else if (opcode == PRM_CMD_OP_QUERY_QP || opcode == PRM_CMD_OP_QUERY_Q_COUNTER)
 		error = mlx5dv_devx_obj_query(on->handle, command.in, command.in_size, command.out,
 					      command.out_size);

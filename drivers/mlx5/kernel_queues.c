@@ -10,9 +10,8 @@
  * so all CQs and SRQs come from verbs too, as in UCX 1.13. For each verbs queue, libmlx5 takes the
  * ring from our allocator, and mlx5dv_init_obj() gives us its layout. Our datapath then runs it.
  *
- * Our own commands move a verbs QP through its states, since verbs cannot name a counter set. UCX
- * does that with its RC and DC QPs (uct_ib_mlx5_devx_modify_qp()), but nobody is known to do it
- * with a UD QP. For those we send the fields that Linux would.
+ * Verbs moves a UD QP through its states. Our own commands move an RC QP, even one that verbs has
+ * made, as UCX's do (uct_ib_mlx5_devx_modify_qp()).
  */
 
 #include <stdlib.h>

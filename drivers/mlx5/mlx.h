@@ -60,6 +60,7 @@ struct mlx_caps {
 	bool relaxed_reads;
 	bool relaxed_only; /* The firmware refuses keys that do not have it. */
 	bool flushes_unsignalled; /* Each WQE gets a flush CQE: see flush_probe.c. */
+	bool moves_counter_sets; /* A QP in service can be given another counter set. */
 	bool manages_switch;
 	bool ib_virt; /* An InfiniBand port answers vport commands. */
 	bool shared; /* Other processes use the function too. */

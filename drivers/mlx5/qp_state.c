@@ -23,7 +23,7 @@ context_of(struct transition *transition)
 
 /*
  * Linux is the only precedent for moving a datagram QP, and its __mlx5_ib_modify_qp() repeats
- * these fields in each step.
+ * these fields in each step on the way to RTS.
  */
 static void
 describe_datagram_qp(const struct mlx_qp *qp, uint16_t opcode, uint8_t *qpc)
@@ -41,8 +41,7 @@ describe_datagram_qp(const struct mlx_qp *qp, uint16_t opcode, uint8_t *qpc)
 	PRM_SET(qpc, qpc, log_msg_max, roce_mtu_log(mtu));
 	if (qp->role == MLX_QP1)
 		PRM_SET(ads, PRM_AT(qpc, qpc, primary_address_path), vhca_port_num, 1);
-	/* Only the kernel knows the bus address of a verbs QP's doorbell record. */
-	if (opcode == PRM_CMD_OP_RST2INIT_QP && conf->recv_depth > 0 && !qp->object.through_verbs)
+	if (opcode == PRM_CMD_OP_RST2INIT_QP && conf->recv_depth > 0)
 		PRM_SET(qpc, qpc, dbr_addr, mlx_record_address(&qp->memory));
 }
 
@@ -51,7 +50,7 @@ move(struct mlx_qp *qp, uint16_t opcode, struct transition *transition)
 {
 	uint8_t out[PRM_SIZE(nop_out)];
 
-	if (qp->base.conf.type == RDMADEV_QP_UD)
+	if (qp->base.conf.type == RDMADEV_QP_UD && opcode != PRM_CMD_OP_RTS2RTS_QP)
 		describe_datagram_qp(qp, opcode, context_of(transition));
 	PRM_SET(nop_in, transition->in, opcode, opcode);
 	PRM_SET(rst2init_qp_in, transition->in, qpn, qp->base.qpn);
@@ -65,19 +64,25 @@ peer_may(const struct mlx_qp *qp, uint32_t right)
 	return (rdev_qp_peer_rights(&qp->base) & right) != 0;
 }
 
+static const struct mlx_counter_set *
+counter_set_of(const struct mlx_qp *qp)
+{
+	if (qp->counters.object.made_by != 0)
+		return &qp->counters;
+	return &mlx_dev_of(&qp->base.obj)->shared_counters;
+}
+
 /* The fields are those of Linux's __mlx5_ib_modify_qp() for this transition. */
 static int
 to_init(struct mlx_qp *qp)
 {
 	struct mlx_dev *dev = mlx_dev_of(&qp->base.obj);
-	const struct mlx_counter_set *counters =
-		qp->counters.object.made_by != 0 ? &qp->counters : &dev->shared_counters;
 	struct transition transition = {0};
 	uint8_t *qpc = context_of(&transition), *path = PRM_AT(qpc, qpc, primary_address_path);
 
 	qp->pkey_index = dev->pkey_index;
 	PRM_SET(qpc, qpc, pm_state, PRM_QPC_PM_STATE_MIGRATED);
-	PRM_SET(qpc, qpc, counter_set_id, counters->object.id);
+	PRM_SET(qpc, qpc, counter_set_id, counter_set_of(qp)->object.id);
 	PRM_SET(ads, path, vhca_port_num, 1);
 	PRM_SET(ads, path, pkey_index, qp->pkey_index);
 	/* QPs take the ports of a bond in turn, as in Linux's get_tx_affinity_rr(). */
@@ -118,6 +123,28 @@ to_ready_to_send(struct mlx_qp *qp)
 	return ret;
 }
 
+/*
+ * Verbs cannot name a counter set, so a QP that verbs has started gets ours afterwards, as in
+ * Linux's __mlx5_ib_qp_set_counter(). A refusal matters only if the QP is to have its own counters.
+ */
+static int
+bind_counter_set(struct mlx_qp *qp)
+{
+	const struct mlx_counter_set *set = counter_set_of(qp);
+	struct transition transition = {0};
+	int ret;
+
+	if (set->object.made_by == 0)
+		return 0;
+	PRM_SET(rst2init_qp_in, transition.in, opt_param_mask, PRM_QP_OPTPAR_COUNTER_SET_ID);
+	PRM_SET(qpc, context_of(&transition), counter_set_id, set->object.id);
+	if (mlx_dev_of(&qp->base.obj)->caps.moves_counter_sets)
+		ret = move(qp, PRM_CMD_OP_RTS2RTS_QP, &transition);
+	else
+		ret = rdev_fail(ENOTSUP, "this firmware cannot give a UD QP its own counters");
+	return set == &qp->counters ? ret : 0;
+}
+
 int
 mlx_qp_start(struct mlx_qp *qp)
 {
@@ -126,7 +153,12 @@ mlx_qp_start(struct mlx_qp *qp)
 
 	if (ret < 0 || qp->base.conf.type != RDMADEV_QP_UD)
 		return ret;
-	return move(qp, PRM_CMD_OP_INIT2RTR_QP, &transition) ?: to_ready_to_send(qp);
+	ret = move(qp, PRM_CMD_OP_INIT2RTR_QP, &transition);
+	if (ret == 0)
+		ret = to_ready_to_send(qp);
+	if (ret == 0 && qp->object.through_verbs)
+		ret = bind_counter_set(qp);
+	return ret;
 }
 
 /**

@@ -91,6 +91,7 @@ limit_caps(const struct softhca *hca, uint8_t *caps)
 		GENERAL(log_max_mcg, shca_log_max_objects(hca, SHCA_MEMBER)),
 		GENERAL(max_qp_mcg, hca->profile.max_group_qps),
 		GENERAL(max_qp_cnt, hca->profile.counter_sets),
+		GENERAL(rts2rts_qp_counters_set_id, 1),
 		GENERAL(log_max_qp_sz, SHCA_LOG_MAX_QP_SIZE),
 		GENERAL(log_max_wq_sz, SHCA_LOG_MAX_QP_SIZE),
 		GENERAL(log_max_srq_sz, SHCA_LOG_MAX_SRQ_SIZE),

@@ -107,11 +107,31 @@ apply_options(const struct transition *t)
 		qp->resp.rights |= SHCA_REMOTE_ATOMIC;
 }
 
+/* Set 0 always exists, and is not held. */
+static bool
+take_counter_set(const struct transition *t)
+{
+	uint32_t id = PRM_GET(qpc, t->qpc, counter_set_id);
+	struct shca_counter_set *set = id != 0 ? shca_cmd_hold(t->cmd, SHCA_COUNTER_SET, id) : NULL;
+
+	if (id != 0 && set == NULL)
+		return false;
+	if (t->qp->counter_set != NULL)
+		t->qp->counter_set->obj.users--;
+	t->qp->counter_set = set;
+	adopt(t, QPC(counter_set_id));
+	return true;
+}
+
+static bool
+change_counter_set(struct transition *t)
+{
+	return !has(t, PRM_QP_OPTPAR_COUNTER_SET_ID) || take_counter_set(t);
+}
+
 static bool
 start(struct transition *t)
 {
-	uint32_t counter_set = PRM_GET(qpc, t->qpc, counter_set_id);
-
 	t->options = ALL_OF_INIT;
 	if (!check_options(t) ||
 	    !shca_require_inferred(
@@ -120,10 +140,8 @@ start(struct transition *t)
 		    "the port affinity is past the number of LAG ports"))
 		return false;
 	adopt(t, QPC(lag_tx_port_affinity));
-	if (counter_set != 0)
-		t->qp->counter_set = shca_cmd_hold(t->cmd, SHCA_COUNTER_SET, counter_set);
 	PRM_SET(ads, PRM_AT(qpc, t->qp->context, primary_address_path), vhca_port_num, 1);
-	return adopt(t, QPC(counter_set_id)) == 0 || t->qp->counter_set != NULL;
+	return take_counter_set(t);
 }
 
 static bool
@@ -284,7 +302,8 @@ static const struct step {
 	{PRM_CMD_OP_INIT2INIT_QP, PRM_QPC_STATE_INIT, PRM_QPC_STATE_INIT, ALL_OF_INIT, NULL},
 	{PRM_CMD_OP_INIT2RTR_QP, PRM_QPC_STATE_INIT, PRM_QPC_STATE_RTR, IN_INIT, start_receiving},
 	{PRM_CMD_OP_RTR2RTS_QP, PRM_QPC_STATE_RTR, PRM_QPC_STATE_RTS, IN_SERVICE, start_sending},
-	{PRM_CMD_OP_RTS2RTS_QP, PRM_QPC_STATE_RTS, PRM_QPC_STATE_RTS, IN_SERVICE, NULL},
+	{PRM_CMD_OP_RTS2RTS_QP, PRM_QPC_STATE_RTS, PRM_QPC_STATE_RTS,
+	 IN_SERVICE | PRM_QP_OPTPAR_COUNTER_SET_ID, change_counter_set},
 	{PRM_CMD_OP_SQERR2RTS_QP, PRM_QPC_STATE_SQER, PRM_QPC_STATE_RTS, PRM_QP_OPTPAR_Q_KEY, NULL},
 };
 

@@ -24,7 +24,7 @@ from traces import read_trace
 HEADERS, WORKLOAD = Path(sys.argv[1]), sys.argv[2]
 SCRATCH = tempfile.TemporaryDirectory()
 # Our driver runs on the cards of cards.txt, and on these too.
-MORE_CARDS = ['model=cx5,vf=1 model=cx5,vf=1', 'model=cx7,relaxed_only=1 model=cx7']
+MORE_CARDS = ['model=cx5,vf=1 model=cx5,vf=1', 'model=cx7,relaxed_only=1,lag=1 model=cx7']
 # Each card runs with the default addresses, and with these.
 OTHER_KEYS = {'eth': 'ip=fd00::1,vlan=7,priority=3,dscp=26,host_atomics=1',
               'ib': 'priority=3,dscp=26'}
@@ -34,7 +34,8 @@ UNREACHED = {
     'NOP',  # is sent only under VFIO
     'CREATE_UMEM',  # is sent only by the kernel
     'QUERY_ADAPTER',  # is sent only for a conformance report
-    'QUERY_LAG', 'SET_L2_TABLE_ENTRY',  # need capabilities that no profile has
+    'RTS2RTS_QP',  # is sent only on the kernel path
+    'SET_L2_TABLE_ENTRY',  # needs a capability that no profile has
 }
 
 
