@@ -188,7 +188,7 @@ is_answered(struct run *run, uint64_t message)
 	s->watch.heard = true;
 	if (s->options->test->verb == PERF_SEND)
 		return 1;
-	return verify_payload(s, flow, flow->exposed, s->size - 1, message) ?: 1;
+	return verify_written(s, flow, s->size - 1, message) ?: 1;
 }
 
 static int

@@ -8,6 +8,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include <rte_pause.h>
+
 #include "perf.h"
 
 #define WORD sizeof(uint64_t)
@@ -86,6 +88,24 @@ verify_payload(const struct session *s, const struct flow *flow, const uint8_t *
 		s, message,
 		first_difference(buffer_look(s, payload, size), size, seed_of(s, flow, message), 0),
 		size);
+}
+
+int
+verify_written(const struct session *s, const struct flow *flow, uint32_t size, uint64_t message)
+{
+	uint64_t seed = seed_of(s, flow, message), deadline;
+
+	if (!s->options->verify)
+		return 0;
+	/* Without write order, the other bytes may still be on their way when the last has come. */
+	if ((rdmadev_info_get(s->dev)->caps & RDMADEV_CAP_WRITE_ORDER) == 0) {
+		deadline = rte_rdtsc() + seconds_to_ticks(1);
+		while (first_difference(buffer_look(s, flow->exposed, size), size, seed, 0) !=
+			       size &&
+		       rte_rdtsc() < deadline)
+			rte_pause();
+	}
+	return verify_payload(s, flow, flow->exposed, size, message);
 }
 
 int
