@@ -15,6 +15,7 @@
 
 #define LINK_WAIT_US 10000
 #define LINK_WAITS 1000 /* a cable can take seconds to train */
+#define FALLBACK_IB_MTU 1024 /* for a port that does not tell its own */
 #define MAX_REGISTER_SIZE PRM_SIZE(ptys_reg)
 
 int
@@ -38,16 +39,17 @@ mlx_port_register(struct mlx_dev *dev, uint16_t id, uint16_t operation, uint8_t 
 	return ret;
 }
 
-/** @return An MTU of the port, less its Ethernet overhead, or a negative errno. */
-static int
+/**
+ * Linux goes on if it cannot read the port's MTU (mlx5_query_port_oper_mtu()), and so do we.
+ * @return An MTU of the port, less its Ethernet overhead, or 0 if it is not known.
+ */
+static uint32_t
 read_ip_mtu(struct mlx_dev *dev, prm_field_t which)
 {
 	uint8_t pmtu[PRM_SIZE(pmtu_reg)] = {0};
-	int ret = mlx_port_register(dev, PRM_REG_PMTU, PRM_ACCESS_REGISTER_IN_OP_MOD_READ, pmtu,
-				    sizeof(pmtu));
 
-	if (ret < 0)
-		return ret;
+	mlx_optional(dev, mlx_port_register(dev, PRM_REG_PMTU, PRM_ACCESS_REGISTER_IN_OP_MOD_READ,
+					    pmtu, sizeof(pmtu)));
 	return RTE_MAX((int)prm_get(pmtu, which) - ROCE_ETHERNET_OVERHEAD, 0);
 }
 
@@ -55,12 +57,12 @@ static int
 set_port_mtu(struct mlx_dev *dev, uint32_t ip_mtu)
 {
 	uint8_t pmtu[PRM_SIZE(pmtu_reg)] = {0};
-	int max = read_ip_mtu(dev, PRM_FIELD(pmtu_reg, max_mtu));
+	uint32_t max = read_ip_mtu(dev, PRM_FIELD(pmtu_reg, max_mtu));
 
-	if (max < 0)
-		return max;
-	if (ip_mtu < MLX_MIN_IP_MTU || ip_mtu > (uint32_t)max)
-		return rdev_fail(EINVAL, "bad value '%u' for mtu: give %u to %d", ip_mtu,
+	if (max == 0)
+		max = UINT16_MAX - ROCE_ETHERNET_OVERHEAD;
+	if (ip_mtu < MLX_MIN_IP_MTU || ip_mtu > max)
+		return rdev_fail(EINVAL, "bad value '%u' for mtu: give %u to %u", ip_mtu,
 				 MLX_MIN_IP_MTU, max);
 	PRM_SET(pmtu_reg, pmtu, admin_mtu, ip_mtu + ROCE_ETHERNET_OVERHEAD);
 	mlx_optional(dev, mlx_port_register(dev, PRM_REG_PMTU, PRM_ACCESS_REGISTER_IN_OP_MOD_WRITE,
@@ -72,18 +74,15 @@ set_port_mtu(struct mlx_dev *dev, uint32_t ip_mtu)
  * A function that does not own its port can write the MTU and change nothing. So we read it back
  * and keep within it, as mlx5e_set_dev_port_mtu() does. While the link is down, we use admin_mtu.
  */
-static int
+static void
 fit_port_mtu(struct mlx_dev *dev, bool link_up, uint32_t *ip_mtu)
 {
-	int mtu = read_ip_mtu(dev, link_up ? PRM_FIELD(pmtu_reg, oper_mtu)
-					   : PRM_FIELD(pmtu_reg, admin_mtu));
+	uint32_t mtu = read_ip_mtu(dev, link_up ? PRM_FIELD(pmtu_reg, oper_mtu)
+						: PRM_FIELD(pmtu_reg, admin_mtu));
 
-	if (mtu < 0)
-		return mtu;
 	if (mtu > 0)
-		*ip_mtu = RTE_MIN(*ip_mtu, (uint32_t)mtu);
+		*ip_mtu = RTE_MIN(*ip_mtu, mtu);
 	dev->base.info.mtu = mlx_payload_mtu(*ip_mtu);
-	return 0;
 }
 
 static int
@@ -136,7 +135,7 @@ mlx_owner_refresh_port(struct mlx_dev *dev)
 	ret = mlx_infiniband_read_tables(dev);
 	/* The subnet manager sets the MTU as it makes the port active. */
 	if (ret == 0 && up)
-		ret = mlx_infiniband_read_mtu(dev);
+		mlx_optional(dev, mlx_infiniband_read_mtu(dev));
 	return ret < 0 ? ret : up;
 }
 
@@ -175,10 +174,10 @@ start_infiniband(struct mlx_dev *dev, const struct net_options *options)
 	    options->vlan != NET_NO_VLAN)
 		return rdev_fail(EINVAL, "an InfiniBand port has no ip=, gateway= or vlan=: the "
 					 "subnet manager gives it its address");
+	dev->base.info.mtu = FALLBACK_IB_MTU;
+	mlx_optional(dev, mlx_infiniband_read_mtu(dev));
 	ret = raise_link(dev, true);
-	if (ret < 0)
-		return ret;
-	return mlx_infiniband_read_mtu(dev);
+	return ret < 0 ? ret : 0;
 }
 
 static int
@@ -202,9 +201,7 @@ start_ethernet(struct mlx_owner *owner, uint32_t *ip_mtu, struct net_options *op
 	ret = raise_link(dev, trains);
 	if (ret < 0)
 		return ret;
-	ret = fit_port_mtu(dev, ret > 0, ip_mtu);
-	if (ret < 0)
-		return ret;
+	fit_port_mtu(dev, ret > 0, ip_mtu);
 	ret = mlx_vport_start(owner, *ip_mtu);
 	if (ret < 0)
 		return ret;

@@ -110,9 +110,7 @@ is_optional(const uint8_t *in)
 {
 	uint32_t opcode = PRM_GET(nop_in, in, opcode);
 
-	return opcode == PRM_CMD_OP_MODIFY_NIC_VPORT_CONTEXT ||
-	       (opcode == PRM_CMD_OP_ACCESS_REG &&
-		PRM_GET(nop_in, in, op_mod) == PRM_ACCESS_REGISTER_IN_OP_MOD_WRITE);
+	return opcode == PRM_CMD_OP_MODIFY_NIC_VPORT_CONTEXT || opcode == PRM_CMD_OP_ACCESS_REG;
 }
 
 void

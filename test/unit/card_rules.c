@@ -200,7 +200,7 @@ atomics_are_enabled_together_with_their_mode(void **state)
 static void
 an_open_survives_the_refusal_of_optional_steps(void **state __rte_unused)
 {
-	static const uint32_t optional[] = {PRM_CMD_OP_ALLOC_Q_COUNTER,
+	static const uint32_t optional[] = {PRM_CMD_OP_ALLOC_Q_COUNTER, PRM_CMD_OP_ACCESS_REG,
 					    PRM_CMD_OP_MODIFY_NIC_VPORT_CONTEXT};
 	struct rdmadev *dev;
 
@@ -208,8 +208,14 @@ an_open_survives_the_refusal_of_optional_steps(void **state __rte_unused)
 		refuse(optional[i]);
 		assert_ok(rdmadev_open(device_name, &dev));
 		stop_refusing();
+		assert_int_equal(rdmadev_info_get(dev)->mtu, 4096);
 		assert_ok(rdmadev_close(dev));
 	}
+	refuse(PRM_CMD_OP_ACCESS_REG);
+	assert_ok(rdmadev_open("soft,fabric=unit,port_type=ib,sm_delay=0", &dev));
+	stop_refusing();
+	assert_int_equal(rdmadev_info_get(dev)->mtu, 1024);
+	assert_ok(rdmadev_close(dev));
 }
 
 static int
