@@ -31,7 +31,7 @@ typedef bool shca_handler_t(struct shca_cmd *cmd);
 
 /*
  * The name of each refusal says what it rests on:
- *   reported  A real card was seen to refuse this. fw_reports.c cites the report.
+ *   reported  A bug report or a fix in another driver gives the rule. fw_reports.c cites it.
  *   inferred  No report is known. The rule follows from the layouts, or from what drivers avoid.
  *   modelled  A card may well accept this, but the software HCA does not implement it.
  * The "require" forms refuse unless their condition holds.

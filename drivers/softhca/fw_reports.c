@@ -19,7 +19,8 @@ static const struct {
 	[SHCA_REPORT_KEY_PAGE_OFFSET] =
 		{PRM_CMD_STAT_BAD_PARAM_ERR, 0x317175,
 		 "the key's address and its memory differ within a page of the umem"},
-	/* DPDK 5003eaab7e and UCX a95686218a. The status is inferred. */
+	/* DPDK 5003eaab7e and UCX a95686218a, for firmware still to come. The status is inferred.
+	 */
 	[SHCA_REPORT_KEY_NOT_RELAXED] =
 		{PRM_CMD_STAT_BAD_PARAM_ERR, 0,
 		 "this firmware demands relaxed write ordering of every key"},
@@ -58,7 +59,7 @@ static const struct {
 	/* openucx/ucx#4986 and #5019, seen on a DC initiator. The status is inferred. */
 	[SHCA_REPORT_SL_ON_ROCE] = {PRM_CMD_STAT_BAD_PARAM_ERR, 0,
 				    "a RoCE path has no service level"},
-	/* ROCm/mori#90, which gives the fix but not the symptom. */
+	/* ROCm/mori#90, which gives only the fix. The refusal is inferred. */
 	[SHCA_REPORT_SOURCE_PORT] = {PRM_CMD_STAT_BAD_PARAM_ERR, 0,
 				     "the UDP source port is below RoCEv2's range"},
 	/* openucx/ucx#10478. The status is inferred. */

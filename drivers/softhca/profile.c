@@ -31,6 +31,7 @@ static const struct softhca_profile cx4lx = {
 	.log_max_qp = 14, /* published */
 	.ts_formats = PRM_TIMESTAMP_FORMAT_CAP_FREE_RUNNING, /* guessed */
 	.link_mode = 27, /* guessed: 25GBASE-CR */
+	.has_infiniband = false, /* guessed */
 	.inline_header = true, /* published, for some settings of the e-switch */
 	.relaxed_ordering = false, /* guessed */
 	.sparse_numbers = false, /* guessed */
@@ -61,6 +62,7 @@ static const struct softhca_profile cx6dx = {
 	.ts_formats = PRM_TIMESTAMP_FORMAT_CAP_FREE_RUNNING, /* published */
 	.link_mode = 9, /* guessed: 100GBASE-CR4 */
 	.extended_link_modes = true, /* guessed */
+	.has_infiniband = false, /* guessed */
 	.inline_header = false, /* published */
 	.relaxed_ordering = true, /* published */
 	.sparse_numbers = true, /* guessed */
@@ -113,12 +115,11 @@ softhca_profile_of(enum softhca_model model, bool vf, const struct softhca_varia
 	if (variant->real_time)
 		profile.ts_formats = PRM_TIMESTAMP_FORMAT_CAP_REAL_TIME;
 	if (vf) {
-		/* No dump of a VF's capabilities is published, so it is guessed to have its PF's.
-		 */
+		/* No VF's capabilities are published, so we guess that it has its PF's. */
 		profile.vf = true;
 		profile.device_id = models[model].vf_device_id;
 		profile.sparse_numbers = true;
-		profile.variant.grh_required = true;
+		profile.variant.grh_required = true; /* guessed */
 	}
 	return profile;
 }

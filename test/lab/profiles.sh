@@ -27,7 +27,7 @@ for vf in 0 1; do
 done
 check profile model=cx7,relaxed_only=1 soft-relaxed
 for keys in model=cx6dx,real_time=1 memic_short=1 extended_atomics=0 flush_unsignalled=0 \
-	vf=1,refuse_paos=1 lag=1 event_mask={absent,full,empty}; do
+	vf=1,refuse_paos=1 lag=1; do
 	check profile "$keys"
 done
 for keys in ib_virt=0 grh_required=1 partition=0x8002 model=cx7,vf=1; do

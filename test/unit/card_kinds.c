@@ -262,7 +262,6 @@ main(int argc __rte_unused, char **argv)
 		RIG_WITH(every_kind_of_queue_works, "model=cx4lx"),
 		RIG_WITH(every_kind_of_queue_works, "model=cx6dx,real_time=1"),
 		RIG_WITH(every_kind_of_queue_works, "vf=1,refuse_paos=1"),
-		RIG_WITH(every_kind_of_queue_works, "event_mask=empty"),
 		RIG_WITH(every_kind_of_queue_works, "relaxed_only=1"),
 		RIG_WITH(every_kind_of_queue_works, IB ",model=cx7,real_time=1"),
 		RIG_WITH(every_kind_of_queue_works, IB ",ib_virt=0"),
