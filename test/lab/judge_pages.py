@@ -31,7 +31,8 @@ judged = frozenset(unseen)
 for line in Path(sys.argv[2]).read_text().rpartition('mark kernel')[2].splitlines():
     if not line.startswith('command '):
         continue
-    command = Command(headers, bytes.fromhex(line.split()[4]))
+    words = line.split()
+    command = Command(headers, bytes.fromhex(words[4]), int(words[3]))
     if command.name not in judged:
         continue
     size, page = size_and_page(command)

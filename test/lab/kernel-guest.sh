@@ -23,8 +23,9 @@ mount_debugfs() {
 	[ -d /sys/kernel/debug/mlx5 ] || busybox mount -t debugfs none /sys/kernel/debug
 }
 
+# Linux logs as a warning that --list has opened, and so reset, the card that vfio-pci has.
 the_log_is_clean() {
-	if dmesg --level=emerg,alert,crit,err,warn | grep .; then return 1; fi
+	if dmesg --level=emerg,alert,crit,err,warn | grep -v 'vfio-pci .*: reset' | grep .; then return 1; fi
 }
 
 # The conformance suite overruns a CQ, and pyverbs sends bad commands: the kernel logs both.
