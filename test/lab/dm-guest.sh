@@ -75,7 +75,7 @@ the_shell_drives_a_card() {
 }
 
 check conformance dm $card vfio
-long_check conformance dmabuf $card vfio
+check conformance dmabuf $card vfio
 check conformance dmabuf soft soft
 check the_kernels_record
 check udmabuf_crosses_processes

@@ -4,6 +4,11 @@
 #
 # The host's half of `./dev lab dm`. Usage: dm.sh BUILD_DIRECTORY [CHECK...]
 set -euo pipefail
+# The vfio and kernel labs run the suites for on-chip memory and dma-bufs too.
+if [ -n "${LAB_QUICK:-}" ]; then
+	echo "lab: the dm lab runs only without --quick"
+	exit 0
+fi
 # shellcheck source=test/lab/common.sh
 source "$(dirname "$0")/common.sh"
 

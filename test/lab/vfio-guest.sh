@@ -135,9 +135,12 @@ check discovery
 for number in 1 2 3 4 5 6 7 8; do
 	bind_to_vfio 0000:0$number:00.0
 done
-for part in life_of_a_card deaths conformance; do
+for part in life_of_a_card deaths; do
 	check $part forky
 	long_check $part host
+done
+for build in forky host; do
+	long_check conformance $build
 done
 long_check a_report_outlasts_a_hung_card
 # From here on, --list must not open the cards that are made to die.
@@ -149,10 +152,11 @@ long_check benchmark_with_the_host host bw
 for build in forky host; do
 	long_check benchmark_with_the_host $build lat
 done
-for part in reopening benchmark_between_two_cards; do
-	check $part forky
-	long_check $part host
+for build in forky host; do
+	long_check reopening $build
 done
+check benchmark_between_two_cards forky
+long_check benchmark_between_two_cards host
 check features
 long_check ipoib_between_two_cards
 check conformance_as_a_user
