@@ -317,10 +317,11 @@ raw_packets(void **state)
 		{IBV_FLOW_SPEC_IPV6, sizeof(rule.ipv6), .val.next_hdr = IPPROTO_ICMPV6,
 		 .mask.next_hdr = UINT8_MAX},
 	};
-	struct ibv_qp_init_attr attr = {.send_cq = dev.cq,
-					.recv_cq = dev.cq,
-					.cap = {16, 16, 1, 1},
-					.qp_type = IBV_QPT_RAW_PACKET};
+	struct ibv_qp_init_attr attr = {
+		.send_cq = dev.cq,
+		.recv_cq = dev.cq,
+		.cap = {.max_send_wr = 16, .max_recv_wr = 16, .max_send_sge = 1, .max_recv_sge = 1},
+		.qp_type = IBV_QPT_RAW_PACKET};
 	struct ibv_sge sge = {(uintptr_t)dev.buffer, RTE_ETHER_MIN_LEN, dev.mr->lkey};
 	struct ibv_send_wr wr = {.sg_list = &sge, .num_sge = 1, .opcode = IBV_WR_SEND}, *bad;
 	struct ibv_flow *flows[2];
