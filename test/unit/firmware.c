@@ -216,6 +216,28 @@ an_optional_field_needs_its_mask_bit(void **state __rte_unused)
 }
 
 static void
+a_qp_in_service_changes_its_counter_set(void **state __rte_unused)
+{
+	uint32_t qpn = run(create_qp()), first = run(on(PRM_CMD_OP_ALLOC_Q_COUNTER, 0));
+	uint32_t second = run(on(PRM_CMD_OP_ALLOC_Q_COUNTER, 0));
+	prm_field_t set = PRM_FIELD(qpc, counter_set_id);
+	struct command change = with(transition(PRM_CMD_OP_RTS2RTS_QP, qpn), QPC, set, second);
+
+	run(set_gid());
+	run(with(transition(PRM_CMD_OP_RST2INIT_QP, qpn), QPC, set, first));
+	run(transition(PRM_CMD_OP_INIT2RTR_QP, qpn));
+	run(transition(PRM_CMD_OP_RTR2RTS_QP, qpn));
+	run(change);
+	assert_int_equal(shca_find_qp(hca, qpn)->counter_set->obj.id, first);
+
+	PRM_SET(rst2init_qp_in, change.bytes, opt_param_mask, PRM_QP_OPTPAR_COUNTER_SET_ID);
+	refused(with(change, QPC, set, second + 1), MISSING, "no such");
+	run(change);
+	assert_int_equal(shca_find_qp(hca, qpn)->counter_set->obj.id, second);
+	run(on(PRM_CMD_OP_DEALLOC_Q_COUNTER, first));
+}
+
+static void
 bad_rmps(void **state __rte_unused)
 {
 	const struct spoil spoils[] = {
@@ -504,6 +526,7 @@ main(int argc __rte_unused, char **argv)
 		RUNNING(bad_qps),
 		RUNNING(bad_transitions),
 		RUNNING(an_optional_field_needs_its_mask_bit),
+		RUNNING(a_qp_in_service_changes_its_counter_set),
 		RUNNING(bad_rmps),
 		RUNNING(bad_keys),
 		RUNNING(bad_memic),
