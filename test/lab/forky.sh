@@ -15,8 +15,9 @@ in_forky() {
 
 echo "lab: DPDK $(in_forky pkg-config --modversion libdpdk), $(in_forky dpkg-query -W libibverbs1)"
 suites=(--suite layout --suite unit --suite conformance)
-[ -z "${LAB_QUICK:-}" ] || suites+=(--no-suite long)
-in_forky meson test -C build --no-rebuild --print-errorlogs "${suites[@]}"
+sizes=(LIMITS_IN_FULL=1)
+[ -z "${LAB_QUICK:-}" ] || suites+=(--no-suite long) sizes=()
+in_forky env "${sizes[@]}" meson test -C build --no-rebuild --print-errorlogs "${suites[@]}"
 if grep '^\[  SKIPPED \]' forky/build/meson-logs/testlog*.txt; then
 	exit 1
 fi
