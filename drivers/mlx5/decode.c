@@ -6,6 +6,8 @@
 
 #include <stdio.h>
 
+#include <rte_string_fns.h>
+
 #include "decode.h"
 
 #define MAX_FIELDS 96
@@ -136,8 +138,9 @@ mlx_decode(struct mlx_view view, mlx_field_visitor *visit, void *arg)
 		if (strcmp(entry->layout, view.layout) != 0 ||
 		    word + (width == 64 ? sizeof(uint64_t) : sizeof(uint32_t)) > view.size)
 			continue;
-		snprintf(path, sizeof(path), "%s%s%s", view.path, view.path[0] != '\0' ? "." : "",
-			 entry->name);
+		if (strlcpy(path, view.path, sizeof(path)) > 0)
+			strlcat(path, ".", sizeof(path));
+		strlcat(path, entry->name, sizeof(path));
 		if (width != 0) {
 			visit(path, prm_get(view.bytes, entry->field), width, arg);
 			continue;

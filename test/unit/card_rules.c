@@ -184,12 +184,13 @@ static void
 atomics_are_enabled_together_with_their_mode(void **state)
 {
 	struct pair *pair = *state;
-	const uint8_t *qpc;
+	const struct shca_qp *qp;
 
 	connect_pair(pair);
-	qpc = shca_find_qp(hca_b, query(pair->b.qp).qpn)->context;
-	assert_int_equal(PRM_GET(qpc, qpc, rae), 1);
-	assert_int_equal(PRM_GET(qpc, qpc, atomic_mode), PRM_QPC_ATOMIC_MODE_IB_SPEC);
+	qp = shca_find_qp(hca_b, query(pair->b.qp).qpn);
+	RTE_VERIFY(qp != NULL);
+	assert_int_equal(PRM_GET(qpc, qp->context, rae), 1);
+	assert_int_equal(PRM_GET(qpc, qp->context, atomic_mode), PRM_QPC_ATOMIC_MODE_IB_SPEC);
 	*word_at(&pair->b, 0) = 40;
 	assert_ok(rdmadev_fetch_add(pair->a.qp, 1, local(&pair->a, 0, 8), remote(&pair->b, 0), 2,
 				    NOW));
