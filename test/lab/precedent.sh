@@ -72,6 +72,13 @@ record() {
 	limit=600 linux bash precedent-guest.sh "${@:2}"
 }
 
+# A receive WQE is recorded only when a frame uses it.
+record_net_mlx5() {
+	ping -q -i 0.5 -w 30 192.0.2.2 &
+	record net_mlx5 net_mlx5
+	wait $!
+}
+
 precedent() {
 	PYTHONDONTWRITEBYTECODE=1 python3 "$tools/precedent.py" "$1" "$(cat "$build_dir/test/precedent/linux-headers")" \
 		precedent-*.trace "${@:2}"
@@ -108,7 +115,7 @@ for profile in "${profiles[@]}"; do
 	check record kernel kernel_workload
 	check record vfio vfio_workload
 	# Last, since testpmd sets the netdev's MTU back to 1500.
-	[ $boot -gt 1 ] || check record net_mlx5 net_mlx5
+	[ $boot -gt 1 ] || check record_net_mlx5
 	check record linux unload
 	stop_guest_and_cards
 done
