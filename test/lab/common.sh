@@ -72,7 +72,7 @@ add_card() {
 # Run a script in a guest that has the cards. Every card's server must outlive it.
 run_with_cards() {
 	local card
-	GUEST_APPEND="intel_iommu=on hugepages=128 ${kernel_options:-}" GUEST_TIMEOUT=1500 \
+	GUEST_APPEND="intel_iommu=on hugepages=128 ${kernel_options:-}" GUEST_TIMEOUT=${guest_timeout:-1500} \
 		"$guest" run "$root" "${qemu[@]}" -- bash "$@"
 	for card in "${cards[@]}"; do
 		kill -0 "$card"

@@ -67,6 +67,29 @@ linux_runs_on() {
 	no_new_warnings
 }
 
+# kernel|vfio KEYS DEVICE
+conformance() {
+	local expected=$1
+	[[ $2 != *cx4lx* ]] || expected+=-cx4lx
+	forky rdmadev-conformance --expect "expected/$expected.txt" "$3"
+}
+
+our_kernel_path_runs_on() {
+	attach_card "$card"
+	conformance kernel "$1" "$(rdma_device "$card")"
+	detach_card "$card"
+	# The suite overruns a CQ, which the kernel logs, so only the kernel's own faults count.
+	if dmesg --read-clear | grep -E 'WARNING:|BUG:|Call Trace|timeout|leak'; then return 1; fi
+}
+
+our_vfio_path_runs_on() {
+	modprobe vfio-pci
+	bind_to_vfio "$(pci_address "$card")"
+	conformance vfio "$1" "$(pci_address "$card")"
+	# Linux logs each reset of the card as a warning.
+	dmesg --clear
+}
+
 peers_start() {
 	load_mlx5_drivers
 	attach_card 1 peer
@@ -75,13 +98,18 @@ peers_start() {
 	no_new_warnings
 }
 
+install_our_build
 check peers_start
 card=4
 for keys; do
-	check linux_runs_on "$keys"
-	# A check that failed has left its card attached, and perhaps warnings in the log.
-	detach_card $card 2>/dev/null
-	no_new_warnings
+	checks=(linux_runs_on)
+	[[ $keys != model=*,vf=? ]] || checks+=(our_kernel_path_runs_on our_vfio_path_runs_on)
+	for name in "${checks[@]}"; do
+		check "$name" "$keys"
+		# A check that failed has left its card attached, and perhaps warnings in the log.
+		detach_card $card 2>/dev/null
+		no_new_warnings | tail -n 20
+	done
 	card=$((card + 1))
 done
 summary

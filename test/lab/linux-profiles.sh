@@ -3,7 +3,8 @@
 # Copyright(c) 2026 The rdmadev authors
 #
 # The host's half of `./dev lab profiles`: Linux's mlx5 drivers, stock perftest and net_mlx5 on every
-# profile of the software HCA. A check is named by its keys, such as model=cx7,vf=1.
+# profile of the software HCA, and both our paths on each model as PF and as VF.
+# A check is named by its keys, such as model=cx7,vf=1.
 # Usage: linux-profiles.sh BUILD_DIRECTORY [KEYS...]
 
 set -euo pipefail
@@ -22,6 +23,7 @@ profiles=(
 	'port_type=ib,'{'model=cx5','model=cx7','ib_virt=0','partition=0x8002','vf=1'}
 )
 [ $# = 1 ] || profiles=("${@:2}")
+cp -r "$source_dir/test/conformance/expected" .
 
 # Card 1 is the peer of every Ethernet card. An InfiniBand card's peer is card 2, or card 3 if the
 # two must share a partition.
@@ -33,4 +35,4 @@ for keys in "${profiles[@]}"; do
 	[[ $keys != *port_type=ib* ]] || fabric=ib$$
 	add_card $((${#cards[@]} + 1)) "fabric=$fabric,$keys"
 done
-kernel_options="iommu=pt tsc=reliable" run_with_cards linux-profiles-guest.sh "${profiles[@]}"
+guest_timeout=9000 kernel_options="iommu=pt tsc=reliable" run_with_cards linux-profiles-guest.sh "${profiles[@]}"
