@@ -72,8 +72,10 @@ requests_before_a_bad_one_succeed(void **state)
 	struct pair *pair = *state;
 	struct side *a = &pair->a, *b = &pair->b;
 
-	connect_pair(pair);
+	/* ThreadSanitizer sees no order over a wire, but it sees the locks that connecting takes.
+	 */
 	random_fill(1, b->buffer, 300000);
+	connect_pair(pair);
 	assert_ok(rdmadev_write(a->qp, 1, local(a, 0, 8), remote(b, 400000), 0));
 	assert_ok(rdmadev_read(a->qp, 2, local(a, 8, 300000), remote(b, 0), SIGNAL));
 	if (!has(pair, RDMADEV_CAP_ACK)) {
