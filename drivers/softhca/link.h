@@ -74,7 +74,7 @@ struct shca_link_ops {
 struct shca_link {
 	const struct shca_link_ops *ops;
 	int fd;
-	uint8_t mac[6];
+	_Alignas(uint16_t) uint8_t mac[6]; /* DPDK reads an address in 16-bit words. */
 	struct devarg_prefix ip;
 	uint32_t mtu; /* of IP; 0 if the link has none of its own */
 	uint32_t first_window; /* of a connection, in packets; 0 for the largest */

@@ -62,7 +62,7 @@ struct softhca_options {
 	bool eth; /* else shm; the next five are the eth link's */
 	char port[64];
 	char iface[16];
-	uint8_t mac[6];
+	_Alignas(uint16_t) uint8_t mac[6]; /* DPDK reads an address in 16-bit words. */
 	uint32_t mtu; /* of IP; 0 for the wire's */
 	bool shared;
 	bool all_frames; /* no key: the driver wants more than RoCE, ARP and ICMPv6 */
