@@ -93,17 +93,22 @@ int
 kernel_object_create(struct mlx_dev *dev, struct mlx_command command, struct mlx_object *object)
 {
 	struct mlx5dv_devx_obj *handle;
-	int ret;
+	int error = 0, ret;
 
 	if (mlx_dev_failed(dev))
 		return mlx_dev_check(dev);
 	PRM_SET(nop_out, command.out, status, PRM_CMD_STAT_OK);
 	handle = mlx5dv_devx_obj_create(kernel_of(dev)->port.context, command.in, command.in_size,
 					command.out, command.out_size);
-	ret = outcome(dev, command, handle != NULL ? 0 : errno ?: EIO) ?: mlx_command_status(dev, command);
+	if (handle == NULL)
+		error = errno ?: EIO;
+	ret = outcome(dev, command, error);
 	if (ret < 0)
 		return ret;
-	/* All that we make here have their number where a QP has. */
+	ret = mlx_command_status(dev, command);
+	if (ret < 0)
+		return ret;
+	/* Each of these commands returns its object's number at the offset of CREATE_QP's qpn. */
 	*object = (struct mlx_object){.id = PRM_GET(create_qp_out, command.out, qpn),
 				      .made_by = PRM_GET(nop_in, command.in, opcode),
 				      .handle = handle};

@@ -284,12 +284,28 @@ bring_up(struct mlx_soft *soft, const struct softhca_options *options)
 {
 	const prm_field_t issi = PRM_FIELD(set_issi_in, current_issi);
 	struct mlx_dev *dev = &soft->owner.dev;
+	int ret;
 
-	return mlx_short_command(dev, NULL, PRM_CMD_OP_ENABLE_HCA, 0, 0)
-		?: mlx_short_command(dev, NULL, PRM_CMD_OP_SET_ISSI, issi, 1)
-		?: (options->host_atomics ? ask_for_host_atomics(dev) : 0)
-		?: mlx_short_command(dev, NULL, PRM_CMD_OP_INIT_HCA, 0, 0)
-		?: (options->infiniband ? 0 : enable_roce(dev)) ?: create_eq(soft);
+	ret = mlx_short_command(dev, NULL, PRM_CMD_OP_ENABLE_HCA, 0, 0);
+	if (ret < 0)
+		return ret;
+	ret = mlx_short_command(dev, NULL, PRM_CMD_OP_SET_ISSI, issi, 1);
+	if (ret < 0)
+		return ret;
+	if (options->host_atomics) {
+		ret = ask_for_host_atomics(dev);
+		if (ret < 0)
+			return ret;
+	}
+	ret = mlx_short_command(dev, NULL, PRM_CMD_OP_INIT_HCA, 0, 0);
+	if (ret < 0)
+		return ret;
+	if (!options->infiniband) {
+		ret = enable_roce(dev);
+		if (ret < 0)
+			return ret;
+	}
+	return create_eq(soft);
 }
 
 static int
