@@ -84,7 +84,7 @@ def the_workload_reaches_every_opcode_that_the_driver_names() -> None:
     named = set(re.findall(r'\bPRM_(?:CMD_OP|OPCODE)_(\w+)', source))
     sent = {kind.removeprefix('WQE ').split()[0] for kind in shapes_in(our_trace()).kinds}
     assert len(named) > 40
-    assert named - sent <= UNREACHED, sorted(named - sent - UNREACHED)
+    assert named - sent == UNREACHED, sorted((named - sent) ^ UNREACHED)
 
 
 def the_first_release_is_flagged() -> None:
