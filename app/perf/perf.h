@@ -286,10 +286,10 @@ void verify_fill(const struct session *s, const struct flow *flow, uint8_t *payl
 		 uint64_t message);
 int verify_payload(const struct session *s, const struct flow *flow, const uint8_t *payload,
 		   uint32_t size, uint64_t message);
-/** Check the next message of a flow. A write's payload is left to verify_payload(). */
 /** Check a peer's write, once its last byte has been seen. */
 int verify_written(const struct session *s, const struct flow *flow, uint32_t size,
 		   uint64_t message);
+/** Check the next message of a flow. A write's payload is not checked here. */
 int verify_received(const struct session *s, const struct flow *flow,
 		    const struct rdmadev_completion *completion);
 /** Give the area that the peer will read its known bytes. */

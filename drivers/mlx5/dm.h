@@ -33,12 +33,12 @@ void mlx_dm_query(struct rdmadev *dev, uint32_t type, struct rdmadev_dm_info *in
 int mlx_dm_alloc(struct rdmadev *dev, const struct rdmadev_dm_conf *conf, struct rdmadev_dm **dm);
 void mlx_dm_free(struct rdev_object *obj);
 int mlx_dm_export(struct rdmadev_dm *dm, struct rdmadev_dmabuf *dmabuf);
-/** Free what was kept for importers. */
 /**
  * Find how much MEMIC can really be allocated, by briefly allocating all of it. Do not call this on
  * a card that other processes use.
  */
 void mlx_dm_measure(struct mlx_dev *dev);
+/** Free what was kept for importers. */
 void mlx_dm_close(struct mlx_dev *dev);
 
 /* dm_copy.c */

@@ -15,7 +15,7 @@
 
 #define LINK_WAIT_US 10000
 #define LINK_WAITS 1000 /* a cable can take seconds to train */
-#define FALLBACK_IB_MTU 1024 /* for a port that does not tell its own */
+#define FALLBACK_IB_MTU 1024 /* for a port whose MTU cannot be read */
 #define MAX_REGISTER_SIZE PRM_SIZE(ptys_reg)
 
 int

@@ -107,7 +107,7 @@ apply_options(const struct transition *t)
 		qp->resp.rights |= SHCA_REMOTE_ATOMIC;
 }
 
-/* Set 0 always exists, and is not held. */
+/* Counter set 0 is the default. It always exists, so a QP takes no reference to it. */
 static bool
 take_counter_set(const struct transition *t)
 {

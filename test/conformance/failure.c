@@ -72,7 +72,9 @@ requests_before_a_bad_one_succeed(void **state)
 	struct pair *pair = *state;
 	struct side *a = &pair->a, *b = &pair->b;
 
-	/* ThreadSanitizer sees no order over a wire, but it sees the locks that connecting takes.
+	/*
+	 * Fill before connecting. ThreadSanitizer cannot see that a packet orders this fill before
+	 * the peer's read of it, but it does see the locks that connecting takes.
 	 */
 	random_fill(1, b->buffer, 300000);
 	connect_pair(pair);
