@@ -184,6 +184,9 @@ rdmadev_conn_poll(struct rdmadev_qp *handle)
 		}
 		pthread_mutex_unlock(&qp->obj.dev->lock);
 	}
+	if (__atomic_load_n(&conn->result, __ATOMIC_ACQUIRE) > 0 &&
+	    qp->obj.dev->ops->qp_find_failure != NULL)
+		qp->obj.dev->ops->qp_find_failure(qp);
 	cause = __atomic_load_n(&qp->cause, __ATOMIC_ACQUIRE);
 	result = __atomic_load_n(&conn->result, __ATOMIC_ACQUIRE);
 	/* A flush comes of the connection's end, which has its own report. */

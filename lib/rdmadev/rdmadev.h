@@ -344,6 +344,12 @@ struct rdmadev_qp_conf {
 	uint32_t retries; /**< Timeouts in a row that are survived: 0 to 7. */
 	uint32_t rnr_delay_us; /**< The peer's wait when we have no receive; 10 to 655360. */
 	uint32_t rnr_retries; /**< 0 to 6, or RDMADEV_RNR_FOREVER. */
+	/**
+	 * RC: fail the QP within this time of its peer's death, even while it sends nothing. 0 for
+	 * no keepalive, or 2000 to 3600000.
+	 */
+	uint32_t keepalive_ms;
+	uint32_t reserved; /**< Zero. */
 };
 
 #define RDMADEV_QP_CONF_DEFAULT \
@@ -354,7 +360,7 @@ struct rdmadev_qp_conf {
 		.max_inline = 28, .access = RDMADEV_ACCESS_REMOTE, .max_reads_out = RDMADEV_AUTO, \
 		.max_reads_in = RDMADEV_AUTO, .mtu = RDMADEV_AUTO, .psn = RDMADEV_AUTO, \
 		.qkey = 0x11111111, .ack_timeout_us = 67000, .retries = 7, .rnr_delay_us = 640, \
-		.rnr_retries = RDMADEV_RNR_FOREVER \
+		.rnr_retries = RDMADEV_RNR_FOREVER, .keepalive_ms = 0, .reserved = 0 \
 	}
 
 /**

@@ -163,6 +163,11 @@ struct rdev_ops {
 	int (*qp_reset)(struct rdev_qp *qp);
 	/** @return An rdmadev_qp_state, or a negative errno. */
 	int (*qp_state)(struct rdev_qp *qp);
+	/**
+	 * Optional, without the lock, and cheap. If the QP has failed and no poll has seen that yet,
+	 * give the cause to rdev_qp_blame(). Its completions stay where they are.
+	 */
+	void (*qp_find_failure)(struct rdev_qp *qp);
 	int (*qp_counters)(struct rdev_qp *qp, struct rdev_counters *counters);
 
 	int (*qp_join)(struct rdev_qp *qp, const uint8_t gid[16]);
@@ -206,6 +211,7 @@ struct rdmadev {
 	bool infiniband;
 	uint16_t lid; /* there, once the subnet manager has given one */
 	bool needs_grh; /* on InfiniBand: packets need a GRH even within the subnet */
+	bool has_keepalive; /* The driver carries out a QP's keepalive_ms, so we send no probes. */
 	const struct rdev_conn_ops *conn_ops; /* NULL if it has no connections by address */
 
 	void *conn_state; /* for the operations on connections */
