@@ -193,4 +193,6 @@ const struct rdev_conn_ops iw_conn_ops = {
 	.reject = iw_reject,
 	.abandon = abandon,
 	.release = release,
+	.announce_exit = iw_linger_at_exit,
+	.is_disconnecting = iw_is_lingering,
 };

@@ -72,6 +72,10 @@ bool iw_mpa_write(const struct iw_conn *conn, const char *key, uint8_t flags,
 /** Hand the socket to the connection's QP, with its lock held. */
 int iw_conn_attach(struct iw_conn *conn, const struct iw_terms *terms);
 
+/* linger.c */
+bool iw_is_lingering(struct rdmadev *dev);
+void iw_linger_at_exit(struct rdev_conn *conn);
+
 /* active.c */
 int iw_connect(struct rdev_qp *qp, const struct rdev_target *to,
 	       const struct rdmadev_connect_conf *conf, struct rdev_conn **conn);

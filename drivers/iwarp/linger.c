@@ -10,7 +10,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "iwarp.h"
+#include "conn.h"
+
+#define EXIT_WAIT_US 200
 
 struct iw_linger {
 	SLIST_ENTRY(iw_linger) link;
@@ -81,4 +83,40 @@ iw_linger_work(struct iw_dev *dev, bool hurry)
 		free(linger);
 	}
 	yield_unlock(&dev->linger_lock);
+}
+
+bool
+iw_is_lingering(struct rdmadev *base)
+{
+	struct iw_dev *dev = (struct iw_dev *)base;
+	bool lingers;
+
+	iw_linger_work(dev, true);
+	yield_lock(&dev->linger_lock);
+	lingers = !SLIST_EMPTY(&dev->lingering);
+	yield_unlock(&dev->linger_lock);
+	return lingers;
+}
+
+static int
+unsent_bytes(struct iw_qp *qp)
+{
+	int bytes = 0;
+
+	yield_lock(&qp->lock);
+	if (iw_state(qp) == RDMADEV_QP_STATE_READY)
+		ioctl(qp->fd, SIOCOUTQNSD, &bytes);
+	yield_unlock(&qp->lock);
+	return bytes;
+}
+
+/* The kernel will close the socket abruptly, so let it send first what it has taken from us. */
+void
+iw_linger_at_exit(struct rdev_conn *base)
+{
+	struct iw_conn *conn = (struct iw_conn *)base;
+	uint64_t deadline = rdev_now_ms() + conn->dev->timeout_ms;
+
+	while (conn->qp != NULL && unsent_bytes(conn->qp) > 0 && rdev_now_ms() < deadline)
+		usleep(EXIT_WAIT_US);
 }

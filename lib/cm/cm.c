@@ -8,6 +8,12 @@
 
 #include "cm_private.h"
 
+static bool
+is_disconnecting(struct rdmadev *dev)
+{
+	return cm_is_busy(dev->conn_state);
+}
+
 const struct rdev_conn_ops cm_conn_ops = {
 	.listen = cm_listen,
 	.unlisten = cm_unlisten,
@@ -17,6 +23,8 @@ const struct rdev_conn_ops cm_conn_ops = {
 	.finish = cm_finish,
 	.abandon = cm_abandon,
 	.release = cm_release,
+	.announce_exit = cm_abandon,
+	.is_disconnecting = is_disconnecting,
 };
 
 struct cm *

@@ -274,7 +274,7 @@ rdmadev_ipoib_port_id(const struct rdmadev_ipoib *port)
 int
 rdmadev_ipoib_destroy(struct rdmadev_ipoib *port)
 {
-	if (port != NULL)
+	if (port != NULL && !rdev_is_stopped(port->layer.dev))
 		free_port(&port->layer);
 	return 0;
 }

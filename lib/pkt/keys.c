@@ -229,6 +229,8 @@ rdmadev_extmem_deregister(struct rdmadev *dev, struct rdmadev_pd *pd, void *addr
 {
 	if (dev == NULL || addr == NULL)
 		return rdev_null_argument();
+	if (rdev_is_stopped(dev))
+		return 0;
 	return rdev_pd_resolve(dev, &pd) ?: release(pd, addr, BY_USER);
 }
 

@@ -154,7 +154,7 @@ rdmadev_pkt_create(struct rdmadev *dev, const struct rdmadev_pkt_conf *conf,
 int
 rdmadev_pkt_destroy(struct rdmadev_pkt *pkt)
 {
-	if (pkt != NULL)
+	if (pkt != NULL && !rdev_is_stopped(pkt->layer.dev))
 		free_queue(&pkt->layer);
 	return 0;
 }

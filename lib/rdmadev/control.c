@@ -80,6 +80,7 @@ control_main(void *arg)
 		}
 		ppoll(fds, RTE_DIM(fds), &wait, NULL);
 	}
+	rdev_device_finish(dev);
 	return NULL;
 }
 

@@ -6,6 +6,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include <rte_cycles.h>
 #include <rte_eal.h>
@@ -69,6 +70,8 @@ check_process(void)
 	/* EAL measures the clock late in its start, and offers no plainer sign. */
 	if (rte_get_tsc_hz() == 0)
 		return rdev_fail(EPERM, "EAL is not running: call rte_eal_init() first");
+	if (rdev_devices_have_stopped())
+		return rdev_fail(EPERM, "EAL is not running: rte_eal_cleanup() has been called");
 	if (rte_eal_process_type() != RTE_PROC_PRIMARY)
 		return rdev_fail(ENOTSUP,
 				 "a secondary process cannot open a device: use a primary one");
@@ -80,6 +83,7 @@ void
 rdev_device_init(struct rdmadev *dev)
 {
 	dev->self = (struct rdev_object){.dev = dev, .kind = RDEV_KINDS};
+	dev->pid = getpid();
 	dev->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 	for (int kind = 0; kind < RDEV_KINDS; kind++)
 		TAILQ_INIT(&dev->objects[kind]);
@@ -107,7 +111,10 @@ open_by_driver(const char *devargs, struct rdmadev **dev)
 		return ret;
 	if (driver == NULL)
 		return unknown_device(name);
-	return check_process() ?: driver->open(name, keys, dev);
+	ret = check_process();
+	if (ret < 0)
+		return ret;
+	return driver->open(name, keys, dev);
 }
 
 int
@@ -136,7 +143,7 @@ rdmadev_open(const char *name, struct rdmadev **out)
 		release_device(dev);
 		return ret;
 	}
-	rdev_telemetry_add(dev);
+	rdev_devices_add(dev);
 	RDEV_LOG(INFO, "%s is open as device %u: %s", dev->info.name, dev->number,
 		 dev->info.description);
 	*out = dev;
@@ -146,9 +153,8 @@ rdmadev_open(const char *name, struct rdmadev **out)
 int
 rdmadev_close(struct rdmadev *dev)
 {
-	if (dev == NULL)
+	if (dev == NULL || !rdev_devices_remove(dev))
 		return 0;
-	rdev_telemetry_remove(dev);
 	while (!LIST_EMPTY(&dev->layers))
 		LIST_FIRST(&dev->layers)->destroy(LIST_FIRST(&dev->layers));
 	rdev_control_stop(dev);

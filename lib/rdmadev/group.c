@@ -99,6 +99,8 @@ rdmadev_qp_leave(struct rdmadev_qp *handle, const struct rdmadev_endpoint *endpo
 
 	if (qp == NULL || endpoint == NULL)
 		return rdev_null_argument();
+	if (rdev_is_stopped(qp->obj.dev))
+		return 0;
 	RDEV_LOCKED(qp->obj.dev);
 	group = find_group(qp, endpoint->gid);
 	if (group == NULL)

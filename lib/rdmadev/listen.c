@@ -164,6 +164,8 @@ rdmadev_reject(struct rdmadev_incoming *incoming, const void *data, size_t lengt
 
 	if (ret < 0)
 		return ret;
+	if (rdev_is_stopped(incoming->obj.dev))
+		return 0;
 	RDEV_LOCKED(incoming->obj.dev);
 	if (conn->result == 0) {
 		conn->result = -ENOTCONN;

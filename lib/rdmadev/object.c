@@ -78,6 +78,8 @@ rdev_object_destroy(struct rdev_object *obj)
 			    "address handles first",
 	};
 
+	if (rdev_is_stopped(obj->dev))
+		return 0;
 	RDEV_LOCKED(obj->dev);
 	if (obj->users > 0)
 		return rdev_fail(EBUSY, "%s", in_use[obj->kind]);

@@ -91,8 +91,27 @@ void rdev_events_drop(struct rdev_object *obj);
 /** Lock, and keep an object from ever raising an event. */
 void rdev_events_mute(struct rdev_object *obj);
 
-void rdev_telemetry_add(struct rdmadev *dev);
-void rdev_telemetry_remove(struct rdmadev *dev);
+/* process.c and eal_hook.c */
+/** The open devices, by number. The lock comes before any device's, and keeps them from closing. */
+extern TAILQ_HEAD(rdev_devices, rdmadev) rdev_devices;
+extern pthread_mutex_t rdev_devices_lock;
+void rdev_devices_add(struct rdmadev *dev);
+/** @return false if the device is stopped, and so must not be closed. */
+bool rdev_devices_remove(struct rdmadev *dev);
+/** Stop every open device for good. @return How many there were. */
+unsigned int rdev_devices_stop(enum rdev_stop stop);
+bool rdev_devices_have_stopped(void);
+/** Whether this is a forked child of the process that opened the devices. */
+bool rdev_devices_are_inherited(void);
+/**
+ * Whether a device has been stopped, or belongs to the parent of this forked child. Calls that
+ * release or end something then do nothing, and succeed.
+ */
+bool rdev_is_stopped(const struct rdmadev *dev);
+/** The control thread's last work, which tells the peers if the device is being stopped. */
+void rdev_device_finish(struct rdmadev *dev);
+void rdev_eal_hook_install(void);
+void rdev_eal_hook_remove(void);
 
 int rdev_control_start(struct rdmadev *dev);
 void rdev_control_stop(struct rdmadev *dev);

@@ -226,6 +226,8 @@ rdmadev_qp_flush(struct rdmadev_qp *handle)
 
 	if (qp == NULL)
 		return rdev_null_argument();
+	if (rdev_is_stopped(qp->obj.dev))
+		return 0;
 	RDEV_LOCKED(qp->obj.dev);
 	if (qp->conn != NULL)
 		rdev_conn_abandon(qp->obj.dev, qp->conn);

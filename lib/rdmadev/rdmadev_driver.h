@@ -164,8 +164,8 @@ struct rdev_ops {
 	/** @return An rdmadev_qp_state, or a negative errno. */
 	int (*qp_state)(struct rdev_qp *qp);
 	/**
-	 * Optional, without the lock, and cheap. If the QP has failed and no poll has seen that yet,
-	 * give the cause to rdev_qp_blame(). Its completions stay where they are.
+	 * Optional, without the lock, and cheap. If the QP has failed and no poll has seen that
+	 * yet, give the cause to rdev_qp_blame(). Its completions stay where they are.
 	 */
 	void (*qp_find_failure)(struct rdev_qp *qp);
 	int (*qp_counters)(struct rdev_qp *qp, struct rdev_counters *counters);
@@ -203,6 +203,8 @@ struct rdev_ops {
 	void (*destroy[RDEV_KINDS])(struct rdev_object *obj);
 };
 
+enum rdev_stop { RDEV_RUNNING, RDEV_STOP_FOR_CLEANUP, RDEV_STOP_FOR_EXIT };
+
 struct rdmadev {
 	/* Set by the driver. */
 	const struct rdev_ops *ops;
@@ -224,6 +226,8 @@ struct rdmadev {
 	LIST_HEAD(, rdev_layer) layers; /* the newest first */
 	pthread_t control_thread;
 	int stop_fd;
+	pid_t pid; /* of the process that opened it */
+	enum rdev_stop stop; /* atomic */
 	uint32_t number; /* in telemetry and the log */
 	TAILQ_ENTRY(rdmadev) link;
 };

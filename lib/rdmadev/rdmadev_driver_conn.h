@@ -60,6 +60,13 @@ struct rdev_conn_ops {
 	void (*abandon)(struct rdev_conn *conn);
 	/** The library is done with a connection that has ended. */
 	void (*release)(struct rdev_conn *conn);
+	/**
+	 * Optional: the process is exiting, so do what the kernel will not do for the peer. Another
+	 * thread may be using the QP, and must notice nothing.
+	 */
+	void (*announce_exit)(struct rdev_conn *conn);
+	/** Optional: whether a connection that we have ended still needs collect_events. */
+	bool (*is_disconnecting)(struct rdmadev *dev);
 };
 
 static inline bool

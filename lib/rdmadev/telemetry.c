@@ -19,35 +19,6 @@
 
 #define MAX_COUNTERS 128
 
-/* Its lock comes before any device's, and keeps the devices from closing. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static TAILQ_HEAD(, rdmadev) devices = TAILQ_HEAD_INITIALIZER(devices);
-
-void
-rdev_telemetry_add(struct rdmadev *dev)
-{
-	struct rdmadev *next;
-
-	pthread_mutex_lock(&lock);
-	dev->number = 0;
-	for (next = TAILQ_FIRST(&devices); next != NULL && next->number == dev->number;
-	     next = TAILQ_NEXT(next, link))
-		dev->number++;
-	if (next != NULL)
-		TAILQ_INSERT_BEFORE(next, dev, link);
-	else
-		TAILQ_INSERT_TAIL(&devices, dev, link);
-	pthread_mutex_unlock(&lock);
-}
-
-void
-rdev_telemetry_remove(struct rdmadev *dev)
-{
-	pthread_mutex_lock(&lock);
-	TAILQ_REMOVE(&devices, dev, link);
-	pthread_mutex_unlock(&lock);
-}
-
 static int
 list_devices(const char *command __rte_unused, const char *params __rte_unused,
 	     struct rte_tel_data *data)
@@ -55,10 +26,10 @@ list_devices(const char *command __rte_unused, const char *params __rte_unused,
 	const struct rdmadev *dev;
 
 	rte_tel_data_start_array(data, RTE_TEL_INT_VAL);
-	pthread_mutex_lock(&lock);
-	TAILQ_FOREACH(dev, &devices, link)
+	pthread_mutex_lock(&rdev_devices_lock);
+	TAILQ_FOREACH(dev, &rdev_devices, link)
 		rte_tel_data_add_array_int(data, (int)dev->number);
-	pthread_mutex_unlock(&lock);
+	pthread_mutex_unlock(&rdev_devices_lock);
 	return 0;
 }
 
@@ -217,14 +188,14 @@ ask_device(const char *command, const char *params, struct rte_tel_data *data)
 		question++;
 	if (count < question->min_numbers || count > question->max_numbers)
 		return -EINVAL;
-	pthread_mutex_lock(&lock);
-	TAILQ_FOREACH(dev, &devices, link) {
+	pthread_mutex_lock(&rdev_devices_lock);
+	TAILQ_FOREACH(dev, &rdev_devices, link) {
 		if (dev->number == numbers[0]) {
 			RDEV_LOCKED(dev);
 			ret = question->answer(dev, numbers[1], data);
 		}
 	}
-	pthread_mutex_unlock(&lock);
+	pthread_mutex_unlock(&rdev_devices_lock);
 	return ret;
 }
 

@@ -17,9 +17,15 @@ scarcity = executable('test-scarcity', 'footprint.c', 'refusals.c', 'scarcity.c'
         dependencies: internals,
 )
 
+leaving = executable('test-leaving', 'leaver.c', 'leaving.c',
+        dependencies: [conformance_fixture, rdmadev_dep, test_support, threads],
+)
+
 foreach link : ['shm', 'eth', 'iwarp']
     test(link, find_program('faults.sh'), args: [faults, link],
             suite: 'faults', is_parallel: false, timeout: 3600)
+    test('leaving_' + link, find_program('faults.sh'), args: [leaving, link],
+            suite: 'faults', is_parallel: false, timeout: 600)
     test('scarcity_' + link, find_program('faults.sh'), args: [scarcity, link],
             suite: ['faults'] + (link == 'iwarp' ? [] : ['long']), is_parallel: false, timeout: 3600)
 endforeach
