@@ -234,30 +234,34 @@ start(struct rdmadev_ipoib *port)
 }
 
 int
-rdmadev_ipoib_create(struct rdmadev *dev, const struct rdmadev_ipoib_conf *conf,
+rdmadev_ipoib_create(struct rdmadev *dev, const struct rdmadev_ipoib_conf *given,
 		     struct rdmadev_ipoib **out)
 {
+	struct rdmadev_ipoib_conf conf = RDMADEV_IPOIB_CONF_DEFAULT;
 	struct rdmadev_ipoib *port;
 	int ret;
 
-	if (dev == NULL || conf == NULL || out == NULL)
+	if (dev == NULL || given == NULL || out == NULL)
 		return rdev_null_argument();
-	ret = rdev_check_size("rdmadev_ipoib_conf", conf->size, sizeof(*conf)) ?: check_device(dev);
+	ret = rdev_conf_read("rdmadev_ipoib_conf", &conf, given);
+	if (ret == 0)
+		ret = check_device(dev);
 	if (ret < 0)
 		return ret;
-	if (conf->pool == NULL)
+	if (conf.pool == NULL)
 		return rdev_fail(EINVAL, "an IPoIB port needs a pool of mbufs");
 	port = rdev_zalloc(sizeof(*port));
 	if (port == NULL)
 		return -ENOMEM;
-	port->conf = *conf;
+	port->conf = conf;
 	TAILQ_INIT(&port->inbound);
 	TAILQ_INIT(&port->hungry);
 	TAILQ_INIT(&port->peers);
 	TAILQ_INIT(&port->pending);
-	ret = pkt_keys_hold(dev, NULL, conf->pool, &port->keys);
+	ret = pkt_keys_hold(dev, NULL, conf.pool, &port->keys);
 	rdev_layer_add(dev, &port->layer, free_port);
-	ret = ret ?: start(port);
+	if (ret == 0)
+		ret = start(port);
 	if (ret < 0)
 		free_port(&port->layer);
 	else

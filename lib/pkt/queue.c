@@ -32,16 +32,14 @@ static int
 resolve_qp_conf(const struct rdmadev *dev, const struct rdmadev_pkt_conf *conf,
 		struct rdmadev_qp_conf *qp)
 {
-	int ret = conf->qp != NULL ? rdev_check_size("rdmadev_qp_conf", conf->qp->size, sizeof(*qp))
-				   : 0;
+	int ret;
 
 	*qp = (struct rdmadev_qp_conf)RDMADEV_QP_CONF_DEFAULT;
 	qp->send_depth = qp->recv_depth = DEFAULT_DEPTH;
 	qp->max_send_sge = RTE_MIN(dev->info.max_send_sge, (uint32_t)DEFAULT_SEGMENTS);
+	ret = rdev_conf_read("rdmadev_qp_conf", qp, conf->qp);
 	if (ret < 0)
 		return ret;
-	if (conf->qp != NULL)
-		*qp = *conf->qp;
 	qp->access = qp->max_reads_in = qp->max_reads_out = qp->max_inline = 0;
 	if (qp->send_cq != NULL || qp->recv_cq != NULL || qp->srq != NULL)
 		return rdev_fail(EINVAL,
@@ -123,27 +121,30 @@ start(struct rdmadev_pkt *pkt, struct rdmadev_qp_conf *qp, uint32_t max_length)
 }
 
 int
-rdmadev_pkt_create(struct rdmadev *dev, const struct rdmadev_pkt_conf *conf,
+rdmadev_pkt_create(struct rdmadev *dev, const struct rdmadev_pkt_conf *given,
 		   struct rdmadev_pkt **out)
 {
+	struct rdmadev_pkt_conf conf = RDMADEV_PKT_CONF_DEFAULT;
 	struct rdmadev_qp_conf qp;
 	struct rdmadev_pkt *pkt;
 	int ret;
 
-	if (dev == NULL || conf == NULL || out == NULL)
+	if (dev == NULL || given == NULL || out == NULL)
 		return rdev_null_argument();
-	ret = rdev_check_size("rdmadev_pkt_conf", conf->size, sizeof(*conf))
-		      ?: resolve_qp_conf(dev, conf, &qp);
+	ret = rdev_conf_read("rdmadev_pkt_conf", &conf, given);
+	if (ret == 0)
+		ret = resolve_qp_conf(dev, &conf, &qp);
 	if (ret != 0)
 		return ret;
 	pkt = rdev_zalloc(sizeof(*pkt));
 	if (pkt == NULL)
 		return -ENOMEM;
-	pkt->pool = conf->pool;
+	pkt->pool = conf.pool;
 	pkt->datagrams = qp.type == RDMADEV_QP_UD;
 	ret = pkt_keys_hold(dev, qp.pd, pkt->pool, &pkt->keys);
 	rdev_layer_add(dev, &pkt->layer, free_queue);
-	ret = ret ?: start(pkt, &qp, conf->max_length);
+	if (ret == 0)
+		ret = start(pkt, &qp, conf.max_length);
 	if (ret < 0)
 		free_queue(&pkt->layer);
 	else

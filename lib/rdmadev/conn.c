@@ -16,13 +16,18 @@ int
 rdev_target_parse(const struct rdmadev *dev, const char *ip, uint16_t port, uint64_t service_id,
 		  struct rdev_target *target)
 {
+	int ret = rdev_check_cap(dev, RDMADEV_CAP_CONNECT, "connections by address");
+
+	if (ret < 0)
+		return ret;
 	*target = (struct rdev_target){.port = port, .service_id = service_id};
 	if (service_id != 0 && port != 0)
 		return rdev_fail(EINVAL, "a service id takes the place of the port: give port 0");
-	return (ip != NULL ? rdev_ip_parse(ip, target->gid) : 0)
-		       ?: (service_id != 0
-				   ? rdev_check_cap(dev, RDMADEV_CAP_SERVICE_ID, "raw service ids")
-				   : 0);
+	if (ip != NULL)
+		ret = rdev_ip_parse(ip, target->gid);
+	if (ret == 0 && service_id != 0)
+		ret = rdev_check_cap(dev, RDMADEV_CAP_SERVICE_ID, "raw service ids");
+	return ret;
 }
 
 int
@@ -127,9 +132,9 @@ check_request(const struct rdev_target *to, const struct rdmadev_connect_conf *c
 
 int
 rdmadev_connect(struct rdmadev_qp *handle, const char *ip, uint16_t port,
-		const struct rdmadev_connect_conf *conf)
+		const struct rdmadev_connect_conf *given)
 {
-	static const struct rdmadev_connect_conf defaults = RDMADEV_CONNECT_CONF_DEFAULT;
+	struct rdmadev_connect_conf conf = RDMADEV_CONNECT_CONF_DEFAULT;
 	struct rdev_qp *qp = rdev_qp_of(handle);
 	struct rdev_target to;
 	struct rdev_conn *conn;
@@ -137,13 +142,18 @@ rdmadev_connect(struct rdmadev_qp *handle, const char *ip, uint16_t port,
 
 	if (qp == NULL || ip == NULL)
 		return rdev_null_argument();
-	if (conf == NULL)
-		conf = &defaults;
-	RDEV_LOCKED(qp->obj.dev);
-	ret = rdev_check_size("rdmadev_connect_conf", conf->size, sizeof(*conf))
-		      ?: rdev_check_cap(qp->obj.dev, RDMADEV_CAP_CONNECT, "connections by address") ?: rdev_target_parse(qp->obj.dev, ip, port, conf->service_id, &to);
+	ret = rdev_conf_read("rdmadev_connect_conf", &conf, given);
 	if (ret == 0)
-		ret = check_request(&to, conf) ?: rdev_qp_check_idle(qp) ?: qp->obj.dev->conn_ops->connect(qp, &to, conf, &conn);
+		ret = rdev_target_parse(qp->obj.dev, ip, port, conf.service_id, &to);
+	if (ret == 0)
+		ret = check_request(&to, &conf);
+	if (ret != 0)
+		return ret;
+	RDEV_LOCKED(qp->obj.dev);
+	ret = rdev_qp_check_idle(qp);
+	if (ret != 0)
+		return ret;
+	ret = qp->obj.dev->conn_ops->connect(qp, &to, &conf, &conn);
 	if (ret != 0)
 		return ret;
 	rdev_conn_detach(qp);
@@ -223,20 +233,19 @@ int
 rdmadev_connect_wait(struct rdmadev_qp *qp, const char *ip, uint16_t port,
 		     const struct rdmadev_connect_conf *conf)
 {
-	return rdmadev_connect(qp, ip, port, conf) ?: rdev_conn_wait(qp);
+	int ret = rdmadev_connect(qp, ip, port, conf);
+
+	return ret < 0 ? ret : rdev_conn_wait(qp);
 }
 
 int
-rdev_conn_query(struct rdmadev *dev, const struct rdev_conn *conn, struct rdmadev_conn_info *info)
+rdev_conn_query(struct rdmadev *dev, const struct rdev_conn *conn, struct rdmadev_conn_info *out)
 {
-	int ret = rdev_check_size("rdmadev_conn_info", info->size, sizeof(*info));
-
-	if (ret < 0)
-		return ret;
 	RDEV_LOCKED(dev);
-	*info = conn->info;
-	info->size = sizeof(*info);
-	return 0;
+	struct rdmadev_conn_info info = conn->info;
+
+	info.size = sizeof(info);
+	return rdev_info_write("rdmadev_conn_info", out, &info);
 }
 
 int

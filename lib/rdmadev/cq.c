@@ -15,34 +15,50 @@ struct rdev_srq_share {
 	uint32_t qps;
 };
 
-int
-rdmadev_cq_create(struct rdmadev *dev, const struct rdmadev_cq_conf *conf, struct rdmadev_cq **out)
+static int
+check_conf(const struct rdmadev *dev, const struct rdmadev_cq_conf *conf)
 {
-	static const struct rdmadev_cq_conf defaults = RDMADEV_CQ_CONF_DEFAULT;
-	struct rdev_cq *cq;
-	int ret;
+	int ret = rdev_check_flags("CQ flags", conf->flags,
+				   RDMADEV_CQ_F_OVERCOMMIT | RDMADEV_CQ_F_EXPORTABLE);
 
-	if (dev == NULL || out == NULL)
-		return rdev_null_argument();
-	if (conf == NULL)
-		conf = &defaults;
-	ret = rdev_check_size("rdmadev_cq_conf", conf->size, sizeof(*conf))
-		?: rdev_check_flags("CQ flags", conf->flags, RDMADEV_CQ_F_OVERCOMMIT | RDMADEV_CQ_F_EXPORTABLE)
-		?: rdev_check_range("CQ depth", conf->depth, 1, dev->info.max_cq_depth);
+	if (ret == 0)
+		ret = rdev_check_range("CQ depth", conf->depth, 1, dev->info.max_cq_depth);
 	if (ret == 0 && (conf->flags & RDMADEV_CQ_F_EXPORTABLE) != 0)
 		ret = rdev_check_cap(dev, RDMADEV_CAP_EXPORT, "doorbell page to export");
 	if (ret == 0 && (conf->flags & RDMADEV_CQ_F_OVERCOMMIT) != 0)
 		ret = rdev_check_cap(dev, RDMADEV_CAP_OVERCOMMIT, "overcommitted CQs");
-	if (ret < 0)
-		return ret;
-	RDEV_LOCKED(dev);
-	ret = dev->ops->cq_create(dev, conf, &cq);
+	return ret;
+}
+
+int
+rdev_cq_create(struct rdmadev *dev, const struct rdmadev_cq_conf *conf, struct rdmadev_cq **out)
+{
+	struct rdev_cq *cq;
+	int ret = dev->ops->cq_create(dev, conf, &cq);
+
 	if (ret < 0)
 		return ret;
 	cq->conf = *conf;
 	rdev_object_add(dev, &cq->obj, RDEV_CQ, NULL);
 	*out = &cq->pub;
 	return 0;
+}
+
+int
+rdmadev_cq_create(struct rdmadev *dev, const struct rdmadev_cq_conf *given, struct rdmadev_cq **out)
+{
+	struct rdmadev_cq_conf conf = RDMADEV_CQ_CONF_DEFAULT;
+	int ret;
+
+	if (dev == NULL || out == NULL)
+		return rdev_null_argument();
+	ret = rdev_conf_read("rdmadev_cq_conf", &conf, given);
+	if (ret == 0)
+		ret = check_conf(dev, &conf);
+	if (ret < 0)
+		return ret;
+	RDEV_LOCKED(dev);
+	return rdev_cq_create(dev, &conf, out);
 }
 
 int
@@ -63,7 +79,8 @@ rdmadev_cq_resize(struct rdmadev_cq *handle, uint32_t depth)
 				"the CQ's queues have reserved room for %u completions, which is "
 				"more than %u",
 				cq->reserved, depth);
-	ret = ret ?: dev->ops->cq_resize(cq, depth);
+	if (ret == 0)
+		ret = dev->ops->cq_resize(cq, depth);
 	if (ret == 0)
 		cq->conf.depth = depth;
 	return ret;

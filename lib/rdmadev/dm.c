@@ -33,13 +33,18 @@ query_type(struct rdmadev *dev, uint32_t type, struct rdmadev_dm_info *info)
 }
 
 int
-rdmadev_dm_query(struct rdmadev *dev, uint32_t type, struct rdmadev_dm_info *info)
+rdmadev_dm_query(struct rdmadev *dev, uint32_t type, struct rdmadev_dm_info *out)
 {
-	if (dev == NULL || info == NULL)
+	struct rdmadev_dm_info info;
+	int ret, written;
+
+	if (dev == NULL || out == NULL)
 		return rdev_null_argument();
 	RDEV_LOCKED(dev);
-	return rdev_check_size("rdmadev_dm_info", info->size, sizeof(*info))
-		       ?: query_type(dev, type, info);
+	ret = query_type(dev, type, &info);
+	/* A type that the device lacks is written too, with a total of 0. */
+	written = rdev_info_write("rdmadev_dm_info", out, &info);
+	return written < 0 ? written : ret;
 }
 
 static int
@@ -77,31 +82,31 @@ no_room(const struct rdmadev_dm_conf *conf, const struct rdmadev_dm_info *info)
 }
 
 int
-rdmadev_dm_alloc(struct rdmadev *dev, const struct rdmadev_dm_conf *conf, struct rdmadev_dm **dm)
+rdmadev_dm_alloc(struct rdmadev *dev, const struct rdmadev_dm_conf *given, struct rdmadev_dm **dm)
 {
-	static const struct rdmadev_dm_conf defaults = RDMADEV_DM_CONF_DEFAULT;
+	struct rdmadev_dm_conf conf = RDMADEV_DM_CONF_DEFAULT;
 	struct rdmadev_dm_info info;
 	int ret;
 
 	if (dev == NULL || dm == NULL)
 		return rdev_null_argument();
-	if (conf == NULL)
-		conf = &defaults;
 	RDEV_LOCKED(dev);
-	ret = rdev_check_size("rdmadev_dm_conf", conf->size, sizeof(*conf));
+	ret = rdev_conf_read("rdmadev_dm_conf", &conf, given);
 	if (ret == 0)
-		ret = query_type(dev, conf->type, &info) ?: check_conf(conf, &info);
+		ret = query_type(dev, conf.type, &info);
+	if (ret == 0)
+		ret = check_conf(&conf, &info);
 	if (ret != 0)
 		return ret;
 	/* Other processes may have freed some, so only the device knows what is left. */
-	ret = conf->length <= info.total ? dev->ops->dm_alloc(dev, conf, dm) : -ENOSPC;
+	ret = conf.length <= info.total ? dev->ops->dm_alloc(dev, &conf, dm) : -ENOSPC;
 	if (ret == -ENOSPC) {
-		dev->ops->dm_query(dev, conf->type, &info);
-		return no_room(conf, &info);
+		dev->ops->dm_query(dev, conf.type, &info);
+		return no_room(&conf, &info);
 	}
 	if (ret < 0)
 		return ret;
-	(*dm)->conf = *conf;
+	(*dm)->conf = conf;
 	rdev_object_add(dev, &(*dm)->obj, RDEV_DM, NULL);
 	return 0;
 }

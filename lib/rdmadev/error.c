@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 #include <rte_log.h>
 
@@ -71,21 +72,45 @@ rdmadev_status_str(uint32_t status)
 	return status < RTE_DIM(words) ? words[status] : "unknown status";
 }
 
-int
-rdev_check_size(const char *type, uint32_t size, size_t known)
+/** @return The size that a caller's structure states in its first word, or a negative errno. */
+static int
+size_of(const char *type, const void *theirs, const void *ours)
 {
+	uint32_t size = *(const uint32_t *)theirs, known = *(const uint32_t *)ours;
+
 	if (size > known)
 		return rdev_fail(ENOTSUP,
-				 "struct %s has size %u, but this library knows %zu bytes: start "
+				 "struct %s has size %u, but this library knows %u bytes: start "
 				 "from its _DEFAULT initialiser, or upgrade the library",
 				 type, size, known);
-	/* No structure has grown yet. When one does, its earlier sizes stay valid. */
-	if (size < known)
+	if (size == 0 || size % sizeof(uint32_t) != 0)
 		return rdev_fail(
 			EINVAL,
-			"struct %s has size %u, not %zu: start from its _DEFAULT initialiser", type,
-			size, known);
+			"struct %s cannot have size %u: start from its _DEFAULT initialiser", type,
+			size);
+	return (int)size;
+}
+
+/** Copy the fields that follow the size. Each structure keeps its own size. */
+static int
+copy_fields(void *to, const void *from, int size)
+{
+	if (size < 0)
+		return size;
+	memcpy((uint32_t *)to + 1, (const uint32_t *)from + 1, size - sizeof(uint32_t));
 	return 0;
+}
+
+int
+rdev_conf_read(const char *type, void *conf, const void *given)
+{
+	return given != NULL ? copy_fields(conf, given, size_of(type, given, conf)) : 0;
+}
+
+int
+rdev_info_write(const char *type, void *out, const void *info)
+{
+	return copy_fields(out, info, size_of(type, out, info));
 }
 
 int

@@ -12,26 +12,28 @@
 
 int
 rdmadev_listen(struct rdmadev *dev, const char *ip, uint16_t port,
-	       const struct rdmadev_listen_conf *conf, struct rdmadev_listener **out)
+	       const struct rdmadev_listen_conf *given, struct rdmadev_listener **out)
 {
-	static const struct rdmadev_listen_conf defaults = RDMADEV_LISTEN_CONF_DEFAULT;
+	struct rdmadev_listen_conf conf = RDMADEV_LISTEN_CONF_DEFAULT;
 	struct rdmadev_listener *listener;
 	struct rdev_target at;
 	int ret;
 
 	if (dev == NULL || out == NULL)
 		return rdev_null_argument();
-	if (conf == NULL)
-		conf = &defaults;
+	ret = rdev_conf_read("rdmadev_listen_conf", &conf, given);
+	if (ret == 0)
+		ret = rdev_check_range("backlog", conf.backlog, 1, UINT16_MAX);
+	if (ret == 0)
+		ret = rdev_target_parse(dev, ip, port, conf.service_id, &at);
+	if (ret != 0)
+		return ret;
 	RDEV_LOCKED(dev);
-	ret = rdev_check_size("rdmadev_listen_conf", conf->size, sizeof(*conf))
-		?: rdev_check_cap(dev, RDMADEV_CAP_CONNECT, "connections by address") ?: rdev_check_range("backlog", conf->backlog, 1, UINT16_MAX)
-		?: rdev_target_parse(dev, ip, port, conf->service_id, &at)
-		?: dev->conn_ops->listen(dev, &at, conf->backlog, &listener);
+	ret = dev->conn_ops->listen(dev, &at, conf.backlog, &listener);
 	if (ret != 0)
 		return ret;
 	listener->at = at;
-	listener->backlog = conf->backlog;
+	listener->backlog = conf.backlog;
 	TAILQ_INIT(&listener->queue);
 	rdev_object_add(dev, &listener->obj, RDEV_LISTENER, NULL);
 	*out = listener;

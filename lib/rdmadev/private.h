@@ -49,8 +49,14 @@ void rdev_layer_remove(struct rdev_layer *layer);
 /** Replace NULL with the default domain, and refuse another device's. */
 int rdev_pd_resolve(struct rdmadev *dev, struct rdmadev_pd **pd);
 
-/** Check the size that starts a caller's structure, of which ours has @p known bytes. */
-int rdev_check_size(const char *type, uint32_t size, size_t known);
+/**
+ * Copy a caller's configuration over the defaults that @p conf holds. A program that was built with
+ * an earlier header passes a shorter structure, and so gets the default of each newer field.
+ * @param given NULL to keep all the defaults.
+ */
+int rdev_conf_read(const char *type, void *conf, const void *given);
+/** Copy as much of @p info, whose size is set, as the caller's structure holds. */
+int rdev_info_write(const char *type, void *out, const void *info);
 int rdev_check_range(const char *what, uint64_t value, uint64_t min, uint64_t max);
 int rdev_check_flags(const char *what, uint32_t flags, uint32_t known);
 /** Check a region, and add the rights that its others imply. */
@@ -60,6 +66,8 @@ int rdev_check_cap(const struct rdmadev *dev, uint64_t cap, const char *feature)
 /** Check that @p peer is a well-formed endpoint of @p type that @p dev can reach. */
 int rdev_check_peer(const struct rdmadev *dev, const struct rdmadev_endpoint *peer, uint32_t type);
 
+/** Create a CQ from a configuration that has been checked, with the lock held. */
+int rdev_cq_create(struct rdmadev *dev, const struct rdmadev_cq_conf *conf, struct rdmadev_cq **cq);
 /** Reserve room in a QP's CQs for its queues, and hold all that it uses; and the reverse. */
 int rdev_qp_attach(const struct rdmadev_qp_conf *conf);
 void rdev_qp_detach(const struct rdmadev_qp_conf *conf);

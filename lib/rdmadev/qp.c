@@ -67,11 +67,10 @@ resolve_transport(const struct rdmadev_info *info, struct rdmadev_qp_conf *conf)
 static int
 resolve_conf(struct rdmadev *dev, const struct rdmadev_qp_conf *given, struct rdmadev_qp_conf *conf)
 {
-	int ret = rdev_check_size("rdmadev_qp_conf", given->size, sizeof(*conf));
+	int ret = rdev_conf_read("rdmadev_qp_conf", conf, given);
 
 	if (ret < 0)
 		return ret;
-	*conf = *given;
 	if (conf->type == RDMADEV_QP_UD)
 		ret = rdev_check_cap(dev, RDMADEV_CAP_UD, "datagram QPs");
 	if (ret == 0 && (conf->flags & RDMADEV_QP_F_OWN_COUNTERS) != 0)
@@ -100,7 +99,7 @@ choose_psn(struct rdev_qp *qp)
 int
 rdmadev_qp_create(struct rdmadev *dev, const struct rdmadev_qp_conf *conf, struct rdmadev_qp **out)
 {
-	struct rdev_qp model = {.obj.dev = dev}, *qp;
+	struct rdev_qp model = {.obj.dev = dev, .conf = RDMADEV_QP_CONF_DEFAULT}, *qp;
 	int ret;
 
 	if (dev == NULL || conf == NULL || out == NULL)
@@ -290,15 +289,17 @@ rdev_qp_query(struct rdev_qp *qp, struct rdmadev_qp_info *info)
 }
 
 int
-rdmadev_qp_query(struct rdmadev_qp *handle, struct rdmadev_qp_info *info)
+rdmadev_qp_query(struct rdmadev_qp *handle, struct rdmadev_qp_info *out)
 {
+	struct rdmadev_qp_info info = RDMADEV_QP_INFO_DEFAULT;
 	struct rdev_qp *qp = rdev_qp_of(handle);
+	int ret;
 
-	if (qp == NULL || info == NULL)
+	if (qp == NULL || out == NULL)
 		return rdev_null_argument();
 	RDEV_LOCKED(qp->obj.dev);
-	return rdev_check_size("rdmadev_qp_info", info->size, sizeof(*info))
-		       ?: rdev_qp_query(qp, info);
+	ret = rdev_qp_query(qp, &info);
+	return ret < 0 ? ret : rdev_info_write("rdmadev_qp_info", out, &info);
 }
 
 uint32_t

@@ -10,11 +10,10 @@ static int
 resolve_conf(struct rdmadev *dev, const struct rdmadev_srq_conf *given,
 	     struct rdmadev_srq_conf *conf)
 {
-	int ret = rdev_check_size("rdmadev_srq_conf", given->size, sizeof(*conf));
+	int ret = rdev_conf_read("rdmadev_srq_conf", conf, given);
 
 	if (ret < 0)
 		return ret;
-	*conf = *given;
 	return rdev_check_cap(dev, RDMADEV_CAP_SRQ, "shared receive queues")
 		?: rdev_pd_resolve(dev, &conf->pd)
 		?: rdev_check_flags("SRQ flags", conf->flags, 0)
@@ -26,14 +25,13 @@ int
 rdmadev_srq_create(struct rdmadev *dev, const struct rdmadev_srq_conf *given,
 		   struct rdmadev_srq **out)
 {
-	static const struct rdmadev_srq_conf defaults = RDMADEV_SRQ_CONF_DEFAULT;
-	struct rdmadev_srq_conf conf;
+	struct rdmadev_srq_conf conf = RDMADEV_SRQ_CONF_DEFAULT;
 	struct rdev_srq *srq;
 	int ret;
 
 	if (dev == NULL || out == NULL)
 		return rdev_null_argument();
-	ret = resolve_conf(dev, given != NULL ? given : &defaults, &conf);
+	ret = resolve_conf(dev, given, &conf);
 	if (ret != 0)
 		return ret;
 	RDEV_LOCKED(dev);

@@ -122,6 +122,36 @@ each_limit_of_a_qp_is_named(void **state)
 	assert_ok(rdmadev_cq_destroy(a->cq));
 }
 
+/* A program that was built with an earlier header passes structures that end sooner. */
+static void
+shorter_structures_get_the_defaults(void **state)
+{
+	struct side *a = &((struct pair *)*state)->a;
+	struct rdmadev_listen_conf listen = {.size = sizeof(uint32_t), .backlog = 0};
+	struct rdmadev_cq_conf cq_conf = {.size = offsetof(struct rdmadev_cq_conf, depth)};
+	struct rdmadev_qp_info info = {.size = offsetof(struct rdmadev_qp_info, qpn), .qpn = 77};
+	struct rdmadev_listener *listener;
+
+	assert_ok(rdmadev_cq_create(a->dev, &cq_conf, &a->conf.send_cq));
+	a->conf.recv_cq = NULL;
+	a->conf.size = offsetof(struct rdmadev_qp_conf, retries);
+	memset(&a->conf.retries, 0xff, sizeof(a->conf) - a->conf.size);
+	assert_ok(rdmadev_qp_create(a->dev, &a->conf, &a->qp));
+
+	info.state = RDMADEV_QP_STATE_FAILED;
+	assert_ok(rdmadev_qp_query(a->qp, &info));
+	assert_int_equal(info.state, RDMADEV_QP_STATE_IDLE);
+	assert_int_equal(info.size, offsetof(struct rdmadev_qp_info, qpn));
+	assert_int_equal(info.qpn, 77);
+	if (can(a, RDMADEV_CAP_CONNECT))
+		assert_ok(rdmadev_listen(a->dev, NULL, 0, &listen, &listener));
+
+	cq_conf.size = 0;
+	assert_refused(rdmadev_cq_create(a->dev, &cq_conf, &a->cq), EINVAL, "_DEFAULT initialiser");
+	info.size = 5;
+	assert_refused(rdmadev_qp_query(a->qp, &info), EINVAL, "_DEFAULT initialiser");
+}
+
 static void
 limits_of_cqs_and_shared_queues(void **state)
 {
@@ -217,5 +247,6 @@ counters_follow_the_traffic(void **state)
 
 SUITE(object, TEST(the_device_describes_itself), TEST(a_bad_key_is_named),
       TEST(objects_in_use_cannot_be_destroyed), TEST(null_is_harmless),
-      TEST(each_limit_of_a_qp_is_named), TEST(limits_of_cqs_and_shared_queues),
-      TEST(bad_memory_is_refused), TEST(counters_follow_the_traffic));
+      TEST(each_limit_of_a_qp_is_named), TEST(shorter_structures_get_the_defaults),
+      TEST(limits_of_cqs_and_shared_queues), TEST(bad_memory_is_refused),
+      TEST(counters_follow_the_traffic));
