@@ -39,7 +39,7 @@ struct iw_conn {
 	union ip_address peer;
 	uint8_t revision; /* that we speak */
 	uint8_t length;
-	uint8_t data[RDMADEV_CONNECT_DATA_MAX];
+	uint8_t data[RDEV_CONNECT_DATA_MAX];
 	uint32_t have;
 	struct mpa_frame frame; /* the peer's */
 	bool is_enhanced;

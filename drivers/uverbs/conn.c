@@ -26,7 +26,7 @@ struct uverbs_conn {
 	uint8_t peer_reads_in;
 	uint8_t peer_reads_out;
 	uint8_t length;
-	uint8_t data[RDMADEV_CONNECT_DATA_MAX];
+	uint8_t data[RDEV_CONNECT_DATA_MAX];
 	uint64_t deadline; /* in milliseconds; 0 for none */
 	LIST_ENTRY(uverbs_conn) link;
 };

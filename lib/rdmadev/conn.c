@@ -40,6 +40,18 @@ rdev_check_data(const void *data, size_t length, size_t max)
 	return data != NULL || length == 0 ? 0 : rdev_fail(EINVAL, "the private data is NULL");
 }
 
+int
+rdev_private_data_init(struct rdev_private_data *to, const void *data, size_t length,
+		       size_t field_size)
+{
+	int ret = rdev_check_data(data, length, field_size);
+
+	*to = (struct rdev_private_data){.length = length};
+	if (ret == 0 && length > 0)
+		memcpy(to->bytes, data, length);
+	return ret;
+}
+
 void
 rdev_conn_set_data(struct rdev_conn *conn, const void *data, size_t length)
 {
@@ -47,6 +59,7 @@ rdev_conn_set_data(struct rdev_conn *conn, const void *data, size_t length)
 	memset(conn->info.data, 0, sizeof(conn->info.data));
 	if (data != NULL)
 		memcpy(conn->info.data, data, conn->info.length);
+	conn->peer_terms = rdev_terms_remove(&conn->info);
 }
 
 void
@@ -63,6 +76,8 @@ rdev_conn_report(struct rdev_conn *conn, int result, const char *why)
 		return;
 	conn->why = why;
 	conn->calls_owner = false;
+	if (result > 0)
+		rdev_qp_meet_peer(conn->qp, &conn->peer_terms);
 	__atomic_store_n(&conn->result, result, __ATOMIC_RELEASE);
 	if (conn->qp != NULL)
 		rdev_event_raise(&conn->qp->obj, RDMADEV_EVENT_CONN);
@@ -82,6 +97,13 @@ rdev_conn_abandon(struct rdmadev *dev, struct rdev_conn *conn)
 	conn->calls_owner = false;
 	dev->conn_ops->abandon(conn);
 	conn->why = NULL;
+}
+
+void
+rdev_conn_break(struct rdev_conn *conn, int result, const char *why)
+{
+	rdev_conn_report(conn, result, why);
+	conn->qp->obj.dev->conn_ops->abandon(conn);
 }
 
 void
@@ -126,8 +148,7 @@ check_request(const struct rdev_target *to, const struct rdmadev_connect_conf *c
 		return rdev_fail(EINVAL, "a connection needs a unicast address");
 	if (to->port == 0 && to->service_id == 0)
 		return rdev_fail(EINVAL, "cannot connect to port 0: give the listener's");
-	return rdev_check_range("timeout_ms", conf->timeout_ms, 1, MAX_TIMEOUT_MS)
-		       ?: rdev_check_data(conf->data, conf->length, RDMADEV_CONNECT_DATA_MAX);
+	return rdev_check_range("timeout_ms", conf->timeout_ms, 1, MAX_TIMEOUT_MS);
 }
 
 int
@@ -136,6 +157,7 @@ rdmadev_connect(struct rdmadev_qp *handle, const char *ip, uint16_t port,
 {
 	struct rdmadev_connect_conf conf = RDMADEV_CONNECT_CONF_DEFAULT;
 	struct rdev_qp *qp = rdev_qp_of(handle);
+	struct rdev_private_data data;
 	struct rdev_target to;
 	struct rdev_conn *conn;
 	int ret;
@@ -147,18 +169,25 @@ rdmadev_connect(struct rdmadev_qp *handle, const char *ip, uint16_t port,
 		ret = rdev_target_parse(qp->obj.dev, ip, port, conf.service_id, &to);
 	if (ret == 0)
 		ret = check_request(&to, &conf);
+	if (ret == 0)
+		ret = rdev_private_data_init(&data, conf.data, conf.length,
+					     RDMADEV_CONNECT_DATA_MAX);
 	if (ret != 0)
 		return ret;
 	RDEV_LOCKED(qp->obj.dev);
 	ret = rdev_qp_check_idle(qp);
 	if (ret != 0)
 		return ret;
+	rdev_terms_append(qp, conf.service_id != 0, RDMADEV_CONNECT_DATA_MAX, &data);
+	conf.data = data.bytes;
+	conf.length = data.length;
 	ret = qp->obj.dev->conn_ops->connect(qp, &to, &conf, &conn);
 	if (ret != 0)
 		return ret;
 	rdev_conn_detach(qp);
 	memcpy(conn->info.peer_gid, to.gid, sizeof(to.gid));
 	conn->info.peer_port = port;
+	conn->has_told_terms = data.has_terms;
 	qp->conn = conn;
 	return 0;
 }
@@ -171,6 +200,18 @@ rdev_try_progress(struct rdmadev *dev)
 		return false;
 	dev->ops->collect_events(dev);
 	return true;
+}
+
+static void
+finish(struct rdev_conn *conn)
+{
+	conn->calls_owner = false;
+	if (rdev_terms_are_safe(conn->qp, &conn->peer_terms, conn->has_told_terms))
+		conn->qp->obj.dev->conn_ops->finish(conn);
+	else
+		rdev_conn_break(conn, -EPROTO,
+				"its packets may be longer than ours, and over 48 bytes of private "
+				"data left no room to tell it our max_length");
 }
 
 int
@@ -188,10 +229,8 @@ rdmadev_conn_poll(struct rdmadev_qp *handle)
 		return rdev_fail(ENOTCONN, "the QP has not been connected by address");
 	if (__atomic_load_n(&conn->result, __ATOMIC_ACQUIRE) == 0 &&
 	    rdev_try_progress(qp->obj.dev)) {
-		if (conn->calls_owner) {
-			conn->calls_owner = false;
-			qp->obj.dev->conn_ops->finish(conn);
-		}
+		if (conn->calls_owner)
+			finish(conn);
 		pthread_mutex_unlock(&qp->obj.dev->lock);
 	}
 	if (__atomic_load_n(&conn->result, __ATOMIC_ACQUIRE) > 0 &&

@@ -16,6 +16,9 @@
 
 #include "private.h"
 
+#define NEVER UINT64_MAX
+#define US_PER_MS 1000u
+
 static cpu_set_t process_cpus;
 
 /* EAL will pin the main thread, and new threads would inherit that. */
@@ -60,43 +63,112 @@ rdev_thread_start(pthread_t *thread, const char *name, void *(*main)(void *), vo
 	return 0;
 }
 
+void
+rdev_task_add(struct rdmadev *dev, struct rdev_task *task,
+	      bool (*run)(struct rdev_task *, uint64_t))
+{
+	if (TAILQ_EMPTY(&dev->tasks))
+		rdev_tasks_hurry(dev);
+	task->run = run;
+	task->dev = dev;
+	TAILQ_INSERT_TAIL(&dev->tasks, task, link);
+}
+
+void
+rdev_task_remove(struct rdev_task *task)
+{
+	if (task->dev != NULL)
+		TAILQ_REMOVE(&task->dev->tasks, task, link);
+	task->dev = NULL;
+}
+
+void
+rdev_tasks_hurry(struct rdmadev *dev)
+{
+	eventfd_write(dev->wake_fd, 1);
+}
+
+/** @return When the tasks are due again, or NEVER if there are none. */
+static uint64_t
+run_tasks(struct rdmadev *dev, uint64_t now)
+{
+	struct rdev_task *task;
+	bool is_urgent = false;
+
+	if (TAILQ_EMPTY(&dev->tasks))
+		return NEVER;
+	TAILQ_FOREACH(task, &dev->tasks, link)
+		is_urgent |= task->run(task, now);
+	return now + (is_urgent ? 1 : RDEV_TICK_MS);
+}
+
 static void *
 control_main(void *arg)
 {
 	struct rdmadev *dev = arg;
 	struct pollfd fds[] = {
 		{.fd = dev->stop_fd, .events = POLLIN},
+		{.fd = dev->wake_fd, .events = POLLIN},
 		{.fd = dev->service_fd, .events = POLLIN},
 	};
+	uint64_t tasks_due_at = NEVER;
 
 	while (fds[0].revents == 0) {
-		uint32_t wait_us = dev->ops->service(dev);
-		struct timespec wait = {wait_us / US_PER_S, wait_us % US_PER_S * 1000L};
+		uint64_t wait_us = dev->ops->service(dev), now = rdev_now_ms();
+		struct timespec wait;
+		eventfd_t wakes;
 
+		if (fds[1].revents != 0 && eventfd_read(dev->wake_fd, &wakes) == 0)
+			tasks_due_at = now;
 		/* Whoever holds the lock may be waiting for the service, so never block on it. */
 		if (pthread_mutex_trylock(&dev->lock) == 0) {
 			dev->ops->collect_events(dev);
+			if (now >= tasks_due_at)
+				tasks_due_at = run_tasks(dev, now);
 			pthread_mutex_unlock(&dev->lock);
 		}
+		if (tasks_due_at != NEVER)
+			wait_us = RTE_MIN(wait_us,
+					  (RTE_MAX(tasks_due_at, now + 1) - now) * US_PER_MS);
+		wait = (struct timespec){(time_t)(wait_us / US_PER_S),
+					 (long)(wait_us % US_PER_S * 1000)};
 		ppoll(fds, RTE_DIM(fds), &wait, NULL);
 	}
 	rdev_device_finish(dev);
 	return NULL;
 }
 
+static int
+open_eventfd(int *fd)
+{
+	int error;
+
+	*fd = eventfd(0, EFD_CLOEXEC);
+	if (*fd >= 0)
+		return 0;
+	error = errno;
+	return rdev_fail(error, "cannot start the control thread: %s", strerror(error));
+}
+
 int
 rdev_control_start(struct rdmadev *dev)
 {
-	int ret;
+	int ret = open_eventfd(&dev->stop_fd);
 
-	dev->stop_fd = eventfd(0, EFD_CLOEXEC);
-	if (dev->stop_fd < 0) {
-		ret = errno;
-		return rdev_fail(ret, "cannot start the control thread: %s", strerror(ret));
-	}
+	if (ret < 0)
+		return ret;
+	ret = open_eventfd(&dev->wake_fd);
+	if (ret < 0)
+		goto close_stop;
+	TAILQ_INIT(&dev->tasks);
 	ret = rdev_thread_start(&dev->control_thread, "rdmadev-ctrl", control_main, dev);
 	if (ret < 0)
-		close(dev->stop_fd);
+		goto close_wake;
+	return 0;
+close_wake:
+	close(dev->wake_fd);
+close_stop:
+	close(dev->stop_fd);
 	return ret;
 }
 
@@ -105,5 +177,6 @@ rdev_control_stop(struct rdmadev *dev)
 {
 	eventfd_write(dev->stop_fd, 1);
 	pthread_join(dev->control_thread, NULL);
+	close(dev->wake_fd);
 	close(dev->stop_fd);
 }

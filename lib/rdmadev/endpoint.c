@@ -45,6 +45,8 @@ static const struct devarg rc_keys[] = {
 	ADDRESS_KEYS,
 	{"psn", devarg_u32, AT(psn), ROCE_PSN_MASK, true, "a number below 2^24"},
 	{"reads", devarg_u32, AT(max_reads_in), MAX_READS, true, "0 to 65535"},
+	{"max_length", devarg_u32, AT(max_length), UINT32_MAX, false, "a 32-bit number"},
+	{"denied", devarg_u32, AT(denied), RDMADEV_ACCESS_ALL, false, "a mask of access rights"},
 	{0},
 };
 
@@ -74,6 +76,10 @@ rdmadev_endpoint_format(const struct rdmadev_endpoint *endpoint, char text[RDMAD
 	else
 		used = sprintf(text, "rc,qpn=0x%06x,psn=0x%06x,reads=%u", endpoint->qpn,
 			       endpoint->psn, endpoint->max_reads_in);
+	if (endpoint->type == RDMADEV_QP_RC && endpoint->max_length != 0)
+		used += sprintf(text + used, ",max_length=%u", endpoint->max_length);
+	if (endpoint->type == RDMADEV_QP_RC && endpoint->denied != 0)
+		used += sprintf(text + used, ",denied=%u", endpoint->denied);
 	if (endpoint->lid != 0)
 		used += sprintf(text + used, ",lid=%u", endpoint->lid);
 	if ((endpoint->flags & RDMADEV_ENDPOINT_F_GRH) != 0)

@@ -133,6 +133,7 @@ rdmadev_accept(struct rdmadev_incoming *incoming, struct rdmadev_qp *handle, con
 {
 	struct rdev_conn *conn = (struct rdev_conn *)incoming;
 	struct rdev_qp *qp = rdev_qp_of(handle);
+	struct rdev_private_data reply;
 	int ret;
 
 	if (conn == NULL || qp == NULL)
@@ -140,19 +141,29 @@ rdmadev_accept(struct rdmadev_incoming *incoming, struct rdmadev_qp *handle, con
 	if (qp->obj.dev != incoming->obj.dev)
 		return rdev_fail(EINVAL, "the QP belongs to another device than the listener");
 	RDEV_LOCKED(qp->obj.dev);
-	ret = rdev_check_data(data, length, RDMADEV_ACCEPT_DATA_MAX) ?: rdev_qp_check_idle(qp);
+	ret = rdev_private_data_init(&reply, data, length, RDMADEV_ACCEPT_DATA_MAX);
+	if (ret == 0)
+		ret = rdev_qp_check_idle(qp);
 	if (ret < 0)
 		return ret;
 	if (conn->result < 0)
 		return rdev_conn_explain(conn, conn->result);
+	/* A request for a raw service has no port. */
+	rdev_terms_append(qp, conn->info.peer_port == 0, RDMADEV_ACCEPT_DATA_MAX, &reply);
+	if (!rdev_terms_are_safe(qp, &conn->peer_terms, reply.has_terms))
+		return rdev_fail(
+			EMSGSIZE,
+			"the peer's packets may be longer than ours, and there is no room to "
+			"tell it our max_length: give at most 188 bytes of private data");
 	conn->qp = qp;
-	ret = qp->obj.dev->conn_ops->accept(conn, data, length);
+	ret = qp->obj.dev->conn_ops->accept(conn, reply.bytes, reply.length);
 	if (ret < 0) {
 		conn->qp = NULL;
 		return ret;
 	}
 	rdev_conn_detach(qp);
 	qp->conn = conn;
+	rdev_qp_meet_peer(qp, &conn->peer_terms);
 	rdev_object_free(&incoming->obj);
 	return 0;
 }
@@ -195,7 +206,9 @@ rdmadev_accept_wait(struct rdmadev_listener *listener, struct rdmadev_qp *qp, co
 	if (ret < 0)
 		return ret;
 	ret = rdmadev_accept(incoming, qp, data, length);
-	if (ret < 0)
+	if (ret < 0) {
 		rdmadev_reject(incoming, NULL, 0);
-	return ret ?: rdev_conn_wait(qp);
+		return ret;
+	}
+	return rdev_conn_wait(qp);
 }

@@ -15,6 +15,7 @@ lib_sources = files(
         'error.c',
         'event.c',
         'group.c',
+        'keepalive.c',
         'list.c',
         'listen.c',
         'map.c',
@@ -26,6 +27,7 @@ lib_sources = files(
         'srq.c',
         'system.c',
         'telemetry.c',
+        'terms.c',
         'vma.c',
 )
 lib_includes = include_directories('.')

@@ -38,11 +38,16 @@ void
 rdev_object_free(struct rdev_object *obj)
 {
 	struct rdmadev *dev = obj->dev;
+	struct rdev_keepalive *keepalive = NULL;
+	struct rdmadev_cq *send_cq = NULL;
 	struct rdev_mr mr = {0};
 
 	if (obj->kind == RDEV_QP) {
 		struct rdev_qp *qp = container_of(obj, struct rdev_qp, obj);
 
+		keepalive = qp->keepalive;
+		send_cq = qp->conf.send_cq;
+		rdev_keepalive_stop(qp);
 		rdev_conn_detach(qp);
 		rdev_groups_leave(qp);
 		rdev_qp_detach(&qp->conf);
@@ -63,6 +68,7 @@ rdev_object_free(struct rdev_object *obj)
 		rdev_listener_free(obj);
 	else
 		dev->ops->destroy[obj->kind](obj);
+	rdev_keepalive_free(keepalive, send_cq);
 	if (mr.mapping != NULL)
 		munmap(mr.mapping, mr.mapping_size);
 }

@@ -89,11 +89,59 @@ int rdev_conn_query(struct rdmadev *dev, const struct rdev_conn *conn,
 /** Set the error's text for a result, and return that. */
 int rdev_conn_explain(const struct rdev_conn *conn, int result);
 void rdev_conn_abandon(struct rdmadev *dev, struct rdev_conn *conn);
+/** End a connection for a reason of our own, and tell the peer. */
+void rdev_conn_break(struct rdev_conn *conn, int result, const char *why);
 /** Abandon and release: a QP's connection, or one that waits in a backlog. */
 void rdev_conn_detach(struct rdev_qp *qp);
 void rdev_conn_withdraw(struct rdev_conn *conn);
 void rdev_listener_free(struct rdev_object *obj);
 void rdev_incoming_free(struct rdev_object *obj);
+
+/* terms.c */
+/** A program's private data, with room for our terms behind it. */
+struct rdev_private_data {
+	uint8_t bytes[RDMADEV_ACCEPT_DATA_MAX + RDEV_TERMS_MAX];
+	size_t length;
+	bool has_terms;
+};
+
+/** Check a program's private data against the size of its field, and copy it. */
+int rdev_private_data_init(struct rdev_private_data *to, const void *data, size_t length,
+			   size_t field_size);
+/** Add the QP's terms, if it has any and the field has room. */
+void rdev_terms_append(const struct rdev_qp *qp, bool is_raw_service, size_t field_size,
+		       struct rdev_private_data *data);
+/** Take a peer's terms out of its private data, so that the program sees only what was its own. */
+struct rdev_terms rdev_terms_remove(struct rdmadev_conn_info *info);
+/** A packet queue that could not tell its terms is safe only if the peer sends no longer packets.
+ */
+bool rdev_terms_are_safe(const struct rdev_qp *qp, const struct rdev_terms *peer,
+			 bool has_told_ours);
+/** The rights that the QP tells its peer that it lacks. */
+uint32_t rdev_qp_denied_rights(const struct rdev_qp *qp);
+/** Note that a QP has been connected. Later calls do nothing, until the QP is reset. */
+void rdev_qp_meet_peer(struct rdev_qp *qp, const struct rdev_terms *terms);
+
+/* keepalive.c */
+#define RDEV_MAX_KEEPALIVE_MS 3600000u
+/** How long a QP keeps trying before it gives up on a silent peer. */
+uint32_t rdev_retry_time_ms(const struct rdmadev_qp_conf *conf);
+int rdev_keepalive_check(const struct rdmadev *dev, const struct rdmadev_qp_conf *conf);
+/** Give a QP that is about to be made its keepalive, and room for a probe in its send queue. */
+int rdev_keepalive_create(struct rdev_qp *model);
+/** Call this once the QP is gone. */
+void rdev_keepalive_free(struct rdev_keepalive *keepalive, struct rdmadev_cq *send_cq);
+void rdev_keepalive_start(struct rdev_qp *qp);
+void rdev_keepalive_stop(struct rdev_qp *qp);
+void rdev_keepalive_pause(struct rdev_qp *qp, bool is_paused);
+
+/** Whether a keepalive waits for the CQ to be polled. Any thread may ask, without the lock. */
+static inline bool
+rdev_cq_has_probes(const struct rdev_cq *cq)
+{
+	return __atomic_load_n(&cq->due, __ATOMIC_RELAXED) != NULL ||
+	       __atomic_load_n(&cq->probes, __ATOMIC_RELAXED) != 0;
+}
 
 void rdev_events_drop(struct rdev_object *obj);
 /** Lock, and keep an object from ever raising an event. */
@@ -121,6 +169,13 @@ void rdev_device_finish(struct rdmadev *dev);
 void rdev_eal_hook_install(void);
 void rdev_eal_hook_remove(void);
 
+/* control.c. Adding and removing a task need the lock. */
+void rdev_task_add(struct rdmadev *dev, struct rdev_task *task,
+		   bool (*run)(struct rdev_task *, uint64_t));
+/** This does nothing for a task that has not been added. */
+void rdev_task_remove(struct rdev_task *task);
+/** Have the tasks run at once. Any thread may call this, without the lock. */
+void rdev_tasks_hurry(struct rdmadev *dev);
 int rdev_control_start(struct rdmadev *dev);
 void rdev_control_stop(struct rdmadev *dev);
 

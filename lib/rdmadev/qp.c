@@ -75,11 +75,20 @@ resolve_conf(struct rdmadev *dev, const struct rdmadev_qp_conf *given, struct rd
 		ret = rdev_check_cap(dev, RDMADEV_CAP_UD, "datagram QPs");
 	if (ret == 0 && (conf->flags & RDMADEV_QP_F_OWN_COUNTERS) != 0)
 		ret = rdev_check_cap(dev, RDMADEV_CAP_QP_COUNTERS, "counters for a single QP");
-	return ret ?: rdev_check_range("QP type", conf->type, RDMADEV_QP_RC, RDMADEV_QP_UD)
-		?: rdev_check_flags("QP flags", conf->flags, RDMADEV_QP_F_OWN_COUNTERS | RDMADEV_QP_F_DEVICE_PLACES)
-		?: rdev_pd_resolve(dev, &conf->pd)
-		?: resolve_queues(dev, conf)
-		?: resolve_transport(&dev->info, conf);
+	if (ret == 0)
+		ret = rdev_check_range("QP type", conf->type, RDMADEV_QP_RC, RDMADEV_QP_UD);
+	if (ret == 0)
+		ret = rdev_check_flags("QP flags", conf->flags,
+				       RDMADEV_QP_F_OWN_COUNTERS | RDMADEV_QP_F_DEVICE_PLACES);
+	if (ret == 0)
+		ret = rdev_check_range("the reserved field", conf->reserved, 0, 0);
+	if (ret == 0)
+		ret = rdev_pd_resolve(dev, &conf->pd);
+	if (ret == 0)
+		ret = resolve_queues(dev, conf);
+	if (ret == 0)
+		ret = resolve_transport(&dev->info, conf);
+	return ret < 0 ? ret : rdev_keepalive_check(dev, conf);
 }
 
 static void
@@ -110,18 +119,24 @@ rdmadev_qp_create(struct rdmadev *dev, const struct rdmadev_qp_conf *conf, struc
 	RDEV_LOCKED(dev);
 	forget_peer(&model);
 	choose_psn(&model);
-	ret = rdev_qp_attach(&model.conf);
+	ret = rdev_keepalive_create(&model);
 	if (ret < 0)
 		return ret;
+	ret = rdev_qp_attach(&model.conf);
+	if (ret < 0)
+		goto free_keepalive;
 	ret = dev->ops->qp_create(&model, &qp);
-	if (ret < 0) {
-		rdev_qp_detach(&model.conf);
-		return ret;
-	}
+	if (ret < 0)
+		goto detach;
 	rdev_object_add(dev, &qp->obj, RDEV_QP, model.conf.pd);
 	RDEV_LOG(DEBUG, "%s: QP 0x%06x created", dev->info.name, qp->qpn);
 	*out = &qp->pub;
 	return 0;
+detach:
+	rdev_qp_detach(&model.conf);
+free_keepalive:
+	rdev_keepalive_free(model.keepalive, model.conf.send_cq);
+	return ret;
 }
 
 int
@@ -157,6 +172,8 @@ rdmadev_qp_endpoint(struct rdmadev_qp *handle, struct rdmadev_endpoint *endpoint
 	} else {
 		endpoint->psn = qp->psn;
 		endpoint->max_reads_in = qp->conf.max_reads_in;
+		endpoint->max_length = qp->terms.max_length;
+		endpoint->denied = rdev_qp_denied_rights(qp);
 	}
 	memcpy(endpoint->gid, dev->info.gid, sizeof(endpoint->gid));
 	memcpy(endpoint->mac, dev->info.mac, sizeof(endpoint->mac));
@@ -211,11 +228,18 @@ rdmadev_qp_connect_endpoint(struct rdmadev_qp *handle, const struct rdmadev_endp
 	if (qp == NULL || peer == NULL)
 		return rdev_null_argument();
 	RDEV_LOCKED(qp->obj.dev);
-	ret = rdev_qp_check_idle(qp) ?: rdev_check_peer(qp->obj.dev, peer, RDMADEV_QP_RC);
+	ret = rdev_qp_check_idle(qp);
+	if (ret == 0)
+		ret = rdev_check_peer(qp->obj.dev, peer, RDMADEV_QP_RC);
 	if (ret < 0)
 		return ret;
 	rdev_conn_detach(qp);
-	return rdev_qp_connect_as(qp, peer, RTE_MIN(qp->conf.mtu, peer->mtu), qp->psn);
+	ret = rdev_qp_connect_as(qp, peer, RTE_MIN(qp->conf.mtu, peer->mtu), qp->psn);
+	if (ret < 0)
+		return ret;
+	rdev_qp_meet_peer(
+		qp, &(struct rdev_terms){.max_length = peer->max_length, .denied = peer->denied});
+	return 0;
 }
 
 int
@@ -245,6 +269,8 @@ rdmadev_qp_reset(struct rdmadev_qp *handle)
 	qp->obj.dev->ops->collect_events(qp->obj.dev);
 	if (rdev_cq_of(qp->conf.send_cq)->overrun || rdev_cq_of(qp->conf.recv_cq)->overrun)
 		return rdev_fail(EIO, "the QP's CQ has overrun: create another CQ and QP");
+	rdev_keepalive_stop(qp);
+	__atomic_store_n(&qp->has_peer, false, __ATOMIC_RELAXED);
 	rdev_conn_detach(qp);
 	forget_peer(qp);
 	choose_psn(qp);
@@ -329,9 +355,11 @@ rdmadev_qp_counters(struct rdmadev_qp *handle, struct rdmadev_counter *out, unsi
 {
 	struct rdev_counters counters = {.out = out, .max = max};
 	struct rdev_qp *qp = rdev_qp_of(handle);
+	int ret;
 
 	if (qp == NULL || (out == NULL && max > 0))
 		return rdev_null_argument();
 	RDEV_LOCKED(qp->obj.dev);
-	return qp->obj.dev->ops->qp_counters(qp, &counters) ?: (int)counters.count;
+	ret = qp->obj.dev->ops->qp_counters(qp, &counters);
+	return ret < 0 ? ret : (int)counters.count;
 }

@@ -58,6 +58,25 @@ struct rdev_layer {
 	LIST_ENTRY(rdev_layer) link;
 };
 
+#define RDEV_TICK_MS 250u
+
+/** Periodic work of the library's, which the control thread does with the device's lock held. */
+struct rdev_task {
+	/** @return true to run again in a millisecond, or false for the next tick. */
+	bool (*run)(struct rdev_task *task, uint64_t now_ms);
+	struct rdmadev *dev; /* NULL unless the task has been added */
+	TAILQ_ENTRY(rdev_task) link;
+};
+
+/** What a QP tells its peer as they connect: see terms.c. A peer that told nothing has zeros. */
+struct rdev_terms {
+	uint32_t max_length; /* A packet queue's longest packet, or 0 for any other QP. */
+	uint32_t denied; /* In a peer's terms, the RDMADEV_ACCESS_REMOTE_* rights that we lack. */
+	/* On iWARP: how many receives a packet queue has posted, and where it keeps that count. */
+	uint32_t credits;
+	struct rdmadev_remote credit_word;
+};
+
 struct rdmadev_pd {
 	struct rdev_object obj;
 	struct pkt_keys *keys; /* of its mbufs, or NULL */
@@ -96,6 +115,13 @@ struct rdev_cq {
 	uint32_t reserved;
 	bool overrun;
 	LIST_HEAD(, rdev_srq_share) shares;
+
+	/* While it is the send CQ of QPs with a keepalive, keepalive.c wraps the driver's poll. */
+	uint16_t (*driver_poll)(struct rdmadev_cq *, struct rdmadev_completion *, uint16_t);
+	struct rdev_keepalive *due; /* The QPs that await their next probe. */
+	uint32_t probes; /* How many probes are in flight. */
+	uint32_t keepalives;
+	LIST_ENTRY(rdev_cq) keepalive_link;
 };
 
 struct rdev_qp {
@@ -109,6 +135,10 @@ struct rdev_qp {
 	uint8_t cause; /* see rdev_qp_blame() */
 	struct rdev_conn *conn; /* of the latest attempt by address, or NULL */
 	LIST_HEAD(, rdev_group) groups;
+	struct rdev_keepalive *keepalive; /* NULL unless the library probes the peer */
+	struct rdev_terms terms;
+	struct rdev_terms peer_terms;
+	bool has_peer; /* Atomic: the QP has been connected, and peer_terms is set. */
 };
 
 /** Counters being gathered for a caller that has room for @c max. */
@@ -228,6 +258,9 @@ struct rdmadev {
 	int stop_fd;
 	pid_t pid; /* of the process that opened it */
 	enum rdev_stop stop; /* atomic */
+	int wake_fd; /* makes the control thread run the tasks at once */
+	TAILQ_HEAD(, rdev_task) tasks;
+	LIST_HEAD(, rdev_cq) keepalive_cqs; /* for the probes of QPs that have no send queue */
 	uint32_t number; /* in telemetry and the log */
 	TAILQ_ENTRY(rdmadev) link;
 };

@@ -14,6 +14,10 @@
 
 #include "rdmadev_driver.h"
 
+/** The most that the library adds to a program's private data. */
+#define RDEV_TERMS_MAX 24u
+#define RDEV_CONNECT_DATA_MAX (RDMADEV_CONNECT_DATA_MAX + RDEV_TERMS_MAX)
+
 struct rdev_target {
 	uint8_t gid[16]; /* for a listener, all zero unless one was named */
 	uint16_t port;
@@ -33,6 +37,8 @@ struct rdev_conn {
 	const char *why; /* a detail of a failure, or NULL */
 	bool calls_owner;
 	struct rdmadev_conn_info info;
+	struct rdev_terms peer_terms; /* taken out of the peer's private data */
+	bool has_told_terms; /* Our request carried our terms. */
 	TAILQ_ENTRY(rdev_conn) backlog_link;
 };
 

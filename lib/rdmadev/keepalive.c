@@ -1,0 +1,395 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/*
+ * Keepalive: an RC QP that sends nothing cannot tell that its peer has died, so we probe the peer
+ * with an empty write or read, as UCX's uct_rc_ep_check() does. An empty request needs no key (IBA
+ * C9-88), and the peer's program never sees it.
+ *
+ * A send queue belongs to the thread that polls its CQ. So the control thread only marks a QP as
+ * due, and the next poll of that CQ posts the probe, and later hides its completion. A QP for which
+ * the program asked no send queue gets one, on a CQ that the control thread polls.
+ */
+
+#include <stdlib.h>
+
+#include <rte_branch_prediction.h>
+#include <rte_log.h>
+
+#include "private.h"
+#include "roce.h"
+
+#define MIN_KEEPALIVE_MS 2000u
+#define PROBES_PER_PERIOD 4
+#define OWN_CQ_DEPTH 256
+#define BURST 32
+
+enum outcome { ALIVE, PROBE_FAILED, PROBE_UNANSWERED, REPORTED };
+
+struct rdev_keepalive {
+	struct rdev_task task;
+	struct rdev_qp *qp;
+	bool has_own_cq;
+	bool is_started;
+	bool is_paused;
+	bool probes_by_read;
+	uint64_t due_at; /* The control thread uses this. */
+	/* The driver's calls, while those in the QP refuse the program's requests. */
+	struct rdmadev_qp calls;
+
+	/* The control thread pushes the QP on its CQ's list of due QPs, and a poll takes it off. */
+	bool is_due;
+	struct rdev_keepalive *next_due;
+
+	/* The CQ's thread writes these. */
+	bool is_probing;
+	uint64_t probed_at;
+	uint8_t outcome;
+};
+
+static struct rdev_cq *
+cq_of(const struct rdev_keepalive *keepalive)
+{
+	return rdev_cq_of(keepalive->qp->conf.send_cq);
+}
+
+uint32_t
+rdev_retry_time_ms(const struct rdmadev_qp_conf *conf)
+{
+	uint64_t timeout_ns = roce_ack_timeout_ns(roce_ack_timeout_code(conf->ack_timeout_us));
+
+	return (uint32_t)(timeout_ns * (conf->retries + UINT64_C(1)) / 1000000);
+}
+
+int
+rdev_keepalive_check(const struct rdmadev *dev, const struct rdmadev_qp_conf *conf)
+{
+	if (conf->keepalive_ms == 0)
+		return 0;
+	if (conf->type != RDMADEV_QP_RC)
+		return rdev_fail(EINVAL, "a UD QP has no peer to keep alive: give keepalive_ms 0");
+	if ((dev->info.caps & RDMADEV_CAP_RNR) != 0 &&
+	    conf->keepalive_ms / 2 < rdev_retry_time_ms(conf))
+		return rdev_fail(
+			EINVAL,
+			"the QP's retries take %u ms, so keepalive_ms must be at least twice "
+			"that: raise it, or lower ack_timeout_us",
+			rdev_retry_time_ms(conf));
+	return rdev_check_range("keepalive_ms", conf->keepalive_ms, MIN_KEEPALIVE_MS,
+				RDEV_MAX_KEEPALIVE_MS);
+}
+
+/* On the CQ's thread. */
+
+static void
+set_probing(struct rdev_keepalive *keepalive, bool is_probing)
+{
+	keepalive->is_probing = is_probing;
+	__atomic_fetch_add(&cq_of(keepalive)->probes, is_probing ? 1 : -1, __ATOMIC_RELAXED);
+}
+
+/* A send queue that has no room is full of requests, which test the peer as well as a probe. */
+static void
+post_probe(struct rdev_keepalive *keepalive)
+{
+	struct rdmadev_qp *qp = &keepalive->qp->pub;
+	const struct rdmadev_qp *calls = keepalive->has_own_cq ? &keepalive->calls : qp;
+	const struct rdmadev_request probe = {
+		.id = (uintptr_t)keepalive,
+		.op = keepalive->probes_by_read ? RDMADEV_OP_READ : RDMADEV_OP_WRITE,
+		.flags = RDMADEV_F_SIGNAL,
+	};
+
+	if (calls->post_burst(qp, &probe, 1) != 1)
+		return;
+	calls->submit(qp);
+	keepalive->probed_at = rdev_now_ms();
+	set_probing(keepalive, true);
+}
+
+/*
+ * RoCE gives up on a dead peer by itself, and a probe may rightly wait for ever behind a send that
+ * has no receive. TCP retries for many minutes, so on iWARP we set the deadline.
+ */
+static bool
+is_overdue(const struct rdev_keepalive *keepalive)
+{
+	const struct rdev_qp *qp = keepalive->qp;
+
+	return (qp->obj.dev->info.caps & RDMADEV_CAP_RNR) == 0 &&
+	       rdev_now_ms() - keepalive->probed_at > qp->conf.keepalive_ms / 3;
+}
+
+/** @param is_cq_empty Whether every answer that has come has also been seen. */
+static void
+serve_due_qps(struct rdev_cq *cq, bool is_cq_empty)
+{
+	struct rdev_keepalive *keepalive = __atomic_exchange_n(&cq->due, NULL, __ATOMIC_ACQUIRE);
+
+	for (struct rdev_keepalive *next; keepalive != NULL; keepalive = next) {
+		next = keepalive->next_due;
+		if (!keepalive->is_probing)
+			post_probe(keepalive);
+		else if (is_cq_empty && is_overdue(keepalive))
+			__atomic_store_n(&keepalive->outcome, PROBE_UNANSWERED, __ATOMIC_RELAXED);
+		__atomic_store_n(&keepalive->is_due, false, __ATOMIC_RELEASE);
+	}
+}
+
+/** @return How many completions are left for the program, now at the start of the array. */
+static uint16_t
+remove_probes(struct rdmadev_completion *completions, uint16_t count)
+{
+	uint16_t kept = 0;
+
+	for (const struct rdmadev_completion *done = completions; count > 0; count--, done++) {
+		struct rdev_keepalive *keepalive = rdev_qp_of(done->qp)->keepalive;
+
+		/* No id of the program's can be the address of an object that it never saw. */
+		if (keepalive == NULL || done->id != (uintptr_t)keepalive) {
+			completions[kept++] = *done;
+			continue;
+		}
+		set_probing(keepalive, false);
+		if (done->status != RDMADEV_STATUS_OK && done->status != RDMADEV_STATUS_FLUSHED)
+			__atomic_store_n(&keepalive->outcome, PROBE_FAILED, __ATOMIC_RELAXED);
+	}
+	return kept;
+}
+
+static __rte_noinline uint16_t
+poll_with_probes(struct rdev_cq *cq, struct rdmadev_completion *out, uint16_t max)
+{
+	uint16_t count = 0, polled, kept;
+
+	/* A short count tells the program that the CQ is empty, so fill the places of probes. */
+	do {
+		polled = cq->driver_poll(&cq->pub, out + count, max - count);
+		kept = remove_probes(out + count, polled);
+		count += kept;
+	} while (kept < polled);
+	serve_due_qps(cq, count < max);
+	return count;
+}
+
+static uint16_t
+poll_with_keepalive(struct rdmadev_cq *handle, struct rdmadev_completion *out, uint16_t max)
+{
+	struct rdev_cq *cq = rdev_cq_of(handle);
+
+	if (unlikely(rdev_cq_has_probes(cq)))
+		return poll_with_probes(cq, out, max);
+	return cq->driver_poll(handle, out, max);
+}
+
+/* On the control thread. */
+
+static void
+mark_due(struct rdev_keepalive *keepalive)
+{
+	struct rdev_cq *cq = cq_of(keepalive);
+
+	if (__atomic_exchange_n(&keepalive->is_due, true, __ATOMIC_ACQUIRE))
+		return;
+	keepalive->next_due = __atomic_load_n(&cq->due, __ATOMIC_RELAXED);
+	while (!__atomic_compare_exchange_n(&cq->due, &keepalive->next_due, keepalive, true,
+					    __ATOMIC_RELEASE, __ATOMIC_RELAXED))
+		;
+}
+
+/* No completion tells the program of this failure unless it has requests posted. */
+static void
+report(struct rdev_qp *qp, enum outcome outcome)
+{
+	if (outcome == PROBE_UNANSWERED && qp->conn != NULL && qp->conn->result > 0) {
+		rdev_qp_blame(qp, RDMADEV_STATUS_RETRY_EXCEEDED);
+		rdev_conn_break(qp->conn, -ETIMEDOUT, "a keepalive probe had no answer");
+	}
+	RDEV_LOG(NOTICE, "%s: the keepalive of QP 0x%06x has failed: %s", qp->obj.dev->info.name,
+		 qp->qpn, rdmadev_status_str(__atomic_load_n(&qp->cause, __ATOMIC_RELAXED)));
+	rdev_event_raise(&qp->obj, qp->conn != NULL ? RDMADEV_EVENT_CONN : RDMADEV_EVENT_QP_FATAL);
+}
+
+/* An accepting side waits for the handshake's end: until then the peer's QP may not answer. */
+static bool
+is_connected(const struct rdev_qp *qp)
+{
+	return __atomic_load_n(&qp->cause, __ATOMIC_RELAXED) == RDMADEV_STATUS_OK &&
+	       (qp->conn == NULL || __atomic_load_n(&qp->conn->result, __ATOMIC_RELAXED) > 0);
+}
+
+static void
+schedule(struct rdev_keepalive *keepalive, uint64_t now)
+{
+	/* The task runs only at ticks, so aim for the nearest. */
+	keepalive->due_at =
+		now + keepalive->qp->conf.keepalive_ms / PROBES_PER_PERIOD - RDEV_TICK_MS / 2;
+}
+
+static bool
+run(struct rdev_task *task, uint64_t now)
+{
+	struct rdev_keepalive *keepalive = container_of(task, struct rdev_keepalive, task);
+	struct rdmadev_completion none[BURST];
+	enum outcome outcome;
+
+	if (now >= keepalive->due_at) {
+		schedule(keepalive, now);
+		if (!keepalive->is_paused && is_connected(keepalive->qp))
+			mark_due(keepalive);
+	}
+	if (keepalive->has_own_cq && rdev_cq_has_probes(cq_of(keepalive)))
+		rdmadev_poll(&cq_of(keepalive)->pub, none, BURST);
+	outcome = __atomic_load_n(&keepalive->outcome, __ATOMIC_RELAXED);
+	if (outcome == PROBE_FAILED || outcome == PROBE_UNANSWERED) {
+		__atomic_store_n(&keepalive->outcome, REPORTED, __ATOMIC_RELAXED);
+		report(keepalive->qp, outcome);
+	}
+	return false;
+}
+
+/* On the QP's thread, with the device's lock. */
+
+static int
+find_own_cq(struct rdmadev *dev, struct rdmadev_cq **out)
+{
+	struct rdmadev_cq_conf conf = RDMADEV_CQ_CONF_DEFAULT;
+	struct rdev_cq *cq;
+	int ret;
+
+	LIST_FOREACH(cq, &dev->keepalive_cqs, keepalive_link) {
+		if (cq->reserved < cq->conf.depth) {
+			*out = &cq->pub;
+			return 0;
+		}
+	}
+	conf.depth = OWN_CQ_DEPTH;
+	ret = rdev_cq_create(dev, &conf, out);
+	if (ret == 0)
+		LIST_INSERT_HEAD(&dev->keepalive_cqs, rdev_cq_of(*out), keepalive_link);
+	return ret;
+}
+
+int
+rdev_keepalive_create(struct rdev_qp *model)
+{
+	struct rdmadev_qp_conf *conf = &model->conf;
+	struct rdmadev *dev = model->obj.dev;
+	struct rdev_keepalive *keepalive;
+	int ret;
+
+	if (conf->keepalive_ms == 0 || dev->has_keepalive)
+		return 0;
+	keepalive = rdev_zalloc(sizeof(*keepalive));
+	if (keepalive == NULL)
+		return -ENOMEM;
+	keepalive->has_own_cq = conf->send_depth == 0;
+	ret = keepalive->has_own_cq ? find_own_cq(dev, &conf->send_cq) : 0;
+	if (ret < 0) {
+		free(keepalive);
+		return ret;
+	}
+	conf->send_depth = RTE_MIN(conf->send_depth + 1, dev->info.max_send_depth);
+	model->keepalive = keepalive;
+	return 0;
+}
+
+void
+rdev_keepalive_free(struct rdev_keepalive *keepalive, struct rdmadev_cq *send_cq)
+{
+	struct rdev_cq *cq = rdev_cq_of(send_cq);
+
+	if (keepalive != NULL && keepalive->has_own_cq && cq->obj.users == 0) {
+		LIST_REMOVE(cq, keepalive_link);
+		rdev_object_free(&cq->obj);
+	}
+	free(keepalive);
+}
+
+static int
+refuse_requests(struct rdmadev_qp *qp __rte_unused,
+		const struct rdmadev_request *requests __rte_unused, uint16_t count __rte_unused)
+{
+	return rdev_fail(EINVAL, "the QP has no send queue: give it a send_depth");
+}
+
+static void
+submit_nothing(struct rdmadev_qp *qp __rte_unused)
+{
+}
+
+/** @return false if the peer would refuse every kind of probe. */
+static bool
+choose_probe(struct rdev_keepalive *keepalive)
+{
+	const struct rdev_qp *qp = keepalive->qp;
+	uint32_t denied = qp->peer_terms.denied;
+
+	/* Without RDMADEV_CAP_ACK, a write would complete whether or not the peer is there. */
+	keepalive->probes_by_read = (denied & RDMADEV_ACCESS_REMOTE_WRITE) != 0 ||
+				    (qp->obj.dev->info.caps & RDMADEV_CAP_ACK) == 0;
+	return !keepalive->probes_by_read ||
+	       ((denied & RDMADEV_ACCESS_REMOTE_READ) == 0 && qp->max_reads_out > 0);
+}
+
+void
+rdev_keepalive_start(struct rdev_qp *qp)
+{
+	struct rdev_keepalive *keepalive = qp->keepalive;
+	struct rdev_cq *cq = rdev_cq_of(qp->conf.send_cq);
+
+	if (keepalive == NULL)
+		return;
+	keepalive->qp = qp;
+	if (!choose_probe(keepalive)) {
+		RDEV_LOG(WARNING,
+			 "%s: QP 0x%06x has no keepalive, since its peer allows neither writes nor "
+			 "reads: give the peer's QP one of those rights",
+			 qp->obj.dev->info.name, qp->qpn);
+		return;
+	}
+	if (keepalive->has_own_cq) {
+		keepalive->calls = qp->pub;
+		qp->pub = rdev_qp_by_bursts(refuse_requests, submit_nothing, qp->pub.recv_burst);
+		qp->pub.recv = keepalive->calls.recv;
+	}
+	if (cq->keepalives++ == 0) {
+		cq->driver_poll = cq->pub.poll;
+		cq->pub.poll = poll_with_keepalive;
+	}
+	keepalive->is_started = true;
+	keepalive->outcome = ALIVE;
+	schedule(keepalive, rdev_now_ms());
+	rdev_task_add(qp->obj.dev, &keepalive->task, run);
+}
+
+void
+rdev_keepalive_stop(struct rdev_qp *qp)
+{
+	struct rdev_keepalive *keepalive = qp->keepalive, **link;
+	struct rdev_cq *cq = rdev_cq_of(qp->conf.send_cq);
+
+	if (keepalive == NULL || !keepalive->is_started)
+		return;
+	rdev_task_remove(&keepalive->task);
+	if (keepalive->is_due) {
+		for (link = &cq->due; *link != keepalive;)
+			link = &(*link)->next_due;
+		*link = keepalive->next_due;
+	}
+	if (keepalive->is_probing)
+		set_probing(keepalive, false);
+	if (keepalive->has_own_cq)
+		qp->pub = keepalive->calls;
+	if (--cq->keepalives == 0)
+		cq->pub.poll = cq->driver_poll;
+	keepalive->is_started = keepalive->is_due = false;
+}
+
+void
+rdev_keepalive_pause(struct rdev_qp *qp, bool is_paused)
+{
+	if (qp->keepalive != NULL)
+		qp->keepalive->is_paused = is_paused;
+}

@@ -1,0 +1,144 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/*
+ * Terms: what two QPs tell each other as they connect, beyond the fields of the transport's own
+ * handshake. They travel in an endpoint, or as a trailer to the private data. Only a packet queue,
+ * or a QP that refuses writes, has any, so other connections look as they do with any verbs
+ * program.
+ *
+ * On RoCE and InfiniBand the trailer takes the last 8 bytes of the field, which is padded with
+ * zeros. On iWARP the private data has an exact length, and the trailer follows it.
+ */
+
+#include <string.h>
+
+#include <rte_byteorder.h>
+
+#include "private.h"
+
+#define MAGIC_SHORT 0xd7526431
+#define MAGIC_WITH_CREDIT 0xd7526432
+
+#define DENIES_WRITES (UINT32_C(1) << 31)
+#define DENIES_READS (UINT32_C(1) << 30)
+#define MAX_LENGTH_MASK (DENIES_READS - 1)
+
+/* The short form has only the last two fields. */
+struct trailer {
+	rte_be64_t credit_addr;
+	rte_be32_t credit_rkey;
+	rte_be32_t credits;
+	rte_be32_t limits;
+	rte_be32_t magic;
+};
+
+#define SHORT_SIZE (sizeof(struct trailer) - offsetof(struct trailer, limits))
+
+_Static_assert(sizeof(struct trailer) == RDEV_TERMS_MAX, "the drivers keep room for the trailer");
+
+/* Among our devices, only those that speak iWARP lack RNR. */
+static bool
+is_iwarp(const struct rdev_qp *qp)
+{
+	return (qp->obj.dev->info.caps & RDMADEV_CAP_RNR) == 0;
+}
+
+uint32_t
+rdev_qp_denied_rights(const struct rdev_qp *qp)
+{
+	uint32_t denied = ~rdev_qp_peer_rights(qp) &
+			  (RDMADEV_ACCESS_REMOTE_WRITE | RDMADEV_ACCESS_REMOTE_READ);
+
+	/* A keepalive probes with writes where it can, so the rest matters only without them. */
+	return (denied & RDMADEV_ACCESS_REMOTE_WRITE) != 0 ? denied : 0;
+}
+
+static struct trailer
+trailer_of(const struct rdev_qp *qp)
+{
+	const struct rdev_terms *terms = &qp->terms;
+	uint32_t denied = rdev_qp_denied_rights(qp);
+	uint32_t limits = RTE_MIN(terms->max_length, MAX_LENGTH_MASK);
+
+	limits |= (denied & RDMADEV_ACCESS_REMOTE_WRITE) != 0 ? DENIES_WRITES : 0;
+	limits |= (denied & RDMADEV_ACCESS_REMOTE_READ) != 0 ? DENIES_READS : 0;
+	return (struct trailer){
+		.credit_addr = rte_cpu_to_be_64(terms->credit_word.addr),
+		.credit_rkey = rte_cpu_to_be_32(terms->credit_word.rkey),
+		.credits = rte_cpu_to_be_32(terms->credits),
+		.limits = rte_cpu_to_be_32(limits),
+		.magic = rte_cpu_to_be_32(is_iwarp(qp) ? MAGIC_WITH_CREDIT : MAGIC_SHORT),
+	};
+}
+
+void
+rdev_terms_append(const struct rdev_qp *qp, bool is_raw_service, size_t field_size,
+		  struct rdev_private_data *data)
+{
+	struct trailer trailer = trailer_of(qp);
+	bool is_packet_queue = qp->terms.max_length != 0;
+
+	/* A raw service, such as IPoIB, defines the whole field. */
+	if (!is_packet_queue && (is_iwarp(qp) || is_raw_service || rdev_qp_denied_rights(qp) == 0))
+		return;
+	if (is_iwarp(qp)) {
+		memcpy(data->bytes + data->length, &trailer, sizeof(trailer));
+		data->length += sizeof(trailer);
+		data->has_terms = true;
+	} else if (data->length + SHORT_SIZE <= field_size) {
+		memcpy(data->bytes + field_size - SHORT_SIZE, &trailer.limits, SHORT_SIZE);
+		data->length = field_size;
+		data->has_terms = true;
+	}
+}
+
+struct rdev_terms
+rdev_terms_remove(struct rdmadev_conn_info *info)
+{
+	struct trailer trailer = {0};
+	size_t end = info->length, size = SHORT_SIZE;
+	uint32_t limits;
+
+	while (end > 0 && info->data[end - 1] == 0)
+		end--;
+	if (end < SHORT_SIZE)
+		return (struct rdev_terms){0};
+	memcpy(&trailer.magic, info->data + end - sizeof(trailer.magic), sizeof(trailer.magic));
+	if (trailer.magic == RTE_BE32(MAGIC_WITH_CREDIT) && end >= sizeof(trailer)) {
+		size = sizeof(trailer);
+		info->length = end - size;
+	} else if (trailer.magic != RTE_BE32(MAGIC_SHORT)) {
+		return (struct rdev_terms){0};
+	}
+	memcpy((uint8_t *)(&trailer + 1) - size, info->data + end - size, size);
+	memset(info->data + end - size, 0, size);
+
+	limits = rte_be_to_cpu_32(trailer.limits);
+	return (struct rdev_terms){
+		.max_length = limits & MAX_LENGTH_MASK,
+		.denied = ((limits & DENIES_WRITES) != 0 ? RDMADEV_ACCESS_REMOTE_WRITE : 0) |
+			  ((limits & DENIES_READS) != 0 ? RDMADEV_ACCESS_REMOTE_READ : 0),
+		.credits = rte_be_to_cpu_32(trailer.credits),
+		.credit_word = {rte_be_to_cpu_64(trailer.credit_addr),
+				rte_be_to_cpu_32(trailer.credit_rkey)},
+	};
+}
+
+bool
+rdev_terms_are_safe(const struct rdev_qp *qp, const struct rdev_terms *peer, bool has_told_ours)
+{
+	return has_told_ours || qp->terms.max_length == 0 ||
+	       peer->max_length <= qp->terms.max_length;
+}
+
+void
+rdev_qp_meet_peer(struct rdev_qp *qp, const struct rdev_terms *terms)
+{
+	if (qp->has_peer)
+		return;
+	qp->peer_terms = *terms;
+	rdev_keepalive_start(qp);
+	__atomic_store_n(&qp->has_peer, true, __ATOMIC_RELEASE);
+}
