@@ -3,10 +3,11 @@
  */
 
 /*
- * Credits, for a transport on which a message that finds no receive is fatal.
+ * Credits, for a transport on which a message cannot wait for a receive for ever.
  *
- * Each end's first message says where it keeps a running count of the receives that it has posted.
- * A sender reads that count when it runs low, so the receiving side never uses the send queue.
+ * As they connect, each end tells the other how many receives it has posted, and where it keeps
+ * that running count. A sender reads the count when its credit runs low, so the receiving side
+ * never uses the send queue. The answer also proves that all earlier packets have arrived.
  */
 
 #ifndef PKT_CREDIT_H
@@ -15,51 +16,34 @@
 #include <rte_byteorder.h>
 
 #include "rdmadev_driver.h"
-#include "yield_lock.h"
-
-struct pkt_greeting {
-	rte_be64_t addr;
-	rte_be32_t rkey;
-	rte_be32_t magic;
-};
 
 struct pkt_credit {
-	struct {
-		struct pkt_greeting ours;
-		struct pkt_greeting theirs;
-		rte_be32_t answer;
-	} words;
-	struct rdmadev_mr *words_mr;
+	struct rdmadev_mr *answer_mr;
 	struct rdmadev_mr *granted_mr;
-	struct rdmadev_qp *qp;
-	struct rdmadev_cq *recv_cq;
-	/* Whichever side runs first does the greeting. */
-	struct yield_lock lock;
-	bool has_greeted;
-	int met; /* atomic: the result of pkt_credit_meet() */
-	/* The sending side's. */
+
+	/* The sending side uses these. */
+	rte_be32_t answer;
+	struct rdmadev_remote peer_word;
+	bool is_unlimited; /* The peer is no packet queue, and so gives no credits. */
 	bool is_asking;
-	uint32_t limit;
-	uint32_t window; /* the most credit that we have had */
+	uint32_t limit; /* The id of the last send for which the peer has a receive. */
+	uint32_t window; /* The most credit that we have had. */
+
+	/* The receiving side writes this, and the peer reads it. */
 	rte_be32_t granted __rte_cache_aligned;
 };
 
-/** This also gives the QP the room and rights that credits need. */
-int pkt_credit_create(struct rdmadev *dev, struct rdmadev_qp_conf *qp, struct pkt_credit **credit);
+int pkt_credit_create(struct rdmadev_pd *pd, struct pkt_credit **credit);
 void pkt_credit_free(struct pkt_credit *credit);
-/** For an idle QP, before any other receive is posted. */
-void pkt_credit_start(struct pkt_credit *credit, struct rdmadev_qp *qp, struct rdmadev_cq *recv_cq);
-/** @return 1 once the ends have met, and the queues may be used; 0 until then; or -1 on failure. */
-int pkt_credit_meet(struct pkt_credit *credit);
-/** @return How many of @p count packets may follow the @p sent so far. */
-uint16_t pkt_credit_take(struct pkt_credit *credit, uint32_t sent, uint16_t count);
-
-static inline void
-pkt_credit_answered(struct pkt_credit *credit)
-{
-	credit->is_asking = false;
-	credit->limit = rte_be_to_cpu_32(credit->words.answer);
-}
+/** Put our first credits in the terms of an idle QP. */
+void pkt_credit_offer(struct pkt_credit *credit, uint32_t posted, struct rdev_terms *terms);
+void pkt_credit_accept(struct pkt_credit *credit, const struct rdev_terms *peer);
+/** @return How many packets may follow the @p sent so far. */
+uint32_t pkt_credit_left(const struct pkt_credit *credit, uint32_t sent);
+bool pkt_credit_is_low(const struct pkt_credit *credit, uint32_t sent);
+/** Enqueue a read of the peer's count, unless one is in flight. */
+void pkt_credit_ask(struct pkt_credit *credit, struct rdmadev_qp *qp, uint64_t id);
+void pkt_credit_answered(struct pkt_credit *credit, uint32_t sent);
 
 static inline void
 pkt_credit_grant(struct pkt_credit *credit, uint32_t posted)

@@ -2,12 +2,15 @@
 # Copyright(c) 2026 The rdmadev authors
 
 pkt_sources = files(
-        'burst.c',
+        'bounce.c',
         'credit.c',
         'key_table.c',
         'keys.c',
+        'offload.c',
         'queue.c',
+        'receive.c',
         'rx.c',
+        'send.c',
         'tx.c',
 )
 pkt_includes = include_directories('.')

@@ -11,17 +11,37 @@
 
 #define DEFAULT_DEPTH 512
 #define DEFAULT_SEGMENTS 3 /* as many as fit the shortest WQE */
+#define DEFAULT_KEEPALIVE_MS 10000u
+
+static void
+stop_task(struct rdmadev_pkt *pkt)
+{
+	RDEV_LOCKED(pkt->layer.dev);
+	rdev_task_remove(&pkt->task);
+}
+
+/** Free every mbuf of the sending side, which the device must no longer read. */
+static void
+discard_sends(struct pkt_sender *out)
+{
+	out->tx.head += out->held;
+	out->held = 0;
+	pkt_tx_retire(&out->tx, out->tx.head);
+}
 
 static void
 free_queue(struct rdev_layer *layer)
 {
 	struct rdmadev_pkt *pkt = (struct rdmadev_pkt *)layer;
 
+	stop_task(pkt);
 	rdev_layer_remove(layer);
 	rdmadev_qp_destroy(pkt->qp);
 	rdmadev_cq_destroy(pkt->out.cq);
 	rdmadev_cq_destroy(pkt->in.cq);
 	pkt_credit_free(pkt->credit);
+	pkt_bounce_free(&pkt->out.bounce);
+	discard_sends(&pkt->out);
 	pkt_tx_free(&pkt->out.tx);
 	pkt_rx_free(&pkt->in.rx);
 	pkt_keys_release(pkt->keys, pkt->pool);
@@ -41,19 +61,38 @@ resolve_qp_conf(const struct rdmadev *dev, const struct rdmadev_pkt_conf *conf,
 	if (ret < 0)
 		return ret;
 	qp->access = qp->max_reads_in = qp->max_reads_out = qp->max_inline = 0;
+	/* Keepalive probes and credits use reads. The peer never needs to write. */
+	if (qp->type == RDMADEV_QP_RC) {
+		qp->access = RDMADEV_ACCESS_REMOTE_READ;
+		qp->max_reads_in = qp->max_reads_out = 1;
+	}
 	if (qp->send_cq != NULL || qp->recv_cq != NULL || qp->srq != NULL)
 		return rdev_fail(EINVAL,
 				 "a packet queue makes its own CQs and receive queue: name none");
 	if (conf->pool == NULL && (qp->recv_depth > 0 || conf->max_length == RDMADEV_AUTO))
 		return rdev_fail(EINVAL, "give a pool, or else a max_length and a recv_depth of 0");
-	return rdev_check_range("max_send_sge", qp->max_send_sge, 1, PKT_MAX_SEGMENTS)
-		?: rdev_check_range("send_depth", qp->send_depth, 0, dev->info.max_send_depth)
-		?: rdev_check_range("recv_depth", qp->recv_depth, 0, dev->info.max_recv_depth);
+	ret = rdev_check_range("max_send_sge", qp->max_send_sge, 1, PKT_MAX_SEGMENTS);
+	if (ret == 0)
+		ret = rdev_check_range("send_depth", qp->send_depth, 0, dev->info.max_send_depth);
+	if (ret == 0)
+		ret = rdev_check_range("recv_depth", qp->recv_depth, 0, dev->info.max_recv_depth);
+	return ret;
+}
+
+/* A QP whose retries take long cannot give up sooner than they do. */
+static uint32_t
+default_keepalive(const struct rdmadev_qp_conf *qp)
+{
+	uint64_t for_retries = 2 * (uint64_t)rdev_retry_time_ms(qp);
+
+	if (qp->type != RDMADEV_QP_RC || for_retries > RDEV_MAX_KEEPALIVE_MS)
+		return 0;
+	return (uint32_t)RTE_MAX(for_retries, DEFAULT_KEEPALIVE_MS);
 }
 
 /* A datagram too long for its receive would fail the QP, so those have room for any. */
 static int
-plan(struct rdmadev_pkt *pkt, const struct rdmadev_qp_conf *qp, uint32_t max_length)
+start_receiver(struct rdmadev_pkt *pkt, const struct rdmadev_qp_conf *qp, uint32_t max_length)
 {
 	const struct rdmadev_info *info = &pkt->layer.dev->info;
 	uint32_t limit = pkt->datagrams ? (qp->mtu != RDMADEV_AUTO ? qp->mtu : info->mtu)
@@ -66,13 +105,37 @@ plan(struct rdmadev_pkt *pkt, const struct rdmadev_qp_conf *qp, uint32_t max_len
 							       RTE_PKTMBUF_HEADROOM,
 						       1),
 				     limit);
-	pkt->max_length = pkt->out.max_length = max_length;
+	pkt->max_length = max_length;
+	pkt->in.rx.key.keys = pkt->keys;
 	ret = rdev_check_range("max_length", max_length, 1, limit);
 	if (ret < 0 || qp->recv_depth == 0)
 		return ret;
-	return pkt_rx_plan(&pkt->in.rx, pkt->keys, pkt->pool, qp->recv_depth,
-			   RTE_PKTMBUF_HEADROOM - lead, pkt->datagrams ? lead + limit : max_length)
-		       ?: pkt_rx_start(&pkt->in.rx);
+	ret = pkt_rx_plan(&pkt->in.rx, pkt->keys, pkt->pool, qp->recv_depth,
+			  RTE_PKTMBUF_HEADROOM - lead, pkt->datagrams ? lead + limit : max_length);
+	return ret < 0 ? ret : pkt_rx_start(&pkt->in.rx);
+}
+
+static int
+start_sender(struct rdmadev_pkt *pkt, struct rdmadev_qp_conf *qp)
+{
+	const struct rdmadev_info *info = &pkt->layer.dev->info;
+	bool has_credits = !pkt->datagrams && (info->caps & RDMADEV_CAP_RNR) == 0;
+	struct pkt_sender *out = &pkt->out;
+	/* The send queue also holds a read of the peer's credits, and a keepalive probe. */
+	uint32_t depth =
+		RTE_MIN(qp->send_depth, info->max_send_depth - has_credits - !pkt->datagrams);
+	int ret = pkt_tx_start(&out->tx, depth);
+
+	if (ret == 0)
+		ret = pkt_bounce_start(&out->bounce, pkt->keys->pd, depth, pkt->max_length);
+	if (ret == 0 && has_credits)
+		ret = pkt_credit_create(pkt->keys->pd, &pkt->credit);
+	qp->send_depth = depth > 0 ? depth + has_credits : 0;
+	out->key.keys = pkt->keys;
+	out->max_segments = qp->max_send_sge;
+	for (size_t i = 0; i < PKT_BURST; i++)
+		out->requests[i] = (struct rdmadev_request){.sge = &out->sges[i], .nb_sge = 1};
+	return ret;
 }
 
 static int
@@ -80,44 +143,109 @@ make_cq(struct rdmadev *dev, uint32_t depth, struct rdmadev_cq **cq)
 {
 	struct rdmadev_cq_conf conf = RDMADEV_CQ_CONF_DEFAULT;
 
-	conf.depth = depth ?: 1;
+	conf.depth = RTE_MAX(depth, 1u);
 	return rdmadev_cq_create(dev, &conf, cq);
 }
 
-static void
-fill(struct rdmadev_pkt *pkt)
+static int
+make_qp(struct rdmadev_pkt *pkt, struct rdmadev_qp_conf *qp)
 {
-	pkt->out.tx.head = pkt->out.tx.tail = pkt->in.rx.posted = 0;
+	struct rdmadev *dev = pkt->layer.dev;
+	int ret;
+
+	pkt->has_default_keepalive = qp->keepalive_ms == 0;
+	if (pkt->has_default_keepalive)
+		qp->keepalive_ms = default_keepalive(qp);
+	ret = make_cq(dev, qp->send_depth + (qp->keepalive_ms != 0), &pkt->out.cq);
+	if (ret == 0)
+		ret = make_cq(dev, qp->recv_depth, &pkt->in.cq);
+	if (ret < 0)
+		return ret;
+	qp->send_cq = pkt->out.cq;
+	qp->recv_cq = pkt->in.cq;
+	qp->max_recv_sge = RTE_MAX(pkt->in.rx.segments, 1);
+	ret = rdmadev_qp_create(dev, qp, &pkt->qp);
+	pkt->in.rx.qp = pkt->qp;
+	return ret;
+}
+
+static uint64_t
+packets_so_far(const struct rdmadev_pkt *pkt)
+{
+	return __atomic_load_n(&pkt->out.counters[PKT_TX_PACKETS], __ATOMIC_RELAXED) +
+	       __atomic_load_n(&pkt->in.counters[PKT_RX_PACKETS], __ATOMIC_RELAXED);
+}
+
+/*
+ * A probe fails a QP whose peer has not connected yet, or allows no probes. With endpoints, only a
+ * first packet shows that the peer has connected, and only a packet queue is known to allow them.
+ */
+static bool
+may_probe(const struct rdmadev_pkt *pkt)
+{
+	const struct rdev_qp *qp = rdev_qp_of(pkt->qp);
+
+	return !pkt->has_default_keepalive || qp->conn != NULL ||
+	       (qp->peer_terms.max_length != 0 && packets_so_far(pkt) != pkt->packets_before);
+}
+
+static bool
+run_task(struct rdev_task *task, uint64_t now __rte_unused)
+{
+	struct rdmadev_pkt *pkt = container_of(task, struct rdmadev_pkt, task);
+	struct rdev_qp *qp = rdev_qp_of(pkt->qp);
+
+	rdev_keepalive_pause(qp, !may_probe(pkt));
+	/* Without requests, no completion would show a failure. */
+	if (__atomic_load_n(&qp->cause, __ATOMIC_RELAXED) != RDMADEV_STATUS_OK ||
+	    (qp->has_peer && qp->conn != NULL &&
+	     __atomic_load_n(&qp->conn->result, __ATOMIC_RELAXED) < 0))
+		pkt_note_failure(pkt);
+	return pkt_send_in_background(pkt);
+}
+
+/** Make both sides as new, for a QP that is idle and holds no mbufs. */
+static void
+begin(struct rdmadev_pkt *pkt)
+{
+	struct rdev_qp *qp = rdev_qp_of(pkt->qp);
+	struct pkt_sender *out = &pkt->out;
+	struct pkt_receiver *in = &pkt->in;
+
+	out->tx.head = out->tx.tail = out->completed = out->confirmed = out->flushed = 0;
+	out->bounce.tail = out->bounce.head;
+	out->has_lost = out->has_logged_drop = out->is_hurried = false;
+	/* A UD queue keeps its destination. */
+	if (!pkt->datagrams)
+		out->has_peer = out->is_direct = false;
+	in->has_peeked = in->has_seen_flush = in->has_ended = false;
+	pkt->failed = pkt->is_unattended = false;
+	pkt->refusing_since = 0;
+	pkt->packets_before = packets_so_far(pkt);
+	in->rx.posted = 0;
+	pkt_rx_refill(&in->rx);
+	if (pkt->datagrams)
+		return;
+
+	RDEV_LOCKED(pkt->layer.dev);
+	qp->terms.max_length = pkt->max_length;
 	if (pkt->credit != NULL)
-		pkt_credit_start(pkt->credit, pkt->qp, pkt->in.cq);
-	pkt_rx_refill(&pkt->in.rx);
-	if (pkt->credit != NULL)
-		pkt_credit_grant(pkt->credit, pkt->in.rx.posted);
+		pkt_credit_offer(pkt->credit, in->rx.posted, &qp->terms);
+	rdev_task_add(pkt->layer.dev, &pkt->task, run_task);
 }
 
 static int
 start(struct rdmadev_pkt *pkt, struct rdmadev_qp_conf *qp, uint32_t max_length)
 {
-	struct rdmadev *dev = pkt->layer.dev;
-	int ret = plan(pkt, qp, max_length) ?: pkt_tx_start(&pkt->out.tx, qp->send_depth);
+	int ret = start_receiver(pkt, qp, max_length);
 
-	if (ret == 0 && !pkt->datagrams && (dev->info.caps & RDMADEV_CAP_RNR) == 0)
-		ret = pkt_credit_create(dev, qp, &pkt->credit);
-	ret = ret ?: make_cq(dev, qp->send_depth, &pkt->out.cq) ?: make_cq(dev, qp->recv_depth, &pkt->in.cq);
-	qp->send_cq = pkt->out.cq;
-	qp->recv_cq = pkt->in.cq;
-	qp->max_recv_sge = pkt->in.rx.segments ?: 1;
-	ret = ret ?: rdmadev_qp_create(dev, qp, &pkt->qp);
-	if (ret < 0)
-		return ret;
-	pkt->out.key.keys = pkt->in.rx.key.keys = pkt->keys;
-	pkt->out.max_segments = qp->max_send_sge;
-	for (size_t i = 0; i < PKT_BURST; i++)
-		pkt->out.requests[i] =
-			(struct rdmadev_request){.sge = &pkt->out.sges[i], .nb_sge = 1};
-	pkt->in.rx.qp = pkt->qp;
-	fill(pkt);
-	return 0;
+	if (ret == 0)
+		ret = start_sender(pkt, qp);
+	if (ret == 0)
+		ret = make_qp(pkt, qp);
+	if (ret == 0)
+		begin(pkt);
+	return ret;
 }
 
 int
@@ -177,31 +305,48 @@ rdmadev_pkt_set_destination(struct rdmadev_pkt *pkt, const struct rdmadev_ah *ah
 	pkt->out.max_length = RTE_MIN(pkt->max_length, ah->mtu);
 	for (size_t i = 0; i < PKT_BURST; i++)
 		pkt->out.requests[i].ah = ah;
+	pkt->out.has_peer = pkt->out.is_direct = true;
 	return 0;
 }
 
 int
 rdmadev_pkt_check(const struct rdmadev_pkt *pkt)
 {
-	if (!__atomic_load_n(&pkt->failed, __ATOMIC_ACQUIRE))
+	uint8_t cause;
+
+	if (!pkt_has_failed(pkt))
 		return 0;
-	return rdev_fail(
-		EIO, "the packet queue has failed: %s",
-		rdmadev_status_str(__atomic_load_n(&rdev_qp_of(pkt->qp)->cause, __ATOMIC_RELAXED)
-					   ?: RDMADEV_STATUS_FLUSHED));
+	/* Looking for packets changes nothing that the program can see. */
+	if (!pkt_has_ended((struct rdmadev_pkt *)(uintptr_t)pkt) &&
+	    !__atomic_load_n(&pkt->is_unattended, __ATOMIC_RELAXED))
+		return 0;
+	cause = __atomic_load_n(&rdev_qp_of(pkt->qp)->cause, __ATOMIC_RELAXED);
+	return rdev_fail(EIO, "the packet queue has failed: %s",
+			 rdmadev_status_str(cause ?: RDMADEV_STATUS_FLUSHED));
 }
 
 int
 rdmadev_pkt_reset(struct rdmadev_pkt *pkt)
 {
-	int ret = pkt != NULL ? rdmadev_qp_reset(pkt->qp) : rdev_null_argument();
+	struct pkt_sender *out;
+	int ret;
 
-	if (ret < 0)
+	if (pkt == NULL)
+		return rdev_null_argument();
+	stop_task(pkt);
+	/* Sends that have completed must not be counted as errors below. */
+	pkt_reap_all_sends(pkt);
+	ret = rdmadev_qp_reset(pkt->qp);
+	if (ret < 0) {
+		pkt_note_failure(pkt);
 		return ret;
-	pkt_tx_retire(&pkt->out.tx, pkt->out.tx.head);
+	}
+	out = &pkt->out;
+	pkt_count(&out->counters[PKT_TX_ERRORS],
+		  out->tx.head - out->completed - out->flushed + out->held);
+	discard_sends(out);
 	pkt_rx_discard_all(&pkt->in.rx);
-	pkt->failed = false;
-	fill(pkt);
+	begin(pkt);
 	return 0;
 }
 
@@ -212,9 +357,10 @@ rdmadev_pkt_counters(const struct rdmadev_pkt *pkt, struct rdmadev_counter *out,
 		[PKT_TX_PACKETS] = "tx_packets",
 		[PKT_TX_BYTES] = "tx_bytes",
 		[PKT_TX_ERRORS] = "tx_errors",
+		[PKT_TX_COPIED] = "tx_copied",
+		[PKT_TX_BAD_OFFLOADS] = "tx_bad_offloads",
 		[PKT_TX_TOO_LONG] = "tx_drop_too_long",
-		[PKT_TX_SEGMENTS] = "tx_drop_segments",
-		[PKT_TX_UNREGISTERED] = "tx_drop_unregistered",
+		[PKT_TX_FAILED] = "tx_drop_failed",
 		[PKT_TX_COUNTERS + PKT_RX_PACKETS] = "rx_packets",
 		[PKT_TX_COUNTERS + PKT_RX_BYTES] = "rx_bytes",
 		[PKT_TX_COUNTERS + PKT_RX_ERRORS] = "rx_errors",

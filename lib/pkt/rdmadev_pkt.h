@@ -6,8 +6,8 @@
  * @file
  * Bursts of mbufs over a QP, with the meaning of rte_eth_tx_burst() and rte_eth_rx_burst().
  *
- * Each mbuf is one message, and is not copied. The sending and the receiving side may be on
- * different lcores; the other calls need both sides to be still.
+ * Each mbuf is one message. The sending and the receiving side may be on different lcores. A call
+ * that does not name its side or thread needs both sides to be still.
  */
 
 #ifndef RDMADEV_PKT_H
@@ -22,7 +22,8 @@ extern "C" {
 struct rte_mempool;
 
 /**
- * Let the packet queues of a domain send a pool's mbufs, at any time and from any thread.
+ * Let the packet queues of a protection domain send a pool's mbufs without copying them. Any thread
+ * may call this, at any time.
  * @param pd NULL for the default. Registrations of one pool are counted.
  */
 int rdmadev_mempool_register(struct rdmadev *dev, struct rdmadev_pd *pd, struct rte_mempool *pool);
@@ -44,14 +45,16 @@ struct rdmadev_pkt;
 struct rdmadev_pkt_conf {
 	uint32_t size; /**< Of this structure; the initialiser sets it. */
 	/**
-	 * The longest packet, the same at both ends; or RDMADEV_AUTO for what one mbuf of the pool
-	 * holds. Longer ones than that arrive as chains.
+	 * The longest packet, or RDMADEV_AUTO for what one mbuf of the pool holds. A packet that is
+	 * longer than one mbuf arrives as a chain. Two connected queues use the smaller of their
+	 * limits.
 	 */
 	uint32_t max_length;
 	struct rte_mempool *pool; /**< Fills the receive ring. It is registered for you. */
 	/**
-	 * NULL for RC, with 512 mbufs in each ring and chains of up to 3. Otherwise send_depth,
-	 * recv_depth and max_send_sge say that. It names no CQ and no shared receive queue.
+	 * NULL for RC, with 512 mbufs in each ring, and no copying for chains of up to 3 segments.
+	 * Otherwise send_depth, recv_depth and max_send_sge say that, and a keepalive_ms of 0 means
+	 * 10 s. It names no CQ and no shared receive queue.
 	 */
 	const struct rdmadev_qp_conf *qp;
 };
@@ -62,11 +65,14 @@ struct rdmadev_pkt_conf {
 		.qp = NULL \
 	}
 
-/** On a device without RDMADEV_CAP_RNR the peer must be a packet queue too, for its credits. */
+/** Create a packet queue, with an idle QP and a full receive ring. */
 int rdmadev_pkt_create(struct rdmadev *dev, const struct rdmadev_pkt_conf *conf,
 		       struct rdmadev_pkt **pkt);
 
-/** Free every mbuf that it holds, sent or not. Closing the device does this too. */
+/**
+ * Free every mbuf that the queue holds, sent or not: see rdmadev_pkt_tx_drain(). Closing the device
+ * does this too.
+ */
 int rdmadev_pkt_destroy(struct rdmadev_pkt *pkt);
 
 /** For connecting, accepting and joining. Do not post to it, reset it or destroy it. */
@@ -76,20 +82,35 @@ struct rdmadev_qp *rdmadev_pkt_qp(const struct rdmadev_pkt *pkt);
 int rdmadev_pkt_set_destination(struct rdmadev_pkt *pkt, const struct rdmadev_ah *ah);
 
 /**
- * Send packets, and free those whose sending has ended; a count of 0 does only that. A packet that
- * is too long, has too many segments or lies in unregistered memory is freed and counted.
+ * Send packets, and free those whose sending has completed; a count of 0 does only that.
+ *
+ * The checksum and VLAN requests in ol_flags are carried out. A packet that lies in unregistered
+ * memory, or in too many segments, is copied. One that is too long is freed, and counted as
+ * dropped.
+ *
  * @return How many have been taken. It is short while the ring is full or the QP is not
- *         connected, and 0 once that has failed.
+ *         connected, and 0 once the QP has failed.
  */
 uint16_t rdmadev_pkt_tx_burst(struct rdmadev_pkt *pkt, struct rte_mbuf **packets, uint16_t count);
 
-/** Fetch packets, which are then the caller's, and refill the ring. A datagram's GRH is in the
- * headroom. */
+/**
+ * Wait until the peer has every packet that has been taken, so that closing loses none. On a UD
+ * queue, wait until they have left. This is a call of the sending side.
+ * @param timeout_ms 0 to look without waiting, or negative for no limit.
+ * @return 0; -EAGAIN if the time ran out; or -EIO if the QP failed first.
+ */
+int rdmadev_pkt_tx_drain(struct rdmadev_pkt *pkt, int timeout_ms);
+
+/**
+ * Fetch packets, which are then the caller's, and refill the ring. A datagram's GRH is in the
+ * headroom.
+ */
 uint16_t rdmadev_pkt_rx_burst(struct rdmadev_pkt *pkt, struct rte_mbuf **packets, uint16_t max);
 
 /**
- * Either side may ask this, at the cost of reading a word.
- * @return 0, or -EIO once a burst has found the QP failed. Later bursts free all its mbufs.
+ * Ask whether the queue has ended. Either side may ask, and a healthy queue only reads a word.
+ * @return 0; or -EIO once the QP has failed and every packet that had arrived has been fetched.
+ *         Later bursts free the queue's other mbufs.
  */
 int rdmadev_pkt_check(const struct rdmadev_pkt *pkt);
 

@@ -189,11 +189,14 @@ void
 connect_by_address(struct rdmadev_qp *one, struct rdmadev *other_dev, struct rdmadev_qp *other)
 {
 	struct rdmadev_listener *listener = NULL;
+	struct rdmadev_incoming *incoming = NULL;
 
 	assert_ok(rdmadev_listen(other_dev, ip_of(other_dev), 0, NULL, &listener));
 	assert_ok(rdmadev_connect(one, ip_of(other_dev), rdmadev_listener_port(listener), NULL));
-	assert_ok(rdmadev_accept_wait(listener, other, NULL, 0, 1000 * (int)PATIENCE_SECONDS));
-	UNTIL(rdmadev_conn_poll(one) == 1)
+	UNTIL(rdmadev_listener_poll(listener, &incoming) == 1)
+		rdmadev_conn_poll(one);
+	assert_ok(rdmadev_accept(incoming, other, NULL, 0));
+	UNTIL(rdmadev_conn_poll(one) == 1 && rdmadev_conn_poll(other) == 1)
 		continue;
 	assert_ok(rdmadev_listener_destroy(listener));
 	drop_events(the_pair.a.dev);

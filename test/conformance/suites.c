@@ -23,5 +23,8 @@ const struct suite *const all_suites[] = {
 	&connection_suite,
 	&group_suite,
 	&packets_suite,
+	&packet_offloads_suite,
+	&packet_ends_suite,
+	&keepalive_suite,
 	NULL,
 };

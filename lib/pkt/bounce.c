@@ -1,0 +1,131 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include <rte_bitops.h>
+
+#include "bounce.h"
+#include "offload.h"
+
+/* Unless one packet needs more. This holds a default ring of 512 jumbo frames. */
+#define MAX_SIZE (UINT32_C(8) << 20)
+
+static uint32_t
+room_for(uint32_t length)
+{
+	return RTE_ALIGN_CEIL(RTE_MAX(length, 1u), (uint32_t)RTE_CACHE_LINE_SIZE);
+}
+
+int
+pkt_bounce_start(struct pkt_bounce *bounce, struct rdmadev_pd *pd, uint32_t depth,
+		 uint32_t max_length)
+{
+	/* A copy is never split, so the ring's end can waste the room of one. */
+	uint64_t for_all = (depth + UINT64_C(2)) * room_for(max_length);
+
+	if (depth == 0)
+		return 0;
+	bounce->size = (uint32_t)RTE_MAX(RTE_MIN(for_all, MAX_SIZE), room_for(max_length));
+	bounce->mask = rte_align32pow2(depth) - 1;
+	bounce->copies = rdev_zalloc((bounce->mask + 1) * sizeof(*bounce->copies));
+	if (bounce->copies == NULL)
+		return -ENOMEM;
+	/* It is not cleared, so that its pages cost nothing on a software device until used. */
+	bounce->bytes = aligned_alloc(RTE_CACHE_LINE_SIZE, bounce->size);
+	if (bounce->bytes == NULL)
+		return rdev_fail(ENOMEM, "out of memory for a bounce buffer of %u bytes",
+				 bounce->size);
+	return rdmadev_mr_register(pd->obj.dev, pd, bounce->bytes, bounce->size, 0, &bounce->mr);
+}
+
+void
+pkt_bounce_free(struct pkt_bounce *bounce)
+{
+	/* If the firmware refuses, the device can still read the bytes, so they must stay. */
+	if (rdmadev_mr_deregister(bounce->mr) == 0)
+		free(bounce->bytes);
+	free(bounce->copies);
+}
+
+/** Release the copies whose ids do not lie between @p completed and the next send's @p id. */
+static void
+release(struct pkt_bounce *bounce, uint32_t completed, uint32_t id)
+{
+	while (bounce->tail != bounce->head &&
+	       bounce->copies[bounce->tail & bounce->mask].id - completed - 1 >= id - completed - 1)
+		bounce->tail++;
+}
+
+/** @return The offset of @p room free bytes, or -1. */
+static int64_t
+find_room(const struct pkt_bounce *bounce, uint32_t room)
+{
+	uint32_t oldest = bounce->copies[bounce->tail & bounce->mask].offset;
+
+	if (bounce->tail == bounce->head)
+		return 0;
+	if (bounce->head - bounce->tail > bounce->mask)
+		return -1;
+	if (bounce->next <= oldest)
+		return room <= oldest - bounce->next ? (int64_t)bounce->next : -1;
+	if (room <= bounce->size - bounce->next)
+		return bounce->next;
+	return room <= oldest ? 0 : -1;
+}
+
+/* DPDK's helpers take mbufs, so describe the copy as one. A segment holds less than 64 KiB. */
+static bool
+offload_copy(const struct rte_mbuf *packet, uint8_t *copy, struct rdmadev_sge *sge)
+{
+	uint32_t tags = pkt_tag_bytes(packet), length = sge->length - tags;
+	struct rte_mbuf rest = {.next = NULL},
+			first = {
+				.buf_addr = copy,
+				.data_off = (uint16_t)tags,
+				.data_len = (uint16_t)RTE_MIN(length, (uint32_t)INT16_MAX),
+				.next = &rest,
+				.ol_flags = packet->ol_flags & RTE_MBUF_F_TX_OFFLOAD_MASK,
+				.tx_offload = packet->tx_offload,
+				.vlan_tci = packet->vlan_tci,
+				.vlan_tci_outer = packet->vlan_tci_outer,
+			};
+	bool is_done;
+
+	rte_mbuf_refcnt_set(&first, 1);
+	rest.buf_addr = copy + tags + first.data_len;
+	rest.data_len = (uint16_t)RTE_MIN(length - first.data_len, (uint32_t)UINT16_MAX);
+	first.pkt_len = first.data_len + rest.data_len;
+	is_done = pkt_offload(&first);
+	/* Headroom is left over if the packet was too short for a tag. */
+	sge->addr += first.data_off;
+	sge->length -= first.data_off;
+	return is_done;
+}
+
+int
+pkt_bounce_copy(struct pkt_bounce *bounce, uint32_t completed, uint32_t id,
+		const struct rte_mbuf *packet, uint32_t length, struct rdmadev_sge *sge)
+{
+	int64_t offset;
+	uint8_t *to;
+
+	release(bounce, completed, id);
+	offset = find_room(bounce, room_for(length));
+	if (offset < 0)
+		return -ENOSPC;
+	bounce->copies[bounce->head++ & bounce->mask] = (struct pkt_copy){id, (uint32_t)offset};
+	bounce->next = (uint32_t)offset + room_for(length);
+	*sge = rdmadev_mr_sge(bounce->mr, (uint64_t)offset, length);
+
+	to = bounce->bytes + offset + pkt_tag_bytes(packet);
+	for (const struct rte_mbuf *segment = packet; segment != NULL; segment = segment->next) {
+		memcpy(to, rte_pktmbuf_mtod(segment, const void *), segment->data_len);
+		to += segment->data_len;
+	}
+	if ((packet->ol_flags & PKT_OFFLOADS) == 0)
+		return 0;
+	return offload_copy(packet, bounce->bytes + offset, sge) ? 0 : -EBADMSG;
+}

@@ -1,0 +1,260 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+#include <string.h>
+
+#include <rte_hash_crc.h>
+#include <rte_ip.h>
+#include <rte_sctp.h>
+#include <rte_tcp.h>
+#include <rte_udp.h>
+
+#include "offload.h"
+
+struct protocol {
+	uint8_t number;
+	uint8_t checksum_offset;
+	uint8_t checksum_size;
+};
+
+static const struct protocol tcp = {IPPROTO_TCP, offsetof(struct rte_tcp_hdr, cksum), 2};
+static const struct protocol udp = {IPPROTO_UDP, offsetof(struct rte_udp_hdr, dgram_cksum), 2};
+static const struct protocol sctp = {IPPROTO_SCTP, offsetof(struct rte_sctp_hdr, cksum), 4};
+
+/** The requests for one IP packet: the only or inner one, or a tunnel's outer one. */
+struct layer {
+	uint32_t l3_offset;
+	uint32_t l4_offset;
+	bool wants_ip_checksum;
+	const struct protocol *l4; /* NULL if no L4 checksum is requested */
+};
+
+static const struct protocol *
+requested_protocol(uint64_t flags)
+{
+	if ((flags & RTE_MBUF_F_TX_TCP_SEG) != 0)
+		return &tcp;
+	if ((flags & RTE_MBUF_F_TX_UDP_SEG) != 0)
+		return &udp;
+	switch (flags & RTE_MBUF_F_TX_L4_MASK) {
+	case RTE_MBUF_F_TX_TCP_CKSUM:
+		return &tcp;
+	case RTE_MBUF_F_TX_UDP_CKSUM:
+		return &udp;
+	case RTE_MBUF_F_TX_SCTP_CKSUM:
+		return &sctp;
+	default:
+		return NULL;
+	}
+}
+
+static struct layer
+outer_layer(const struct rte_mbuf *packet)
+{
+	return (struct layer){
+		.l3_offset = packet->outer_l2_len,
+		.l4_offset = packet->outer_l2_len + packet->outer_l3_len,
+		.wants_ip_checksum = (packet->ol_flags & RTE_MBUF_F_TX_OUTER_IP_CKSUM) != 0,
+		.l4 = (packet->ol_flags & RTE_MBUF_F_TX_OUTER_UDP_CKSUM) != 0 ? &udp : NULL,
+	};
+}
+
+/* As in rte_net_intel_cksum_flags_prepare(), the outer lengths count only with an outer flag. */
+static struct layer
+inner_layer(const struct rte_mbuf *packet)
+{
+	const uint64_t outer = RTE_MBUF_F_TX_OUTER_IPV4 | RTE_MBUF_F_TX_OUTER_IPV6 |
+			       RTE_MBUF_F_TX_OUTER_IP_CKSUM | RTE_MBUF_F_TX_OUTER_UDP_CKSUM;
+	uint32_t start = (packet->ol_flags & outer) != 0 ? outer_layer(packet).l4_offset : 0;
+
+	return (struct layer){
+		.l3_offset = start + packet->l2_len,
+		.l4_offset = start + packet->l2_len + packet->l3_len,
+		.wants_ip_checksum = (packet->ol_flags & RTE_MBUF_F_TX_IP_CKSUM) != 0,
+		.l4 = requested_protocol(packet->ol_flags),
+	};
+}
+
+/** The end of the last field that a layer's requests write, or 0 if it has none. */
+static uint32_t
+end_of_fields(struct layer layer)
+{
+	if (layer.l4 != NULL)
+		return layer.l4_offset + layer.l4->checksum_offset + layer.l4->checksum_size;
+	return layer.wants_ip_checksum ? layer.l4_offset : 0;
+}
+
+bool
+pkt_offload_works_in_place(const struct rte_mbuf *packet)
+{
+	return RTE_MBUF_DIRECT(packet) && rte_mbuf_refcnt_read(packet) == 1 &&
+	       rte_pktmbuf_headroom(packet) >= pkt_tag_bytes(packet) &&
+	       packet->data_len >= RTE_ETHER_HDR_LEN &&
+	       packet->data_len >= end_of_fields(inner_layer(packet)) &&
+	       packet->data_len >= end_of_fields(outer_layer(packet));
+}
+
+/**
+ * Sum the pseudo-header, from a copy of the IP header, which may be unaligned.
+ * @return The length of the L4 header and payload, which leaves out Ethernet's padding; or 0.
+ */
+static uint32_t
+sum_pseudo_header(const uint8_t *ip, struct layer layer, uint16_t *sum)
+{
+	uint32_t header_length = layer.l4_offset - layer.l3_offset, length;
+	struct rte_ipv4_hdr ipv4;
+	struct rte_ipv6_hdr ipv6;
+
+	if (ip[0] >> 4 == 4) {
+		memcpy(&ipv4, ip, sizeof(ipv4));
+		*sum = rte_ipv4_phdr_cksum(&ipv4, 0);
+		length = rte_be_to_cpu_16(ipv4.total_length);
+		return length > header_length ? length - header_length : 0;
+	}
+	memcpy(&ipv6, ip, sizeof(ipv6));
+	length = sizeof(ipv6) + rte_be_to_cpu_16(ipv6.payload_len);
+	length = length > header_length ? length - header_length : 0;
+	/* The pseudo-header leaves out extension headers (RFC 8200, section 8.1). */
+	ipv6.payload_len = rte_cpu_to_be_16(length);
+	ipv6.proto = layer.l4->number;
+	*sum = rte_ipv6_phdr_cksum(&ipv6, 0);
+	return length;
+}
+
+/** A walk over some of a packet's bytes, segment by segment. */
+struct span {
+	const struct rte_mbuf *segment;
+	uint32_t offset;
+	uint32_t length;
+};
+
+/** @return The span's bytes in its next segment, of which there are @p size. */
+static const void *
+next_piece(struct span *span, uint32_t *size)
+{
+	const struct rte_mbuf *segment = span->segment;
+	uint32_t skipped = RTE_MIN(span->offset, (uint32_t)segment->data_len);
+
+	*size = RTE_MIN(span->length, segment->data_len - skipped);
+	*span = (struct span){segment->next, span->offset - skipped, span->length - *size};
+	return rte_pktmbuf_mtod_offset(segment, const void *, skipped);
+}
+
+/* SCTP has a CRC32c and no pseudo-header (RFC 9260, appendix A). */
+static rte_le32_t
+crc32c_of(struct span span)
+{
+	uint32_t crc = UINT32_MAX, size;
+
+	while (span.length > 0) {
+		const void *piece = next_piece(&span, &size);
+
+		crc = rte_hash_crc(piece, size, crc);
+	}
+	return rte_cpu_to_le_32(~crc);
+}
+
+/* In DPDK 22.11, rte_raw_cksum_mbuf() loses the carries of a segment that starts at an odd offset.
+ */
+static uint16_t
+add_to_sum(uint16_t sum, struct span span)
+{
+	for (uint32_t done = 0, size; span.length > 0; done += size) {
+		const void *piece = next_piece(&span, &size);
+		uint16_t part = rte_raw_cksum(piece, size);
+		uint32_t total = sum + (uint32_t)(done % 2 == 0 ? part : rte_bswap16(part));
+
+		sum = (uint16_t)((total & UINT16_MAX) + (total >> 16));
+	}
+	return sum;
+}
+
+static bool
+set_l4_checksum(struct rte_mbuf *packet, struct layer layer)
+{
+	uint8_t *bytes = rte_pktmbuf_mtod(packet, uint8_t *);
+	uint8_t *field = bytes + layer.l4_offset + layer.l4->checksum_offset;
+	uint16_t sum, checksum;
+	uint32_t length = sum_pseudo_header(bytes + layer.l3_offset, layer, &sum);
+	struct span span = {packet, layer.l4_offset, length};
+	rte_le32_t crc;
+
+	if (layer.l4_offset + length < end_of_fields(layer) ||
+	    layer.l4_offset + length > packet->pkt_len)
+		return false;
+	memset(field, 0, layer.l4->checksum_size);
+	if (layer.l4 == &sctp) {
+		crc = crc32c_of(span);
+		memcpy(field, &crc, sizeof(crc));
+		return true;
+	}
+	checksum = (uint16_t)~add_to_sum(sum, span);
+	/* In UDP, zero means that there is no checksum (RFC 768). */
+	if (checksum == 0 && layer.l4 == &udp)
+		checksum = UINT16_MAX;
+	memcpy(field, &checksum, sizeof(checksum));
+	return true;
+}
+
+static void
+set_ipv4_checksum(uint8_t *ip, uint32_t header_length)
+{
+	uint8_t *field = ip + offsetof(struct rte_ipv4_hdr, hdr_checksum);
+	uint16_t checksum = 0;
+
+	memcpy(field, &checksum, sizeof(checksum));
+	checksum = (uint16_t)~rte_raw_cksum(ip, header_length);
+	memcpy(field, &checksum, sizeof(checksum));
+}
+
+static bool
+set_checksums(struct rte_mbuf *packet, struct layer layer)
+{
+	uint8_t *ip = rte_pktmbuf_mtod_offset(packet, uint8_t *, layer.l3_offset);
+	uint32_t header_length = layer.l4_offset - layer.l3_offset;
+	bool is_ipv4;
+
+	if (!layer.wants_ip_checksum && layer.l4 == NULL)
+		return true;
+	if (header_length < sizeof(struct rte_ipv4_hdr) || end_of_fields(layer) > packet->data_len)
+		return false;
+	is_ipv4 = ip[0] >> 4 == 4;
+	if (is_ipv4 ? header_length !=
+			      (ip[0] & RTE_IPV4_HDR_IHL_MASK) * (uint32_t)RTE_IPV4_IHL_MULTIPLIER
+		    : ip[0] >> 4 != 6 || header_length < sizeof(struct rte_ipv6_hdr))
+		return false;
+	if (layer.wants_ip_checksum && is_ipv4)
+		set_ipv4_checksum(ip, header_length);
+	return layer.l4 == NULL || set_l4_checksum(packet, layer);
+}
+
+static bool
+insert_tags(struct rte_mbuf *packet)
+{
+	const rte_be16_t service_tag = RTE_BE16(RTE_ETHER_TYPE_QINQ);
+
+	if (packet->data_len < 2 * RTE_ETHER_ADDR_LEN || rte_vlan_insert(&packet) != 0)
+		return false;
+	if ((packet->ol_flags & RTE_MBUF_F_TX_QINQ) == 0)
+		return true;
+	packet->vlan_tci = packet->vlan_tci_outer;
+	if (rte_vlan_insert(&packet) != 0)
+		return false;
+	memcpy(rte_pktmbuf_mtod_offset(packet, void *, offsetof(struct rte_ether_hdr, ether_type)),
+	       &service_tag, sizeof(service_tag));
+	return true;
+}
+
+bool
+pkt_offload(struct rte_mbuf *packet)
+{
+	/* The outer UDP checksum covers the inner ones, and the tags move all the headers. */
+	bool is_done = set_checksums(packet, inner_layer(packet));
+
+	is_done &= set_checksums(packet, outer_layer(packet));
+	if (pkt_tag_bytes(packet) > 0)
+		is_done &= insert_tags(packet);
+	packet->ol_flags &= ~PKT_OFFLOADS;
+	return is_done;
+}

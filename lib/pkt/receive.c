@@ -1,0 +1,123 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* The receiving side of a packet queue. */
+
+#include "queue.h"
+
+static __rte_noinline uint32_t
+take_any(struct rdmadev_pkt *pkt, const struct rdmadev_completion *done, uint32_t count,
+	 struct rte_mbuf **packets)
+{
+	struct pkt_receiver *in = &pkt->in;
+	uint32_t taken = 0;
+
+	for (; count > 0; count--, done++) {
+		if (done->status != RDMADEV_STATUS_OK) {
+			pkt_count(&in->counters[PKT_RX_ERRORS],
+				  done->status != RDMADEV_STATUS_FLUSHED);
+			pkt_note_failure(pkt);
+			in->has_seen_flush = true;
+			pkt_rx_discard(&in->rx, (uint32_t)done->id);
+			continue;
+		}
+		packets[taken] = pkt_rx_take(&in->rx, done);
+		if (pkt->datagrams)
+			rte_pktmbuf_adj(packets[taken], RDMADEV_GRH_SIZE);
+		pkt_count(&in->counters[PKT_RX_BYTES], packets[taken++]->pkt_len);
+	}
+	return taken;
+}
+
+static uint32_t
+take_plain(struct pkt_receiver *in, const struct rdmadev_completion *done, uint32_t max,
+	   struct rte_mbuf **packets)
+{
+	uint32_t *vacant = &in->rx.vacant[in->rx.vacancies], count;
+	struct rte_mbuf **slots = in->rx.slots;
+	uint64_t bytes = 0;
+
+	for (count = 0; count < max && likely(done[count].status == RDMADEV_STATUS_OK); count++) {
+		uint64_t slot = done[count].id;
+		uint32_t length = done[count].length;
+
+		vacant[count] = (uint32_t)slot;
+		packets[count] = pkt_rx_take_one(&slots[slot], RTE_PKTMBUF_HEADROOM, length);
+		bytes += length;
+	}
+	in->rx.vacancies += count;
+	pkt_count(&in->counters[PKT_RX_BYTES], bytes);
+	return count;
+}
+
+static __rte_noinline void
+note_fetch_after_failure(struct rdmadev_pkt *pkt)
+{
+	struct pkt_rx *rx = &pkt->in.rx;
+
+	__atomic_store_n(&pkt->refusing_since, 0, __ATOMIC_RELAXED);
+	__atomic_store_n(&pkt->is_unattended, false, __ATOMIC_RELAXED);
+	if (pkt->in.has_seen_flush)
+		__atomic_store_n(&pkt->in.has_ended, true, __ATOMIC_RELEASE);
+	/* A slot keeps the mbufs that a short message did not use. */
+	if (rx->vacancies == rx->depth && rx->segments > 1)
+		pkt_rx_discard_all(rx);
+}
+
+uint16_t
+rdmadev_pkt_rx_burst(struct rdmadev_pkt *pkt, struct rte_mbuf **packets, uint16_t max)
+{
+	struct rdmadev_completion done[PKT_BURST];
+	struct pkt_receiver *in = &pkt->in;
+	uint32_t taken = 0, count = PKT_BURST;
+
+	yield_lock(&in->lock);
+	__atomic_store_n(&in->is_used, true, __ATOMIC_RELAXED);
+	if (unlikely(in->has_peeked) && max > 0) {
+		taken = take_any(pkt, &in->peeked, 1, packets);
+		in->has_peeked = false;
+	}
+	while (taken < max && count == PKT_BURST) {
+		uint32_t plain = 0;
+
+		count = rdmadev_poll(in->cq, done, (uint16_t)RTE_MIN(max - taken, PKT_BURST));
+		if (in->rx.segments == 1 && !pkt->datagrams)
+			plain = take_plain(in, done, count, packets + taken);
+		taken += plain;
+		if (plain < count)
+			taken += take_any(pkt, done + plain, count - plain, packets + taken);
+	}
+	pkt_count(&in->counters[PKT_RX_PACKETS], taken);
+	if (pkt_has_failed(pkt)) {
+		note_fetch_after_failure(pkt);
+	} else if (pkt_rx_is_hungry(&in->rx)) {
+		if (!pkt_rx_refill(&in->rx))
+			pkt_count(&in->counters[PKT_RX_NO_MBUF], 1);
+		if (unlikely(pkt->credit != NULL))
+			pkt_credit_grant(pkt->credit, in->rx.posted);
+	}
+	yield_unlock(&in->lock);
+	return (uint16_t)taken;
+}
+
+/*
+ * Receives complete in order, and a failed QP flushes those that are left. So nothing remains to be
+ * fetched if the oldest receive has failed, or if none is posted.
+ */
+bool
+pkt_has_ended(struct rdmadev_pkt *pkt)
+{
+	struct pkt_receiver *in = &pkt->in;
+
+	if (!__atomic_load_n(&in->has_ended, __ATOMIC_ACQUIRE) && yield_trylock(&in->lock)) {
+		bool has_ended = in->rx.vacancies == in->rx.depth;
+
+		if (!has_ended && !in->has_peeked)
+			in->has_peeked = rdmadev_poll(in->cq, &in->peeked, 1) == 1;
+		if (has_ended || (in->has_peeked && in->peeked.status != RDMADEV_STATUS_OK))
+			__atomic_store_n(&in->has_ended, true, __ATOMIC_RELEASE);
+		yield_unlock(&in->lock);
+	}
+	return __atomic_load_n(&in->has_ended, __ATOMIC_ACQUIRE);
+}

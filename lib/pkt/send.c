@@ -1,0 +1,468 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* The sending side of a packet queue. */
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#include <rte_log.h>
+
+#include "offload.h"
+#include "private.h"
+#include "queue.h"
+
+/*
+ * Only the last send of a run is signalled. Its id has this bit, and counts the packets up to and
+ * including its own. The others have id 0, and complete only if they fail.
+ */
+#define SIGNALLED (UINT64_C(1) << 32)
+
+/* How long a failed queue refuses packets while it waits for its arrivals to be fetched. */
+#define REFUSAL_MS 1000u
+
+static __rte_noinline void
+note_unusual(struct rdmadev_pkt *pkt, const struct rdmadev_completion *done, uint16_t count)
+{
+	struct pkt_sender *out = &pkt->out;
+
+	for (; count > 0; count--, done++) {
+		if (done->status != RDMADEV_STATUS_OK) {
+			if (done->op == RDMADEV_OP_READ) {
+				pkt->credit->is_asking = false;
+			} else {
+				pkt_count(&out->counters[PKT_TX_ERRORS], 1);
+				out->has_lost = true;
+				out->flushed++;
+			}
+			pkt_note_failure(pkt);
+		} else if (done->op == RDMADEV_OP_READ) {
+			pkt_credit_answered(pkt->credit, out->tx.head);
+			out->confirmed = (uint32_t)done->id;
+		}
+		if ((done->id & SIGNALLED) != 0) {
+			out->completed = (uint32_t)done->id;
+			out->flushed = 0;
+		}
+	}
+}
+
+/** This frees no mbuf, since a pool may not allow the control thread to. @return Whether any came.
+ */
+static __rte_always_inline bool
+reap(struct rdmadev_pkt *pkt)
+{
+	struct rdmadev_completion done[PKT_BURST];
+	uint16_t count = rdmadev_poll(pkt->out.cq, done, PKT_BURST);
+
+	if (count == 0)
+		return false;
+	/* All that follows a failure fails too, so the last completion speaks for the others. */
+	if (likely(done[count - 1].status == RDMADEV_STATUS_OK && pkt->credit == NULL))
+		pkt->out.completed = (uint32_t)done[count - 1].id;
+	else
+		note_unusual(pkt, done, count);
+	return true;
+}
+
+void
+pkt_reap_all_sends(struct rdmadev_pkt *pkt)
+{
+	while (reap(pkt))
+		;
+}
+
+/** Enqueue sends, whose packets are in the ring. @return @p count, or 0 if the QP refused them. */
+static __rte_always_inline uint32_t
+post(struct rdmadev_pkt *pkt, struct rdmadev_request *requests, uint32_t count)
+{
+	struct rdmadev_request *last = &requests[count - 1];
+	int posted;
+
+	last->id = SIGNALLED | (uint32_t)(pkt->out.tx.head + count);
+	last->flags = RDMADEV_F_SIGNAL;
+	posted = rdmadev_post_burst(pkt->qp, requests, (uint16_t)count);
+	last->id = last->flags = 0;
+	/* The requests are valid and have room, so a QP refuses all of them or none. */
+	if (unlikely(posted < 0))
+		return 0;
+	pkt->out.tx.head += count;
+	return count;
+}
+
+/** The fast path: post the leading packets that are one buffer each, in the MR that we used last.
+ */
+static __rte_always_inline uint32_t
+post_plain(struct rdmadev_pkt *pkt, struct rte_mbuf **packets, uint32_t max, uint64_t *total_bytes)
+{
+	struct pkt_sender *out = &pkt->out;
+	struct rte_mbuf **ring = &out->tx.ring[out->tx.head & out->tx.mask];
+	const uint32_t max_length = (uint32_t)RTE_MIN(RTE_MIN(out->max_length, UINT16_MAX),
+						      out->key.size),
+		       lkey = out->key.lkey;
+	/* The few packets that start later in the MR than this take the slow path. */
+	const uint64_t start = out->key.start, last_offset = out->key.size - max_length;
+	uint64_t bytes = 0, count;
+
+	if (unlikely(out->key.size == 0))
+		return 0;
+	max = RTE_MIN(RTE_MIN(max, PKT_BURST), out->tx.mask + 1 - (out->tx.head & out->tx.mask));
+	for (count = 0; count < max; count++) {
+		struct rte_mbuf *packet = packets[count];
+		uint64_t addr = rte_pktmbuf_mtod(packet, uintptr_t);
+		uint32_t length = packet->data_len;
+
+		if (unlikely(packet->next != NULL || (packet->ol_flags & PKT_OFFLOADS) != 0 ||
+			     length > max_length || addr - start > last_offset))
+			break;
+		out->sges[count] = (struct rdmadev_sge){addr, length, lkey};
+		bytes += length;
+	}
+	/* Packets that waited for credit are in the ring already. */
+	memmove(ring, packets, count * sizeof(struct rte_mbuf *));
+	if (count == 0 || post(pkt, out->requests, (uint32_t)count) == 0)
+		return 0;
+	*total_bytes += bytes;
+	return (uint32_t)count;
+}
+
+/** The length of a packet's message, with the VLAN tags that it will gain. */
+static uint64_t
+length_of(const struct rte_mbuf *packet)
+{
+	uint64_t length = pkt_tag_bytes(packet);
+
+	for (; packet != NULL; packet = packet->next)
+		length += packet->data_len;
+	return length;
+}
+
+static void
+note_bad_offload(struct rdmadev_pkt *pkt)
+{
+	if (pkt->out.counters[PKT_TX_BAD_OFFLOADS] == 0)
+		RDEV_LOG(WARNING,
+			 "%s: a packet was sent without the checksum or tag that it requested: "
+			 "set the mbuf's l2_len and l3_len to those of its headers",
+			 pkt->layer.dev->info.name);
+	pkt_count(&pkt->out.counters[PKT_TX_BAD_OFFLOADS], 1);
+}
+
+/** @return The number of segments, or a negative errno if the packet must be copied. */
+static int
+gather_in_place(struct rdmadev_pkt *pkt, struct rte_mbuf *packet, uint64_t length,
+		struct rdmadev_sge *sges)
+{
+	struct pkt_sender *out = &pkt->out;
+
+	if ((packet->ol_flags & PKT_OFFLOADS) != 0) {
+		/* DPDK's helpers trust pkt_len. */
+		if (length != packet->pkt_len + pkt_tag_bytes(packet) ||
+		    !pkt_offload_works_in_place(packet))
+			return -EPERM;
+		if (!pkt_offload(packet))
+			note_bad_offload(pkt);
+	}
+	return pkt_gather(&out->key, packet, 0, sges, out->max_segments);
+}
+
+/** The slow path. @return 1, or 0 if the packet is too long or the bounce buffer is full. */
+static __rte_noinline uint32_t
+post_any(struct rdmadev_pkt *pkt, struct rte_mbuf *packet, uint64_t *total_bytes)
+{
+	struct pkt_sender *out = &pkt->out;
+	struct rdmadev_sge sges[PKT_MAX_SEGMENTS];
+	struct rdmadev_request request = {.sge = sges, .ah = out->requests->ah};
+	uint64_t length = length_of(packet);
+	int segments, ret = 0;
+
+	if (length > out->max_length)
+		return 0;
+	segments = gather_in_place(pkt, packet, length, sges);
+	if (segments < 0)
+		ret = pkt_bounce_copy(&out->bounce, out->completed, out->tx.head + 1, packet,
+				      (uint32_t)length, sges);
+	if (ret == -ENOSPC)
+		return 0;
+	request.nb_sge = segments < 0 ? 1 : (uint16_t)segments;
+	out->tx.ring[out->tx.head & out->tx.mask] = packet;
+	if (post(pkt, &request, 1) == 0) {
+		if (segments < 0)
+			pkt_bounce_undo(&out->bounce);
+		return 0;
+	}
+	if (ret == -EBADMSG)
+		note_bad_offload(pkt);
+	pkt_count(&out->counters[PKT_TX_COPIED], segments < 0);
+	*total_bytes += segments < 0 ? sges[0].length : length;
+	return 1;
+}
+
+/** Post some of the leading packets. @return How many, or 0 if the first could not be posted. */
+static __rte_always_inline uint32_t
+post_run(struct rdmadev_pkt *pkt, struct rte_mbuf **packets, uint32_t max, uint64_t *total_bytes)
+{
+	uint32_t count = post_plain(pkt, packets, max, total_bytes);
+
+	return likely(count > 0) ? count : post_any(pkt, packets[0], total_bytes);
+}
+
+static void
+log_too_long(const struct rdmadev_pkt *pkt, uint64_t length)
+{
+	const struct rdmadev_ah *ah = pkt->out.requests->ah;
+	const char *name = pkt->layer.dev->info.name;
+
+	if (ah != NULL && length > ah->mtu)
+		RDEV_LOG(WARNING,
+			 "%s: dropped a packet of %" PRIu64 " bytes, and will drop others over "
+			 "the path's MTU of %u: carry them on an RC queue with max_length = "
+			 "%" PRIu64,
+			 name, length, ah->mtu, length);
+	else
+		RDEV_LOG(WARNING,
+			 "%s: dropped a packet of %" PRIu64 " bytes, and will drop others over %u: "
+			 "to carry it, give the packet queues at both ends max_length = %" PRIu64,
+			 name, length, pkt->out.max_length, length);
+}
+
+/** @return Whether the packet was too long, and has been freed. */
+static __rte_noinline bool
+drop_if_too_long(struct rdmadev_pkt *pkt, struct rte_mbuf *packet)
+{
+	struct pkt_sender *out = &pkt->out;
+	uint64_t length = length_of(packet);
+
+	if (length <= out->max_length)
+		return false;
+	if (!out->has_logged_drop)
+		log_too_long(pkt, length);
+	out->has_logged_drop = true;
+	pkt_count(&out->counters[PKT_TX_TOO_LONG], 1);
+	rte_pktmbuf_free(packet);
+	return true;
+}
+
+static __rte_always_inline uint16_t
+send_directly(struct rdmadev_pkt *pkt, struct rte_mbuf **packets, uint32_t count)
+{
+	struct pkt_sender *out = &pkt->out;
+	uint32_t taken = 0, first = out->tx.head;
+	uint64_t bytes = 0;
+
+	count = RTE_MIN(count, pkt_tx_room(&out->tx));
+	if (count == 0)
+		return 0;
+	pkt_key_refresh(&out->key);
+	while (taken < count) {
+		uint32_t run = post_run(pkt, packets + taken, count - taken, &bytes);
+
+		if (likely(run > 0))
+			taken += run;
+		else if (drop_if_too_long(pkt, packets[taken]))
+			taken++;
+		else
+			break;
+	}
+	rdmadev_submit(pkt->qp);
+	pkt_count(&out->counters[PKT_TX_PACKETS], out->tx.head - first);
+	pkt_count(&out->counters[PKT_TX_BYTES], bytes);
+	return (uint16_t)taken;
+}
+
+/* With credits, every packet waits in the ring until the peer has a receive for it. */
+
+static uint16_t
+hold(struct rdmadev_pkt *pkt, struct rte_mbuf **packets, uint16_t count)
+{
+	struct pkt_sender *out = &pkt->out;
+	uint16_t taken;
+
+	for (taken = 0; taken < count && out->held < pkt_tx_room(&out->tx); taken++) {
+		if (drop_if_too_long(pkt, packets[taken]))
+			continue;
+		out->tx.ring[(out->tx.head + out->held++) & out->tx.mask] = packets[taken];
+		pkt_count(&out->counters[PKT_TX_PACKETS], 1);
+		pkt_count(&out->counters[PKT_TX_BYTES], length_of(packets[taken]));
+	}
+	return taken;
+}
+
+/** @param wants_confirmation Whether to ask the peer even if there is credit enough. */
+static void
+post_held(struct rdmadev_pkt *pkt, bool wants_confirmation)
+{
+	struct pkt_sender *out = &pkt->out;
+	struct pkt_tx *tx = &out->tx;
+	bool has_failed = pkt_has_failed(pkt), had_packets = out->held > 0;
+	/* A QP that has failed needs no credit: it flushes the sends, and so they are counted. */
+	uint32_t allowed =
+		has_failed ? out->held : RTE_MIN(out->held, pkt_credit_left(pkt->credit, tx->head));
+	uint64_t bytes = 0;
+
+	pkt_key_refresh(&out->key);
+	for (uint32_t run = 1; allowed > 0 && run > 0; allowed -= run) {
+		run = post_run(pkt, &tx->ring[tx->head & tx->mask], allowed, &bytes);
+		out->held -= run;
+	}
+	if (!has_failed &&
+	    (wants_confirmation || (had_packets && pkt_credit_is_low(pkt->credit, tx->head))))
+		pkt_credit_ask(pkt->credit, pkt->qp, SIGNALLED | tx->head);
+	if (had_packets || wants_confirmation)
+		rdmadev_submit(pkt->qp);
+	if (out->held > 0 && !out->is_hurried) {
+		__atomic_store_n(&out->is_hurried, true, __ATOMIC_RELAXED);
+		rdev_tasks_hurry(pkt->layer.dev);
+	}
+}
+
+/** Take the peer's terms, once the QP has been connected. @return Whether it has. */
+static bool
+meet_peer(struct rdmadev_pkt *pkt)
+{
+	const struct rdev_qp *qp = rdev_qp_of(pkt->qp);
+	struct pkt_sender *out = &pkt->out;
+
+	if (out->has_peer || !__atomic_load_n(&qp->has_peer, __ATOMIC_ACQUIRE))
+		return out->has_peer;
+	out->max_length = RTE_MIN(pkt->max_length, qp->peer_terms.max_length ?: UINT32_MAX);
+	if (pkt->credit != NULL)
+		pkt_credit_accept(pkt->credit, &qp->peer_terms);
+	out->is_direct = pkt->credit == NULL;
+	out->has_peer = true;
+	return true;
+}
+
+/*
+ * A failed queue takes nothing, and rdmadev_pkt_check() tells the program why once it has fetched
+ * what had arrived. A program that retries its burst instead of fetching would spin for ever. So
+ * after a while we take its packets and drop them, which lets it go on to fetch. If it has never
+ * fetched at all, rdmadev_pkt_check() stops waiting for it.
+ */
+static uint16_t
+refuse(struct rdmadev_pkt *pkt, struct rte_mbuf **packets, uint16_t count)
+{
+	uint64_t now = rdev_now_ms(), since = 0;
+
+	if (pkt_has_ended(pkt))
+		return 0;
+	if (__atomic_compare_exchange_n(&pkt->refusing_since, &since, now, false, __ATOMIC_RELAXED,
+					__ATOMIC_RELAXED) ||
+	    now - since < REFUSAL_MS)
+		return 0;
+	if (!__atomic_load_n(&pkt->in.is_used, __ATOMIC_RELAXED)) {
+		__atomic_store_n(&pkt->is_unattended, true, __ATOMIC_RELAXED);
+		return 0;
+	}
+	pkt_count(&pkt->out.counters[PKT_TX_FAILED], count);
+	rte_pktmbuf_free_bulk(packets, count);
+	return count;
+}
+
+static __rte_noinline uint16_t
+send_indirectly(struct rdmadev_pkt *pkt, struct rte_mbuf **packets, uint16_t count)
+{
+	bool has_peer = meet_peer(pkt);
+	uint16_t taken = 0;
+
+	if (pkt_has_failed(pkt))
+		taken = refuse(pkt, packets, count);
+	else if (has_peer)
+		taken = pkt->credit != NULL ? hold(pkt, packets, count)
+					    : send_directly(pkt, packets, count);
+	if (pkt->out.held > 0)
+		post_held(pkt, false);
+	return taken;
+}
+
+static __rte_always_inline void
+free_completed(struct rdmadev_pkt *pkt)
+{
+	struct pkt_sender *out = &pkt->out;
+
+	if (out->tx.head != out->completed ||
+	    unlikely(pkt->credit != NULL && pkt->credit->is_asking))
+		reap(pkt);
+	pkt_tx_retire(&out->tx, out->completed);
+}
+
+uint16_t
+rdmadev_pkt_tx_burst(struct rdmadev_pkt *pkt, struct rte_mbuf **packets, uint16_t count)
+{
+	uint16_t taken;
+
+	yield_lock(&pkt->out.lock);
+	free_completed(pkt);
+	if (likely(pkt->out.is_direct && !pkt_has_failed(pkt)))
+		taken = send_directly(pkt, packets, count);
+	else
+		taken = send_indirectly(pkt, packets, count);
+	yield_unlock(&pkt->out.lock);
+	return taken;
+}
+
+bool
+pkt_send_in_background(struct rdmadev_pkt *pkt)
+{
+	struct pkt_sender *out = &pkt->out;
+	bool is_hurried = __atomic_load_n(&out->is_hurried, __ATOMIC_RELAXED);
+
+	if (!is_hurried && !rdev_cq_has_probes(rdev_cq_of(out->cq)))
+		return false;
+	if (!yield_trylock(&out->lock))
+		return is_hurried;
+	reap(pkt);
+	if (out->held > 0)
+		post_held(pkt, false);
+	is_hurried = out->held > 0 && !pkt_has_failed(pkt);
+	__atomic_store_n(&out->is_hurried, is_hurried, __ATOMIC_RELAXED);
+	yield_unlock(&out->lock);
+	return is_hurried;
+}
+
+/** @return 0 once the peer has every packet, -EAGAIN until then, or -EIO. */
+static int
+drain_once(struct rdmadev_pkt *pkt)
+{
+	struct pkt_sender *out = &pkt->out;
+	bool is_idle, is_confirmed;
+
+	pkt_reap_all_sends(pkt);
+	pkt_tx_retire(&out->tx, out->completed);
+	is_confirmed = pkt->credit == NULL || out->confirmed == out->tx.head;
+	if (out->held > 0 || !is_confirmed)
+		post_held(pkt, true);
+	is_idle = out->held == 0 && out->completed == out->tx.head;
+	if (is_idle && is_confirmed && !out->has_lost)
+		return 0;
+	/* The answer to a read may be in the CQ still, ahead of the failure. */
+	if (is_idle && pkt_has_failed(pkt) && (pkt->credit == NULL || !pkt->credit->is_asking))
+		return -EIO;
+	return -EAGAIN;
+}
+
+int
+rdmadev_pkt_tx_drain(struct rdmadev_pkt *pkt, int timeout_ms)
+{
+	uint64_t start = rdev_now_ms();
+	int ret;
+
+	if (pkt == NULL)
+		return rdev_null_argument();
+	for (;;) {
+		yield_lock(&pkt->out.lock);
+		ret = drain_once(pkt);
+		yield_unlock(&pkt->out.lock);
+		if (ret != -EAGAIN ||
+		    (timeout_ms >= 0 && rdev_now_ms() - start >= (uint64_t)timeout_ms))
+			break;
+		usleep(RDEV_WAIT_US);
+	}
+	if (ret == -EIO)
+		return rdev_fail(EIO, "the packet queue failed before its last packets were known "
+				      "to have arrived");
+	if (ret == -EAGAIN)
+		return rdev_fail(EAGAIN, "the peer has not yet taken every packet");
+	return 0;
+}
