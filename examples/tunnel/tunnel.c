@@ -15,6 +15,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include <rte_cycles.h>
 #include <rte_eal.h>
 #include <rte_ethdev.h>
 
@@ -87,6 +88,38 @@ meet(struct rdmadev *dev, struct rdmadev_qp *qp, const char *address)
 	rdmadev_listener_destroy(listener);
 }
 
+/** Pass a burst from the other stage to the port. */
+static void
+deliver(uint16_t port, struct rdmadev_pkt *pkt, struct backlog *out)
+{
+	if (out->sent == out->count) {
+		out->count = rdmadev_pkt_rx_burst(pkt, out->frames, BURST);
+		out->sent = 0;
+	}
+	out->sent += rte_eth_tx_burst(port, 0, out->frames + out->sent, out->count - out->sent);
+}
+
+/* Send what we hold, disconnect, and deliver what had arrived. A stuck hop gets two seconds. */
+static void
+finish(uint16_t port, struct rdmadev_pkt *pkt, struct backlog *in, struct backlog *out)
+{
+	uint64_t deadline = rte_get_timer_cycles() + 2 * rte_get_timer_hz();
+
+	while (rdmadev_pkt_check(pkt) == 0 && rte_get_timer_cycles() < deadline &&
+	       (in->sent < in->count || rdmadev_pkt_tx_drain(pkt, 0) == -EAGAIN)) {
+		in->sent += rdmadev_pkt_tx_burst(pkt, in->frames + in->sent, in->count - in->sent);
+		deliver(port, pkt, out);
+	}
+	if (stopping)
+		rdmadev_disconnect(rdmadev_pkt_qp(pkt));
+	deadline = rte_get_timer_cycles() + 2 * rte_get_timer_hz();
+	while ((rdmadev_pkt_check(pkt) == 0 || out->sent < out->count) &&
+	       rte_get_timer_cycles() < deadline)
+		deliver(port, pkt, out);
+	rte_pktmbuf_free_bulk(in->frames + in->sent, in->count - in->sent);
+	rte_pktmbuf_free_bulk(out->frames + out->sent, out->count - out->sent);
+}
+
 static void
 forward(uint16_t port, struct rdmadev_pkt *pkt)
 {
@@ -98,15 +131,9 @@ forward(uint16_t port, struct rdmadev_pkt *pkt)
 			in.sent = 0;
 		}
 		in.sent += rdmadev_pkt_tx_burst(pkt, in.frames + in.sent, in.count - in.sent);
-
-		if (out.sent == out.count) {
-			out.count = rdmadev_pkt_rx_burst(pkt, out.frames, BURST);
-			out.sent = 0;
-		}
-		out.sent += rte_eth_tx_burst(port, 0, out.frames + out.sent, out.count - out.sent);
+		deliver(port, pkt, &out);
 	}
-	rte_pktmbuf_free_bulk(in.frames + in.sent, in.count - in.sent);
-	rte_pktmbuf_free_bulk(out.frames + out.sent, out.count - out.sent);
+	finish(port, pkt, &in, &out);
 }
 
 int
