@@ -8,6 +8,7 @@
  */
 
 #include "ipoib.h"
+#include "offload.h"
 
 /* A peer with no room holds back all frames for this long, and then loses its own. */
 #define STALL_MS 100u
@@ -173,9 +174,30 @@ route(struct rdmadev_ipoib *port, struct rte_mbuf *frame)
 	return true;
 }
 
+/** @return The frame or a copy of it, with its checksums set; or NULL if it has been dropped. */
+static struct rte_mbuf *
+offload(struct rdmadev_ipoib *port, struct rte_mbuf *frame)
+{
+	struct rte_mbuf *original = frame;
+
+	if (!pkt_offload_works_in_place(frame)) {
+		frame = rte_pktmbuf_copy(original, port->conf.pool, 0, UINT32_MAX);
+		rte_pktmbuf_free(original);
+		if (frame == NULL)
+			return ipoib_drop(port, NULL, IPOIB_TX_NO_MBUF);
+		port->counters[IPOIB_TX_COPIED]++;
+	}
+	return pkt_offload(frame) ? frame : ipoib_drop(port, frame, IPOIB_TX_MALFORMED);
+}
+
 static struct rte_mbuf *
 admit(struct rdmadev_ipoib *port, struct rte_mbuf *frame)
 {
+	if (unlikely((frame->ol_flags & PKT_OFFLOADS) != 0)) {
+		frame = offload(port, frame);
+		if (frame == NULL)
+			return NULL;
+	}
 	if (unlikely(frame->data_len < RTE_ETHER_HDR_LEN || frame->pkt_len <= RTE_ETHER_HDR_LEN))
 		return ipoib_drop(port, frame, IPOIB_TX_MALFORMED);
 	if (unlikely(protocol_of(frame) == IPOIB_PROTOCOLS))

@@ -9,6 +9,7 @@
 
 #include <rte_eal.h>
 #include <rte_ethdev.h>
+#include <rte_ip.h>
 
 #include "clock.h"
 #include "stations.h"
@@ -151,6 +152,37 @@ foreign_mbufs_are_copied_and_shared_ones_unchanged(void **state __rte_unused)
 	assert_true(rte_mempool_full(foreign));
 	rte_pktmbuf_free(frame);
 	rte_mempool_free(foreign);
+}
+
+static void
+checksum_requests_are_carried_out(void **state __rte_unused)
+{
+	const struct rte_ipv4_hdr ip = {.version_ihl = RTE_IPV4_VHL_DEF,
+					.total_length = RTE_BE16(20)};
+
+	start_both();
+	for (uint16_t references = 1; references <= 2; references++) {
+		struct rte_mbuf *frame =
+			frame_of(&a, &a.peer, RTE_ETHER_TYPE_IPV4, &ip, sizeof(ip));
+		struct rte_mbuf *arrived;
+
+		frame->ol_flags = RTE_MBUF_F_TX_IPV4 | RTE_MBUF_F_TX_IP_CKSUM;
+		frame->l2_len = RTE_ETHER_HDR_LEN;
+		frame->l3_len = sizeof(ip);
+		rte_mbuf_refcnt_set(frame, references);
+		send_frame(&a, frame);
+		arrived = next_frame(&b);
+		assert_memory_equal(
+			rte_pktmbuf_mtod_offset(arrived, void *, RTE_ETHER_HDR_LEN + 10),
+			"\xba\xeb", 2);
+		rte_pktmbuf_free(arrived);
+		if (references == 2) {
+			assert_memory_equal(
+				rte_pktmbuf_mtod_offset(frame, void *, RTE_ETHER_HDR_LEN), &ip,
+				sizeof(ip));
+			rte_pktmbuf_free(frame);
+		}
+	}
 }
 
 static void
@@ -358,6 +390,7 @@ main(int argc, char **argv)
 		STATION_TEST(multicast_and_broadcast_get_their_addresses),
 		STATION_TEST(frames_that_cannot_go_are_counted),
 		STATION_TEST(foreign_mbufs_are_copied_and_shared_ones_unchanged),
+		STATION_TEST(checksum_requests_are_carried_out),
 		STATION_TEST(an_idle_connection_is_reaped_and_a_busy_one_is_not),
 		STATION_TEST(what_has_arrived_outlives_its_connection),
 		STATION_TEST(a_restarted_peer_is_reached_again),
