@@ -57,6 +57,7 @@ admit(struct rdmadev *dev, struct rdmadev_cq *cq, struct rdmadev_incoming *clien
 	conf.send_cq = cq;
 	conf.send_depth = conf.recv_depth = 0;
 	conf.access = RDMADEV_ACCESS_REMOTE_ATOMIC;
+	conf.keepalive_ms = 10000; /* Otherwise the QP of a client that dies would stay for ever. */
 	if (rdmadev_qp_create(dev, &conf, &qp) < 0 ||
 	    rdmadev_accept(client, qp, &key, sizeof(key)) < 0) {
 		fprintf(stderr, "sequencer: %s\n", rdmadev_last_error());

@@ -87,6 +87,7 @@ an_endpoints_text_is_stable(void **state __rte_unused)
 		    endpoint.max_reads_in == 16);
 	assert_string_equal(rdmadev_endpoint_format(&endpoint, text), ENDPOINT);
 	memset(&endpoint, 0xff, sizeof(endpoint));
+	endpoint.type = RDMADEV_QP_RC;
 	assert_true(strlen(rdmadev_endpoint_format(&endpoint, text)) < sizeof(text) - 1);
 }
 
