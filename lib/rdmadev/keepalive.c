@@ -325,12 +325,14 @@ choose_probe(struct rdev_keepalive *keepalive)
 {
 	const struct rdev_qp *qp = keepalive->qp;
 	uint32_t denied = qp->peer_terms.denied;
-
+	bool can_read = (denied & RDMADEV_ACCESS_REMOTE_READ) == 0 && qp->max_reads_out > 0;
 	/* Without RDMADEV_CAP_ACK, a write would complete whether or not the peer is there. */
-	keepalive->probes_by_read = (denied & RDMADEV_ACCESS_REMOTE_WRITE) != 0 ||
-				    (qp->obj.dev->info.caps & RDMADEV_CAP_ACK) == 0;
-	return !keepalive->probes_by_read ||
-	       ((denied & RDMADEV_ACCESS_REMOTE_READ) == 0 && qp->max_reads_out > 0);
+	bool can_write = (denied & RDMADEV_ACCESS_REMOTE_WRITE) == 0 &&
+			 (qp->obj.dev->info.caps & RDMADEV_CAP_ACK) != 0;
+
+	/* A packet queue's peer may be another, which denies writes but had no room to say so. */
+	keepalive->probes_by_read = can_read && (!can_write || qp->terms.max_length != 0);
+	return can_read || can_write;
 }
 
 void

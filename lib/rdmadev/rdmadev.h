@@ -427,7 +427,7 @@ struct rdmadev_endpoint {
 	uint32_t max_reads_in;
 	uint32_t flags; /**< RDMADEV_ENDPOINT_F_* */
 	uint32_t max_length; /**< A packet queue's longest packet; 0 for any other QP. */
-	/** The RDMADEV_ACCESS_REMOTE_* rights that a keepalive must not use; 0 if it may write. */
+	/** The RDMADEV_ACCESS_REMOTE_* rights that the peer's keepalive must not use. */
 	uint32_t denied;
 	uint32_t reserved1[1]; /**< Zero. */
 };

@@ -5,7 +5,7 @@
 /*
  * Terms: what two QPs tell each other as they connect, beyond the fields of the transport's own
  * handshake. They travel in an endpoint, or as a trailer to the private data. Only a packet queue,
- * or a QP that refuses writes, has any, so other connections look as they do with any verbs
+ * or a QP that denies writes or reads, has any, so other connections look as they do with any verbs
  * program.
  *
  * On RoCE and InfiniBand the trailer takes the last 8 bytes of the field, which is padded with
@@ -48,11 +48,10 @@ is_iwarp(const struct rdev_qp *qp)
 uint32_t
 rdev_qp_denied_rights(const struct rdev_qp *qp)
 {
-	uint32_t denied = ~rdev_qp_peer_rights(qp) &
-			  (RDMADEV_ACCESS_REMOTE_WRITE | RDMADEV_ACCESS_REMOTE_READ);
+	/* A read depth of 0 tells the peer already that it cannot read. */
+	uint32_t reads = qp->conf.max_reads_in > 0 ? RDMADEV_ACCESS_REMOTE_READ : 0;
 
-	/* A keepalive probes with writes where it can, so the rest matters only without them. */
-	return (denied & RDMADEV_ACCESS_REMOTE_WRITE) != 0 ? denied : 0;
+	return ~qp->conf.access & (RDMADEV_ACCESS_REMOTE_WRITE | reads);
 }
 
 static struct trailer

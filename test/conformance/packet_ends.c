@@ -175,9 +175,14 @@ private_data_is_all_the_programs(void **state)
 	}
 	assert_ok(rdmadev_pkt_destroy(sender));
 	assert_ok(rdmadev_pkt_destroy(receiver));
+	qp_conf.keepalive_ms = 2000;
 	create_with_lengths(pair, ROOM, ROOM);
 	assert_int_equal(meet_with_data(pair, RDMADEV_CONNECT_DATA_MAX, RDMADEV_ACCEPT_DATA_MAX),
 			 1);
+	/* Neither end has been told the other's rights, and yet their probes must be allowed. */
+	if (can(&pair->a, RDMADEV_CAP_RNR))
+		UNTIL(qp_counter(rdmadev_pkt_qp(sender), "send_posted") > 0)
+			usleep(1000);
 	expect_intact(packet_of(1, ROOM));
 }
 
