@@ -4,6 +4,7 @@
 
 /* What both ends of a handshake share: MPA's frames, deadlines, and the ways to end. */
 
+#include <netinet/tcp.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <unistd.h>
@@ -107,7 +108,7 @@ iw_conn_attach(struct iw_conn *conn, const struct iw_terms *terms)
 		close(fd);
 		return ret;
 	}
-	iw_socket_tune(conn->dev, fd);
+	iw_socket_set(fd, IPPROTO_TCP, TCP_NODELAY, 1);
 	conn->qp = qp;
 	return 0;
 }

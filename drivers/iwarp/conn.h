@@ -53,7 +53,6 @@ extern const struct rdev_conn_ops iw_conn_ops;
 int iw_socket_at(const uint8_t gid[ROCE_GID_SIZE], uint16_t port, bool listens);
 /** A socket that has begun to connect, likewise. */
 int iw_socket_dial(const struct iw_dev *dev, const union ip_address *peer);
-void iw_socket_tune(const struct iw_dev *dev, int fd);
 
 /* conn.c */
 /** Take a socket, which is closed on failure. */

@@ -229,6 +229,7 @@ iwarp_open(const char *name __rte_unused, const char *keys, struct rdmadev **out
 	describe(&dev->base.info, &options);
 	dev->base.conn_ops = &iw_conn_ops;
 	dev->base.ops = &ops;
+	dev->base.has_keepalive = true;
 	dev->wants_crc = options.crc;
 	dev->extensions = options.extensions;
 	dev->revision = options.revision;

@@ -213,6 +213,11 @@ struct iw_terms {
 	uint32_t max_reads_out;
 };
 
+struct iw_keepalive {
+	uint64_t check_at; /* The peer's silence cannot matter before this time. */
+	uint64_t answered_at; /* when the peer was last seen to owe no answer to a window probe */
+};
+
 struct iw_qp {
 	struct rdev_qp base;
 	enum iw_watched watched;
@@ -225,7 +230,9 @@ struct iw_qp {
 	bool wants_output;
 	bool adopted; /* by the control thread */
 	uint64_t bytes_at_check;
+	uint64_t bytes_acknowledged; /* by the peer's TCP, at the last check */
 	uint64_t moved_at;
+	struct iw_keepalive keepalive;
 	uint64_t packets_at_start;
 	uint64_t nudge_at; /* or 0 */
 	uint32_t nudges;
@@ -296,6 +303,14 @@ iw_qp_announce(struct iw_qp *qp, enum rdmadev_event_type type)
 	iw_announce(iw_dev_of(&qp->base.obj));
 }
 
+/** When TCP gives up, it reports the last routing or ICMP error in place of ETIMEDOUT. */
+static inline bool
+iw_is_timeout(int error)
+{
+	return error == ETIMEDOUT || error == EHOSTUNREACH || error == ENETUNREACH ||
+	       error == EHOSTDOWN;
+}
+
 #define IW_FOREACH_QP(qp, dev) \
 	for ((qp) = iw_qp_of_object(TAILQ_FIRST(&(dev)->base.objects[RDEV_QP])); (qp) != NULL; \
 	     (qp) = iw_qp_of_object(TAILQ_NEXT(&(qp)->base.obj, link)))
@@ -311,6 +326,9 @@ extern const struct rdev_driver iwarp_driver;
 /* device.c */
 /** Set the error's text from errno. @return Minus that. */
 int iw_system_error(const char *doing);
+
+/* socket.c */
+void iw_socket_set(int fd, int level, int name, int value);
 
 /* memory.c */
 int iw_mr_register(struct rdmadev_pd *pd, void *addr, size_t length, uint32_t access,
@@ -382,6 +400,11 @@ void iw_stream_check_time(struct iw_qp *qp, uint64_t now);
  */
 void iw_qp_fail(struct iw_qp *qp, enum rdmadev_status cause, int error, const char *why,
 		bool farewell);
+
+/* keepalive.c */
+void iw_keepalive_start(struct iw_qp *qp);
+/** @return Whether the peer's TCP has been silent for so long that its host counts as dead. */
+bool iw_keepalive_has_expired(struct iw_qp *qp, uint64_t now);
 
 /* complete.c */
 /** End the requests that are done; of a failed QP, all of them, and its receives. */

@@ -8,6 +8,7 @@ iwarp_sources = files(
         'cq.c',
         'device.c',
         'frame.c',
+        'keepalive.c',
         'linger.c',
         'memory.c',
         'passive.c',

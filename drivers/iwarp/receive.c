@@ -174,7 +174,7 @@ iw_receive(struct iw_qp *qp)
 		size_t direct = rx->is_large ? rx->left - HELD_BACK : 0;
 		ssize_t got = read_socket(qp, direct);
 
-		if (got < 0 && errno == ETIMEDOUT)
+		if (got < 0 && iw_is_timeout(errno))
 			iw_qp_fail(qp, RDMADEV_STATUS_RETRY_EXCEEDED, ETIMEDOUT, NULL, false);
 		else if (got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR))
 			iw_qp_fail(qp, RDMADEV_STATUS_FLUSHED, ECONNRESET, NULL, false);

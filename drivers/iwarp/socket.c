@@ -4,17 +4,14 @@
 
 /* Making sockets. None of them ever blocks. */
 
-#include <netinet/tcp.h>
 #include <unistd.h>
-
-#include <rte_cycles.h>
 
 #include "conn.h"
 
 #define KIND (SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC)
 
-static void
-set_option(int fd, int level, int name, int value)
+void
+iw_socket_set(int fd, int level, int name, int value)
 {
 	setsockopt(fd, level, name, &value, sizeof(value));
 }
@@ -32,11 +29,11 @@ iw_socket_at(const uint8_t gid[ROCE_GID_SIZE], uint16_t port, bool listens)
 	}
 	if (fd < 0)
 		return iw_system_error("make a socket");
-	set_option(fd, IPPROTO_IPV6, IPV6_V6ONLY, 0);
+	iw_socket_set(fd, IPPROTO_IPV6, IPV6_V6ONLY, 0);
 	if (listens)
-		set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1);
+		iw_socket_set(fd, SOL_SOCKET, SO_REUSEADDR, 1);
 	else
-		set_option(fd, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, 1);
+		iw_socket_set(fd, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, 1);
 	if (bind(fd, &address.any, sizeof(address)) == 0 &&
 	    (!listens || listen(fd, SOMAXCONN) == 0))
 		return fd;
@@ -49,19 +46,6 @@ iw_socket_at(const uint8_t gid[ROCE_GID_SIZE], uint16_t port, bool listens)
 		ret = iw_system_error("bind a socket");
 	close(fd);
 	return ret;
-}
-
-/* The kernel then gives up on a host that has vanished, even with nothing in flight. */
-void
-iw_socket_tune(const struct iw_dev *dev, int fd)
-{
-	int seconds = (int)RTE_MAX(dev->timeout_ms / MS_PER_S / 2, 1u);
-
-	set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
-	set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
-	set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, seconds);
-	set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, RTE_MAX(seconds / 4, 1));
-	set_option(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, (int)dev->timeout_ms);
 }
 
 /* A refusal can come at once, and is then left for the handshake to find. */

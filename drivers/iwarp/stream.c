@@ -5,8 +5,11 @@
 /* A QP's socket: its start, who watches it, its timer and its end. */
 
 #include <linux/sockios.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
+#include <unistd.h>
 
 #include "iwarp.h"
 
@@ -68,7 +71,9 @@ iw_stream_start(struct iw_qp *qp, struct rdev_conn *conn, int fd, const struct i
 	qp->rx = (struct iw_rx){
 		.buffer = qp->rx.buffer, .read_size = IW_LARGE_FRAME, .msn = {1, 1, 1, 1}};
 	qp->moved_at = rdev_now_ms();
+	qp->bytes_acknowledged = qp->counters[IW_TX_BYTES];
 	qp->nudge_at = 0;
+	iw_keepalive_start(qp);
 	__atomic_store_n(&qp->state, RDMADEV_QP_STATE_READY, __ATOMIC_SEQ_CST);
 	iw_stream_find_worker(qp);
 	return 0;
@@ -98,12 +103,13 @@ static bool
 waits_for_peer(const struct iw_qp *qp)
 {
 	return qp->terms.holds || qp->tx.count > 0 || iw_read_count(&qp->orq) > 0 ||
-	       qp->rx.is_large || qp->rx.start != qp->rx.end || qp->rx.recv != NULL;
+	       qp->bytes_acknowledged != qp->counters[IW_TX_BYTES] || qp->rx.is_large ||
+	       qp->rx.start != qp->rx.end || qp->rx.recv != NULL;
 }
 
 /* A stopped peer's kernel still takes bytes, so those behind an unanswered request do not count. */
 static uint64_t
-bytes_taken(const struct iw_qp *qp)
+bytes_taken(struct iw_qp *qp)
 {
 	uint64_t sent = qp->counters[IW_TX_BYTES], limit = UINT64_MAX;
 	int unacknowledged = 0;
@@ -114,7 +120,8 @@ bytes_taken(const struct iw_qp *qp)
 				: iw_send_at(qp, qp->reads_out[qp->orq.tail & qp->orq.mask])
 					  ->asked_at;
 	ioctl(qp->fd, SIOCOUTQ, &unacknowledged);
-	return RTE_MIN(sent - RTE_MIN(sent, (uint64_t)unacknowledged), limit);
+	qp->bytes_acknowledged = sent - RTE_MIN(sent, (uint64_t)unacknowledged);
+	return RTE_MIN(qp->bytes_acknowledged, limit);
 }
 
 static bool
@@ -147,7 +154,10 @@ iw_stream_check_time(struct iw_qp *qp, uint64_t now)
 		iw_transmit(qp);
 	if (iw_state(qp) != RDMADEV_QP_STATE_READY)
 		return;
-	if (!qp->terms.holds && (!waits_for_peer(qp) || has_shown_life(qp)))
+	if (iw_keepalive_has_expired(qp, now))
+		iw_qp_fail(qp, RDMADEV_STATUS_RETRY_EXCEEDED, ETIMEDOUT,
+			   "its host has stopped answering keepalive probes", false);
+	else if (!qp->terms.holds && (!waits_for_peer(qp) || has_shown_life(qp)))
 		qp->moved_at = now;
 	else if (waited > iw_dev_of(&qp->base.obj)->timeout_ms)
 		iw_qp_fail(qp, RDMADEV_STATUS_RETRY_EXCEEDED, ETIMEDOUT, NULL, false);
@@ -156,6 +166,7 @@ iw_stream_check_time(struct iw_qp *qp, uint64_t now)
 static void
 end_stream(struct iw_qp *qp, int error, const char *why, bool farewell)
 {
+	struct iw_dev *dev = iw_dev_of(&qp->base.obj);
 	struct rdev_conn *conn = qp->conn;
 	int result = __atomic_load_n(&conn->result, __ATOMIC_RELAXED), fd = qp->fd;
 
@@ -167,8 +178,14 @@ end_stream(struct iw_qp *qp, int error, const char *why, bool farewell)
 		iw_qp_announce(qp, RDMADEV_EVENT_CONN);
 	}
 	let_go(qp);
-	iw_linger(iw_dev_of(&qp->base.obj), fd, &qp->tx.pieces[qp->tx.first],
-		  farewell ? qp->tx.count - qp->tx.first : 0);
+	/* From here on the kernel must give up by itself, since the QP's timer has stopped. */
+	iw_socket_set(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, (int)dev->timeout_ms);
+	/* Closing the device must not wait a second time for a peer that has timed out. */
+	if (error == ETIMEDOUT)
+		close(fd);
+	else
+		iw_linger(dev, fd, &qp->tx.pieces[qp->tx.first],
+			  farewell ? qp->tx.count - qp->tx.first : 0);
 }
 
 void

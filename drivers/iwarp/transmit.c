@@ -207,7 +207,7 @@ fill_batch(struct iw_qp *qp)
 static void
 take_last_words(struct iw_qp *qp)
 {
-	bool timed_out = errno == ETIMEDOUT;
+	bool timed_out = iw_is_timeout(errno);
 
 	for (int i = 0; i < READS_OF_LAST_WORDS && !timed_out && iw_receive(qp); i++)
 		continue;
