@@ -45,7 +45,7 @@ dev_close(struct rdmadev *base)
 		usleep(CLOSE_WAIT_US);
 	close(base->service_fd);
 	rdev_map_free(&dev->qps);
-	rdev_map_free(&dev->keys);
+	free(dev->mrs);
 	free(dev);
 	return 0;
 }

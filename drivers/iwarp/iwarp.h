@@ -16,6 +16,7 @@
 #include <errno.h>
 #include <sys/uio.h>
 
+#include "keys.h"
 #include "rdmadev_driver_conn.h"
 #include "rdmadev_map.h"
 #include "ring.h"
@@ -61,8 +62,7 @@ struct iw_dev {
 	uint64_t checked_at;
 	uint32_t last_qpn;
 	uint32_t nb_qps;
-	uint32_t keys_used;
-	uint32_t free_key; /* an index; 0 for none */
+	uint32_t nb_mrs;
 	uint64_t retired[IW_COUNTERS];
 	uint64_t bad_handshakes;
 	TAILQ_HEAD(, iw_cq) cqs; /* in the order in which rdmadev_progress() comes to them */
@@ -70,7 +70,8 @@ struct iw_dev {
 	struct yield_lock linger_lock;
 	SLIST_HEAD(, iw_linger) lingering;
 	struct rdev_map qps;
-	struct rdev_map keys;
+	struct iw_mr_table *mrs; /* atomic; NULL until the first registration */
+	struct iw_key_source keys;
 };
 
 struct iw_cq {
@@ -334,7 +335,7 @@ void iw_socket_set(int fd, int level, int name, int value);
 int iw_mr_register(struct rdmadev_pd *pd, void *addr, size_t length, uint32_t access,
 		   struct rdev_mr **mr);
 void iw_mr_deregister(struct rdev_object *obj);
-/** @return IW_NO_ERROR, or one of RDMAP's remote protection errors. */
+/** Call it under a QP's lock. @return IW_NO_ERROR, or one of RDMAP's remote protection errors. */
 enum iw_error iw_check_access(const struct rdmadev_pd *pd, const struct rdmadev_sge *sge,
 			      uint32_t right);
 /** Find a range of a list of segments. It may come out short, if they do. @return As above. */

@@ -2,54 +2,111 @@
  * Copyright(c) 2026 The rdmadev authors
  */
 
-/* Regions and their keys. A key is an index and, in its low byte, a count of that index's uses. */
+/*
+ * Memory regions (MRs), and the table that finds one by the low bits of its key. A new MR skips
+ * any key whose slot is taken, so a lookup reads a single slot. Lookups run under a QP's lock and
+ * changes under the device's, so what leaves the table is freed after taking every QP's lock once.
+ */
 
 #include <stdlib.h>
 
 #include "iwarp.h"
 #include "rdmadev_vma.h"
 
-#define INDEX_SHIFT 8
-#define MAX_KEYS ((1u << 24) - 1)
+#define MAX_MRS ((1u << 24) - 1)
+#define MIN_SLOTS 64u
 
-struct iw_key {
-	uint32_t key; /* atomic; 0 while it is free */
-	uint32_t access;
+struct iw_mr {
+	struct rdev_mr base;
 	const struct rdmadev_pd *pd;
 	uint64_t addr;
 	uint64_t length;
-	uint32_t next_free;
-	uint8_t uses;
+	uint32_t key;
+	uint32_t access;
 };
+
+struct iw_mr_table {
+	uint32_t mask;
+	struct iw_mr *slots[]; /* atomic */
+};
+
+static void
+wait_for_lookups(struct iw_dev *dev)
+{
+	struct iw_qp *qp;
+
+	IW_FOREACH_QP(qp, dev) {
+		yield_lock(&qp->lock);
+		yield_unlock(&qp->lock);
+	}
+}
+
+/* The table is kept at most half full. Keys in different slots stay apart when it doubles. */
+static int
+make_room(struct iw_dev *dev)
+{
+	struct iw_mr_table *old = dev->mrs, *table;
+	uint32_t old_slots = old != NULL ? old->mask + 1 : 0;
+	uint32_t slots = RTE_MAX(2 * old_slots, MIN_SLOTS);
+
+	if (dev->nb_mrs < old_slots / 2)
+		return 0;
+	table = rdev_zalloc(sizeof(*table) + slots * sizeof(struct iw_mr *));
+	if (table == NULL)
+		return -ENOMEM;
+	table->mask = slots - 1;
+	for (uint32_t i = 0; i < old_slots; i++)
+		if (old->slots[i] != NULL)
+			table->slots[old->slots[i]->key & table->mask] = old->slots[i];
+	__atomic_store_n(&dev->mrs, table, __ATOMIC_RELEASE);
+	wait_for_lookups(dev);
+	free(old);
+	return 0;
+}
+
+static const struct iw_mr *
+find_mr(const struct iw_dev *dev, uint32_t key)
+{
+	const struct iw_mr_table *table = __atomic_load_n(&dev->mrs, __ATOMIC_ACQUIRE);
+	const struct iw_mr *mr;
+
+	if (table == NULL)
+		return NULL;
+	mr = __atomic_load_n(&table->slots[key & table->mask], __ATOMIC_ACQUIRE);
+	return mr != NULL && mr->key == key ? mr : NULL;
+}
 
 int
 iw_mr_register(struct rdmadev_pd *pd, void *addr, size_t length, uint32_t access,
 	       struct rdev_mr **out)
 {
 	struct iw_dev *dev = iw_dev_of(&pd->obj);
-	uint32_t index = dev->free_key ?: dev->keys_used + 1;
 	int ret = vma_populate(addr, length, (access & RDMADEV_ACCESS_LOCAL_WRITE) != 0);
-	struct iw_key *entry;
-	struct rdev_mr *mr;
+	struct iw_mr *mr, **slot;
 
 	if (ret < 0)
 		return ret;
-	if (index > MAX_KEYS)
-		return rdev_fail(ENOMEM, "the device has %u regions, its limit", MAX_KEYS);
-	entry = rdev_map_make_entry(&dev->keys, index, sizeof(*entry));
-	mr = entry != NULL ? rdev_zalloc(sizeof(*mr)) : NULL;
+	if (dev->nb_mrs == MAX_MRS)
+		return rdev_fail(ENOMEM, "the device has %u regions, its limit", MAX_MRS);
+	ret = make_room(dev);
+	if (ret < 0)
+		return ret;
+	mr = rdev_zalloc(sizeof(*mr));
 	if (mr == NULL)
 		return -ENOMEM;
-	entry->uses = index > dev->keys_used ? (uint8_t)rdev_random() : entry->uses + 1;
-	dev->keys_used = RTE_MAX(dev->keys_used, index);
-	dev->free_key = entry->next_free;
-	entry->access = access;
-	entry->pd = pd;
-	entry->addr = mr->pub.addr = (uintptr_t)addr;
-	entry->length = length;
-	mr->pub.lkey = mr->pub.rkey = index << INDEX_SHIFT | entry->uses;
-	__atomic_store_n(&entry->key, mr->pub.lkey, __ATOMIC_RELEASE);
-	*out = mr;
+	iw_key_source_count(&dev->keys);
+	do {
+		mr->key = iw_key_source_next(&dev->keys);
+		slot = &dev->mrs->slots[mr->key & dev->mrs->mask];
+	} while (*slot != NULL);
+	mr->pd = pd;
+	mr->addr = mr->base.pub.addr = (uintptr_t)addr;
+	mr->length = length;
+	mr->access = access;
+	mr->base.pub.lkey = mr->base.pub.rkey = mr->key;
+	__atomic_store_n(slot, mr, __ATOMIC_RELEASE);
+	dev->nb_mrs++;
+	*out = &mr->base;
 	return 0;
 }
 
@@ -80,38 +137,33 @@ take_away(struct iw_qp *qp, uint32_t key)
 void
 iw_mr_deregister(struct rdev_object *obj)
 {
-	struct rdev_mr *mr = container_of(obj, struct rdev_mr, obj);
+	struct iw_mr *mr = container_of(obj, struct iw_mr, base.obj);
 	struct iw_dev *dev = iw_dev_of(obj);
-	uint32_t index = mr->pub.lkey >> INDEX_SHIFT;
-	struct iw_key *entry = rdev_map_make_entry(&dev->keys, index, sizeof(*entry));
 	struct iw_qp *qp;
 
-	__atomic_store_n(&entry->key, 0, __ATOMIC_SEQ_CST);
+	__atomic_store_n(&dev->mrs->slots[mr->key & dev->mrs->mask], NULL, __ATOMIC_SEQ_CST);
 	IW_FOREACH_QP(qp, dev)
-		take_away(qp, mr->pub.lkey);
-	entry->next_free = dev->free_key;
-	dev->free_key = index;
+		take_away(qp, mr->key);
+	dev->nb_mrs--;
 	free(mr);
 }
 
 enum iw_error
 iw_check_access(const struct rdmadev_pd *pd, const struct rdmadev_sge *sge, uint32_t right)
 {
-	const struct iw_key *entry = rdev_map_entry(&iw_dev_of(&pd->obj)->keys,
-						    sge->lkey >> INDEX_SHIFT, sizeof(*entry));
+	const struct iw_mr *mr = find_mr(iw_dev_of(&pd->obj), sge->lkey);
 
 	if (sge->length == 0)
 		return IW_NO_ERROR;
-	if (entry == NULL || sge->lkey == 0 ||
-	    __atomic_load_n(&entry->key, __ATOMIC_ACQUIRE) != sge->lkey)
+	if (mr == NULL)
 		return RDMAP_INVALID_STAG;
-	if (entry->pd != pd)
+	if (mr->pd != pd)
 		return RDMAP_FOREIGN_STAG;
-	if ((entry->access & right) != right)
+	if ((mr->access & right) != right)
 		return RDMAP_RIGHTS;
 	if (sge->addr + sge->length < sge->addr)
 		return RDMAP_WRAP;
-	if (sge->addr < entry->addr || sge->addr + sge->length > entry->addr + entry->length)
+	if (sge->addr < mr->addr || sge->addr + sge->length > mr->addr + mr->length)
 		return RDMAP_BOUNDS;
 	return IW_NO_ERROR;
 }

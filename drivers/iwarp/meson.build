@@ -9,6 +9,7 @@ iwarp_sources = files(
         'device.c',
         'frame.c',
         'keepalive.c',
+        'keys.c',
         'linger.c',
         'memory.c',
         'passive.c',
