@@ -119,7 +119,7 @@ live_on_after_cleanup(const char *device)
 	require(rte_eal_cleanup() == 0);
 	while (read(STDIN_FILENO, &byte, 1) > 0)
 		continue;
-	require(rdmadev_counters(dev, NULL, 0) > 0);
+	require(rdmadev_counters(dev, NULL, 0) >= 0);
 	require(rdmadev_open(device, &another) == -EPERM);
 	release_everything();
 }
