@@ -233,6 +233,12 @@ start(struct rdmadev_ipoib *port)
 	return ret ?: ipoib_ethdev_create(port);
 }
 
+static int
+read_counters(const struct rdev_layer *layer, struct rdmadev_counter *out, unsigned int max)
+{
+	return rdmadev_ipoib_counters((const struct rdmadev_ipoib *)layer, out, max);
+}
+
 int
 rdmadev_ipoib_create(struct rdmadev *dev, const struct rdmadev_ipoib_conf *given,
 		     struct rdmadev_ipoib **out)
@@ -262,11 +268,14 @@ rdmadev_ipoib_create(struct rdmadev *dev, const struct rdmadev_ipoib_conf *given
 	rdev_layer_add(dev, &port->layer, free_port);
 	if (ret == 0)
 		ret = start(port);
-	if (ret < 0)
+	if (ret < 0) {
 		free_port(&port->layer);
-	else
-		*out = port;
-	return ret;
+		return ret;
+	}
+	rdev_layer_publish(&port->layer,
+			   (struct rdev_layer_counters){"ipoib_", NULL, read_counters});
+	*out = port;
+	return 0;
 }
 
 uint16_t

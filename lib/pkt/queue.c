@@ -248,6 +248,12 @@ start(struct rdmadev_pkt *pkt, struct rdmadev_qp_conf *qp, uint32_t max_length)
 	return ret;
 }
 
+static int
+read_counters(const struct rdev_layer *layer, struct rdmadev_counter *out, unsigned int max)
+{
+	return rdmadev_pkt_counters((const struct rdmadev_pkt *)layer, out, max);
+}
+
 int
 rdmadev_pkt_create(struct rdmadev *dev, const struct rdmadev_pkt_conf *given,
 		   struct rdmadev_pkt **out)
@@ -273,11 +279,14 @@ rdmadev_pkt_create(struct rdmadev *dev, const struct rdmadev_pkt_conf *given,
 	rdev_layer_add(dev, &pkt->layer, free_queue);
 	if (ret == 0)
 		ret = start(pkt, &qp, conf.max_length);
-	if (ret < 0)
+	if (ret < 0) {
 		free_queue(&pkt->layer);
-	else
-		*out = pkt;
-	return ret;
+		return ret;
+	}
+	rdev_layer_publish(&pkt->layer,
+			   (struct rdev_layer_counters){"pkt_", pkt->qp, read_counters});
+	*out = pkt;
+	return 0;
 }
 
 int
@@ -356,6 +365,7 @@ rdmadev_pkt_counters(const struct rdmadev_pkt *pkt, struct rdmadev_counter *out,
 	static const char *const names[PKT_TX_COUNTERS + PKT_RX_COUNTERS] = {
 		[PKT_TX_PACKETS] = "tx_packets",
 		[PKT_TX_BYTES] = "tx_bytes",
+		[PKT_TX_COMPLETED] = "tx_completed",
 		[PKT_TX_ERRORS] = "tx_errors",
 		[PKT_TX_COPIED] = "tx_copied",
 		[PKT_TX_BAD_OFFLOADS] = "tx_bad_offloads",

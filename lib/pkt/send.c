@@ -22,6 +22,14 @@
 /* How long a failed queue refuses packets while it waits for its arrivals to be fetched. */
 #define REFUSAL_MS 1000u
 
+/** The sends up to @p id have ended, and @p failed of them have been counted as errors. */
+static __rte_always_inline void
+complete(struct pkt_sender *out, uint32_t id, uint32_t failed)
+{
+	pkt_count(&out->counters[PKT_TX_COMPLETED], id - out->completed - failed);
+	out->completed = id;
+}
+
 static __rte_noinline void
 note_unusual(struct rdmadev_pkt *pkt, const struct rdmadev_completion *done, uint16_t count)
 {
@@ -42,7 +50,7 @@ note_unusual(struct rdmadev_pkt *pkt, const struct rdmadev_completion *done, uin
 			out->confirmed = (uint32_t)done->id;
 		}
 		if ((done->id & SIGNALLED) != 0) {
-			out->completed = (uint32_t)done->id;
+			complete(out, (uint32_t)done->id, out->flushed);
 			out->flushed = 0;
 		}
 	}
@@ -60,7 +68,7 @@ reap(struct rdmadev_pkt *pkt)
 		return false;
 	/* All that follows a failure fails too, so the last completion speaks for the others. */
 	if (likely(done[count - 1].status == RDMADEV_STATUS_OK && pkt->credit == NULL))
-		pkt->out.completed = (uint32_t)done[count - 1].id;
+		complete(&pkt->out, (uint32_t)done[count - 1].id, 0);
 	else
 		note_unusual(pkt, done, count);
 	return true;

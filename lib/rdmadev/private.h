@@ -45,6 +45,8 @@ int rdev_object_destroy(struct rdev_object *obj);
 void rdev_layer_add(struct rdmadev *dev, struct rdev_layer *layer,
 		    void (*destroy)(struct rdev_layer *));
 void rdev_layer_remove(struct rdev_layer *layer);
+/** Lock, and let telemetry show a layer's counters. */
+void rdev_layer_publish(struct rdev_layer *layer, struct rdev_layer_counters counters);
 
 /** Replace NULL with the default domain, and refuse another device's. */
 int rdev_pd_resolve(struct rdmadev *dev, struct rdmadev_pd **pd);

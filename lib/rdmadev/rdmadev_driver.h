@@ -51,10 +51,21 @@ struct rdev_object {
 
 TAILQ_HEAD(rdev_objects, rdev_object);
 
+struct rdev_layer;
+
+/** How telemetry reads a layer's counters. */
+struct rdev_layer_counters {
+	const char *prefix; /* for their names; all layers with one prefix have the same counters */
+	const struct rdmadev_qp *qp; /* that they describe, or NULL */
+	/** As rdmadev_counters(). It must take no lock. */
+	int (*read)(const struct rdev_layer *layer, struct rdmadev_counter *out, unsigned int max);
+};
+
 /** What the library has built on top of a device's objects, and must end before them. */
 struct rdev_layer {
 	struct rdmadev *dev;
 	void (*destroy)(struct rdev_layer *layer); /* without the lock; it removes the layer */
+	struct rdev_layer_counters counters; /* all zero if it has none */
 	LIST_ENTRY(rdev_layer) link;
 };
 

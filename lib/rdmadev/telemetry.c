@@ -6,6 +6,7 @@
 
 #include <ctype.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include <rte_ether.h>
 #include <rte_telemetry.h>
@@ -18,6 +19,8 @@
 #endif
 
 #define MAX_COUNTERS 128
+#define MAX_LAYER_COUNTERS 32
+#define MAX_LAYER_KINDS 4
 
 static int
 list_devices(const char *command __rte_unused, const char *params __rte_unused,
@@ -66,6 +69,57 @@ describe_device(struct rdmadev *dev, uint64_t unused __rte_unused, struct rte_te
 	return 0;
 }
 
+void
+rdev_layer_publish(struct rdev_layer *layer, struct rdev_layer_counters counters)
+{
+	RDEV_LOCKED(layer->dev);
+	layer->counters = counters;
+}
+
+/** The counters of all the layers of one kind. */
+struct layer_sums {
+	const char *prefix; /* NULL while the entry is unused */
+	int count;
+	struct rdmadev_counter values[MAX_LAYER_COUNTERS];
+};
+
+static void
+sum_layer(const struct rdev_layer *layer, struct layer_sums kinds[MAX_LAYER_KINDS])
+{
+	struct rdmadev_counter values[MAX_LAYER_COUNTERS];
+	struct layer_sums *sums = kinds;
+
+	while (sums->prefix != NULL && strcmp(sums->prefix, layer->counters.prefix) != 0)
+		if (++sums == kinds + MAX_LAYER_KINDS)
+			return;
+	sums->prefix = layer->counters.prefix;
+	sums->count = RTE_MIN(layer->counters.read(layer, values, MAX_LAYER_COUNTERS),
+			      MAX_LAYER_COUNTERS);
+	for (int i = 0; i < sums->count; i++) {
+		sums->values[i].name = values[i].name;
+		sums->values[i].value += values[i].value;
+	}
+}
+
+/* A packet that a packet queue or an IPoIB port drops never reaches the device's own counters. */
+static void
+add_layer_counters(const struct rdmadev *dev, const struct rdev_qp *qp, struct rte_tel_data *data)
+{
+	struct layer_sums kinds[MAX_LAYER_KINDS] = {0};
+	char name[RTE_TEL_MAX_STRING_LEN];
+	const struct rdev_layer *layer;
+
+	LIST_FOREACH(layer, &dev->layers, link)
+		if (layer->counters.read != NULL && (qp == NULL || layer->counters.qp == &qp->pub))
+			sum_layer(layer, kinds);
+	for (const struct layer_sums *sums = kinds; sums != kinds + MAX_LAYER_KINDS; sums++) {
+		for (int i = 0; i < sums->count; i++) {
+			snprintf(name, sizeof(name), "%s%s", sums->prefix, sums->values[i].name);
+			rte_tel_data_add_dict_uint(data, name, sums->values[i].value);
+		}
+	}
+}
+
 static int
 add_counters(struct rdmadev *dev, struct rdev_qp *qp, struct rte_tel_data *data)
 {
@@ -77,6 +131,7 @@ add_counters(struct rdmadev *dev, struct rdev_qp *qp, struct rte_tel_data *data)
 	rte_tel_data_start_dict(data);
 	for (unsigned int i = 0; i < counters.count && i < MAX_COUNTERS; i++)
 		rte_tel_data_add_dict_uint(data, values[i].name, values[i].value);
+	add_layer_counters(dev, qp, data);
 	return ret;
 }
 
