@@ -5,7 +5,9 @@
 /* Connecting an RDMA port's queues: to another host, to another port, or to themselves. */
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include <rte_malloc.h>
@@ -13,6 +15,7 @@
 #include "port.h"
 
 #define PEER_SECONDS 10.0
+#define FLUSH_SECONDS 2.0
 #define SERVER_SECONDS 3.0 /* for which a listener that is not there yet is tried */
 
 /** Each connection's private data, big-endian. The ends must agree on its terms. */
@@ -191,6 +194,16 @@ create_end(const struct port *port, struct end *end)
 	return library(rdmadev_qp_create(port->dev, &qp, &end->qp));
 }
 
+/* The ring covers every packet that can be pending, and the total before them. */
+static int
+create_ledger(struct ledger *ledger)
+{
+	uint32_t size = 2 * rte_align32pow2(settings.txd);
+
+	*ledger = (struct ledger){.byte_totals = calloc(size, sizeof(uint64_t)), .mask = size - 1};
+	return ledger->byte_totals != NULL ? 0 : fail("out of memory");
+}
+
 static int
 create_queues(struct port *port, bool looped)
 {
@@ -200,6 +213,8 @@ create_queues(struct port *port, bool looped)
 		access &= ~RDMADEV_ACCESS_REMOTE_ATOMIC;
 	port_disconnect(port);
 	for (struct queue *queue = port->queues; queue != port->queues + port->nb_queues; queue++) {
+		if (create_ledger(&queue->ledger) < 0)
+			return -1;
 		queue->memory = rte_zmalloc("load", 2 * (size_t)LOAD_AREA, 4096);
 		if (queue->memory == NULL)
 			return fail("out of DPDK memory: give EAL more with -m or hugepages");
@@ -235,14 +250,6 @@ side_of(struct port *port, bool far, uint16_t connection)
 	};
 }
 
-/* Where a send cannot wait for a receive, it waits for the receiver's first burst. */
-static void
-grant_credits(const struct side *side)
-{
-	if (side->end != NULL)
-		rdmadev_pkt_rx_burst(side->end->pkt, NULL, 0);
-}
-
 static int
 join_ports(struct meeting *meeting, uint16_t queues, struct port *client, struct port *server)
 {
@@ -252,8 +259,6 @@ join_ports(struct meeting *meeting, uint16_t queues, struct port *client, struct
 
 		if (join(meeting, &caller, &called) < 0)
 			return -1;
-		grant_credits(&caller);
-		grant_credits(&called);
 	}
 	return 0;
 }
@@ -313,8 +318,52 @@ destroy_end(struct end *end)
 }
 
 static void
+discard_arrivals(struct queue *queue)
+{
+	struct rte_mbuf *packets[MAX_BURST];
+	uint16_t count = rdmadev_pkt_rx_burst(queue_receiver(queue), packets, MAX_BURST);
+
+	rte_pktmbuf_free_bulk(packets, count);
+	count_add(queue->rx_counts, RX_MISSED, count);
+}
+
+/** End a port's connections, and count as dropped what is still in its queues. */
+static void
+flush_queues(struct port *port)
+{
+	struct queue *const last = port->queues + port->nb_queues;
+	struct port_counts before = port_counts(port), lost;
+	double deadline = seconds_now() + FLUSH_SECONDS;
+	bool is_empty = false;
+
+	for (struct queue *queue = port->queues; queue != last; queue++) {
+		rdmadev_disconnect(rdmadev_pkt_qp(queue->near.pkt));
+		rdmadev_disconnect(rdmadev_pkt_qp(queue_receiver(queue)));
+		rdmadev_disconnect(queue->near.qp);
+	}
+	while (!is_empty && seconds_now() < deadline) {
+		is_empty = true;
+		for (struct queue *queue = port->queues; queue != last; queue++) {
+			discard_arrivals(queue);
+			queue_settle(queue);
+			if (rdmadev_pkt_check(queue_receiver(queue)) == 0 ||
+			    queue->load.pending > 0)
+				is_empty = false;
+		}
+		is_empty = is_empty && port_counts(port).tx_pending == 0;
+	}
+	lost = port_counts_since(port_counts(port), &before);
+	if (lost.of[RX_MISSED] > 0 || lost.of[TX_DROPPED] > 0)
+		printf("Port %u: disconnecting has dropped %" PRIu64 " received and %" PRIu64
+		       " pending packets\n",
+		       port->number, lost.of[RX_MISSED], lost.of[TX_DROPPED]);
+}
+
+static void
 destroy_queues(struct port *port)
 {
+	if (port_is_connected(port))
+		flush_queues(port);
 	for (struct queue *queue = port->queues; queue != port->queues + port->nb_queues; queue++) {
 		destroy_end(&queue->near);
 		destroy_end(&queue->far);
@@ -322,13 +371,14 @@ destroy_queues(struct port *port)
 		rte_free(queue->memory);
 		queue->mr = NULL;
 		queue->memory = NULL;
-		queue->load_out = 0;
-		queue->load_failed = false;
+		free(queue->ledger.byte_totals);
+		queue->ledger = (struct ledger){0};
+		queue->load = (struct load){0};
+		memset(queue->is_down, 0, sizeof(queue->is_down));
 	}
 	port->peer[0] = '\0';
 	port->local_peer = NULL;
 	memset(port->cleared_pkt, 0, sizeof(port->cleared_pkt));
-	port->cleared_faults = (struct rte_eth_stats){0};
 }
 
 void

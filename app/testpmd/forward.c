@@ -14,13 +14,13 @@
 #include "shell.h"
 
 #define FIRST_SECONDS 0.1
-#define FINISH_SECONDS 2.0
+#define STEPS_BETWEEN_COUNTS 128
 
 static struct stream streams[MAX_PORTS * MAX_QUEUES];
 static uint32_t nb_streams, nb_workers;
 static uint32_t port_list[MAX_PORTS];
 static uint32_t listed_ports; /* 0 for all that suit the mode */
-static uint64_t at_start[MAX_PORTS][COUNTS];
+static struct port_counts at_start[MAX_PORTS];
 static uint32_t started_ports; /* a bit for each */
 static uint32_t first_bursts;
 static bool running;
@@ -83,7 +83,7 @@ choose_ports(struct port *chosen[MAX_PORTS])
 		chosen[count] = &ports[port_list[count]];
 	FOREACH_PORT(port) {
 		bool only_a_carrier =
-			port->kind == PORT_RDMA && port->peer[0] == '\0' && carries_ipoib(port);
+			port->kind == PORT_RDMA && !port_is_connected(port) && carries_ipoib(port);
 
 		if (listed_ports == 0 &&
 		    (settings.mode->one_sided ? port->kind == PORT_RDMA : !only_a_carrier))
@@ -138,19 +138,17 @@ work(void *arg)
 	struct stream *first = &streams[first_stream_of((uintptr_t)arg)];
 	struct stream *end = &streams[first_stream_of((uintptr_t)arg + 1)];
 	void (*step)(struct stream *) = settings.mode->step;
-	bool pending = true;
 	double deadline = seconds_now() + FIRST_SECONDS;
 
 	for (uint32_t burst = 0; burst < first_bursts; burst++)
 		for (struct stream *stream = first; stream != end; stream++)
 			stream_send_first(stream, deadline);
-	while (__atomic_load_n(&running, __ATOMIC_RELAXED))
-		for (struct stream *stream = first; stream != end; stream++)
+	for (uint32_t steps = 1; __atomic_load_n(&running, __ATOMIC_RELAXED); steps++) {
+		for (struct stream *stream = first; stream != end; stream++) {
 			step(stream);
-	for (deadline = seconds_now() + FINISH_SECONDS; pending && seconds_now() < deadline;) {
-		pending = false;
-		for (struct stream *stream = first; stream != end; stream++)
-			pending |= stream_finish(stream);
+			if (steps % STEPS_BETWEEN_COUNTS == 0 && stream->tx_port->kind == PORT_RDMA)
+				queue_settle(&stream->tx_port->queues[stream->queue]);
+		}
 	}
 	return 0;
 }
@@ -182,10 +180,29 @@ prepare_port(struct port *port)
 	if (mode->op == RDMADEV_OP_FETCH_ADD &&
 	    (rdmadev_info_get(port->dev)->caps & RDMADEV_CAP_ATOMIC) == 0)
 		return fail("port %u has no atomics", port->number);
-	if (port->kind != PORT_RDMA || port->peer[0] != '\0')
+	if (port->kind != PORT_RDMA || port_is_connected(port))
 		return 0;
 	printf("Port %u is not connected, so it is looped back to itself\n", port->number);
 	return port_connect_locally(port, port);
+}
+
+/* A queue that is down may still hold packets that have arrived, and those must be fetched. */
+static int
+check_queue(const struct port *port, const struct queue *queue)
+{
+	const struct mode *mode = settings.mode;
+	char why[256];
+
+	if (port->kind != PORT_RDMA ||
+	    !queue_explain_down(port, queue, mode->one_sided ? ONE_SIDED : PACKETS, why,
+				sizeof(why)))
+		return 0;
+	if (!mode->receives || rdmadev_pkt_check(queue_receiver(queue)) < 0)
+		return fail("%s. Connect the port again, or leave it out with 'set portlist'", why);
+	if (mode->sends)
+		ports_note_failure(why);
+	printf("%s. It will only deliver what has arrived\n", why);
+	return 0;
 }
 
 static int
@@ -216,7 +233,7 @@ static int
 clear_totals(char **args __rte_unused)
 {
 	FOREACH_PORT(port)
-		port_counts(port, at_start[port->number]);
+		at_start[port->number] = port_counts(port);
 	return 0;
 }
 
@@ -233,7 +250,9 @@ forward_start(uint32_t bursts)
 		return -1;
 	make_streams();
 	for (uint32_t i = 0; i < nb_streams; i++)
-		if (prepare_port(streams[i].rx_port) < 0)
+		if (prepare_port(streams[i].rx_port) < 0 ||
+		    check_queue(streams[i].rx_port, &streams[i].rx_port->queues[streams[i].queue]) <
+			    0)
 			return -1;
 	show_streams();
 	clear_totals(NULL);
@@ -248,42 +267,53 @@ forward_start(uint32_t bursts)
 }
 
 static void
-print_totals(const uint64_t counts[COUNTS])
+print_totals(const struct port_counts *counts)
 {
+	const uint64_t *of = counts->of;
+
 	printf("  RX-packets: %-14" PRIu64 " RX-dropped: %-14" PRIu64 " RX-total: %" PRIu64 "\n",
-	       counts[RX_PACKETS], counts[RX_MISSED], counts[RX_PACKETS] + counts[RX_MISSED]);
+	       of[RX_PACKETS], of[RX_MISSED], of[RX_PACKETS] + of[RX_MISSED]);
+	if (of[RX_ERRORS] > 0)
+		printf("  RX-error: %" PRIu64 "\n", of[RX_ERRORS]);
 	printf("  TX-packets: %-14" PRIu64 " TX-dropped: %-14" PRIu64 " TX-total: %" PRIu64 "\n",
-	       counts[TX_PACKETS], counts[TX_DROPPED], counts[TX_PACKETS] + counts[TX_DROPPED]);
+	       of[TX_PACKETS], of[TX_DROPPED], of[TX_PACKETS] + of[TX_DROPPED]);
+	print_pending(counts);
 }
 
 static int
 show_totals(char **args __rte_unused)
 {
-	uint64_t counts[COUNTS], sums[COUNTS] = {0};
+	struct port_counts sums = {0};
 
 	FOREACH_PORT(port) {
+		struct port_counts counts;
+
 		if ((started_ports >> port->number & 1) == 0)
 			continue;
-		port_counts(port, counts);
+		counts = port_counts_since(port_counts(port), &at_start[port->number]);
 		for (int i = 0; i < COUNTS; i++)
-			sums[i] += counts[i] -= at_start[port->number][i];
+			sums.of[i] += counts.of[i];
+		sums.tx_pending += counts.tx_pending;
 		printf("\n  ---------------------- Forward statistics for port %-2u "
 		       "----------------------\n",
 		       port->number);
-		print_totals(counts);
+		print_totals(&counts);
 	}
 	puts("\n  +++++++++++++++ Accumulated forward statistics for all ports+++++++++++++++");
-	print_totals(sums);
+	print_totals(&sums);
 	return 0;
 }
 
 void
-forward_stop(void)
+forward_stop(bool is_leaving)
 {
 	if (!running)
 		return;
 	__atomic_store_n(&running, false, __ATOMIC_RELAXED);
 	rte_eal_mp_wait_lcore();
+	streams_finish(streams, nb_streams);
+	if (is_leaving && streams_cut_off_senders(streams, nb_streams))
+		streams_finish(streams, nb_streams);
 	show_totals(NULL);
 }
 
@@ -298,8 +328,9 @@ start_sending(char **args)
 {
 	uint32_t bursts = 1;
 
-	return (args[0] != NULL ? parse_u32("the bursts", args[0], 1, UINT16_MAX, &bursts) : 0)
-		       ?: forward_start(bursts);
+	if (args[0] != NULL && parse_u32("the bursts", args[0], 1, UINT16_MAX, &bursts) < 0)
+		return -1;
+	return forward_start(bursts);
 }
 
 static int
@@ -307,7 +338,7 @@ stop(char **args __rte_unused)
 {
 	if (!running)
 		puts("Packet forwarding not started");
-	forward_stop();
+	forward_stop(false);
 	return 0;
 }
 

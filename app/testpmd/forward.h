@@ -18,6 +18,9 @@ struct stream {
 	uint16_t queue;
 	uint16_t sent; /* of the packets that wait for room */
 	uint16_t waiting;
+	bool is_finishing; /* It makes no more packets or requests of its own. */
+	uint64_t last_to_fetch; /* while it is finishing, by the count of received packets */
+	uint64_t tx_port_errors; /* as an Ethernet port last counted them */
 	struct rte_mbuf *packets[MAX_BURST];
 } __rte_cache_aligned;
 
@@ -36,8 +39,15 @@ extern const struct mode modes[];
 uint32_t txpkts_length(void);
 /** Send one burst of packets that we make, and drop what does not fit by the deadline. */
 void stream_send_first(struct stream *stream, double deadline);
-/** Once its lcore is to stop. @return Whether requests are still out. */
-bool stream_finish(struct stream *stream);
+void stream_send_waiting(struct stream *stream);
+void stream_drop_waiting(struct stream *stream);
+
+/* finish.c */
+/** Once the workers have stopped, pass on what has arrived, and wait for what is in flight. */
+void streams_finish(struct stream *streams, uint32_t count);
+/** Disconnect the peers whose packets can then still be delivered. @return Whether there were any.
+ */
+bool streams_cut_off_senders(struct stream *streams, uint32_t count);
 
 /* forward.c */
 int forward_set_mode(const char *name);
@@ -45,6 +55,7 @@ int forward_set_segments(const char *list);
 bool forward_is_running(void);
 int forward_check_stopped(void);
 int forward_start(uint32_t first_bursts);
-void forward_stop(void);
+/** @param is_leaving Whether the program is about to close its ports. */
+void forward_stop(bool is_leaving);
 
 #endif

@@ -135,8 +135,13 @@ serve(int eal_argc, char **argv)
 	catch_signals();
 	if (start_eal(eal_argc, argv) < 0)
 		return -1;
-	ret = open_ports(eal_device) ?: run(file);
-	forward_stop();
+	ret = open_ports(eal_device);
+	if (ret == 0)
+		ret = run(file);
+	forward_stop(true);
+	/* Someone at a terminal has seen the failure, and may have mended it. */
+	if (ret == 0 && !(settings.interactive && isatty(STDIN_FILENO)))
+		ret = ports_check_none_failed();
 	ports_close();
 	objects_free();
 	app_eal_end();

@@ -4,8 +4,11 @@
 testpmd = executable('rdmadev-testpmd',
         files(
             'cable.c',
+            'counts.c',
             'failure.c',
+            'finish.c',
             'forward.c',
+            'health.c',
             'list.c',
             'main.c',
             'modes.c',

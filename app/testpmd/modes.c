@@ -11,12 +11,6 @@
 
 #define DISCARD_PORT 9
 
-static inline void
-add(uint64_t *counts, enum count which, uint64_t amount)
-{
-	__atomic_store_n(&counts[which], counts[which] + amount, __ATOMIC_RELAXED);
-}
-
 static uint64_t
 bytes_of(struct rte_mbuf *const *packets, uint16_t count)
 {
@@ -33,47 +27,108 @@ receive(const struct stream *stream, struct rte_mbuf **packets)
 	struct port *port = stream->rx_port;
 	struct queue *queue = &port->queues[stream->queue];
 	uint16_t count = port->kind == PORT_RDMA
-				 ? rdmadev_pkt_rx_burst(queue->far.pkt ?: queue->near.pkt, packets,
+				 ? rdmadev_pkt_rx_burst(queue_receiver(queue), packets,
 							(uint16_t)settings.burst)
 				 : rte_eth_rx_burst(port->eth_id, stream->queue, packets,
 						    (uint16_t)settings.burst);
 
 	if (count > 0) {
-		add(queue->rx_counts, RX_PACKETS, count);
-		add(queue->rx_counts, RX_BYTES, bytes_of(packets, count));
+		count_add(queue->rx_counts, RX_PACKETS, count);
+		count_add(queue->rx_counts, RX_BYTES, bytes_of(packets, count));
 	}
 	return count;
 }
 
-/* What finds no room waits, and holds up its source: a connected QP then loses nothing. */
-static void
-send_waiting(struct stream *stream)
+static struct queue *
+tx_queue_of(const struct stream *stream)
 {
-	struct port *port = stream->tx_port;
-	struct queue *queue = &port->queues[stream->queue];
-	struct rte_mbuf **packets = stream->packets + stream->sent;
-	uint16_t count = stream->waiting - stream->sent;
-	uint64_t bytes = bytes_of(packets, count);
-	uint16_t taken = port->kind == PORT_RDMA
-				 ? rdmadev_pkt_tx_burst(queue->near.pkt, packets, count)
-				 : rte_eth_tx_burst(port->eth_id, stream->queue, packets, count);
+	return &stream->tx_port->queues[stream->queue];
+}
 
-	if (taken == 0)
-		return;
-	add(queue->tx_counts, TX_PACKETS, taken);
-	add(queue->tx_counts, TX_BYTES, bytes - bytes_of(packets + taken, count - taken));
-	stream->sent += taken;
+static void
+advance(struct stream *stream, uint16_t count)
+{
+	count_add(tx_queue_of(stream)->tx_counts, TX_OFFERED, count);
+	stream->sent += count;
 	if (stream->sent == stream->waiting)
 		stream->sent = stream->waiting = 0;
 }
 
 static void
-drop_waiting(struct stream *stream)
+drop(struct stream *stream, uint16_t count)
 {
-	add(stream->tx_port->queues[stream->queue].tx_counts, TX_DROPPED,
-	    stream->waiting - stream->sent);
-	rte_pktmbuf_free_bulk(stream->packets + stream->sent, stream->waiting - stream->sent);
-	stream->sent = stream->waiting = 0;
+	rte_pktmbuf_free_bulk(stream->packets + stream->sent, count);
+	advance(stream, count);
+	count_add(tx_queue_of(stream)->tx_counts, TX_DROPPED, count);
+}
+
+void
+stream_drop_waiting(struct stream *stream)
+{
+	drop(stream, stream->waiting - stream->sent);
+}
+
+static void
+send_on_rdma(struct stream *stream, struct rte_mbuf **packets, uint16_t count)
+{
+	struct queue *queue = tx_queue_of(stream);
+	uint32_t lengths[MAX_BURST];
+	uint16_t taken;
+
+	if (unlikely(queue_is_down(queue, PACKETS))) {
+		drop(stream, count);
+		return;
+	}
+	for (uint16_t i = 0; i < count; i++)
+		lengths[i] = packets[i]->pkt_len;
+	taken = rdmadev_pkt_tx_burst(queue->near.pkt, packets, count);
+	queue_note_taken(queue, lengths, taken);
+	advance(stream, taken);
+}
+
+/* tap refuses a frame that is too long, where others drop it. Waiting would stall the stream. */
+static bool
+is_refused_for_good(struct stream *stream, const struct rte_mbuf *frame)
+{
+	uint64_t errors_before = stream->tx_port_errors;
+	struct rte_eth_stats stats;
+
+	if (frame->pkt_len <= stream->tx_port->max_frame ||
+	    rte_eth_stats_get(stream->tx_port->eth_id, &stats) != 0)
+		return false;
+	stream->tx_port_errors = stats.oerrors;
+	return stats.oerrors != errors_before;
+}
+
+static void
+send_on_ethdev(struct stream *stream, struct rte_mbuf **packets, uint16_t count)
+{
+	struct queue *queue = tx_queue_of(stream);
+	uint64_t bytes = bytes_of(packets, count);
+	uint16_t taken = rte_eth_tx_burst(stream->tx_port->eth_id, stream->queue, packets, count);
+
+	if (taken == 0) {
+		if (count > 0 && is_refused_for_good(stream, packets[0]))
+			drop(stream, 1);
+		return;
+	}
+	bytes -= bytes_of(packets + taken, count - taken);
+	advance(stream, taken);
+	count_add(queue->tx_counts, TX_PACKETS, taken);
+	count_add(queue->tx_counts, TX_BYTES, bytes);
+}
+
+/* What finds no room waits, and holds up its source: a connected QP then loses nothing. */
+void
+stream_send_waiting(struct stream *stream)
+{
+	struct rte_mbuf **packets = stream->packets + stream->sent;
+	uint16_t count = stream->waiting - stream->sent;
+
+	if (stream->tx_port->kind == PORT_RDMA)
+		send_on_rdma(stream, packets, count);
+	else
+		send_on_ethdev(stream, packets, count);
 }
 
 static void
@@ -81,7 +136,7 @@ step_io(struct stream *stream)
 {
 	if (stream->waiting == 0)
 		stream->waiting = receive(stream, stream->packets);
-	send_waiting(stream);
+	stream_send_waiting(stream);
 }
 
 static void
@@ -97,7 +152,7 @@ step_echo(struct stream *stream)
 		header->dst_addr = header->src_addr;
 		header->src_addr = stream->rx_port->mac;
 	}
-	send_waiting(stream);
+	stream_send_waiting(stream);
 }
 
 static void
@@ -186,54 +241,29 @@ void
 stream_send_first(struct stream *stream, double deadline)
 {
 	make_packets(stream);
-	/* On iWARP the peer's first credits may be on their way. */
 	do
-		send_waiting(stream);
+		stream_send_waiting(stream);
 	while (stream->waiting > 0 && seconds_now() < deadline);
-	drop_waiting(stream);
+	stream_drop_waiting(stream);
 }
 
 /* What an RDMA port does not receive holds up its sender, which may be itself. */
 static void
 step_txonly(struct stream *stream)
 {
-	if (stream->waiting == 0)
+	if (stream->waiting == 0 && !stream->is_finishing &&
+	    !queue_is_down(tx_queue_of(stream), PACKETS))
 		make_packets(stream);
 	if (stream->rx_port->kind != PORT_ETHERNET)
 		step_rxonly(stream);
-	send_waiting(stream);
-}
-
-/* A completion's id is the number of requests that it stands for. */
-static void
-reap_load(struct queue *queue)
-{
-	struct rdmadev_completion done[MAX_BURST];
-	uint16_t count = rdmadev_poll(queue->near.cq, done, MAX_BURST);
-	uint32_t length =
-		settings.mode->op == RDMADEV_OP_FETCH_ADD ? sizeof(uint64_t) : txpkts_length();
-
-	for (uint16_t i = 0; i < count; i++) {
-		bool fetches = settings.mode->op == RDMADEV_OP_READ;
-
-		queue->load_out -= (uint32_t)done[i].id;
-		queue->load_failed |= done[i].status != RDMADEV_STATUS_OK;
-		if (done[i].status != RDMADEV_STATUS_OK) {
-			add(queue->tx_counts, TX_ERRORS, 1);
-			continue;
-		}
-		add(queue->tx_counts, fetches ? RX_PACKETS : TX_PACKETS, done[i].id);
-		add(queue->tx_counts, fetches ? RX_BYTES : TX_BYTES, done[i].id * length);
-	}
-	/* A software device answers for the far end on the core that polls for it. */
-	if (queue->far.cq != NULL)
-		rdmadev_poll(queue->far.cq, done, 1);
+	stream_send_waiting(stream);
 }
 
 static void
 step_load(struct stream *stream)
 {
-	struct queue *queue = &stream->tx_port->queues[stream->queue];
+	struct queue *queue = tx_queue_of(stream);
+	struct load *load = &queue->load;
 	uint32_t count = RTE_MIN(settings.burst, settings.txd);
 	uint8_t op = settings.mode->op;
 	struct rdmadev_sge sge =
@@ -241,8 +271,11 @@ step_load(struct stream *stream)
 			       op == RDMADEV_OP_FETCH_ADD ? sizeof(uint64_t) : txpkts_length());
 	struct rdmadev_request requests[MAX_BURST];
 
-	reap_load(queue);
-	if (queue->load_failed || queue->load_out + count > settings.txd)
+	queue_reap_load(queue);
+	if (stream->is_finishing || load->has_failed || load->pending + count > settings.txd)
+		return;
+	/* An earlier run may have left requests of another kind. */
+	if (load->pending > 0 && (load->op != op || load->length != sge.length))
 		return;
 	for (uint32_t i = 0; i < count; i++)
 		requests[i] =
@@ -253,26 +286,15 @@ step_load(struct stream *stream)
 						 .flags = i + 1 == count ? RDMADEV_F_SIGNAL : 0,
 						 .remote = queue->near.remote,
 						 .operand = 1};
-	if (rdmadev_post_burst(queue->near.qp, requests, (uint16_t)count) == (int)count) {
-		queue->load_out += count;
-	} else {
-		queue->load_failed = true;
-		add(queue->tx_counts, TX_ERRORS, 1);
+	load->op = op;
+	load->length = sge.length;
+	load->pending += count;
+	count_add(queue->tx_counts, TX_OFFERED, op == RDMADEV_OP_READ ? 0 : count);
+	if (rdmadev_post_burst(queue->near.qp, requests, (uint16_t)count) != (int)count) {
+		load->has_failed = true;
+		queue_count_requests(queue, 0, count);
 	}
 	rdmadev_submit(queue->near.qp);
-}
-
-bool
-stream_finish(struct stream *stream)
-{
-	struct queue *queue = &stream->tx_port->queues[stream->queue];
-
-	if (settings.mode->one_sided) {
-		reap_load(queue);
-		return queue->load_out > 0;
-	}
-	drop_waiting(stream);
-	return false;
 }
 
 const struct mode modes[] = {

@@ -52,7 +52,7 @@ port_attach(const char *name)
 	info = rdmadev_info_get(port->dev);
 	snprintf(port->name, sizeof(port->name), "%s", info->name);
 	memcpy(&port->mac, info->mac, sizeof(port->mac));
-	nb_ports++;
+	telemetry_expose_ports(++nb_ports);
 	printf("Port %u: %s (%s)%s\n", port->number, info->name, info->description,
 	       name == NULL ? ", by default" : "");
 	return 0;
@@ -62,11 +62,14 @@ static int
 start_ethdev(struct port *port)
 {
 	int ret = rte_eth_dev_start(port->eth_id);
+	uint16_t mtu = RTE_ETHER_MTU;
 
 	if (ret < 0)
 		return fail("cannot start %s: %s", port->name, rte_strerror(-ret));
 	rte_eth_macaddr_get(port->eth_id, &port->mac);
-	nb_ports++;
+	rte_eth_dev_get_mtu(port->eth_id, &mtu);
+	port->max_frame = mtu + RTE_ETHER_HDR_LEN;
+	telemetry_expose_ports(++nb_ports);
 	printf("Port %u: %s (%s)\n", port->number, port->name,
 	       port->kind == PORT_IPOIB ? "IPoIB" : "Ethernet");
 	return 0;
@@ -166,6 +169,7 @@ ports_open(const char *const *devices, int count)
 void
 ports_close(void)
 {
+	telemetry_expose_ports(0);
 	FOREACH_PORT(port)
 		if (port->kind == PORT_RDMA)
 			port_disconnect(port);

@@ -11,21 +11,6 @@
 #include "objects.h"
 #include "shell.h"
 
-void
-port_counts(const struct port *port, uint64_t counts[COUNTS])
-{
-	struct rte_eth_stats stats;
-
-	memset(counts, 0, COUNTS * sizeof(*counts));
-	if (port->kind == PORT_ETHERNET && rte_eth_stats_get(port->eth_id, &stats) == 0)
-		counts[RX_MISSED] = port->missed_before + stats.imissed;
-	for (const struct queue *queue = port->queues; queue != port->queues + port->nb_queues;
-	     queue++)
-		for (int i = 0; i < COUNTS; i++)
-			counts[i] += __atomic_load_n(&queue->rx_counts[i], __ATOMIC_RELAXED) +
-				     __atomic_load_n(&queue->tx_counts[i], __ATOMIC_RELAXED);
-}
-
 /** The counters of all its packet queues, summed. @return How many. */
 static int
 read_pkt_counters(const struct port *port, struct rdmadev_counter sums[MAX_PKT_COUNTERS])
@@ -60,71 +45,47 @@ read_counters(const struct port *port, struct rdmadev_counter values[MAX_COUNTER
 	return RTE_MIN(library(count), MAX_COUNTERS);
 }
 
-/** What went wrong below the forwarding loop, as ethdev would say it. */
-static struct rte_eth_stats
-read_faults(const struct port *port)
+void
+print_pending(const struct port_counts *counts)
 {
-	struct rdmadev_counter values[MAX_COUNTERS];
-	struct rte_eth_stats stats = {0};
-	int count;
-
-	if (port->kind == PORT_ETHERNET) {
-		rte_eth_stats_get(port->eth_id, &stats);
-		return stats;
-	}
-	count = port->kind == PORT_RDMA ? read_pkt_counters(port, values)
-					: read_counters(port, values);
-	for (int i = 0; i < count; i++) {
-		const char *name = values[i].name;
-
-		if (strstr(name, "no_mbuf") != NULL)
-			stats.rx_nombuf += values[i].value;
-		else if (strncmp(name, "rx_drop", 7) == 0 || strcmp(name, "rx_errors") == 0)
-			stats.ierrors += values[i].value;
-		else if (strncmp(name, "tx_drop", 7) == 0 || strcmp(name, "tx_errors") == 0)
-			stats.oerrors += values[i].value;
-	}
-	return stats;
+	if (counts->tx_pending > 0)
+		printf("  TX-pending: %" PRIu64 "\n", counts->tx_pending);
 }
 
 static uint64_t
-per_second(const struct port *port, const uint64_t counts[COUNTS], enum count which, double now)
+per_second(uint64_t amount, double seconds)
 {
-	return port->shown_at > 0 ? (uint64_t)((double)(counts[which] - port->shown[which]) /
-					       (now - port->shown_at))
-				  : 0;
+	return seconds > 0 ? (uint64_t)((double)amount / seconds) : 0;
 }
 
+/* TX-errors has every dropped packet, since this layout has no other place for them. */
 void
 port_show_stats(struct port *port)
 {
-	struct rte_eth_stats faults = read_faults(port);
-	const struct rte_eth_stats *before = &port->cleared_faults;
-	uint64_t counts[COUNTS], since[COUNTS];
-	double now = seconds_now();
+	struct port_counts total = port_counts(port);
+	struct port_counts counts = port_counts_since(total, &port->cleared);
+	struct port_counts recent = port_counts_since(total, &port->shown);
+	double now = seconds_now(), seconds = port->shown_at > 0 ? now - port->shown_at : 0;
 
-	port_counts(port, counts);
-	for (int i = 0; i < COUNTS; i++)
-		since[i] = counts[i] - port->cleared[i];
 	printf("\n  ######################## NIC statistics for port %-2u "
 	       "########################\n",
 	       port->number);
 	printf("  RX-packets: %-10" PRIu64 " RX-missed: %-10" PRIu64 " RX-bytes:  %" PRIu64 "\n",
-	       since[RX_PACKETS], since[RX_MISSED], since[RX_BYTES]);
-	printf("  RX-errors: %" PRIu64 "\n  RX-nombuf:  %" PRIu64 "\n",
-	       faults.ierrors - before->ierrors, faults.rx_nombuf - before->rx_nombuf);
+	       counts.of[RX_PACKETS], counts.of[RX_MISSED], counts.of[RX_BYTES]);
+	printf("  RX-errors: %" PRIu64 "\n  RX-nombuf:  %" PRIu64 "\n", counts.of[RX_ERRORS],
+	       counts.of[RX_NO_MBUF]);
 	printf("  TX-packets: %-10" PRIu64 " TX-errors: %-10" PRIu64 " TX-bytes:  %" PRIu64 "\n",
-	       since[TX_PACKETS], since[TX_ERRORS] + faults.oerrors - before->oerrors,
-	       since[TX_BYTES]);
+	       counts.of[TX_PACKETS], counts.of[TX_DROPPED], counts.of[TX_BYTES]);
+	print_pending(&counts);
 	printf("\n  Throughput (since last show)\n  Rx-pps: %12" PRIu64
 	       "          Rx-bps: %12" PRIu64 "\n  Tx-pps: %12" PRIu64
 	       "          Tx-bps: %12" PRIu64 "\n",
-	       per_second(port, counts, RX_PACKETS, now),
-	       8 * per_second(port, counts, RX_BYTES, now),
-	       per_second(port, counts, TX_PACKETS, now),
-	       8 * per_second(port, counts, TX_BYTES, now));
+	       per_second(recent.of[RX_PACKETS], seconds),
+	       8 * per_second(recent.of[RX_BYTES], seconds),
+	       per_second(recent.of[TX_PACKETS], seconds),
+	       8 * per_second(recent.of[TX_BYTES], seconds));
 	puts("  ############################################################################");
-	memcpy(port->shown, counts, sizeof(counts));
+	port->shown = total;
 	port->shown_at = now;
 }
 
@@ -138,8 +99,7 @@ show_stats(struct port *port)
 static int
 clear_stats(struct port *port)
 {
-	port_counts(port, port->cleared);
-	port->cleared_faults = read_faults(port);
+	port->cleared = port_counts(port);
 	printf("NIC statistics for port %u cleared\n", port->number);
 	return 0;
 }
@@ -160,15 +120,11 @@ show_ethernet_xstats(const struct port *port)
 }
 
 static int
-show_xstats(struct port *port)
+show_rdma_xstats(const struct port *port)
 {
 	struct rdmadev_counter values[MAX_COUNTERS];
-	int count;
+	int count = read_counters(port, values);
 
-	printf("###### NIC extended statistics for port %u\n", port->number);
-	if (port->kind == PORT_ETHERNET)
-		return show_ethernet_xstats(port);
-	count = read_counters(port, values);
 	if (count < 0)
 		return -1;
 	for (int i = 0; i < count; i++)
@@ -182,16 +138,32 @@ show_xstats(struct port *port)
 }
 
 static int
+show_xstats(struct port *port)
+{
+	struct port_counts counts = port_counts_since(port_counts(port), &port->cleared_xstats);
+	struct rdmadev_counter named[NAMED_COUNTS];
+
+	printf("###### NIC extended statistics for port %u\n", port->number);
+	if ((port->kind == PORT_ETHERNET ? show_ethernet_xstats(port) : show_rdma_xstats(port)) < 0)
+		return -1;
+	port_counts_name(&counts, named);
+	for (size_t i = 0; i < RTE_DIM(named); i++)
+		printf("fwd_%s: %" PRIu64 "\n", named[i].name, named[i].value);
+	return 0;
+}
+
+static int
 clear_xstats(struct port *port)
 {
-	uint64_t counts[COUNTS];
 	struct rdmadev_counter values[MAX_COUNTERS];
 	int count;
 
+	port->cleared_xstats = port_counts(port);
 	if (port->kind == PORT_ETHERNET) {
-		port_counts(port, counts);
-		port->missed_before = counts[RX_MISSED];
-		rte_eth_xstats_reset(port->eth_id);
+		struct rte_eth_stats before = port_ethernet_stats(port);
+
+		if (rte_eth_xstats_reset(port->eth_id) == 0)
+			port->stats_before_reset = before;
 		return clear_stats(port);
 	}
 	count = read_pkt_counters(port, values);
@@ -255,8 +227,8 @@ show_device(const struct port *port)
 	for (size_t i = 0; i < RTE_DIM(caps); i++)
 		if ((info->caps >> i & 1) != 0)
 			printf(" %s", caps[i]);
-	printf("\nConnected to: %s\n", port->peer[0] != '\0' ? port->peer : "nothing");
-	for (uint16_t i = 0; port->peer[0] != '\0' && i < port->nb_queues; i++) {
+	printf("\nConnected to: %s\n", port_is_connected(port) ? port->peer : "nothing");
+	for (uint16_t i = 0; port_is_connected(port) && i < port->nb_queues; i++) {
 		printf("Queue %u, packets: ", i);
 		print_qp_state(rdmadev_pkt_qp(port->queues[i].near.pkt));
 		printf("Queue %u, one-sided: ", i);

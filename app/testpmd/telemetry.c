@@ -2,17 +2,70 @@
  * Copyright(c) 2026 The rdmadev authors
  */
 
-/* Telling the user how to reach this process with dpdk-telemetry.py. */
+/* The ports' counts for dpdk-telemetry.py, and telling the user how to reach them. */
 
+#include <ctype.h>
+#include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#include "testpmd.h"
+#include <rte_telemetry.h>
+#include <rte_version.h>
+
+#include "port.h"
+
+#if RTE_VERSION < RTE_VERSION_NUM(23, 3, 0, 0)
+#define rte_tel_data_add_dict_uint rte_tel_data_add_dict_u64
+#endif
 
 #define SOCKET_NAME "/dpdk_telemetry.v2"
 #define DESCRIPTORS_SEARCHED 1024
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static uint32_t exposed_ports;
+
+void
+telemetry_expose_ports(uint32_t count)
+{
+	pthread_mutex_lock(&lock);
+	exposed_ports = count;
+	pthread_mutex_unlock(&lock);
+}
+
+static int
+count_port(const char *command __rte_unused, const char *params, struct rte_tel_data *data)
+{
+	struct rdmadev_counter named[NAMED_COUNTS];
+	struct port_counts counts;
+	unsigned long number;
+	bool exists;
+	char *end;
+
+	if (params == NULL || !isdigit((unsigned char)params[0]))
+		return -EINVAL;
+	number = strtoul(params, &end, 10);
+	pthread_mutex_lock(&lock);
+	exists = *end == '\0' && number < exposed_ports;
+	if (exists)
+		counts = port_counts(&ports[number]);
+	pthread_mutex_unlock(&lock);
+	if (!exists)
+		return -EINVAL;
+	port_counts_name(&counts, named);
+	rte_tel_data_start_dict(data);
+	for (size_t i = 0; i < RTE_DIM(named); i++)
+		rte_tel_data_add_dict_uint(data, named[i].name, named[i].value);
+	return 0;
+}
+
+RTE_INIT(register_command)
+{
+	rte_telemetry_register_cmd("/testpmd/stats", count_port,
+				   "Returns a port's forwarding counts. Parameters: int port");
+}
 
 /* EAL does not say which socket it got: each process under one prefix has a number of its own. */
 void

@@ -78,6 +78,8 @@ int options_parse(int argc, char **argv);
 void options_help(void);
 
 /* telemetry.c */
+/** Let telemetry read the first @p count ports. With fewer than before, this waits for readers. */
+void telemetry_expose_ports(uint32_t count);
 void print_telemetry_command(void);
 
 /* list.c */

@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <time.h>
 
+#include "forward.h"
 #include "objects.h"
 
 static volatile sig_atomic_t interrupted, must_end;
@@ -73,12 +74,12 @@ has_lost_peer(struct rdmadev_qp *qp)
 static bool
 describe(const struct port *port, const struct rdmadev_event *event, char *text, size_t size)
 {
-	struct rdmadev_qp_info info = RDMADEV_QP_INFO_DEFAULT;
 	int number = event->qp != NULL ? object_number(OBJECT_QP, event->qp) : -1;
 	const char *words = rdmadev_event_str(event->type);
 
-	if (event->qp != NULL)
-		rdmadev_qp_query(event->qp, &info);
+	/* port_check_connections() reports on the ports' own QPs. */
+	if (event->qp != NULL && number < 0)
+		return false;
 	if (event->type == RDMADEV_EVENT_INCOMING ||
 	    (event->type == RDMADEV_EVENT_CONN && !has_lost_peer(event->qp)))
 		return false;
@@ -88,41 +89,63 @@ describe(const struct port *port, const struct rdmadev_event *event, char *text,
 		words = rdmadev_link_up(port->dev) > 0 ? "the link is up" : "the link is down";
 	if (number >= 0)
 		snprintf(text, size, "qp %d: %s", number, words);
-	else if (event->qp != NULL)
-		snprintf(text, size, "Port %u, QPN 0x%06x: %s", port->number, info.qpn, words);
 	else
 		snprintf(text, size, "Port %u: %s", port->number, words);
 	return true;
+}
+
+static void (*before_news)(void);
+static bool has_news;
+
+static void
+begin_news(void)
+{
+	if (!has_news && before_news != NULL)
+		before_news();
+	has_news = true;
+}
+
+static void
+print_event(const char *text)
+{
+	begin_news();
+	printf("Event: %s\n", text);
+}
+
+static void
+report_events(struct port *port)
+{
+	struct rdmadev_event event;
+	char text[256];
+
+	while (rdmadev_event_poll(port->dev, &event) > 0)
+		if (describe(port, &event, text, sizeof(text)))
+			print_event(text);
+	/* Packets that a stop left pending are sent or dropped while no worker runs. */
+	if (!forward_is_running() && port_is_connected(port))
+		for (uint16_t i = 0; i < port->nb_queues; i++)
+			queue_settle(&port->queues[i]);
+	port_check_connections(port, print_event);
 }
 
 bool
 report_news(void (*before)(void))
 {
 	static double stats_due;
-	struct rdmadev_event event;
-	bool any = false, stats;
-	char text[256];
 
-	FOREACH_PORT(port) {
-		while (port->kind == PORT_RDMA && rdmadev_event_poll(port->dev, &event) > 0) {
-			if (!describe(port, &event, text, sizeof(text)))
-				continue;
-			if (!any && before != NULL)
-				before();
-			any = true;
-			printf("Event: %s\n", text);
-		}
-	}
-	stats = settings.stats_period > 0 && seconds_now() >= stats_due;
-	if (stats) {
-		if (!any && before != NULL)
-			before();
+	before_news = before;
+	has_news = false;
+	FOREACH_PORT(port)
+		if (port->kind == PORT_RDMA)
+			report_events(port);
+	if (settings.stats_period > 0 && seconds_now() >= stats_due) {
+		begin_news();
 		stats_due = seconds_now() + settings.stats_period;
 		FOREACH_PORT(port)
 			port_show_stats(port);
 	}
 	fflush(stdout);
-	return any || stats;
+	return has_news;
 }
 
 bool

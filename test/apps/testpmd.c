@@ -31,13 +31,24 @@ run(const char *options, const char *script)
 	finish(&shell, 0);
 }
 
-/** The number after the first @p label that follows @p place. */
+/** The number after @p label, which follows @p place, which follows @p start. */
+static unsigned long
+figure_after(const struct process *process, const char *start, const char *place, const char *label)
+{
+	const char *text;
+
+	assert_contains(process->out, start);
+	text = strstr(process->out, start);
+	assert_contains(text, place);
+	text = strstr(text, place);
+	assert_contains(text, label);
+	return strtoul(strstr(text, label) + strlen(label), NULL, 10);
+}
+
 static unsigned long
 figure(const struct process *process, const char *place, const char *label)
 {
-	assert_contains(process->out, place);
-	assert_contains(strstr(process->out, place), label);
-	return strtoul(strstr(strstr(process->out, place), label) + strlen(label), NULL, 10);
+	return figure_after(process, "", place, label);
 }
 
 static void
@@ -117,6 +128,162 @@ two_processes_connect_and_notice_an_end(void **state __rte_unused)
 	wait_for_output(&other, "the connection has ended");
 	kill(other.pid, SIGTERM);
 	finish_failing(&other, 1, "line 5: interrupted");
+}
+
+/** Write a capture file of 300 IPv4 broadcast frames, a third each of 64, 1,500 and 9,000 bytes. */
+static void
+write_frames(const char *path)
+{
+	static const uint32_t file_header[] = {0xa1b2c3d4, 2 | 4 << 16, 0, 0, 65535, 1};
+	static const uint8_t frame[9000] = {0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 2, [12] = 8};
+	static const uint32_t lengths[] = {64, 1500, 9000};
+	FILE *file = fopen(path, "w");
+
+	assert_non_null(file);
+	fwrite(file_header, sizeof(file_header), 1, file);
+	for (size_t i = 0; i < 300; i++) {
+		const uint32_t header[] = {0, 0, lengths[i % 3], lengths[i % 3]};
+
+		fwrite(header, sizeof(header), 1, file);
+		fwrite(frame, lengths[i % 3], 1, file);
+	}
+	assert_int_equal(fclose(file), 0);
+}
+
+/** Type a command again and again, until the shell's output has some text. */
+static void
+repeat_until(const char *options, const char *first, const char *command, const char *text,
+	     const char *last)
+{
+	unlink("log");
+	start_shell(&shell,
+		    "trap 'tail -n 400 log' EXIT\n"
+		    "{ echo '%s'; until grep -qs '%s' log; do echo '%s'; sleep 0.05; done\n"
+		    "echo '%s'; } | timeout 100 $APP %s >log",
+		    first, text, command, last, options);
+}
+
+static void
+long_packets_count_as_dropped_everywhere(void **state __rte_unused)
+{
+	static const char *const setups[][2] = {
+		{"port connect 0 port 1\nset portlist 2,0", "0"},
+		{"create ipoib 0 mtu 1500\nset portlist 2,3", "3"},
+	};
+	char script[256], place[64];
+
+	write_frames("in.pcap");
+	for (size_t i = 0; i < RTE_DIM(setups); i++) {
+		snprintf(script, sizeof(script), "%s\nstart", setups[i][0]);
+		snprintf(place, sizeof(place), "stop\nshow port stats %s\nshow port xstats %s",
+			 setups[i][1], setups[i][1]);
+		repeat_until("--vdev soft --vdev soft --vdev "
+			     "net_pcap0,rx_pcap=in.pcap,tx_pcap=/dev/null",
+			     script, "show fwd stats all", "RX-total: 300", place);
+		finish(&shell, 0);
+		snprintf(place, sizeof(place), "Forward statistics for port %s", setups[i][1]);
+		assert_int_equal(figure_after(&shell, "> stop", place, "TX-packets:"), 200);
+		assert_int_equal(figure_after(&shell, "> stop", place, "TX-dropped:"), 100);
+		assert_int_equal(figure(&shell, "NIC stat", "TX-packets:"), 200);
+		assert_int_equal(figure(&shell, "NIC stat", "TX-errors:"), 100);
+		assert_int_equal(figure(&shell, "NIC stat", "TX-bytes:"), 100 * (64 + 1500));
+		assert_int_equal(figure(&shell, "xstats", "fwd_tx_offered:"), 300);
+		assert_int_equal(figure(&shell, "xstats", "fwd_tx_packets:"), 200);
+		assert_int_equal(figure(&shell, "xstats", "fwd_tx_dropped:"), 100);
+	}
+}
+
+static void
+a_failed_qp_is_reported_and_loses_no_count(void **state __rte_unused)
+{
+	static const char *const starts[] = {"txonly\nstart", "io\nstart tx_first", "write\nstart",
+					     "atomic\nstart"};
+	char script[256];
+
+	for (size_t i = 0; i < RTE_DIM(starts); i++) {
+		unsigned long sent, dropped;
+
+		snprintf(script, sizeof(script),
+			 "set txpkts 100\nset fwd %s\nsleep 0.05\nset port 0 loss 1", starts[i]);
+		repeat_until("--vdev soft", script, "",
+			     "Event: .*the QP has failed: retries exceeded",
+			     i % 2 == 0 ? "stop\nshow port xstats 0\nstart"
+					: "stop\nshow port xstats 0");
+		finish_failing(&shell, 1,
+			       i % 2 == 0 ? "Connect the port again" : "the QP has failed");
+		sent = figure(&shell, "Forward stat", "TX-packets:");
+		dropped = figure(&shell, "Forward stat", "TX-dropped:");
+		assert_true(dropped > 0);
+		assert_int_equal(sent + dropped, figure(&shell, "xstats", "fwd_tx_offered:"));
+		assert_int_equal(figure(&shell, "xstats", "fwd_tx_bytes:"),
+				 sent * (i == 3 ? sizeof(uint64_t) : 100));
+		if (i < 2)
+			assert_true(sent <= figure(&shell, "Forward stat", "RX-packets:"));
+	}
+}
+
+static void
+a_stop_passes_on_all_that_has_arrived(void **state __rte_unused)
+{
+	static const char *const devices[] = {"soft", "iwarp"};
+	char options[128];
+
+	for (size_t i = 0; i < RTE_DIM(devices); i++) {
+		/* The null ports flood the connection in both directions. */
+		snprintf(options, sizeof(options),
+			 "--vdev %s --vdev %s --vdev net_null0 --vdev net_null1", devices[i],
+			 devices[i]);
+		run(options, "port connect 0 port 1\nset portlist 2,0,1,3\nstart\nsleep 0.2\nstop");
+		assert_true(figure(&shell, "for port 2", "RX-packets:") > 0);
+		assert_int_equal(figure(&shell, "for port 3", "TX-packets:"),
+				 figure(&shell, "for port 2", "RX-packets:"));
+		assert_int_equal(figure(&shell, "for port 2", "TX-packets:"),
+				 figure(&shell, "for port 3", "RX-packets:"));
+	}
+}
+
+static void
+packets_that_wait_for_the_peer_are_pending(void **state __rte_unused)
+{
+	run("--vdev soft --vdev soft -- -i --rxd 64 --txd 64",
+	    "port connect 0 port 1\nset portlist 0\nset fwd rxonly\nstart tx_first 4\nstop\n"
+	    "port disconnect 0\nshow port stats all");
+	assert_int_equal(figure(&shell, "Forward stat", "TX-packets:"), 64);
+	assert_int_equal(figure(&shell, "Forward stat", "TX-pending:"), 64);
+	assert_int_equal(figure(&shell, "NIC statistics for port 0", "TX-packets:"), 64);
+	assert_int_equal(figure(&shell, "NIC statistics for port 0", "TX-errors:"), 64);
+	assert_int_equal(figure(&shell, "NIC statistics for port 1", "RX-missed:"), 64);
+}
+
+static void
+what_a_peer_sent_before_it_left_is_fetched(void **state __rte_unused)
+{
+	repeat_until("--vdev soft,fabric=shell,ip=192.0.2.1", "port listen 0", "", "has left",
+		     "set fwd rxonly\nstart\nstop");
+	start_shell(&other, "until grep -qs 'waiting for a peer' log; do sleep 0.02; done");
+	finish(&other, 0);
+	start_script(&other, "--vdev soft,fabric=shell",
+		     "port connect 0 192.0.2.1\nset fwd rxonly\nstart tx_first 5\nstop");
+	finish(&other, 0);
+	finish(&shell, 0);
+	assert_int_equal(figure(&other, "Forward stat", "TX-packets:"), 160);
+	assert_int_equal(figure(&shell, "Forward stat", "RX-packets:"), 160);
+}
+
+static void
+leaving_in_a_flood_loses_nothing_acknowledged(void **state __rte_unused)
+{
+	repeat_until("--vdev soft,fabric=shell,ip=192.0.2.1",
+		     "port listen 0\nset fwd txonly\nstart", "", "has left", "stop");
+	start_shell(&other, "until grep -qs 'waiting for a peer' log; do sleep 0.02; done");
+	finish(&other, 0);
+	start_script(&other, "--vdev soft,fabric=shell --vdev net_pcap0,tx_pcap=/dev/null",
+		     "port connect 0 192.0.2.1\nstart\nsleep 0.2");
+	finish(&other, 0);
+	finish(&shell, 0);
+	assert_true(figure(&other, "for port 1", "TX-packets:") >=
+		    figure(&shell, "Forward stat", "TX-packets:"));
+	assert_null(strstr(other.out, "disconnecting has dropped"));
 }
 
 static void
@@ -259,7 +426,8 @@ stock_telemetry_reads_devices_and_qps(void **state __rte_unused)
 		"--clear-groups)\n"
 		"cp $APP $(dirname $APP)/../../lib/rdmadev/librdmadev.so.0 .; export "
 		"LD_LIBRARY_PATH=$PWD\n"
-		"mkfifo input; ${as[@]} ./rdmadev-testpmd --no-huge --vdev soft --vdev iwarp -- -i "
+		"rm -f input log; mkfifo input; ${as[@]} ./rdmadev-testpmd --no-huge --vdev soft "
+		"--vdev iwarp -- -i "
 		"<input >log & exec 3>input\n"
 		"printf '" TWO_QPS "' >&3; seq 513 | sed 'c create qp 1 depth 1' >&3\n"
 		"echo flush qp 1 >&3; until grep -q failed log; do sleep 0.1; done\n"
@@ -281,6 +449,36 @@ stock_telemetry_reads_devices_and_qps(void **state __rte_unused)
 	assert_contains(
 		shell.out,
 		"{\"/rdmadev/info\":null}\n{\"/rdmadev/qp_info\":null}\n{\"/rdmadev/info\":null}");
+}
+
+static void
+telemetry_counts_drops(void **state __rte_unused)
+{
+	static const char ask[] =
+		"export XDG_RUNTIME_DIR=$PWD; rm -f input log; mkfifo input\n"
+		"$APP --vdev soft --vdev net_pcap0,rx_pcap=in.pcap,tx_pcap=/dev/null <input >log "
+		"&\n"
+		"exec 3>input; echo start >&3\n"
+		"until grep -qs 'RX-total: 300' log; do echo show fwd stats all >&3; sleep 0.05; "
+		"done\n"
+		"printf 'stop\\nshow port info 0\\n' >&3\n"
+		"until grep -q one-sided: log; do sleep 0.05; done; grep Event log\n"
+		"qpn=$(sed -n 's/.*packets: QPN \\(.*\\), ready/\\1/p' log)\n"
+		"printf '%s\\n' /testpmd/stats,0 /rdmadev/stats,0 /rdmadev/qp_stats,0,$qpn "
+		"/testpmd/stats,2 |\n"
+		"$(sed -n 's/^Telemetry: dpdk/\\/usr\\/bin\\/python3 \\/usr\\/bin\\/dpdk/p' log) | "
+		"tr -d ' '; exec 3>&-; wait $!";
+
+	write_frames("in.pcap");
+	start_shell(&shell, "%s", ask);
+	finish(&shell, 0);
+	assert_contains(shell.out, "give both ends --max-pkt-len 9000");
+	assert_contains(shell.out, "\"tx_offered\":300,\"tx_packets\":200,\"tx_bytes\":156400,"
+				   "\"tx_dropped\":100,\"tx_pending\":0");
+	assert_int_equal(figure(&shell, "/rdmadev/stats", "\"pkt_tx_drop_too_long\":"), 100);
+	assert_int_equal(figure(&shell, "/rdmadev/qp_stats", "\"pkt_tx_completed\":"), 200);
+	assert_int_equal(figure(&shell, "/rdmadev/qp_stats", "\"pkt_tx_drop_too_long\":"), 100);
+	assert_contains(shell.out, "{\"/testpmd/stats\":null}");
 }
 
 static void
@@ -336,6 +534,13 @@ main(int argc, char **argv)
 		cmocka_unit_test(counts_are_exact_and_clear),
 		cmocka_unit_test(io_joins_rdma_ethernet_and_ipoib),
 		cmocka_unit_test(two_processes_connect_and_notice_an_end),
+		cmocka_unit_test(long_packets_count_as_dropped_everywhere),
+		cmocka_unit_test(a_failed_qp_is_reported_and_loses_no_count),
+		cmocka_unit_test(a_stop_passes_on_all_that_has_arrived),
+		cmocka_unit_test(packets_that_wait_for_the_peer_are_pending),
+		cmocka_unit_test(what_a_peer_sent_before_it_left_is_fetched),
+		cmocka_unit_test(leaving_in_a_flood_loses_nothing_acknowledged),
+		cmocka_unit_test(telemetry_counts_drops),
 		cmocka_unit_test(requests_by_hand_move_bytes),
 		cmocka_unit_test(a_failed_qp_says_why),
 		cmocka_unit_test(loss_and_captures_come_and_go),

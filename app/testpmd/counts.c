@@ -1,0 +1,218 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/*
+ * Counting each port's packets. Every packet that is offered to a port is pending at first, and
+ * then counts once, as sent or as dropped. A burst that takes a packet has not yet sent it.
+ */
+
+#include <string.h>
+
+#include "port.h"
+
+static bool
+starts_with(const char *text, const char *start)
+{
+	return strncmp(text, start, strlen(start)) == 0;
+}
+
+/** Add a packet queue's or an IPoIB port's counter to the count of its kind of loss, if any. */
+static void
+add_loss(uint64_t counts[COUNTS], struct rdmadev_counter counter)
+{
+	if (starts_with(counter.name, "tx_drop") || strcmp(counter.name, "tx_errors") == 0)
+		counts[TX_DROPPED] += counter.value;
+	else if (starts_with(counter.name, "rx_drop") || strcmp(counter.name, "rx_errors") == 0)
+		counts[RX_ERRORS] += counter.value;
+	else if (strcmp(counter.name, "rx_no_mbuf") == 0)
+		counts[RX_NO_MBUF] += counter.value;
+}
+
+void
+queue_note_taken(struct queue *queue, const uint32_t *lengths, uint16_t count)
+{
+	struct ledger *ledger = &queue->ledger;
+	uint64_t bytes = ledger->byte_totals[ledger->accepted & ledger->mask];
+	uint32_t max_length = port_max_length();
+
+	for (uint16_t i = 0; i < count; i++) {
+		if (unlikely(lengths[i] > max_length)) {
+			__atomic_store_n(&queue->too_long, lengths[i], __ATOMIC_RELAXED);
+			continue;
+		}
+		bytes += lengths[i];
+		ledger->byte_totals[++ledger->accepted & ledger->mask] = bytes;
+	}
+}
+
+void
+queue_count_requests(struct queue *queue, uint32_t succeeded, uint32_t failed)
+{
+	bool fetches = queue->load.op == RDMADEV_OP_READ;
+
+	queue->load.pending -= succeeded + failed;
+	count_add(queue->tx_counts, fetches ? RX_PACKETS : TX_PACKETS, succeeded);
+	count_add(queue->tx_counts, fetches ? RX_BYTES : TX_BYTES,
+		  (uint64_t)succeeded * queue->load.length);
+	count_add(queue->tx_counts, fetches ? RX_MISSED : TX_DROPPED, failed);
+}
+
+/* The last request of a burst has the burst's size as its id. The others complete only by failing.
+ */
+void
+queue_reap_load(struct queue *queue)
+{
+	struct rdmadev_completion done[MAX_BURST];
+	uint16_t count = rdmadev_poll(queue->near.cq, done, MAX_BURST);
+	struct load *load = &queue->load;
+
+	for (uint16_t i = 0; i < count; i++) {
+		load->has_failed |= done[i].status != RDMADEV_STATUS_OK;
+		load->failed_in_burst += done[i].status != RDMADEV_STATUS_OK;
+		if (done[i].id == 0)
+			continue;
+		queue_count_requests(queue, (uint32_t)done[i].id - load->failed_in_burst,
+				     load->failed_in_burst);
+		load->failed_in_burst = 0;
+	}
+	/* A software device answers for the far end on the core that polls for it. */
+	if (queue->far.cq != NULL)
+		rdmadev_poll(queue->far.cq, done, 1);
+}
+
+void
+queue_settle(struct queue *queue)
+{
+	struct rdmadev_pkt *pkts[] = {queue->near.pkt, queue->far.pkt};
+	struct ledger *ledger = &queue->ledger;
+	uint64_t counts[COUNTS] = {0};
+
+	if (queue->load.pending > 0)
+		queue_reap_load(queue);
+	rdmadev_pkt_tx_burst(queue->near.pkt, NULL, 0);
+	for (size_t end = 0; end < RTE_DIM(pkts) && pkts[end] != NULL; end++) {
+		struct rdmadev_counter values[MAX_PKT_COUNTERS];
+		int count = rdmadev_pkt_counters(pkts[end], values, MAX_PKT_COUNTERS);
+
+		for (int i = 0; i < count && i < MAX_PKT_COUNTERS; i++) {
+			add_loss(counts, values[i]);
+			if (strcmp(values[i].name, "tx_completed") == 0)
+				counts[TX_PACKETS] += values[i].value;
+		}
+	}
+	/* Sends complete in order, and all that follow a failure fail too. */
+	counts[TX_BYTES] = counts[TX_PACKETS] != ledger->settled[TX_PACKETS]
+				   ? ledger->byte_totals[counts[TX_PACKETS] & ledger->mask]
+				   : ledger->settled[TX_BYTES];
+	for (int i = 0; i < COUNTS; i++) {
+		count_add(queue->tx_counts, i, counts[i] - ledger->settled[i]);
+		ledger->settled[i] = counts[i];
+	}
+}
+
+static uint64_t
+less(uint64_t total, uint64_t part)
+{
+	return total - RTE_MIN(part, total);
+}
+
+/*
+ * Some PMDs, such as af_packet, take a packet and then count it as an error. Others, such as tap,
+ * also count as errors the packets that they refuse, which we offer again. And memif forgets its
+ * counts when its peer leaves. So a packet has failed only if both of the PMD's counts agree.
+ */
+static void
+apply_ethernet_stats(const struct port *port, uint64_t counts[COUNTS])
+{
+	struct rte_eth_stats stats = port_ethernet_stats(port);
+	uint64_t failed = RTE_MIN(stats.oerrors, less(counts[TX_PACKETS], stats.opackets));
+
+	counts[RX_MISSED] += stats.imissed;
+	counts[RX_ERRORS] += stats.ierrors;
+	counts[RX_NO_MBUF] += stats.rx_nombuf;
+	counts[TX_PACKETS] -= failed;
+	counts[TX_DROPPED] += failed;
+	if (failed > 0)
+		counts[TX_BYTES] = stats.obytes;
+}
+
+struct rte_eth_stats
+port_ethernet_stats(const struct port *port)
+{
+	struct rte_eth_stats stats = {0};
+
+	rte_eth_stats_get(port->eth_id, &stats);
+	stats.imissed += port->stats_before_reset.imissed;
+	stats.ierrors += port->stats_before_reset.ierrors;
+	stats.rx_nombuf += port->stats_before_reset.rx_nombuf;
+	stats.opackets += port->stats_before_reset.opackets;
+	stats.obytes += port->stats_before_reset.obytes;
+	stats.oerrors += port->stats_before_reset.oerrors;
+	return stats;
+}
+
+/* An IPoIB port's burst only puts frames into a ring, and its own counters tell what followed. */
+static void
+apply_ipoib_counters(const struct port *port, uint64_t counts[COUNTS])
+{
+	struct rdmadev_counter values[MAX_COUNTERS];
+	int count = rdmadev_ipoib_counters(port->ipoib, values, MAX_COUNTERS);
+	uint64_t failed = 0;
+
+	for (int i = 0; i < count && i < MAX_COUNTERS; i++) {
+		add_loss(counts, values[i]);
+		if (strcmp(values[i].name, "tx_packets") == 0)
+			counts[TX_PACKETS] = values[i].value;
+		else if (strcmp(values[i].name, "tx_bytes") == 0)
+			counts[TX_BYTES] = values[i].value;
+		else if (strcmp(values[i].name, "tx_errors") == 0)
+			failed = values[i].value;
+	}
+	counts[TX_PACKETS] = less(counts[TX_PACKETS], failed);
+}
+
+struct port_counts
+port_counts(const struct port *port)
+{
+	struct port_counts counts = {0};
+
+	for (const struct queue *queue = port->queues; queue != port->queues + port->nb_queues;
+	     queue++)
+		for (int i = 0; i < COUNTS; i++)
+			counts.of[i] += __atomic_load_n(&queue->rx_counts[i], __ATOMIC_RELAXED) +
+					__atomic_load_n(&queue->tx_counts[i], __ATOMIC_RELAXED);
+	if (port->kind == PORT_ETHERNET)
+		apply_ethernet_stats(port, counts.of);
+	if (port->kind == PORT_IPOIB)
+		apply_ipoib_counters(port, counts.of);
+	counts.tx_pending =
+		less(counts.of[TX_OFFERED], counts.of[TX_PACKETS] + counts.of[TX_DROPPED]);
+	return counts;
+}
+
+struct port_counts
+port_counts_since(struct port_counts counts, const struct port_counts *earlier)
+{
+	for (int i = 0; i < COUNTS; i++)
+		counts.of[i] = less(counts.of[i], earlier->of[i]);
+	/* The packets that were pending then are counted now, as if they had been offered since. */
+	counts.of[TX_OFFERED] += earlier->tx_pending;
+	return counts;
+}
+
+void
+port_counts_name(const struct port_counts *counts, struct rdmadev_counter named[NAMED_COUNTS])
+{
+	static const char *const names[COUNTS] = {
+		[RX_PACKETS] = "rx_packets", [RX_BYTES] = "rx_bytes",
+		[RX_MISSED] = "rx_dropped",  [RX_ERRORS] = "rx_errors",
+		[RX_NO_MBUF] = "rx_no_mbuf", [TX_OFFERED] = "tx_offered",
+		[TX_PACKETS] = "tx_packets", [TX_BYTES] = "tx_bytes",
+		[TX_DROPPED] = "tx_dropped",
+	};
+
+	for (int i = 0; i < COUNTS; i++)
+		named[i] = (struct rdmadev_counter){names[i], counts->of[i]};
+	named[COUNTS] = (struct rdmadev_counter){"tx_pending", counts->tx_pending};
+}
