@@ -65,7 +65,7 @@ iw_take_recv(struct iw_qp *qp)
 		return true;
 	if (iw_srq_of(qp) != NULL)
 		qp->rx.recv = iw_state(qp) == RDMADEV_QP_STATE_READY
-				      ? iw_srq_take(iw_srq_of(qp), &qp->rx.place)
+				      ? iw_srq_take(iw_srq_of(qp), qp)
 				      : NULL;
 	else if (qp->rq.ended != __atomic_load_n(&qp->rq.posted, __ATOMIC_SEQ_CST))
 		qp->rx.recv = iw_recv_at(&qp->rq, qp->rq.ended);
@@ -101,8 +101,8 @@ iw_end_recv(struct iw_qp *qp, uint32_t length, const uint32_t *immediate)
 	qp->counts.recv_bytes += length;
 }
 
-static void
-flush(struct iw_qp *qp)
+void
+iw_flush_sends(struct iw_qp *qp)
 {
 	struct iw_sq *sq = &qp->sq;
 
@@ -111,6 +111,12 @@ flush(struct iw_qp *qp)
 				    ? sq->blame
 				    : RDMADEV_STATUS_FLUSHED))
 		continue;
+}
+
+static void
+flush(struct iw_qp *qp)
+{
+	iw_flush_sends(qp);
 	while (iw_take_recv(qp) && end_recv(qp, &(struct ib_uverbs_wc){.opcode = IBV_WC_RECV},
 					    qp->rx.blame ?: RDMADEV_STATUS_FLUSHED)) {
 		qp->rx.blame = RDMADEV_STATUS_OK;

@@ -6,8 +6,8 @@
  * Software iWARP over the host's TCP.
  *
  * Whoever holds a QP's lock works its socket: a submit, a poll of one of its CQs, or the control
- * thread if nobody polls those. Locks nest as device, QP, then shared receive queue or CQ. What
- * needs the device's lock is left as news, for the next collection of events.
+ * thread if nobody polls those. Locks nest as device, an SRQ's serve_lock, QP, CQ, then the SRQ's
+ * lock. What needs the device's lock is left as news, for the next collection of events.
  */
 
 #ifndef IWARP_H
@@ -119,6 +119,8 @@ struct iw_srq {
 	uint32_t vacancies;
 	uint32_t limit;
 	bool is_low; /* atomic news */
+	TAILQ_HEAD(, iw_qp) waiters; /* QPs with a message that needs a receive, in turn */
+	struct yield_lock serve_lock; /* held while a waiter is resumed, to keep that QP alive */
 };
 
 struct iw_send {
@@ -182,6 +184,33 @@ struct iw_tx {
 	uint32_t keys[IW_TX_PIECES]; /* 0 in the buffer */
 };
 
+/** A DDP segment of the peer's. */
+struct iw_segment {
+	struct iw_header header;
+	uint32_t payload; /* its size */
+	uint32_t left; /* bytes of the payload that have not been placed */
+	uint32_t span; /* the first span that is not full */
+	struct iw_spans spans; /* where the payload goes */
+};
+
+enum iw_verdict {
+	IW_PLACE_PAYLOAD, /* Fill the segment's spans, and then call iw_segment_end(). */
+	IW_FINISHED, /* The segment has been carried out, or has failed the QP. */
+	IW_NEEDS_RECV, /* Nothing was done. Start the segment again once a receive is posted. */
+};
+
+/** The peer's requests from a message that found no receive onwards. */
+struct iw_deferred {
+	bool is_waiting; /* atomic: the oldest frame needs a receive */
+	bool peer_has_closed; /* The QP stays ready only to deliver these frames. */
+	bool is_draining; /* Sending has failed, so the socket must be read to its end. */
+	uint32_t bytes; /* of memory that the frames take */
+	STAILQ_HEAD(, iw_deferred_frame) frames;
+	struct iw_deferred_frame *arriving; /* the newest frame, until it is whole */
+	uint64_t waiting_since;
+	uint64_t heartbeat_at;
+};
+
 struct iw_rx {
 	uint8_t *buffer;
 	uint32_t start;
@@ -189,11 +218,7 @@ struct iw_rx {
 	uint32_t read_size;
 	/* The frame in progress. */
 	bool is_large;
-	struct iw_header header;
-	uint32_t payload;
-	uint32_t left;
 	uint32_t crc;
-	uint32_t span; /* the first that is not full */
 	/* The messages in progress. */
 	const struct iw_recv *recv;
 	uint32_t place; /* of that, in a shared queue */
@@ -203,7 +228,7 @@ struct iw_rx {
 	bool write_has_ended;
 	uint8_t blame; /* the status of the receive, if the QP fails */
 	uint32_t msn[DDP_QUEUES];
-	struct iw_spans spans;
+	struct iw_segment segment; /* of the frame in progress */
 };
 
 /** What MPA has settled. */
@@ -228,6 +253,7 @@ struct iw_qp {
 	int fd;
 	struct rdev_conn *conn; /* while that has a socket */
 	struct iw_terms terms;
+	bool wants_input;
 	bool wants_output;
 	bool adopted; /* by the control thread */
 	uint64_t bytes_at_check;
@@ -245,6 +271,10 @@ struct iw_qp {
 	struct iw_response *reads_in;
 	struct rdev_qp_counts counts;
 	uint64_t counters[IW_COUNTERS];
+	/* These two need the SRQ's lock. */
+	bool is_srq_waiter;
+	TAILQ_ENTRY(iw_qp) srq_link;
+	struct iw_deferred deferred;
 	struct iw_rx rx;
 	struct iw_tx tx;
 };
@@ -377,7 +407,11 @@ void iw_recv_fill(struct iw_recv *recv, const struct rdmadev_recv_request *reque
 int iw_srq_create(const struct rdmadev_srq_conf *conf, struct rdev_srq **srq);
 int iw_srq_arm(struct rdev_srq *srq, uint32_t limit);
 void iw_srq_destroy(struct rdev_object *obj);
-const struct iw_recv *iw_srq_take(struct iw_srq *srq, uint32_t *place);
+/** @return A receive; or NULL, and the QP then waits for its turn. */
+const struct iw_recv *iw_srq_take(struct iw_srq *srq, struct iw_qp *qp);
+void iw_srq_stop_waiting(struct iw_srq *srq, struct iw_qp *qp);
+/** Give the posted receives to the QPs that wait. The caller must hold no QP's lock. */
+void iw_srq_serve(struct iw_srq *srq);
 void iw_srq_give_back(struct iw_srq *srq, uint32_t place);
 void iw_srq_release(struct iw_srq *srq, uint32_t place);
 
@@ -391,7 +425,10 @@ void iw_linger_work(struct iw_dev *dev, bool hurry);
 /* stream.c */
 /** Make an idle QP ready. Unless this fails, the socket is then the QP's. */
 int iw_stream_start(struct iw_qp *qp, struct rdev_conn *conn, int fd, const struct iw_terms *terms);
-void iw_stream_want_output(struct iw_qp *qp, bool wanted);
+/** Tell epoll whether we want to write to the socket, and whether we may read it now. */
+void iw_stream_update_watch(struct iw_qp *qp, bool wants_output);
+/** Tell the program that the connection has ended, unless it has been told. */
+void iw_stream_report_end(struct iw_qp *qp, int error, const char *why);
 /** With the device's lock too: the control thread works a QP whose CQs nobody polls. */
 void iw_stream_find_worker(struct iw_qp *qp);
 void iw_stream_check_time(struct iw_qp *qp, uint64_t now);
@@ -410,6 +447,8 @@ bool iw_keepalive_has_expired(struct iw_qp *qp, uint64_t now);
 /* complete.c */
 /** End the requests that are done; of a failed QP, all of them, and its receives. */
 void iw_end_requests(struct iw_qp *qp);
+/** Complete every submitted request as flushed, or with its own error. */
+void iw_flush_sends(struct iw_qp *qp);
 /** Find the receive for a message that begins. */
 bool iw_take_recv(struct iw_qp *qp);
 void iw_end_recv(struct iw_qp *qp, uint32_t length, const uint32_t *immediate);
@@ -429,19 +468,42 @@ void iw_transmit(struct iw_qp *qp);
 /** The initiator's first words. */
 void iw_transmit_ready(struct iw_qp *qp);
 void iw_transmit_nudge(struct iw_qp *qp, uint64_t now);
+/** Send an empty write as a sign of life. @return false if this is no time for one. */
+bool iw_transmit_heartbeat(struct iw_qp *qp);
 
 /* receive.c */
 /** @return Whether any bytes came. */
 bool iw_receive(struct iw_qp *qp);
+/** Copy the rest of a payload into its segment's spans, with its last bytes last. */
+void iw_place_rest(struct iw_segment *segment, const uint8_t *from);
+
+/* defer.c */
+/** Find the receive for a message. If there is none, the caller must defer the message. */
+bool iw_claim_recv(struct iw_qp *qp);
+/** Queue a frame, and point the segment's spans at its copy. @return false if the QP failed. */
+bool iw_defer_start(struct iw_qp *qp, struct iw_segment *segment);
+/** That frame has arrived whole, with a good CRC. */
+void iw_defer_end(struct iw_qp *qp);
+/** Carry out the deferred requests, as far as the posted receives allow. */
+void iw_defer_resume(struct iw_qp *qp);
+/** The stream has ended. Fail the QP now, or after its deferred requests. */
+void iw_defer_peer_closed(struct iw_qp *qp);
+bool iw_defer_has_room(const struct iw_qp *qp);
+void iw_defer_check_time(struct iw_qp *qp, uint64_t now);
+void iw_defer_discard(struct iw_qp *qp);
+
+static inline bool
+iw_may_read_socket(const struct iw_qp *qp)
+{
+	return likely(!qp->deferred.is_waiting) || iw_defer_has_room(qp);
+}
 
 /* segment.c */
-/**
- * Check the segment whose header is in the QP, and find the place of its payload. One of RDMAP's
- * own messages is carried out at once. @return Whether there is a payload to place, and then to
- * end.
- */
-bool iw_segment_start(struct iw_qp *qp, const uint8_t *body);
-void iw_segment_end(struct iw_qp *qp);
+/** @return Whether this is a request, as opposed to a response or a Terminate. */
+bool iw_segment_is_request(const struct iw_segment *segment);
+/** Check a segment and find its payload's place. RDMAP's own messages are carried out at once. */
+enum iw_verdict iw_segment_start(struct iw_qp *qp, struct iw_segment *segment, const uint8_t *body);
+void iw_segment_end(struct iw_qp *qp, const struct iw_segment *segment);
 
 /* request.c: the peer's reads and atomics. These return an error for a Terminate. */
 enum iw_error iw_take_read(struct iw_qp *qp, const struct rdmap_read *read);
@@ -453,6 +515,8 @@ void iw_terminate(struct iw_qp *qp, enum iw_error error, const struct iw_header 
 		  const void *read);
 /** Likewise, for a request of ours whose buffer is bad. */
 void iw_fail_request(struct iw_qp *qp, uint32_t number);
+/** Likewise, for a message that we cannot keep until a receive is posted. */
+void iw_fail_for_no_recv(struct iw_qp *qp, const struct iw_header *header, const char *why);
 void iw_take_terminate(struct iw_qp *qp, const uint8_t *body, uint32_t size);
 
 #endif

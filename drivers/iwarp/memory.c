@@ -122,11 +122,13 @@ has_key(const uint32_t *keys, uint32_t from, uint32_t to, uint32_t key)
 static void
 take_away(struct iw_qp *qp, uint32_t key)
 {
+	const struct iw_segment *segment = &qp->rx.segment;
+
 	yield_lock(&qp->lock);
 	if (iw_state(qp) == RDMADEV_QP_STATE_READY &&
 	    (has_key(qp->tx.keys, qp->tx.first, qp->tx.count, key) ||
 	     (qp->rx.is_large &&
-	      has_key(qp->rx.spans.keys, qp->rx.span, qp->rx.spans.count, key)))) {
+	      has_key(segment->spans.keys, segment->span, segment->spans.count, key)))) {
 		iw_qp_announce(qp, RDMADEV_EVENT_QP_FATAL);
 		iw_qp_fail(qp, RDMADEV_STATUS_LOCAL_PROTECTION, ENOTCONN,
 			   "a region was deregistered while it was in use", false);

@@ -94,18 +94,22 @@ recv_burst(struct rdmadev_qp *handle, const struct rdmadev_recv_request *request
 	int done = 0, ret = 0;
 
 	for (; done < count; done++) {
-		ret = rdev_receive_check(conf->recv_depth, conf->max_recv_sge, &requests[done])
-			      ?: posted - qp->rq.polled >= conf->recv_depth ? -ENOSPC
-									    : 0;
+		ret = rdev_receive_check(conf->recv_depth, conf->max_recv_sge, &requests[done]);
+		if (ret == 0 && posted - qp->rq.polled >= conf->recv_depth)
+			ret = -ENOSPC;
 		if (ret < 0)
 			break;
 		iw_recv_fill(iw_recv_at(&qp->rq, posted++), &requests[done]);
 	}
-	/* Either a QP that is failing sees these, or we see that it has failed. */
+	/* Either a QP that is failing or starting to wait sees these, or we see its new state. */
 	__atomic_store_n(&qp->rq.posted, posted, __ATOMIC_SEQ_CST);
 	if (unlikely(iw_state(qp) == RDMADEV_QP_STATE_FAILED)) {
 		yield_lock(&qp->lock);
 		iw_end_requests(qp);
+		yield_unlock(&qp->lock);
+	} else if (unlikely(__atomic_load_n(&qp->deferred.is_waiting, __ATOMIC_SEQ_CST))) {
+		yield_lock(&qp->lock);
+		iw_defer_resume(qp);
 		yield_unlock(&qp->lock);
 	}
 	return done ?: ret;

@@ -78,6 +78,7 @@ iw_qp_create(const struct rdev_qp *model, struct rdev_qp **out)
 	qp->base = *model;
 	qp->watched = IW_WATCHED_QP;
 	qp->fd = -1;
+	STAILQ_INIT(&qp->deferred.frames);
 	iw_post_ops_set(qp);
 	/* Numbers come round again, in a range that suits how many are in use, so the map stays
 	 * small. */
@@ -85,7 +86,9 @@ iw_qp_create(const struct rdev_qp *model, struct rdev_qp **out)
 	do
 		qp->base.qpn = dev->last_qpn = dev->last_qpn % range + 1;
 	while (rdev_map_get(&dev->qps, qp->base.qpn) != NULL);
-	ret = make_queues(qp) ?: rdev_map_set(&dev->qps, qp->base.qpn, qp);
+	ret = make_queues(qp);
+	if (ret == 0)
+		ret = rdev_map_set(&dev->qps, qp->base.qpn, qp);
 	if (ret < 0) {
 		qp_free(qp);
 		return ret;
@@ -126,6 +129,10 @@ iw_qp_reset(struct rdev_qp *base)
 	qp->news = 0;
 	__atomic_store_n(&qp->state, RDMADEV_QP_STATE_IDLE, __ATOMIC_SEQ_CST);
 	yield_unlock(&qp->lock);
+	/* The purge may have freed receives. This also waits for a thread that is serving the QP.
+	 */
+	if (iw_srq_of(qp) != NULL)
+		iw_srq_serve(iw_srq_of(qp));
 	return 0;
 }
 

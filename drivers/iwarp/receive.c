@@ -17,39 +17,46 @@
 /* Enough for the short frame that ends a message of 64 KiB, and the next header. */
 #define MIN_READ 1024u
 
-/** Move on in the frame's spans, and either copy bytes there or sum those that have come. */
+/** Move on in a segment's spans. Copy bytes there, or add those that have come to a CRC. */
 static void
-advance(struct iw_qp *qp, const uint8_t *from, size_t size)
+advance(struct iw_segment *segment, const uint8_t *from, size_t size, uint32_t *crc)
 {
-	struct iw_rx *rx = &qp->rx;
-
-	rx->left -= size;
+	segment->left -= size;
 	while (size > 0) {
-		struct iovec *span = &rx->spans.iov[rx->span];
+		struct iovec *span = &segment->spans.iov[segment->span];
 		size_t step = RTE_MIN(size, span->iov_len);
 
 		if (from != NULL) {
 			memcpy(span->iov_base, from, step);
 			from += step;
-		} else if (qp->terms.crc) {
-			rx->crc = mpa_crc_add(rx->crc, span->iov_base, step);
+		} else if (crc != NULL) {
+			*crc = mpa_crc_add(*crc, span->iov_base, step);
 		}
 		span->iov_base = (uint8_t *)span->iov_base + step;
 		span->iov_len -= step;
-		rx->span += span->iov_len == 0;
+		segment->span += span->iov_len == 0;
 		size -= step;
 	}
 }
 
-static void
-place_rest(struct iw_qp *qp, const uint8_t *from)
+void
+iw_place_rest(struct iw_segment *segment, const uint8_t *from)
 {
-	uint32_t size = qp->rx.left, early = size - RTE_MIN(size, HELD_BACK);
+	uint32_t size = segment->left, early = size - RTE_MIN(size, HELD_BACK);
 
-	advance(qp, from, early);
+	advance(segment, from, early, NULL);
 	__atomic_thread_fence(__ATOMIC_RELEASE);
-	advance(qp, from + early, size - early);
-	iw_segment_end(qp);
+	advance(segment, from + early, size - early, NULL);
+}
+
+static void
+end_frame(struct iw_qp *qp, const uint8_t *rest)
+{
+	iw_place_rest(&qp->rx.segment, rest);
+	if (unlikely(qp->deferred.arriving != NULL))
+		iw_defer_end(qp);
+	else
+		iw_segment_end(qp, &qp->rx.segment);
 }
 
 static bool
@@ -65,11 +72,13 @@ check_crc(struct iw_qp *qp, uint32_t crc, const uint8_t *bytes, uint32_t size)
 	return false;
 }
 
+/** @return Whether there is a payload to place. */
 static bool
 start_frame(struct iw_qp *qp, const uint8_t *frame, uint32_t ulpdu)
 {
 	uint32_t size = iw_header_size(frame[offsetof(struct iw_header, ddp)]);
-	struct iw_rx *rx = &qp->rx;
+	struct iw_segment *segment = &qp->rx.segment;
+	enum iw_verdict verdict;
 
 	qp->counters[IW_RX_PACKETS]++;
 	if (MPA_LENGTH_SIZE + ulpdu < size) {
@@ -77,10 +86,15 @@ start_frame(struct iw_qp *qp, const uint8_t *frame, uint32_t ulpdu)
 		return false;
 	}
 	/* A tagged header is shorter, but has at least a CRC after it. */
-	memcpy(&rx->header, frame, sizeof(rx->header));
-	rx->left = rx->payload = MPA_LENGTH_SIZE + ulpdu - size;
-	rx->span = 0;
-	return iw_segment_start(qp, frame + size);
+	memcpy(&segment->header, frame, sizeof(segment->header));
+	segment->left = segment->payload = MPA_LENGTH_SIZE + ulpdu - size;
+	segment->span = 0;
+	if (unlikely(!STAILQ_EMPTY(&qp->deferred.frames)) && iw_segment_is_request(segment))
+		return iw_defer_start(qp, segment);
+	verdict = iw_segment_start(qp, segment, frame + size);
+	if (unlikely(verdict == IW_NEEDS_RECV))
+		return iw_defer_start(qp, segment);
+	return verdict == IW_PLACE_PAYLOAD;
 }
 
 /* These two return how many bytes they have used: 0 if they need more. */
@@ -92,13 +106,13 @@ take_frame(struct iw_qp *qp, const uint8_t *frame, uint32_t have)
 
 	if (have >= summed + MPA_CRC_SIZE) {
 		if (check_crc(qp, MPA_CRC_START, frame, summed) && start_frame(qp, frame, ulpdu))
-			place_rest(qp, frame + iw_header_size(qp->rx.header.ddp));
+			end_frame(qp, frame + iw_header_size(qp->rx.segment.header.ddp));
 		return summed + MPA_CRC_SIZE;
 	}
 	if (summed + MPA_CRC_SIZE < IW_LARGE_FRAME || have < sizeof(struct iw_header) ||
 	    !start_frame(qp, frame, ulpdu))
 		return 0;
-	size = iw_header_size(qp->rx.header.ddp);
+	size = iw_header_size(qp->rx.segment.header.ddp);
 	qp->rx.is_large = true;
 	qp->rx.crc = mpa_crc_add(MPA_CRC_START, frame, size);
 	return size;
@@ -108,20 +122,20 @@ static uint32_t
 continue_large(struct iw_qp *qp, const uint8_t *bytes, uint32_t have)
 {
 	struct iw_rx *rx = &qp->rx;
-	uint32_t size = RTE_MIN(have, rx->left - HELD_BACK),
-		 tail = HELD_BACK + mpa_padding(be16toh(rx->header.length));
+	uint32_t size = RTE_MIN(have, rx->segment.left - HELD_BACK),
+		 tail = HELD_BACK + mpa_padding(be16toh(rx->segment.header.length));
 
 	if (size > 0) {
 		if (qp->terms.crc)
 			rx->crc = mpa_crc_add(rx->crc, bytes, size);
-		advance(qp, bytes, size);
+		advance(&rx->segment, bytes, size, NULL);
 		return size;
 	}
 	if (have < tail + MPA_CRC_SIZE)
 		return 0;
 	rx->is_large = false;
 	if (check_crc(qp, rx->crc, bytes, tail))
-		place_rest(qp, bytes);
+		end_frame(qp, bytes);
 	return tail + MPA_CRC_SIZE;
 }
 
@@ -136,7 +150,7 @@ parse(struct iw_qp *qp)
 	while (rx->start < rx->end && used > 0 && iw_state(qp) == RDMADEV_QP_STATE_READY) {
 		used = (rx->is_large ? continue_large : take_frame)(qp, rx->buffer + rx->start,
 								    rx->end - rx->start);
-		large |= rx->payload >= IW_LARGE_FRAME;
+		large |= rx->segment.payload >= IW_LARGE_FRAME;
 		rx->start += used;
 	}
 	rx->end -= rx->start;
@@ -156,7 +170,7 @@ read_socket(struct iw_qp *qp, size_t direct)
 	if (direct == 0)
 		return recv(qp->fd, rx->buffer + rx->end, rx->read_size, 0);
 	for (; direct > 0; direct -= iov[count++].iov_len) {
-		iov[count] = rx->spans.iov[rx->span + count];
+		iov[count] = rx->segment.spans.iov[rx->segment.span + count];
 		iov[count].iov_len = RTE_MIN(iov[count].iov_len, direct);
 	}
 	iov[count++] = (struct iovec){rx->buffer + rx->end, rx->read_size};
@@ -169,21 +183,22 @@ iw_receive(struct iw_qp *qp)
 	struct iw_rx *rx = &qp->rx;
 	int reads = 0;
 
-	for (bool filled = true;
-	     filled && reads < READS_PER_TURN && iw_state(qp) == RDMADEV_QP_STATE_READY; reads++) {
-		size_t direct = rx->is_large ? rx->left - HELD_BACK : 0;
+	for (bool filled = true; filled && reads < READS_PER_TURN &&
+				 iw_state(qp) == RDMADEV_QP_STATE_READY && iw_may_read_socket(qp);
+	     reads++) {
+		size_t direct = rx->is_large ? rx->segment.left - HELD_BACK : 0;
 		ssize_t got = read_socket(qp, direct);
 
 		if (got < 0 && iw_is_timeout(errno))
 			iw_qp_fail(qp, RDMADEV_STATUS_RETRY_EXCEEDED, ETIMEDOUT, NULL, false);
 		else if (got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR))
-			iw_qp_fail(qp, RDMADEV_STATUS_FLUSHED, ECONNRESET, NULL, false);
+			iw_defer_peer_closed(qp);
 		if (got <= 0)
 			break;
 		filled = (size_t)got == direct + rx->read_size;
 		qp->counters[IW_RX_BYTES] += got;
 		direct = RTE_MIN(direct, (size_t)got);
-		advance(qp, NULL, direct);
+		advance(&rx->segment, NULL, direct, qp->terms.crc ? &rx->crc : NULL);
 		rx->end += got - direct;
 		/* What comes into the buffer is copied, so we read far ahead only among small
 		 * frames. */

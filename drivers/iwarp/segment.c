@@ -26,31 +26,31 @@ static const struct kind {
 };
 
 static enum rdmap_opcode
-opcode_of(const struct iw_rx *rx)
+opcode_of(const struct iw_segment *segment)
 {
-	return rx->header.rdmap & RDMAP_OPCODE_MASK;
+	return segment->header.rdmap & RDMAP_OPCODE_MASK;
 }
 
 static bool
-is_last(const struct iw_rx *rx)
+is_last(const struct iw_segment *segment)
 {
-	return (rx->header.ddp & DDP_LAST) != 0;
+	return (segment->header.ddp & DDP_LAST) != 0;
 }
 
 static enum iw_error
-check_header(const struct iw_qp *qp)
+check_header(const struct iw_qp *qp, const struct iw_segment *segment)
 {
 	const struct iw_rx *rx = &qp->rx;
-	bool tagged = (rx->header.ddp & DDP_TAGGED) != 0,
+	bool tagged = (segment->header.ddp & DDP_TAGGED) != 0,
 	     extended = iw_dev_of(&qp->base.obj)->extensions;
-	uint32_t queue = tagged ? DDP_QUEUES : be32toh(rx->header.queue);
-	enum rdmap_opcode opcode = opcode_of(rx);
+	uint32_t queue = tagged ? DDP_QUEUES : be32toh(segment->header.queue);
+	enum rdmap_opcode opcode = opcode_of(segment);
 
-	if ((rx->header.ddp & DDP_VERSION_MASK) != DDP_VERSION)
+	if ((segment->header.ddp & DDP_VERSION_MASK) != DDP_VERSION)
 		return tagged ? DDP_BAD_TAGGED_VERSION : DDP_BAD_UNTAGGED_VERSION;
 	if (!tagged && queue > (extended ? DDP_ATOMIC_RESPONSES : DDP_TERMINATES))
 		return DDP_BAD_QUEUE;
-	if ((rx->header.rdmap & RDMAP_VERSION_MASK) != RDMAP_VERSION)
+	if ((segment->header.rdmap & RDMAP_VERSION_MASK) != RDMAP_VERSION)
 		return RDMAP_BAD_VERSION;
 	if (opcode > (extended ? RDMAP_ATOMIC_RESPONSE : RDMAP_TERMINATE) ||
 	    kinds[opcode].queue != queue)
@@ -58,30 +58,30 @@ check_header(const struct iw_qp *qp)
 	/* A Terminate is taken whatever its number, as none may be answered. */
 	if (tagged || opcode == RDMAP_TERMINATE)
 		return IW_NO_ERROR;
-	if (be32toh(rx->header.msn) != rx->msn[queue])
+	if (be32toh(segment->header.msn) != rx->msn[queue])
 		return DDP_BAD_MSN;
-	if (be32toh(rx->header.offset) != (queue == DDP_SENDS ? rx->send_offset : 0))
+	if (be32toh(segment->header.offset) != (queue == DDP_SENDS ? rx->send_offset : 0))
 		return DDP_BAD_OFFSET;
 	if (kinds[opcode].size == 0)
 		return IW_NO_ERROR;
-	if (rx->payload > kinds[opcode].size)
+	if (segment->payload > kinds[opcode].size)
 		return DDP_TOO_LONG;
-	return rx->payload == kinds[opcode].size && is_last(rx) && rx->header.offset == 0
+	return segment->payload == kinds[opcode].size && is_last(segment) &&
+			       segment->header.offset == 0
 		       ? IW_NO_ERROR
 		       : RDMAP_STREAM_CATASTROPHE;
 }
 
 /* DDP has its own codes for a bad tagged buffer, but leaves rights to RDMAP. */
 static enum iw_error
-start_write(struct iw_qp *qp)
+start_write(struct iw_qp *qp, struct iw_segment *segment)
 {
-	struct iw_rx *rx = &qp->rx;
-	struct rdmadev_sge target = {be64toh(rx->header.tagged_offset), rx->payload,
-				     be32toh(rx->header.stag)};
+	struct rdmadev_sge target = {be64toh(segment->header.tagged_offset), segment->payload,
+				     be32toh(segment->header.stag)};
 	enum iw_error error = iw_resolve(qp->base.conf.pd, &target, 1, RDMADEV_ACCESS_REMOTE_WRITE,
-					 0, rx->payload, &rx->spans);
+					 0, segment->payload, &segment->spans);
 
-	if (rx->payload > 0 && (qp->base.conf.access & RDMADEV_ACCESS_REMOTE_WRITE) == 0)
+	if (segment->payload > 0 && (qp->base.conf.access & RDMADEV_ACCESS_REMOTE_WRITE) == 0)
 		return RDMAP_UNEXPECTED_OPCODE;
 	switch (error) {
 	case RDMAP_INVALID_STAG:
@@ -98,32 +98,21 @@ start_write(struct iw_qp *qp)
 }
 
 static enum iw_error
-find_recv(struct iw_qp *qp)
-{
-	if (iw_take_recv(qp))
-		return IW_NO_ERROR;
-	qp->counters[IW_RX_NO_BUFFER]++;
-	return DDP_NO_BUFFER;
-}
-
-static enum iw_error
-start_send(struct iw_qp *qp)
+start_send(struct iw_qp *qp, struct iw_segment *segment)
 {
 	const struct rdmadev_pd *pd =
 		iw_srq_of(qp) != NULL ? iw_srq_of(qp)->base.conf.pd : qp->base.conf.pd;
 	struct iw_rx *rx = &qp->rx;
 	uint64_t room = 0;
 
-	if (find_recv(qp) != IW_NO_ERROR)
-		return DDP_NO_BUFFER;
 	for (uint16_t i = 0; i < rx->recv->nb_sge; i++)
 		room += rx->recv->sge[i].length;
-	if ((uint64_t)rx->send_offset + rx->payload > RTE_MIN(room, (uint64_t)UINT32_MAX)) {
+	if ((uint64_t)rx->send_offset + segment->payload > RTE_MIN(room, (uint64_t)UINT32_MAX)) {
 		rx->blame = RDMADEV_STATUS_LOCAL_LENGTH;
 		return DDP_TOO_LONG;
 	}
 	if (iw_resolve(pd, rx->recv->sge, rx->recv->nb_sge, RDMADEV_ACCESS_LOCAL_WRITE,
-		       rx->send_offset, rx->payload, &rx->spans) == IW_NO_ERROR)
+		       rx->send_offset, segment->payload, &segment->spans) == IW_NO_ERROR)
 		return IW_NO_ERROR;
 	rx->blame = RDMADEV_STATUS_LOCAL_PROTECTION;
 	return DDP_LOCAL_CATASTROPHE;
@@ -141,7 +130,8 @@ oldest_read(const struct iw_qp *qp, struct iw_send *ready)
 
 /** @param name What the response calls its request. */
 static enum iw_error
-start_response(struct iw_qp *qp, bool atomic, uint32_t name, uint64_t offset, uint32_t size)
+start_response(struct iw_qp *qp, struct iw_segment *segment, bool atomic, uint32_t name,
+	       uint64_t offset, uint32_t size)
 {
 	struct iw_rx *rx = &qp->rx;
 	const struct iw_send *send;
@@ -157,11 +147,11 @@ start_response(struct iw_qp *qp, bool atomic, uint32_t name, uint64_t offset, ui
 		error = atomic ? RDMAP_STREAM_CATASTROPHE : DDP_INVALID_STAG;
 	else if ((size > 0 && offset != rx->response_offset) ||
 		 size > send->length - rx->response_offset ||
-		 (is_last(rx) && size != send->length - rx->response_offset))
+		 (is_last(segment) && size != send->length - rx->response_offset))
 		error = DDP_BOUNDS;
 	else if (iw_resolve(qp->base.conf.pd, send->request.sge, send->request.nb_sge,
 			    RDMADEV_ACCESS_LOCAL_WRITE, rx->response_offset, size,
-			    &rx->spans) != IW_NO_ERROR)
+			    &segment->spans) != IW_NO_ERROR)
 		error = DDP_LOCAL_CATASTROPHE;
 	else
 		return IW_NO_ERROR;
@@ -186,36 +176,35 @@ end_response(struct iw_qp *qp)
 }
 
 static enum iw_error
-take_atomic_response(struct iw_qp *qp, const struct rdmap_atomic_response *response)
+take_atomic_response(struct iw_qp *qp, struct iw_segment *segment,
+		     const struct rdmap_atomic_response *response)
 {
 	uint64_t original = be64toh(response->original);
-	enum iw_error error = start_response(qp, true, be32toh(response->id), 0, sizeof(original));
+	enum iw_error error =
+		start_response(qp, segment, true, be32toh(response->id), 0, sizeof(original));
 
 	if (error == IW_NO_ERROR) {
-		memcpy(qp->rx.spans.iov->iov_base, &original, sizeof(original));
+		memcpy(segment->spans.iov->iov_base, &original, sizeof(original));
 		end_response(qp);
 	}
 	return error;
 }
 
 /* RFC 7306 section 6: this follows a write, whose length the completion gives. */
-static enum iw_error
+static void
 take_immediate(struct iw_qp *qp, const uint8_t *body)
 {
-	enum iw_error error = find_recv(qp);
 	uint32_t value;
 
 	memcpy(&value, body, sizeof(value));
-	if (error == IW_NO_ERROR)
-		iw_end_recv(qp, qp->rx.write_length, &value);
+	iw_end_recv(qp, qp->rx.write_length, &value);
 	qp->rx.write_length = 0;
-	return error;
 }
 
 static enum iw_error
-take_control(struct iw_qp *qp, const uint8_t *body)
+take_control(struct iw_qp *qp, struct iw_segment *segment, const uint8_t *body)
 {
-	enum rdmap_opcode opcode = opcode_of(&qp->rx);
+	enum rdmap_opcode opcode = opcode_of(segment);
 
 	qp->rx.msn[kinds[opcode].queue]++;
 	switch (opcode) {
@@ -224,14 +213,16 @@ take_control(struct iw_qp *qp, const uint8_t *body)
 	case RDMAP_ATOMIC_REQUEST:
 		return iw_take_atomic(qp, (const struct rdmap_atomic *)body);
 	case RDMAP_ATOMIC_RESPONSE:
-		return take_atomic_response(qp, (const struct rdmap_atomic_response *)body);
+		return take_atomic_response(qp, segment,
+					    (const struct rdmap_atomic_response *)body);
 	case RDMAP_IMMEDIATE:
 	case RDMAP_IMMEDIATE_SOLICITED:
-		return take_immediate(qp, body);
+		take_immediate(qp, body);
+		return IW_NO_ERROR;
 	case RDMAP_TERMINATE:
 		/* One of this size may not have come whole. */
 		iw_take_terminate(qp, body,
-				  qp->rx.payload < IW_LARGE_FRAME / 2 ? qp->rx.payload : 0);
+				  segment->payload < IW_LARGE_FRAME / 2 ? segment->payload : 0);
 		return IW_NO_ERROR;
 	default:
 		return RDMAP_CANNOT_INVALIDATE;
@@ -240,10 +231,11 @@ take_control(struct iw_qp *qp, const uint8_t *body)
 
 /** @return Whether the first frame is the empty send of RFC 6581, which takes no receive. */
 static bool
-end_hold(struct iw_qp *qp)
+end_hold(struct iw_qp *qp, const struct iw_segment *segment)
 {
 	bool is_ready = qp->terms.ready_by == MPA_READY_BY_SEND &&
-			opcode_of(&qp->rx) == RDMAP_SEND && qp->rx.payload == 0 && is_last(&qp->rx);
+			opcode_of(segment) == RDMAP_SEND && segment->payload == 0 &&
+			is_last(segment);
 
 	qp->terms.holds = false;
 	qp->terms.ready_by = 0;
@@ -251,52 +243,75 @@ end_hold(struct iw_qp *qp)
 	return is_ready;
 }
 
-bool
-iw_segment_start(struct iw_qp *qp, const uint8_t *body)
+static bool
+needs_recv(enum rdmap_opcode opcode)
 {
-	struct iw_rx *rx = &qp->rx;
-	enum rdmap_opcode opcode = opcode_of(rx);
-	enum iw_error error = check_header(qp);
+	return opcode == RDMAP_SEND || opcode == RDMAP_SEND_SOLICITED ||
+	       opcode == RDMAP_IMMEDIATE || opcode == RDMAP_IMMEDIATE_SOLICITED;
+}
+
+bool
+iw_segment_is_request(const struct iw_segment *segment)
+{
+	enum rdmap_opcode opcode = opcode_of(segment);
+
+	return opcode != RDMAP_READ_RESPONSE && opcode != RDMAP_ATOMIC_RESPONSE &&
+	       opcode != RDMAP_TERMINATE;
+}
+
+enum iw_verdict
+iw_segment_start(struct iw_qp *qp, struct iw_segment *segment, const uint8_t *body)
+{
+	enum rdmap_opcode opcode = opcode_of(segment);
+	enum iw_error error = check_header(qp, segment);
 	bool has_payload = true;
 
 	if (error != IW_NO_ERROR) {
-		iw_terminate(qp, error, &rx->header, NULL);
-		return false;
+		iw_terminate(qp, error, &segment->header, NULL);
+		return IW_FINISHED;
 	}
-	if (unlikely(qp->terms.holds) && end_hold(qp))
-		return false;
+	if (unlikely(qp->terms.holds) && end_hold(qp, segment))
+		return IW_FINISHED;
+	if (needs_recv(opcode) && unlikely(!iw_claim_recv(qp))) {
+		if (iw_srq_of(qp) != NULL || qp->base.conf.recv_depth > 0)
+			return IW_NEEDS_RECV;
+		iw_fail_for_no_recv(qp, &segment->header,
+				    "a message needs a receive, and our QP's recv_depth is 0");
+		return IW_FINISHED;
+	}
 	if (opcode == RDMAP_SEND || opcode == RDMAP_SEND_SOLICITED) {
-		error = start_send(qp);
+		error = start_send(qp, segment);
 	} else if (opcode == RDMAP_WRITE) {
-		error = start_write(qp);
+		error = start_write(qp, segment);
 	} else if (opcode == RDMAP_READ_RESPONSE) {
-		error = start_response(qp, false, be32toh(rx->header.stag),
-				       be64toh(rx->header.tagged_offset), rx->payload);
+		error = start_response(qp, segment, false, be32toh(segment->header.stag),
+				       be64toh(segment->header.tagged_offset), segment->payload);
 	} else {
-		error = take_control(qp, body);
+		error = take_control(qp, segment, body);
 		has_payload = false;
 	}
 	if (error != IW_NO_ERROR)
-		iw_terminate(qp, error, &rx->header, opcode == RDMAP_READ_REQUEST ? body : NULL);
-	return has_payload && error == IW_NO_ERROR;
+		iw_terminate(qp, error, &segment->header,
+			     opcode == RDMAP_READ_REQUEST ? body : NULL);
+	return has_payload && error == IW_NO_ERROR ? IW_PLACE_PAYLOAD : IW_FINISHED;
 }
 
 void
-iw_segment_end(struct iw_qp *qp)
+iw_segment_end(struct iw_qp *qp, const struct iw_segment *segment)
 {
 	struct iw_rx *rx = &qp->rx;
 
-	if (opcode_of(rx) == RDMAP_WRITE) {
-		rx->write_length = rx->payload + (rx->write_has_ended ? 0 : rx->write_length);
-		rx->write_has_ended = is_last(rx);
-		qp->counters[IW_RX_WRITES] += is_last(rx) && rx->write_length > 0;
-	} else if (opcode_of(rx) == RDMAP_READ_RESPONSE) {
-		rx->response_offset += rx->payload;
-		if (is_last(rx))
+	if (opcode_of(segment) == RDMAP_WRITE) {
+		rx->write_length = segment->payload + (rx->write_has_ended ? 0 : rx->write_length);
+		rx->write_has_ended = is_last(segment);
+		qp->counters[IW_RX_WRITES] += is_last(segment) && rx->write_length > 0;
+	} else if (opcode_of(segment) == RDMAP_READ_RESPONSE) {
+		rx->response_offset += segment->payload;
+		if (is_last(segment))
 			end_response(qp);
 	} else {
-		rx->send_offset += rx->payload;
-		if (!is_last(rx))
+		rx->send_offset += segment->payload;
+		if (!is_last(segment))
 			return;
 		iw_end_recv(qp, rx->send_offset, NULL);
 		rx->send_offset = 0;

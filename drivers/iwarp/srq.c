@@ -2,45 +2,96 @@
  * Copyright(c) 2026 The rdmadev authors
  */
 
-/* Shared receive queues. */
+/* Shared receive queues. When one runs empty, the QPs that wait get one receive each in turn. */
 
 #include <stdlib.h>
 
 #include "iwarp.h"
+
+/** @return The QP whose turn it is, if there is a receive for it. */
+static struct iw_qp *
+next_to_serve(struct iw_srq *srq)
+{
+	struct iw_qp *qp;
+
+	yield_lock(&srq->lock);
+	qp = srq->rq.ended != srq->rq.posted ? TAILQ_FIRST(&srq->waiters) : NULL;
+	yield_unlock(&srq->lock);
+	return qp;
+}
+
+void
+iw_srq_serve(struct iw_srq *srq)
+{
+	struct iw_qp *qp;
+
+	yield_lock(&srq->serve_lock);
+	while ((qp = next_to_serve(srq)) != NULL) {
+		yield_lock(&qp->lock);
+		iw_defer_resume(qp);
+		yield_unlock(&qp->lock);
+	}
+	yield_unlock(&srq->serve_lock);
+}
 
 static int
 recv_burst(struct rdmadev_srq *handle, const struct rdmadev_recv_request *requests, uint16_t count)
 {
 	struct iw_srq *srq = (struct iw_srq *)handle;
 	int done = 0, ret = 0;
+	bool has_waiters;
 
 	yield_lock(&srq->lock);
 	for (; done < count; done++) {
 		uint32_t place;
 
 		ret = rdev_receive_check(srq->base.conf.depth, srq->base.conf.max_sge,
-					 &requests[done])
-			      ?: srq->vacancies == 0 ? -ENOSPC
-						     : 0;
+					 &requests[done]);
+		if (ret == 0 && srq->vacancies == 0)
+			ret = -ENOSPC;
 		if (ret < 0)
 			break;
 		place = srq->vacant[--srq->vacancies];
 		iw_recv_fill(iw_recv_at(&srq->rq, place), &requests[done]);
 		srq->order[srq->rq.posted++ & srq->rq.mask] = place;
 	}
+	has_waiters = !TAILQ_EMPTY(&srq->waiters);
 	yield_unlock(&srq->lock);
+	if (unlikely(has_waiters))
+		iw_srq_serve(srq);
 	return done ?: ret;
 }
 
+static void
+remove_waiter(struct iw_srq *srq, struct iw_qp *qp)
+{
+	if (qp->is_srq_waiter)
+		TAILQ_REMOVE(&srq->waiters, qp, srq_link);
+	qp->is_srq_waiter = false;
+}
+
+void
+iw_srq_stop_waiting(struct iw_srq *srq, struct iw_qp *qp)
+{
+	yield_lock(&srq->lock);
+	remove_waiter(srq, qp);
+	yield_unlock(&srq->lock);
+}
+
 const struct iw_recv *
-iw_srq_take(struct iw_srq *srq, uint32_t *place)
+iw_srq_take(struct iw_srq *srq, struct iw_qp *qp)
 {
 	const struct iw_recv *recv = NULL;
 
 	yield_lock(&srq->lock);
-	if (srq->rq.ended != srq->rq.posted) {
-		*place = srq->order[srq->rq.ended++ & srq->rq.mask];
-		recv = iw_recv_at(&srq->rq, *place);
+	if (srq->rq.ended != srq->rq.posted &&
+	    (TAILQ_EMPTY(&srq->waiters) || TAILQ_FIRST(&srq->waiters) == qp)) {
+		remove_waiter(srq, qp);
+		qp->rx.place = srq->order[srq->rq.ended++ & srq->rq.mask];
+		recv = iw_recv_at(&srq->rq, qp->rx.place);
+	} else if (!qp->is_srq_waiter) {
+		TAILQ_INSERT_TAIL(&srq->waiters, qp, srq_link);
+		qp->is_srq_waiter = true;
 	}
 	if (srq->rq.posted - srq->rq.ended < srq->limit) {
 		srq->limit = 0;
@@ -106,6 +157,7 @@ iw_srq_create(const struct rdmadev_srq_conf *conf, struct rdev_srq **out)
 	}
 	for (; srq->vacancies < conf->depth; srq->vacancies++)
 		srq->vacant[srq->vacancies] = srq->vacancies;
+	TAILQ_INIT(&srq->waiters);
 	srq->base.pub.recv_burst = recv_burst;
 	*out = &srq->base;
 	return 0;

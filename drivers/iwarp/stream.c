@@ -19,8 +19,9 @@
 static int
 watch(struct iw_qp *qp, int epoll_fd, int operation)
 {
-	struct epoll_event event = {EPOLLIN | (qp->wants_output ? EPOLLOUT : 0),
-				    {.ptr = &qp->watched}};
+	uint32_t events = (qp->wants_input ? EPOLLIN : 0) | (qp->wants_output ? EPOLLOUT : 0);
+	/* epoll reports a reset even if we ask for nothing. With EPOLLET it does so only once. */
+	struct epoll_event event = {events != 0 ? events : EPOLLET, {.ptr = &qp->watched}};
 
 	return epoll_ctl(epoll_fd, operation, qp->fd, &event);
 }
@@ -55,6 +56,7 @@ iw_stream_start(struct iw_qp *qp, struct rdev_conn *conn, int fd, const struct i
 	if (iw_state(qp) != RDMADEV_QP_STATE_IDLE)
 		return rdev_fail(ENOTCONN, "the QP was flushed");
 	qp->fd = fd;
+	qp->wants_input = true;
 	if (watch_everywhere(qp, EPOLL_CTL_ADD, 1) < 0) {
 		ret = iw_system_error("watch the socket");
 		let_go(qp);
@@ -80,11 +82,14 @@ iw_stream_start(struct iw_qp *qp, struct rdev_conn *conn, int fd, const struct i
 }
 
 void
-iw_stream_want_output(struct iw_qp *qp, bool wanted)
+iw_stream_update_watch(struct iw_qp *qp, bool wants_output)
 {
-	if (wanted == qp->wants_output || qp->fd < 0)
+	bool wants_input = iw_may_read_socket(qp);
+
+	if ((wants_input == qp->wants_input && wants_output == qp->wants_output) || qp->fd < 0)
 		return;
-	qp->wants_output = wanted;
+	qp->wants_input = wants_input;
+	qp->wants_output = wants_output;
 	watch_everywhere(qp, EPOLL_CTL_MOD, 0);
 }
 
@@ -102,6 +107,9 @@ iw_stream_find_worker(struct iw_qp *qp)
 static bool
 waits_for_peer(const struct iw_qp *qp)
 {
+	/* While we do not read the socket, the silence is ours. */
+	if (!iw_may_read_socket(qp))
+		return false;
 	return qp->terms.holds || qp->tx.count > 0 || iw_read_count(&qp->orq) > 0 ||
 	       qp->bytes_acknowledged != qp->counters[IW_TX_BYTES] || qp->rx.is_large ||
 	       qp->rx.start != qp->rx.end || qp->rx.recv != NULL;
@@ -147,8 +155,9 @@ iw_stream_check_time(struct iw_qp *qp, uint64_t now)
 	}
 	iw_transmit_nudge(qp, now);
 	/* It may be we who were stopped. */
-	if (waited > iw_dev_of(&qp->base.obj)->timeout_ms)
-		iw_receive(qp);
+	if (waited > iw_dev_of(&qp->base.obj)->timeout_ms && iw_receive(qp))
+		iw_transmit(qp);
+	iw_defer_check_time(qp, now);
 	/* A socket has some room before it says so. */
 	if (qp->tx.count > 0)
 		iw_transmit(qp);
@@ -163,20 +172,28 @@ iw_stream_check_time(struct iw_qp *qp, uint64_t now)
 		iw_qp_fail(qp, RDMADEV_STATUS_RETRY_EXCEEDED, ETIMEDOUT, NULL, false);
 }
 
+void
+iw_stream_report_end(struct iw_qp *qp, int error, const char *why)
+{
+	struct rdev_conn *conn = qp->conn;
+	int result = __atomic_load_n(&conn->result, __ATOMIC_RELAXED);
+
+	if (result < 0)
+		return;
+	conn->why = why;
+	__atomic_compare_exchange_n(&conn->result, &result, -error, false, __ATOMIC_RELEASE,
+				    __ATOMIC_RELAXED);
+	iw_qp_announce(qp, RDMADEV_EVENT_CONN);
+}
+
 static void
 end_stream(struct iw_qp *qp, int error, const char *why, bool farewell)
 {
 	struct iw_dev *dev = iw_dev_of(&qp->base.obj);
-	struct rdev_conn *conn = qp->conn;
-	int result = __atomic_load_n(&conn->result, __ATOMIC_RELAXED), fd = qp->fd;
+	int fd = qp->fd;
 
 	/* First, so that whoever sees the flush can find out why. */
-	if (result >= 0) {
-		conn->why = why;
-		__atomic_compare_exchange_n(&conn->result, &result, -error, false, __ATOMIC_RELEASE,
-					    __ATOMIC_RELAXED);
-		iw_qp_announce(qp, RDMADEV_EVENT_CONN);
-	}
+	iw_stream_report_end(qp, error, why);
 	let_go(qp);
 	/* From here on the kernel must give up by itself, since the QP's timer has stopped. */
 	iw_socket_set(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, (int)dev->timeout_ms);
@@ -202,6 +219,7 @@ iw_qp_fail(struct iw_qp *qp, enum rdmadev_status cause, int error, const char *w
 			iw_qp_announce(qp, RDMADEV_EVENT_QP_DRAINED);
 		if (qp->fd >= 0)
 			end_stream(qp, error, why, farewell);
+		iw_defer_discard(qp);
 		__atomic_store_n(&qp->state, RDMADEV_QP_STATE_FAILED, __ATOMIC_SEQ_CST);
 	}
 	iw_end_requests(qp);

@@ -57,17 +57,13 @@ meaning_of(int error)
 	return meaning;
 }
 
-void
-iw_terminate(struct iw_qp *qp, enum iw_error error, const struct iw_header *header,
-	     const void *read)
+static void
+frame_terminate(struct iw_qp *qp, enum iw_error error, const struct iw_header *header,
+		const void *read)
 {
-	const struct meaning *meaning = meaning_of(error);
 	struct rdmap_terminate body = {.error = htobe16(error)};
 	uint32_t size = offsetof(struct rdmap_terminate, header);
-	uint8_t cause = qp->sq.blame ?: qp->rx.blame;
 
-	if (iw_state(qp) != RDMADEV_QP_STATE_READY)
-		return;
 	if (header != NULL) {
 		body.included = TERMINATE_LENGTH | TERMINATE_DDP_HEADER;
 		body.header = *header;
@@ -80,6 +76,18 @@ iw_terminate(struct iw_qp *qp, enum iw_error error, const struct iw_header *head
 	}
 	iw_frame_control(qp, RDMAP_TERMINATE, DDP_TERMINATES, &body, size);
 	qp->counters[IW_TX_TERMINATES]++;
+}
+
+void
+iw_terminate(struct iw_qp *qp, enum iw_error error, const struct iw_header *header,
+	     const void *read)
+{
+	const struct meaning *meaning = meaning_of(error);
+	uint8_t cause = qp->sq.blame ?: qp->rx.blame;
+
+	if (iw_state(qp) != RDMADEV_QP_STATE_READY)
+		return;
+	frame_terminate(qp, error, header, read);
 	if (cause == RDMADEV_STATUS_OK) {
 		bool of_access = meaning->status == RDMADEV_STATUS_REMOTE_ACCESS;
 
@@ -97,6 +105,14 @@ iw_fail_request(struct iw_qp *qp, uint32_t number)
 	qp->sq.blamed = number;
 	qp->sq.blame = RDMADEV_STATUS_LOCAL_PROTECTION;
 	iw_terminate(qp, RDMAP_LOCAL_CATASTROPHE, NULL, NULL);
+}
+
+void
+iw_fail_for_no_recv(struct iw_qp *qp, const struct iw_header *header, const char *why)
+{
+	frame_terminate(qp, DDP_NO_BUFFER, header, NULL);
+	iw_qp_announce(qp, RDMADEV_EVENT_QP_FATAL);
+	iw_qp_fail(qp, RDMADEV_STATUS_RNR_EXCEEDED, ENOTCONN, why, true);
 }
 
 /* Sends and writes end when TCP takes them, so only a read or atomic can be named. */

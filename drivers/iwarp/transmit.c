@@ -10,7 +10,6 @@
 #include "iwarp.h"
 
 #define BATCHES_PER_TURN 4
-#define READS_OF_LAST_WORDS 64
 #define NUDGE_MS UINT64_C(50)
 #define MAX_NUDGES 3
 
@@ -203,21 +202,56 @@ fill_batch(struct iw_qp *qp)
 	}
 }
 
-/* The peer's Terminate may be waiting behind the reset. */
+/* Sending has failed. The peer's last messages, or its Terminate, may still be in the socket. */
 static void
 take_last_words(struct iw_qp *qp)
 {
-	bool timed_out = iw_is_timeout(errno);
+	int error = errno;
 
-	for (int i = 0; i < READS_OF_LAST_WORDS && !timed_out && iw_receive(qp); i++)
-		continue;
-	iw_qp_fail(qp, timed_out ? RDMADEV_STATUS_RETRY_EXCEEDED : RDMADEV_STATUS_FLUSHED,
-		   timed_out ? ETIMEDOUT : ECONNRESET, NULL, false);
+	if (iw_is_timeout(error)) {
+		iw_qp_fail(qp, RDMADEV_STATUS_RETRY_EXCEEDED, ETIMEDOUT, NULL, false);
+	} else if (error == EPIPE || error == ECONNRESET) {
+		qp->deferred.is_draining = true;
+		while (iw_receive(qp))
+			continue;
+		if (!qp->deferred.peer_has_closed)
+			iw_qp_fail(qp, RDMADEV_STATUS_FLUSHED, ECONNRESET, NULL, false);
+	} else {
+		iw_qp_announce(qp, RDMADEV_EVENT_QP_FATAL);
+		iw_qp_fail(qp, RDMADEV_STATUS_DEVICE_ERROR, ENOTCONN,
+			   error == EFAULT ? "a registered buffer is no longer mapped"
+					   : "our socket has failed",
+			   false);
+	}
+}
+
+/*
+ * The peer has closed, but the QP still has its messages to deliver. Our requests are flushed now,
+ * since the program may wait for them before it posts another receive.
+ */
+static void
+give_up_sending(struct iw_qp *qp)
+{
+	struct iw_tx *tx = &qp->tx;
+
+	tx->first = tx->count = tx->used = tx->bytes = tx->offset = 0;
+	qp->orq.tail = qp->orq.head;
+	qp->irq.tail = qp->irq.head;
+	iw_stream_update_watch(qp, false);
+	if (qp->sq.ended == qp->sq.started)
+		return;
+	iw_stream_report_end(qp, ECONNRESET, NULL);
+	qp->sq.sent = qp->sq.framed = qp->sq.started;
+	iw_flush_sends(qp);
 }
 
 void
 iw_transmit(struct iw_qp *qp)
 {
+	if (unlikely(qp->deferred.peer_has_closed)) {
+		give_up_sending(qp);
+		return;
+	}
 	for (int i = 0, sent = 1; i < BATCHES_PER_TURN && sent > 0; i++) {
 		if (qp->tx.count == 0)
 			fill_batch(qp);
@@ -229,12 +263,13 @@ iw_transmit(struct iw_qp *qp)
 			iw_end_requests(qp);
 		} else if (sent < 0) {
 			take_last_words(qp);
+			return;
 		}
 	}
 	if (unlikely(qp->sq.is_stuck) && qp->sq.ended == qp->sq.framed &&
 	    iw_state(qp) == RDMADEV_QP_STATE_READY)
 		iw_fail_request(qp, qp->sq.framed);
-	iw_stream_want_output(qp, qp->tx.count > 0 || has_more(qp));
+	iw_stream_update_watch(qp, qp->tx.count > 0 || has_more(qp));
 }
 
 static void
@@ -262,6 +297,16 @@ iw_transmit_nudge(struct iw_qp *qp, uint64_t now)
 		qp->nudge_at = now + (NUDGE_MS << 2 * qp->nudges);
 	frame_empty_write(qp);
 	iw_transmit(qp);
+}
+
+bool
+iw_transmit_heartbeat(struct iw_qp *qp)
+{
+	if (qp->tx.count > 0 || qp->tx.offset > 0 || qp->deferred.peer_has_closed)
+		return false;
+	frame_empty_write(qp);
+	iw_transmit(qp);
+	return true;
 }
 
 void

@@ -51,6 +51,90 @@ finite_rnr_retries_end_in_a_named_error(void **state)
 	assert_contains(rdmadev_status_str(RDMADEV_STATUS_RNR_EXCEEDED), "posted no receive");
 }
 
+/** Our iWARP driver keeps a message for a limited time, so it does not claim RDMADEV_CAP_RNR. */
+static void
+need_late_receives(const struct side *side)
+{
+	if (!can(side, RDMADEV_CAP_RNR) &&
+	    strcmp(rdmadev_info_get(side->dev)->driver, "iwarp") != 0)
+		not_applicable("a send that finds no receive ends the connection");
+}
+
+static void
+requests_behind_a_waiting_send_keep_their_order(void **state)
+{
+	enum { COUNT = 8, SIZE = 65536, MARK = COUNT * SIZE };
+	struct pair *pair = *state;
+	struct side *a = &pair->a, *b = &pair->b;
+
+	need_late_receives(b);
+	connect_pair(pair);
+	random_fill(1, a->buffer, MARK);
+	*word_at(b, MARK) = 0;
+	for (uint64_t i = 1; i <= COUNT; i++) {
+		assert_ok(rdmadev_send(a->qp, i, local(a, (i - 1) * SIZE, SIZE), 0));
+		assert_ok(rdmadev_write(a->qp, i, rdmadev_inline_sge(&i, 8), remote(b, MARK),
+					RDMADEV_F_INLINE));
+	}
+	assert_ok(rdmadev_read(a->qp, 0, local(a, MARK, 8), remote(b, MARK), NOW));
+	for (uint64_t i = 0; i < COUNT; i++) {
+		expect_quiet(pair);
+		assert_true(__atomic_load_n(word_at(b, MARK), __ATOMIC_ACQUIRE) <= i);
+		assert_ok(rdmadev_recv(b->qp, i, local(b, i * SIZE, SIZE)));
+		assert_int_equal(expect_ok(b, i, RDMADEV_OP_RECV).length, SIZE);
+	}
+	expect_ok(a, 0, RDMADEV_OP_READ);
+	assert_int_equal(*word_at(a, MARK), COUNT);
+	assert_memory_equal(b->buffer, a->buffer, MARK);
+}
+
+/* Each request names a block of the client's. The server reads that block, and only then reposts.
+ */
+static void
+a_server_reads_before_it_refills_a_small_srq(void **state)
+{
+	enum { REQUESTS = 64, DEPTH = 16, BLOCK = 8192, SLOTS = REQUESTS * BLOCK };
+	struct rdmadev_srq_conf conf = RDMADEV_SRQ_CONF_DEFAULT;
+	struct pair *pair = *state;
+	struct side *client = &pair->a, *server = &pair->b;
+	uint64_t received = 0, served = 0;
+
+	need_late_receives(server);
+	if (is_rxe(client))
+		not_applicable("rxe at times never retries after an RNR NAK");
+	need(pair, RDMADEV_CAP_SRQ);
+	conf.depth = DEPTH;
+	assert_ok(rdmadev_srq_create(server->dev, &conf, &server->conf.srq));
+	connect_pair(pair);
+	random_fill(1, client->buffer, SLOTS);
+	for (uint64_t slot = 0; slot < DEPTH; slot++)
+		assert_ok(rdmadev_srq_recv(server->conf.srq, slot,
+					   local(server, SLOTS + 8 * slot, 8)));
+	for (uint64_t i = 0; i < REQUESTS; i++)
+		assert_ok(rdmadev_send(client->qp, i, rdmadev_inline_sge(&i, 8),
+				       NOW | RDMADEV_F_INLINE));
+	while (served < REQUESTS) {
+		struct rdmadev_completion got = next_completion(server);
+		size_t slot = SLOTS + 8 * got.id;
+
+		assert_int_equal(got.status, RDMADEV_STATUS_OK);
+		if (got.op == RDMADEV_OP_RECV) {
+			assert_int_equal(*word_at(server, slot), received);
+			assert_ok(rdmadev_read(server->qp, got.id,
+					       local(server, received * BLOCK, BLOCK),
+					       remote(client, received * BLOCK), NOW));
+			received++;
+		} else {
+			assert_ok(
+				rdmadev_srq_recv(server->conf.srq, got.id, local(server, slot, 8)));
+			served++;
+		}
+	}
+	assert_memory_equal(server->buffer, client->buffer, SLOTS);
+	for (uint64_t i = 0; i < REQUESTS; i++)
+		expect_ok(client, i, RDMADEV_OP_SEND);
+}
+
 /** Fill a CQ of its own with signalled writes, and wait until they have all been done. */
 static void
 write_unpolled(struct pair *pair, uint32_t count)
@@ -341,8 +425,10 @@ many_qps_share_one_cq(void **state)
 }
 
 SUITE(flow, TEST(a_late_receive_is_waited_for), TEST(finite_rnr_retries_end_in_a_named_error),
-      TEST(a_cq_of_n_holds_n), TEST(a_cq_is_resized_with_completions_pending),
-      TEST(a_qp_reserves_its_room), TEST(an_overrun_is_an_event_and_no_request_vanishes),
+      TEST(requests_behind_a_waiting_send_keep_their_order),
+      TEST(a_server_reads_before_it_refills_a_small_srq), TEST(a_cq_of_n_holds_n),
+      TEST(a_cq_is_resized_with_completions_pending), TEST(a_qp_reserves_its_room),
+      TEST(an_overrun_is_an_event_and_no_request_vanishes),
       TEST(unsignalled_requests_never_fill_the_queue_for_good),
       TEST(each_refusal_has_its_own_errno), TEST(a_burst_stops_at_the_first_refusal),
       TEST(reads_keep_within_the_agreed_depth), TEST(many_qps_share_one_cq));

@@ -101,6 +101,8 @@ fuzz_one(struct input *input)
 			send_framed(record);
 		else if (kind != REQUEST)
 			send(stranger, record->bytes, record->size, MSG_NOSIGNAL | MSG_DONTWAIT);
+		else if (record->size == 1)
+			ledger_receive(&ledger, side->qp, record->bytes[0] * 32u);
 		else if (record->size >= 2)
 			ledger_post(&ledger, side->qp, record->bytes[0] % 8, record->bytes[1] * 4u);
 		let_driver_work();
@@ -150,5 +152,15 @@ fuzz_seeds(void)
 	seed_add(REQUEST, (uint8_t[]){RDMADEV_OP_FETCH_ADD, 0}, 2);
 	seed_ulpdu(tagged(RESPONSE, 1, 0, 40));
 	seed_ulpdu(untagged(ATOMIC_RESPONSE, 3, 1, 12));
+	seed_end();
+	/* The third send finds no receive. A response overtakes it, and then a receive comes. */
+	SEED_TEXT(BYTES_FOR_CALLER, REPLY_KEY "\x10\2\0\4\x80\2\x80\2");
+	seed_add(REQUEST, (uint8_t[]){RDMADEV_OP_READ, 10}, 2);
+	for (uint32_t msn = 1; msn <= 3; msn++)
+		seed_ulpdu(untagged(SEND, 0, msn, 8));
+	seed_ulpdu(tagged(WRITE, region.rkey, region.addr + LEDGER_REGION - 5000, 5000));
+	seed_ulpdu(untagged(IMMEDIATE, 0, 4, 8));
+	seed_ulpdu(tagged(RESPONSE, 1, 0, 40));
+	seed_add(REQUEST, (uint8_t[]){1}, 1);
 	seed_end();
 }

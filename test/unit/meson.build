@@ -43,6 +43,7 @@ unit_tests = {
     'iova': [internals],
     'ipoib': [stations],
     'ipoib_wire': [stations],
+    'iwarp_defer': [stranger],
     'iwarp_keys': [internals],
     'limits': [internals, declare_dependency(
             compile_args: '-DLIMITS_PAGE="@0@"'.format(meson.project_source_root() / 'doc/limits.md'))],

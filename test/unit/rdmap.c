@@ -155,6 +155,7 @@ empty_queues_take_no_memory_and_refuse_the_peer(void **state)
 	start(b);
 	say(b, untagged(SEND, 0, 1, 0));
 	expect_terminate(b, 0x1202);
+	assert_refused(rdmadev_conn_poll(b->qp), ENOTCONN, "recv_depth is 0");
 	start(b);
 	say(b, tagged(RESPONSE, 1, 0, 0));
 	expect_terminate(b, 0x0206);

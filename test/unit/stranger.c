@@ -96,6 +96,12 @@ queue_frame(const struct bytes *ulpdu)
 }
 
 void
+discard_queued(void)
+{
+	queued_size = 0;
+}
+
+void
 write_queued(struct side *side, size_t cut)
 {
 	size_t done = 0;

@@ -49,7 +49,8 @@ struct bytes *read_request(uint32_t msn, struct rdmadev_remote source, uint32_t 
 
 /** Add a ULPDU's frame to those that wait. @return Its CRC's last byte. */
 uint8_t *queue_frame(const struct bytes *ulpdu);
-/** Write them in pieces of at most @p cut bytes, and let the driver see each. */
+void discard_queued(void);
+/** Write the waiting frames in pieces of at most @p cut bytes, and let the driver see each. */
 void write_queued(struct side *side, size_t cut);
 void say(struct side *side, const struct bytes *ulpdu);
 /** The next ULPDU, whose CRC is checked. */

@@ -1,0 +1,233 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/*
+ * Requests that are deferred because a send has found no receive. iWARP has no RNR NAK, so the peer
+ * cannot be asked to send it again. That send and every later request of the peer's are copied
+ * into a queue, and carried out in order as receives are posted. Responses and Terminates overtake
+ * the queue, since the program may wait for a read before it posts the next receive.
+ */
+
+#include <stdlib.h>
+
+#include "iwarp.h"
+
+/* With this much deferred we stop reading the socket, and TCP holds the sender back. */
+#define READ_AHEAD_BYTES (64u << 10)
+/* The response to a read of ours may lie far behind, so then we read on up to this bound. */
+#define MAX_MIB 64
+#define MAX_BYTES ((uint32_t)MAX_MIB << 20)
+/* At the bound, a program that does not depend on its read has this long to post a receive. */
+#define FULL_WAIT_MS 1000u
+#define HEARTBEATS_PER_TIMEOUT 4
+#define MALLOC_OVERHEAD 24u
+
+struct iw_deferred_frame {
+	STAILQ_ENTRY(iw_deferred_frame) link;
+	struct iw_header header;
+	uint32_t size;
+	uint8_t payload[];
+};
+
+static uint32_t
+cost_of(uint32_t payload)
+{
+	return sizeof(struct iw_deferred_frame) + MALLOC_OVERHEAD + payload;
+}
+
+static void
+set_waiting(struct iw_qp *qp, bool waiting)
+{
+	__atomic_store_n(&qp->deferred.is_waiting, waiting, __ATOMIC_SEQ_CST);
+}
+
+bool
+iw_claim_recv(struct iw_qp *qp)
+{
+	struct iw_deferred *deferred = &qp->deferred;
+
+	if (!iw_take_recv(qp)) {
+		if (deferred->is_waiting)
+			return false;
+		qp->counters[IW_RX_NO_BUFFER]++;
+		deferred->waiting_since = rdev_now_ms();
+		/* Either a thread that posts a receive sees the flag, or we see its receive. */
+		set_waiting(qp, true);
+		if (!iw_take_recv(qp))
+			return false;
+	}
+	if (unlikely(deferred->is_waiting))
+		set_waiting(qp, false);
+	return true;
+}
+
+bool
+iw_defer_start(struct iw_qp *qp, struct iw_segment *segment)
+{
+	struct iw_deferred *deferred = &qp->deferred;
+	struct iw_deferred_frame *frame = malloc(sizeof(*frame) + segment->payload);
+
+	if (frame == NULL) {
+		iw_fail_for_no_recv(qp, &segment->header,
+				    "we had no receive for a message, and no memory to keep it");
+		return false;
+	}
+	frame->header = segment->header;
+	frame->size = segment->payload;
+	if (STAILQ_EMPTY(&deferred->frames))
+		deferred->heartbeat_at = deferred->waiting_since;
+	STAILQ_INSERT_TAIL(&deferred->frames, frame, link);
+	deferred->bytes += cost_of(frame->size);
+	deferred->arriving = frame;
+	segment->spans.count = 1;
+	segment->spans.iov[0] = (struct iovec){frame->payload, frame->size};
+	segment->spans.keys[0] = 0;
+	return true;
+}
+
+/** @return false if the frame needs a receive and there is none. */
+static bool
+carry_out(struct iw_qp *qp, const struct iw_deferred_frame *frame)
+{
+	const uint8_t *from = frame->payload;
+	struct iw_segment segment;
+	enum iw_verdict verdict;
+
+	segment.header = frame->header;
+	segment.left = segment.payload = frame->size;
+	segment.span = 0;
+	verdict = iw_segment_start(qp, &segment, from);
+	if (verdict == IW_PLACE_PAYLOAD) {
+		iw_place_rest(&segment, from);
+		iw_segment_end(qp, &segment);
+	}
+	return verdict != IW_NEEDS_RECV;
+}
+
+static bool
+has_whole_frame(const struct iw_deferred *deferred)
+{
+	return !STAILQ_EMPTY(&deferred->frames) &&
+	       STAILQ_FIRST(&deferred->frames) != deferred->arriving;
+}
+
+static void
+fail_if_all_is_delivered(struct iw_qp *qp)
+{
+	if (qp->deferred.peer_has_closed && !has_whole_frame(&qp->deferred))
+		iw_qp_fail(qp, RDMADEV_STATUS_FLUSHED, ECONNRESET, NULL, false);
+}
+
+static void
+resume(struct iw_qp *qp)
+{
+	struct iw_deferred *deferred = &qp->deferred;
+
+	if (deferred->is_waiting && !iw_claim_recv(qp))
+		return;
+	while (has_whole_frame(deferred)) {
+		struct iw_deferred_frame *frame = STAILQ_FIRST(&deferred->frames);
+
+		/* Take the frame out first: if it fails the QP, the whole queue is freed. */
+		STAILQ_REMOVE_HEAD(&deferred->frames, link);
+		deferred->bytes -= cost_of(frame->size);
+		if (!carry_out(qp, frame)) {
+			STAILQ_INSERT_HEAD(&deferred->frames, frame, link);
+			deferred->bytes += cost_of(frame->size);
+			return;
+		}
+		free(frame);
+	}
+	fail_if_all_is_delivered(qp);
+}
+
+void
+iw_defer_end(struct iw_qp *qp)
+{
+	qp->deferred.arriving = NULL;
+	if (!qp->deferred.is_waiting)
+		resume(qp);
+}
+
+void
+iw_defer_resume(struct iw_qp *qp)
+{
+	if (iw_state(qp) != RDMADEV_QP_STATE_READY)
+		return;
+	resume(qp);
+	iw_transmit(qp);
+}
+
+void
+iw_defer_peer_closed(struct iw_qp *qp)
+{
+	qp->deferred.peer_has_closed = true;
+	/* A frame that is in progress stays unfinished, so it no longer holds its memory. */
+	qp->rx.is_large = false;
+	fail_if_all_is_delivered(qp);
+	if (iw_state(qp) == RDMADEV_QP_STATE_READY)
+		iw_transmit(qp);
+}
+
+bool
+iw_defer_has_room(const struct iw_qp *qp)
+{
+	const struct iw_deferred *deferred = &qp->deferred;
+	bool reads_far = iw_read_count(&qp->orq) > 0 || deferred->is_draining;
+
+	return !deferred->peer_has_closed &&
+	       deferred->bytes < (reads_far ? MAX_BYTES : READ_AHEAD_BYTES);
+}
+
+static uint64_t
+time_since(uint64_t then, uint64_t now)
+{
+	return now > then ? now - then : 0;
+}
+
+void
+iw_defer_check_time(struct iw_qp *qp, uint64_t now)
+{
+	uint32_t timeout = iw_dev_of(&qp->base.obj)->timeout_ms;
+	struct iw_deferred *deferred = &qp->deferred;
+	const struct iw_header *oldest;
+	uint64_t waited;
+
+	if (!deferred->is_waiting)
+		return;
+	oldest = &STAILQ_FIRST(&deferred->frames)->header;
+	waited = time_since(deferred->waiting_since, now);
+	if (waited > timeout) {
+		iw_fail_for_no_recv(qp, oldest,
+				    "we posted no receive for a message within timeout_ms");
+	} else if (waited > FULL_WAIT_MS && deferred->bytes >= MAX_BYTES &&
+		   iw_read_count(&qp->orq) > 0) {
+		iw_fail_for_no_recv(qp, oldest,
+				    "we posted no receive for a message, and the requests "
+				    "behind it reached the limit of " RTE_STR(MAX_MIB) " MiB");
+	} else if (time_since(deferred->heartbeat_at, now) >= timeout / HEARTBEATS_PER_TIMEOUT &&
+		   iw_transmit_heartbeat(qp)) {
+		/* The peer may be waiting for room or a response, and must not take us for dead. */
+		deferred->heartbeat_at = now;
+	}
+}
+
+void
+iw_defer_discard(struct iw_qp *qp)
+{
+	struct iw_deferred *deferred = &qp->deferred;
+	struct iw_deferred_frame *frame, *next;
+
+	for (frame = STAILQ_FIRST(&deferred->frames); frame != NULL; frame = next) {
+		next = STAILQ_NEXT(frame, link);
+		free(frame);
+	}
+	STAILQ_INIT(&deferred->frames);
+	deferred->arriving = NULL;
+	deferred->bytes = 0;
+	deferred->peer_has_closed = deferred->is_draining = false;
+	if (deferred->is_waiting && iw_srq_of(qp) != NULL)
+		iw_srq_stop_waiting(iw_srq_of(qp), qp);
+	set_waiting(qp, false);
+}

@@ -1,0 +1,367 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* How the iWARP driver keeps a message that finds no receive, and the requests behind it. */
+
+#include <linux/sockios.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "iwarp/iwarp.h"
+#include "stranger.h"
+
+#define MIB ((size_t)1 << 20)
+#define TIMEOUT_MS 1500
+
+static size_t
+deferred_bytes(struct rdmadev_qp *handle)
+{
+	struct iw_qp *qp = (struct iw_qp *)handle;
+	size_t bytes;
+
+	yield_lock(&qp->lock);
+	bytes = qp->deferred.bytes;
+	yield_unlock(&qp->lock);
+	return bytes;
+}
+
+static void
+await_waiting(struct rdmadev_qp *qp)
+{
+	UNTIL(deferred_bytes(qp) > 0)
+		usleep(1000);
+}
+
+static void
+start(struct side *b)
+{
+	connect_stranger(b, 2, PEER_TO_PEER | BY_WRITE | DEPTHS(8, 8));
+	say(b, tagged(WRITE, 0, 0, 0));
+	drop_events(b->dev);
+}
+
+/** The QP fails, and nothing blames its peer. */
+static void
+expect_own_failure(struct side *side, const char *words)
+{
+	struct rdmadev_event event;
+	bool is_fatal = false;
+
+	UNTIL(query(side->qp).state == RDMADEV_QP_STATE_FAILED)
+		usleep(1000);
+	assert_int_equal(query(side->qp).cause, RDMADEV_STATUS_RNR_EXCEEDED);
+	assert_refused(rdmadev_conn_poll(side->qp), ENOTCONN, words);
+	UNTIL(is_fatal) {
+		if (rdmadev_event_poll(side->dev, &event) == 0)
+			continue;
+		is_fatal = event.type == RDMADEV_EVENT_QP_FATAL;
+		assert_true(is_fatal || event.type == RDMADEV_EVENT_CONN);
+	}
+	assert_int_equal(deferred_bytes(side->qp), 0);
+}
+
+/* The receive comes before, within and after a frame that is large enough to be read in pieces. */
+static void
+a_receive_may_come_at_any_point_of_a_frame(void **state)
+{
+	enum { SIZE = 9002, FRAME = 2 + 18 + SIZE + 2 + 4 };
+	static const size_t points[] = {1, 20, 21, 5000, FRAME - 13, FRAME - 1, FRAME};
+	struct side *b = &((struct pair *)*state)->b;
+	uint8_t frame[FRAME];
+
+	start(b);
+	UNTIL(qp_counter(b->qp, "rx_packets") == 1)
+		collect(b);
+	for (uint32_t i = 0; i < RTE_DIM(points); i++) {
+		uint64_t before = qp_counter(b->qp, "rx_bytes");
+
+		memcpy(frame, queue_frame(untagged(SEND, 0, i + 1, SIZE)) + 1 - FRAME, FRAME);
+		discard_queued();
+		memset(b->buffer, UNTOUCHED, SIZE);
+		assert_int_equal(send(stranger, frame, points[i], 0), points[i]);
+		UNTIL(qp_counter(b->qp, "rx_bytes") >= before + points[i])
+			collect(b);
+		assert_ok(rdmadev_recv(b->qp, i, local(b, 0, SIZE)));
+		assert_int_equal(send(stranger, frame + points[i], FRAME - points[i], 0),
+				 FRAME - points[i]);
+		assert_int_equal(expect_ok(b, i, RDMADEV_OP_RECV).length, SIZE);
+		assert_memory_equal(b->buffer, frame + 20, SIZE);
+		assert_int_equal(deferred_bytes(b->qp), 0);
+	}
+}
+
+static void
+immediate_data_waits_and_responses_overtake_it(void **state)
+{
+	struct pair *pair = *state;
+	struct side *a = &pair->a, *b = &pair->b;
+	struct rdmadev_sge sge = local(a, 0, 100);
+	struct rdmadev_request write = {.sge = &sge,
+					.nb_sge = 1,
+					.op = RDMADEV_OP_WRITE_IMM,
+					.imm = 7,
+					.remote = remote(b, 0)};
+	struct rdmadev_completion got;
+
+	connect_pair(pair);
+	*word_at(b, 1000) = 0;
+	assert_ok(rdmadev_post(a->qp, &write));
+	assert_ok(rdmadev_fetch_add(a->qp, 1, local(a, 1000, 8), remote(b, 1000), 1, NOW));
+	await_waiting(b->qp);
+	assert_ok(rdmadev_fetch_add(b->qp, 2, local(b, 2000, 8), remote(a, 2000), 1, NOW));
+	expect_ok(b, 2, RDMADEV_OP_FETCH_ADD);
+	assert_int_equal(*word_at(b, 1000), 0);
+	assert_ok(rdmadev_recv(b->qp, 3, local(b, 0, 0)));
+	got = expect_ok(b, 3, RDMADEV_OP_RECV_WRITE_IMM);
+	assert_true(got.imm == 7 && got.length == 100);
+	expect_ok(a, 1, RDMADEV_OP_FETCH_ADD);
+	assert_int_equal(*word_at(b, 1000), 1);
+	assert_int_equal(qp_counter(b->qp, "rx_no_buffer"), 1);
+}
+
+static void
+a_terminate_overtakes_a_waiting_send(void **state)
+{
+	struct side *b = &((struct pair *)*state)->b;
+
+	start(b);
+	say(b, untagged(SEND, 0, 1, 8));
+	say(b, untagged(TERMINATE, 2, 1, 4));
+	UNTIL(query(b->qp).state == RDMADEV_QP_STATE_FAILED)
+		collect(b);
+	assert_refused(rdmadev_conn_poll(b->qp), ECONNRESET, "it sent Terminate");
+}
+
+static void
+a_key_is_checked_when_its_write_is_carried_out(void **state)
+{
+	struct side *b = &((struct pair *)*state)->b;
+	struct rdmadev_mr *mr = make_mr(b, NULL, 100, 8, RDMADEV_ACCESS_ALL);
+
+	start(b);
+	queue_frame(untagged(SEND, 0, 1, 8));
+	say(b, tagged(WRITE, mr->rkey, mr->addr, 8));
+	UNTIL(qp_counter(b->qp, "rx_packets") == 3)
+		collect(b);
+	assert_ok(rdmadev_mr_deregister(mr));
+	assert_ok(rdmadev_recv(b->qp, 1, local(b, 0, 8)));
+	expect_ok(b, 1, RDMADEV_OP_RECV);
+	expect_terminate(b, 0x1100);
+	assert_true(all_bytes_are(b->buffer + 100, 8, UNTOUCHED));
+}
+
+static void
+send_mebibytes(struct side *a, int count)
+{
+	for (int i = 0; i < count; i++)
+		assert_ok(rdmadev_send(a->qp, i, local(a, 0, MIB), RDMADEV_F_SUBMIT));
+}
+
+static void
+tcp_holds_the_sender_back_until_we_read_from_it(void **state)
+{
+	enum { COUNT = 24 };
+	struct pair *pair = *state;
+	struct side *a = &pair->a, *b = &pair->b;
+
+	connect_pair(pair);
+	random_fill(1, a->buffer, MIB);
+	send_mebibytes(a, COUNT);
+	await_waiting(b->qp);
+	expect_quiet(pair);
+	assert_true(deferred_bytes(b->qp) < MIB / 4);
+	/* A response and the peer's requests take turns, so each read lets one more send by. */
+	UNTIL(deferred_bytes(b->qp) > COUNT * MIB) {
+		assert_ok(rdmadev_read(b->qp, 1, local(b, 0, 8), remote(a, 0), NOW));
+		expect_ok(b, 1, RDMADEV_OP_READ);
+	}
+	for (int i = 0; i < COUNT; i++) {
+		memset(b->buffer, UNTOUCHED, MIB);
+		assert_ok(rdmadev_recv(b->qp, i, local(b, 0, MIB)));
+		expect_ok(b, i, RDMADEV_OP_RECV);
+		assert_memory_equal(b->buffer, a->buffer, MIB);
+	}
+	assert_int_equal(deferred_bytes(b->qp), 0);
+}
+
+static void
+the_bound_fails_a_qp_whose_read_is_stuck_behind_it(void **state)
+{
+	struct pair *pair = *state;
+	struct side *a = &pair->a, *b = &pair->b;
+	size_t most = 0;
+
+	connect_pair(pair);
+	/* This send waits at the peer, so the peer never answers the read behind it. */
+	assert_ok(rdmadev_send(b->qp, 1, local(b, 0, 8), 0));
+	assert_ok(rdmadev_read(b->qp, 2, local(b, 0, 8), remote(a, 0), NOW));
+	send_mebibytes(a, 100);
+	UNTIL(query(b->qp).state == RDMADEV_QP_STATE_FAILED) {
+		most = RTE_MAX(most, deferred_bytes(b->qp));
+		usleep(1000);
+	}
+	assert_uint_in_range(most, 1, 64 * MIB + MIB / 4);
+	expect_own_failure(b, "reached the limit of 64 MiB");
+}
+
+static void
+what_was_kept_outlives_the_peer(void **state)
+{
+	enum { COUNT = 40, SIZE = 2000 };
+	struct pair *pair = *state;
+	struct side *a = &pair->a, *b = &pair->b;
+
+	for (int reads = 0; reads <= 1; reads++) {
+		connect_pair(pair);
+		random_fill(reads, a->buffer, (size_t)COUNT * SIZE);
+		for (size_t i = 0; i < COUNT; i++) {
+			assert_ok(rdmadev_send(a->qp, i, local(a, i * SIZE, SIZE), NOW));
+			expect_ok(a, i, RDMADEV_OP_SEND);
+		}
+		assert_ok(rdmadev_disconnect(a->qp));
+		expect_quiet(pair);
+		for (size_t i = 0; i < COUNT; i++) {
+			assert_true(reads || rdmadev_conn_poll(b->qp) == 1);
+			if (reads) {
+				assert_ok(
+					rdmadev_read(b->qp, i, local(b, 0, 0), remote(a, 0), NOW));
+				expect(b, i, RDMADEV_OP_READ, RDMADEV_STATUS_FLUSHED);
+				assert_refused(rdmadev_conn_poll(b->qp), ECONNRESET, "");
+			}
+			assert_ok(rdmadev_recv(b->qp, i, local(b, i * SIZE, SIZE)));
+			expect_ok(b, i, RDMADEV_OP_RECV);
+		}
+		assert_memory_equal(b->buffer, a->buffer, (size_t)COUNT * SIZE);
+		assert_int_equal(await_failure(b), RDMADEV_STATUS_FLUSHED);
+		assert_refused(rdmadev_conn_poll(b->qp), ECONNRESET, "");
+	}
+}
+
+/* The messages are more than we read ahead, so it is sending that finds the reset. */
+static void
+a_reset_loses_nothing_that_has_arrived(void **state)
+{
+	enum { COUNT = 20, SIZE = 4000 };
+	struct side *b = &((struct pair *)*state)->b;
+	int unacknowledged = 0;
+
+	start(b);
+	for (uint32_t msn = 1; msn <= COUNT; msn++)
+		say(b, untagged(SEND, 0, msn, SIZE));
+	UNTIL(ioctl(stranger, SIOCOUTQ, &unacknowledged) == 0 && unacknowledged == 0)
+		collect(b);
+	setsockopt(stranger, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0}, sizeof(struct linger));
+	close(stranger);
+	stranger = -1;
+	UNTIL(rdmadev_conn_poll(b->qp) != 1) {
+		assert_ok(rdmadev_send(b->qp, 1, local(b, 0, 8), NOW));
+		next_completion(b);
+	}
+	for (size_t i = 0; i < COUNT; i++) {
+		assert_ok(rdmadev_recv(b->qp, i, local(b, 0, SIZE)));
+		expect_ok(b, i, RDMADEV_OP_RECV);
+	}
+	assert_int_equal(await_failure(b), RDMADEV_STATUS_FLUSHED);
+}
+
+static void
+qps_take_turns_at_an_empty_srq(void **state)
+{
+	enum { QPS = 4, GONE = 1, EACH = 5 };
+	struct pair *pair = *state;
+	struct side *a = &pair->a, *b = &pair->b;
+	struct rdmadev_qp *senders[QPS], *receivers[QPS];
+
+	assert_ok(rdmadev_srq_create(b->dev, NULL, &b->conf.srq));
+	for (size_t i = 0; i < QPS; i++) {
+		assert_ok(rdmadev_qp_create(a->dev, &a->conf, &senders[i]));
+		assert_ok(rdmadev_qp_create(b->dev, &b->conf, &receivers[i]));
+		connect_qps(senders[i], receivers[i]);
+		for (int n = 0; n < EACH; n++)
+			assert_ok(rdmadev_send(senders[i], n, local(a, 0, 8), RDMADEV_F_SUBMIT));
+		UNTIL(qp_counter(receivers[i], "rx_packets") > EACH)
+			collect(b);
+	}
+	assert_ok(rdmadev_qp_destroy(receivers[GONE]));
+	for (size_t turn = 0; turn < (size_t)QPS * EACH; turn++) {
+		if (turn % QPS == GONE)
+			continue;
+		assert_ok(rdmadev_srq_recv(b->conf.srq, turn, local(b, 0, 8)));
+		assert_ptr_equal(expect_ok(b, turn, RDMADEV_OP_RECV).qp, receivers[turn % QPS]);
+	}
+}
+
+static void
+a_destroyed_qps_receive_goes_to_a_waiting_qp(void **state)
+{
+	struct pair *pair = *state;
+	struct side *a = &pair->a, *b = &pair->b;
+	struct rdmadev_qp *first;
+
+	assert_ok(rdmadev_srq_create(b->dev, NULL, &b->conf.srq));
+	assert_ok(rdmadev_srq_recv(b->conf.srq, 7, local(b, 0, 8)));
+	connect_pair(pair);
+	assert_ok(rdmadev_send(a->qp, 1, local(a, 0, 8), RDMADEV_F_SUBMIT));
+	UNTIL(qp_counter(b->qp, "recv_messages") == 1)
+		usleep(1000);
+	first = b->qp;
+	a->qp = b->qp = NULL;
+	connect_pair(pair);
+	assert_ok(rdmadev_send(a->qp, 1, local(a, 0, 8), RDMADEV_F_SUBMIT));
+	await_waiting(b->qp);
+	assert_ok(rdmadev_qp_destroy(first));
+	assert_ptr_equal(expect_ok(b, 7, RDMADEV_OP_RECV).qp, b->qp);
+}
+
+/*
+ * The receiver is slow for longer than the timeout, and then stops. All that time the sender's
+ * window is closed and its read is unanswered, yet it learns the true cause.
+ */
+static void
+only_a_receiver_that_stops_runs_into_the_timeout(void **state)
+{
+	enum { SLOW_MESSAGES = 15 };
+	struct pair *pair = *state;
+	struct side *a = &pair->a, *b = &pair->b;
+
+	connect_pair(pair);
+	for (int i = 0; i < SLOW_MESSAGES; i++)
+		assert_ok(rdmadev_send(a->qp, i, local(a, 0, 8), 0));
+	send_mebibytes(a, 16);
+	assert_ok(rdmadev_read(a->qp, 1, local(a, 0, 8), remote(b, 0), NOW));
+	for (int i = 0; i < SLOW_MESSAGES; i++) {
+		usleep(TIMEOUT_MS / 10 * 1000);
+		assert_ok(rdmadev_recv(b->qp, i, local(b, 0, 8)));
+		expect_ok(b, i, RDMADEV_OP_RECV);
+	}
+	assert_int_equal(rdmadev_conn_poll(a->qp), 1);
+	expect_own_failure(b, "we posted no receive for a message within timeout_ms");
+	assert_int_equal(await_failure(a), RDMADEV_STATUS_RNR_EXCEEDED);
+}
+
+int
+main(int argc __rte_unused, char **argv)
+{
+	const struct CMUnitTest untimed[] = {
+		STRANGER_TEST(a_receive_may_come_at_any_point_of_a_frame),
+		TEST(immediate_data_waits_and_responses_overtake_it),
+		STRANGER_TEST(a_terminate_overtakes_a_waiting_send),
+		STRANGER_TEST(a_key_is_checked_when_its_write_is_carried_out),
+		TEST(tcp_holds_the_sender_back_until_we_read_from_it),
+		TEST(the_bound_fails_a_qp_whose_read_is_stuck_behind_it),
+		TEST(what_was_kept_outlives_the_peer),
+		STRANGER_TEST(a_reset_loses_nothing_that_has_arrived),
+		TEST(qps_take_turns_at_an_empty_srq),
+		TEST(a_destroyed_qps_receive_goes_to_a_waiting_qp),
+	};
+	const struct CMUnitTest timed[] = {TEST(only_a_receiver_that_stops_runs_into_the_timeout)};
+	int failed;
+
+	start_eal(argv[0], 0);
+	device_name = "iwarp,ip=127.0.0.1,extensions=1,timeout_ms=100000";
+	failed = cmocka_run_group_tests(untimed, NULL, NULL);
+	device_name = "iwarp,ip=127.0.0.1,timeout_ms=" RTE_STR(TIMEOUT_MS);
+	return failed + cmocka_run_group_tests(timed, NULL, NULL);
+}
