@@ -24,6 +24,47 @@ struct shca_capture {
 	pcap_dumper_t *dumper; /* NULL once it has stopped */
 };
 
+struct sink {
+	int fd;
+	pid_t pid;
+};
+
+/* A forked child that calls exit() flushes its copy of the buffer, which would spoil the file. */
+static ssize_t
+sink_write(void *cookie, const char *bytes, size_t size)
+{
+	const struct sink *sink = cookie;
+	ssize_t written = sink->pid == getpid() ? write(sink->fd, bytes, size) : (ssize_t)size;
+
+	return RTE_MAX(written, 0);
+}
+
+static int
+sink_close(void *cookie)
+{
+	struct sink *sink = cookie;
+	int ret = close(sink->fd);
+
+	free(sink);
+	return ret;
+}
+
+static FILE *
+open_stream(int fd)
+{
+	struct sink *sink = malloc(sizeof(*sink));
+	FILE *file;
+
+	if (sink == NULL)
+		return NULL;
+	*sink = (struct sink){fd, getpid()};
+	file = fopencookie(sink, "w",
+			   (cookie_io_functions_t){.write = sink_write, .close = sink_close});
+	if (file == NULL)
+		free(sink);
+	return file;
+}
+
 /* Two writers would spoil the file, and a pipe whose reader is slow would stop the device. */
 static FILE *
 claim_file(const char *path)
@@ -34,7 +75,7 @@ claim_file(const char *path)
 	if (fd < 0)
 		return NULL;
 	if (flock(fd, LOCK_EX | LOCK_NB) == 0 && ftruncate(fd, 0) == 0)
-		file = fdopen(fd, "w");
+		file = open_stream(fd);
 	error = errno == EWOULDBLOCK ? EBUSY : errno;
 	if (file == NULL)
 		close(fd);

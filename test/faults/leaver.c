@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/time.h>
 #include <sys/wait.h>
@@ -15,6 +16,7 @@
 #include <rte_launch.h>
 #include <rte_mbuf.h>
 
+#include <rdmadev_debug.h>
 #include <rdmadev_ipoib.h>
 #include <rdmadev_pkt.h>
 
@@ -146,6 +148,48 @@ outlive_a_child(bool child_cleans_up)
 	receive(PACKETS_BEFORE_LEAVING);
 }
 
+/* A child that flushed its copy of the capture's buffer would have repeated old records. */
+static void
+check_capture(FILE *file)
+{
+	enum { FILE_HEADER_SIZE = 24 };
+	struct {
+		uint32_t seconds, nanoseconds, stored, length;
+	} record;
+	uint64_t latest = 0;
+
+	require(fseek(file, FILE_HEADER_SIZE, SEEK_SET) == 0);
+	while (fread(&record, sizeof(record), 1, file) == 1) {
+		uint64_t time = (uint64_t)record.seconds << 32 | record.nanoseconds;
+
+		require(record.stored == record.length && record.length > 0 && time >= latest);
+		require(fseek(file, record.stored, SEEK_CUR) == 0);
+		latest = time;
+	}
+	require(latest > 0);
+}
+
+static void
+outlive_children(void)
+{
+	FILE *file = fdopen(memfd_create("capture", MFD_CLOEXEC), "r");
+	char key[64];
+	int ret;
+
+	require(file != NULL);
+	snprintf(key, sizeof(key), "pcap=/proc/self/fd/%d", fileno(file));
+	ret = rdmadev_configure(dev, key);
+	require(ret == 0 || ret == -ENOTSUP);
+	receive(PACKETS_BEFORE_LEAVING);
+	outlive_a_child(false);
+	outlive_a_child(true);
+	if (ret == 0) {
+		require(rdmadev_configure(dev, "pcap=off") == 0);
+		check_capture(file);
+	}
+	fclose(file);
+}
+
 int
 leaver_main(char **argv)
 {
@@ -180,8 +224,7 @@ leaver_main(char **argv)
 		live_on_after_cleanup(argv[3]);
 		break;
 	case AFTER_ITS_CHILDREN:
-		outlive_a_child(false);
-		outlive_a_child(true);
+		outlive_children();
 		break;
 	default:
 		break;
