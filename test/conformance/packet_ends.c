@@ -4,6 +4,8 @@
 
 /* How packet queues meet, and how their connection ends. */
 
+#include <pthread.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -252,6 +254,48 @@ the_end_comes_after_the_last_packet(void **state)
 	assert_int_equal(fetched, DEPTH - 3);
 }
 
+#define STREAM 3000
+
+static void *
+send_stream(void *drained)
+{
+	for (uint32_t i = 0; i < STREAM && rdmadev_pkt_check(sender) == 0; i++) {
+		struct rte_mbuf *packet = packet_of(i, 64);
+
+		while (rdmadev_pkt_tx_burst(sender, &packet, 1) == 0 &&
+		       rdmadev_pkt_check(sender) == 0)
+			sched_yield();
+	}
+	*(int *)drained = rdmadev_pkt_tx_drain(sender, PATIENCE_MS);
+	return NULL;
+}
+
+/* One thread sends on a queue while another fetches the peer's echoes from it. */
+static void
+the_two_sides_run_on_two_threads(void **state)
+{
+	struct rte_mbuf *echo = NULL, *packet;
+	uint32_t fetched = 0;
+	pthread_t thread;
+	int drained = 1;
+
+	start_queues(*state);
+	assert_int_equal(pthread_create(&thread, NULL, send_stream, &drained), 0);
+	UNTIL(fetched == STREAM) {
+		if (echo == NULL && rdmadev_pkt_rx_burst(receiver, &echo, 1) == 0)
+			sched_yield();
+		if (rdmadev_pkt_tx_burst(receiver, &echo, echo != NULL) == 1)
+			echo = NULL;
+		if (rdmadev_pkt_rx_burst(sender, &packet, 1) == 0)
+			continue;
+		assert_int_equal(packet->pkt_len, 64);
+		rte_pktmbuf_free(packet);
+		fetched++;
+	}
+	pthread_join(thread, NULL);
+	assert_int_equal(drained, 0);
+}
+
 /* Neither a stage that retries its burst, nor a sender that never fetches, may spin for ever. */
 static void
 unfetched_packets_hang_no_sender(void **state)
@@ -350,7 +394,7 @@ SUITE(packet_ends, PACKET_TEST(the_ends_agree_on_the_longest_packet),
       PACKET_TEST(private_data_is_all_the_programs),
       PACKET_TEST(a_receiver_notices_that_its_sender_has_died),
       PACKET_TEST(the_peer_may_be_a_plain_qp), PACKET_TEST(the_end_comes_after_the_last_packet),
-      PACKET_TEST(unfetched_packets_hang_no_sender),
+      PACKET_TEST(the_two_sides_run_on_two_threads), PACKET_TEST(unfetched_packets_hang_no_sender),
       PACKET_TEST(draining_waits_for_a_slow_receiver),
       PACKET_TEST(packets_that_never_arrive_are_errors),
       PACKET_TEST(a_failure_frees_every_mbuf_and_a_reset_starts_again));
