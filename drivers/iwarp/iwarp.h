@@ -416,6 +416,8 @@ void iw_srq_give_back(struct iw_srq *srq, uint32_t place);
 void iw_srq_release(struct iw_srq *srq, uint32_t place);
 
 /* linger.c */
+/** Close a QP's socket at once. */
+void iw_close_stream(int fd);
 /** Close a socket once its last bytes have gone and the peer has closed too. */
 void iw_linger(struct iw_dev *dev, int fd, const struct iovec *last, uint32_t count);
 void iw_linger_work(struct iw_dev *dev, bool hurry);

@@ -53,6 +53,7 @@ iw_keepalive_start(struct iw_qp *qp)
 	iw_socket_set(qp->fd, SOL_SOCKET, SO_KEEPALIVE, 1);
 	iw_socket_set(qp->fd, IPPROTO_TCP, TCP_KEEPIDLE, idle);
 	iw_socket_set(qp->fd, IPPROTO_TCP, TCP_KEEPINTVL, RTE_MAX(idle / 4, 1));
+	/* This keeps TCP from giving up first, after a count of probes or retransmissions. */
 	iw_socket_set(qp->fd, IPPROTO_TCP, TCP_USER_TIMEOUT, INT32_MAX);
 	/* While data waits, retransmissions or window probes replace the keepalive probes. */
 	if (qp->base.conf.keepalive_ms != 0)

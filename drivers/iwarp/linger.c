@@ -5,6 +5,8 @@
 /* Closing gently. A socket that is closed with input unread is reset, and drops its output. */
 
 #include <linux/sockios.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
@@ -18,30 +20,50 @@ struct iw_linger {
 	SLIST_ENTRY(iw_linger) link;
 	int fd;
 	bool is_shut;
-	uint64_t deadline;
+	uint64_t moved_at; /* when the peer last took some of our bytes */
+	size_t undelivered; /* at that time */
 	size_t sent;
 	size_t size;
 	uint8_t bytes[];
 };
 
-/** @param hurry Do not wait for the peer to close, once it has all that we sent. @return If done.
+/* The QP's timer has stopped, so the kernel's own limits apply to what is left in the socket. */
+void
+iw_close_stream(int fd)
+{
+	iw_socket_set(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, 0);
+	close(fd);
+}
+
+/**
+ * @param hurry Do not wait for the peer to close, once it has all that we sent.
+ * @return Whether the socket can be closed now.
  */
 static bool
-work(struct iw_linger *linger, bool hurry)
+work(const struct iw_dev *dev, struct iw_linger *linger, bool hurry)
 {
 	ssize_t got = send(linger->fd, linger->bytes + linger->sent, linger->size - linger->sent,
 			   MSG_NOSIGNAL);
+	uint64_t now = rdev_now_ms();
 	int unacknowledged = 0;
+	size_t undelivered;
 
 	linger->sent += RTE_MAX(got, 0);
 	if (linger->sent == linger->size && !linger->is_shut)
 		linger->is_shut = shutdown(linger->fd, SHUT_WR) == 0;
 	got = recv(linger->fd, NULL, INT32_MAX, MSG_TRUNC);
-	if (got == 0 || (got < 0 && errno != EAGAIN) || rdev_now_ms() > linger->deadline)
+	if (got == 0 || (got < 0 && errno != EAGAIN))
 		return true;
+	ioctl(linger->fd, SIOCOUTQ, &unacknowledged);
+	undelivered = linger->size - linger->sent + (size_t)unacknowledged;
+	if (undelivered < linger->undelivered) {
+		linger->undelivered = undelivered;
+		linger->moved_at = now;
+	}
 	/* The FIN counts as one, and its acknowledgement may be delayed. */
-	return hurry && linger->is_shut && ioctl(linger->fd, SIOCOUTQ, &unacknowledged) == 0 &&
-	       unacknowledged <= 1;
+	if (hurry && linger->is_shut && undelivered <= 1)
+		return true;
+	return now > linger->moved_at + dev->timeout_ms;
 }
 
 void
@@ -54,12 +76,12 @@ iw_linger(struct iw_dev *dev, int fd, const struct iovec *last, uint32_t count)
 		size += last[i].iov_len;
 	linger = malloc(sizeof(*linger) + size);
 	if (linger != NULL) {
-		*linger = (struct iw_linger){.fd = fd, .deadline = rdev_now_ms() + dev->timeout_ms};
+		*linger = (struct iw_linger){.fd = fd, .undelivered = SIZE_MAX};
 		for (uint32_t i = 0; i < count; linger->size += last[i++].iov_len)
 			memcpy(linger->bytes + linger->size, last[i].iov_base, last[i].iov_len);
 	}
-	if (linger == NULL || work(linger, false)) {
-		close(fd);
+	if (linger == NULL || work(dev, linger, false)) {
+		iw_close_stream(fd);
 		free(linger);
 		return;
 	}
@@ -74,12 +96,12 @@ iw_linger_work(struct iw_dev *dev, bool hurry)
 	yield_lock(&dev->linger_lock);
 	for (struct iw_linger **at = &SLIST_FIRST(&dev->lingering), *linger;
 	     (linger = *at) != NULL;) {
-		if (!work(linger, hurry)) {
+		if (!work(dev, linger, hurry)) {
 			at = &SLIST_NEXT(linger, link);
 			continue;
 		}
 		*at = SLIST_NEXT(linger, link);
-		close(linger->fd);
+		iw_close_stream(linger->fd);
 		free(linger);
 	}
 	yield_unlock(&dev->linger_lock);

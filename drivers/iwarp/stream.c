@@ -5,11 +5,8 @@
 /* A QP's socket: its start, who watches it, its timer and its end. */
 
 #include <linux/sockios.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
-#include <unistd.h>
 
 #include "iwarp.h"
 
@@ -195,11 +192,9 @@ end_stream(struct iw_qp *qp, int error, const char *why, bool farewell)
 	/* First, so that whoever sees the flush can find out why. */
 	iw_stream_report_end(qp, error, why);
 	let_go(qp);
-	/* From here on the kernel must give up by itself, since the QP's timer has stopped. */
-	iw_socket_set(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, (int)dev->timeout_ms);
 	/* Closing the device must not wait a second time for a peer that has timed out. */
 	if (error == ETIMEDOUT)
-		close(fd);
+		iw_close_stream(fd);
 	else
 		iw_linger(dev, fd, &qp->tx.pieces[qp->tx.first],
 			  farewell ? qp->tx.count - qp->tx.first : 0);

@@ -141,6 +141,33 @@ a_read_may_wait_behind_bytes_that_move(void **state)
 	assert_true(sip(b, LARGE_WRITES / 4 * BUFFER_SIZE));
 }
 
+/* A socket that has been closed answers the peer's next byte with a reset, and drops its output. */
+static void
+completed_writes_reach_a_slow_peer_after_we_disconnect(void **state)
+{
+	enum { SIZE = 512 << 10, STEP = 4096, STEP_US = 16000 };
+	struct side *b = &((struct pair *)*state)->b;
+	uint64_t sent, taken = 0;
+	uint8_t bytes[STEP];
+	ssize_t got = -1;
+
+	connect_stranger(b, 2, PEER_TO_PEER | BY_WRITE);
+	assert_ok(setsockopt(stranger, SOL_SOCKET, SO_RCVBUF, &(int){SIP}, sizeof(int)));
+	say(b, tagged(WRITE, 0, 0, 0));
+	assert_ok(rdmadev_write(b->qp, 1, local(b, 0, 2 * SIZE), remote(b, 0), NOW));
+	expect_ok(b, 1, RDMADEV_OP_WRITE);
+	assert_ok(rdmadev_disconnect(b->qp));
+	sent = qp_counter(b->qp, "tx_bytes");
+	UNTIL(got == 0 || taken == sent) {
+		send(stranger, "", 1, MSG_NOSIGNAL);
+		got = recv(stranger, bytes, STEP, 0);
+		assert_true(got >= 0);
+		taken += got;
+		usleep(taken < SIZE ? STEP_US : 0);
+	}
+	assert_int_equal(taken, sent);
+}
+
 static struct iw_qp *
 ask_in_vain(struct side *side)
 {
@@ -273,6 +300,7 @@ main(int argc __rte_unused, char **argv)
 		STRANGER_TEST(silence_after_the_handshake_is_timed_out),
 		STRANGER_TEST(taking_later_bytes_is_no_answer_to_a_read),
 		STRANGER_TEST(a_read_may_wait_behind_bytes_that_move),
+		STRANGER_TEST(completed_writes_reach_a_slow_peer_after_we_disconnect),
 		STRANGER_TEST(the_timer_reaches_a_qp_that_is_always_locked),
 		STRANGER_TEST(progress_runs_the_timer_if_the_control_thread_cannot),
 		STRANGER_TEST(a_listener_binds_only_its_address),
