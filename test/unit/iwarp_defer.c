@@ -5,6 +5,7 @@
 /* How the iWARP driver keeps a message that finds no receive, and the requests behind it. */
 
 #include <linux/sockios.h>
+#include <pthread.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -315,6 +316,43 @@ a_destroyed_qps_receive_goes_to_a_waiting_qp(void **state)
 	assert_ptr_equal(expect_ok(b, 7, RDMADEV_OP_RECV).qp, b->qp);
 }
 
+static bool stops_posting;
+
+static void *
+post_until_stopped(void *arg)
+{
+	const struct side *side = arg;
+
+	while (!__atomic_load_n(&stops_posting, __ATOMIC_RELAXED))
+		if (rdmadev_srq_recv(side->conf.srq, 0, local(side, 0, 0)) < 0)
+			sched_yield();
+	return NULL;
+}
+
+/* Each round destroys a QP that still has messages waiting, while the other thread serves it. */
+static void
+another_thread_may_refill_the_srq(void **state)
+{
+	enum { ROUNDS = 30, SENDS = 40 };
+	struct rdmadev_srq_conf conf = RDMADEV_SRQ_CONF_DEFAULT;
+	struct pair *pair = *state;
+	struct side *a = &pair->a, *b = &pair->b;
+	pthread_t poster;
+
+	conf.depth = 2;
+	assert_ok(rdmadev_srq_create(b->dev, &conf, &b->conf.srq));
+	assert_ok(pthread_create(&poster, NULL, post_until_stopped, b));
+	for (int round = 0; round < ROUNDS; round++) {
+		connect_pair(pair);
+		for (int i = 0; i < SENDS; i++)
+			assert_ok(rdmadev_send(a->qp, i, local(a, 0, 0), RDMADEV_F_SUBMIT));
+		for (int i = 0; i < round; i++)
+			expect_ok(b, 0, RDMADEV_OP_RECV);
+	}
+	__atomic_store_n(&stops_posting, true, __ATOMIC_RELAXED);
+	assert_ok(pthread_join(poster, NULL));
+}
+
 /*
  * The receiver is slow for longer than the timeout, and then stops. All that time the sender's
  * window is closed and its read is unanswered, yet it learns the true cause.
@@ -355,6 +393,7 @@ main(int argc __rte_unused, char **argv)
 		STRANGER_TEST(a_reset_loses_nothing_that_has_arrived),
 		TEST(qps_take_turns_at_an_empty_srq),
 		TEST(a_destroyed_qps_receive_goes_to_a_waiting_qp),
+		TEST(another_thread_may_refill_the_srq),
 	};
 	const struct CMUnitTest timed[] = {TEST(only_a_receiver_that_stops_runs_into_the_timeout)};
 	int failed;
