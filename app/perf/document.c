@@ -113,9 +113,11 @@ document_info(const struct session *s)
 	return object;
 }
 
+/* perftest has percentiles only for a latency test without -D, and always fills in those two. */
 static void
-add_latency(json_t *row, const struct latency_result *l)
+add_latency(const struct perf_options *o, json_t *row, const struct latency_result *l)
 {
+	const bool as_perftest = !o->test->bandwidth && o->duration == 0;
 	const struct {
 		const char *key;
 		double figure;
@@ -125,11 +127,11 @@ add_latency(json_t *row, const struct latency_result *l)
 		{"t_typical", l->median},
 		{"t_avg", l->mean},
 		{"t_stdev", l->deviation},
-		{"percentile_90", l->p90},
-		{"percentile_99", l->p99},
-		{"percentile_99.9", l->p99_9},
-		{"percentile_99.99", l->p99_99},
-		{"percentile_99.999", l->p99_999},
+		{"percentile_90", stats_percentile(l, 1)},
+		{"percentile_99", as_perftest ? l->p99 : stats_percentile(l, 2)},
+		{"percentile_99.9", as_perftest ? l->p99_9 : stats_percentile(l, 3)},
+		{"percentile_99.99", stats_percentile(l, 4)},
+		{"percentile_99.999", stats_percentile(l, 5)},
 	};
 
 	for (size_t i = 0; i < RTE_DIM(figures); i++)
@@ -150,7 +152,7 @@ document_row(const struct perf_options *o, const struct result *r)
 		set_figure(row, "BW_average", r->average / unit);
 		set_figure(row, "MsgRate", r->mpps);
 	}
-	add_latency(row, &r->latency);
+	add_latency(o, row, &r->latency);
 	if (!o->test->bandwidth && o->duration > 0)
 		set_figure(row, "tps_average", r->mpps * 1e6);
 	if (o->cpu_util)

@@ -97,8 +97,9 @@ measure_one_way(struct job *job, uint32_t partner, bool as_client)
 	    run_test(job, &job->bandwidth, partner, as_client, &bandwidth) < 0)
 		return -1;
 	if (as_client)
-		*cell = (struct mesh_cell){latency.latency.median, latency.latency.p99,
-					   bandwidth.average, 0};
+		*cell = (struct mesh_cell){latency.latency.median,
+					   stats_percentile(&latency.latency, 2), bandwidth.average,
+					   0};
 	return 0;
 }
 

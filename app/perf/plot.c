@@ -58,56 +58,76 @@ plot_percentiles(struct chart chart, const struct latency_result *l, const char 
 	chart_line(&chart, "maximum", (double[]){0, chart.x.max}, (double[]){l->max, l->max}, 2);
 }
 
-static void
-plot_sweep(struct chart chart, const struct report *report, const char *const *names,
-	   const size_t *fields, size_t lines, double unit)
-{
-	double sizes[REPORT_MAX_ROWS], ys[4][REPORT_MAX_ROWS];
+/** One line of a sweep, with a figure for each size. */
+struct series {
+	const char *name;
+	double ys[REPORT_MAX_ROWS]; /* NAN where a size has none */
+};
 
+static void
+plot_sweep(struct chart chart, const struct report *report, const struct series *lines,
+	   size_t count)
+{
 	chart.x = (struct axis){AXIS_BYTES, "Message size [bytes]", (double)report->results[0].size,
 				(double)report->results[report->count - 1].size};
 	chart.y.min = INFINITY;
-	for (size_t i = 0; i < report->count; i++) {
-		sizes[i] = (double)report->results[i].size;
-		for (size_t line = 0; line < lines; line++) {
-			ys[line][i] = *(const double *)((const char *)&report->results[i] +
-							fields[line]) /
-				      unit;
-			chart.y.min = fmin(chart.y.min, ys[line][i]);
-			chart.y.max = fmax(chart.y.max, ys[line][i]);
+	for (size_t line = 0; line < count; line++) {
+		for (size_t i = 0; i < report->count; i++) {
+			chart.y.min = fmin(chart.y.min, lines[line].ys[i]);
+			chart.y.max = fmax(chart.y.max, lines[line].ys[i]);
 		}
 	}
 	chart_frame(&chart);
-	for (size_t line = 0; line < lines; line++)
-		chart_line(&chart, names != NULL ? names[line] : NULL, sizes, ys[line],
-			   report->count);
+	for (size_t line = 0; line < count; line++) {
+		double xs[REPORT_MAX_ROWS], ys[REPORT_MAX_ROWS];
+		size_t points = 0;
+
+		for (size_t i = 0; i < report->count; i++) {
+			xs[points] = (double)report->results[i].size;
+			ys[points] = lines[line].ys[i];
+			points += !isnan(ys[points]);
+		}
+		if (points > 0)
+			chart_line(&chart, lines[line].name, xs, ys, points);
+	}
 }
 
 static void
 plot_latency_sweep(const struct report *report, FILE *to, const char *time)
 {
-	static const char *const names[] = {"median", "99%", "99.9%", "maximum"};
-	static const size_t fields[] = {
-		offsetof(struct result, latency.median), offsetof(struct result, latency.p99),
-		offsetof(struct result, latency.p99_9), offsetof(struct result, latency.max)};
+	struct series lines[] = {
+		{.name = "median"}, {.name = "99%"}, {.name = "99.9%"}, {.name = "maximum"}};
 	struct chart chart = panel(to, 0, 1);
 
+	for (size_t i = 0; i < report->count; i++) {
+		const struct latency_result *l = &report->results[i].latency;
+
+		lines[0].ys[i] = l->median;
+		lines[1].ys[i] = stats_percentile(l, 2);
+		lines[2].ys[i] = stats_percentile(l, 3);
+		lines[3].ys[i] = l->max;
+	}
 	chart.y = (struct axis){.kind = AXIS_LOG, .label = time};
-	plot_sweep(chart, report, names, fields, RTE_DIM(fields), 1);
+	plot_sweep(chart, report, lines, RTE_DIM(lines));
 }
 
 static void
 plot_bandwidth_sweep(const struct report *report, FILE *to)
 {
 	struct chart left = panel(to, 0, 2), right = panel(to, 1, 2);
+	struct series averages = {0}, rates = {0};
 	char label[32];
 
+	for (size_t i = 0; i < report->count; i++) {
+		averages.ys[i] =
+			report->results[i].average / report_bandwidth_unit(report->options);
+		rates.ys[i] = report->results[i].mpps;
+	}
 	snprintf(label, sizeof(label), "BW average [%s]", report_bandwidth_name(report->options));
 	left.y.label = label;
 	right.y.label = "MsgRate [Mpps]";
-	plot_sweep(left, report, NULL, (size_t[]){offsetof(struct result, average)}, 1,
-		   report_bandwidth_unit(report->options));
-	plot_sweep(right, report, NULL, (size_t[]){offsetof(struct result, mpps)}, 1, 1);
+	plot_sweep(left, report, &averages, 1);
+	plot_sweep(right, report, &rates, 1);
 }
 
 void

@@ -82,6 +82,16 @@ percentile(const struct stats *stats, struct cursor *cursor, long double share)
 }
 
 double
+stats_percentile(const struct latency_result *result, unsigned int nines)
+{
+	uint64_t needed = 1;
+
+	for (unsigned int i = 0; i < nines; i++)
+		needed *= 10;
+	return result->count >= needed ? result->curve[(size_t)nines * STATS_STEPS_PER_NINE] : NAN;
+}
+
+double
 stats_bin_edge(const struct latency_result *result, size_t bin)
 {
 	return result->min > 0

@@ -26,7 +26,8 @@ struct stats {
 };
 
 #define STATS_STEPS_PER_NINE 10
-#define STATS_CURVE (5 * STATS_STEPS_PER_NINE + 1)
+#define STATS_NINES 5
+#define STATS_CURVE (STATS_NINES * STATS_STEPS_PER_NINE + 1)
 #define STATS_BINS 20
 
 struct latency_result {
@@ -36,6 +37,7 @@ struct latency_result {
 	double median;
 	double mean;
 	double deviation;
+	/* These five are set however few the samples are. Show them by stats_percentile(). */
 	double p90;
 	double p99;
 	double p99_9;
@@ -49,6 +51,12 @@ void stats_reset(struct stats *stats);
 void stats_add(struct stats *stats, uint64_t ticks);
 /** Sum up, in units of @p ticks_per_unit. Percentiles are by nearest rank. */
 struct latency_result stats_summary(const struct stats *stats, double ticks_per_unit);
+
+/**
+ * The percentile with this many nines, from 1 for 90% to 5 for 99.999%.
+ * @return NAN with fewer than 10^nines samples, where it would only repeat the maximum.
+ */
+double stats_percentile(const struct latency_result *result, unsigned int nines);
 
 /** Where a bin starts. */
 double stats_bin_edge(const struct latency_result *result, size_t bin);

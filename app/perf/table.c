@@ -105,6 +105,16 @@ table_columns(const struct perf_options *o)
 	puts(o->cpu_util ? "    CPU_Util[%]" : "");
 }
 
+/** Print a space, and then a figure or, if it is NAN, a dash. A negative width aligns left. */
+static void
+print_figure(int width, int decimals, double figure)
+{
+	if (isnan(figure))
+		printf(" %*s", width, "-");
+	else
+		printf(" %*.*f", width, decimals, figure);
+}
+
 void
 table_row(const struct perf_options *o, const struct result *r)
 {
@@ -130,21 +140,14 @@ table_row(const struct perf_options *o, const struct result *r)
 	putchar('\n');
 }
 
-/* A percentile that the samples are too few for would only repeat the maximum. */
 static void
 print_tail(const struct result *r)
 {
 	const struct latency_result *l = &r->latency;
-	const double nines[] = {l->p90, l->p99, l->p99_9, l->p99_99, l->p99_999};
-	uint64_t needed = 10;
 
 	printf(" %-8" PRIu64 " %10" PRIu64 " %8.2f", r->size, l->count, l->median);
-	for (size_t i = 0; i < RTE_DIM(nines); i++, needed *= 10) {
-		if (l->count >= needed - 1)
-			printf(" %9.2f", nines[i]);
-		else
-			printf(" %9s", "-");
-	}
+	for (unsigned int nines = 1; nines <= STATS_NINES; nines++)
+		print_figure(9, 2, stats_percentile(l, nines));
 	printf(" %9.2f\n", l->max);
 }
 

@@ -17,6 +17,47 @@
 
 static struct process client, server;
 
+/** A percentile is there if the samples can show it, or if it is one of perftest's columns. */
+static void
+check_percentiles(const json_t *row, bool has_perftests)
+{
+	static const char *const keys[] = {"percentile_90", "percentile_99", "percentile_99.9",
+					   "percentile_99.99", "percentile_99.999"};
+	double needed = 1, below = 0;
+
+	for (size_t i = 0; i < RTE_DIM(keys); i++) {
+		needed *= 10;
+		if (number(row, "n_samples") < needed && !(has_perftests && (i == 1 || i == 2))) {
+			assert_true(json_is_null(json_object_get(row, keys[i])));
+			continue;
+		}
+		assert_true(below <= number(row, keys[i]));
+		below = number(row, keys[i]);
+		assert_true(below <= number(row, "t_max"));
+	}
+}
+
+static void
+too_few_samples_leave_a_percentile_empty(void **state __rte_unused)
+{
+	static const char *const cases[] = {"send_lat -n 20", "write_bw -n 20",
+					    "read_lat --rate 1K -D 0.04"};
+
+	for (size_t i = 0; i < RTE_DIM(cases); i++) {
+		json_t *document;
+
+		start(&client, "%s --pair --json", cases[i]);
+		finish(&client, 0);
+		document = parse(&client);
+		assert_true(number(first_row(document), "n_samples") == 20);
+		check_percentiles(first_row(document), i == 0);
+		json_decref(document);
+	}
+	start(&client, "read_lat --pair -n 999 --percentiles");
+	finish(&client, 0);
+	assert_contains(client.out, "         -         -         - ");
+}
+
 static void
 timed_runs_keep_their_tails(void **state __rte_unused)
 {
@@ -41,8 +82,7 @@ timed_runs_keep_their_tails(void **state __rte_unused)
 		if (number(row, "n_iterations") == 0)
 			fail_msg("%s measured no message", cases[i]);
 		assert_true(number(row, "CPU_util") > 0 && number(row, "CPU_util") <= 100);
-		assert_true(number(row, "percentile_99.99") <= number(row, "percentile_99.999") &&
-			    number(row, "percentile_99.999") <= number(row, "t_max"));
+		check_percentiles(row, false);
 		assert_true(number(row, strstr(cases[i], "_bw") != NULL ? "BW_average"
 									: "tps_average") > 0);
 		json_decref(document);
@@ -192,7 +232,7 @@ other_parsers_read_the_csv_and_the_plots(void **state __rte_unused)
 		    "range(4)])\"\n"
 		    "! grep -E 'nan|inf' *.svg");
 	finish(&client, 0);
-	assert_contains(client.out, "[2, 2, 2, 4]");
+	assert_contains(client.out, "[2, 2, 2, 2]");
 }
 
 static void
@@ -245,6 +285,7 @@ int
 main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(too_few_samples_leave_a_percentile_empty),
 		cmocka_unit_test(timed_runs_keep_their_tails),
 		cmocka_unit_test(a_stall_counts_for_every_message_that_was_due),
 		cmocka_unit_test(a_stall_over_the_whole_window_is_its_sample),

@@ -106,6 +106,23 @@ the_tail_is_by_nearest_rank(void **state __rte_unused)
 		    r.bins[STATS_BINS - 1] == 1);
 }
 
+static void
+a_percentile_needs_a_sample_above_it(void **state __rte_unused)
+{
+	struct latency_result r;
+
+	for (unsigned int nines = 1, needed = 10; nines <= STATS_NINES; nines++, needed *= 10) {
+		stats_reset(&stats);
+		for (unsigned int i = 1; i < needed; i++)
+			stats_add(&stats, 1000);
+		r = stats_summary(&stats, 1000);
+		assert_true(isnan(stats_percentile(&r, nines)));
+		stats_add(&stats, 9000);
+		r = stats_summary(&stats, 1000);
+		assert_true(stats_percentile(&r, nines) == 1 && r.max == 9);
+	}
+}
+
 enum { RANKS = 8 };
 
 static struct mesh
@@ -167,6 +184,7 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup(five_samples, reset),
 		cmocka_unit_test_setup(the_tail_is_by_nearest_rank, reset),
+		cmocka_unit_test(a_percentile_needs_a_sample_above_it),
 		cmocka_unit_test(a_mesh_measures_each_pair_once_and_alone),
 		cmocka_unit_test(outliers_are_judged_among_their_kind),
 		cmocka_unit_test_setup(ten_million_samples, reset),
