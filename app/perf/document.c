@@ -164,6 +164,11 @@ document_row(const struct perf_options *o, const struct result *r)
 	if (o->format == PERF_LATENCY)
 		set_figure(row, "avg_lat", r->latency.mean);
 	json_object_set_new(row, "partial", json_boolean(r->partial));
+	if (o->rate > 0) {
+		set_count(row, "offered_rate", o->rate);
+		set_figure(row, "achieved_rate", r->mpps * 1e6);
+		json_object_set_new(row, "overloaded", json_boolean(report_is_overloaded(o, r)));
+	}
 	return row;
 }
 

@@ -28,6 +28,10 @@ struct run {
 	uint64_t from;
 	uint64_t until;
 	uint64_t *samples; /* with -H or -U */
+
+	/* With --rate: when the turn of the first measured message came, and the latest answer. */
+	uint64_t load_began;
+	uint64_t load_ended;
 };
 
 static inline void
@@ -228,6 +232,19 @@ window_of(const struct session *s)
 	return o->two_sided ? RTE_MIN(o->tx_depth, (uint64_t)s->receives) : o->tx_depth;
 }
 
+/* Under overload a message's turn comes with the answer before it, long after it was due. */
+static void
+sample_load(struct run *run, uint64_t message, uint64_t due)
+{
+	uint64_t now = rte_rdtsc();
+
+	sample(run, message, due, now);
+	if (message == run->first)
+		run->load_began = RTE_MAX(due, run->load_ended);
+	if (message < run->end)
+		run->load_ended = now;
+}
+
 /* A message that is late goes as soon as it can, and its lateness counts. */
 static int
 offer_load(struct run *run)
@@ -251,8 +268,7 @@ offer_load(struct run *run)
 			return -1;
 		for (; answered < flow->posted && (ret = is_answered(run, answered)) > 0;
 		     answered++)
-			sample(run, answered, start + (uint64_t)((double)answered * interval),
-			       rte_rdtsc());
+			sample_load(run, answered, start + (uint64_t)((double)answered * interval));
 		if (ret < 0 || replenish(run) < 0)
 			return -1;
 	}
@@ -282,6 +298,20 @@ new_run(struct session *s, uint64_t *samples)
 	return run;
 }
 
+/** The round trips a second that the run achieved. */
+static double
+achieved_rate(const struct run *run)
+{
+	const struct session *s = run->s;
+	double hz = (double)rte_get_tsc_hz();
+
+	if (s->options->rate == 0)
+		return hz / s->stats->mean;
+	/* The last answer may come before its interval is over. */
+	return RTE_MIN((double)s->stats->count * hz / (double)(run->load_ended - run->load_began),
+		       (double)s->options->rate);
+}
+
 static int
 sum_up(const struct run *run, bool partial, double cpu_util)
 {
@@ -299,9 +329,7 @@ sum_up(const struct run *run, bool partial, double cpu_util)
 		.size = s->size,
 		.iterations = partial || o->duration > 0 ? s->stats->count : o->iterations,
 		.partial = partial,
-		.mpps = (o->rate > 0 ? (double)o->rate
-				     : (double)rte_get_tsc_hz() / s->stats->mean) /
-			1e6,
+		.mpps = achieved_rate(run) / 1e6,
 		.cpu_util = cpu_util,
 		.latency = stats_summary(s->stats, ticks_per_unit),
 	};

@@ -130,6 +130,21 @@ plot_bandwidth_sweep(const struct report *report, FILE *to)
 	plot_sweep(right, report, &rates, 1);
 }
 
+/* A sweep shows the size that achieved least. */
+static void
+plot_rates(const struct report *report, FILE *to)
+{
+	const struct result *least = &report->results[0];
+
+	for (size_t i = 1; i < report->count; i++)
+		if (report->results[i].mpps < least->mpps)
+			least = &report->results[i];
+	svg_text(to, WIDTH - 20, 28, SVG_RIGHT,
+		 "%s%" PRIu64 " a second offered, %.0f achieved at %" PRIu64 " bytes",
+		 report_is_overloaded(report->options, least) ? "Overloaded: " : "",
+		 report->options->rate, least->mpps * 1e6, least->size);
+}
+
 void
 plot_results(const struct report *report, FILE *to)
 {
@@ -146,6 +161,8 @@ plot_results(const struct report *report, FILE *to)
 			 first->size);
 	snprintf(time, sizeof(time), "%s [%s]", report_sample_name(o), report_time_name(o));
 	svg_begin(to, WIDTH, HEIGHT, report_title(o), subtitle);
+	if (o->rate > 0)
+		plot_rates(report, to);
 	if (report->count == 1) {
 		plot_histogram(panel(to, 0, 2), &first->latency, time);
 		plot_percentiles(panel(to, 1, 2), &first->latency, time);

@@ -4,6 +4,7 @@
 
 /* Passing results to the forms of output that were asked for. */
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -115,6 +116,10 @@ report_result(const struct session *s)
 	progress_hide();
 	print_result(report, &s->result, row);
 	progress_show();
+	if (report_is_overloaded(o, &s->result))
+		perf_warn("overloaded at %" PRIu64 " bytes: %" PRIu64 " messages a second were "
+			  "offered and %.2f achieved, so the times include the wait in the backlog",
+			  s->result.size, o->rate, s->result.mpps * 1e6);
 	if (!o->endless)
 		report->results[report->count++] = s->result;
 	if (o->format == PERF_JSON || o->json_file != NULL)

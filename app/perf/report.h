@@ -63,6 +63,13 @@ report_time_name(const struct perf_options *options)
 	return options->cycles ? "cycles" : "usec";
 }
 
+/** Whether a run with --rate achieved less than 99% of it. */
+static inline bool
+report_is_overloaded(const struct perf_options *options, const struct result *result)
+{
+	return result->mpps * 1e6 < 0.99 * (double)options->rate;
+}
+
 /** Such as "Send Latency Test". */
 const char *report_title(const struct perf_options *options);
 /** What the samples are of, in a few words. */

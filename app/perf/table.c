@@ -102,7 +102,9 @@ table_columns(const struct perf_options *o)
 		printf(" #bytes #iterations    t_min[%s]    t_max[%s]  t_typical[%s]    t_avg[%s]  "
 		       "  t_stdev[%s]   99%% percentile[%s]   99.9%% percentile[%s]",
 		       t, t, t, t, t, t, t);
-	puts(o->cpu_util ? "    CPU_Util[%]" : "");
+	if (o->cpu_util)
+		printf("    CPU_Util[%%]");
+	puts(o->rate > 0 ? "    offered[msg/sec]    achieved[msg/sec]" : "");
 }
 
 /** Print a space, and then a figure or, if it is NAN, a dash. A negative width aligns left. */
@@ -137,6 +139,8 @@ table_row(const struct perf_options *o, const struct result *r)
 		       l->p99, l->p99_9);
 	if (o->cpu_util)
 		printf("         %.2f", r->cpu_util);
+	if (o->rate > 0)
+		printf("         %-19" PRIu64 " %.2f", o->rate, r->mpps * 1e6);
 	putchar('\n');
 }
 

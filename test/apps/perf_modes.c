@@ -119,6 +119,31 @@ a_stall_counts_for_every_message_that_was_due(void **state __rte_unused)
 	}
 }
 
+/* The first offer is of 100 GB/s, which no software device carries. Any carries the second. */
+static void
+the_achieved_rate_stands_beside_the_offered(void **state __rte_unused)
+{
+	json_t *document, *row;
+
+	start(&client, "send_lat --pair -s 2M --rate 25K -D 0.01 --json --plot load.svg");
+	finish(&client, 0);
+	assert_contains(client.err, "overloaded at 2097152 bytes: 25000 messages a second were");
+	document = parse(&client);
+	row = first_row(document);
+	assert_true(number(row, "offered_rate") == 25000 && number(row, "achieved_rate") < 24000);
+	assert_true(number(row, "tps_average") == number(row, "achieved_rate"));
+	assert_true(json_is_true(json_object_get(row, "overloaded")));
+	json_decref(document);
+	start_shell(&client, "grep 'Overloaded: 25000 a second offered' load.svg");
+	finish(&client, 0);
+
+	start(&client, "read_lat --pair --rate 5 -n 5");
+	finish(&client, 0);
+	assert_contains(client.out, "    offered[msg/sec]    achieved[msg/sec]\n");
+	assert_contains(client.out, " 5                   5.00\n");
+	assert_null(strstr(client.err, "overloaded"));
+}
+
 static void
 a_stall_over_the_whole_window_is_its_sample(void **state __rte_unused)
 {
@@ -288,6 +313,7 @@ main(int argc, char **argv)
 		cmocka_unit_test(too_few_samples_leave_a_percentile_empty),
 		cmocka_unit_test(timed_runs_keep_their_tails),
 		cmocka_unit_test(a_stall_counts_for_every_message_that_was_due),
+		cmocka_unit_test(the_achieved_rate_stands_beside_the_offered),
 		cmocka_unit_test(a_stall_over_the_whole_window_is_its_sample),
 		cmocka_unit_test(a_warm_up_and_a_gap_are_where_they_belong),
 		cmocka_unit_test(an_endless_run_ends_well_on_a_signal),
