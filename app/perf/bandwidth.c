@@ -5,43 +5,57 @@
 /* The bandwidth tests: what is measured of a stream, and perftest's barriers around it. */
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "report.h"
 #include "stream.h"
 
-/** When only receives can be counted, in both directions together if need be. */
-static bool
-counts_arrivals(const struct stream *stream)
+/* A shaper or a switch's buffer lets a short burst through faster than the link's rate. */
+#define SHORTEST_PEAK_SECONDS 0.1
+
+/** @param rate In messages a tick. */
+static void
+set_rate(struct result *result, double rate)
 {
-	return stream->receives && (!stream->sends || perf_is_timed(stream->s->options));
+	double per_second = rate * (double)rte_get_tsc_hz();
+
+	result->average = per_second * (double)result->size / PERF_MIB;
+	result->mpps = per_second / 1e6;
 }
 
-static struct mark
-mark_now(const struct stream *stream)
+/** Correct a sender's figures, which count what it sent, by the rate at which that arrived. */
+static void
+limit_to_arrivals(struct result *result, double rate)
 {
-	return (struct mark){stream->completed + (counts_arrivals(stream) ? stream->received : 0),
-			     rte_rdtsc()};
+	result->unconfirmed = isnan(rate);
+	if (rate * (double)rte_get_tsc_hz() < result->mpps * 1e6)
+		set_rate(result, rate);
+	/* No receiver measures a peak. */
+	if (result->peak > 0)
+		result->peak = result->average;
 }
 
 static void
-sum_up(const struct stream *stream, struct mark start, struct mark end, bool partial)
+sum_up(const struct stream *stream, uint64_t iterations, double rate, bool partial)
 {
 	struct session *s = stream->s;
 	double hz = (double)rte_get_tsc_hz();
-	double rate = (double)(end.messages - start.messages) * hz /
-		      (double)RTE_MAX(end.time - start.time, UINT64_C(1));
-	double peak = stats_peak_rate(stream->posts, stream->post_marks, stream->completions,
-				      stream->completion_marks);
+	double peak =
+		stats_peak_rate(stream->posts, stream->post_marks, stream->completions,
+				stream->completion_marks, seconds_to_ticks(SHORTEST_PEAK_SECONDS));
 
 	s->result = (struct result){
 		.size = s->size,
-		.iterations = end.messages - start.messages,
+		.iterations = iterations,
 		.partial = partial,
+		.unconfirmed = stream->proof == PROOF_NONE,
 		.peak = peak * hz * s->size / PERF_MIB,
-		.average = rate * s->size / PERF_MIB,
-		.mpps = rate / 1e6,
 		.latency = stats_summary(s->stats, hz / US_PER_S),
 	};
+	set_rate(&s->result, rate);
+	/* Two directions reach their peaks at different times, so those cannot be added up. */
+	if (s->options->bidirectional && peak > 0)
+		s->result.peak = s->result.average;
 }
 
 /* The target can check a write only when told: one barrier before that, and one after. */
@@ -52,7 +66,7 @@ check_round(struct stream *stream, uint64_t start, uint64_t end)
 	bool is_target = !s->is_client || s->options->bidirectional;
 
 	watch_serve_meanwhile(s);
-	if ((stream->sends && session_drain_writes(s) < 0) || handshake_barrier(s) < 0)
+	if (handshake_barrier(s) < 0)
 		return -1;
 	FOREACH_FLOW(flow, s)
 		for (uint64_t i = start; is_target && i < end; i++)
@@ -61,25 +75,22 @@ check_round(struct stream *stream, uint64_t start, uint64_t end)
 	return handshake_barrier(s);
 }
 
-/** Stream some of each flow's messages. @param last Receives the mark at the end. */
+/** Stream some of each flow's messages. */
 static int
-stream_range(struct stream *stream, uint64_t start, uint64_t end, struct mark *last)
+stream_range(struct stream *stream, uint64_t start, uint64_t end)
 {
 	const struct session *s = stream->s;
 	bool in_rounds = s->options->verify && s->options->test->verb == PERF_WRITE;
-	int ret = 0;
 
-	*last = mark_now(stream);
-	while (ret == 0 && start < end) {
+	while (start < end) {
 		uint64_t next = in_rounds ? RTE_MIN(start + s->slots, end) : end;
 
-		ret = stream_until(stream, next);
-		*last = mark_now(stream);
-		if (ret == 0 && in_rounds)
-			ret = check_round(stream, start, next);
+		if (delivery_count(stream, next) < 0 ||
+		    (in_rounds && check_round(stream, start, next) < 0))
+			return -1;
 		start = next;
 	}
-	return ret;
+	return 0;
 }
 
 /* Receives of this size must not meet the next. A QP keeps its number. */
@@ -99,57 +110,88 @@ forget_lost_datagrams(const struct stream *stream)
 	return 0;
 }
 
+/** The rate of the peer's messages since a mark. */
+static double
+rate_of_arrivals(const struct stream *stream, struct mark start)
+{
+	const struct session *s = stream->s;
+	struct mark first = {start.messages + s->options->qps,
+			     RTE_MAX(start.time, stream->idle_at)};
+
+	/*
+	 * Leave out the time that the sender took to start, and with it each QP's first message.
+	 * But under TCP an empty poll does not show that nothing has arrived.
+	 */
+	if (!queues_complete_early(s) && first.messages < stream->arrived.last.messages)
+		start = first;
+	return stats_rate(start, stream->arrived.last);
+}
+
 static int
 measure_count(struct stream *stream)
 {
 	struct session *s = stream->s;
 	const struct perf_options *o = s->options;
-	struct mark start, end;
-	uint64_t before;
-	int ret = stream_range(stream, 0, o->warmup, &start);
+	struct mark start, first_arrival, end;
+	uint64_t done;
+	int ret;
 
-	if (ret < 0)
+	if (stream_range(stream, 0, o->warmup) < 0)
 		return -1;
-	stats_reset(s->stats);
+	first_arrival = stream->arrived.last;
+	if (o->warmup > 0)
+		stats_reset(s->stats);
 	stream->marking = !o->no_peak && o->iterations * o->qps <= STREAM_MARKS;
-	stream->first_arrival.time = 0;
-	before = RTE_MIN(start.messages, o->warmup * o->qps);
-	start = mark_now(stream);
-	ret = stream_range(stream, o->warmup, o->messages, &end);
-	/* A receiver's clock starts when the first messages have come, so those are not timed. */
-	if (counts_arrivals(stream) && stream->first_arrival.time != 0) {
-		if (stream->first_arrival.messages < end.messages)
-			start = stream->first_arrival;
-		if (o->datagrams)
-			end.time = stream->last_arrival;
+	stream->has_arrivals = false;
+	start = (struct mark){stream->posted, rte_rdtsc()};
+	ret = stream_range(stream, o->warmup, o->messages);
+	stream->arrival_rate = rate_of_arrivals(stream, first_arrival);
+	if (stream->sends) {
+		end = stream->delivered.last;
+		done = ret < 0 ? end.messages : stream->completed;
+		/* The two directions are added up, so both are timed until the later one ends. */
+		if (end.messages == stream->posted)
+			end.time = RTE_MAX(end.time, stream->arrived.last.time);
+		sum_up(stream, done - start.messages, stats_rate(start, end), ret < 0);
+	} else {
+		done = stream->received - RTE_MIN(first_arrival.messages, o->warmup * o->qps);
+		sum_up(stream, done, stream->arrival_rate, ret < 0);
 	}
-	sum_up(stream, start, end, ret < 0);
-	s->result.iterations = end.messages - before;
-	return ret ?: forget_lost_datagrams(stream);
+	return ret < 0 ? -1 : forget_lost_datagrams(stream);
 }
 
-static int
-stream_for(struct stream *stream, uint64_t deadline)
-{
-	watch_set_deadline(stream->s, deadline);
-	return rte_rdtsc() < deadline ? stream_until(stream, PERF_ENDLESS) : 0;
-}
-
+/* No figures cross in a timed run of sends, so each end adds up both directions itself. */
 static int
 measure_period(struct stream *stream, uint64_t deadline)
 {
 	struct session *s = stream->s;
-	struct mark start = mark_now(stream);
+	uint64_t before = stream->delivered.edge.messages + stream->arrived.edge.messages, now;
 	struct cpu_times cpu = {0};
+	double rate;
 	int ret;
 
 	stats_reset(s->stats);
 	if (s->options->cpu_util)
 		cpu_use(&cpu);
-	ret = stream_for(stream, deadline);
-	sum_up(stream, start, mark_now(stream), ret < 0);
+	ret = delivery_time(stream, deadline);
+	now = rte_rdtsc();
+	stream->arrival_rate = tally_cut(&stream->arrived, now);
+	rate = tally_cut(&stream->delivered, now) + stream->arrival_rate;
+	sum_up(stream, stream->delivered.edge.messages + stream->arrived.edge.messages - before,
+	       rate, ret < 0);
 	s->result.cpu_util = s->options->cpu_util ? cpu_use(&cpu) : 0;
 	return ret;
+}
+
+/** Stream until a time, and leave all of it out of the figures. */
+static int
+pass_margin(struct stream *stream, uint64_t deadline)
+{
+	if (rte_rdtsc() < deadline && delivery_time(stream, deadline) < 0)
+		return -1;
+	tally_cut(&stream->delivered, rte_rdtsc());
+	tally_cut(&stream->arrived, rte_rdtsc());
+	return 0;
 }
 
 static int
@@ -157,32 +199,76 @@ measure_time(struct stream *stream)
 {
 	struct session *s = stream->s;
 	const struct perf_options *o = s->options;
-	uint64_t period = seconds_to_ticks(o->duration), margin = seconds_to_ticks(o->margin), end;
+	uint64_t period = seconds_to_ticks(o->duration), end;
+	uint64_t margin = o->endless ? 0 : seconds_to_ticks(o->margin);
 
-	if (stream_until(stream, o->warmup) < 0)
+	if (delivery_count(stream, o->warmup) < 0)
 		return -1;
-	for (end = rte_rdtsc() + period; o->endless; end += period) {
+	end = rte_rdtsc() + period;
+	if (!o->endless)
+		s->watch.measured_until = end - margin;
+	if (pass_margin(stream, end - period + margin) < 0)
+		return -1;
+	while (o->endless) {
 		if (measure_period(stream, end) < 0)
 			return -1;
 		report_result(s);
+		/* A round that ran past the next report would leave that report nothing to measure.
+		 */
+		end = (end + period > rte_rdtsc() ? end : rte_rdtsc()) + period;
 	}
-	s->watch.measured_until = end - margin;
-	return stream_for(stream, end - period + margin) ?: measure_period(stream, end - margin)
-		?: stream_for(stream, end);
+	if (measure_period(stream, end - margin) < 0)
+		return -1;
+	return pass_margin(stream, end);
+}
+
+/* A datagram completes whether or not it arrives, so our own ends tell each other what did. */
+static int
+discount_lost_datagrams(const struct stream *stream)
+{
+	struct session *s = stream->s;
+	struct result ours = {.size = s->size}, theirs;
+	double counted_here = perf_is_timed(s->options) ? stream->arrival_rate : 0;
+
+	set_rate(&ours, stream->arrival_rate);
+	if (handshake_swap_results(s, &ours, &theirs) < 0)
+		return -1;
+	if (stream->sends)
+		limit_to_arrivals(&s->result,
+				  counted_here + theirs.mpps * 1e6 / (double)rte_get_tsc_hz());
+	return 0;
 }
 
 static int
-report_sum(struct session *s)
+report_sum(const struct stream *stream)
 {
+	struct session *s = stream->s;
 	struct result ours = s->result, theirs;
 
 	if (handshake_swap_results(s, &ours, &theirs) < 0)
 		return -1;
+	if (!s->channel.peer_is_ours && (queues_complete_early(s) || s->options->datagrams))
+		limit_to_arrivals(&theirs, stream->receives ? stream->arrival_rate : NAN);
+	s->result.unconfirmed |= theirs.unconfirmed;
 	s->result.peak += theirs.peak;
 	s->result.average += theirs.average;
 	s->result.mpps += theirs.mpps;
 	report_sides(s, &ours, &theirs);
 	return 0;
+}
+
+/* The target of writes has nothing to do, unless it checks them. */
+static int
+run_as_target(struct stream *stream)
+{
+	const struct perf_options *o = stream->s->options;
+
+	if (!o->verify || o->test->verb != PERF_WRITE)
+		return 0;
+	stream_reset(stream);
+	if (stream_range(stream, 0, o->warmup) < 0)
+		return -1;
+	return stream_range(stream, o->warmup, o->messages);
 }
 
 static int
@@ -192,46 +278,48 @@ run_size(struct stream *stream)
 	const struct perf_options *o = s->options;
 	bool meets = o->two_sided || o->bidirectional, is_send = o->test->verb == PERF_SEND;
 	bool sums = o->bidirectional && !(o->two_sided && perf_is_timed(o));
-	struct mark unused;
 
-	stream_reset(stream);
 	s->result.iterations = 0;
-	if (!stream->sends && !stream->receives) {
-		if (!o->verify || o->test->verb != PERF_WRITE)
-			return 0;
-		return stream_range(stream, 0, o->warmup, &unused)
-			       ?: stream_range(stream, o->warmup, o->messages, &unused);
-	}
+	if (!stream->sends && !stream->receives)
+		return run_as_target(stream);
 	if ((stream->receives && queues_start_receiving(s) < 0) ||
 	    (meets && handshake_barrier(s) < 0))
 		return -1;
+	stream_reset(stream);
 	if ((perf_is_timed(o) ? measure_time(stream) : measure_count(stream)) < 0) {
 		if (perf_was_stopped() && s->result.iterations > 0)
 			report_result(s);
 		return -1;
 	}
+	if (o->datagrams && s->channel.peer_is_ours && discount_lost_datagrams(stream) < 0)
+		return -1;
 	if (o->bidirectional && !o->two_sided)
 		watch_serve_meanwhile(s);
 	/* Sends swap their results before the barrier of -a, and the others after it. */
 	if (meets && o->all_sizes && !is_send && handshake_barrier(s) < 0)
 		return -1;
-	if (sums && report_sum(s) < 0)
+	if (sums && report_sum(stream) < 0)
 		return -1;
 	if (!sums)
 		report_result(s);
 	return is_send && o->all_sizes ? handshake_barrier(s) : 0;
 }
 
-/* The server of a one-sided test measures nothing, and prints the client's last figures. */
+/* The server of a one-sided test prints the client's last figures. */
 static int
 share_result(struct session *s)
 {
+	bool times_writes = !s->is_client && !s->channel.peer_is_ours && queues_complete_early(s);
 	struct result theirs;
 
 	if (!s->is_client)
 		watch_serve_meanwhile(s);
+	if (times_writes)
+		inbound_start(s);
 	if (handshake_barrier(s) < 0 || handshake_swap_results(s, &s->result, &theirs) < 0)
 		return -1;
+	if (times_writes)
+		limit_to_arrivals(&theirs, inbound_stop(s));
 	if (!s->is_client) {
 		s->result = theirs;
 		report_result(s);
@@ -253,5 +341,9 @@ bandwidth_run(struct session *s)
 		ret = run_size(stream);
 	}
 	stream_destroy(stream);
-	return ret ?: (o->two_sided || o->bidirectional ? 0 : share_result(s)) ?: handshake_barrier(s);
+	if (ret < 0)
+		return -1;
+	if (!o->two_sided && !o->bidirectional && share_result(s) < 0)
+		return -1;
+	return handshake_barrier(s);
 }

@@ -7,6 +7,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include <rte_cycles.h>
+
 #include "channel.h"
 #include "outcome.h"
 
@@ -54,6 +56,7 @@ write_message(struct channel *channel, char tag, const void *message, size_t siz
 	size_t tagged = channel->peer_is_ours;
 
 	memcpy(buffer + tagged, message, size);
+	channel->spoke_at = rte_rdtsc();
 	return channel->ops->write(channel, buffer, tagged + size);
 }
 

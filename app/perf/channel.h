@@ -43,6 +43,8 @@ struct channel {
 	bool peer_is_ours;
 	bool running; /* set-up is over */
 	double timeout;
+	uint64_t
+		spoke_at; /* the TSC before our latest message: the peer cannot go on any earlier */
 	/** If not NULL, this waits for the next message in the channel's place. */
 	int (*await)(struct channel *channel);
 };

@@ -19,28 +19,53 @@ credit_is_needed(const struct session *s)
 }
 
 int
-credit_create(struct session *s)
+credit_create(struct session *s, uint32_t access)
 {
 	if (!credit_is_needed(s))
 		return 0;
 	s->credits = perf_calloc(s->options->qps, sizeof(*s->credits));
 	if (s->credits == NULL)
 		return -1;
-	return perf_library(rdmadev_mr_register(
-		s->dev, NULL, s->credits, s->options->qps * sizeof(*s->credits),
-		RDMADEV_ACCESS_LOCAL_WRITE | RDMADEV_ACCESS_REMOTE_WRITE, &s->credits_mr));
+	return perf_library(rdmadev_mr_register(s->dev, NULL, s->credits,
+						s->options->qps * sizeof(*s->credits), access,
+						&s->credits_mr));
 }
 
-uint64_t
-credit_left(const struct session *s, const struct flow *flow)
+/** How many messages have been posted and not reported. */
+static uint32_t
+unreported(const struct session *s, const struct flow *flow)
 {
 	uint32_t out = (uint32_t)flow->posted -
 		       __atomic_load_n(&s->credits[flow->index], __ATOMIC_ACQUIRE);
 
 	/* A count above ours is a late one from the size before. */
-	if (out > INT32_MAX)
-		out = (uint32_t)flow->posted;
+	return out > INT32_MAX ? (uint32_t)flow->posted : out;
+}
+
+static uint32_t
+report_interval(const struct session *s)
+{
+	return RTE_MAX(s->receives / 3, 1u);
+}
+
+uint64_t
+credit_left(const struct session *s, const struct flow *flow)
+{
+	uint32_t out = unreported(s, flow);
+
 	return out < s->receives ? s->receives - out : 0;
+}
+
+uint64_t
+credit_reported(const struct session *s, const struct flow *flow)
+{
+	return flow->posted - unreported(s, flow);
+}
+
+bool
+credit_is_due(const struct session *s, const struct flow *flow)
+{
+	return unreported(s, flow) >= report_interval(s);
 }
 
 /* perftest's sender stops one short of the depth, so it needs one more word than ours. */
@@ -49,7 +74,7 @@ credit_grant(const struct session *s, struct flow *flow)
 {
 	uint32_t count = (uint32_t)flow->received;
 
-	if (flow->received - flow->credit_told < RTE_MAX(s->receives / 3, 1u) ||
+	if (flow->received - flow->credit_told < report_interval(s) ||
 	    flow->credit_told + s->receives - !s->channel.peer_is_ours >= s->options->messages ||
 	    flow->credit_writes == PERF_CREDIT_WRITES)
 		return 0;

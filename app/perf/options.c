@@ -262,7 +262,8 @@ apply_defaults(struct perf_options *o)
 		o->max_size = default_size(o);
 	o->min_size = o->all_sizes ? 2 : o->max_size;
 	settle_length(o);
-	if (!GIVEN(o->cq_mod))
+	o->cq_mod_given = GIVEN(o->cq_mod);
+	if (!o->cq_mod_given)
 		o->cq_mod = default_moderation(o);
 	o->cq_mod = RTE_MIN(o->cq_mod, o->tx_depth);
 	if (o->out_json && o->json_file == NULL)

@@ -107,6 +107,7 @@ struct perf_options {
 
 	/* What follows from those. */
 	enum perf_format format;
+	bool cq_mod_given;
 	uint64_t min_size;
 	uint64_t messages; /* on each QP and for each size, with the warm-up; or PERF_ENDLESS */
 	bool size_given;

@@ -51,6 +51,7 @@ struct flow {
 	uint8_t *exposed; /* and the one that the peer reaches */
 	uint32_t index;
 	uint32_t slot;
+	uint64_t end; /* posting stops at this many messages, for now */
 	uint64_t posted;
 	uint64_t signalled; /* messages up to the last that will give a completion */
 	uint64_t completed;
@@ -73,11 +74,20 @@ struct result {
 	uint64_t size;
 	uint64_t iterations;
 	bool partial; /* a signal cut it short */
+	bool unconfirmed; /* nothing shows what arrived, so the rates below are not to be printed */
 	double peak; /* these two in MiB/s */
 	double average;
 	double mpps;
 	double cpu_util;
 	struct latency_result latency; /* in a bandwidth test, from post to completion */
+};
+
+/** A stock client's writes, as our device counts them. */
+struct inbound {
+	bool is_on;
+	uint64_t next_sample;
+	struct mark first; /* the latest time at which no measured write had arrived */
+	struct mark last;
 };
 
 struct session {
@@ -86,6 +96,7 @@ struct session {
 	struct channel channel;
 	struct meeting meeting;
 	struct watch watch;
+	struct inbound inbound;
 	bool is_client; /* in the test, which --reversed makes the side channel's server */
 	bool by_address; /* with -R, or for want of endpoints */
 
@@ -206,14 +217,15 @@ void session_run(struct session *s);
 void session_set_size(struct session *s, uint32_t size);
 /** Reap completions, all of them successes. @return How many, or -1. */
 int session_poll(struct session *s, struct rdmadev_completion completions[PERF_POLL_BURST]);
-/** With --verify, wait until the peer has all that we wrote. */
-int session_drain_writes(struct session *s);
 
 /* queues.c */
 /** Fit the options to the device. */
 int queues_fit(struct session *s);
 uint32_t queues_ack_timeout_us(const struct session *s);
-bool queues_check_writes_by_reading(const struct session *s);
+/** Whether the messages of a bandwidth test complete before the peer has them. */
+bool queues_complete_early(const struct session *s);
+/** Whether the read that confirms their arrival fetches a byte, instead of being empty. */
+bool queues_confirm_by_byte(const struct session *s);
 int queues_create(struct session *s);
 /** Post as many of a size's receives as fit. */
 int queues_start_receiving(struct session *s);
@@ -225,10 +237,20 @@ void queues_destroy(struct session *s);
 
 /* credit.c */
 bool credit_is_needed(const struct session *s);
-int credit_create(struct session *s);
+int credit_create(struct session *s, uint32_t access);
 /** How many more messages may go. */
 uint64_t credit_left(const struct session *s, const struct flow *flow);
+/** How many of the flow's messages the receiver has reported. */
+uint64_t credit_reported(const struct session *s, const struct flow *flow);
+/** Whether a stock receiver will report more of the messages that have been posted. */
+bool credit_is_due(const struct session *s, const struct flow *flow);
 int credit_grant(const struct session *s, struct flow *flow);
+
+/* inbound.c */
+void inbound_start(struct session *s);
+void inbound_sample(struct session *s, uint64_t now);
+/** @return The writes' rate in messages a tick, or NAN if the device does not count them. */
+double inbound_stop(struct session *s);
 
 /* key.c */
 size_t key_size(const struct session *s);

@@ -132,11 +132,19 @@ describe_qp(const struct session *s, struct flow *flow)
 }
 
 bool
-queues_check_writes_by_reading(const struct session *s)
+queues_complete_early(const struct session *s)
 {
-	return s->options->verify && s->options->test->verb == PERF_WRITE &&
-	       s->options->test->bandwidth &&
+	const struct perf_test *test = s->options->test;
+
+	return test->bandwidth && !perf_fetches(test) &&
 	       (rdmadev_info_get(s->dev)->caps & RDMADEV_CAP_ACK) == 0;
+}
+
+/* siw fails the connection if an empty read comes while it is sending data or credits. */
+bool
+queues_confirm_by_byte(const struct session *s)
+{
+	return queues_complete_early(s) && (s->options->two_sided || s->options->bidirectional);
 }
 
 static struct rdmadev_qp_conf
@@ -159,7 +167,7 @@ qp_conf_of(const struct session *s)
 	conf.max_reads_in = conf.max_reads_out = s->reads;
 	conf.mtu = s->mtu;
 	conf.ack_timeout_us = queues_ack_timeout_us(s);
-	if (queues_check_writes_by_reading(s))
+	if (queues_confirm_by_byte(s) && s->channel.peer_is_ours)
 		conf.access |= RDMADEV_ACCESS_REMOTE_READ;
 	if (credit_is_needed(s)) {
 		conf.access |= RDMADEV_ACCESS_REMOTE_WRITE;
@@ -198,7 +206,9 @@ queues_create(struct session *s)
 		    describe_qp(s, flow) < 0)
 			return -1;
 	}
-	return buffer_create(s, RDMADEV_ACCESS_LOCAL_WRITE | conf.access) ?: credit_create(s);
+	if (buffer_create(s, RDMADEV_ACCESS_LOCAL_WRITE | conf.access) < 0)
+		return -1;
+	return credit_create(s, RDMADEV_ACCESS_LOCAL_WRITE | conf.access);
 }
 
 /* A receive's id is where its payload lies in the buffer. */

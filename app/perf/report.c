@@ -5,6 +5,7 @@
 /* Passing results to the forms of output that were asked for. */
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -95,16 +96,33 @@ print_result(struct report *report, const struct result *result, json_t *row)
 	}
 }
 
+/** A result as it is shown. */
+static struct result
+shown(struct report *report, struct result result)
+{
+	if (!result.unconfirmed)
+		return result;
+	if (!report->has_unconfirmed)
+		perf_warn(
+			"the bandwidth is left empty, because this peer does not show how much has "
+			"arrived: run rdmadev-perf at both ends");
+	report->has_unconfirmed = true;
+	result.peak = result.average = result.mpps = NAN;
+	return result;
+}
+
 void
 report_result(const struct session *s)
 {
 	const struct perf_options *o = s->options;
 	struct report *report = s->report;
+	struct result result;
 	json_t *row;
 
 	if (report == NULL)
 		return;
-	row = document_row(o, &s->result);
+	result = shown(report, s->result);
+	row = document_row(o, &result);
 	if (report->has_sides) {
 		json_object_set_new(
 			row, "BW_local",
@@ -114,14 +132,14 @@ report_result(const struct session *s)
 			document_figure(report->sides[1].average / report_bandwidth_unit(o)));
 	}
 	progress_hide();
-	print_result(report, &s->result, row);
+	print_result(report, &result, row);
 	progress_show();
-	if (report_is_overloaded(o, &s->result))
+	if (report_is_overloaded(o, &result))
 		perf_warn("overloaded at %" PRIu64 " bytes: %" PRIu64 " messages a second were "
 			  "offered and %.2f achieved, so the times include the wait in the backlog",
-			  s->result.size, o->rate, s->result.mpps * 1e6);
+			  result.size, o->rate, result.mpps * 1e6);
 	if (!o->endless)
-		report->results[report->count++] = s->result;
+		report->results[report->count++] = result;
 	if (o->format == PERF_JSON || o->json_file != NULL)
 		json_array_append(report->rows, row);
 	json_decref(row);
@@ -132,8 +150,8 @@ report_sides(const struct session *s, const struct result *ours, const struct re
 {
 	if (s->report != NULL && s->options->report_both) {
 		s->report->has_sides = true;
-		s->report->sides[0] = *ours;
-		s->report->sides[1] = *theirs;
+		s->report->sides[0] = shown(s->report, *ours);
+		s->report->sides[1] = shown(s->report, *theirs);
 	}
 	report_result(s);
 }

@@ -25,6 +25,7 @@ struct report {
 	struct outfile json_file;
 	struct outfile plot_file;
 	bool has_columns;
+	bool has_unconfirmed;
 	bool has_sides;
 	struct result sides[2]; /* with --report-both: ours, and the peer's */
 	size_t count; /* an endless run keeps no results */

@@ -105,29 +105,6 @@ session_poll(struct session *s, struct rdmadev_completion completions[PERF_POLL_
 	return watch_turn(s) < 0 ? -1 : count;
 }
 
-/* A read is answered only once the writes before it are in place. */
-int
-session_drain_writes(struct session *s)
-{
-	struct rdmadev_completion completions[PERF_POLL_BURST];
-
-	if (!queues_check_writes_by_reading(s))
-		return 0;
-	FOREACH_FLOW(flow, s) {
-		int count = 0;
-
-		if (perf_library(rdmadev_read(
-			    flow->qp, 0, rdmadev_mr_sge(s->mr, flow->own - s->buffer, 1),
-			    flow->remote, RDMADEV_F_SIGNAL | RDMADEV_F_SUBMIT)) < 0)
-			return -1;
-		while (count == 0)
-			count = session_poll(s, completions);
-		if (count < 0)
-			return -1;
-	}
-	return 0;
-}
-
 /*
  * As in perftest, the server disconnects: it may still need our acknowledgement of its last word.
  * But siw fails a stock client's last write if the connection ends as that goes out.

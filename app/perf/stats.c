@@ -139,19 +139,46 @@ stats_summary(const struct stats *stats, double ticks_per_unit)
 }
 
 double
-stats_peak_rate(const struct mark *posts, size_t post_count, const struct mark *completions,
-		size_t completion_count)
+stats_rate(struct mark start, struct mark end)
 {
-	double best = 0;
+	if (end.messages <= start.messages || end.time <= start.time)
+		return 0;
+	return (double)(end.messages - start.messages) / (double)(end.time - start.time);
+}
 
+double
+stats_peak_rate(const struct mark *posts, size_t post_count, const struct mark *completions,
+		size_t completion_count, uint64_t shortest)
+{
+	double best;
+
+	if (post_count == 0 || completion_count == 0)
+		return 0;
+	best = stats_rate(posts[0], completions[completion_count - 1]);
 	for (const struct mark *end = completions; end != completions + completion_count; end++) {
-		for (size_t i = 0; i < post_count && posts[i].messages < end->messages; i++) {
+		for (size_t i = 0; i < post_count && posts[i].messages < end->messages &&
+				   posts[i].time + shortest < end->time;
+		     i++) {
 			double messages = (double)(end->messages - posts[i].messages);
 			double ticks = (double)(end->time - posts[i].time);
 
-			if (ticks > 0 && messages > best * ticks)
+			if (messages > best * ticks)
 				best = messages / ticks;
 		}
 	}
 	return best;
+}
+
+double
+tally_cut(struct tally *tally, uint64_t now)
+{
+	struct mark start = tally->edge;
+
+	if (tally->longest_wait > 0)
+		tally->usual_wait = tally->longest_wait;
+	tally->longest_wait = 0;
+	if (tally->usual_wait > 0 && now - tally->last.time > tally->usual_wait)
+		tally->last.time = now - tally->usual_wait;
+	tally->edge = tally->last;
+	return stats_rate(start, tally->edge);
 }

@@ -67,11 +67,46 @@ struct mark {
 	uint64_t time;
 };
 
+/** In messages a tick. */
+double stats_rate(struct mark start, struct mark end);
+
 /**
- * The best rate, in messages a tick, over any run of messages from a post to a completion.
- * A post's count is of the messages before it.
+ * The best rate, in messages a tick, over any run of messages from a post to a completion that
+ * lasts at least @p shortest ticks, or is the whole run. A post's count is of the messages before
+ * it.
  */
 double stats_peak_rate(const struct mark *posts, size_t post_count, const struct mark *completions,
-		       size_t completion_count);
+		       size_t completion_count, uint64_t shortest);
+
+/** A count that rises in steps, such as 100 messages for one completion, cut into periods. */
+struct tally {
+	struct mark last; /* the latest step */
+	struct mark edge; /* where this period starts */
+	uint64_t longest_wait; /* for a step, in this period */
+	uint64_t usual_wait; /* the same, in the latest period that had a step */
+};
+
+static inline void
+tally_start(struct tally *tally, uint64_t now)
+{
+	*tally = (struct tally){.last.time = now, .edge.time = now};
+}
+
+static inline void
+tally_step(struct tally *tally, struct mark step)
+{
+	uint64_t wait = step.time - tally->last.time;
+
+	if (wait > tally->longest_wait)
+		tally->longest_wait = wait;
+	tally->last = step;
+}
+
+/**
+ * End a period at its last step, so that no step counts without the time that it took. Time beyond
+ * the usual wait for a step is a stall, and stays in the period.
+ * @return The period's rate, in messages a tick.
+ */
+double tally_cut(struct tally *tally, uint64_t now);
 
 #endif

@@ -9,23 +9,28 @@
 #include "stream.h"
 
 #define STRAGGLER_SECONDS 0.2
+#define SLOW_MESSAGES_PER_SECOND 100000
 
 struct stream *
 stream_create(struct session *s)
 {
 	const struct perf_options *o = s->options;
 	struct stream *stream = perf_calloc(1, sizeof(*stream));
+	uint64_t signals;
 
 	if (stream == NULL)
 		return NULL;
 	stream->s = s;
 	stream->sends = s->is_client || o->bidirectional;
 	stream->receives = o->two_sided && (!s->is_client || o->bidirectional);
+	stream->proof = stream->sends ? delivery_choose_proof(s) : PROOF_COMPLETION;
 	stream->requests = perf_calloc(o->post_list, sizeof(*stream->requests));
 	stream->sges = perf_calloc(o->post_list, sizeof(*stream->sges));
-	stream->times_mask =
-		rte_align32pow2((uint32_t)(o->verify ? o->tx_depth : o->tx_depth / o->cq_mod) + 1) -
-		1;
+	stream->adapts_moderation = perf_is_timed(o) && !o->cq_mod_given && o->post_list == 1 &&
+				    stream->proof == PROOF_COMPLETION;
+	stream->slow_ticks = rte_get_tsc_hz() / SLOW_MESSAGES_PER_SECOND;
+	signals = o->verify || stream->adapts_moderation ? o->tx_depth : o->tx_depth / o->cq_mod;
+	stream->times_mask = rte_align32pow2((uint32_t)signals + 1) - 1;
 	stream->post_times =
 		perf_calloc(o->qps, (stream->times_mask + 1) * sizeof(*stream->post_times));
 	if (stream->requests == NULL || stream->sges == NULL || stream->post_times == NULL) {
@@ -48,6 +53,21 @@ stream_destroy(struct stream *stream)
 	free(stream);
 }
 
+/*
+ * On a slow link, 100 messages for each completion of each QP are too coarse a count for a timed
+ * run. Signalling every message costs nothing there. The stream counts as slow until it shows its
+ * rate.
+ */
+static void
+set_moderation(struct stream *stream)
+{
+	const struct mark *last = &stream->delivered.last;
+	bool is_slow = stream->adapts_moderation &&
+		       last->messages * stream->slow_ticks <= last->time - stream->started;
+
+	stream->moderation = is_slow ? 1 : RTE_MIN(stream->s->options->cq_mod, stream->window);
+}
+
 void
 stream_reset(struct stream *stream)
 {
@@ -56,7 +76,12 @@ stream_reset(struct stream *stream)
 	stream->window = o->verify ? stream->s->slots : o->tx_depth;
 	stream->posted = stream->completed = stream->received = 0;
 	stream->post_marks = stream->completion_marks = 0;
-	stream->marking = false;
+	stream->marking = stream->has_arrivals = false;
+	stream->pace = (struct mark){0};
+	stream->started = rte_rdtsc();
+	tally_start(&stream->delivered, stream->started);
+	tally_start(&stream->arrived, stream->s->channel.spoke_at);
+	set_moderation(stream);
 	STAILQ_INIT(&stream->ready);
 	FOREACH_FLOW(flow, stream->s)
 		flow->is_ready = false;
@@ -100,8 +125,7 @@ next_flags(const struct stream *stream, struct flow *flow)
 	const struct session *s = stream->s;
 
 	flow->slot = flow->slot + 1 < s->slots ? flow->slot + 1 : 0;
-	if (++flow->posted - flow->signalled != RTE_MIN(s->options->cq_mod, stream->window) &&
-	    flow->posted != stream->end)
+	if (++flow->posted - flow->signalled < stream->moderation && flow->posted != flow->end)
 		return inline_flag(s);
 	flow->signalled = flow->posted;
 	*post_time(stream, flow, flow->signals_posted++) = rte_rdtsc();
@@ -173,13 +197,13 @@ fill_next(struct stream *stream)
 	STAILQ_REMOVE_HEAD(&stream->ready, ready_link);
 	flow->is_ready = false;
 	if (posts_singly(stream))
-		for (uint64_t end = RTE_MIN(stream->end, flow->completed + stream->window);
+		for (uint64_t end = RTE_MIN(flow->end, flow->completed + stream->window);
 		     flow->posted < end;)
 			if (post_one(stream, flow) < 0)
 				return -1;
-	while (flow->posted < stream->end) {
+	while (flow->posted < flow->end) {
 		uint64_t room = stream->window - (flow->posted - flow->completed);
-		uint64_t count = RTE_MIN(s->options->post_list, stream->end - flow->posted);
+		uint64_t count = RTE_MIN(s->options->post_list, flow->end - flow->posted);
 
 		if (unlikely(s->credits != NULL))
 			room = RTE_MIN(room, credit_left(s, flow));
@@ -221,32 +245,65 @@ on_arrival(struct stream *stream, struct flow *flow, const struct rdmadev_comple
 		return -1;
 	flow->received++;
 	stream->received++;
-	return queues_repost(s, flow, completion->id)
-		       ?: unlikely(s->credits != NULL) ? credit_grant(s, flow)
-						       : 0;
+	if (queues_repost(s, flow, completion->id) < 0)
+		return -1;
+	return unlikely(s->credits != NULL) ? credit_grant(s, flow) : 0;
+}
+
+/* Nothing is posted behind the read that ends a round, so all of the flow's messages are done. */
+static void
+on_confirmation(struct stream *stream, struct flow *flow)
+{
+	stream->completed += flow->posted - flow->completed;
+	flow->completed = flow->signalled = flow->posted;
+	stream->reads_out--;
+}
+
+void
+stream_note_delivered(struct stream *stream, uint64_t messages)
+{
+	if (messages <= stream->delivered.last.messages)
+		return;
+	tally_step(&stream->delivered, (struct mark){messages, rte_rdtsc()});
+	set_moderation(stream);
+	if (stream->marking)
+		stream->completions[stream->completion_marks++] = stream->delivered.last;
 }
 
 static void
-note_times(struct stream *stream, bool completed, bool arrived)
+note_credits(struct stream *stream)
 {
-	if (completed && stream->marking)
-		stream->completions[stream->completion_marks++] =
-			(struct mark){stream->completed, rte_rdtsc()};
-	if (arrived && stream->first_arrival.time == 0)
-		stream->first_arrival = (struct mark){stream->received, rte_rdtsc()};
-	if (arrived && stream->s->options->datagrams)
-		stream->last_arrival = rte_rdtsc();
+	uint64_t reported = 0;
+
+	FOREACH_FLOW(flow, stream->s)
+		reported += credit_reported(stream->s, flow);
+	stream_note_delivered(stream, reported);
+}
+
+static void
+note_progress(struct stream *stream)
+{
+	if (stream->proof == PROOF_COMPLETION || stream->proof == PROOF_NONE)
+		stream_note_delivered(stream, stream->completed);
+	if (stream->received != stream->arrived.last.messages) {
+		tally_step(&stream->arrived, (struct mark){stream->received, rte_rdtsc()});
+		stream->has_arrivals = true;
+	}
 	__atomic_store_n(&stream->s->done, stream->sends ? stream->completed : stream->received,
 			 __ATOMIC_RELAXED);
 }
 
-static int
-reap(struct stream *stream)
+int
+stream_reap(struct stream *stream)
 {
 	struct rdmadev_completion completions[PERF_POLL_BURST];
-	uint64_t completed = stream->completed, received = stream->received;
+	uint64_t before = unlikely(stream->receives && !stream->has_arrivals) ? rte_rdtsc() : 0;
 	int count = session_poll(stream->s, completions), ret = 0;
 
+	if (unlikely(stream->proof == PROOF_CREDIT))
+		note_credits(stream);
+	if (count == 0 && before != 0)
+		stream->idle_at = before;
 	if (count <= 0)
 		return count;
 	for (int i = 0; ret == 0 && i < count; i++) {
@@ -256,12 +313,14 @@ reap(struct stream *stream)
 			ret = on_arrival(stream, flow, &completions[i]);
 		} else if (likely(completions[i].id != 0)) {
 			ret = on_completion(stream, flow, completions[i].id);
+		} else if (completions[i].op == RDMADEV_OP_READ) {
+			on_confirmation(stream, flow);
 		} else {
 			flow->credit_writes--;
 			ret = credit_grant(stream->s, flow);
 		}
 	}
-	note_times(stream, stream->completed != completed, stream->received != received);
+	note_progress(stream);
 	return ret;
 }
 
@@ -273,25 +332,44 @@ datagrams_have_ended(const struct stream *stream)
 
 	return s->options->datagrams &&
 	       (s->watch.message ||
-		((stream->sends || s->channel.is_client) && stream->first_arrival.time != 0)) &&
-	       rte_rdtsc() - stream->last_arrival > seconds_to_ticks(STRAGGLER_SECONDS);
+		((stream->sends || s->channel.is_client) && stream->has_arrivals)) &&
+	       rte_rdtsc() - RTE_MAX(stream->arrived.last.time, stream->run_began) >
+		       seconds_to_ticks(STRAGGLER_SECONDS);
+}
+
+/** Go on until the counts of all flows together have reached these. */
+static int
+run(struct stream *stream, uint64_t completed, uint64_t received)
+{
+	struct session *s = stream->s;
+
+	stream->run_began = rte_rdtsc();
+	FOREACH_FLOW(flow, s)
+		if (stream->sends)
+			make_ready(stream, flow);
+	while (!s->watch.time_is_up &&
+	       (stream->completed < completed ||
+		(stream->received < received && !datagrams_have_ended(stream))))
+		if ((!STAILQ_EMPTY(&stream->ready) && fill_next(stream) < 0) ||
+		    stream_reap(stream) < 0)
+			return -1;
+	return 0;
 }
 
 int
 stream_until(struct stream *stream, uint64_t end)
 {
-	struct session *s = stream->s;
-	uint64_t total = end * s->options->qps;
+	uint64_t total = end * stream->s->options->qps;
 
-	stream->end = end;
-	stream->last_arrival = rte_rdtsc();
-	FOREACH_FLOW(flow, s)
-		if (stream->sends)
-			make_ready(stream, flow);
-	while (!s->watch.time_is_up &&
-	       ((stream->sends && stream->completed < total) ||
-		(stream->receives && stream->received < total && !datagrams_have_ended(stream))))
-		if ((!STAILQ_EMPTY(&stream->ready) && fill_next(stream) < 0) || reap(stream) < 0)
-			return -1;
-	return 0;
+	FOREACH_FLOW(flow, stream->s)
+		flow->end = end;
+	return run(stream, stream->sends ? total : 0, stream->receives ? total : 0);
+}
+
+int
+stream_more(struct stream *stream, uint64_t count)
+{
+	FOREACH_FLOW(flow, stream->s)
+		flow->end = flow->posted + count;
+	return run(stream, stream->posted + count * stream->s->options->qps, 0);
 }

@@ -125,18 +125,20 @@ table_row(const struct perf_options *o, const struct result *r)
 	/* As in perftest, a low figure in Gb/s gets more decimals. */
 	int decimals = o->gbits && r->average / unit < 0.1 ? 6 : 2;
 
-	if (o->test->bandwidth)
-		printf(" %-10" PRIu64 " %-14" PRIu64 " %-19.*f %-21.*f %.6f", r->size,
-		       r->iterations, decimals, r->peak / unit, decimals, r->average / unit,
-		       r->mpps);
-	else if (o->duration > 0)
+	if (o->test->bandwidth) {
+		printf(" %-10" PRIu64 " %-14" PRIu64, r->size, r->iterations);
+		print_figure(-19, decimals, r->peak / unit);
+		print_figure(-21, decimals, r->average / unit);
+		print_figure(0, 6, r->mpps);
+	} else if (o->duration > 0) {
 		printf(" %-13" PRIu64 " %-17" PRIu64 " %-14.2f %.2f", r->size, r->iterations,
 		       l->mean, r->mpps * 1e6);
-	else
+	} else {
 		printf(" %-7" PRIu64 " %-13" PRIu64
 		       " %-14.2f %-12.2f %-18.2f %-14.2f %-15.2f %-22.2f %.2f",
 		       r->size, r->iterations, l->min, l->max, l->median, l->mean, l->deviation,
 		       l->p99, l->p99_9);
+	}
 	if (o->cpu_util)
 		printf("         %.2f", r->cpu_util);
 	if (o->rate > 0)

@@ -98,6 +98,8 @@ watch_check(struct session *s)
 	uint64_t now = rte_rdtsc();
 	int news;
 
+	if (unlikely(s->inbound.is_on))
+		inbound_sample(s, now);
 	watch->time_is_up |= now >= watch->deadline;
 	if (now < watch->next_check)
 		return 0;

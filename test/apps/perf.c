@@ -366,6 +366,25 @@ lost_datagrams_are_reported(void **state __rte_unused)
 	assert_contains(client.err, "of 1000 datagrams of 256 bytes were lost");
 }
 
+/* The sender's own count would include the datagrams that were lost. */
+static void
+a_sender_of_datagrams_reports_what_arrived(void **state __rte_unused)
+{
+	const char *options = "send_bw -c UD -s 256 -d soft,loss=0.9 --json";
+	json_t *sent, *received;
+
+	start_both(options, options);
+	finish(&client, 0);
+	finish(&server, 0);
+	sent = parse(&client);
+	received = parse(&server);
+	assert_true(number(first_row(sent), "BW_average") > 0);
+	assert_true(number(first_row(sent), "BW_peak") <=
+		    number(first_row(received), "BW_average") * 1.000001);
+	json_decref(sent);
+	json_decref(received);
+}
+
 static void
 signals_end_a_run_cleanly(void **state __rte_unused)
 {
@@ -420,6 +439,7 @@ main(int argc, char **argv)
 		cmocka_unit_test(a_killed_or_stopped_peer_ends_every_test),
 		cmocka_unit_test(a_killed_peer_is_noticed_without_tcp),
 		cmocka_unit_test(lost_datagrams_are_reported),
+		cmocka_unit_test(a_sender_of_datagrams_reports_what_arrived),
 		cmocka_unit_test(signals_end_a_run_cleanly),
 		cmocka_unit_test(both_ends_on_one_core_finish),
 	};

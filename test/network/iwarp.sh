@@ -61,6 +61,39 @@ tshark_finds_every_crc_good() {
 	done
 }
 
+# FILE...: every row has an average, and neither that nor its peak is above the link's 20 Mbit/s.
+# The shaper's burst adds a few percent to a short run. A busy machine can only lower a figure.
+within_the_link() {
+	python3 - "$@" <<-'END'
+		import json, sys
+		for name in sys.argv[1:]:
+		    rows = json.load(open(name))['results']
+		    print(name, rows)
+		    assert any(row['BW_average'] > 0 for row in rows)
+		    assert all(max(row['BW_average'], row['BW_peak']) < 0.022 for row in rows)
+	END
+}
+
+bandwidth_counts_only_what_has_arrived() {
+	local options run=(-d iwarp --report_gbits --json)
+	add_host slow
+	on slow ip link set lo mtu 1500
+	on slow tc qdisc add dev lo root tbf rate 20mbit burst 4k latency 50ms
+	for options in 'write_bw -s 64 -n 2000' 'write_bw -n 5 -q 2 --warmup 1' 'write_bw -s 1K -D 0.2 -q 3' \
+		'send_bw -s 4K -D 0.2 -t 1'; do
+		# shellcheck disable=SC2086
+		on slow "$perf" $options --pair "${run[@]}" >pair.json
+		within_the_link pair.json
+	done
+	on slow "$perf" send_bw -s 1K -n 100 "${run[@]}" >server.json &
+	on slow "$perf" send_bw -s 1K -n 100 "${run[@]}" 127.0.0.1 >client.json
+	wait $!
+	within_the_link server.json client.json
+	on slow timeout --foreground --preserve-status -s INT 2 "$perf" write_bw --pair --run_infinitely -D 0.1 \
+		"${run[@]}" >endless.json
+	within_the_link endless.json
+}
+
 a_host_that_vanishes_is_timed_out() {
 	local status=0
 	serve on a "$perf" -d iwarp,timeout_ms=1000 write_bw -n 100000000
@@ -72,5 +105,5 @@ a_host_that_vanishes_is_timed_out() {
 }
 
 [ $# -gt 1 ] || set -- "$1" every_test_verifies_over_ipv4_and_ipv6 a_pair_sweeps_every_size \
-	tshark_finds_every_crc_good a_host_that_vanishes_is_timed_out
+	tshark_finds_every_crc_good bandwidth_counts_only_what_has_arrived a_host_that_vanishes_is_timed_out
 run_checks "${@:2}"

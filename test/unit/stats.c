@@ -85,9 +85,43 @@ the_peak_is_the_best_run(void **state __rte_unused)
 	static const struct mark posts[] = {{0, 0}, {10, 100}, {20, 110}};
 	static const struct mark completions[] = {{10, 90}, {30, 120}};
 
-	assert_true(stats_peak_rate(posts, 3, completions, 2) == 1.0);
-	assert_true(stats_peak_rate(posts, 1, completions, 2) == 0.25);
-	assert_true(stats_peak_rate(posts, 0, completions, 0) == 0);
+	assert_true(stats_peak_rate(posts, 3, completions, 2, 0) == 1.0);
+	assert_true(stats_peak_rate(posts, 3, completions, 2, 50) == 0.25);
+	assert_true(stats_peak_rate(posts, 3, completions, 2, 500) == 0.25);
+	assert_true(stats_peak_rate(posts, 1, completions, 2, 0) == 0.25);
+	assert_true(stats_peak_rate(posts, 0, completions, 0, 0) == 0);
+}
+
+/* 100 messages complete together every 100 ticks, so one a tick is the only right answer. */
+static void
+a_period_counts_no_step_without_its_time(void **state __rte_unused)
+{
+	for (uint64_t period = 30; period < 400; period += 37) {
+		struct tally tally;
+		uint64_t step = 100;
+
+		tally_start(&tally, 0);
+		for (uint64_t now = period; now < 3000; now += period) {
+			bool has_step = step <= now;
+
+			for (; step <= now; step += 100)
+				tally_step(&tally, (struct mark){step, step});
+			assert_true(tally_cut(&tally, now) == has_step);
+		}
+	}
+}
+
+static void
+a_stall_stays_in_its_period(void **state __rte_unused)
+{
+	struct tally tally;
+
+	tally_start(&tally, 0);
+	tally_step(&tally, (struct mark){100, 100});
+	assert_true(tally_cut(&tally, 500) == 0.25);
+	assert_true(tally_cut(&tally, 1000) == 0);
+	tally_step(&tally, (struct mark){200, 1000});
+	assert_true(tally_cut(&tally, 1050) == 1);
 }
 
 static void
@@ -191,6 +225,8 @@ main(void)
 		cmocka_unit_test_setup(jitter_below_a_microsecond_counts, reset),
 		cmocka_unit_test_setup(one_outlier_is_the_maximum, reset),
 		cmocka_unit_test(the_peak_is_the_best_run),
+		cmocka_unit_test(a_period_counts_no_step_without_its_time),
+		cmocka_unit_test(a_stall_stays_in_its_period),
 	};
 
 	return cmocka_run_group_tests_name("stats", tests, NULL, NULL);

@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/*
+ * Timing a stock client's writes as they arrive. On iWARP its own figure counts what TCP has taken.
+ * A write gives its target no completion, so the server watches the device's counter.
+ */
+
+#include <math.h>
+#include <string.h>
+
+#include "perf.h"
+
+#define SAMPLE_SECONDS_PER_QP 10e-6 /* reading the counters visits every QP */
+
+static bool
+count_writes(struct rdmadev *dev, uint64_t *writes)
+{
+	struct rdmadev_counter counters[64];
+	int count = rdmadev_counters(dev, counters, RTE_DIM(counters));
+
+	for (int i = 0; i < count && i < (int)RTE_DIM(counters); i++) {
+		if (strcmp(counters[i].name, "rx_write_requests") == 0) {
+			*writes = counters[i].value;
+			return true;
+		}
+	}
+	return false;
+}
+
+void
+inbound_start(struct session *s)
+{
+	const struct perf_options *o = s->options;
+	uint64_t earlier = o->warmup * o->qps;
+
+	/* The server shows only the last size. */
+	for (uint64_t size = s->min_size; size < s->max_size; size *= 2)
+		earlier += o->messages * o->qps;
+	s->inbound = (struct inbound){.is_on = true, .first = {earlier, s->channel.spoke_at}};
+	s->watch.turn_mask = 0;
+}
+
+void
+inbound_sample(struct session *s, uint64_t now)
+{
+	struct inbound *inbound = &s->inbound;
+	uint64_t writes;
+
+	if (now < inbound->next_sample)
+		return;
+	inbound->next_sample =
+		now + seconds_to_ticks(SAMPLE_SECONDS_PER_QP * (double)s->options->qps);
+	inbound->is_on = count_writes(s->dev, &writes);
+	if (!inbound->is_on)
+		return;
+	if (writes <= inbound->first.messages)
+		inbound->first.time = now;
+	else if (writes > inbound->last.messages)
+		inbound->last = (struct mark){writes, rte_rdtsc()};
+}
+
+double
+inbound_stop(struct session *s)
+{
+	struct inbound *inbound = &s->inbound;
+
+	inbound->next_sample = 0;
+	inbound_sample(s, rte_rdtsc());
+	inbound->is_on = false;
+	/* Each QP's first write was already on its way when the clock started. */
+	inbound->first.messages += s->options->qps;
+	if (inbound->last.messages <= inbound->first.messages)
+		return NAN;
+	return stats_rate(inbound->first, inbound->last);
+}
