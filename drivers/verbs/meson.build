@@ -12,6 +12,7 @@ verbs_sources = files(
         'post.c',
         'probe.c',
         'qp.c',
+        'siw.c',
         'srq.c',
 )
 

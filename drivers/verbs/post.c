@@ -54,7 +54,7 @@ post_one(struct verbs_qp *qp, const struct rdmadev_request *request)
 	*send = (struct verbs_send){
 		.wr.wr_id = number,
 		.wr.next = &qp->sends[(number + 1) & qp->sq.mask].wr,
-		.wr.sg_list = &qp->sges[place * conf->max_send_sge],
+		.wr.sg_list = &qp->sges[place * qp->sges_per_send],
 		.wr.opcode = opcodes[request->op],
 		.wr.send_flags = ((flags & RDMADEV_F_SIGNAL) != 0 ? IBV_SEND_SIGNALED : 0) |
 				 ((flags & RDMADEV_F_SOLICIT) != 0 ? IBV_SEND_SOLICITED : 0) |
@@ -77,7 +77,8 @@ post_one(struct verbs_qp *qp, const struct rdmadev_request *request)
 						   request->sge, request->nb_sge);
 	}
 	set_destination(qp, request, &send->wr);
-
+	if (verbs_dev_of(&qp->base.obj)->siw && (flags & RDMADEV_F_INLINE) == 0)
+		verbs_siw_split(send);
 	qp->sq.posted++;
 	return 0;
 }
@@ -92,37 +93,12 @@ post_burst(struct rdmadev_qp *qp, const struct rdmadev_request *requests, uint16
 	return done ?: ret;
 }
 
-/*
- * siw completes a send or write ahead of earlier reads, and answers no reads while it waits at a
- * fence or for read depth, which deadlocks two ends. So such requests wait here.
- */
-static uint32_t
-end_for_siw(struct verbs_qp *qp)
-{
-	uint32_t end = qp->sq.given;
-
-	if (qp->sq.ended == qp->sq.given)
-		qp->reads_given = 0;
-	for (; end != qp->sq.started; end++) {
-		struct ibv_send_wr *wr = &qp->sends[end & qp->sq.mask].wr;
-		bool reads = wr->opcode == IBV_WR_RDMA_READ;
-
-		if (qp->reads_given > 0 && (!reads || (wr->send_flags & IBV_SEND_FENCE) != 0 ||
-					    qp->reads_given == qp->base.max_reads_out))
-			break;
-		/* It leaves the pages of an unsignalled request in TCP's queue. */
-		wr->send_flags = (wr->send_flags & ~IBV_SEND_FENCE) | IBV_SEND_SIGNALED;
-		qp->reads_given += reads;
-	}
-	return end;
-}
-
 /* The last is signalled. That drains the queue, and shows what had ended before a failure. */
 void
 verbs_give_sends(struct verbs_qp *qp)
 {
 	uint32_t first = qp->sq.given,
-		 end = verbs_dev_of(&qp->base.obj)->siw ? end_for_siw(qp) : qp->sq.started;
+		 end = verbs_dev_of(&qp->base.obj)->siw ? verbs_siw_admit(qp) : qp->sq.started;
 	struct ibv_send_wr *last = &qp->sends[(end - 1) & qp->sq.mask].wr, *refused = NULL;
 
 	if (first == end || verbs_qp_has_failed(qp))

@@ -92,7 +92,7 @@ replace(struct verbs_qp *qp)
 		.recv_cq = verbs_cq_of(conf->recv_cq)->cq,
 		.srq = conf->srq != NULL ? ((struct verbs_srq *)conf->srq)->srq : NULL,
 		.cap = {conf->send_depth ?: 1, conf->recv_depth ?: conf->srq == NULL,
-			conf->max_send_sge, conf->srq == NULL ? conf->max_recv_sge : 0,
+			qp->sges_per_send, conf->srq == NULL ? conf->max_recv_sge : 0,
 			conf->max_inline},
 		.qp_type = conf->type == RDMADEV_QP_UD ? IBV_QPT_UD : IBV_QPT_RC,
 	};
@@ -112,18 +112,24 @@ make(struct verbs_qp *qp)
 	const struct rdmadev_qp_conf *conf = &qp->base.conf;
 	size_t sends = rte_align32pow2(conf->send_depth ?: 1),
 	       receives = rte_align32pow2(conf->recv_depth ?: 1);
+	int ret;
 
+	/* verbs_siw_split() makes two SGEs of one. */
+	qp->sges_per_send = RTE_MAX(conf->max_send_sge, verbs_dev_of(&qp->base.obj)->siw ? 2u : 1u);
 	qp->sq.mask = sends - 1;
 	qp->rq.mask = receives - 1;
 	qp->sends = calloc(sends, sizeof(*qp->sends));
-	qp->sges = calloc(sends * conf->max_send_sge, sizeof(*qp->sges));
+	qp->sges = calloc(sends * qp->sges_per_send, sizeof(*qp->sges));
 	qp->inline_data = calloc(sends, conf->max_inline ?: 1);
 	qp->recv_ids = calloc(receives, sizeof(*qp->recv_ids));
 	if (qp->sends == NULL || qp->sges == NULL || qp->inline_data == NULL ||
 	    qp->recv_ids == NULL)
 		return uverbs_fail(ENOMEM, "create a QP");
 	verbs_post_ops_set(qp);
-	return replace(qp) ?: start(qp);
+	ret = replace(qp);
+	if (ret < 0)
+		return ret;
+	return start(qp);
 }
 
 int

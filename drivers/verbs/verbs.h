@@ -76,6 +76,7 @@ struct verbs_send {
 	struct ibv_send_wr wr;
 	uint64_t id;
 	uint32_t length;
+	uint32_t unread; /* on siw, the bytes of a split read that its second part will fetch */
 	uint8_t op;
 	bool signal;
 };
@@ -97,6 +98,7 @@ struct verbs_qp {
 	struct verbs_queue rq;
 	struct verbs_send *sends;
 	struct ibv_sge *sges;
+	uint32_t sges_per_send;
 	uint8_t *inline_data;
 	uint64_t *recv_ids;
 	uint64_t received;
@@ -197,6 +199,14 @@ uint16_t verbs_poll(struct rdmadev_cq *cq, struct rdmadev_completion *out, uint1
 void verbs_post_ops_set(struct verbs_qp *qp);
 /** Hand the device what has been submitted, as far as it may have it now. */
 void verbs_give_sends(struct verbs_qp *qp);
+
+/* siw.c */
+/** Split a request that siw would garble: a send or write into two SGEs, a read into two reads. */
+void verbs_siw_split(struct verbs_send *send);
+/** Start the second part of a split read, whose first part has succeeded. */
+void verbs_siw_finish_read(struct verbs_qp *qp, uint32_t number);
+/** Prepare the submitted requests that siw may have now. @return The number after the last one. */
+uint32_t verbs_siw_admit(struct verbs_qp *qp);
 
 /* qp.c */
 int verbs_qp_create(const struct rdev_qp *model, struct rdev_qp **qp);

@@ -139,11 +139,9 @@ post_random(struct direction *d)
 
 	plan->offset = atomic ? random_below(&d->random, 16) * 8
 			      : random_below(&d->random, TARGET_SIZE - MAX_SIZE);
-	/* siw mangles an empty read, and a tiny one that crosses a page. */
-	if (d->on_siw && plan->op == RDMADEV_OP_READ && plan->size <= 64) {
-		plan->size = plan->size ?: 1;
-		plan->offset -= plan->offset % 64;
-	}
+	/* siw answers an empty read that has to queue with the bytes of an earlier one. */
+	if (d->on_siw && plan->op == RDMADEV_OP_READ && plan->size == 0)
+		plan->size = 1;
 	plan->signalled = random_below(&d->random, 3) == 0 || d->posted % (DEPTH / 2) == 0 ||
 			  d->posted == OPERATIONS - 1;
 	apply_to_model(d, plan, &request, d->from->buffer + slot);

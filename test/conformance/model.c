@@ -14,8 +14,7 @@ report_what_the_mix_lacks(struct pair *pair)
 	has(pair, RDMADEV_CAP_ATOMIC);
 	has(pair, RDMADEV_CAP_RNR);
 	left_out_if(is_rxe(&pair->a), "RNR", "rxe at times never retries after an RNR NAK");
-	left_out_if(is_siw(&pair->a), "tiny_reads",
-		    "siw garbles an empty read, and a tiny one that crosses a page");
+	left_out_if(is_siw(&pair->a), "empty_reads", "siw garbles an empty read");
 }
 
 static void

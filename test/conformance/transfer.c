@@ -429,10 +429,124 @@ regions_with_relaxed_ordering_move_every_size(void **state)
 	every_size(pair);
 }
 
+/* Every range of up to 32 bytes that crosses a page boundary. Each gets a slot at its target. */
+enum { BOUNDARY = 65536, TINY = 32, TINY_CASES = TINY * (TINY - 1) / 2, SLOTS_AT = 2 * BOUNDARY };
+
+static void
+post_tiny(struct pair *pair, uint8_t op, uint32_t number, size_t offset, uint32_t size)
+{
+	size_t slot = SLOTS_AT + (size_t)number * TINY;
+	struct side *a = &pair->a, *b = &pair->b;
+	bool reads = op == RDMADEV_OP_READ;
+	struct rdmadev_sge sges[] = {local(a, reads ? slot : offset, size), {0}};
+	struct rdmadev_request request = {
+		.id = number,
+		.sge = sges,
+		.nb_sge = reads ? 1 : a->conf.max_send_sge,
+		.op = op,
+		.flags = SIGNAL,
+		.remote = remote(b, reads ? offset : slot),
+	};
+
+	if (op == RDMADEV_OP_SEND)
+		assert_ok(rdmadev_recv(b->qp, number, local(b, slot, TINY)));
+	assert_ok(rdmadev_post(a->qp, &request));
+}
+
+/* One submit has them all, since siw errs only in what it sends after the system call's end. */
+static void
+move_tiny_ranges(struct pair *pair, uint8_t op)
+{
+	struct side *from = op == RDMADEV_OP_READ ? &pair->b : &pair->a, *to = from->peer;
+	uint8_t expected[TINY_CASES][TINY];
+	uint32_t count = 0;
+
+	random_fill(op, from->buffer + BOUNDARY - TINY, 2 * TINY);
+	memset(to->buffer + SLOTS_AT, UNTOUCHED, sizeof(expected));
+	memset(expected, UNTOUCHED, sizeof(expected));
+	connect_pair(pair);
+	for (uint32_t size = 2; size <= TINY; size++) {
+		for (size_t offset = BOUNDARY - size + 1; offset < BOUNDARY; offset++) {
+			memcpy(expected[count], from->buffer + offset, size);
+			post_tiny(pair, op, count++, offset, size);
+		}
+	}
+	rdmadev_submit(pair->a.qp);
+	for (uint32_t i = 0; i < count; i++) {
+		expect_ok(&pair->a, i, op);
+		if (op == RDMADEV_OP_SEND)
+			expect_ok(to, i, RDMADEV_OP_RECV);
+	}
+	/* This message follows the writes, so they have landed once it has. */
+	expect_working(&pair->a);
+	assert_memory_equal(to->buffer + SLOTS_AT, expected, sizeof(expected));
+}
+
+static void
+expect_tiny_ranges_intact(struct pair *pair, uint8_t op)
+{
+	pair->a.conf.send_depth = pair->b.conf.recv_depth = TINY_CASES;
+	pair->a.conf.max_inline = 0;
+	for (uint32_t limit = 1; limit <= 2; limit++) {
+		pair->a.conf.max_send_sge = pair->a.conf.max_reads_out = limit;
+		move_tiny_ranges(pair, op);
+	}
+}
+
+static void
+tiny_sends_cross_a_page_boundary(void **state)
+{
+	expect_tiny_ranges_intact(*state, RDMADEV_OP_SEND);
+}
+
+static void
+tiny_writes_cross_a_page_boundary(void **state)
+{
+	expect_tiny_ranges_intact(*state, RDMADEV_OP_WRITE);
+}
+
+static void
+tiny_reads_cross_a_page_boundary(void **state)
+{
+	expect_tiny_ranges_intact(*state, RDMADEV_OP_READ);
+}
+
+static void
+a_tiny_range_across_pages_still_needs_its_key(void **state)
+{
+	static const uint8_t ops[] = {RDMADEV_OP_WRITE, RDMADEV_OP_READ};
+	struct pair *pair = *state;
+	struct side *a = &pair->a;
+
+	memset(a->buffer + BOUNDARY - 3, 1, 8);
+	for (size_t i = 0; i < RTE_DIM(ops); i++) {
+		struct rdmadev_sge sge = local(a, BOUNDARY - 3, 8);
+		struct rdmadev_request request = {.id = i,
+						  .sge = &sge,
+						  .nb_sge = 1,
+						  .op = ops[i],
+						  .flags = SIGNAL,
+						  .remote = remote(&pair->b, BOUNDARY - 3)};
+		struct rdmadev_completion got;
+
+		connect_pair(pair);
+		sge.lkey ^= 1;
+		assert_ok(rdmadev_post(a->qp, &request));
+		rdmadev_submit(a->qp);
+		got = next_completion(a);
+		assert_int_equal(got.id, i);
+		assert_int_not_equal(got.status, RDMADEV_STATUS_OK);
+	}
+	assert_true(all_bytes_are(a->buffer + BOUNDARY - 3, 8, 1));
+	assert_true(all_bytes_are(pair->b.buffer + BOUNDARY - 3, 8, UNTOUCHED));
+}
+
 SUITE(transfer, TEST(send_write_and_read_every_size), TEST(the_smaller_mtu_is_used),
       TEST(inline_data_of_every_size), TEST(immediate_data), TEST(atomics),
       TEST(scatter_and_gather), TEST(as_many_segments_as_the_device_allows),
       TEST(a_read_takes_max_read_sge_segments_and_no_more), TEST(only_signalled_requests_complete),
       TEST(a_fence_waits_for_reads), TEST(nothing_runs_before_submit),
       TEST(progress_serves_a_caller_that_watches_memory), TEST(a_writes_last_byte_lands_last),
-      TEST(regions_with_relaxed_ordering_move_every_size));
+      TEST(regions_with_relaxed_ordering_move_every_size), TEST(tiny_sends_cross_a_page_boundary),
+      TEST(tiny_writes_cross_a_page_boundary), TEST(tiny_reads_cross_a_page_boundary),
+      TEST(a_tiny_range_across_pages_still_needs_its_key));

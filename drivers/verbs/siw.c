@@ -1,0 +1,97 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* Sending on Linux's siw, some of whose faults the driver has to avoid. */
+
+#include "verbs.h"
+
+#define HEADER_COPY_MAX 32u /* MAX_HDR_INLINE in siw_qp_tx.c */
+#define SMALLEST_PAGE 4096u /* A boundary of any larger page is a boundary of this one too. */
+
+/*
+ * siw copies a payload of one SGE and up to 32 bytes into the packet's header. Unless it runs in
+ * the system call that posted the request, siw_try_1seg() in Linux's siw_qp_tx.c copies page by
+ * page, and takes the number of bytes in the second page for the number in the first. That garbles
+ * sends, writes and read responses.
+ *
+ * Returns the bytes before the page boundary for a range that siw would garble, and else 0.
+ */
+static uint32_t
+split_point(uint64_t addr, uint32_t length)
+{
+	uint32_t in_first_page = SMALLEST_PAGE - addr % SMALLEST_PAGE;
+
+	return length <= HEADER_COPY_MAX && length > in_first_page ? in_first_page : 0;
+}
+
+void
+verbs_siw_split(struct verbs_send *send)
+{
+	struct ibv_send_wr *wr = &send->wr;
+	bool reads = wr->opcode == IBV_WR_RDMA_READ;
+	struct ibv_sge *sge = wr->sg_list;
+	uint32_t first;
+
+	if (wr->num_sge != 1)
+		return;
+	/* A read's bytes are sent by the peer, which may be siw too. */
+	first = split_point(reads ? wr->wr.rdma.remote_addr : sge->addr, sge->length);
+	if (first == 0)
+		return;
+	if (reads)
+		send->unread = sge->length - first;
+	else
+		sge[wr->num_sge++] =
+			(struct ibv_sge){sge->addr + first, sge->length - first, sge->lkey};
+	sge->length = first;
+}
+
+/* Nothing has been given to siw behind the read's first part, so the second can take its place. */
+void
+verbs_siw_finish_read(struct verbs_qp *qp, uint32_t number)
+{
+	struct verbs_send *send = &qp->sends[number & qp->sq.mask];
+	struct ibv_sge *sge = send->wr.sg_list;
+
+	send->wr.next = &qp->sends[(number + 1) & qp->sq.mask].wr;
+	send->wr.wr.rdma.remote_addr += sge->length;
+	sge->addr += sge->length;
+	sge->length = send->unread;
+	send->unread = 0;
+	qp->sq.ended = qp->sq.given = number;
+	verbs_give_sends(qp);
+}
+
+static bool
+waits_for_reads(const struct verbs_qp *qp, uint32_t number)
+{
+	const struct ibv_send_wr *wr = &qp->sends[number & qp->sq.mask].wr;
+
+	return wr->opcode != IBV_WR_RDMA_READ || (wr->send_flags & IBV_SEND_FENCE) != 0 ||
+	       qp->reads_given == qp->base.max_reads_out ||
+	       qp->sends[(number - 1) & qp->sq.mask].unread > 0;
+}
+
+/*
+ * siw completes a send or write ahead of earlier reads, and answers no reads while it waits at a
+ * fence or for read depth, which deadlocks two ends. So such requests wait in the driver.
+ */
+uint32_t
+verbs_siw_admit(struct verbs_qp *qp)
+{
+	uint32_t end = qp->sq.given;
+
+	if (qp->sq.ended == qp->sq.given)
+		qp->reads_given = 0;
+	for (; end != qp->sq.started; end++) {
+		struct ibv_send_wr *wr = &qp->sends[end & qp->sq.mask].wr;
+
+		if (qp->reads_given > 0 && waits_for_reads(qp, end))
+			break;
+		/* siw leaves the pages of an unsignalled request in TCP's queue. */
+		wr->send_flags = (wr->send_flags & ~IBV_SEND_FENCE) | IBV_SEND_SIGNALED;
+		qp->reads_given += wr->opcode == IBV_WR_RDMA_READ;
+	}
+	return end;
+}
