@@ -173,6 +173,7 @@ mlx_cq_purge(struct mlx_cq *cq, struct mlx_qp *qp)
 {
 	uint32_t end = cq->consumer, kept;
 
+	yield_lock(&cq->look_ahead.lock);
 	cq->last_qpn = MLX_NO_QPN;
 	while (end - cq->consumer <= cq->mask &&
 	       mlx_cqe_ready(&cq->ring[end & cq->mask], mlx_cq_lap(cq, end)))
@@ -193,4 +194,6 @@ mlx_cq_purge(struct mlx_cq *cq, struct mlx_qp *qp)
 	mlx_cq_seek(cq, kept);
 	mlx_release_barrier();
 	mlx_record_write(cq->record, prm_low24(kept));
+	cq->look_ahead.end = kept;
+	yield_unlock(&cq->look_ahead.lock);
 }

@@ -135,6 +135,7 @@ static const struct rdev_ops mlx_ops = {
 	.qp_flush = mlx_qp_flush,
 	.qp_reset = mlx_qp_reset,
 	.qp_state = mlx_qp_state,
+	.qp_find_failure = mlx_qp_find_failure,
 	.qp_counters = mlx_qp_counters,
 	.qp_join = mlx_qp_join,
 	.qp_leave = mlx_qp_leave,

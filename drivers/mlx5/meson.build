@@ -26,6 +26,7 @@ mlx5_sources = files(
         'kernel_objects.c',
         'kernel_queues.c',
         'link_speed.c',
+        'look_ahead.c',
         'memory.c',
         'neighbour.c',
         'net.c',

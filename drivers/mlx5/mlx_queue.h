@@ -12,6 +12,7 @@
 #include "barrier.h"
 #include "mlx.h"
 #include "small_copy.h"
+#include "yield_lock.h"
 
 /** A place in a send queue. Both counts run freely. */
 struct mlx_position {
@@ -117,6 +118,13 @@ struct mlx_qp {
 	struct mlx_counter_set counters;
 };
 
+/** How far a CQ's unpolled entries have been searched for errors: see look_ahead.c. */
+struct mlx_look_ahead {
+	struct yield_lock lock; /* It keeps out other searches and purges, but not polling. */
+	uint32_t end; /* the index of the first CQE that has not been seen */
+	uint64_t last_tail; /* the last eight bytes of the CQE before that one */
+};
+
 struct mlx_cq {
 	struct rdev_cq base;
 	struct prm_cqe64 *next __rte_cache_aligned; /* the entry at the consumer index */
@@ -146,6 +154,7 @@ struct mlx_cq {
 	struct mlx_uar uar;
 	struct mlx_ring memory;
 	struct mlx_object object;
+	struct mlx_look_ahead look_ahead;
 };
 
 #define MLX_NO_QPN RTE_BE32(0xffffff) /* that of multicast, which no QP has */
@@ -258,7 +267,14 @@ int mlx_rq_init(struct mlx_rq *rq, uint32_t entries, uint32_t max_sge, size_t le
 /* poll.c */
 uint16_t mlx_poll(struct rdmadev_cq *cq, struct rdmadev_completion *out, uint16_t max);
 
+/* look_ahead.c */
+/** Note the cause of each error CQE that waits in a QP's CQs. With or without the device's lock. */
+void mlx_qp_look_ahead(struct rdev_qp *qp);
+void mlx_qp_find_failure(struct rdev_qp *qp);
+
 /* poll_error.c */
+/** @return The rdmadev_status for the syndrome of an error CQE. */
+uint8_t mlx_status_of(uint8_t syndrome);
 /** Turn an error CQE into one completion. @return false if the CQE stands for more. */
 bool mlx_poll_error(struct mlx_qp *qp, const struct prm_cqe64 *cqe, struct rdmadev_completion *out);
 /** End in software the requests of a CQ that the card no longer writes. */

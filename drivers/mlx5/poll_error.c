@@ -8,8 +8,8 @@
 
 #include "mlx_queue.h"
 
-static uint8_t
-status_of(uint8_t syndrome)
+uint8_t
+mlx_status_of(uint8_t syndrome)
 {
 	static const uint8_t statuses[UINT8_MAX + 1] = {
 		[PRM_CQE_SYNDROME_LOCAL_LENGTH_ERR] = RDMADEV_STATUS_LOCAL_LENGTH,
@@ -67,7 +67,7 @@ bool
 mlx_poll_error(struct mlx_qp *qp, const struct prm_cqe64 *cqe, struct rdmadev_completion *out)
 {
 	uint16_t counter = rte_be_to_cpu_16(cqe->wqe_counter);
-	uint8_t status = status_of(cqe->syndrome);
+	uint8_t status = mlx_status_of(cqe->syndrome);
 
 	rdev_qp_blame(&qp->base, status);
 	if (cqe->op_own >> 4 != PRM_CQE_REQ_ERR) {

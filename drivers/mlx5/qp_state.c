@@ -275,6 +275,7 @@ mlx_qp_state(struct rdev_qp *base)
 	case PRM_QPC_STATE_RTS:
 		return RDMADEV_QP_STATE_READY;
 	default:
+		mlx_qp_look_ahead(base);
 		return RDMADEV_QP_STATE_FAILED;
 	}
 }

@@ -2,11 +2,18 @@
  * Copyright(c) 2026 The rdmadev authors
  */
 
-/* Making and ending CQs, and removing a QP's completions from one. */
+/* Making and ending CQs, and keeping the completions that are taken out ahead of a poll. */
 
 #include <stdlib.h>
 
+#include "rdmadev_wc_status.h"
 #include "verbs.h"
+
+static struct ibv_wc *
+kept_at(const struct verbs_cq *cq, uint32_t position)
+{
+	return &cq->kept[(cq->kept_first + position) % cq->kept_size];
+}
 
 int
 verbs_cq_create(struct rdmadev *dev, const struct rdmadev_cq_conf *conf, struct rdev_cq **out)
@@ -26,6 +33,7 @@ verbs_cq_create(struct rdmadev *dev, const struct rdmadev_cq_conf *conf, struct 
 		free(cq);
 		return ret;
 	}
+	cq->kept_size = conf->depth;
 	cq->base.pub.poll = verbs_poll;
 	*out = &cq->base;
 	return 0;
@@ -42,11 +50,16 @@ verbs_cq_resize(struct rdev_cq *base, uint32_t depth)
 		free(kept);
 		return uverbs_fail(error, "resize the CQ");
 	}
-	cq->kept_to -= cq->kept_from;
-	memcpy(kept, cq->kept + cq->kept_from, cq->kept_to * sizeof(*kept));
-	cq->kept_from = 0;
+	yield_lock(&cq->lock);
+	/* Any surplus is late flushes of requests that the driver has completed itself. */
+	cq->kept_count = RTE_MIN(cq->kept_count, depth);
+	for (uint32_t i = 0; i < cq->kept_count; i++)
+		kept[i] = *kept_at(cq, i);
 	free(cq->kept);
 	cq->kept = kept;
+	cq->kept_size = depth;
+	cq->kept_first = 0;
+	yield_unlock(&cq->lock);
 	return 0;
 }
 
@@ -60,25 +73,76 @@ verbs_cq_destroy(struct rdev_object *obj)
 	free(cq);
 }
 
+int
+verbs_cq_take(struct verbs_cq *cq, int max, struct ibv_wc *out)
+{
+	int count;
+
+	yield_lock(&cq->lock);
+	if (likely(cq->kept_count == 0)) {
+		count = ibv_poll_cq(cq->cq, max, out);
+	} else {
+		count = RTE_MIN(max, (int)cq->kept_count);
+		for (int i = 0; i < count; i++)
+			out[i] = *kept_at(cq, i);
+		cq->kept_first = (cq->kept_first + count) % cq->kept_size;
+		cq->kept_count -= count;
+	}
+	yield_unlock(&cq->lock);
+	return count;
+}
+
+static void
+keep(struct verbs_cq *cq, const struct ibv_wc *wc)
+{
+	struct verbs_qp *qp = rdev_map_get(&verbs_dev_of(&cq->base.obj)->qps, wc->qp_num);
+
+	*kept_at(cq, cq->kept_count++) = *wc;
+	if (wc->status != IBV_WC_SUCCESS && qp != NULL)
+		rdev_qp_blame(&qp->base, status_of_wc(wc->status));
+}
+
+/* Each completion has room reserved for it, so those that we keep fit. */
+static bool
+fetch(const struct verbs_cq *cq, struct ibv_wc *wc)
+{
+	return cq->kept_count < cq->kept_size && ibv_poll_cq(cq->cq, 1, wc) == 1;
+}
+
+void
+verbs_cq_look_ahead(struct verbs_cq *cq)
+{
+	struct ibv_wc wc;
+
+	yield_lock(&cq->lock);
+	while (fetch(cq, &wc))
+		keep(cq, &wc);
+	yield_unlock(&cq->lock);
+}
+
 static void
 keep_unless_of(struct verbs_cq *cq, const struct ibv_wc *wc, const struct verbs_qp *qp)
 {
 	if (wc->qp_num != qp->base.qpn)
-		cq->kept[cq->kept_to++] = *wc;
+		keep(cq, wc);
 	else if (qp->base.conf.srq != NULL && (wc->wr_id & VERBS_RECEIVE) != 0)
 		verbs_srq_give((struct verbs_srq *)qp->base.conf.srq, (uint32_t)wc->wr_id);
 }
 
-/* Each completion has room reserved for it, so those that we keep fit. */
 void
 verbs_cq_purge(struct verbs_cq *cq, const struct verbs_qp *qp)
 {
-	uint32_t from = cq->kept_from, to = cq->kept_to;
 	struct ibv_wc wc;
+	uint32_t count;
 
-	cq->kept_from = cq->kept_to = 0;
-	for (; from != to; from++)
-		keep_unless_of(cq, &cq->kept[from], qp);
-	while (cq->kept_to < cq->base.conf.depth && ibv_poll_cq(cq->cq, 1, &wc) == 1)
+	yield_lock(&cq->lock);
+	count = cq->kept_count;
+	cq->kept_count = 0;
+	for (uint32_t i = 0; i < count; i++) {
+		wc = *kept_at(cq, i);
 		keep_unless_of(cq, &wc, qp);
+	}
+	while (fetch(cq, &wc))
+		keep_unless_of(cq, &wc, qp);
+	yield_unlock(&cq->lock);
 }

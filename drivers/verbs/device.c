@@ -56,6 +56,7 @@ static const struct rdev_ops verbs_ops = {
 	.qp_flush = verbs_qp_flush,
 	.qp_reset = verbs_qp_reset,
 	.qp_state = verbs_qp_state,
+	.qp_find_failure = verbs_qp_find_failure,
 	.qp_counters = verbs_qp_counters,
 	.qp_join = verbs_qp_join,
 	.qp_leave = verbs_qp_leave,

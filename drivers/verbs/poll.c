@@ -10,8 +10,6 @@
 #include "rdmadev_wc_status.h"
 
 #define BURST 16
-/* For the device's own flush. It may miss a receive that came as the QP failed; rxe does. */
-#define FLUSH_GRACE_MS 100
 
 /** @return Whether the caller is to see it. */
 static bool
@@ -95,11 +93,12 @@ translate(struct verbs_cq *cq, const struct ibv_wc *wc, struct rdmadev_completio
 	return true;
 }
 
+/* The device's own flush may miss a receive that came as the QP failed; rxe's does. */
 static bool
 is_ours_to_end(const struct verbs_qp *qp, const struct verbs_queue *queue, uint64_t now)
 {
 	return queue->ended != queue->started && ((int32_t)(queue->given - queue->ended) <= 0 ||
-						  now > qp->failed_at + FLUSH_GRACE_MS);
+						  now > qp->failed_at + VERBS_FLUSH_GRACE_MS);
 }
 
 /** @param now Read before the device's CQ was last found empty. */
@@ -137,10 +136,8 @@ verbs_poll(struct rdmadev_cq *handle, struct rdmadev_completion *out, uint16_t m
 	uint16_t count = 0;
 	int got = 1;
 
-	while (unlikely(cq->kept_from != cq->kept_to) && count < max)
-		count += translate(cq, &cq->kept[cq->kept_from++], &out[count]);
 	while (count < max && got > 0) {
-		got = ibv_poll_cq(cq->cq, RTE_MIN(max - count, BURST), wcs);
+		got = verbs_cq_take(cq, RTE_MIN(max - count, BURST), wcs);
 		for (int i = 0; i < got; i++)
 			count += translate(cq, &wcs[i], &out[count]);
 	}

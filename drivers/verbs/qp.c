@@ -243,6 +243,42 @@ verbs_qp_flush(struct rdev_qp *base)
 	return 0;
 }
 
+static void
+look_ahead(const struct rdev_qp *qp)
+{
+	verbs_cq_look_ahead(verbs_cq_of(qp->conf.send_cq));
+	if (qp->conf.recv_cq != qp->conf.send_cq)
+		verbs_cq_look_ahead(verbs_cq_of(qp->conf.recv_cq));
+}
+
+static bool
+is_flushed_without_cause(const struct rdev_qp *qp)
+{
+	return __atomic_load_n(&qp->cause, __ATOMIC_RELAXED) == RDMADEV_STATUS_FLUSHED;
+}
+
+/*
+ * A flush is normally explained by an event, or by the connection's end. But rxe gives no cause for
+ * a bad lkey, and the connection outlives the QP. On iWARP a QP's failure always ends its
+ * connection.
+ */
+void
+verbs_qp_find_failure(struct rdev_qp *base)
+{
+	struct verbs_dev *dev = verbs_dev_of(&base->obj);
+	struct verbs_qp *qp = (struct verbs_qp *)base;
+
+	look_ahead(base);
+	if (!is_flushed_without_cause(base) || pthread_mutex_trylock(&dev->base.lock) != 0)
+		return;
+	verbs_collect_events(&dev->base);
+	verbs_qp_note_failure(qp, RDMADEV_STATUS_FLUSHED);
+	if (!dev->port.iwarp && base->conn != NULL && base->conn->result > 0 &&
+	    rdev_now_ms() > qp->failed_at + VERBS_FLUSH_GRACE_MS)
+		rdev_qp_blame(base, RDMADEV_STATUS_DEVICE_ERROR);
+	pthread_mutex_unlock(&dev->base.lock);
+}
+
 int
 verbs_qp_state(struct rdev_qp *base)
 {
@@ -253,9 +289,10 @@ verbs_qp_state(struct rdev_qp *base)
 	if (!verbs_qp_has_failed(qp) && (ibv_query_qp(qp->qp, &attr, IBV_QP_STATE, &unused) != 0 ||
 					 attr.qp_state >= IBV_QPS_SQE))
 		verbs_qp_fail(qp, RDMADEV_STATUS_FLUSHED);
-	if (verbs_qp_has_failed(qp))
-		return RDMADEV_QP_STATE_FAILED;
-	return qp->ready ? RDMADEV_QP_STATE_READY : RDMADEV_QP_STATE_IDLE;
+	if (!verbs_qp_has_failed(qp))
+		return qp->ready ? RDMADEV_QP_STATE_READY : RDMADEV_QP_STATE_IDLE;
+	look_ahead(base);
+	return RDMADEV_QP_STATE_FAILED;
 }
 
 /* Some providers drop a QP's completions at a reset, and some do not, so we purge on both sides. */

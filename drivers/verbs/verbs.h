@@ -17,12 +17,15 @@
 
 #include "../uverbs/uverbs.h"
 #include "rdmadev_map.h"
+#include "yield_lock.h"
 
 #define VERBS_COUNTERS 10
 #define VERBS_MAX_SGE 64
 /* A work request's id is its running number, or a shared receive's place, with this for a receive.
  */
 #define VERBS_RECEIVE (UINT64_C(1) << 32)
+/* How long a failed QP's device gets to flush its requests and to report the cause. */
+#define VERBS_FLUSH_GRACE_MS 100
 
 struct verbs_dev {
 	struct rdmadev base;
@@ -51,10 +54,15 @@ struct verbs_cq {
 	struct rdev_cq base;
 	struct ibv_cq *cq;
 	uint32_t failed_qps; /* atomic */
-	/* Completions that were taken out of the way of a purge, to be polled first. */
+	/*
+	 * Verbs cannot peek into a CQ. So a purge, or a search for errors, moves completions into
+	 * this ring, which is polled first. Any thread may search, so the ring has a lock.
+	 */
+	struct yield_lock lock;
 	struct ibv_wc *kept;
-	uint32_t kept_from;
-	uint32_t kept_to;
+	uint32_t kept_size;
+	uint32_t kept_first;
+	uint32_t kept_count;
 };
 
 /** A shared queue remembers whole requests, to post again those that a destroyed QP had taken. */
@@ -189,6 +197,10 @@ int verbs_srq_give(struct verbs_srq *srq, uint32_t place);
 int verbs_cq_create(struct rdmadev *dev, const struct rdmadev_cq_conf *conf, struct rdev_cq **cq);
 int verbs_cq_resize(struct rdev_cq *cq, uint32_t depth);
 void verbs_cq_destroy(struct rdev_object *obj);
+/** Take the oldest completions. @return How many, or a negative number as ibv_poll_cq() does. */
+int verbs_cq_take(struct verbs_cq *cq, int max, struct ibv_wc *out);
+/** Note the cause of each error among the unpolled completions. Any thread may call this. */
+void verbs_cq_look_ahead(struct verbs_cq *cq);
 /** Remove the completions of a QP that has stopped. */
 void verbs_cq_purge(struct verbs_cq *cq, const struct verbs_qp *qp);
 
@@ -222,6 +234,7 @@ void verbs_qp_note_drained(struct verbs_qp *qp);
 int verbs_qp_flush(struct rdev_qp *qp);
 int verbs_qp_reset(struct rdev_qp *qp);
 int verbs_qp_state(struct rdev_qp *qp);
+void verbs_qp_find_failure(struct rdev_qp *qp);
 void verbs_qp_destroy(struct rdev_object *obj);
 
 /* group.c */

@@ -399,15 +399,62 @@ a_failed_qp_has_no_connection(void **state)
 	struct pair *pair = *state;
 	struct side *a = &pair->a, *b = &pair->b;
 	struct rdmadev_remote nowhere = remote(b, 0);
-	struct rdmadev_completion none;
+	struct rdmadev_sge spoiled = local(a, 0, 8);
 
 	meet(pair, start_listening(pair));
 	nowhere.rkey ^= 1;
 	assert_ok(rdmadev_read(a->qp, 1, local(a, 0, 8), nowhere, NOW));
-	UNTIL(rdmadev_conn_poll(a->qp) < 0 && rdmadev_conn_poll(b->qp) < 0) {
-		rdmadev_poll(a->cq, &none, 1);
-		rdmadev_poll(b->cq, &none, 1);
+	UNTIL(rdmadev_conn_poll(a->qp) < 0 && rdmadev_conn_poll(b->qp) < 0)
+		continue;
+
+	/* rxe only flushes this request, and gives no cause. */
+	meet(pair, start_listening(pair));
+	spoiled.lkey ^= 1;
+	assert_ok(rdmadev_write(a->qp, 2, spoiled, remote(b, 0), NOW));
+	UNTIL(rdmadev_conn_poll(a->qp) < 0)
+		continue;
+}
+
+/* On iWARP a failure also ends the TCP connection, and that end may be what is reported. */
+static void
+expect_failure_without_a_poll(struct side *side, uint8_t cause)
+{
+	UNTIL(rdmadev_conn_poll(side->qp) < 0)
+		continue;
+	if (can(side, RDMADEV_CAP_ACK)) {
+		assert_refused(rdmadev_conn_poll(side->qp), EIO, rdmadev_status_str(cause));
+		assert_int_equal(query(side->qp).cause, cause);
 	}
+}
+
+static void
+a_failure_shows_before_its_completion_is_polled(void **state)
+{
+	enum { GOOD = 20, SIZE = 100 };
+	struct pair *pair = *state;
+	struct side *a = &pair->a, *b = &pair->b;
+
+	b->conf.recv_cq = b->cq;
+	b->conf.send_cq = make_cq(b, CQ_DEPTH, 0);
+	meet(pair, start_listening(pair));
+	for (uint64_t id = 0; id <= GOOD; id++) {
+		assert_int_equal(rdmadev_conn_poll(a->qp), 1);
+		assert_int_equal(rdmadev_conn_poll(b->qp), 1);
+		assert_ok(rdmadev_recv(b->qp, id, local(b, 0, id < GOOD ? SIZE : SIZE - 1)));
+		assert_ok(rdmadev_send(a->qp, id, local(a, 0, SIZE), NOW));
+	}
+	expect_failure_without_a_poll(
+		a, unless_rxe(b, RDMADEV_STATUS_REMOTE_INVALID, RDMADEV_STATUS_REMOTE_OPERATION));
+	expect_failure_without_a_poll(
+		b, unless_rxe(b, RDMADEV_STATUS_LOCAL_LENGTH, RDMADEV_STATUS_LOCAL_OPERATION));
+	for (uint64_t id = 0; id < GOOD; id++) {
+		expect_ok(a, id, RDMADEV_OP_SEND);
+		expect_ok(b, id, RDMADEV_OP_RECV);
+	}
+	assert_int_equal(next_completion(a).id, GOOD);
+	expect(b, GOOD, RDMADEV_OP_RECV,
+	       unless_rxe(b, RDMADEV_STATUS_LOCAL_LENGTH, RDMADEV_STATUS_LOCAL_OPERATION));
+	expect_quiet(pair);
 }
 
 static void
@@ -425,7 +472,8 @@ flushing_ends_the_connection(void **state)
 SUITE(connection, TEST(private_data_goes_both_ways), TEST(read_depths_are_agreed),
       TEST(both_ends_use_one_mtu), TEST(a_refused_qp_can_try_again),
       TEST(disconnecting_flushes_both_ends), TEST(events_tell_of_each_step),
-      TEST(a_failed_qp_has_no_connection), TEST(flushing_ends_the_connection),
-      TEST(an_unanswered_request_times_out), TEST(a_listener_that_goes_rejects_its_backlog),
-      TEST(many_connect_at_once), LOSSY_TEST(many_connect_at_once_under_faults),
+      TEST(a_failed_qp_has_no_connection), TEST(a_failure_shows_before_its_completion_is_polled),
+      TEST(flushing_ends_the_connection), TEST(an_unanswered_request_times_out),
+      TEST(a_listener_that_goes_rejects_its_backlog), TEST(many_connect_at_once),
+      LOSSY_TEST(many_connect_at_once_under_faults),
       TEST(a_raw_service_id_takes_the_place_of_a_port), TEST(bad_requests_are_refused_at_once));

@@ -163,6 +163,99 @@ a_card_that_flushes_only_signalled_wqes_loses_none(void **state)
 }
 
 static void
+connect_pair_by_address(struct pair *pair)
+{
+	struct side *a = &pair->a, *b = &pair->b;
+	struct rdmadev_incoming *incoming = NULL;
+	struct rdmadev_listener *listener = NULL;
+
+	create_qp(a);
+	create_qp(b);
+	assert_ok(rdmadev_listen(b->dev, NULL, 0, NULL, &listener));
+	assert_ok(rdmadev_connect(a->qp, ip_of(b->dev), rdmadev_listener_port(listener), NULL));
+	UNTIL(rdmadev_listener_poll(listener, &incoming) == 1)
+		continue;
+	assert_ok(rdmadev_accept(incoming, b->qp, NULL, 0));
+	UNTIL(rdmadev_conn_poll(a->qp) == 1 && rdmadev_conn_poll(b->qp) == 1)
+		continue;
+	assert_ok(rdmadev_listener_destroy(listener));
+}
+
+static void
+fail_a_read(struct side *a)
+{
+	assert_ok(rdmadev_read(a->qp, 9, local(a, 0, 8), remote(a->peer, BUFFER_SIZE), NOW));
+}
+
+static void
+await_cqe(struct side *side, uint32_t position)
+{
+	const struct mlx_cq *cq = mlx_cq_of(side->cq);
+	uint32_t index = cq->consumer + position;
+
+	UNTIL(mlx_cqe_ready(&cq->ring[index & cq->mask], mlx_cq_lap(cq, index))) {
+		rdmadev_progress(side->dev);
+		rdmadev_progress(side->peer->dev);
+	}
+}
+
+static void
+a_query_gives_the_cause_before_a_poll(void **state)
+{
+	struct side *a = &((struct pair *)*state)->a;
+
+	connect_pair(*state);
+	fail_a_read(a);
+	UNTIL(query(a->qp).state == RDMADEV_QP_STATE_FAILED)
+		continue;
+	assert_int_equal(query(a->qp).cause, RDMADEV_STATUS_REMOTE_ACCESS);
+	expect(a, 9, RDMADEV_OP_READ, RDMADEV_STATUS_REMOTE_ACCESS);
+}
+
+static void
+conn_poll_reads_each_cqe_once(void **state)
+{
+	struct side *a = &((struct pair *)*state)->a;
+	struct prm_cqe64 *first = mlx_cq_of(a->cq)->ring;
+
+	connect_pair_by_address(*state);
+	for (uint64_t id = 0; id < 3; id++)
+		assert_ok(rdmadev_write(a->qp, id, local(a, 0, 8), remote(a->peer, 0), NOW));
+	await_cqe(a, 2);
+	assert_int_equal(rdmadev_conn_poll(a->qp), 1);
+	/* A second reading of the first CQE would find this error. */
+	first->op_own |= PRM_CQE_REQ_ERR << 4;
+	assert_int_equal(rdmadev_conn_poll(a->qp), 1);
+	first->op_own &= ~(PRM_CQE_REQ_ERR << 4);
+	fail_a_read(a);
+	await_cqe(a, 3);
+	assert_refused(rdmadev_conn_poll(a->qp), EIO,
+		       rdmadev_status_str(RDMADEV_STATUS_REMOTE_ACCESS));
+}
+
+/* The CQ is small, so the failure comes at each place of the ring, and in both phases. */
+static void
+conn_poll_finds_a_failure_wherever_the_indices_are(void **state)
+{
+	struct side *a = &((struct pair *)*state)->a;
+
+	a->conf.send_cq = a->cq = make_cq(a, 3, 0);
+	a->conf.send_depth = 2;
+	a->conf.recv_depth = 1;
+	for (uint32_t round = 0; round < 10; round++) {
+		struct mlx_cq *cq = mlx_cq_of(a->cq);
+
+		connect_pair_by_address(*state);
+		jump_to(hca_a, cq, (1u << 24) - 5 + round);
+		/* A look of 2^24 CQEs ago ended at what now seems to be just past the error. */
+		cq->look_ahead.end = cq->consumer + 1;
+		fail_a_read(a);
+		await_cqe(a, 0);
+		assert_refused(rdmadev_conn_poll(a->qp), EIO, "has failed");
+	}
+}
+
+static void
 the_hca_refuses_a_spoiled_wqe(void **state)
 {
 	static const struct {
@@ -302,6 +395,9 @@ main(int argc __rte_unused, char **argv)
 		RIG_TEST(a_small_message_comes_in_its_cqe),
 		RIG_TEST(indices_pass_24_and_32_bits),
 		RIG_TEST(a_card_that_flushes_only_signalled_wqes_loses_none),
+		RIG_TEST(a_query_gives_the_cause_before_a_poll),
+		RIG_TEST(conn_poll_reads_each_cqe_once),
+		RIG_TEST(conn_poll_finds_a_failure_wherever_the_indices_are),
 		RIG_TEST(the_hca_refuses_a_spoiled_wqe),
 		RIG_TEST(the_hca_holds_doorbells_to_the_rules),
 		RIG_TEST(destroyed_objects_leave_nothing_in_the_firmware),

@@ -1,0 +1,104 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/*
+ * Finding a QP's failure among the CQEs that have not been polled. A failed request raises no
+ * event, and asking the firmware for the QP's state takes too long and gives no cause.
+ *
+ * Any thread may look, even while another polls. So we take the consumer index from the doorbell
+ * record, which the poller stores atomically, and we count in its 24 bits.
+ */
+
+#include "mlx_queue.h"
+
+static uint32_t
+released_index(const struct mlx_cq *cq)
+{
+	return rte_be_to_cpu_32(__atomic_load_n(cq->record, __ATOMIC_ACQUIRE));
+}
+
+/** The last eight bytes of a CQE, which hold its QPN, WQE counter, opcode and owner bit. */
+static uint64_t
+tail_at(const struct mlx_cq *cq, uint32_t index)
+{
+	const struct prm_cqe64 *cqe = &cq->ring[index & cq->mask];
+	uint64_t tail = __atomic_load_n((const uint64_t *)(cqe + 1) - 1, __ATOMIC_RELAXED);
+
+	mlx_owner_bit_seen(cqe);
+	return rte_be_to_cpu_64(tail);
+}
+
+static void
+note_error(const struct mlx_cq *cq, uint32_t index, uint32_t qpn)
+{
+	struct mlx_qp *qp = rdev_map_get(&mlx_dev_of(&cq->base.obj)->qps, qpn);
+	uint8_t syndrome;
+
+	mlx_from_device_barrier();
+	syndrome = __atomic_load_n(&cq->ring[index & cq->mask].syndrome, __ATOMIC_RELAXED);
+	mlx_from_device_barrier();
+	/* If a poll has taken the CQE meanwhile, the card may have reused the entry. */
+	if (qp != NULL && prm_low24(index - released_index(cq)) <= cq->mask)
+		rdev_qp_blame(&qp->base, mlx_status_of(syndrome));
+}
+
+/*
+ * The index at which the previous look ended, unless polling has passed it. After 2^24 more CQEs
+ * an old index seems to lie ahead again, so the CQE before it must also be the one that we saw.
+ */
+static uint32_t
+first_unseen(const struct mlx_cq *cq, uint32_t consumer)
+{
+	const struct mlx_look_ahead *look = &cq->look_ahead;
+
+	if (prm_low24(look->end - consumer) > cq->mask + 1 ||
+	    tail_at(cq, look->end - 1) != look->last_tail)
+		return consumer;
+	return look->end;
+}
+
+/* Each CQE is read once, so the errors of all the CQ's QPs are noted as they are passed. */
+static void
+look_ahead(struct mlx_cq *cq)
+{
+	struct mlx_look_ahead *look = &cq->look_ahead;
+	uint32_t consumer, index;
+
+	yield_lock(&look->lock);
+	consumer = released_index(cq);
+	for (index = first_unseen(cq, consumer); prm_low24(index - consumer) <= cq->mask; index++) {
+		uint64_t tail = tail_at(cq, index);
+		uint8_t opcode = (uint8_t)tail >> 4;
+
+		if ((tail & PRM_CQE_OWNER_MASK) != mlx_cq_lap(cq, index))
+			break;
+		if (opcode == PRM_CQE_REQ_ERR || opcode == PRM_CQE_RESP_ERR)
+			note_error(cq, index, prm_low24(tail >> 32));
+		look->last_tail = tail;
+	}
+	look->end = index;
+	yield_unlock(&look->lock);
+}
+
+void
+mlx_qp_look_ahead(struct rdev_qp *qp)
+{
+	look_ahead(mlx_cq_of(qp->conf.send_cq));
+	if (qp->conf.recv_cq != qp->conf.send_cq)
+		look_ahead(mlx_cq_of(qp->conf.recv_cq));
+}
+
+void
+mlx_qp_find_failure(struct rdev_qp *qp)
+{
+	struct rdmadev *dev = qp->obj.dev;
+
+	mlx_qp_look_ahead(qp);
+	/* A responder that refuses a request flushes its receives, and an event has the cause. */
+	if (__atomic_load_n(&qp->cause, __ATOMIC_RELAXED) == RDMADEV_STATUS_FLUSHED &&
+	    pthread_mutex_trylock(&dev->lock) == 0) {
+		mlx_collect_events(dev);
+		pthread_mutex_unlock(&dev->lock);
+	}
+}
