@@ -33,6 +33,7 @@ mlx5_sources = files(
         'net_queues.c',
         'owner.c',
         'owner_dm.c',
+        'owner_key.c',
         'owner_memory.c',
         'poll.c',
         'poll_error.c',

@@ -172,6 +172,7 @@ mlx_owner_set_firmware(struct mlx_owner *owner, uint16_t major, uint16_t minor, 
 void
 mlx_owner_close(struct mlx_owner *owner)
 {
+	rdev_map_free(&owner->key_indices);
 	free(owner->vport.multicast);
 	for (size_t type = 0; type < RTE_DIM(owner->dm_bitmaps); type++)
 		free(owner->dm_bitmaps[type]);

@@ -40,6 +40,7 @@ struct mlx_owner {
 	uint32_t eq_consumer;
 	uint8_t *memic; /* the window, as the CPU sees it */
 	uint8_t *dm_bitmaps[MLX_DM_TYPES];
+	struct rdev_map key_indices; /* the low byte that each mkey index had last */
 };
 
 static inline void
@@ -64,6 +65,11 @@ void mlx_owner_set_firmware(struct mlx_owner *owner, uint16_t major, uint16_t mi
 			    uint16_t subminor);
 /** Free what the functions of this header have allocated. */
 void mlx_owner_close(struct mlx_owner *owner);
+
+/* owner_key.c */
+/** Choose the low byte for a CREATE_MKEY that is otherwise complete, and run it. */
+int mlx_owner_key_issue(struct mlx_dev *dev, uint8_t *in, size_t in_size, struct mlx_key *key);
+int mlx_owner_key_revoke(struct mlx_dev *dev, struct mlx_key *key);
 
 /* owner_memory.c */
 int mlx_owner_ring_map(struct mlx_dev *dev, struct mlx_ring *ring);

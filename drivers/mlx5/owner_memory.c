@@ -56,8 +56,6 @@ mlx_owner_key_create(struct mlx_dev *dev, uint8_t *in, size_t in_size, uint8_t m
 		     struct mlx_key *key)
 {
 	uint8_t *mkc = PRM_AT(create_mkey_in, in, memory_key_mkey_entry);
-	uint8_t out[PRM_SIZE(create_mkey_out)], key_byte = dev->next_key_byte++;
-	int ret;
 
 	PRM_SET(nop_in, in, opcode, PRM_CMD_OP_CREATE_MKEY);
 	PRM_SET(mkc, mkc, access_mode_1_0, mode);
@@ -73,13 +71,9 @@ mlx_owner_key_create(struct mlx_dev *dev, uint8_t *in, size_t in_size, uint8_t m
 	}
 	PRM_SET(mkc, mkc, pd, pd->id);
 	PRM_SET(mkc, mkc, qpn, prm_low24(UINT32_MAX));
-	PRM_SET(mkc, mkc, mkey_7_0, key_byte);
 	PRM_SET(mkc, mkc, start_addr, start);
 	PRM_SET(mkc, mkc, len, length);
-	ret = mlx_owner_object_create(dev, (struct mlx_command){in, in_size, out, sizeof(out)},
-				      &key->object);
-	key->key = key->object.id << 8 | key_byte;
-	return ret;
+	return mlx_owner_key_issue(dev, in, in_size, key);
 }
 
 static int
@@ -138,7 +132,7 @@ mlx_owner_mr_register(struct mlx_dev *dev, const struct mlx_object *pd, void *ad
 int
 mlx_owner_mr_deregister(struct mlx_dev *dev, struct mlx_key *key)
 {
-	int ret = mlx_object_destroy(dev, &key->object);
+	int ret = mlx_owner_key_revoke(dev, key);
 
 	if (ret == 0)
 		unmap(dev, &key->mapping);

@@ -79,7 +79,7 @@ limit_caps(const struct softhca *hca, uint8_t *caps)
 		GENERAL(log_max_eq, shca_log_max_objects(hca, SHCA_EQ)),
 		GENERAL(log_max_rmp, shca_log_max_objects(hca, SHCA_SRQ)),
 		GENERAL(log_max_srq, shca_log_max_objects(hca, SHCA_SRQ)),
-		GENERAL(log_max_mkey, shca_log_max_objects(hca, SHCA_MKEY)),
+		GENERAL(log_max_mkey, SHCA_LOG_MKEY_INDICES),
 		GENERAL(log_max_umem, shca_log_max_objects(hca, SHCA_UMEM)),
 		GENERAL(log_max_pd, shca_log_max_objects(hca, SHCA_PD)),
 		GENERAL(log_max_uctx, shca_log_max_objects(hca, SHCA_USER)),

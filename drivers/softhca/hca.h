@@ -29,6 +29,9 @@ enum {
 	SHCA_LOG_BF_REG_SIZE = 9, /* both halves */
 	SHCA_MAX_RECV_WQE = 512,
 	SHCA_GIDS = 32,
+	SHCA_LOG_MKEY_INDICES = 24,
+	SHCA_LOG_MKEYS = 17, /* that can exist at once */
+	SHCA_MKEYS = 1 << SHCA_LOG_MKEYS,
 	SHCA_LOG_MAX_KEY_PAGES = 24,
 	SHCA_LOG_MAX_KEY_ENTRIES = 16, /* of an indirect key */
 	SHCA_MAX_INDIRECTION = 4, /* indirect keys on the way to a byte */
@@ -86,6 +89,14 @@ struct shca_table {
 	uint32_t capacity; /* how many objects it may hold */
 	uint32_t next; /* numbers go round, so that a stale one is not soon valid again */
 	uint32_t count;
+};
+
+/** The free slots of the table of mkeys, in a ring that ends with the most recently freed. */
+struct shca_mkey_pool {
+	uint32_t *ring;
+	uint32_t first;
+	uint32_t count;
+	uint32_t resting; /* how many at the end are not to be chosen yet */
 };
 
 /** The list of an indirect (KLM or KSM) key. Its keys are looked up again at each access. */
@@ -321,6 +332,7 @@ struct softhca {
 	pthread_mutex_t command_lock;
 	const char *last_refusal;
 	uint32_t last_syndrome;
+	struct shca_mkey_pool mkey_pool; /* unused with reuse_mkeys=1 */
 	struct shca_host_pages host_pages;
 };
 
@@ -400,6 +412,13 @@ void *shca_zalloc(size_t size);
 /** Zeroed pages that the CPU may see as part of the BAR, for munmap(). NULL without memory. */
 uint8_t *shca_bar_pages(size_t size);
 void shca_sharing_add(struct shca_sharing *sharing, uint32_t lane, int qps);
+
+/* mkey_index.c */
+/** @param base Receives the index of the table's first slot. */
+int shca_mkey_pool_init(struct shca_mkey_pool *pool, uint32_t *base);
+/** Choose a slot. The pool must not be empty. */
+uint32_t shca_mkey_pool_take(struct shca_mkey_pool *pool);
+void shca_mkey_pool_give(struct shca_mkey_pool *pool, uint32_t slot);
 
 /* hca.c */
 /** Free every object, and put the port as it is at power-on. */

@@ -37,8 +37,8 @@ static const struct {
 	[SHCA_SRQ] = {sizeof(struct shca_srq), 16, 1, 0x900000},
 	[SHCA_CQ] = {sizeof(struct shca_cq), 16, 1, 0xa00000},
 	[SHCA_EQ] = {sizeof(struct shca_eq), 6, 1, 0},
-	[SHCA_MKEY] = {sizeof(struct shca_mkey), 17, 2,
-		       0xe00000}, /* key 0x100 ends a receive list */
+	[SHCA_MKEY] = {sizeof(struct shca_mkey), SHCA_LOG_MKEYS, 2,
+		       0xe00000}, /* 0x100 ends a list */
 	[SHCA_UMEM] = {sizeof(struct shca_umem), 19, 1, 0x800000},
 	[SHCA_MEMIC] = {sizeof(struct shca_block), 8, 1, 0},
 	[SHCA_ICM] = {sizeof(struct shca_block), 13, 1, 0},
@@ -84,6 +84,12 @@ shca_log_max_objects(const struct softhca *hca, enum shca_kind kind)
 	return rte_log2_u32(hca->tables[kind].size);
 }
 
+static bool
+has_random_numbers(const struct softhca *hca, enum shca_kind kind)
+{
+	return kind == SHCA_MKEY && !hca->profile.variant.reuse_mkeys;
+}
+
 int
 shca_tables_init(struct softhca *hca)
 {
@@ -93,7 +99,10 @@ shca_tables_init(struct softhca *hca)
 		table->size = table_size(hca, kind);
 		table->capacity =
 			table->size - (kind == SHCA_QP ? RESERVED_QPS : kinds[kind].first);
-		if (hca->profile.sparse_numbers && kinds[kind].sparse_base != 0) {
+		if (has_random_numbers(hca, kind)) {
+			if (shca_mkey_pool_init(&hca->mkey_pool, &table->base) < 0)
+				return -ENOMEM;
+		} else if (hca->profile.sparse_numbers && kinds[kind].sparse_base != 0) {
 			table->base = kinds[kind].sparse_base;
 			table->log_step = SPARSE_LOG_STEP;
 		}
@@ -110,6 +119,35 @@ shca_tables_free(struct softhca *hca)
 {
 	for (int kind = 0; kind < SHCA_KINDS; kind++)
 		free(hca->tables[kind].slots);
+	free(hca->mkey_pool.ring);
+}
+
+static uint32_t
+take_slot(struct softhca *hca, enum shca_kind kind)
+{
+	struct shca_table *table = &hca->tables[kind];
+	uint32_t slot;
+
+	if (has_random_numbers(hca, kind))
+		return shca_mkey_pool_take(&hca->mkey_pool);
+	do {
+		slot = table->next;
+		table->next = slot + 1 < table->size ? slot + 1 : kinds[kind].first;
+	} while (table->slots[slot] != NULL);
+	return slot;
+}
+
+static void
+free_slot(struct softhca *hca, enum shca_kind kind, uint32_t slot)
+{
+	struct shca_table *table = &hca->tables[kind];
+
+	table->slots[slot] = NULL;
+	table->count--;
+	if (has_random_numbers(hca, kind))
+		shca_mkey_pool_give(&hca->mkey_pool, slot);
+	else if (kind == SHCA_MKEY)
+		table->next = RTE_MIN(table->next, slot);
 }
 
 void *
@@ -124,10 +162,7 @@ shca_object_new(struct softhca *hca, enum shca_kind kind)
 	obj = shca_zalloc(kinds[kind].size);
 	if (obj == NULL)
 		return NULL;
-	do {
-		slot = table->next;
-		table->next = slot + 1 < table->size ? slot + 1 : kinds[kind].first;
-	} while (table->slots[slot] != NULL);
+	slot = take_slot(hca, kind);
 	obj->id = table->base + (slot << table->log_step);
 	table->slots[slot] = obj;
 	table->count++;
@@ -287,8 +322,7 @@ void
 shca_object_free(struct softhca *hca, enum shca_kind kind, struct shca_object *obj)
 {
 	release(hca, kind, obj);
-	hca->tables[kind].slots[shca_slot_of(&hca->tables[kind], obj->id)] = NULL;
-	hca->tables[kind].count--;
+	free_slot(hca, kind, shca_slot_of(&hca->tables[kind], obj->id));
 	free(obj);
 }
 

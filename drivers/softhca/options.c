@@ -105,6 +105,7 @@ static const struct devarg keys[] = {
 	{"memic_short", devarg_bool, AT(variant.memic_short), 0, false, "0 or 1"},
 	{"extended_atomics", devarg_bool, AT(variant.extended_atomics), 0, false, "0 or 1"},
 	{"flush_unsignalled", devarg_bool, AT(variant.flush_unsignalled), 0, false, "0 or 1"},
+	{"reuse_mkeys", devarg_bool, AT(variant.reuse_mkeys), 0, false, "0 or 1"},
 	{"refuse_paos", devarg_bool, AT(variant.refuse_paos), 0, false, "0 or 1"},
 	{"lag", devarg_bool, AT(variant.lag), 0, false, "0 or 1"},
 	{"ib_virt", devarg_bool, AT(variant.ib_virt), 0, false, "0 or 1"},

@@ -29,6 +29,7 @@ struct softhca_variant {
 	bool memic_short; /* Only half of the advertised MEMIC can be allocated. */
 	bool extended_atomics;
 	bool flush_unsignalled; /* An unsignalled WQE gets a flush CQE of its own. */
+	bool reuse_mkeys; /* A new mkey gets the lowest free index instead of a random one. */
 	bool refuse_paos; /* A VF's write to the port's state is refused instead of ignored. */
 	bool lag; /* The function's traffic leaves through a bond of two ports. */
 	bool ib_virt; /* An InfiniBand port answers vport commands, as well as MAD_IFC. */

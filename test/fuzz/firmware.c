@@ -85,8 +85,9 @@ fuzz_start(void)
 	record_a_driver();
 	for (size_t i = 0; i < PAGES; i++)
 		pages[i] = calloc(1, PAGE);
-	assert_ok(softhca_options_parse("", &options, why)
-			  ?: softhca_create(&options, &bus, NULL, &hca, why));
+	/* An input must do the same in every run, so mkeys cannot have random indices. */
+	assert_ok(softhca_options_parse("reuse_mkeys=1", &options, why));
+	assert_ok(softhca_create(&options, &bus, NULL, &hca, why));
 	for (int kind = 0; kind < SHCA_KINDS; kind++)
 		first_numbers[kind] = hca->tables[kind].next;
 }

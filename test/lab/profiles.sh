@@ -26,7 +26,7 @@ for vf in 0 1; do
 	done
 done
 check profile model=cx7,relaxed_only=1 soft-relaxed
-for keys in model=cx6dx,real_time=1 memic_short=1 extended_atomics=0 flush_unsignalled=0 \
+for keys in model=cx6dx,real_time=1 memic_short=1 extended_atomics=0 flush_unsignalled=0,reuse_mkeys=1 \
 	vf=1,refuse_paos=1 lag=1; do
 	check profile "$keys"
 done

@@ -45,6 +45,7 @@ unit_tests = {
     'ipoib_wire': [stations],
     'iwarp_defer': [stranger],
     'iwarp_keys': [internals],
+    'keys': [rig],
     'limits': [internals, declare_dependency(
             compile_args: '-DLIMITS_PAGE="@0@"'.format(meson.project_source_root() / 'doc/limits.md'))],
     'mpa': [stranger],

@@ -134,5 +134,5 @@ rig_setup_with_keys(void **state)
 int
 wire_setup(void **state)
 {
-	return set_up(state, true, "");
+	return set_up(state, true, "reuse_mkeys=1");
 }

@@ -32,7 +32,7 @@ extern struct softhca *hca_a, *hca_b;
 int rig_setup(void **state);
 /** The state starts as more keys for both devices. */
 int rig_setup_with_keys(void **state);
-/** One device, whose link is the wire above. */
+/** One device, whose link is the wire above, and whose mkeys have the same indices in every run. */
 int wire_setup(void **state);
 
 #define RIG_TEST(function) cmocka_unit_test_setup_teardown(function, rig_setup, pair_teardown)

@@ -761,7 +761,7 @@ main(int argc __rte_unused, char **argv)
 		TEST(a_ksm_key_has_entries_of_one_size),
 		TEST(ucxs_key_for_atomics_reaches_only_its_region),
 		TEST(an_entry_needs_a_live_key_of_the_domain_with_the_right),
-		TEST(keys_nest_only_as_deep_as_advertised),
+		TEST_WITH(keys_nest_only_as_deep_as_advertised, ",reuse_mkeys=1"),
 		TEST(an_atomic_cannot_span_two_entries),
 		TEST(bad_indirect_keys),
 		TEST(masked_atomics_compute_and_return_the_original),
