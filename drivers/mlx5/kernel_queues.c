@@ -243,7 +243,7 @@ create_verbs_qp(const struct mlx_qp *qp, struct kernel_queue *queue)
 		attr.cap.max_recv_wr = qp->rq.mask + 1;
 		attr.cap.max_recv_sge = qp->rq.slots;
 	}
-	if ((conf->flags & RDMADEV_QP_F_DEVICE_PLACES) != 0) {
+	if (conf->type == RDMADEV_QP_RC && !qp->scatters) {
 		direct.comp_mask = MLX5DV_QP_INIT_ATTR_MASK_QP_CREATE_FLAGS;
 		direct.create_flags = MLX5DV_QP_CREATE_DISABLE_SCATTER_TO_CQE;
 	}

@@ -7,11 +7,14 @@
 #include <stdlib.h>
 
 #include "dm.h"
+#include "mlx_queue.h"
+#include "rdmadev_vma.h"
 
 struct mlx_mr {
 	struct rdev_mr base;
 	struct mlx_key key;
 	struct mlx_region *region;
+	bool unreachable; /* It counts among its PD's unreachable_mrs. */
 };
 
 int
@@ -34,6 +37,7 @@ mlx_pd_destroy(struct rdev_object *obj)
 {
 	struct mlx_pd *pd = container_of(obj, struct mlx_pd, base.obj);
 
+	mlx_loopback_free(mlx_dev_of(obj), pd->loopback);
 	mlx_object_destroy(mlx_dev_of(obj), &pd->object);
 	free(pd);
 }
@@ -54,6 +58,9 @@ publish_region(struct mlx_dev *dev, struct mlx_mr *mr, int ret, struct mlx_regio
 	region.lkey = mr->key.key;
 	if ((access & RDMADEV_ACCESS_LOCAL_WRITE) != 0)
 		*mr->region = region;
+	mr->unreachable = region.unreachable && (access & RDMADEV_ACCESS_LOCAL_WRITE) != 0;
+	if (mr->unreachable)
+		mlx_placement_count_mr((struct rdmadev_pd *)(uintptr_t)region.pd, 1);
 	mr->base.pub = (struct rdmadev_mr){(uintptr_t)region.start, mr->key.key, mr->key.key};
 	*out = &mr->base;
 	return 0;
@@ -85,6 +92,11 @@ mlx_mr_register(struct rdmadev_pd *pd, void *addr, size_t length, uint32_t acces
 	if (mr == NULL)
 		return -ENOMEM;
 	ret = mlx_key_create(dev, pd, addr, length, access, &mr->key);
+	/* With a peer-memory module, Linux also takes a GPU's addresses, where the CPU would fault.
+	 */
+	if (ret == 0 && dev->caps.shared && (access & RDMADEV_ACCESS_LOCAL_WRITE) != 0 &&
+	    vma_populate(addr, 1, true) < 0)
+		region = (struct mlx_region){.pd = pd, .start = addr, .unreachable = true};
 	return publish_region(dev, mr, ret, region, access, out);
 }
 
@@ -95,7 +107,7 @@ mlx_dm_register(struct rdmadev_dm *base, struct rdmadev_pd *pd, uint64_t offset,
 	const struct mlx_dm *dm = (const struct mlx_dm *)base;
 	struct mlx_dev *dev = mlx_dev_of(&pd->obj);
 	struct mlx_mr *mr = rdev_zalloc(sizeof(*mr));
-	struct mlx_region region = {0};
+	struct mlx_region region = {.pd = pd, .unreachable = true};
 	int ret;
 
 	if (mr == NULL)
@@ -127,9 +139,9 @@ mlx_import(struct rdmadev_pd *pd, const struct rdev_import *import, struct rdev_
 	if (mr == NULL)
 		return -ENOMEM;
 	ordered.access = key_access(dev, import->access);
-	ret = publish_region(dev, mr,
-			     dev->access->import(dev, mlx_pd_object(pd), &ordered, &mr->key),
-			     (struct mlx_region){0}, import->access, out);
+	ret = publish_region(
+		dev, mr, dev->access->import(dev, mlx_pd_object(pd), &ordered, &mr->key),
+		(struct mlx_region){.pd = pd, .unreachable = true}, import->access, out);
 	if (ret == 0)
 		(*out)->pub.addr = import->offset;
 	return ret;
@@ -150,6 +162,8 @@ mlx_mr_deregister(struct rdev_object *obj)
 	struct mlx_dev *dev = mlx_dev_of(obj);
 
 	mr->region->pd = NULL;
+	if (mr->unreachable)
+		mlx_placement_count_mr(obj->pd, -1);
 	dev->access->mr_deregister(dev, &mr->key);
 	free(mr);
 }

@@ -24,6 +24,7 @@
 /** A locally writable region, for the bytes that the driver itself places. */
 struct mlx_region {
 	uint32_t lkey;
+	bool unreachable; /* for the CPU, and then both lengths are 0: see placement.c */
 	const struct rdmadev_pd *pd; /* NULL if there is no such region */
 	uint8_t *start; /* NULL in on-chip memory */
 	uint64_t length; /* 0 there, so that the fast path turns away */
@@ -116,6 +117,8 @@ struct mlx_dev {
 struct mlx_pd {
 	struct rdmadev_pd base;
 	struct mlx_object object;
+	uint32_t unreachable_mrs; /* that are locally writable, and that the CPU cannot reach */
+	struct mlx_loopback *loopback; /* NULL until a request needs it */
 };
 
 static inline struct mlx_dev *

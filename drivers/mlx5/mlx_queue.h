@@ -77,11 +77,16 @@ struct mlx_rq {
 	uint32_t head; /* receives posted */
 	uint32_t tail; /* and polled */
 	uint32_t depth;
+	uint32_t fast_depth; /* the depth, or 0 while each receive must be checked */
 	uint32_t mask;
 	uint32_t stride;
 	uint8_t log_stride;
 	uint8_t slots; /* for segments, in each entry */
 	uint8_t max_sge;
+	bool fast_bursts; /* An entry has one slot, and no receive needs a check. */
+	/* See placement.c. */
+	uint32_t scattering_qps; /* that take these receives, and use scatter to CQE */
+	uint32_t refusing_qps; /* those of them that have refuses_unreachable; atomic */
 };
 
 struct mlx_srq {
@@ -110,6 +115,8 @@ struct mlx_qp {
 	uint64_t recv_errors;
 
 	bool drained; /* the last-WQE event has come */
+	bool scatters; /* Small messages come in their CQEs. */
+	bool refuses_unreachable; /* It was connected with no unreachable memory in the PD. */
 	enum mlx_role role;
 	uint16_t pkey_index; /* as set by RST2INIT_QP */
 	void (*submit)(struct rdmadev_qp *qp); /* the access layer's */
@@ -263,6 +270,30 @@ int mlx_srq_recv_burst(struct rdmadev_srq *srq, const struct rdmadev_recv_reques
 void mlx_srq_repost(struct mlx_srq *srq, uint16_t index);
 /** Size a ring of at least @p entries, whose WQEs have @p lead bytes before their segments. */
 int mlx_rq_init(struct mlx_rq *rq, uint32_t entries, uint32_t max_sge, size_t lead);
+
+/* placement.c. All but the two checks need the device's lock. */
+/** Turn a receive queue's fast path on, or off if its receives must be checked. */
+void mlx_rq_choose_path(struct mlx_rq *rq);
+/** Whether a new QP is to use scatter to CQE. */
+bool mlx_qp_may_scatter(const struct mlx_qp *qp);
+/** @param change 1 for a QP that has been made, or -1 for one that is being destroyed. */
+void mlx_placement_count_qp(struct mlx_qp *qp, int change);
+/** The same for a locally writable MR that the CPU cannot reach. */
+void mlx_placement_count_mr(struct rdmadev_pd *pd, int change);
+void mlx_placement_set_connected(struct mlx_qp *qp, bool connected);
+/** Make sure that a poll will be able to write the request's bytes, or refuse the request. */
+int mlx_placement_check_receive(const struct mlx_rq *rq,
+				const struct rdmadev_recv_request *request);
+int mlx_placement_check_atomic(const struct mlx_qp *qp, const struct rdmadev_sge *result);
+
+/* loopback.c. All but the last are called without the device's lock. */
+/** Give a PD its loopback QP, unless it has one. */
+int mlx_loopback_prepare(const struct rdmadev_pd *pd);
+/** Have the card copy up to 32 bytes, and wait for that. @return An rdmadev_status. */
+uint8_t mlx_loopback_write(const struct rdmadev_pd *pd, struct rdmadev_sge to, const void *from);
+uint8_t mlx_loopback_read(const struct rdmadev_pd *pd, void *to, struct rdmadev_sge from);
+/** NULL is allowed. */
+void mlx_loopback_free(struct mlx_dev *dev, struct mlx_loopback *loopback);
 
 /* poll.c */
 uint16_t mlx_poll(struct rdmadev_cq *cq, struct rdmadev_completion *out, uint16_t max);

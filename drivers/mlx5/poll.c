@@ -51,13 +51,25 @@ on_chip(const struct mlx_region *region, const struct prm_wqe_data_seg *segment,
 		       : -1;
 }
 
-static __rte_noinline bool
-scatter_to_chip(const struct mlx_region *region, const struct prm_wqe_data_seg *segment,
-		const uint8_t *from, uint32_t length)
+static struct rdmadev_sge
+start_of(const struct prm_wqe_data_seg *segment, uint32_t length)
+{
+	return (struct rdmadev_sge){rte_be_to_cpu_64(segment->addr), length,
+				    rte_be_to_cpu_32(segment->lkey)};
+}
+
+/** For bytes that do not go to host memory. @return An rdmadev_status. */
+static __rte_noinline uint8_t
+scatter_elsewhere(const struct mlx_region *region, const struct prm_wqe_data_seg *segment,
+		  const uint8_t *from, uint32_t length)
 {
 	int64_t at = on_chip(region, segment, length);
 
-	return at >= 0 && mlx_dm_write(region->dm, at, from, length) == 0;
+	if (region->unreachable)
+		return mlx_loopback_write(region->pd, start_of(segment, length), from);
+	if (at < 0 || mlx_dm_write(region->dm, at, from, length) < 0)
+		return RDMADEV_STATUS_LOCAL_PROTECTION;
+	return RDMADEV_STATUS_OK;
 }
 
 /* A small message has come in the CQE itself, which saved the card a write. */
@@ -80,10 +92,14 @@ scatter_from_cqe(struct mlx_qp *qp, const struct mlx_rq *rq, uint32_t index, con
 			return RDMADEV_STATUS_LOCAL_PROTECTION;
 		qp->last_region = region;
 		to = in_host_memory(region, segment, part);
-		if (likely(to != NULL))
+		if (likely(to != NULL)) {
 			small_copy(to, from, part);
-		else if (!scatter_to_chip(region, segment, from, part))
-			return RDMADEV_STATUS_LOCAL_PROTECTION;
+		} else {
+			uint8_t status = scatter_elsewhere(region, segment, from, part);
+
+			if (status != RDMADEV_STATUS_OK)
+				return status;
+		}
 		from += part;
 		length -= part;
 	}
@@ -122,6 +138,18 @@ complete_receive(struct mlx_qp *qp, const struct prm_cqe64 *cqe, uint8_t op_own,
 		rq->tail++;
 }
 
+static __rte_noinline uint8_t
+swap_through_loopback(const struct rdmadev_pd *pd, struct rdmadev_sge result)
+{
+	uint64_t value;
+	uint8_t status = mlx_loopback_read(pd, &value, result);
+
+	if (status != RDMADEV_STATUS_OK)
+		return status;
+	value = rte_be_to_cpu_64(value);
+	return mlx_loopback_write(pd, result, &value);
+}
+
 static uint8_t
 swap_atomic_result(const struct mlx_qp *qp, uint32_t index)
 {
@@ -141,6 +169,8 @@ swap_atomic_result(const struct mlx_qp *qp, uint32_t index)
 		memcpy(result, &value, sizeof(value));
 		return RDMADEV_STATUS_OK;
 	}
+	if (region->unreachable)
+		return swap_through_loopback(region->pd, start_of(segment, sizeof(value)));
 	at = on_chip(region, segment, sizeof(value));
 	if (at < 0 || mlx_dm_read(region->dm, at, &value, sizeof(value)) < 0)
 		return RDMADEV_STATUS_LOCAL_PROTECTION;

@@ -129,8 +129,7 @@ mlx_qp_create_by_command(struct mlx_dev *dev, struct mlx_qp *qp)
 		PRM_SET(qpc, qpc, log_rq_stride, qp->rq.log_stride - LOG_RQ_STRIDE_BASE);
 	}
 	/* For receives only: a fenced request must find an earlier read's bytes in memory. */
-	if (dev->caps.scatter_to_cqe && conf->type == RDMADEV_QP_RC &&
-	    (conf->flags & RDMADEV_QP_F_DEVICE_PLACES) == 0)
+	if (qp->scatters)
 		PRM_SET(qpc, qpc, cs_res, PRM_QPC_CS_RES_UP_TO_32B);
 	return dev->access->object_create(dev, (struct mlx_command){in, size, out, sizeof(out)},
 					  &qp->object);
@@ -162,6 +161,7 @@ init_datapath(const struct mlx_dev *dev, struct mlx_qp *qp)
 	qp->rq.record = &qp->memory.record[PRM_RCV_DBR];
 	qp->rq.depth = conf->recv_depth;
 	qp->rq.pd = conf->pd;
+	mlx_rq_choose_path(&qp->rq);
 }
 
 void
@@ -213,6 +213,7 @@ mlx_qp_create_as(const struct rdev_qp *model, enum mlx_role role, struct mlx_qp 
 	qp->base = *model;
 	qp->role = role;
 	qp->srq = (struct mlx_srq *)model->conf.srq;
+	qp->scatters = mlx_qp_may_scatter(qp);
 	ret = set_up(dev, qp);
 	if (ret < 0) {
 		mlx_qp_free(dev, qp);
@@ -225,7 +226,14 @@ mlx_qp_create_as(const struct rdev_qp *model, enum mlx_role role, struct mlx_qp 
 int
 mlx_qp_create(const struct rdev_qp *model, struct rdev_qp **out)
 {
-	return mlx_qp_create_as(model, MLX_USER_QP, (struct mlx_qp **)out);
+	struct mlx_qp *qp;
+	int ret = mlx_qp_create_as(model, MLX_USER_QP, &qp);
+
+	if (ret < 0)
+		return ret;
+	mlx_placement_count_qp(qp, 1);
+	*out = &qp->base;
+	return 0;
 }
 
 /* Only the last-WQE event says that every shared receive which the QP took has its CQE. */
@@ -252,6 +260,7 @@ stop_and_purge(struct mlx_qp *qp)
 	if (qp->srq != NULL)
 		drain_shared_receives(qp);
 	ret = mlx_qp_to_reset(qp);
+	mlx_placement_set_connected(qp, false);
 	mlx_cq_purge(mlx_cq_of(conf->send_cq), qp);
 	if (conf->recv_cq != conf->send_cq)
 		mlx_cq_purge(mlx_cq_of(conf->recv_cq), qp);
@@ -285,5 +294,6 @@ mlx_qp_destroy(struct rdev_object *obj)
 	struct mlx_qp *qp = container_of(obj, struct mlx_qp, base.obj);
 
 	stop_and_purge(qp);
+	mlx_placement_count_qp(qp, -1);
 	mlx_qp_free(mlx_dev_of(obj), qp);
 }

@@ -34,8 +34,15 @@ write_any(struct mlx_rq *rq, uint32_t index, const struct rdmadev_recv_request *
 	int ret = rdev_receive_check(rq->depth, rq->max_sge, request);
 	uint32_t used = 0;
 
-	if (ret < 0 || rq->head - rq->tail >= rq->depth)
-		return ret ?: -ENOSPC;
+	if (ret < 0)
+		return ret;
+	if (rq->head - rq->tail >= rq->depth)
+		return -ENOSPC;
+	if (rq->fast_depth == 0) {
+		ret = mlx_placement_check_receive(rq, request);
+		if (ret < 0)
+			return ret;
+	}
 	for (uint16_t i = 0; i < request->nb_sge; i++)
 		if (request->sge[i].length > 0)
 			mlx_set_data_seg(&segments[used++], request->sge[i]);
@@ -51,7 +58,7 @@ write_simple(struct mlx_rq *rq, uint32_t index, uint64_t id, struct rdmadev_sge 
 {
 	struct prm_wqe_data_seg *segments = mlx_rq_segments(rq, index);
 
-	if (unlikely(rq->head - rq->tail >= rq->depth || sge.length - 1 >= RDEV_MAX_SEGMENT))
+	if (unlikely(rq->head - rq->tail >= rq->fast_depth || sge.length - 1 >= RDEV_MAX_SEGMENT))
 		return false;
 	rq->ids[index] = id;
 	mlx_set_data_seg(segments, sge);
@@ -116,7 +123,7 @@ mlx_recv_burst(struct rdmadev_qp *qp, const struct rdmadev_recv_request *request
 	struct mlx_rq *rq = &((struct mlx_qp *)qp)->rq;
 	uint32_t first = rq->head & rq->mask,
 		 room = RTE_MIN(rq->depth - (rq->head - rq->tail), rq->mask + 1 - first);
-	size_t run = rq->slots == 1 ? RTE_MIN(room, (uint32_t)count) : 0, done;
+	size_t run = rq->fast_bursts ? RTE_MIN(room, (uint32_t)count) : 0, done;
 	struct prm_wqe_data_seg *segments = mlx_rq_segments(rq, first);
 	uint64_t *ids = rq->ids + first;
 

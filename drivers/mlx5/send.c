@@ -185,12 +185,20 @@ post_any(struct mlx_qp *qp, const struct rdmadev_request *request)
 	struct mlx_sq *sq = &qp->sq;
 	int length = rdev_request_check(&qp->base, sq->depth != 0, request);
 	struct prm_wqe_ctrl_seg *ctrl;
-	uint8_t *wqe;
+	uint8_t *wqe, extra_flags = 0;
 
 	if (length < 0)
 		return length;
 	if (is_full(sq))
 		return -ENOSPC;
+	/* Polling puts the result in host order, so it needs a CQE even if the caller does not. */
+	if (request->op > RDMADEV_OP_READ && mlx_dev_of(&qp->base.obj)->caps.swap_atomics) {
+		int ret = mlx_placement_check_atomic(qp, request->sge);
+
+		if (ret < 0)
+			return ret;
+		extra_flags = PRM_WQE_CTRL_CQ_UPDATE;
+	}
 
 	wqe = begin_wqe(sq, request->id, request->op, request->flags);
 	ctrl = (struct prm_wqe_ctrl_seg *)wqe;
@@ -198,9 +206,7 @@ post_any(struct mlx_qp *qp, const struct rdmadev_request *request)
 	end_wqe(sq, set_data(sq, request, (uint32_t)length, set_headers(qp, request, wqe)));
 	if (request->op == RDMADEV_OP_SEND_IMM || request->op == RDMADEV_OP_WRITE_IMM)
 		ctrl->imm = rte_cpu_to_be_32(request->imm);
-	/* Polling puts the result in host order, so it needs a CQE even if the caller does not. */
-	if (request->op > RDMADEV_OP_READ && mlx_dev_of(&qp->base.obj)->caps.swap_atomics)
-		ctrl->fm_ce_se |= PRM_WQE_CTRL_CQ_UPDATE;
+	ctrl->fm_ce_se |= extra_flags;
 	return 0;
 }
 

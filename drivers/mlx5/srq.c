@@ -27,6 +27,7 @@ init_datapath(struct mlx_srq *srq, const struct rdmadev_srq_conf *conf)
 	rq->ring = srq->memory.memory + sizeof(struct prm_wqe_srq_next_seg);
 	rq->record = &srq->memory.record[PRM_RCV_DBR];
 	rq->depth = conf->depth;
+	mlx_rq_choose_path(rq);
 	for (uint32_t i = 0; i <= rq->mask; i++)
 		mlx_srq_link(srq, i)->next_wqe_index = rte_cpu_to_be_16((i + 1) & rq->mask);
 	srq->last_free = rq->mask;

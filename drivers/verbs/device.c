@@ -21,6 +21,7 @@ dev_close(struct rdmadev *base)
 		ibv_destroy_cq(dev->ballast);
 	uverbs_close(&dev->port);
 	rdev_map_free(&dev->qps);
+	rdev_map_free(&dev->unreachable_mrs);
 	free(dev);
 	return ret;
 }

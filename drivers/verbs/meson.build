@@ -8,6 +8,7 @@ verbs_sources = files(
         'event.c',
         'group.c',
         'objects.c',
+        'placement.c',
         'poll.c',
         'post.c',
         'probe.c',

@@ -6,12 +6,14 @@
 
 #include <stdlib.h>
 
+#include "rdmadev_vma.h"
 #include "roce.h"
 #include "verbs.h"
 
 struct verbs_mr {
 	struct rdev_mr base;
 	struct ibv_mr *mr;
+	bool unreachable; /* It is known to placement.c. */
 };
 
 /** The end of a creation: the object is freed if rdma-core gave nothing for it. */
@@ -48,21 +50,34 @@ verbs_pd_destroy(struct rdev_object *obj)
 	free(pd);
 }
 
-/** The end of a registration, which may have failed. */
+/** Finish a registration. If this fails, rdma-core's MR is deregistered. */
 static int
-wrap_region(struct ibv_mr *handle, int error, uint64_t addr, struct rdev_mr **out)
+wrap_region(struct rdmadev_pd *pd, struct ibv_mr *handle, uint64_t addr, bool unreachable,
+	    struct rdev_mr **out)
 {
-	struct verbs_mr *mr = handle != NULL ? rdev_zalloc(sizeof(*mr)) : NULL;
+	struct verbs_mr *mr = rdev_zalloc(sizeof(*mr));
 
-	if (mr == NULL) {
-		if (handle != NULL)
-			ibv_dereg_mr(handle);
-		return error ?: -ENOMEM;
-	}
+	if (mr == NULL)
+		goto deregister;
 	mr->mr = handle;
 	mr->base.pub = (struct rdmadev_mr){addr, handle->lkey, handle->rkey};
+	mr->unreachable = unreachable;
+	if (unreachable && verbs_placement_add_mr(pd, &mr->base) < 0)
+		goto free_mr;
 	*out = &mr->base;
 	return 0;
+free_mr:
+	free(mr);
+deregister:
+	ibv_dereg_mr(handle);
+	return -ENOMEM;
+}
+
+static bool
+provider_may_write(const struct rdmadev_pd *pd, uint32_t access)
+{
+	return verbs_dev_of(&pd->obj)->scatters_to_cqe &&
+	       (access & RDMADEV_ACCESS_LOCAL_WRITE) != 0;
 }
 
 int
@@ -72,7 +87,12 @@ verbs_mr_register(struct rdmadev_pd *pd, void *addr, size_t length, uint32_t acc
 	int error;
 	struct ibv_mr *handle = uverbs_register(verbs_pd_of(pd), addr, length, access, &error);
 
-	return wrap_region(handle, error, (uintptr_t)addr, out);
+	if (handle == NULL)
+		return error;
+	/* With a peer-memory module, Linux also takes a GPU's addresses, where the CPU would fault.
+	 */
+	return wrap_region(pd, handle, (uintptr_t)addr,
+			   provider_may_write(pd, access) && vma_populate(addr, 1, true) < 0, out);
 }
 
 int
@@ -81,7 +101,9 @@ verbs_import(struct rdmadev_pd *pd, const struct rdev_import *import, struct rde
 	int error;
 	struct ibv_mr *handle = uverbs_import(verbs_pd_of(pd), import, &error);
 
-	return wrap_region(handle, error, import->offset, out);
+	if (handle == NULL)
+		return error;
+	return wrap_region(pd, handle, import->offset, provider_may_write(pd, import->access), out);
 }
 
 void
@@ -89,6 +111,8 @@ verbs_mr_deregister(struct rdev_object *obj)
 {
 	struct verbs_mr *mr = container_of(obj, struct verbs_mr, base.obj);
 
+	if (mr->unreachable)
+		verbs_placement_remove_mr(&mr->base);
 	ibv_dereg_mr(mr->mr);
 	free(mr);
 }

@@ -131,8 +131,12 @@ receive_one(struct verbs_qp *qp, const struct rdmadev_recv_request *request)
 	struct ibv_recv_wr *refused,
 		wr = {.wr_id = VERBS_RECEIVE | qp->rq.started, .sg_list = sges};
 
-	if (ret < 0 || qp->rq.started - qp->rq.ended >= conf->recv_depth)
-		return ret ?: -ENOSPC;
+	if (ret == 0 && qp->scatters)
+		ret = verbs_placement_check(conf->pd, request);
+	if (ret < 0)
+		return ret;
+	if (qp->rq.started - qp->rq.ended >= conf->recv_depth)
+		return -ENOSPC;
 	wr.num_sge =
 		verbs_copy_sges(verbs_dev_of(&qp->base.obj), sges, request->sge, request->nb_sge);
 	qp->recv_ids[qp->rq.started++ & qp->rq.mask] = request->id;

@@ -92,6 +92,7 @@ verbs_probe(struct verbs_dev *dev)
 	info->driver = "verbs";
 	info->numa_node = -1;
 	describe(dev, &attr);
+	verbs_placement_probe(dev);
 	/* On InfiniBand a group also needs the subnet administrator. */
 	if (dev->port.roce && attr.max_mcast_grp > 0)
 		info->caps |= RDMADEV_CAP_MULTICAST;

@@ -73,6 +73,7 @@ static void
 qp_free(struct verbs_qp *qp)
 {
 	forget_theirs(qp);
+	verbs_placement_remove_qp(qp);
 	free(qp->sends);
 	free(qp->sges);
 	free(qp->inline_data);
@@ -86,7 +87,7 @@ replace(struct verbs_qp *qp)
 {
 	struct rdev_map *qps = &verbs_dev_of(&qp->base.obj)->qps;
 	const struct rdmadev_qp_conf *conf = &qp->base.conf;
-	struct ibv_qp_init_attr attr = {
+	struct ibv_qp_init_attr_ex attr = {
 		.qp_context = qp,
 		.send_cq = verbs_cq_of(conf->send_cq)->cq,
 		.recv_cq = verbs_cq_of(conf->recv_cq)->cq,
@@ -95,8 +96,10 @@ replace(struct verbs_qp *qp)
 			qp->sges_per_send, conf->srq == NULL ? conf->max_recv_sge : 0,
 			conf->max_inline},
 		.qp_type = conf->type == RDMADEV_QP_UD ? IBV_QPT_UD : IBV_QPT_RC,
+		.comp_mask = IBV_QP_INIT_ATTR_PD,
+		.pd = verbs_pd_of(conf->pd),
 	};
-	struct ibv_qp *fresh = ibv_create_qp(verbs_pd_of(conf->pd), &attr);
+	struct ibv_qp *fresh = verbs_placement_create_qp(qp, &attr);
 
 	if (fresh == NULL)
 		return uverbs_fail(errno, "create a QP");
@@ -141,6 +144,7 @@ verbs_qp_create(const struct rdev_qp *model, struct rdev_qp **out)
 	if (qp == NULL)
 		return -ENOMEM;
 	qp->base = *model;
+	verbs_placement_add_qp(qp);
 	ret = make(qp);
 	if (ret < 0)
 		qp_free(qp);

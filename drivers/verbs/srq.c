@@ -40,8 +40,12 @@ post_one(struct verbs_srq *srq, const struct rdmadev_recv_request *request)
 	int ret = rdev_receive_check(conf->depth, conf->max_sge, request);
 	uint32_t place = srq->first_free;
 
-	if (ret < 0 || place == conf->depth)
-		return ret ?: -ENOSPC;
+	if (ret == 0 && __atomic_load_n(&srq->scattering_qps, __ATOMIC_RELAXED) > 0)
+		ret = verbs_placement_check(conf->pd, request);
+	if (ret < 0)
+		return ret;
+	if (place == conf->depth)
+		return -ENOSPC;
 	srq->first_free = srq->receives[place].next_free;
 	srq->receives[place].id = request->id;
 	srq->receives[place].nb_sge = verbs_copy_sges(verbs_dev_of(&srq->base.obj),

@@ -32,15 +32,18 @@ struct verbs_dev {
 	struct uverbs_port port;
 	struct ibv_cq *ballast; /* or NULL */
 	bool siw;
+	bool scatters_to_cqe; /* The provider is libmlx5: see placement.c. */
 	char description[128];
 	uint64_t counter_bases[VERBS_COUNTERS];
 
 	struct rdev_map qps;
+	struct rdev_map unreachable_mrs; /* the PD of each, by the index in its lkey */
 };
 
 struct verbs_pd {
 	struct rdmadev_pd base;
 	struct ibv_pd *pd;
+	uint32_t unreachable_mrs; /* atomic: writable MRs that the CPU cannot reach */
 };
 
 struct verbs_ah {
@@ -78,6 +81,7 @@ struct verbs_srq {
 	struct verbs_shared_receive *receives;
 	struct ibv_sge *sges;
 	uint32_t first_free; /* the depth, if there is none */
+	uint32_t scattering_qps; /* atomic */
 };
 
 struct verbs_send {
@@ -114,6 +118,7 @@ struct verbs_qp {
 	uint64_t failed_at; /* in milliseconds; 0 while it has not */
 	bool ready;
 	bool drained;
+	bool scatters; /* Small messages come in their CQEs. */
 	uint32_t reads_given; /* on siw, since its send queue was last empty */
 	bool has_refused;
 	uint32_t refused; /* the number of the send that rdma-core would not take */
@@ -203,6 +208,20 @@ int verbs_cq_take(struct verbs_cq *cq, int max, struct ibv_wc *out);
 void verbs_cq_look_ahead(struct verbs_cq *cq);
 /** Remove the completions of a QP that has stopped. */
 void verbs_cq_purge(struct verbs_cq *cq, const struct verbs_qp *qp);
+
+/* placement.c */
+void verbs_placement_probe(struct verbs_dev *dev);
+/** Decide whether a new QP uses scatter to CQE, and forget that as it is freed. */
+void verbs_placement_add_qp(struct verbs_qp *qp);
+void verbs_placement_remove_qp(struct verbs_qp *qp);
+/** As ibv_create_qp_ex(), with scatter to CQE as decided. */
+struct ibv_qp *verbs_placement_create_qp(const struct verbs_qp *qp,
+					 struct ibv_qp_init_attr_ex *attr);
+/** For a writable MR that the CPU cannot reach. */
+int verbs_placement_add_mr(struct rdmadev_pd *pd, struct rdev_mr *mr);
+void verbs_placement_remove_mr(struct rdev_mr *mr);
+/** Refuse a receive into such an MR. It is for a queue that a QP with scatter to CQE uses. */
+int verbs_placement_check(const struct rdmadev_pd *pd, const struct rdmadev_recv_request *request);
 
 /* poll.c */
 uint16_t verbs_poll(struct rdmadev_cq *cq, struct rdmadev_completion *out, uint16_t max);

@@ -7,7 +7,7 @@
 #include <pthread.h>
 #include <stdio.h>
 
-#include "fixture.h"
+#include "placement.h"
 
 #define NO_ATOMICS (RDMADEV_ACCESS_ALL & ~RDMADEV_ACCESS_REMOTE_ATOMIC)
 #define MAX_SMALL 16384
@@ -307,6 +307,24 @@ steering_memory_is_filled_by_rdma(void **state)
 	}
 }
 
+static struct rdmadev_mr *
+make_steering_region(struct side *side)
+{
+	return whole_region(make_dm(side->dev, RDMADEV_DM_STEERING, UNREACHABLE_SIZE, 0),
+			    UNREACHABLE_SIZE, NO_ATOMICS);
+}
+
+static void
+steering_memory_takes_small_messages(void **state)
+{
+	struct pair *pair = *state;
+	const char *obstacle = obstacle_to(pair->b.dev, RDMADEV_DM_STEERING);
+
+	if (obstacle != NULL)
+		not_applicable(obstacle);
+	check_unreachable_memory(pair, make_steering_region);
+}
+
 struct worker {
 	struct rdmadev *dev;
 	struct rdmadev_dm *common;
@@ -367,4 +385,5 @@ threads_allocate_and_copy_at_once(void **state)
 SUITE(dm, TEST(bad_allocations_are_refused), TEST(small_allocations_can_use_the_space),
       TEST(copies_take_any_offset_and_length), TEST(it_is_source_and_target_of_transfers),
       TEST(atomics_work_on_the_chip), TEST(a_region_guards_its_neighbours),
-      TEST(steering_memory_is_filled_by_rdma), TEST(threads_allocate_and_copy_at_once));
+      TEST(steering_memory_is_filled_by_rdma), TEST(steering_memory_takes_small_messages),
+      TEST(threads_allocate_and_copy_at_once));

@@ -4,7 +4,7 @@
 conformance_parts = files('mix.c', 'other_process.c')
 conformance_includes = include_directories('.')
 conformance_fixture = declare_dependency(
-        link_with: static_library('fixture', 'fixture.c',
+        link_with: static_library('fixture', 'fixture.c', 'placement.c',
             dependencies: [rdmadev_dep.partial_dependency(includes: true), test_support]),
         include_directories: conformance_includes,
 )

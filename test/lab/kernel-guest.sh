@@ -122,6 +122,8 @@ exports() {
 # The kernel pins no mapping of a udmabuf, so this goes through ibv_reg_dmabuf_mr.
 imports() {
 	expect 0 "is a udmabuf" test-sharing mlx5_0 mlx5_0
+	lab-kernel --in-memory --no-telemetry --no-pci -- placement mlx5_0
+	lab-kernel --in-memory --no-telemetry --no-pci -- placement mlx5_0,driver=verbs
 }
 
 same_wqes() {

@@ -4,8 +4,12 @@
 
 /* What only a card that the kernel keeps goes through: a second user, new addresses, removal. */
 
+#include <fcntl.h>
+#include <linux/udmabuf.h>
 #include <spawn.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -13,7 +17,7 @@
 #include <rte_eal.h>
 #include <rte_ethdev.h>
 
-#include "fixture.h"
+#include "placement.h"
 
 #define PORT 0
 #define RING 128
@@ -171,6 +175,33 @@ large_rings_in_hugepages_work(void **state)
 	expect_working(&pair->a);
 }
 
+/* The kernel pins no mapping of a udmabuf, so it imports this one as it would a GPU's memory. */
+static struct rdmadev_mr *
+import_a_udmabuf(struct side *side)
+{
+	int memory = memfd_create("import", MFD_ALLOW_SEALING);
+	int maker = open("/dev/udmabuf", O_RDWR), dmabuf;
+	struct rdmadev_mr *mr = NULL;
+
+	assert_ok(ftruncate(memory, UNREACHABLE_SIZE));
+	assert_ok(fcntl(memory, F_ADD_SEALS, F_SEAL_SHRINK));
+	dmabuf = ioctl(maker, UDMABUF_CREATE,
+		       &(struct udmabuf_create){.memfd = memory, .size = UNREACHABLE_SIZE});
+	assert_ok(rdmadev_dmabuf_register(side->dev, NULL, dmabuf, 0, UNREACHABLE_SIZE,
+					  RDMADEV_ACCESS_ALL, &mr));
+	assert_int_equal(mr->addr, 0);
+	close(dmabuf);
+	close(maker);
+	close(memory);
+	return mr;
+}
+
+static void
+an_imported_dmabuf_takes_small_messages(void **state)
+{
+	check_unreachable_memory(*state, import_a_udmabuf);
+}
+
 static void
 an_unbound_card_fails_its_queues(void **state)
 {
@@ -202,6 +233,8 @@ main(int argc, char **argv)
 		{"addresses", the_device_follows_its_netdevs_addresses, pair_setup, pair_teardown,
 		 NULL},
 		{"hugepages", large_rings_in_hugepages_work, pair_setup, pair_teardown, NULL},
+		{"placement", an_imported_dmabuf_takes_small_messages, pair_setup, pair_teardown,
+		 NULL},
 		{"removal", an_unbound_card_fails_its_queues, pair_setup, NULL, NULL},
 	};
 	int used = rte_eal_init(argc, argv);

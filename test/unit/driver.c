@@ -88,6 +88,36 @@ a_small_message_comes_in_its_cqe(void **state)
 	}
 }
 
+static void
+only_a_pd_with_unreachable_memory_pays_for_it(void **state)
+{
+	struct pair *pair = *state;
+	struct side *b = &pair->b;
+	struct rdmadev_dm *dm = make_dm(b->dev, RDMADEV_DM_STEERING, 64, 0);
+	struct rdmadev_mr *mr = NULL, *elsewhere = NULL, *read_only = NULL;
+	struct rdmadev_pd *pd = NULL;
+
+	assert_ok(rdmadev_pd_create(b->dev, &pd));
+	assert_ok(rdmadev_dm_register(dm, pd, 0, 64, RDMADEV_ACCESS_LOCAL_WRITE, &elsewhere));
+	assert_ok(rdmadev_dm_register(dm, NULL, 0, 64, RDMADEV_ACCESS_REMOTE_READ, &read_only));
+	a_small_message_comes_in_its_cqe(state);
+	assert_true(inside(b)->rq.fast_bursts);
+
+	assert_ok(rdmadev_dm_register(dm, NULL, 0, 64, RDMADEV_ACCESS_LOCAL_WRITE, &mr));
+	assert_false(inside(b)->rq.fast_bursts);
+	assert_ok(rdmadev_mr_deregister(mr));
+	assert_true(inside(b)->rq.fast_bursts);
+
+	/* A QP with an SRQ receives into the SRQ's PD, whatever its own is. */
+	assert_ok(rdmadev_srq_create(b->dev, NULL, &b->conf.srq));
+	b->conf.pd = pd;
+	create_qp(b);
+	assert_int_not_equal(shca_find_qp(hca_b, query(b->qp).qpn)->recv_scatter, 0);
+	b->conf.srq = NULL;
+	create_qp(b);
+	assert_int_equal(shca_find_qp(hca_b, query(b->qp).qpn)->recv_scatter, 0);
+}
+
 /* Running there would take minutes, so both sides of an empty CQ are moved just short of it. */
 static void
 jump_to(struct softhca *hca, struct mlx_cq *cq, uint32_t index)
@@ -393,6 +423,7 @@ main(int argc __rte_unused, char **argv)
 		RIG_TEST(an_inline_write_has_these_bytes),
 		RIG_TEST(rings_are_page_aligned_dpdk_memory),
 		RIG_TEST(a_small_message_comes_in_its_cqe),
+		RIG_TEST(only_a_pd_with_unreachable_memory_pays_for_it),
 		RIG_TEST(indices_pass_24_and_32_bits),
 		RIG_TEST(a_card_that_flushes_only_signalled_wqes_loses_none),
 		RIG_TEST(a_query_gives_the_cause_before_a_poll),

@@ -1,0 +1,126 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/*
+ * Receiving into memory that the CPU cannot reach, such as ICM or a GPU's.
+ *
+ * A QP with scatter to CQE leaves messages of up to 32 bytes for the driver to copy. Only
+ * CREATE_QP sets that mode, and a new QP would have a new number, which the peer may know already.
+ * So what we do depends on when the PD of the QP's receives got such memory:
+ *
+ *   before the QP was made:      the QP has no scatter to CQE;
+ *   before the QP was connected: the driver copies through a loopback QP (loopback.c);
+ *   later:                       posting a receive into that memory is refused.
+ *
+ * Receives are checked only on queues that need it, by turning off their fast path.
+ */
+
+#include "mlx_queue.h"
+
+static struct mlx_rq *
+rq_of(struct mlx_qp *qp)
+{
+	return qp->srq != NULL ? &qp->srq->rq : &qp->rq;
+}
+
+static bool
+holds_unreachable(const struct rdmadev_pd *pd)
+{
+	return ((const struct mlx_pd *)pd)->unreachable_mrs > 0;
+}
+
+/* The queue's thread may be posting. It needs these values only for an lkey that it learns later.
+ */
+void
+mlx_rq_choose_path(struct mlx_rq *rq)
+{
+	bool checks = rq->scattering_qps > 0 && holds_unreachable(rq->pd);
+
+	__atomic_store_n(&rq->fast_depth, checks ? 0 : rq->depth, __ATOMIC_RELAXED);
+	__atomic_store_n(&rq->fast_bursts, !checks && rq->slots == 1, __ATOMIC_RELAXED);
+}
+
+bool
+mlx_qp_may_scatter(const struct mlx_qp *qp)
+{
+	const struct rdmadev_qp_conf *conf = &qp->base.conf;
+
+	return mlx_dev_of(&qp->base.obj)->caps.scatter_to_cqe && conf->type == RDMADEV_QP_RC &&
+	       (conf->flags & RDMADEV_QP_F_DEVICE_PLACES) == 0 &&
+	       !holds_unreachable(qp->srq != NULL ? qp->srq->rq.pd : conf->pd);
+}
+
+void
+mlx_placement_count_qp(struct mlx_qp *qp, int change)
+{
+	if (!qp->scatters)
+		return;
+	rq_of(qp)->scattering_qps += change;
+	mlx_rq_choose_path(rq_of(qp));
+}
+
+void
+mlx_placement_set_connected(struct mlx_qp *qp, bool connected)
+{
+	bool refuses = connected && qp->scatters && !holds_unreachable(rq_of(qp)->pd);
+
+	__atomic_fetch_add(&rq_of(qp)->refusing_qps, refuses - qp->refuses_unreachable,
+			   __ATOMIC_RELAXED);
+	qp->refuses_unreachable = refuses;
+}
+
+void
+mlx_placement_count_mr(struct rdmadev_pd *pd, int change)
+{
+	bool held = holds_unreachable(pd);
+	struct rdev_object *obj;
+
+	((struct mlx_pd *)pd)->unreachable_mrs += change;
+	if (holds_unreachable(pd) == held)
+		return;
+	TAILQ_FOREACH(obj, &pd->obj.dev->objects[RDEV_QP], link) {
+		struct mlx_rq *rq = rq_of(container_of(obj, struct mlx_qp, base.obj));
+
+		if (rq->pd == pd)
+			mlx_rq_choose_path(rq);
+	}
+}
+
+static bool
+is_unreachable(const struct rdmadev_pd *pd, const struct rdmadev_sge *sge)
+{
+	const struct mlx_region *region =
+		rdev_map_entry(&mlx_dev_of(&pd->obj)->regions, sge->lkey >> 8, sizeof(*region));
+
+	return region != NULL && region->lkey == sge->lkey && region->pd == pd &&
+	       region->unreachable && sge->length > 0;
+}
+
+int
+mlx_placement_check_receive(const struct mlx_rq *rq, const struct rdmadev_recv_request *request)
+{
+	uint64_t offset = 0;
+
+	/* No message that comes in a CQE gets as far as the later segments. */
+	for (uint16_t i = 0; i < request->nb_sge && offset < PRM_CQE_SCATTER_SIZE; i++) {
+		offset += request->sge[i].length;
+		if (!is_unreachable(rq->pd, &request->sge[i]))
+			continue;
+		if (__atomic_load_n(&rq->refusing_qps, __ATOMIC_RELAXED) == 0)
+			return mlx_loopback_prepare(rq->pd);
+		return rdev_fail(EINVAL,
+				 "the CPU cannot reach this memory, and a QP of this receive queue "
+				 "was connected before it was registered: register it first, or "
+				 "create the QP with RDMADEV_QP_F_DEVICE_PLACES");
+	}
+	return 0;
+}
+
+int
+mlx_placement_check_atomic(const struct mlx_qp *qp, const struct rdmadev_sge *result)
+{
+	const struct rdmadev_pd *pd = qp->base.conf.pd;
+
+	return is_unreachable(pd, result) ? mlx_loopback_prepare(pd) : 0;
+}
