@@ -13,8 +13,8 @@
 
 #include "owner.h"
 
-#define TRIES_IN_TURN 2 /* Then the firmware is evidently not giving freed indices straight back. \
-			 */
+/* If two tries miss the byte that is in turn, the firmware does not reuse an index at once. */
+#define TRIES_IN_TURN 2
 #define MAX_TRIES 8
 
 struct index_history {
