@@ -92,8 +92,7 @@ mlx_mr_register(struct rdmadev_pd *pd, void *addr, size_t length, uint32_t acces
 	if (mr == NULL)
 		return -ENOMEM;
 	ret = mlx_key_create(dev, pd, addr, length, access, &mr->key);
-	/* With a peer-memory module, Linux also takes a GPU's addresses, where the CPU would fault.
-	 */
+	/* With a peer-memory module, Linux also takes GPU addresses, which fault on the CPU. */
 	if (ret == 0 && dev->caps.shared && (access & RDMADEV_ACCESS_LOCAL_WRITE) != 0 &&
 	    vma_populate(addr, 1, true) < 0)
 		region = (struct mlx_region){.pd = pd, .start = addr, .unreachable = true};

@@ -30,8 +30,7 @@ holds_unreachable(const struct rdmadev_pd *pd)
 	return ((const struct mlx_pd *)pd)->unreachable_mrs > 0;
 }
 
-/* The queue's thread may be posting. It needs these values only for an lkey that it learns later.
- */
+/* The queue's thread may be posting. The new values matter only for lkeys that it learns later. */
 void
 mlx_rq_choose_path(struct mlx_rq *rq)
 {

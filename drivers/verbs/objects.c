@@ -89,8 +89,7 @@ verbs_mr_register(struct rdmadev_pd *pd, void *addr, size_t length, uint32_t acc
 
 	if (handle == NULL)
 		return error;
-	/* With a peer-memory module, Linux also takes a GPU's addresses, where the CPU would fault.
-	 */
+	/* With a peer-memory module, Linux also takes GPU addresses, which fault on the CPU. */
 	return wrap_region(pd, handle, (uintptr_t)addr,
 			   provider_may_write(pd, access) && vma_populate(addr, 1, true) < 0, out);
 }
