@@ -64,7 +64,7 @@ rdmadev_status_str(uint32_t status)
 			"retries exceeded: the peer is gone, unreachable, "
 			"failed or not connected to us",
 		[RDMADEV_STATUS_RNR_EXCEEDED] =
-			"receiver-not-ready retries exceeded: the peer posted no receive in time",
+			"receiver not ready: the receiving end posted no receive in time",
 		[RDMADEV_STATUS_DEVICE_ERROR] =
 			"device error: the device or a completion queue failed",
 	};

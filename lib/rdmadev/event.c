@@ -66,7 +66,7 @@ const char *
 rdmadev_event_str(uint32_t type)
 {
 	static const char *const words[] = {
-		[RDMADEV_EVENT_QP_FATAL] = "the QP failed inside the device",
+		[RDMADEV_EVENT_QP_FATAL] = "the QP failed, and rdmadev_qp_query() has the cause",
 		[RDMADEV_EVENT_QP_ACCESS] =
 			"the QP failed: the peer used a bad key, range or right",
 		[RDMADEV_EVENT_QP_REQUEST] = "the QP failed: the peer sent an invalid request",

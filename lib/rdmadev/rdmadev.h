@@ -56,7 +56,11 @@ struct rdmadev;
 #define RDMADEV_CAP_SRQ (UINT64_C(1) << 2) /**< Shared receive queues. */
 #define RDMADEV_CAP_ATOMIC (UINT64_C(1) << 3) /**< Fetch-and-add and compare-and-swap. */
 #define RDMADEV_CAP_SEND_IMM (UINT64_C(1) << 4) /**< Sends with immediate data. */
-#define RDMADEV_CAP_RNR (UINT64_C(1) << 5) /**< A send waits for a receive to be posted. */
+/**
+ * A send waits for a receive for as long as rnr_retries allows. Without this, it waits for at most
+ * timeout_ms on the iwarp driver, and ends the connection on other iWARP devices.
+ */
+#define RDMADEV_CAP_RNR (UINT64_C(1) << 5)
 #define RDMADEV_CAP_ENDPOINT (UINT64_C(1) << 6) /**< Connecting by hand, with endpoints. */
 #define RDMADEV_CAP_DM (UINT64_C(1) << 7) /**< On-chip memory: see rdmadev_dm_query(). */
 #define RDMADEV_CAP_EXPORT (UINT64_C(1) << 8) /**< Exporting, if the kernel is new enough. */
@@ -148,7 +152,8 @@ int rdmadev_open(const char *name, struct rdmadev **dev);
 
 /**
  * Close a device and free all that it owns. NULL is allowed. It may wait a moment to tell
- * its peers.
+ * its peers. After rte_eal_cleanup(), and in a forked child, this call and those that destroy
+ * objects do nothing and return 0.
  * @return -EIO if the device had failed, or did so now. It is closed all the same.
  */
 int rdmadev_close(struct rdmadev *dev);
