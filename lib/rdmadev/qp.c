@@ -291,9 +291,12 @@ rdev_qp_blame(struct rdev_qp *qp, enum rdmadev_status status)
 {
 	uint8_t known = __atomic_load_n(&qp->cause, __ATOMIC_RELAXED);
 
-	if (known == status || (known != RDMADEV_STATUS_OK && known != RDMADEV_STATUS_FLUSHED))
-		return;
-	__atomic_store_n(&qp->cause, status, __ATOMIC_RELEASE);
+	do {
+		if (known == status ||
+		    (known != RDMADEV_STATUS_OK && known != RDMADEV_STATUS_FLUSHED))
+			return;
+	} while (!__atomic_compare_exchange_n(&qp->cause, &known, status, false, __ATOMIC_RELEASE,
+					      __ATOMIC_RELAXED));
 	RDEV_LOG(INFO, "%s: QP 0x%06x has failed: %s", qp->obj.dev->info.name, qp->qpn,
 		 rdmadev_status_str(status));
 }
