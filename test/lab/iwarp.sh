@@ -16,6 +16,8 @@ ours=iwarp,timeout_ms=30000
 device=$ours
 # shellcheck source=test/lab/linux.sh
 source linux.sh
+# shellcheck source=test/lab/slow-link.sh
+source slow-link.sh
 start_guest_on_a_tap siw
 
 # 0|1 COMMAND...: siw never asks for a CRC, so our key decides. tshark judges all that was said.
@@ -86,5 +88,6 @@ long_check with_crc 0 rping
 long_check with_crc 0 perftests
 check revision_1
 long_check streams
+long_check slow_link
 long_check conformance
 summary
