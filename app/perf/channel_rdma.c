@@ -15,7 +15,7 @@
 
 /* The ends take turns, so only a report of failure can follow a message that is still out. */
 #define SLOTS 4u
-/* Aligned, since siw garbles a tiny message that crosses a page. */
+/* Each slot starts on a cache line. */
 #define SLOT_SIZE RTE_CACHE_LINE_ROUNDUP(1 + CHANNEL_MAX_MESSAGE)
 #define LINGER_SECONDS 1.0
 

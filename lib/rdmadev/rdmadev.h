@@ -315,8 +315,9 @@ enum rdmadev_qp_state {
 #define RDMADEV_QP_F_OWN_COUNTERS (1u << 0)
 /**
  * Have the device place every message itself. A card otherwise leaves those of up to 32 bytes to
- * the CPU, which is faster, and fails for buffers that the CPU cannot reach: ICM, or a GPU's
- * memory.
+ * the CPU, which is faster. A QP needs this flag only to receive into memory that the CPU cannot
+ * reach (ICM, or a GPU's), if that memory is registered after the QP has connected, or with
+ * driver=verbs after the QP was created. Without the flag, such a receive is refused with -EINVAL.
  */
 #define RDMADEV_QP_F_DEVICE_PLACES (1u << 1)
 

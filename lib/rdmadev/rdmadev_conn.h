@@ -110,7 +110,8 @@ int rdmadev_connect(struct rdmadev_qp *qp, const char *ip, uint16_t port,
  * - -EPROTO: the peer speaks another protocol, or on terms that we cannot meet.
  * - -ECONNRESET: the peer has disconnected, or restarted. The QP's requests are flushed.
  * - -ENOTCONN: we have disconnected or flushed, or never started.
- * - -EIO: the QP has failed. On iWARP that is one of the others instead.
+ * - -EIO: the QP has failed, whether or not its completions have been polled. On iWARP, one of the
+ *   other errors may say so instead.
  */
 int rdmadev_conn_poll(struct rdmadev_qp *qp);
 
