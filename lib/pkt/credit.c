@@ -15,7 +15,7 @@ pkt_credit_create(struct rdmadev_pd *pd, struct pkt_credit **out)
 
 	if (credit == NULL)
 		return -ENOMEM;
-	ret = rdmadev_mr_register(pd->obj.dev, pd, &credit->answer, sizeof(credit->answer),
+	ret = rdmadev_mr_register(pd->obj.dev, pd, credit->answers, sizeof(credit->answers),
 				  RDMADEV_ACCESS_LOCAL_WRITE, &credit->answer_mr);
 	if (ret == 0)
 		ret = rdmadev_mr_register(pd->obj.dev, pd, &credit->granted,
@@ -40,11 +40,13 @@ pkt_credit_free(struct pkt_credit *credit)
 }
 
 void
-pkt_credit_offer(struct pkt_credit *credit, uint32_t posted, struct rdev_terms *terms)
+pkt_credit_offer(struct pkt_credit *credit, uint32_t posted, struct rdev_qp *qp)
 {
 	pkt_credit_grant(credit, posted);
-	terms->credits = posted;
-	terms->credit_word = rdmadev_mr_remote(credit->granted_mr, 0);
+	qp->probe_buffer =
+		rdmadev_mr_sge(credit->answer_mr, sizeof(rte_be32_t), sizeof(rte_be32_t));
+	qp->terms.credits = posted;
+	qp->terms.credit_word = rdmadev_mr_remote(credit->granted_mr, 0);
 }
 
 void
@@ -73,7 +75,7 @@ void
 pkt_credit_ask(struct pkt_credit *credit, struct rdmadev_qp *qp, uint64_t id)
 {
 	/* A peer that keeps no count still answers an empty read. */
-	uint32_t length = credit->is_unlimited ? 0 : sizeof(credit->answer);
+	uint32_t length = credit->is_unlimited ? 0 : sizeof(rte_be32_t);
 
 	if (!credit->is_asking)
 		credit->is_asking =
@@ -85,7 +87,7 @@ void
 pkt_credit_answered(struct pkt_credit *credit, uint32_t sent)
 {
 	credit->is_asking = false;
-	credit->limit = rte_be_to_cpu_32(credit->answer);
+	credit->limit = rte_be_to_cpu_32(credit->answers[0]);
 	credit->window =
 		RTE_MAX(credit->window, credit->is_unlimited ? 0 : pkt_credit_left(credit, sent));
 }

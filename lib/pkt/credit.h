@@ -22,7 +22,7 @@ struct pkt_credit {
 	struct rdmadev_mr *granted_mr;
 
 	/* The sending side uses these. */
-	rte_be32_t answer;
+	rte_be32_t answers[2]; /* To our own read, and to a keepalive's. */
 	struct rdmadev_remote peer_word;
 	bool is_unlimited; /* The peer is no packet queue, and so gives no credits. */
 	bool is_asking;
@@ -36,7 +36,7 @@ struct pkt_credit {
 int pkt_credit_create(struct rdmadev_pd *pd, struct pkt_credit **credit);
 void pkt_credit_free(struct pkt_credit *credit);
 /** Put our first credits in the terms of an idle QP. */
-void pkt_credit_offer(struct pkt_credit *credit, uint32_t posted, struct rdev_terms *terms);
+void pkt_credit_offer(struct pkt_credit *credit, uint32_t posted, struct rdev_qp *qp);
 void pkt_credit_accept(struct pkt_credit *credit, const struct rdev_terms *peer);
 /** @return How many packets may follow the @p sent so far. */
 uint32_t pkt_credit_left(const struct pkt_credit *credit, uint32_t sent);

@@ -230,7 +230,7 @@ begin(struct rdmadev_pkt *pkt)
 	RDEV_LOCKED(pkt->layer.dev);
 	qp->terms.max_length = pkt->max_length;
 	if (pkt->credit != NULL)
-		pkt_credit_offer(pkt->credit, in->rx.posted, &qp->terms);
+		pkt_credit_offer(pkt->credit, in->rx.posted, qp);
 	rdev_task_add(pkt->layer.dev, &pkt->task, run_task);
 }
 

@@ -34,6 +34,7 @@ struct rdev_keepalive {
 	bool is_started;
 	bool is_paused;
 	bool probes_by_read;
+	bool reads_credit_word;
 	uint64_t due_at; /* The control thread uses this. */
 	/* The driver's calls, while those in the QP refuse the program's requests. */
 	struct rdmadev_qp calls;
@@ -97,6 +98,9 @@ post_probe(struct rdev_keepalive *keepalive)
 	const struct rdmadev_qp *calls = keepalive->has_own_cq ? &keepalive->calls : qp;
 	const struct rdmadev_request probe = {
 		.id = (uintptr_t)keepalive,
+		.sge = &keepalive->qp->probe_buffer,
+		.nb_sge = keepalive->reads_credit_word,
+		.remote = keepalive->qp->peer_terms.credit_word,
 		.op = keepalive->probes_by_read ? RDMADEV_OP_READ : RDMADEV_OP_WRITE,
 		.flags = RDMADEV_F_SIGNAL,
 	};
@@ -110,15 +114,13 @@ post_probe(struct rdev_keepalive *keepalive)
 
 /*
  * RoCE gives up on a dead peer by itself, and a probe may rightly wait for ever behind a send that
- * has no receive. TCP retries for many minutes, so on iWARP we set the deadline.
+ * has no receive. TCP retries for many minutes, so we set a deadline for reads on iWARP.
  */
 static bool
 is_overdue(const struct rdev_keepalive *keepalive)
 {
-	const struct rdev_qp *qp = keepalive->qp;
-
-	return (qp->obj.dev->info.caps & RDMADEV_CAP_RNR) == 0 &&
-	       rdev_now_ms() - keepalive->probed_at > qp->conf.keepalive_ms / 3;
+	return keepalive->reads_credit_word &&
+	       rdev_now_ms() - keepalive->probed_at > keepalive->qp->conf.keepalive_ms / 3;
 }
 
 /** @param is_cq_empty Whether every answer that has come has also been seen. */
@@ -326,10 +328,19 @@ choose_probe(struct rdev_keepalive *keepalive)
 	const struct rdev_qp *qp = keepalive->qp;
 	uint32_t denied = qp->peer_terms.denied;
 	bool can_read = (denied & RDMADEV_ACCESS_REMOTE_READ) == 0 && qp->max_reads_out > 0;
-	/* Without RDMADEV_CAP_ACK, a write would complete whether or not the peer is there. */
-	bool can_write = (denied & RDMADEV_ACCESS_REMOTE_WRITE) == 0 &&
-			 (qp->obj.dev->info.caps & RDMADEV_CAP_ACK) != 0;
+	bool can_write = (denied & RDMADEV_ACCESS_REMOTE_WRITE) == 0;
 
+	/*
+	 * On iWARP only a read shows that the peer is there, but Linux's siw garbles its answer to
+	 * an empty read while it is busy (siw_activate_tx()). So two packet queues read each
+	 * other's credits. Any other QP writes, and leaves it to the device's TCP to give up.
+	 */
+	if ((qp->obj.dev->info.caps & RDMADEV_CAP_ACK) == 0) {
+		keepalive->reads_credit_word =
+			can_read && qp->terms.max_length != 0 && qp->peer_terms.max_length != 0;
+		keepalive->probes_by_read = keepalive->reads_credit_word;
+		return true;
+	}
 	/* A packet queue's peer may be another, which denies writes but had no room to say so. */
 	keepalive->probes_by_read = can_read && (!can_write || qp->terms.max_length != 0);
 	return can_read || can_write;

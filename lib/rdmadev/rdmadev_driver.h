@@ -147,6 +147,7 @@ struct rdev_qp {
 	struct rdev_conn *conn; /* of the latest attempt by address, or NULL */
 	LIST_HEAD(, rdev_group) groups;
 	struct rdev_keepalive *keepalive; /* NULL unless the library probes the peer */
+	struct rdmadev_sge probe_buffer; /* For a probe that reads the peer's credit word. */
 	struct rdev_terms terms;
 	struct rdev_terms peer_terms;
 	bool has_peer; /* Atomic: the QP has been connected, and peer_terms is set. */

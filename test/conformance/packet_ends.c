@@ -182,7 +182,7 @@ private_data_is_all_the_programs(void **state)
 	assert_int_equal(meet_with_data(pair, RDMADEV_CONNECT_DATA_MAX, RDMADEV_ACCEPT_DATA_MAX),
 			 1);
 	/* Neither end has been told the other's rights, and yet their probes must be allowed. */
-	if (can(&pair->a, RDMADEV_CAP_RNR))
+	if (strcmp(rdmadev_info_get(pair->a.dev)->driver, "iwarp") != 0)
 		UNTIL(qp_counter(rdmadev_pkt_qp(sender), "send_posted") > 0)
 			usleep(1000);
 	expect_intact(packet_of(1, ROOM));
