@@ -127,6 +127,9 @@ struct iw_send {
 	struct rdmadev_request request; /* with the queue's copy of the segments */
 	uint32_t length;
 	bool answered;
+	/* A read may go as two requests: see siw_split.h. These are 0 and false for any other. */
+	bool is_first_part_answered;
+	uint32_t first_part;
 	uint64_t asked_at; /* of a read or atomic: about how many bytes go before its request */
 };
 

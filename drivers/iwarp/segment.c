@@ -128,6 +128,12 @@ oldest_read(const struct iw_qp *qp, struct iw_send *ready)
 		       : iw_send_at(qp, qp->reads_out[qp->orq.tail & qp->orq.mask]);
 }
 
+static bool
+awaits_first_part(const struct iw_send *read)
+{
+	return read->first_part > 0 && !read->is_first_part_answered;
+}
+
 /** @param name What the response calls its request. */
 static enum iw_error
 start_response(struct iw_qp *qp, struct iw_segment *segment, bool atomic, uint32_t name,
@@ -137,17 +143,18 @@ start_response(struct iw_qp *qp, struct iw_segment *segment, bool atomic, uint32
 	const struct iw_send *send;
 	struct iw_send ready;
 	enum iw_error error;
+	uint32_t left;
 
 	if (iw_read_count(&qp->orq) == 0)
 		return RDMAP_UNEXPECTED_OPCODE;
 	send = oldest_read(qp, &ready);
+	left = (awaits_first_part(send) ? send->first_part : send->length) - rx->response_offset;
 	if (atomic != (send->request.op != RDMADEV_OP_READ))
 		error = RDMAP_UNEXPECTED_OPCODE;
 	else if (size > 0 && name != qp->tx.msn[DDP_REQUESTS] - iw_read_count(&qp->orq))
 		error = atomic ? RDMAP_STREAM_CATASTROPHE : DDP_INVALID_STAG;
-	else if ((size > 0 && offset != rx->response_offset) ||
-		 size > send->length - rx->response_offset ||
-		 (is_last(segment) && size != send->length - rx->response_offset))
+	else if ((size > 0 && offset != rx->response_offset) || size > left ||
+		 (is_last(segment) && size != left))
 		error = DDP_BOUNDS;
 	else if (iw_resolve(qp->base.conf.pd, send->request.sge, send->request.nb_sge,
 			    RDMADEV_ACCESS_LOCAL_WRITE, rx->response_offset, size,
@@ -166,11 +173,15 @@ start_response(struct iw_qp *qp, struct iw_segment *segment, bool atomic, uint32
 static void
 end_response(struct iw_qp *qp)
 {
-	struct iw_send ready;
+	struct iw_send ready, *send = oldest_read(qp, &ready);
 
-	oldest_read(qp, &ready)->answered = true;
 	qp->terms.ready_by = 0;
 	qp->orq.tail++;
+	if (awaits_first_part(send)) {
+		send->is_first_part_answered = true;
+		return;
+	}
+	send->answered = true;
 	qp->rx.response_offset = 0;
 	iw_end_requests(qp);
 }

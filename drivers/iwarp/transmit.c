@@ -8,6 +8,7 @@
 #include <netinet/tcp.h>
 
 #include "iwarp.h"
+#include "siw_split.h"
 
 #define BATCHES_PER_TURN 4
 #define NUDGE_MS UINT64_C(50)
@@ -75,12 +76,28 @@ frame_response(struct iw_qp *qp)
 
 /* We scatter the answer ourselves, so it needs no real STag: the request's MSN names it. */
 static void
-frame_read(struct iw_qp *qp, uint32_t length, struct rdmadev_remote source)
+frame_read(struct iw_qp *qp, uint32_t from, uint32_t to, struct rdmadev_remote source)
 {
-	struct rdmap_read body = {htobe32(qp->tx.msn[DDP_REQUESTS]), 0, htobe32(length),
-				  htobe32(source.rkey), htobe64(source.addr)};
+	struct rdmap_read body = {htobe32(qp->tx.msn[DDP_REQUESTS]), htobe64(from),
+				  htobe32(to - from), htobe32(source.rkey),
+				  htobe64(source.addr + from)};
 
 	iw_frame_control(qp, RDMAP_READ_REQUEST, DDP_REQUESTS, &body, sizeof(body));
+}
+
+/** The peer may be siw, which garbles some tiny responses. @return Whether this was the last part.
+ */
+static bool
+frame_part_of_read(struct iw_qp *qp, struct iw_send *send)
+{
+	uint32_t from = send->first_part, to = send->length;
+
+	if (from == 0) {
+		send->first_part = siw_split_point(send->request.remote.addr, send->length);
+		to = send->first_part > 0 ? send->first_part : to;
+	}
+	frame_read(qp, from, to, send->request.remote);
+	return to == send->length;
 }
 
 static void
@@ -159,11 +176,13 @@ frame_request(struct iw_qp *qp)
 		return;
 	}
 	send->asked_at = qp->counters[IW_TX_BYTES] + qp->tx.bytes;
-	if (send->request.op == RDMADEV_OP_READ)
-		frame_read(qp, send->length, send->request.remote);
-	else
-		frame_atomic(qp, &send->request);
-	qp->reads_out[qp->orq.head++ & qp->orq.mask] = qp->sq.framed++;
+	qp->reads_out[qp->orq.head++ & qp->orq.mask] = qp->sq.framed;
+	if (send->request.op == RDMADEV_OP_READ) {
+		qp->sq.framed += frame_part_of_read(qp, send);
+		return;
+	}
+	frame_atomic(qp, &send->request);
+	qp->sq.framed++;
 }
 
 static bool
@@ -316,7 +335,7 @@ iw_transmit_ready(struct iw_qp *qp)
 	qp->nudge_at = rdev_now_ms() + NUDGE_MS;
 	qp->packets_at_start = qp->counters[IW_RX_PACKETS];
 	if (qp->terms.ready_by == MPA_READY_BY_READ) {
-		frame_read(qp, 0, (struct rdmadev_remote){0, 1});
+		frame_read(qp, 0, 0, (struct rdmadev_remote){0, 1});
 		qp->orq.head++;
 	} else if (qp->terms.ready_by == MPA_READY_BY_WRITE) {
 		frame_empty_write(qp);

@@ -4,26 +4,8 @@
 
 /* Sending on Linux's siw, some of whose faults the driver has to avoid. */
 
+#include "siw_split.h"
 #include "verbs.h"
-
-#define HEADER_COPY_MAX 32u /* MAX_HDR_INLINE in siw_qp_tx.c */
-#define SMALLEST_PAGE 4096u /* A boundary of any larger page is a boundary of this one too. */
-
-/*
- * siw copies a payload of one SGE and up to 32 bytes into the packet's header. Unless it runs in
- * the system call that posted the request, siw_try_1seg() in Linux's siw_qp_tx.c copies page by
- * page, and takes the number of bytes in the second page for the number in the first. That garbles
- * sends, writes and read responses.
- *
- * Returns the bytes before the page boundary for a range that siw would garble, and else 0.
- */
-static uint32_t
-split_point(uint64_t addr, uint32_t length)
-{
-	uint32_t in_first_page = SMALLEST_PAGE - addr % SMALLEST_PAGE;
-
-	return length <= HEADER_COPY_MAX && length > in_first_page ? in_first_page : 0;
-}
 
 void
 verbs_siw_split(struct verbs_send *send)
@@ -36,7 +18,7 @@ verbs_siw_split(struct verbs_send *send)
 	if (wr->num_sge != 1)
 		return;
 	/* A read's bytes are sent by the peer, which may be siw too. */
-	first = split_point(reads ? wr->wr.rdma.remote_addr : sge->addr, sge->length);
+	first = siw_split_point(reads ? wr->wr.rdma.remote_addr : sge->addr, sge->length);
 	if (first == 0)
 		return;
 	if (reads)

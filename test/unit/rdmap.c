@@ -190,6 +190,28 @@ a_response_must_fit_its_read(void **state)
 	assert_true(all_bytes_are(b->buffer, 16, UNTOUCHED));
 }
 
+/* Linux's siw would garble the response to a single request. */
+static void
+a_tiny_read_across_pages_goes_in_two_parts(void **state)
+{
+	struct side *b = &((struct pair *)*state)->b;
+	static const uint32_t parts[][2] = {{0, 5}, {5, 11}};
+
+	start(b);
+	assert_ok(
+		rdmadev_read(b->qp, 1, local(b, 0, 16), (struct rdmadev_remote){4096 - 5, 7}, NOW));
+	for (size_t i = 0; i < RTE_DIM(parts); i++) {
+		const struct bytes *request = hear(b);
+
+		assert_int_equal(get(request, 30, 4), parts[i][1]);
+		assert_int_equal(get(request, 38, 8), 4096 - 5 + parts[i][0]);
+		say(b, tagged(RESPONSE, get(request, 18, 4), get(request, 22, 8), parts[i][1]));
+	}
+	assert_int_equal(expect_ok(b, 1, RDMADEV_OP_READ).length, 16);
+	expect_counting(b->buffer, 5);
+	expect_counting(b->buffer + 5, 11);
+}
+
 /* Both kinds of work are waiting when the first frame frees the responder to speak. */
 static void
 responses_and_our_sends_take_turns(void **state)
@@ -276,6 +298,7 @@ main(int argc __rte_unused, char **argv)
 		STRANGER_TEST(each_fault_gets_its_terminate_and_ends_only_its_connection),
 		STRANGER_TEST(empty_queues_take_no_memory_and_refuse_the_peer),
 		STRANGER_TEST(a_response_must_fit_its_read),
+		STRANGER_TEST(a_tiny_read_across_pages_goes_in_two_parts),
 		STRANGER_TEST(responses_and_our_sends_take_turns),
 		STRANGER_TEST(a_region_that_goes_in_mid_frame_is_left_alone),
 	};
