@@ -247,6 +247,12 @@ softhca_command(struct softhca *hca, const uint8_t *in, size_t in_size, uint8_t 
 
 	memset(out, 0, out_size);
 	shca_lock_all(hca);
+	/*
+	 * A card takes packets as they come. So a request whose ACK came before the peer's
+	 * disconnection has completed by the time that the driver fails the QP.
+	 */
+	if (in_size >= PRM_SIZE(nop_in) && PRM_GET(nop_in, in, opcode) == PRM_CMD_OP_2ERR_QP)
+		shca_catch_up(hca);
 	if (!dispatch(&cmd)) {
 		if (cmd.made != NULL)
 			shca_object_free(hca, cmd.made_kind, cmd.made);

@@ -425,6 +425,8 @@ void shca_mkey_pool_give(struct shca_mkey_pool *pool, uint32_t slot);
 void shca_tear_down(struct softhca *hca);
 /** Start or change the faults, and the capture if one is named. The caller holds no lock. */
 int shca_go_live(struct softhca *hca, const struct softhca_live *live, char why[SOFTHCA_WHY_SIZE]);
+/** With every lane locked: work on the packets that wait in the link. */
+void shca_catch_up(struct softhca *hca);
 void shca_lock_all(struct softhca *hca);
 void shca_unlock_all(struct softhca *hca);
 uint64_t shca_stat_sum(const struct softhca *hca, enum shca_stat stat);

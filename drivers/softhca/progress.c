@@ -162,6 +162,15 @@ attend(struct softhca *hca, uint32_t lanes)
 		sched_yield();
 }
 
+/* The second pass takes the packets that one lane has handed to another. */
+void
+shca_catch_up(struct softhca *hca)
+{
+	for (int pass = 0; pass < 2; pass++)
+		for (uint32_t lanes = lanes_with_qps(hca); lanes != 0; lanes &= lanes - 1)
+			run_locked(&hca->lanes[__builtin_ctz(lanes)], rte_rdtsc());
+}
+
 void
 softhca_poll(struct softhca *hca, uint32_t cqn)
 {
