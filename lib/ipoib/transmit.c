@@ -187,13 +187,16 @@ offload(struct rdmadev_ipoib *port, struct rte_mbuf *frame)
 			return ipoib_drop(port, NULL, IPOIB_TX_NO_MBUF);
 		port->counters[IPOIB_TX_COPIED]++;
 	}
-	return pkt_offload(frame) ? frame : ipoib_drop(port, frame, IPOIB_TX_MALFORMED);
+	/* IPoIB carries no Ethernet header, and so no tag. */
+	frame->ol_flags &= ~PKT_TAGS;
+	pkt_offload(frame);
+	return frame;
 }
 
 static struct rte_mbuf *
 admit(struct rdmadev_ipoib *port, struct rte_mbuf *frame)
 {
-	if (unlikely((frame->ol_flags & PKT_OFFLOADS) != 0)) {
+	if (unlikely((frame->ol_flags & PKT_OFFLOADS & ~PKT_TAGS) != 0)) {
 		frame = offload(port, frame);
 		if (frame == NULL)
 			return NULL;

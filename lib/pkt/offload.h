@@ -12,11 +12,12 @@
 #include <rte_ether.h>
 #include <rte_mbuf.h>
 
+#define PKT_TAGS (RTE_MBUF_F_TX_VLAN | RTE_MBUF_F_TX_QINQ)
 /* A request for segmentation implies one for the L4 checksum. We do not segment. */
 #define PKT_OFFLOADS \
 	(RTE_MBUF_F_TX_IP_CKSUM | RTE_MBUF_F_TX_L4_MASK | RTE_MBUF_F_TX_TCP_SEG | \
 	 RTE_MBUF_F_TX_UDP_SEG | RTE_MBUF_F_TX_OUTER_IP_CKSUM | RTE_MBUF_F_TX_OUTER_UDP_CKSUM | \
-	 RTE_MBUF_F_TX_VLAN | RTE_MBUF_F_TX_QINQ)
+	 PKT_TAGS)
 
 #define PKT_MAX_TAG_BYTES (2 * RTE_VLAN_HLEN)
 
