@@ -74,13 +74,11 @@ pkt_credit_is_low(const struct pkt_credit *credit, uint32_t sent)
 void
 pkt_credit_ask(struct pkt_credit *credit, struct rdmadev_qp *qp, uint64_t id)
 {
-	/* A peer that keeps no count still answers an empty read. */
-	uint32_t length = credit->is_unlimited ? 0 : sizeof(rte_be32_t);
+	struct rdmadev_sge answer = rdmadev_mr_sge(credit->answer_mr, 0, sizeof(rte_be32_t));
 
 	if (!credit->is_asking)
 		credit->is_asking =
-			rdmadev_read(qp, id, rdmadev_mr_sge(credit->answer_mr, 0, length),
-				     credit->peer_word, RDMADEV_F_SIGNAL) == 0;
+			rdmadev_read(qp, id, answer, credit->peer_word, RDMADEV_F_SIGNAL) == 0;
 }
 
 void
@@ -88,6 +86,5 @@ pkt_credit_answered(struct pkt_credit *credit, uint32_t sent)
 {
 	credit->is_asking = false;
 	credit->limit = rte_be_to_cpu_32(credit->answers[0]);
-	credit->window =
-		RTE_MAX(credit->window, credit->is_unlimited ? 0 : pkt_credit_left(credit, sent));
+	credit->window = RTE_MAX(credit->window, pkt_credit_left(credit, sent));
 }

@@ -177,16 +177,20 @@ packets_so_far(const struct rdmadev_pkt *pkt)
 }
 
 /*
- * A probe fails a QP whose peer has not connected yet, or allows no probes. With endpoints, only a
- * first packet shows that the peer has connected, and only a packet queue is known to allow them.
+ * A probe fails the QP if the peer has not connected yet, or refuses it. So the default keepalive
+ * runs only where we know better.
  */
 static bool
 may_probe(const struct rdmadev_pkt *pkt)
 {
 	const struct rdev_qp *qp = rdev_qp_of(pkt->qp);
 
-	return !pkt->has_default_keepalive || qp->conn != NULL ||
-	       (qp->peer_terms.max_length != 0 && packets_so_far(pkt) != pkt->packets_before);
+	if (!pkt->has_default_keepalive)
+		return true;
+	/* With endpoints, only a first packet shows that the peer has connected. */
+	if (qp->conn == NULL)
+		return qp->peer_terms.max_length != 0 && packets_so_far(pkt) != pkt->packets_before;
+	return qp->max_reads_out > 0 && !qp->peer_terms.may_be_missing;
 }
 
 static bool
@@ -196,7 +200,7 @@ run_task(struct rdev_task *task, uint64_t now __rte_unused)
 	struct rdev_qp *qp = rdev_qp_of(pkt->qp);
 
 	rdev_keepalive_pause(qp, !may_probe(pkt));
-	/* Without requests, no completion would show a failure. */
+	/* An idle QP has no completion to show a failure, so check its state. */
 	if (__atomic_load_n(&qp->cause, __ATOMIC_RELAXED) != RDMADEV_STATUS_OK ||
 	    (qp->has_peer && qp->conn != NULL &&
 	     __atomic_load_n(&qp->conn->result, __ATOMIC_RELAXED) < 0))
@@ -219,8 +223,8 @@ begin(struct rdmadev_pkt *pkt)
 	if (!pkt->datagrams)
 		out->has_peer = out->is_direct = false;
 	in->has_peeked = in->has_seen_flush = in->has_ended = false;
-	pkt->failed = pkt->is_unattended = false;
-	pkt->refusing_since = 0;
+	pkt->failed = out->is_spinning = false;
+	out->refusals = 0;
 	pkt->packets_before = packets_so_far(pkt);
 	in->rx.posted = 0;
 	pkt_rx_refill(&in->rx);
@@ -326,9 +330,11 @@ rdmadev_pkt_check(const struct rdmadev_pkt *pkt)
 	if (!pkt_has_failed(pkt))
 		return 0;
 	/* Looking for packets changes nothing that the program can see. */
-	if (!pkt_has_ended((struct rdmadev_pkt *)(uintptr_t)pkt) &&
-	    !__atomic_load_n(&pkt->is_unattended, __ATOMIC_RELAXED))
+	if (!pkt_has_ended((struct rdmadev_pkt *)(uintptr_t)pkt) && !pkt_caller_is_spinning(pkt))
 		return 0;
+	/* The cause may be in a completion of the other side's, which has not been polled. */
+	if (pkt->layer.dev->ops->qp_find_failure != NULL)
+		pkt->layer.dev->ops->qp_find_failure(rdev_qp_of(pkt->qp));
 	cause = __atomic_load_n(&rdev_qp_of(pkt->qp)->cause, __ATOMIC_RELAXED);
 	return rdev_fail(EIO, "the packet queue has failed: %s",
 			 rdmadev_status_str(cause ?: RDMADEV_STATUS_FLUSHED));
@@ -370,7 +376,6 @@ rdmadev_pkt_counters(const struct rdmadev_pkt *pkt, struct rdmadev_counter *out,
 		[PKT_TX_COPIED] = "tx_copied",
 		[PKT_TX_BAD_OFFLOADS] = "tx_bad_offloads",
 		[PKT_TX_TOO_LONG] = "tx_drop_too_long",
-		[PKT_TX_FAILED] = "tx_drop_failed",
 		[PKT_TX_COUNTERS + PKT_RX_PACKETS] = "rx_packets",
 		[PKT_TX_COUNTERS + PKT_RX_BYTES] = "rx_bytes",
 		[PKT_TX_COUNTERS + PKT_RX_ERRORS] = "rx_errors",

@@ -4,7 +4,7 @@
 
 /*
  * A packet queue. Each side works on its own half, under that half's lock. The locks are there for
- * two rare visitors: the control thread, which keeps the sending side going while the program does
+ * two other users: the control thread, which keeps the sending side going while the program does
  * not call it, and rdmadev_pkt_check(), which looks for packets on a queue that has failed.
  * Both only try the lock, so neither can deadlock with the device's lock.
  */
@@ -27,7 +27,6 @@ enum pkt_tx_counter {
 	PKT_TX_COPIED,
 	PKT_TX_BAD_OFFLOADS,
 	PKT_TX_TOO_LONG,
-	PKT_TX_FAILED,
 	PKT_TX_COUNTERS,
 };
 
@@ -61,11 +60,16 @@ struct pkt_sender {
 	struct rdmadev_request requests[PKT_BURST];
 	struct rdmadev_sge sges[PKT_BURST];
 	struct pkt_bounce bounce;
+	/* The bursts that the failed queue has refused since the last fetch: see note_refusal(). */
+	uint64_t refusals;
+	uint64_t refused_since;
+	uint64_t fetches_seen;
+	pthread_t spinner;
+	bool is_spinning;
 } __rte_cache_aligned;
 
 struct pkt_receiver {
 	struct yield_lock lock;
-	bool is_used; /* The program has fetched from this queue. */
 	bool has_peeked;
 	bool has_seen_flush; /* A burst has met a failed receive, behind which there is no packet.
 			      */
@@ -73,6 +77,7 @@ struct pkt_receiver {
 	struct pkt_rx rx;
 	struct rdmadev_cq *cq;
 	uint64_t counters[PKT_RX_COUNTERS];
+	uint64_t late_fetches; /* How many bursts have fetched since the QP failed. */
 	struct rdmadev_completion peeked; /* Taken from the CQ by rdmadev_pkt_check(). */
 } __rte_cache_aligned;
 
@@ -87,9 +92,6 @@ struct rdmadev_pkt {
 	bool datagrams;
 	bool has_default_keepalive;
 	bool failed;
-	/* When the sending side of the failed queue was first called since a fetch; or 0. */
-	uint64_t refusing_since;
-	bool is_unattended; /* It has been refused for long, and nobody fetches. */
 	uint64_t packets_before; /* Both sides' packets, on earlier connections. */
 	struct pkt_sender out;
 	struct pkt_receiver in;
@@ -117,7 +119,9 @@ pkt_count(uint64_t *counter, uint64_t more)
 /* send.c */
 /** Take every completion that the send CQ holds. */
 void pkt_reap_all_sends(struct rdmadev_pkt *pkt);
-/** The control thread's visit to the sending side. @return Whether packets wait for credit. */
+/** Whether the calling thread keeps sending on a failed queue, from which nobody fetches. */
+bool pkt_caller_is_spinning(const struct rdmadev_pkt *pkt);
+/** The control thread's work on the sending side. @return Whether packets wait for credit. */
 bool pkt_send_in_background(struct rdmadev_pkt *pkt);
 
 /* receive.c */

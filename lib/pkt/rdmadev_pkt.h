@@ -6,8 +6,8 @@
  * @file
  * Bursts of mbufs over a QP, with the meaning of rte_eth_tx_burst() and rte_eth_rx_burst().
  *
- * Each mbuf is one message. The sending and the receiving side may be on different lcores. A call
- * that does not name its side or thread needs both sides to be still.
+ * Each mbuf is one message. The sending and the receiving side may be on different lcores. Unless a
+ * call says otherwise, no burst may run during it.
  */
 
 #ifndef RDMADEV_PKT_H
@@ -53,8 +53,8 @@ struct rdmadev_pkt_conf {
 	struct rte_mempool *pool; /**< Fills the receive ring. It is registered for you. */
 	/**
 	 * NULL for RC, with 512 mbufs in each ring, and no copying for chains of up to 3 segments.
-	 * Otherwise send_depth, recv_depth and max_send_sge say that, and a keepalive_ms of 0 means
-	 * 10 s. It names no CQ and no shared receive queue.
+	 * Otherwise send_depth, recv_depth and max_send_sge set these limits, and a keepalive_ms of
+	 * 0 means 10 s. It names no CQ and no shared receive queue.
 	 */
 	const struct rdmadev_qp_conf *qp;
 };
@@ -95,9 +95,11 @@ uint16_t rdmadev_pkt_tx_burst(struct rdmadev_pkt *pkt, struct rte_mbuf **packets
 
 /**
  * Wait until the peer has every packet that has been taken, so that closing loses none. On a UD
- * queue, wait until they have left. This is a call of the sending side.
+ * queue, or with a plain QP as the peer on iWARP, wait until they have left. This is a call of the
+ * sending side.
  * @param timeout_ms 0 to look without waiting, or negative for no limit.
- * @return 0; -EAGAIN if the time ran out; or -EIO if the QP failed first.
+ * @return 0; -EAGAIN if the time ran out; or -EIO if the QP failed first, in which case the
+ *         last packets may or may not have arrived.
  */
 int rdmadev_pkt_tx_drain(struct rdmadev_pkt *pkt, int timeout_ms);
 
@@ -110,7 +112,8 @@ uint16_t rdmadev_pkt_rx_burst(struct rdmadev_pkt *pkt, struct rte_mbuf **packets
 /**
  * Ask whether the queue has ended. Either side may ask, and a healthy queue only reads a word.
  * @return 0; or -EIO once the QP has failed and every packet that had arrived has been fetched.
- *         Later bursts free the queue's other mbufs.
+ *         Later bursts free the queue's other mbufs. A thread that keeps sending for 3 s after the
+ *         failure, while nobody fetches, gets -EIO too.
  */
 int rdmadev_pkt_check(const struct rdmadev_pkt *pkt);
 

@@ -56,8 +56,7 @@ note_fetch_after_failure(struct rdmadev_pkt *pkt)
 {
 	struct pkt_rx *rx = &pkt->in.rx;
 
-	__atomic_store_n(&pkt->refusing_since, 0, __ATOMIC_RELAXED);
-	__atomic_store_n(&pkt->is_unattended, false, __ATOMIC_RELAXED);
+	pkt_count(&pkt->in.late_fetches, 1);
 	if (pkt->in.has_seen_flush)
 		__atomic_store_n(&pkt->in.has_ended, true, __ATOMIC_RELEASE);
 	/* A slot keeps the mbufs that a short message did not use. */
@@ -73,7 +72,6 @@ rdmadev_pkt_rx_burst(struct rdmadev_pkt *pkt, struct rte_mbuf **packets, uint16_
 	uint32_t taken = 0, count = PKT_BURST;
 
 	yield_lock(&in->lock);
-	__atomic_store_n(&in->is_used, true, __ATOMIC_RELAXED);
 	if (unlikely(in->has_peeked) && max > 0) {
 		taken = take_any(pkt, &in->peeked, 1, packets);
 		in->has_peeked = false;

@@ -19,8 +19,9 @@
  */
 #define SIGNALLED (UINT64_C(1) << 32)
 
-/* How long a failed queue refuses packets while it waits for its arrivals to be fetched. */
-#define REFUSAL_MS 1000u
+/* A thread that is refused for this long and this often, with no fetch between, is spinning. */
+#define SPIN_MS 3000u
+#define SPIN_REFUSALS 10u
 
 /** The sends up to @p id have ended, and @p failed of them have been counted as errors. */
 static __rte_always_inline void
@@ -56,7 +57,9 @@ note_unusual(struct rdmadev_pkt *pkt, const struct rdmadev_completion *done, uin
 	}
 }
 
-/** This frees no mbuf, since a pool may not allow the control thread to. @return Whether any came.
+/**
+ * Poll the send CQ. This frees no mbufs, because the control thread calls it too.
+ * @return Whether there were completions.
  */
 static __rte_always_inline bool
 reap(struct rdmadev_pkt *pkt)
@@ -66,7 +69,7 @@ reap(struct rdmadev_pkt *pkt)
 
 	if (count == 0)
 		return false;
-	/* All that follows a failure fails too, so the last completion speaks for the others. */
+	/* After an error every later completion fails, so checking the last is enough. */
 	if (likely(done[count - 1].status == RDMADEV_STATUS_OK && pkt->credit == NULL))
 		complete(&pkt->out, (uint32_t)done[count - 1].id, 0);
 	else
@@ -327,7 +330,7 @@ post_held(struct rdmadev_pkt *pkt, bool wants_confirmation)
 
 /** Take the peer's terms, once the QP has been connected. @return Whether it has. */
 static bool
-meet_peer(struct rdmadev_pkt *pkt)
+take_peer_terms(struct rdmadev_pkt *pkt)
 {
 	const struct rdev_qp *qp = rdev_qp_of(pkt->qp);
 	struct pkt_sender *out = &pkt->out;
@@ -343,39 +346,51 @@ meet_peer(struct rdmadev_pkt *pkt)
 }
 
 /*
- * A failed queue takes nothing, and rdmadev_pkt_check() tells the program why once it has fetched
- * what had arrived. A program that retries its burst instead of fetching would spin for ever. So
- * after a while we take its packets and drop them, which lets it go on to fetch. If it has never
- * fetched at all, rdmadev_pkt_check() stops waiting for it.
+ * rdmadev_pkt_check() reports a failure only once the program has fetched what had arrived. A loop
+ * that only sends would wait for that for ever, so we note its thread, and tell that thread sooner.
  */
-static uint16_t
-refuse(struct rdmadev_pkt *pkt, struct rte_mbuf **packets, uint16_t count)
+static void
+note_refusal(struct rdmadev_pkt *pkt)
 {
-	uint64_t now = rdev_now_ms(), since = 0;
+	struct pkt_sender *out = &pkt->out;
+	uint64_t fetches = __atomic_load_n(&pkt->in.late_fetches, __ATOMIC_RELAXED);
 
-	if (pkt_has_ended(pkt))
-		return 0;
-	if (__atomic_compare_exchange_n(&pkt->refusing_since, &since, now, false, __ATOMIC_RELAXED,
-					__ATOMIC_RELAXED) ||
-	    now - since < REFUSAL_MS)
-		return 0;
-	if (!__atomic_load_n(&pkt->in.is_used, __ATOMIC_RELAXED)) {
-		__atomic_store_n(&pkt->is_unattended, true, __ATOMIC_RELAXED);
-		return 0;
+	if (out->refusals == 0 || fetches != out->fetches_seen) {
+		__atomic_store_n(&out->is_spinning, false, __ATOMIC_RELAXED);
+		__atomic_store_n(&out->fetches_seen, fetches, __ATOMIC_RELAXED);
+		out->refused_since = rdev_now_ms();
+		out->refusals = 0;
 	}
-	pkt_count(&pkt->out.counters[PKT_TX_FAILED], count);
-	rte_pktmbuf_free_bulk(packets, count);
-	return count;
+	if (++out->refusals < SPIN_REFUSALS || out->is_spinning ||
+	    rdev_now_ms() - out->refused_since < SPIN_MS || pkt_has_ended(pkt))
+		return;
+	RDEV_LOG(WARNING,
+		 "%s: a packet queue has failed, and holds packets that nobody has fetched: call "
+		 "rdmadev_pkt_rx_burst()",
+		 pkt->layer.dev->info.name);
+	__atomic_store_n(&out->spinner, pthread_self(), __ATOMIC_RELAXED);
+	__atomic_store_n(&out->is_spinning, true, __ATOMIC_RELEASE);
+}
+
+bool
+pkt_caller_is_spinning(const struct rdmadev_pkt *pkt)
+{
+	const struct pkt_sender *out = &pkt->out;
+
+	return __atomic_load_n(&out->is_spinning, __ATOMIC_ACQUIRE) &&
+	       pthread_equal(__atomic_load_n(&out->spinner, __ATOMIC_RELAXED), pthread_self()) &&
+	       __atomic_load_n(&out->fetches_seen, __ATOMIC_RELAXED) ==
+		       __atomic_load_n(&pkt->in.late_fetches, __ATOMIC_RELAXED);
 }
 
 static __rte_noinline uint16_t
 send_indirectly(struct rdmadev_pkt *pkt, struct rte_mbuf **packets, uint16_t count)
 {
-	bool has_peer = meet_peer(pkt);
+	bool has_peer = take_peer_terms(pkt);
 	uint16_t taken = 0;
 
 	if (pkt_has_failed(pkt))
-		taken = refuse(pkt, packets, count);
+		note_refusal(pkt);
 	else if (has_peer)
 		taken = pkt->credit != NULL ? hold(pkt, packets, count)
 					    : send_directly(pkt, packets, count);
@@ -438,13 +453,15 @@ drain_once(struct rdmadev_pkt *pkt)
 
 	pkt_reap_all_sends(pkt);
 	pkt_tx_retire(&out->tx, out->completed);
-	is_confirmed = pkt->credit == NULL || out->confirmed == out->tx.head;
+	/* A plain QP on iWARP has no word that we could read. */
+	is_confirmed =
+		pkt->credit == NULL || pkt->credit->is_unlimited || out->confirmed == out->tx.head;
 	if (out->held > 0 || !is_confirmed)
-		post_held(pkt, true);
+		post_held(pkt, !pkt->credit->is_unlimited);
 	is_idle = out->held == 0 && out->completed == out->tx.head;
 	if (is_idle && is_confirmed && !out->has_lost)
 		return 0;
-	/* The answer to a read may be in the CQ still, ahead of the failure. */
+	/* Wait for a credit read to complete: it may have succeeded before the QP failed. */
 	if (is_idle && pkt_has_failed(pkt) && (pkt->credit == NULL || !pkt->credit->is_asking))
 		return -EIO;
 	return -EAGAIN;

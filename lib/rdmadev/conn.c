@@ -77,7 +77,7 @@ rdev_conn_report(struct rdev_conn *conn, int result, const char *why)
 	conn->why = why;
 	conn->calls_owner = false;
 	if (result > 0)
-		rdev_qp_meet_peer(conn->qp, &conn->peer_terms);
+		rdev_qp_set_peer(conn->qp, &conn->peer_terms);
 	__atomic_store_n(&conn->result, result, __ATOMIC_RELEASE);
 	if (conn->qp != NULL)
 		rdev_event_raise(&conn->qp->obj, RDMADEV_EVENT_CONN);
@@ -209,9 +209,10 @@ finish(struct rdev_conn *conn)
 	if (rdev_terms_are_safe(conn->qp, &conn->peer_terms, conn->has_told_terms))
 		conn->qp->obj.dev->conn_ops->finish(conn);
 	else
-		rdev_conn_break(conn, -EPROTO,
-				"its packets may be longer than ours, and over 48 bytes of private "
-				"data left no room to tell it our max_length");
+		rdev_conn_break(
+			conn, -EPROTO,
+			"its max_length exceeds ours, and ours could not be sent: give at most "
+			"48 bytes of private data");
 }
 
 int

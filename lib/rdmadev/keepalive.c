@@ -36,7 +36,7 @@ struct rdev_keepalive {
 	bool probes_by_read;
 	bool reads_credit_word;
 	uint64_t due_at; /* The control thread uses this. */
-	/* The driver's calls, while those in the QP refuse the program's requests. */
+	/* The driver's fast-path functions, saved while the QP's own refuse the program's sends. */
 	struct rdmadev_qp calls;
 
 	/* The control thread pushes the QP on its CQ's list of due QPs, and a poll takes it off. */
@@ -148,7 +148,8 @@ remove_probes(struct rdmadev_completion *completions, uint16_t count)
 	for (const struct rdmadev_completion *done = completions; count > 0; count--, done++) {
 		struct rdev_keepalive *keepalive = rdev_qp_of(done->qp)->keepalive;
 
-		/* No id of the program's can be the address of an object that it never saw. */
+		/* A probe's id is our private pointer, so it cannot equal an id of the program's.
+		 */
 		if (keepalive == NULL || done->id != (uintptr_t)keepalive) {
 			completions[kept++] = *done;
 			continue;
@@ -341,8 +342,9 @@ choose_probe(struct rdev_keepalive *keepalive)
 		keepalive->probes_by_read = keepalive->reads_credit_word;
 		return true;
 	}
-	/* A packet queue's peer may be another, which denies writes but had no room to say so. */
-	keepalive->probes_by_read = can_read && (!can_write || qp->terms.max_length != 0);
+	/* A peer whose terms did not fit may be a packet queue, and those allow only reads. */
+	keepalive->probes_by_read = can_read && (!can_write || qp->peer_terms.may_be_missing ||
+						 qp->terms.max_length != 0);
 	return can_read || can_write;
 }
 

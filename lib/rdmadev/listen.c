@@ -163,7 +163,7 @@ rdmadev_accept(struct rdmadev_incoming *incoming, struct rdmadev_qp *handle, con
 	}
 	rdev_conn_detach(qp);
 	qp->conn = conn;
-	rdev_qp_meet_peer(qp, &conn->peer_terms);
+	rdev_qp_set_peer(qp, &conn->peer_terms);
 	rdev_object_free(&incoming->obj);
 	return 0;
 }

@@ -122,7 +122,7 @@ bool rdev_terms_are_safe(const struct rdev_qp *qp, const struct rdev_terms *peer
 /** The rights that the QP tells its peer that it lacks. */
 uint32_t rdev_qp_denied_rights(const struct rdev_qp *qp);
 /** Note that a QP has been connected. Later calls do nothing, until the QP is reset. */
-void rdev_qp_meet_peer(struct rdev_qp *qp, const struct rdev_terms *terms);
+void rdev_qp_set_peer(struct rdev_qp *qp, const struct rdev_terms *terms);
 
 /* keepalive.c */
 #define RDEV_MAX_KEEPALIVE_MS 3600000u

@@ -237,7 +237,7 @@ rdmadev_qp_connect_endpoint(struct rdmadev_qp *handle, const struct rdmadev_endp
 	ret = rdev_qp_connect_as(qp, peer, RTE_MIN(qp->conf.mtu, peer->mtu), qp->psn);
 	if (ret < 0)
 		return ret;
-	rdev_qp_meet_peer(
+	rdev_qp_set_peer(
 		qp, &(struct rdev_terms){.max_length = peer->max_length, .denied = peer->denied});
 	return 0;
 }

@@ -83,6 +83,7 @@ struct rdev_task {
 struct rdev_terms {
 	uint32_t max_length; /* A packet queue's longest packet, or 0 for any other QP. */
 	uint32_t denied; /* In a peer's terms, the RDMADEV_ACCESS_REMOTE_* rights that we lack. */
+	bool may_be_missing; /* The peer's private data left no room for terms. */
 	/* On iWARP: how many receives a packet queue has posted, and where it keeps that count. */
 	uint32_t credits;
 	struct rdmadev_remote credit_word;

@@ -97,6 +97,8 @@ struct rdev_terms
 rdev_terms_remove(struct rdmadev_conn_info *info)
 {
 	struct trailer trailer = {0};
+	size_t field_size = info->length < RDMADEV_ACCEPT_DATA_MAX ? RDMADEV_CONNECT_DATA_MAX
+								   : RDMADEV_ACCEPT_DATA_MAX;
 	size_t end = info->length, size = SHORT_SIZE;
 	uint32_t limits;
 
@@ -109,7 +111,7 @@ rdev_terms_remove(struct rdmadev_conn_info *info)
 		size = sizeof(trailer);
 		info->length = end - size;
 	} else if (trailer.magic != RTE_BE32(MAGIC_SHORT)) {
-		return (struct rdev_terms){0};
+		return (struct rdev_terms){.may_be_missing = end + SHORT_SIZE > field_size};
 	}
 	memcpy((uint8_t *)(&trailer + 1) - size, info->data + end - size, size);
 	memset(info->data + end - size, 0, size);
@@ -133,7 +135,7 @@ rdev_terms_are_safe(const struct rdev_qp *qp, const struct rdev_terms *peer, boo
 }
 
 void
-rdev_qp_meet_peer(struct rdev_qp *qp, const struct rdev_terms *terms)
+rdev_qp_set_peer(struct rdev_qp *qp, const struct rdev_terms *terms)
 {
 	if (qp->has_peer)
 		return;

@@ -2,7 +2,7 @@
  * Copyright(c) 2026 The rdmadev authors
  */
 
-/* How packet queues meet, and how their connection ends. */
+/* How packet queues connect, and how their connection ends. */
 
 #include <pthread.h>
 #include <sched.h>
@@ -112,6 +112,8 @@ a_receiver_notices_that_its_sender_has_died(void **state)
 	}
 	assert_true(seconds_now() - died < 10);
 	if (injects_faults(pair))
+		assert_refused(rdmadev_pkt_check(receiver), EIO, "retries exceeded");
+	if (injects_faults(pair))
 		assert_ok(rdmadev_configure(pair->a.dev, "loss=0"));
 }
 
@@ -126,7 +128,7 @@ expect_private_data(const struct rdmadev_conn_info *info, const uint8_t *data, s
 
 /** The receiver calls the sender. @return The result of the caller's rdmadev_conn_poll(). */
 static int
-meet_with_data(struct pair *pair, size_t request_length, size_t reply_length)
+connect_with_data(struct pair *pair, size_t request_length, size_t reply_length)
 {
 	struct rdmadev_connect_conf call = RDMADEV_CONNECT_CONF_DEFAULT;
 	struct rdmadev_conn_info info = RDMADEV_CONN_INFO_DEFAULT;
@@ -166,20 +168,20 @@ private_data_is_all_the_programs(void **state)
 
 	need(pair, RDMADEV_CAP_CONNECT);
 	create_with_lengths(pair, ROOM, 1000);
-	assert_int_equal(meet_with_data(pair, 48, 3), 1);
+	assert_int_equal(connect_with_data(pair, 48, 3), 1);
 	expect_too_long(packet_of(1, 1001));
 	/* On RoCE, a full request has no room for the caller's lower limit. */
 	if (can(&pair->a, RDMADEV_CAP_RNR)) {
-		assert_int_equal(meet_with_data(pair, RDMADEV_CONNECT_DATA_MAX, 0), -EPROTO);
+		assert_int_equal(connect_with_data(pair, RDMADEV_CONNECT_DATA_MAX, 0), -EPROTO);
 	} else {
-		assert_int_equal(meet_with_data(pair, RDMADEV_CONNECT_DATA_MAX, 0), 1);
+		assert_int_equal(connect_with_data(pair, RDMADEV_CONNECT_DATA_MAX, 0), 1);
 		expect_too_long(packet_of(1, 1001));
 	}
 	assert_ok(rdmadev_pkt_destroy(sender));
 	assert_ok(rdmadev_pkt_destroy(receiver));
 	qp_conf.keepalive_ms = 2000;
 	create_with_lengths(pair, ROOM, ROOM);
-	assert_int_equal(meet_with_data(pair, RDMADEV_CONNECT_DATA_MAX, RDMADEV_ACCEPT_DATA_MAX),
+	assert_int_equal(connect_with_data(pair, RDMADEV_CONNECT_DATA_MAX, RDMADEV_ACCEPT_DATA_MAX),
 			 1);
 	/* Neither end has been told the other's rights, and yet their probes must be allowed. */
 	if (strcmp(rdmadev_info_get(pair->a.dev)->driver, "iwarp") != 0)
@@ -296,25 +298,53 @@ the_two_sides_run_on_two_threads(void **state)
 	assert_int_equal(drained, 0);
 }
 
-/* Neither a stage that retries its burst, nor a sender that never fetches, may spin for ever. */
+static void *
+check_receiver(void *result)
+{
+	*(int *)result = rdmadev_pkt_check(receiver);
+	return NULL;
+}
+
 static void
 unfetched_packets_hang_no_sender(void **state)
 {
 	struct rte_mbuf *packet = packet_of(0, 64);
+	pthread_t thread;
+	int result = 1;
 
 	start_queues(*state);
 	leave_packets_unfetched(2);
+	rte_pktmbuf_free(next_packet());
 	assert_ok(rdmadev_pkt_check(receiver));
-	UNTIL(rdmadev_pkt_check(receiver) != 0)
+	UNTIL(rdmadev_pkt_check(receiver) != 0) {
 		assert_int_equal(rdmadev_pkt_tx_burst(receiver, &packet, 1), 0);
+		usleep(1000);
+	}
+	rte_pktmbuf_free(packet);
+	/* Another thread, which may be the one that fetches, is still told to go on. */
+	assert_int_equal(pthread_create(&thread, NULL, check_receiver, &result), 0);
+	pthread_join(thread, NULL);
+	assert_int_equal(result, 0);
+	rte_pktmbuf_free(next_packet());
+}
 
-	rte_pktmbuf_free(next_packet());
-	UNTIL(rdmadev_pkt_tx_burst(receiver, &packet, 1) == 1)
-		assert_ok(rdmadev_pkt_check(receiver));
-	assert_int_equal(packet_counter(receiver, "tx_drop_failed"), 1);
-	rte_pktmbuf_free(next_packet());
-	UNTIL(rdmadev_pkt_check(receiver) != 0)
+/* The ACKs come before the disconnection, whether or not the sender has looked at them. */
+static void
+a_receiver_may_leave_after_the_last_packet(void **state)
+{
+	struct pair *pair = *state;
+
+	need(pair, RDMADEV_CAP_CONNECT);
+	create_with_lengths(pair, ROOM, ROOM);
+	connect_by_address(rdmadev_pkt_qp(sender), pair->b.dev, rdmadev_pkt_qp(receiver));
+	send_numbered(5);
+	for (int i = 0; i < 5; i++)
+		rte_pktmbuf_free(next_packet());
+	assert_ok(rdmadev_disconnect(rdmadev_pkt_qp(receiver)));
+	UNTIL(rdmadev_conn_poll(rdmadev_pkt_qp(sender)) < 0)
 		continue;
+	rdmadev_pkt_tx_drain(sender, PATIENCE_MS);
+	assert_int_equal(packet_counter(sender, "tx_completed"), 5);
 }
 
 static void
@@ -395,6 +425,7 @@ SUITE(packet_ends, PACKET_TEST(the_ends_agree_on_the_longest_packet),
       PACKET_TEST(a_receiver_notices_that_its_sender_has_died),
       PACKET_TEST(the_peer_may_be_a_plain_qp), PACKET_TEST(the_end_comes_after_the_last_packet),
       PACKET_TEST(the_two_sides_run_on_two_threads), PACKET_TEST(unfetched_packets_hang_no_sender),
+      PACKET_TEST(a_receiver_may_leave_after_the_last_packet),
       PACKET_TEST(draining_waits_for_a_slow_receiver),
       PACKET_TEST(packets_that_never_arrive_are_errors),
       PACKET_TEST(a_failure_frees_every_mbuf_and_a_reset_starts_again));
