@@ -17,7 +17,11 @@
  *   a static DPDK.
  */
 
+#include <stdlib.h>
+#include <string.h>
+
 #include <rte_bus.h>
+#include <rte_log.h>
 #include <rte_memory.h>
 #include <rte_version.h>
 
@@ -25,22 +29,36 @@
 
 /*
  * DPDK declares struct rte_bus in bus_driver.h, which distributions do not install. Each member
- * between the list's links and the cleanup operation takes one word.
+ * after the list's links takes one word. The cleanup operation is passed its bus from 26.07 on.
  */
-#if RTE_VERSION < RTE_VERSION_NUM(26, 7, 0, 0)
-#define WORDS_BEFORE_CLEANUP 15
-#else
-#define WORDS_BEFORE_CLEANUP 19
-#endif
+struct bus_layout;
+typedef int bus_cleanup(struct bus_layout *bus);
 
 struct bus_layout {
 	TAILQ_ENTRY(bus_layout) link;
-	void *others[WORDS_BEFORE_CLEANUP];
-	int (*cleanup)(struct bus_layout *bus); /* The argument is passed from DPDK 26.07 on. */
+	bus_cleanup *words[];
 };
 
 static struct bus_layout *first_bus;
-static int (*wrapped_cleanup)(struct bus_layout *bus);
+static bus_cleanup **cleanup_member, *wrapped_cleanup;
+
+/**
+ * The structure is outside DPDK's ABI, so the release that runs decides, and not the one that we
+ * were built with.
+ * @return Which word is the cleanup operation, or -1 for a release whose source we have not read.
+ */
+static int
+cleanup_index(void)
+{
+	const char *version = rte_version();
+	char *month;
+	unsigned long release = strtoul(strchr(version, ' ') + 1, &month, 10) * 100;
+
+	release += strtoul(month + 1, NULL, 10);
+	if (release <= 2603)
+		return 15;
+	return release == 2607 && strstr(version, "-rc") == NULL ? 19 : -1;
+}
 
 /* rte_eal_memory_detach() does not unmap a list that is marked as external. */
 static int
@@ -55,7 +73,8 @@ on_cleanup(struct bus_layout *bus __rte_unused)
 {
 	/*
 	 * A forked child shares DPDK's memory with its parent. Closing the ports here would free
-	 * those that the parent's devices use, so end the child's own copy of the list of buses.
+	 * those that the parent's devices use, so truncate the child's list of buses: DPDK then
+	 * skips the others.
 	 */
 	if (rdev_devices_are_inherited()) {
 		TAILQ_NEXT(first_bus, link) = NULL;
@@ -80,18 +99,27 @@ any_bus(const struct rte_bus *bus __rte_unused, const void *data __rte_unused)
 void
 rdev_eal_hook_install(void)
 {
+	int index = cleanup_index();
+
 	if (first_bus != NULL)
 		return;
 	first_bus = (struct bus_layout *)rte_bus_find(NULL, any_bus, NULL);
-	if (first_bus == NULL)
+	if (first_bus == NULL || index < 0) {
+		RDEV_LOG(WARNING,
+			 "this release of rdmadev cannot follow the cleanup of %s: close every "
+			 "device "
+			 "before rte_exit() or rte_eal_cleanup()",
+			 rte_version());
 		return;
-	wrapped_cleanup = first_bus->cleanup;
-	first_bus->cleanup = on_cleanup;
+	}
+	cleanup_member = &first_bus->words[index];
+	wrapped_cleanup = *cleanup_member;
+	*cleanup_member = on_cleanup;
 }
 
 void
 rdev_eal_hook_remove(void)
 {
-	if (first_bus != NULL && first_bus->cleanup == on_cleanup)
-		first_bus->cleanup = wrapped_cleanup;
+	if (cleanup_member != NULL && *cleanup_member == on_cleanup)
+		*cleanup_member = wrapped_cleanup;
 }
