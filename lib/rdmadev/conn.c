@@ -175,7 +175,9 @@ rdmadev_connect(struct rdmadev_qp *handle, const char *ip, uint16_t port,
 	if (ret != 0)
 		return ret;
 	RDEV_LOCKED(qp->obj.dev);
-	ret = rdev_qp_check_idle(qp);
+	ret = rdev_check_running(qp->obj.dev);
+	if (ret == 0)
+		ret = rdev_qp_check_idle(qp);
 	if (ret != 0)
 		return ret;
 	rdev_terms_append(qp, conf.service_id != 0, RDMADEV_CONNECT_DATA_MAX, &data);

@@ -34,8 +34,11 @@ int
 rdev_cq_create(struct rdmadev *dev, const struct rdmadev_cq_conf *conf, struct rdmadev_cq **out)
 {
 	struct rdev_cq *cq;
-	int ret = dev->ops->cq_create(dev, conf, &cq);
+	int ret = rdev_check_running(dev);
 
+	if (ret != 0)
+		return ret;
+	ret = dev->ops->cq_create(dev, conf, &cq);
 	if (ret < 0)
 		return ret;
 	cq->conf = *conf;

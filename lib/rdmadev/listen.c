@@ -29,6 +29,9 @@ rdmadev_listen(struct rdmadev *dev, const char *ip, uint16_t port,
 	if (ret != 0)
 		return ret;
 	RDEV_LOCKED(dev);
+	ret = rdev_check_running(dev);
+	if (ret < 0)
+		return ret;
 	ret = dev->conn_ops->listen(dev, &at, conf.backlog, &listener);
 	if (ret != 0)
 		return ret;
@@ -201,6 +204,7 @@ rdmadev_accept_wait(struct rdmadev_listener *listener, struct rdmadev_qp *qp, co
 		if (timeout_ms >= 0 &&
 		    (rte_rdtsc() - start) / (rte_get_tsc_hz() / MS_PER_S) >= (uint64_t)timeout_ms)
 			return rdev_fail(EAGAIN, "nobody connected within %d ms", timeout_ms);
+		ret = rdev_check_running(listener->obj.dev);
 		usleep(RDEV_WAIT_US);
 	}
 	if (ret < 0)

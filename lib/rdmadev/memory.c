@@ -60,10 +60,15 @@ rdmadev_mr_register(struct rdmadev *dev, struct rdmadev_pd *pd, void *addr, size
 		return rdev_fail(EINVAL,
 				 "cannot register %zu bytes at %p: give a range that does not wrap",
 				 length, addr);
-	ret = rdev_pd_resolve(dev, &pd) ?: rdev_region_resolve(length, &access);
+	ret = rdev_pd_resolve(dev, &pd);
+	if (ret == 0)
+		ret = rdev_region_resolve(length, &access);
 	if (ret < 0)
 		return ret;
 	RDEV_LOCKED(dev);
+	ret = rdev_check_running(dev);
+	if (ret < 0)
+		return ret;
 	ret = dev->ops->mr_register(pd, addr, length, access, &mr);
 	if (ret < 0)
 		return ret;

@@ -22,6 +22,17 @@ rdev_zalloc(size_t size)
 	return memset(memory, 0, size);
 }
 
+int
+rdev_check_running(const struct rdmadev *dev)
+{
+	if (!rdev_is_stopped(dev))
+		return 0;
+	return rdev_fail(
+		EPERM,
+		"device %s has been stopped by rte_eal_cleanup(), or belongs to the parent process",
+		dev->info.name);
+}
+
 void
 rdev_object_add(struct rdmadev *dev, struct rdev_object *obj, enum rdev_kind kind,
 		struct rdmadev_pd *pd)
@@ -84,9 +95,12 @@ rdev_object_destroy(struct rdev_object *obj)
 			    "address handles first",
 	};
 
+	/* A forked child must not wait for the lock, and the device may stop while we do. */
 	if (rdev_is_stopped(obj->dev))
 		return 0;
 	RDEV_LOCKED(obj->dev);
+	if (rdev_is_stopped(obj->dev))
+		return 0;
 	if (obj->users > 0)
 		return rdev_fail(EBUSY, "%s", in_use[obj->kind]);
 	if (obj->kind == RDEV_MR && obj->dev->ops->mr_revoke != NULL) {

@@ -166,6 +166,11 @@ bool rdev_devices_are_inherited(void);
  * release or end something then do nothing, and succeed.
  */
 bool rdev_is_stopped(const struct rdmadev *dev);
+/**
+ * Refuse to make an object on a stopped device, since DPDK's heap is gone. Call this with the lock
+ * held: stopping takes it too, and so waits for a call that has passed this check.
+ */
+int rdev_check_running(const struct rdmadev *dev);
 /** The control thread's last work, which tells the peers if the device is being stopped. */
 void rdev_device_finish(struct rdmadev *dev);
 void rdev_eal_hook_install(void);

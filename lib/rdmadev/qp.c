@@ -117,6 +117,9 @@ rdmadev_qp_create(struct rdmadev *dev, const struct rdmadev_qp_conf *conf, struc
 	if (ret != 0)
 		return ret;
 	RDEV_LOCKED(dev);
+	ret = rdev_check_running(dev);
+	if (ret < 0)
+		return ret;
 	forget_peer(&model);
 	choose_psn(&model);
 	ret = rdev_keepalive_create(&model);

@@ -35,6 +35,9 @@ rdmadev_srq_create(struct rdmadev *dev, const struct rdmadev_srq_conf *given,
 	if (ret != 0)
 		return ret;
 	RDEV_LOCKED(dev);
+	ret = rdev_check_running(dev);
+	if (ret < 0)
+		return ret;
 	ret = dev->ops->srq_create(&conf, &srq);
 	if (ret < 0)
 		return ret;

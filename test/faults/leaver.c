@@ -115,6 +115,7 @@ exit_on_signal(int number __rte_unused)
 static void
 live_on_after_cleanup(const char *device)
 {
+	struct rdmadev_cq *late_cq;
 	struct rdmadev *another;
 	char byte;
 
@@ -123,6 +124,7 @@ live_on_after_cleanup(const char *device)
 		continue;
 	require(rdmadev_counters(dev, NULL, 0) >= 0);
 	require(rdmadev_open(device, &another) == -EPERM);
+	require(rdmadev_cq_create(dev, NULL, &late_cq) == -EPERM);
 	release_everything();
 }
 
