@@ -58,8 +58,7 @@ queue_count_requests(struct queue *queue, uint32_t succeeded, uint32_t failed)
 	count_add(queue->tx_counts, fetches ? RX_MISSED : TX_DROPPED, failed);
 }
 
-/* The last request of a burst has the burst's size as its id. The others complete only by failing.
- */
+/* A burst's last request has the burst's size as its id. The others complete only by failing. */
 void
 queue_reap_load(struct queue *queue)
 {
@@ -120,7 +119,8 @@ less(uint64_t total, uint64_t part)
 /*
  * Some PMDs, such as af_packet, take a packet and then count it as an error. Others, such as tap,
  * also count as errors the packets that they refuse, which we offer again. And memif forgets its
- * counts when its peer leaves. So a packet has failed only if both of the PMD's counts agree.
+ * counts when its peer leaves. So count as failed the smaller of oerrors and the packets missing
+ * from opackets.
  */
 static void
 apply_ethernet_stats(const struct port *port, uint64_t counts[COUNTS])

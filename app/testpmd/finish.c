@@ -34,7 +34,7 @@ is_sending(const struct stream *stream)
 	return rdmadev_pkt_tx_drain(queue->near.pkt, 0) == -EAGAIN || queue->load.pending > 0;
 }
 
-/* An Ethernet port is a source that never ends, so its packets stay with it. */
+/* Do not drain an Ethernet port: it may never run empty. */
 static void
 step(struct stream *stream)
 {
@@ -87,13 +87,13 @@ streams_finish(struct stream *streams, uint32_t count)
 			break;
 		last_progress = progress;
 		if (now > checked_at + CHECK_SECONDS) {
-			report_news(NULL);
+			report_pending(NULL);
 			checked_at = now;
 		}
 	}
 	for (struct stream *stream = streams; stream != end; stream++)
 		stream_drop_waiting(stream);
-	report_news(NULL);
+	report_pending(NULL);
 }
 
 /* A peer that keeps sending refills the receive ring until its connection has ended. */

@@ -42,7 +42,7 @@ keep_forwarding(void)
 
 	puts(fd >= 0 ? "Press enter to exit" : "Forwarding until SIGINT or SIGTERM");
 	while (!signal_caught()) {
-		report_news(NULL);
+		report_pending(NULL);
 		if (wait_briefly(fd, NEWS_MS) && read(fd, line, sizeof(line)) >= 0)
 			break;
 	}

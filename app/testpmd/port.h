@@ -152,8 +152,9 @@ uint32_t port_max_length(void);
 /* counts.c */
 /** On the sending lcore: note the lengths of the packets that a packet queue has taken. */
 void queue_note_taken(struct queue *queue, const uint32_t *lengths, uint16_t count);
-/** On the sending lcore: count one-sided requests that have ended, or poll for such. */
+/** On the sending lcore: count one-sided requests that have completed. */
 void queue_count_requests(struct queue *queue, uint32_t succeeded, uint32_t failed);
+/** On the sending lcore: poll for completed one-sided requests, and count them. */
 void queue_reap_load(struct queue *queue);
 /** On the sending lcore: count all that an RDMA port's queue has sent or dropped meanwhile. */
 void queue_settle(struct queue *queue);

@@ -24,7 +24,7 @@ read_byte(int fd)
 	ssize_t got;
 
 	while (!wait_briefly(fd, NEWS_MS) && !signal_caught())
-		report_news(NULL);
+		report_pending(NULL);
 	if (signal_caught())
 		return fail("interrupted");
 	got = read(fd, &byte, 1);

@@ -125,7 +125,7 @@ shell_execute(char *line)
 	char *words[SHELL_MAX_WORDS + 1];
 	int count = shell_split(line, words), ret = count > 0 ? execute(words, count) : count;
 
-	report_news(NULL);
+	report_pending(NULL);
 	return ret;
 }
 
@@ -199,7 +199,7 @@ sleep_for(char **args)
 			    MAX_SLEEP);
 	while (seconds_now() < deadline) {
 		wait_briefly(-1, 10);
-		report_news(NULL);
+		report_pending(NULL);
 		if (nap() < 0)
 			return -1;
 	}

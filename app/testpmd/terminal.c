@@ -129,7 +129,7 @@ edit(struct rdline *editor)
 
 		fflush(stdout);
 		if (!wait_briefly(STDIN_FILENO, NEWS_MS)) {
-			if (report_news(leave_line))
+			if (report_pending(leave_line))
 				rdline_redisplay(editor);
 			continue;
 		}

@@ -67,7 +67,7 @@ bool told_to_end(void);
 void forget_interrupt(void);
 double seconds_now(void);
 /** Print any events and statistics that are due, after @p before if that is not NULL. */
-bool report_news(void (*before)(void));
+bool report_pending(void (*before)(void));
 /** Wait for a descriptor, or for none with -1. @return Whether it is readable. */
 bool wait_briefly(int fd, int milliseconds);
 /** For a command that waits: let a moment pass. It fails on a signal. */

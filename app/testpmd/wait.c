@@ -94,21 +94,21 @@ describe(const struct port *port, const struct rdmadev_event *event, char *text,
 	return true;
 }
 
-static void (*before_news)(void);
-static bool has_news;
+static void (*before_output)(void);
+static bool has_printed;
 
 static void
-begin_news(void)
+begin_output(void)
 {
-	if (!has_news && before_news != NULL)
-		before_news();
-	has_news = true;
+	if (!has_printed && before_output != NULL)
+		before_output();
+	has_printed = true;
 }
 
 static void
 print_event(const char *text)
 {
-	begin_news();
+	begin_output();
 	printf("Event: %s\n", text);
 }
 
@@ -129,23 +129,23 @@ report_events(struct port *port)
 }
 
 bool
-report_news(void (*before)(void))
+report_pending(void (*before)(void))
 {
 	static double stats_due;
 
-	before_news = before;
-	has_news = false;
+	before_output = before;
+	has_printed = false;
 	FOREACH_PORT(port)
 		if (port->kind == PORT_RDMA)
 			report_events(port);
 	if (settings.stats_period > 0 && seconds_now() >= stats_due) {
-		begin_news();
+		begin_output();
 		stats_due = seconds_now() + settings.stats_period;
 		FOREACH_PORT(port)
 			port_show_stats(port);
 	}
 	fflush(stdout);
-	return has_news;
+	return has_printed;
 }
 
 bool
