@@ -86,7 +86,6 @@ struct mlx_rq {
 	bool fast_bursts; /* An entry has one slot, and no receive needs a check. */
 	/* See placement.c. */
 	uint32_t scattering_qps; /* that take these receives, and use scatter to CQE */
-	uint32_t refusing_qps; /* those of them that have refuses_unreachable; atomic */
 };
 
 struct mlx_srq {
@@ -116,7 +115,6 @@ struct mlx_qp {
 
 	bool drained; /* the last-WQE event has come */
 	bool scatters; /* Small messages come in their CQEs. */
-	bool refuses_unreachable; /* It was connected with no unreachable memory in the PD. */
 	enum mlx_role role;
 	uint16_t pkey_index; /* as set by RST2INIT_QP */
 	void (*submit)(struct rdmadev_qp *qp); /* the access layer's */
@@ -271,7 +269,10 @@ void mlx_srq_repost(struct mlx_srq *srq, uint16_t index);
 /** Size a ring of at least @p entries, whose WQEs have @p lead bytes before their segments. */
 int mlx_rq_init(struct mlx_rq *rq, uint32_t entries, uint32_t max_sge, size_t lead);
 
-/* placement.c. All but the two checks need the device's lock. */
+/*
+ * placement.c. Call mlx_placement_check_receive() and mlx_placement_check_atomic() without the
+ * device's lock, and the other functions with it.
+ */
 /** Turn a receive queue's fast path on, or off if its receives must be checked. */
 void mlx_rq_choose_path(struct mlx_rq *rq);
 /** Whether a new QP is to use scatter to CQE. */
@@ -280,13 +281,12 @@ bool mlx_qp_may_scatter(const struct mlx_qp *qp);
 void mlx_placement_count_qp(struct mlx_qp *qp, int change);
 /** The same for a locally writable MR that the CPU cannot reach. */
 void mlx_placement_count_mr(struct rdmadev_pd *pd, int change);
-void mlx_placement_set_connected(struct mlx_qp *qp, bool connected);
-/** Make sure that a poll will be able to write the request's bytes, or refuse the request. */
+/** Create the PD's loopback QP, if a poll may need it to write the request's bytes. */
 int mlx_placement_check_receive(const struct mlx_rq *rq,
 				const struct rdmadev_recv_request *request);
 int mlx_placement_check_atomic(const struct mlx_qp *qp, const struct rdmadev_sge *result);
 
-/* loopback.c. All but the last are called without the device's lock. */
+/* loopback.c. Call mlx_loopback_free() with the device's lock, and the others without it. */
 /** Give a PD its loopback QP, unless it has one. */
 int mlx_loopback_prepare(const struct rdmadev_pd *pd);
 /** Have the card copy up to 32 bytes, and wait for that. @return An rdmadev_status. */

@@ -7,13 +7,12 @@
  *
  * A QP with scatter to CQE leaves messages of up to 32 bytes for the driver to copy. Only
  * CREATE_QP sets that mode, and a new QP would have a new number, which the peer may know already.
- * So what we do depends on when the PD of the QP's receives got such memory:
+ * So a QP does without the mode if the PD of its receives holds such memory when the QP is created.
+ * For an older QP, the poll copies the bytes through a loopback QP (loopback.c).
  *
- *   before the QP was made:      the QP has no scatter to CQE;
- *   before the QP was connected: the driver copies through a loopback QP (loopback.c);
- *   later:                       posting a receive into that memory is refused.
- *
- * Receives are checked only on queues that need it, by turning off their fast path.
+ * Creating the loopback QP takes firmware commands and may fail, so it is done when a receive into
+ * such memory is posted, and not in the poll. Receives are checked only on queues that need it, by
+ * turning off their fast path.
  */
 
 #include "mlx_queue.h"
@@ -30,7 +29,10 @@ holds_unreachable(const struct rdmadev_pd *pd)
 	return ((const struct mlx_pd *)pd)->unreachable_mrs > 0;
 }
 
-/* The queue's thread may be posting. The new values matter only for lkeys that it learns later. */
+/*
+ * The queue's thread may be posting meanwhile. It cannot name the new MR until the registration has
+ * returned and the application has passed it the lkey, and by then it sees these stores.
+ */
 void
 mlx_rq_choose_path(struct mlx_rq *rq)
 {
@@ -57,16 +59,6 @@ mlx_placement_count_qp(struct mlx_qp *qp, int change)
 		return;
 	rq_of(qp)->scattering_qps += change;
 	mlx_rq_choose_path(rq_of(qp));
-}
-
-void
-mlx_placement_set_connected(struct mlx_qp *qp, bool connected)
-{
-	bool refuses = connected && qp->scatters && !holds_unreachable(rq_of(qp)->pd);
-
-	__atomic_fetch_add(&rq_of(qp)->refusing_qps, refuses - qp->refuses_unreachable,
-			   __ATOMIC_RELAXED);
-	qp->refuses_unreachable = refuses;
 }
 
 void
@@ -104,14 +96,8 @@ mlx_placement_check_receive(const struct mlx_rq *rq, const struct rdmadev_recv_r
 	/* No message that comes in a CQE gets as far as the later segments. */
 	for (uint16_t i = 0; i < request->nb_sge && offset < PRM_CQE_SCATTER_SIZE; i++) {
 		offset += request->sge[i].length;
-		if (!is_unreachable(rq->pd, &request->sge[i]))
-			continue;
-		if (__atomic_load_n(&rq->refusing_qps, __ATOMIC_RELAXED) == 0)
+		if (is_unreachable(rq->pd, &request->sge[i]))
 			return mlx_loopback_prepare(rq->pd);
-		return rdev_fail(EINVAL,
-				 "the CPU cannot reach this memory, and a QP of this receive queue "
-				 "was connected before it was registered: register it first, or "
-				 "create the QP with RDMADEV_QP_F_DEVICE_PLACES");
 	}
 	return 0;
 }

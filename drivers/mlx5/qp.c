@@ -260,7 +260,6 @@ stop_and_purge(struct mlx_qp *qp)
 	if (qp->srq != NULL)
 		drain_shared_receives(qp);
 	ret = mlx_qp_to_reset(qp);
-	mlx_placement_set_connected(qp, false);
 	mlx_cq_purge(mlx_cq_of(conf->send_cq), qp);
 	if (conf->recv_cq != conf->send_cq)
 		mlx_cq_purge(mlx_cq_of(conf->recv_cq), qp);

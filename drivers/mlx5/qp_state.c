@@ -206,7 +206,6 @@ mlx_qp_connect_in_class(struct rdev_qp *base, const struct rdmadev_endpoint *pee
 	ret = move(qp, PRM_CMD_OP_INIT2RTR_QP, &transition);
 	if (ret < 0)
 		return ret;
-	mlx_placement_set_connected(qp, true);
 	ret = to_ready_to_send(qp);
 	/* There is no way back to idle that keeps the receives, so let them end. */
 	if (ret < 0)

@@ -315,9 +315,10 @@ enum rdmadev_qp_state {
 #define RDMADEV_QP_F_OWN_COUNTERS (1u << 0)
 /**
  * Have the device place every message itself. A card otherwise leaves those of up to 32 bytes to
- * the CPU, which is faster. A QP needs this flag only to receive into memory that the CPU cannot
- * reach (ICM, or a GPU's), if that memory is registered after the QP has connected, or with
- * driver=verbs after the QP was created. Without the flag, such a receive is refused with -EINVAL.
+ * the CPU, which is faster. The flag matters to a QP that receives into memory that the CPU cannot
+ * reach (ICM, or a GPU's), if that memory is registered after the QP was created. Without the flag,
+ * a poll waits for the card to copy each small message, and driver=verbs on a ConnectX refuses the
+ * receive with -EINVAL.
  */
 #define RDMADEV_QP_F_DEVICE_PLACES (1u << 1)
 

@@ -81,6 +81,12 @@ expect_refused(struct side *b, const struct rdmadev_mr *mr)
 	assert_memory_equal(b->buffer, b->peer->buffer, 8);
 }
 
+static bool
+uses_verbs(const struct side *side)
+{
+	return strcmp(rdmadev_info_get(side->dev)->driver, "verbs") == 0;
+}
+
 static void
 registered_first(struct pair *pair, unreachable_maker *make)
 {
@@ -100,7 +106,7 @@ registered_before_connecting(struct pair *pair, unreachable_maker *make)
 	create_qp(a);
 	create_qp(b);
 	mr = make(b);
-	if (strcmp(rdmadev_info_get(b->dev)->driver, "verbs") == 0) {
+	if (uses_verbs(b)) {
 		connect_qps(a->qp, b->qp);
 		expect_refused(b, mr);
 	} else {
@@ -129,7 +135,10 @@ registered_last(struct pair *pair, unreachable_maker *make)
 
 	connect_pair(pair);
 	mr = make(&pair->b);
-	expect_refused(&pair->b, mr);
+	if (uses_verbs(&pair->b))
+		expect_refused(&pair->b, mr);
+	else
+		expect_placed(&pair->a, mr);
 	assert_ok(rdmadev_mr_deregister(mr));
 }
 
