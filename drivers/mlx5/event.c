@@ -128,16 +128,15 @@ dispatch(struct mlx_dev *dev, const struct prm_eqe *eqe)
 	}
 }
 
-/* A bad datagram stops only its send queue (the SQ error state), but a QP fails as a whole. */
 static void
-fail_datagram_qps(struct mlx_dev *dev)
+stop_qps_that_failed_in_poll(struct mlx_dev *dev)
 {
 	struct rdev_object *obj;
 
 	TAILQ_FOREACH(obj, &dev->base.objects[RDEV_QP], link) {
 		struct mlx_qp *qp = container_of(obj, struct mlx_qp, base.obj);
 
-		if (qp->base.conf.type == RDMADEV_QP_UD && qp->sq.failed)
+		if (__atomic_load_n(&qp->failed_in_poll, __ATOMIC_RELAXED))
 			mlx_qp_to_error(qp);
 	}
 }
@@ -150,8 +149,8 @@ mlx_collect_events(struct rdmadev *base)
 
 	while (dev->access->next_event(dev, &eqe))
 		dispatch(dev, &eqe);
-	if (__atomic_exchange_n(&dev->datagram_send_failed, false, __ATOMIC_ACQUIRE))
-		fail_datagram_qps(dev);
+	if (__atomic_exchange_n(&dev->qp_error_pending, false, __ATOMIC_ACQUIRE))
+		stop_qps_that_failed_in_poll(dev);
 	if (!mlx_dev_failed(dev))
 		mlx_counters_tick(dev);
 	else if (!dev->failure_reported)

@@ -17,7 +17,8 @@
 
 #define MTU 256
 #define ATTEMPTS 2
-#define PATIENCE_MS 5000 /* The QP's own retries end sooner, unless the card hangs. */
+#define ACK_TIMEOUT_US 2000 /* A poll waits for the copy, whose packets never leave the card. */
+#define PATIENCE_MS 1000 /* The QP's own retries end sooner, unless the card hangs. */
 
 struct mlx_loopback {
 	struct yield_lock lock; /* The PD's QPs may be polled by several threads. */
@@ -66,6 +67,7 @@ set_up(struct mlx_dev *dev, const struct rdmadev_pd *pd, struct mlx_loopback *lo
 	model.conf.flags = RDMADEV_QP_F_DEVICE_PLACES;
 	model.conf.pd = (struct rdmadev_pd *)(uintptr_t)pd;
 	model.conf.send_cq = model.conf.recv_cq = &loopback->cq->pub;
+	model.conf.ack_timeout_us = ACK_TIMEOUT_US;
 	model.conf.send_depth = model.conf.recv_depth = 1;
 	model.conf.access = model.conf.max_reads_in = model.conf.max_reads_out = 0;
 	ret = mlx_qp_create_as(&model, MLX_USER_QP, &loopback->qp);
@@ -144,11 +146,14 @@ send_and_wait(struct mlx_loopback *loopback, struct rdmadev_sge to, struct rdmad
 	    rdmadev_send(qp, 0, from, RDMADEV_F_SIGNAL | RDMADEV_F_SUBMIT) < 0)
 		return RDMADEV_STATUS_DEVICE_ERROR;
 	for (int pending = 2; pending > 0;) {
+		/* Read the clock first, so that a thread that was preempted polls once more. */
+		bool late = rdev_now_ms() > deadline;
+
 		if (rdmadev_poll(&loopback->cq->pub, &done, 1) == 1) {
 			if (done.status != RDMADEV_STATUS_OK)
 				return status_for_caller(done.status);
 			pending--;
-		} else if (mlx_dev_failed(dev) || rdev_now_ms() > deadline) {
+		} else if (mlx_dev_failed(dev) || late) {
 			return RDMADEV_STATUS_DEVICE_ERROR;
 		}
 	}
@@ -193,7 +198,7 @@ mlx_loopback_write(const struct rdmadev_pd *pd, struct rdmadev_sge to, const voi
 	struct mlx_loopback *loopback = __atomic_load_n(loopback_of(pd), __ATOMIC_ACQUIRE);
 	uint8_t status;
 
-	/* Then the lkey named no such memory when the request was posted. */
+	/* Posting creates the loopback QP. If there is none, the lkey was invalid at that time. */
 	if (loopback == NULL)
 		return RDMADEV_STATUS_LOCAL_PROTECTION;
 	yield_lock(&loopback->lock);

@@ -92,7 +92,7 @@ struct mlx_dev {
 	struct mlx_net *net; /* NULL where the kernel does its work */
 	const char *failure; /* see mlx_dev_fail() */
 	bool failure_reported;
-	bool datagram_send_failed; /* set by a poller, for the control thread */
+	bool qp_error_pending; /* set by a poller: see mlx_qp_fail_in_poll() */
 
 	struct mlx_uar shared_uars[MLX_SHARED_UARS];
 	uint32_t next_shared_uar;

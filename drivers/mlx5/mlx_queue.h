@@ -115,6 +115,7 @@ struct mlx_qp {
 
 	bool drained; /* the last-WQE event has come */
 	bool scatters; /* Small messages come in their CQEs. */
+	bool failed_in_poll; /* until it is reset: see mlx_qp_fail_in_poll() */
 	enum mlx_role role;
 	uint16_t pkey_index; /* as set by RST2INIT_QP */
 	void (*submit)(struct rdmadev_qp *qp); /* the access layer's */
@@ -306,6 +307,11 @@ void mlx_qp_find_failure(struct rdev_qp *qp);
 /* poll_error.c */
 /** @return The rdmadev_status for the syndrome of an error CQE. */
 uint8_t mlx_status_of(uint8_t syndrome);
+/**
+ * Fail a QP for an error after which the card has not stopped it. The cause shows at once, and the
+ * control thread gives the firmware command that flushes the queues. @return @p status.
+ */
+__rte_cold uint8_t mlx_qp_fail_in_poll(struct mlx_qp *qp, uint8_t status);
 /** Turn an error CQE into one completion. @return false if the CQE stands for more. */
 bool mlx_poll_error(struct mlx_qp *qp, const struct prm_cqe64 *cqe, struct rdmadev_completion *out);
 /** End in software the requests of a CQ that the card no longer writes. */

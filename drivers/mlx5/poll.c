@@ -60,11 +60,14 @@ start_of(const struct prm_wqe_data_seg *segment, uint32_t length)
 
 /** For bytes that do not go to host memory. @return An rdmadev_status. */
 static __rte_noinline uint8_t
-scatter_elsewhere(const struct mlx_region *region, const struct prm_wqe_data_seg *segment,
-		  const uint8_t *from, uint32_t length)
+scatter_elsewhere(const struct mlx_qp *qp, const struct mlx_region *region,
+		  const struct prm_wqe_data_seg *segment, const uint8_t *from, uint32_t length)
 {
 	int64_t at = on_chip(region, segment, length);
 
+	/* A failed QP makes no more copies, since each of them might wait for a timeout. */
+	if (region->unreachable && qp->failed_in_poll)
+		return RDMADEV_STATUS_FLUSHED;
 	if (region->unreachable)
 		return mlx_loopback_write(region->pd, start_of(segment, length), from);
 	if (at < 0 || mlx_dm_write(region->dm, at, from, length) < 0)
@@ -85,20 +88,20 @@ scatter_from_cqe(struct mlx_qp *qp, const struct mlx_rq *rq, uint32_t index, con
 		uint8_t *to;
 
 		if (unlikely(slot == rq->slots || segment->byte_count == 0))
-			return RDMADEV_STATUS_LOCAL_LENGTH;
+			return mlx_qp_fail_in_poll(qp, RDMADEV_STATUS_LOCAL_LENGTH);
 		part = RTE_MIN(length, rte_be_to_cpu_32(segment->byte_count));
 		region = region_of(qp, rq->pd, segment);
 		if (unlikely(region == NULL))
-			return RDMADEV_STATUS_LOCAL_PROTECTION;
+			return mlx_qp_fail_in_poll(qp, RDMADEV_STATUS_LOCAL_PROTECTION);
 		qp->last_region = region;
 		to = in_host_memory(region, segment, part);
 		if (likely(to != NULL)) {
 			small_copy(to, from, part);
 		} else {
-			uint8_t status = scatter_elsewhere(region, segment, from, part);
+			uint8_t status = scatter_elsewhere(qp, region, segment, from, part);
 
 			if (status != RDMADEV_STATUS_OK)
-				return status;
+				return mlx_qp_fail_in_poll(qp, status);
 		}
 		from += part;
 		length -= part;
@@ -169,6 +172,8 @@ swap_atomic_result(const struct mlx_qp *qp, uint32_t index)
 		memcpy(result, &value, sizeof(value));
 		return RDMADEV_STATUS_OK;
 	}
+	if (region->unreachable && qp->failed_in_poll)
+		return RDMADEV_STATUS_FLUSHED;
 	if (region->unreachable)
 		return swap_through_loopback(region->pd, start_of(segment, sizeof(value)));
 	at = on_chip(region, segment, sizeof(value));
@@ -182,16 +187,18 @@ swap_atomic_result(const struct mlx_qp *qp, uint32_t index)
 
 /** A read, an atomic, or a request that only the driver had signalled. */
 static __rte_noinline bool
-finish_unusual_send(const struct mlx_qp *qp, const struct prm_cqe64 *cqe,
-		    struct rdmadev_completion *out)
+finish_unusual_send(struct mlx_qp *qp, const struct prm_cqe64 *cqe, struct rdmadev_completion *out)
 {
 	uint32_t index = rte_be_to_cpu_16(cqe->wqe_counter) & qp->sq.mask;
 
 	if (out->op >= RDMADEV_OP_READ)
 		out->length = out->op == RDMADEV_OP_READ ? rte_be_to_cpu_32(cqe->byte_cnt)
 							 : sizeof(uint64_t);
-	if (out->op > RDMADEV_OP_READ && mlx_dev_of(&qp->base.obj)->caps.swap_atomics)
+	if (out->op > RDMADEV_OP_READ && mlx_dev_of(&qp->base.obj)->caps.swap_atomics) {
 		out->status = swap_atomic_result(qp, index);
+		if (out->status != RDMADEV_STATUS_OK)
+			mlx_qp_fail_in_poll(qp, out->status);
+	}
 	return (qp->sq.entries[index].signal & MLX_WANTED) != 0 || out->status != RDMADEV_STATUS_OK;
 }
 

@@ -30,6 +30,16 @@ mlx_status_of(uint8_t syndrome)
 						       : RDMADEV_STATUS_DEVICE_ERROR;
 }
 
+uint8_t
+mlx_qp_fail_in_poll(struct mlx_qp *qp, uint8_t status)
+{
+	rdev_qp_blame(&qp->base, status);
+	if (!__atomic_exchange_n(&qp->failed_in_poll, true, __ATOMIC_RELAXED))
+		__atomic_store_n(&mlx_dev_of(&qp->base.obj)->qp_error_pending, true,
+				 __ATOMIC_RELEASE);
+	return status;
+}
+
 static struct rdmadev_completion
 fail_send(struct mlx_qp *qp, uint16_t block, uint8_t status)
 {
@@ -80,9 +90,9 @@ mlx_poll_error(struct mlx_qp *qp, const struct prm_cqe64 *cqe, struct rdmadev_co
 		return false;
 	}
 	*out = fail_send(qp, counter, status);
+	/* A bad datagram stops only the SQ (the SQ error state), but a QP fails as a whole. */
 	if (qp->base.conf.type == RDMADEV_QP_UD && status != RDMADEV_STATUS_FLUSHED)
-		__atomic_store_n(&mlx_dev_of(&qp->base.obj)->datagram_send_failed, true,
-				 __ATOMIC_RELEASE);
+		mlx_qp_fail_in_poll(qp, status);
 	return true;
 }
 

@@ -257,6 +257,7 @@ stop_and_purge(struct mlx_qp *qp)
 	const struct rdmadev_qp_conf *conf = &qp->base.conf;
 	int ret;
 
+	qp->failed_in_poll = false;
 	if (qp->srq != NULL)
 		drain_shared_receives(qp);
 	ret = mlx_qp_to_reset(qp);

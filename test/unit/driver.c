@@ -8,6 +8,7 @@
 #include <rte_memory.h>
 
 #include "mlx5/mlx_queue.h"
+#include "rdmadev_debug.h"
 #include "rig.h"
 
 static struct mlx_qp *
@@ -242,6 +243,70 @@ a_query_gives_the_cause_before_a_poll(void **state)
 	expect(a, 9, RDMADEV_OP_READ, RDMADEV_STATUS_REMOTE_ACCESS);
 }
 
+static struct rdmadev_mr *
+connect_and_register_icm(struct pair *pair)
+{
+	struct rdmadev_dm *dm = make_dm(pair->b.dev, RDMADEV_DM_STEERING, 64, 0);
+	struct rdmadev_mr *mr = NULL;
+
+	connect_pair_by_address(pair);
+	assert_ok(rdmadev_dm_register(dm, NULL, 0, 64, RDMADEV_ACCESS_LOCAL_WRITE, &mr));
+	return mr;
+}
+
+static void
+send_small(struct side *a)
+{
+	assert_ok(rdmadev_send(a->qp, 9, local(a, 0, 8), RDMADEV_F_SUBMIT));
+}
+
+/* Two messages wait in their CQEs when the device starts to lose every packet. */
+static void
+a_failed_loopback_copy_fails_the_qp(void **state)
+{
+	struct pair *pair = *state;
+	struct side *a = &pair->a, *b = &pair->b;
+	struct rdmadev_mr *mr = connect_and_register_icm(pair);
+
+	for (uint64_t id = 0; id < 3; id++)
+		assert_ok(rdmadev_recv(b->qp, id, rdmadev_mr_sge(mr, 0, 64)));
+	send_small(a);
+	send_small(a);
+	await_cqe(b, 1);
+	assert_ok(rdmadev_configure(b->dev, "loss=1"));
+	expect(b, 0, RDMADEV_OP_RECV, RDMADEV_STATUS_DEVICE_ERROR);
+	assert_refused(rdmadev_conn_poll(b->qp), EIO,
+		       rdmadev_status_str(RDMADEV_STATUS_DEVICE_ERROR));
+	expect(b, 1, RDMADEV_OP_RECV, RDMADEV_STATUS_FLUSHED);
+	expect(b, 2, RDMADEV_OP_RECV, RDMADEV_STATUS_FLUSHED);
+
+	assert_ok(rdmadev_configure(b->dev, "loss=0"));
+	assert_ok(rdmadev_qp_reset(a->qp));
+	assert_ok(rdmadev_qp_reset(b->qp));
+	connect_qps(a->qp, b->qp);
+	assert_ok(rdmadev_recv(b->qp, 3, rdmadev_mr_sge(mr, 0, 64)));
+	send_small(a);
+	expect_ok(b, 3, RDMADEV_OP_RECV);
+}
+
+static void
+a_bad_buffer_for_a_small_message_fails_the_qp(void **state)
+{
+	struct pair *pair = *state;
+	struct side *b = &pair->b;
+	struct rdmadev_mr *mr = make_mr(b, NULL, 0, 64, RDMADEV_ACCESS_LOCAL_WRITE);
+
+	connect_pair(pair);
+	assert_ok(rdmadev_recv(b->qp, 0, rdmadev_mr_sge(mr, 0, 64)));
+	assert_ok(rdmadev_recv(b->qp, 1, local(b, 0, 64)));
+	send_small(&pair->a);
+	await_cqe(b, 0);
+	assert_ok(rdmadev_mr_deregister(mr));
+	expect(b, 0, RDMADEV_OP_RECV, RDMADEV_STATUS_LOCAL_PROTECTION);
+	assert_int_equal(query(b->qp).cause, RDMADEV_STATUS_LOCAL_PROTECTION);
+	expect(b, 1, RDMADEV_OP_RECV, RDMADEV_STATUS_FLUSHED);
+}
+
 static void
 conn_poll_reads_each_cqe_once(void **state)
 {
@@ -424,6 +489,8 @@ main(int argc __rte_unused, char **argv)
 		RIG_TEST(rings_are_page_aligned_dpdk_memory),
 		RIG_TEST(a_small_message_comes_in_its_cqe),
 		RIG_TEST(only_a_pd_with_unreachable_memory_pays_for_it),
+		RIG_TEST(a_failed_loopback_copy_fails_the_qp),
+		RIG_TEST(a_bad_buffer_for_a_small_message_fails_the_qp),
 		RIG_TEST(indices_pass_24_and_32_bits),
 		RIG_TEST(a_card_that_flushes_only_signalled_wqes_loses_none),
 		RIG_TEST(a_query_gives_the_cause_before_a_poll),
