@@ -83,7 +83,7 @@ struct mlx_dev {
 	const struct mlx_access *access;
 	uint32_t eqn; /* set by the access layer */
 	struct mlx_caps caps;
-	uint8_t next_key_byte; /* the one that suits the index which we expect: see owner_key.c */
+	uint8_t next_key_byte; /* the low byte to try first for the next mkey: see owner_key.c */
 	uint8_t gid_index;
 	uint16_t pkey_index;
 	uint32_t next_lag_port;

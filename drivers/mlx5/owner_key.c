@@ -8,26 +8,58 @@
  * An mkey is an index that the firmware chooses, and a low byte that we choose. A card may give
  * the index that was freed last, and then only the byte keeps a revoked key from opening the new
  * memory. So each index goes through all 256 bytes in turn. CREATE_MKEY takes the byte before it
- * answers with the index, so we guess the index, and make the key again if the byte does not suit.
+ * answers with the index, so we guess the index, and make the key again if the byte is wrong.
+ *
+ * That works only if the firmware gives the same index again. If it does not, we accept any byte
+ * that the index has not had in its last RECENT_BYTES uses.
  */
+
+#include <string.h>
 
 #include "owner.h"
 
-/* If two tries miss the byte that is in turn, the firmware does not reuse an index at once. */
+/* If the second try still lacks its index's next byte, the firmware has given another index. */
 #define TRIES_IN_TURN 2
-#define MAX_TRIES 8
+#define RECENT_BYTES 32
+/* A random byte is a recent one once in 8 tries, so all these fail for one key in 2^42. */
+#define MAX_TRIES 16
 
 struct index_history {
-	bool used;
-	uint8_t last_byte;
+	uint8_t count;
+	uint8_t bytes[RECENT_BYTES]; /* the newest first */
 };
 
 static bool
-suits(const struct index_history *history, uint8_t byte, uint32_t tries)
+is_recent(const struct index_history *history, uint8_t byte)
 {
-	if (!history->used || byte == (uint8_t)(history->last_byte + 1))
+	return memchr(history->bytes, byte, history->count) != NULL;
+}
+
+static uint8_t
+next_byte(const struct index_history *history)
+{
+	uint8_t byte = history->bytes[0];
+
+	while (is_recent(history, byte))
+		byte++;
+	return byte;
+}
+
+static bool
+is_acceptable(const struct index_history *history, uint8_t byte, uint32_t tries)
+{
+	if (history->count == 0 || byte == next_byte(history))
 		return true;
-	return tries >= TRIES_IN_TURN && byte != history->last_byte;
+	return tries >= TRIES_IN_TURN && !is_recent(history, byte);
+}
+
+static void
+remember(struct index_history *history, uint8_t byte)
+{
+	memmove(history->bytes + 1, history->bytes, RECENT_BYTES - 1);
+	history->bytes[0] = byte;
+	if (history->count < RECENT_BYTES)
+		history->count++;
 }
 
 int
@@ -51,13 +83,13 @@ mlx_owner_key_issue(struct mlx_dev *dev, uint8_t *in, size_t in_size, struct mlx
 			mlx_object_destroy(dev, &key->object);
 			return -ENOMEM;
 		}
-		/* A key that the firmware will not destroy maps the memory, so it must be used. */
-		if (suits(history, byte, tries) || tries == MAX_TRIES ||
+		/* If DESTROY_MKEY fails, the key still maps the memory, so we keep that key. */
+		if (is_acceptable(history, byte, tries) || tries == MAX_TRIES ||
 		    mlx_object_destroy(dev, &key->object) < 0)
 			break;
-		byte = tries < TRIES_IN_TURN ? history->last_byte + 1 : (uint8_t)rdev_random();
+		byte = tries < TRIES_IN_TURN ? next_byte(history) : (uint8_t)rdev_random();
 	}
-	*history = (struct index_history){.used = true, .last_byte = byte};
+	remember(history, byte);
 	dev->next_key_byte = byte;
 	key->key = key->object.id << 8 | byte;
 	return 0;

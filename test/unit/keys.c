@@ -8,6 +8,7 @@
 
 #include <rte_eal.h>
 
+#include "mlx5/mlx.h"
 #include "rig.h"
 
 static struct rdmadev_mr *
@@ -146,6 +147,63 @@ a_reused_index_goes_through_every_byte(void **state)
 	assert_int_equal(hca_a->tables[SHCA_MKEY].count, keys_before);
 }
 
+#define DELAYED 4
+
+/* Firmware that frees an object's index only when DELAYED more objects have been destroyed. */
+static struct {
+	const struct mlx_access *real;
+	struct mlx_object objects[DELAYED];
+	uint32_t count;
+} slow_firmware;
+
+static int
+destroy_later(struct mlx_dev *dev, struct mlx_object *object)
+{
+	struct mlx_object *place = &slow_firmware.objects[slow_firmware.count++ % DELAYED];
+	int ret = place->made_by != 0 ? slow_firmware.real->object_destroy(dev, place) : 0;
+
+	*place = *object;
+	return ret;
+}
+
+static void
+an_index_that_returns_later_avoids_its_recent_bytes(void **state)
+{
+	enum { INDICES = 32, ROUNDS = 1000, RECENT = 32 };
+	static uint32_t uses[INDICES], last_use[INDICES][UINT8_MAX + 1];
+	static struct mlx_access access;
+	struct side *a = &((struct pair *)*state)->a;
+	struct mlx_dev *dev = (struct mlx_dev *)a->dev;
+	struct rdmadev_pd *pd = NULL;
+	uint32_t soonest = UINT32_MAX;
+
+	assert_ok(rdmadev_pd_create(a->dev, &pd));
+	slow_firmware.real = dev->access;
+	access = *dev->access;
+	access.object_destroy = destroy_later;
+	pthread_mutex_lock(&dev->base.lock);
+	dev->access = &access;
+	for (int round = 0; round < ROUNDS; round++) {
+		struct mlx_key key = {0};
+		uint32_t index, *last;
+
+		assert_ok(mlx_key_create(dev, pd, a->buffer, 64, 0, &key));
+		index = key.key >> 8;
+		assert_true(index < INDICES);
+		last = &last_use[index][(uint8_t)key.key];
+		uses[index]++;
+		if (*last != 0)
+			soonest = RTE_MIN(soonest, uses[index] - *last);
+		*last = uses[index];
+		assert_ok(access.mr_deregister(dev, &key));
+	}
+	for (int i = 0; i < DELAYED; i++)
+		assert_ok(destroy_later(dev, &(struct mlx_object){0}));
+	dev->access = slow_firmware.real;
+	pthread_mutex_unlock(&dev->base.lock);
+	assert_in_range(soonest, RECENT + 1, ROUNDS);
+}
+
 /* With one counter for all indices, 255 keys in between would bring the same byte round. */
 static void
 a_long_lived_key_is_refused_once_its_index_is_reused(void **state)
@@ -172,6 +230,7 @@ main(int argc __rte_unused, char **argv)
 		RIG_TEST(indices_follow_no_pattern_and_do_not_return_soon),
 		cmocka_unit_test(the_pool_gives_each_slot_once_and_rests_those_freed),
 		RIG_WITH(a_reused_index_goes_through_every_byte, "reuse_mkeys=1"),
+		RIG_WITH(an_index_that_returns_later_avoids_its_recent_bytes, "reuse_mkeys=1"),
 		RIG_WITH(a_long_lived_key_is_refused_once_its_index_is_reused, "reuse_mkeys=1"),
 	};
 
