@@ -32,7 +32,10 @@ random_below(uint32_t limit)
 	return value % limit;
 }
 
-/* An entry holds its slot XOR its own place, so zeroed memory is a ring of all the slots. */
+/*
+ * The ring lists the free slots. ring[i] stores the slot's number XOR i, so in a zeroed ring entry
+ * i stands for slot i, and a new ring needs no filling.
+ */
 static uint32_t
 slot_at(const struct shca_mkey_pool *pool, uint32_t position)
 {

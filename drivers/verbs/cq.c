@@ -51,7 +51,10 @@ verbs_cq_resize(struct rdev_cq *base, uint32_t depth)
 		return uverbs_fail(error, "resize the CQ");
 	}
 	yield_lock(&cq->lock);
-	/* Any surplus is late flushes of requests that the driver has completed itself. */
+	/*
+	 * The new depth has room for every request in progress. Entries beyond it can only be
+	 * flushes that came after the driver had completed their requests itself, so we drop them.
+	 */
 	cq->kept_count = RTE_MIN(cq->kept_count, depth);
 	for (uint32_t i = 0; i < cq->kept_count; i++)
 		kept[i] = *kept_at(cq, i);
