@@ -163,7 +163,7 @@ void
 iw_defer_peer_closed(struct iw_qp *qp)
 {
 	qp->deferred.peer_has_closed = true;
-	/* A frame that is in progress stays unfinished, so it no longer holds its memory. */
+	/* Abandon a partly received frame, so that deregistering its MR cannot fail the QP. */
 	qp->rx.is_large = false;
 	fail_if_all_is_delivered(qp);
 	if (iw_state(qp) == RDMADEV_QP_STATE_READY)

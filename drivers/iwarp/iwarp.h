@@ -202,7 +202,7 @@ enum iw_verdict {
 	IW_NEEDS_RECV, /* Nothing was done. Start the segment again once a receive is posted. */
 };
 
-/** The peer's requests from a message that found no receive onwards. */
+/** A message that found no receive, and the peer's requests that came after it. */
 struct iw_deferred {
 	bool is_waiting; /* atomic: the oldest frame needs a receive */
 	bool peer_has_closed; /* The QP stays ready only to deliver these frames. */
@@ -473,7 +473,10 @@ void iw_transmit(struct iw_qp *qp);
 /** The initiator's first words. */
 void iw_transmit_ready(struct iw_qp *qp);
 void iw_transmit_nudge(struct iw_qp *qp, uint64_t now);
-/** Send an empty write as a sign of life. @return false if this is no time for one. */
+/**
+ * Send an empty write as a sign of life.
+ * @return false if nothing was sent, because other output is in progress or the peer has closed.
+ */
 bool iw_transmit_heartbeat(struct iw_qp *qp);
 
 /* receive.c */

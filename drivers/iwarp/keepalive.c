@@ -64,8 +64,9 @@ iw_keepalive_start(struct iw_qp *qp)
 }
 
 /*
- * TCP probes a closed window at ever longer intervals (RFC 9293 section 3.8.6.1). Until the next
- * probe, a peer that has answered the last one has no reason to speak.
+ * TCP probes a closed window at ever longer intervals (RFC 9293 section 3.8.6.1). A live peer that
+ * has answered the last probe sends nothing until the next, so that silence does not count against
+ * it.
  */
 static bool
 has_answered_window_probe(const struct tcp_info *info)

@@ -104,7 +104,7 @@ iw_stream_find_worker(struct iw_qp *qp)
 static bool
 waits_for_peer(const struct iw_qp *qp)
 {
-	/* While we do not read the socket, the silence is ours. */
+	/* While we do not read the socket, we cannot tell whether the peer is silent. */
 	if (!iw_may_read_socket(qp))
 		return false;
 	return qp->terms.holds || qp->tx.count > 0 || iw_read_count(&qp->orq) > 0 ||
