@@ -42,6 +42,25 @@ set_waiting(struct iw_qp *qp, bool waiting)
 	__atomic_store_n(&qp->deferred.is_waiting, waiting, __ATOMIC_SEQ_CST);
 }
 
+static uint32_t
+heartbeat_period(const struct iw_qp *qp)
+{
+	return iw_dev_of(&qp->base.obj)->timeout_ms / HEARTBEATS_PER_TIMEOUT;
+}
+
+/* A run of short waits holds the sender back as one long wait does, so it gets heartbeats too. */
+static void
+start_waiting(struct iw_qp *qp)
+{
+	struct iw_deferred *deferred = &qp->deferred;
+	uint64_t now = rdev_now_ms();
+
+	if (STAILQ_EMPTY(&deferred->frames) &&
+	    now - deferred->waiting_since > 2 * (uint64_t)heartbeat_period(qp))
+		deferred->heartbeat_at = now;
+	deferred->waiting_since = now;
+}
+
 bool
 iw_claim_recv(struct iw_qp *qp)
 {
@@ -51,7 +70,7 @@ iw_claim_recv(struct iw_qp *qp)
 		if (deferred->is_waiting)
 			return false;
 		qp->counters[IW_RX_NO_BUFFER]++;
-		deferred->waiting_since = rdev_now_ms();
+		start_waiting(qp);
 		/* Either a thread that posts a receive sees the flag, or we see its receive. */
 		set_waiting(qp, true);
 		if (!iw_take_recv(qp))
@@ -75,8 +94,6 @@ iw_defer_start(struct iw_qp *qp, struct iw_segment *segment)
 	}
 	frame->header = segment->header;
 	frame->size = segment->payload;
-	if (STAILQ_EMPTY(&deferred->frames))
-		deferred->heartbeat_at = deferred->waiting_since;
 	STAILQ_INSERT_TAIL(&deferred->frames, frame, link);
 	deferred->bytes += cost_of(frame->size);
 	deferred->arriving = frame;
@@ -206,7 +223,7 @@ iw_defer_check_time(struct iw_qp *qp, uint64_t now)
 		iw_fail_for_no_recv(qp, oldest,
 				    "we posted no receive for a message, and the requests "
 				    "behind it reached the limit of " RTE_STR(MAX_MIB) " MiB");
-	} else if (time_since(deferred->heartbeat_at, now) >= timeout / HEARTBEATS_PER_TIMEOUT &&
+	} else if (time_since(deferred->heartbeat_at, now) >= heartbeat_period(qp) &&
 		   iw_transmit_heartbeat(qp)) {
 		/* The peer may be waiting for room or a response, and must not take us for dead. */
 		deferred->heartbeat_at = now;

@@ -4,6 +4,7 @@
 
 /* Opening the device, what it can do, and its counters. */
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <unistd.h>
@@ -40,14 +41,20 @@ static int
 dev_close(struct rdmadev *base)
 {
 	struct iw_dev *dev = (struct iw_dev *)base;
+	int ret = 0;
 
 	for (iw_linger_work(dev, true); !SLIST_EMPTY(&dev->lingering); iw_linger_work(dev, true))
 		usleep(CLOSE_WAIT_US);
+	if (dev->undelivered > 0)
+		ret = rdev_fail(ETIMEDOUT,
+				"the device is closed, but peers did not take the last "
+				"%" PRIu64 " bytes that were sent to them",
+				dev->undelivered);
 	close(base->service_fd);
 	rdev_map_free(&dev->qps);
 	free(dev->mrs);
 	free(dev);
-	return 0;
+	return ret;
 }
 
 static int

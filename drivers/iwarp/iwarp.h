@@ -23,6 +23,8 @@
 #include "wire.h"
 #include "yield_lock.h"
 
+/* A peer that shows life but takes none of our last bytes gets this many times timeout_ms. */
+#define IW_STALL_TIMEOUTS 30u
 #define IW_MAX_SGE 64u
 #define IW_TX_PIECES 256u
 #define IW_TX_BUFFER (96u << 10)
@@ -69,6 +71,7 @@ struct iw_dev {
 	LIST_HEAD(, iw_conn) handshakes;
 	struct yield_lock linger_lock;
 	SLIST_HEAD(, iw_linger) lingering;
+	uint64_t undelivered; /* atomic: bytes that lingering sockets have given up */
 	struct rdev_map qps;
 	struct iw_mr_table *mrs; /* atomic; NULL until the first registration */
 	struct iw_key_source keys;
@@ -258,6 +261,7 @@ struct iw_qp {
 	struct iw_terms terms;
 	bool wants_input;
 	bool wants_output;
+	bool is_detached; /* The process is exiting: the QP stays ready, but has no socket. */
 	bool adopted; /* by the control thread */
 	uint64_t bytes_at_check;
 	uint64_t bytes_acknowledged; /* by the peer's TCP, at the last check */
@@ -430,6 +434,8 @@ void iw_linger_work(struct iw_dev *dev, bool hurry);
 /* stream.c */
 /** Make an idle QP ready. Unless this fails, the socket is then the QP's. */
 int iw_stream_start(struct iw_qp *qp, struct rdev_conn *conn, int fd, const struct iw_terms *terms);
+/** Take the socket from a ready QP, which then stands still and never fails. @return The socket. */
+int iw_stream_detach(struct iw_qp *qp);
 /** Tell epoll whether we want to write to the socket, and whether we may read it now. */
 void iw_stream_update_watch(struct iw_qp *qp, bool wants_output);
 /** Tell the program that the connection has ended, unless it has been told. */

@@ -12,9 +12,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "conn.h"
+#include <rte_log.h>
 
-#define EXIT_WAIT_US 200
+#include "conn.h"
 
 struct iw_linger {
 	SLIST_ENTRY(iw_linger) link;
@@ -22,6 +22,7 @@ struct iw_linger {
 	bool is_shut;
 	uint64_t moved_at; /* when the peer last took some of our bytes */
 	size_t undelivered; /* at that time */
+	uint64_t heard_at; /* when the peer last took or sent any bytes */
 	size_t sent;
 	size_t size;
 	uint8_t bytes[];
@@ -35,39 +36,75 @@ iw_close_stream(int fd)
 	close(fd);
 }
 
+/* The FIN counts as one byte, and its acknowledgement may be delayed. */
+static size_t
+undelivered_data(const struct iw_linger *linger)
+{
+	return linger->undelivered - (linger->is_shut && linger->undelivered > 0);
+}
+
+static void
+report_loss(struct iw_dev *dev, size_t bytes)
+{
+	if (bytes == 0)
+		return;
+	__atomic_fetch_add(&dev->undelivered, bytes, __ATOMIC_RELAXED);
+	RDEV_LOG(WARNING,
+		 "iwarp: gave up on a peer that did not take a connection's last %zu bytes", bytes);
+}
+
+/*
+ * TCP reopens a window in large steps, so a slow receiver may take nothing for a long time. Its
+ * heartbeats show that it is alive, but they must not keep the socket open for ever.
+ */
+static bool
+has_timed_out(const struct iw_dev *dev, const struct iw_linger *linger, uint64_t now)
+{
+	uint64_t timeouts = undelivered_data(linger) > 0 ? IW_STALL_TIMEOUTS : 1;
+
+	return now > linger->heard_at + dev->timeout_ms ||
+	       now > linger->moved_at + timeouts * dev->timeout_ms;
+}
+
 /**
  * @param hurry Do not wait for the peer to close, once it has all that we sent.
  * @return Whether the socket can be closed now.
  */
 static bool
-work(const struct iw_dev *dev, struct iw_linger *linger, bool hurry)
+work(struct iw_dev *dev, struct iw_linger *linger, bool hurry)
 {
 	ssize_t got = send(linger->fd, linger->bytes + linger->sent, linger->size - linger->sent,
 			   MSG_NOSIGNAL);
 	uint64_t now = rdev_now_ms();
 	int unacknowledged = 0;
 	size_t undelivered;
+	bool tcp_gave_up;
 
 	linger->sent += RTE_MAX(got, 0);
 	if (linger->sent == linger->size && !linger->is_shut)
 		linger->is_shut = shutdown(linger->fd, SHUT_WR) == 0;
 	got = recv(linger->fd, NULL, INT32_MAX, MSG_TRUNC);
-	if (got == 0 || (got < 0 && errno != EAGAIN))
+	if (got == 0 || (got < 0 && errno != EAGAIN && !iw_is_timeout(errno)))
 		return true;
+	tcp_gave_up = got < 0 && errno != EAGAIN;
+	if (got > 0)
+		linger->heard_at = now;
 	ioctl(linger->fd, SIOCOUTQ, &unacknowledged);
 	undelivered = linger->size - linger->sent + (size_t)unacknowledged;
 	if (undelivered < linger->undelivered) {
 		linger->undelivered = undelivered;
-		linger->moved_at = now;
+		linger->moved_at = linger->heard_at = now;
 	}
-	/* The FIN counts as one, and its acknowledgement may be delayed. */
-	if (hurry && linger->is_shut && undelivered <= 1)
+	if (hurry && linger->is_shut && undelivered_data(linger) == 0)
 		return true;
-	return now > linger->moved_at + dev->timeout_ms;
+	if (!tcp_gave_up && !has_timed_out(dev, linger, now))
+		return false;
+	report_loss(dev, undelivered_data(linger));
+	return true;
 }
 
-void
-iw_linger(struct iw_dev *dev, int fd, const struct iovec *last, uint32_t count)
+static struct iw_linger *
+make_linger(int fd, const struct iovec *last, uint32_t count)
 {
 	struct iw_linger *linger;
 	size_t size = 0;
@@ -75,19 +112,33 @@ iw_linger(struct iw_dev *dev, int fd, const struct iovec *last, uint32_t count)
 	for (uint32_t i = 0; i < count; i++)
 		size += last[i].iov_len;
 	linger = malloc(sizeof(*linger) + size);
-	if (linger != NULL) {
-		*linger = (struct iw_linger){.fd = fd, .undelivered = SIZE_MAX};
-		for (uint32_t i = 0; i < count; linger->size += last[i++].iov_len)
-			memcpy(linger->bytes + linger->size, last[i].iov_base, last[i].iov_len);
-	}
+	if (linger == NULL)
+		return NULL;
+	*linger = (struct iw_linger){.fd = fd, .undelivered = SIZE_MAX};
+	for (uint32_t i = 0; i < count; linger->size += last[i++].iov_len)
+		memcpy(linger->bytes + linger->size, last[i].iov_base, last[i].iov_len);
+	return linger;
+}
+
+static void
+add_linger(struct iw_dev *dev, struct iw_linger *linger)
+{
+	yield_lock(&dev->linger_lock);
+	SLIST_INSERT_HEAD(&dev->lingering, linger, link);
+	yield_unlock(&dev->linger_lock);
+}
+
+void
+iw_linger(struct iw_dev *dev, int fd, const struct iovec *last, uint32_t count)
+{
+	struct iw_linger *linger = make_linger(fd, last, count);
+
 	if (linger == NULL || work(dev, linger, false)) {
 		iw_close_stream(fd);
 		free(linger);
 		return;
 	}
-	yield_lock(&dev->linger_lock);
-	SLIST_INSERT_HEAD(&dev->lingering, linger, link);
-	yield_unlock(&dev->linger_lock);
+	add_linger(dev, linger);
 }
 
 void
@@ -120,25 +171,24 @@ iw_is_lingering(struct rdmadev *base)
 	return lingers;
 }
 
-static int
-unsent_bytes(struct iw_qp *qp)
-{
-	int bytes = 0;
-
-	yield_lock(&qp->lock);
-	if (iw_state(qp) == RDMADEV_QP_STATE_READY)
-		ioctl(qp->fd, SIOCOUTQNSD, &bytes);
-	yield_unlock(&qp->lock);
-	return bytes;
-}
-
-/* The kernel will close the socket abruptly, so let it send first what it has taken from us. */
+/*
+ * The kernel would close the socket abruptly, so it lingers like that of a disconnected QP. It is
+ * not shut down yet: the peer may be a QP of this process that has still to be detached.
+ */
 void
 iw_linger_at_exit(struct rdev_conn *base)
 {
 	struct iw_conn *conn = (struct iw_conn *)base;
-	uint64_t deadline = rdev_now_ms() + conn->dev->timeout_ms;
+	struct iw_linger *linger;
+	int fd = -1;
 
-	while (conn->qp != NULL && unsent_bytes(conn->qp) > 0 && rdev_now_ms() < deadline)
-		usleep(EXIT_WAIT_US);
+	if (conn->qp == NULL)
+		return;
+	yield_lock(&conn->qp->lock);
+	if (conn->qp->conn == base)
+		fd = iw_stream_detach(conn->qp);
+	yield_unlock(&conn->qp->lock);
+	linger = fd >= 0 ? make_linger(fd, NULL, 0) : NULL;
+	if (linger != NULL)
+		add_linger(conn->dev, linger);
 }

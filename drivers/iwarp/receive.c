@@ -183,6 +183,8 @@ iw_receive(struct iw_qp *qp)
 	struct iw_rx *rx = &qp->rx;
 	int reads = 0;
 
+	if (unlikely(qp->is_detached))
+		return false;
 	for (bool filled = true; filled && reads < READS_PER_TURN &&
 				 iw_state(qp) == RDMADEV_QP_STATE_READY && iw_may_read_socket(qp);
 	     reads++) {

@@ -78,6 +78,16 @@ iw_stream_start(struct iw_qp *qp, struct rdev_conn *conn, int fd, const struct i
 	return 0;
 }
 
+int
+iw_stream_detach(struct iw_qp *qp)
+{
+	int fd = qp->fd;
+
+	let_go(qp);
+	qp->is_detached = true;
+	return fd;
+}
+
 void
 iw_stream_update_watch(struct iw_qp *qp, bool wants_output)
 {
@@ -143,7 +153,7 @@ iw_stream_check_time(struct iw_qp *qp, uint64_t now)
 {
 	uint64_t waited = now > qp->moved_at ? now - qp->moved_at : 0;
 
-	if (iw_state(qp) != RDMADEV_QP_STATE_READY)
+	if (iw_state(qp) != RDMADEV_QP_STATE_READY || qp->is_detached)
 		return;
 	if (qp->terms.holds && qp->terms.ready_by == 0 && waited >= HOLD_MS) {
 		qp->terms.holds = false;

@@ -267,6 +267,8 @@ give_up_sending(struct iw_qp *qp)
 void
 iw_transmit(struct iw_qp *qp)
 {
+	if (unlikely(qp->is_detached))
+		return;
 	if (unlikely(qp->deferred.peer_has_closed)) {
 		give_up_sending(qp);
 		return;

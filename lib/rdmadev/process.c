@@ -7,7 +7,8 @@
  *
  * They are stopped, and never freed: another thread may be inside a call, and an exit handler may
  * still use the handles. Each control thread stops its own device while the leaving thread waits
- * for a limited time. That thread may be in a signal handler, and hold any of the device's locks.
+ * for it. That thread may be in a signal handler, and hold any of the device's locks, so it waits
+ * beyond a short time only while a control thread shows that it is still delivering data.
  */
 
 #include <sys/eventfd.h>
@@ -21,6 +22,7 @@
 #define LINGER_MS 1000 /* for the peers to answer a disconnection */
 #define CLEANUP_PATIENCE_MS 2000
 #define EXIT_PATIENCE_MS 500
+#define OTHER_THREADS_MS 200
 
 pthread_mutex_t rdev_devices_lock = PTHREAD_MUTEX_INITIALIZER;
 struct rdev_devices rdev_devices = TAILQ_HEAD_INITIALIZER(rdev_devices);
@@ -28,6 +30,8 @@ struct rdev_devices rdev_devices = TAILQ_HEAD_INITIALIZER(rdev_devices);
 static pid_t opener; /* the process that last opened a device */
 static bool has_stopped;
 static uint32_t threads_in_service; /* control threads that have yet to notice the stop */
+static uint32_t threads_announcing; /* control threads that have yet to announce the exit */
+static uint32_t delivery_rounds; /* This rises for as long as any control thread delivers data. */
 
 void
 rdev_devices_add(struct rdmadev *dev)
@@ -100,6 +104,35 @@ fail_all_qps(struct rdmadev *dev)
 	}
 }
 
+/* Without RDMADEV_CAP_ACK, sends that have completed may not have reached the peer yet. */
+static bool
+may_hold_completed_sends(const struct rdmadev *dev)
+{
+	return (dev->info.caps & RDMADEV_CAP_ACK) == 0 && dev->conn_ops != NULL &&
+	       dev->conn_ops->is_disconnecting != NULL;
+}
+
+/* The driver limits this wait: it gives up on a peer that makes no progress. */
+static void
+deliver_completed_sends(struct rdmadev *dev)
+{
+	while (dev->conn_ops->is_disconnecting(dev)) {
+		__atomic_fetch_add(&delivery_rounds, 1, __ATOMIC_RELAXED);
+		usleep(RDEV_WAIT_US);
+	}
+}
+
+/* Another control thread may be stuck on a lock, so this wait is shorter than the leaving thread's.
+ */
+static void
+await_other_threads(const uint32_t *remaining)
+{
+	uint64_t until = rdev_now_ms() + OTHER_THREADS_MS;
+
+	while (__atomic_load_n(remaining, __ATOMIC_ACQUIRE) > 0 && rdev_now_ms() < until)
+		usleep(RDEV_WAIT_US);
+}
+
 static void
 linger(struct rdmadev *dev)
 {
@@ -121,14 +154,12 @@ linger(struct rdmadev *dev)
 static void
 announce_exit(struct rdmadev *dev)
 {
-	uint64_t until = rdev_now_ms() + EXIT_PATIENCE_MS;
 	struct rdev_object *obj;
 
 	if (dev->conn_ops == NULL || dev->conn_ops->announce_exit == NULL)
 		return;
 	/* The peer may be another device of this process, which must not act on the message. */
-	while (__atomic_load_n(&threads_in_service, __ATOMIC_ACQUIRE) > 0 && rdev_now_ms() < until)
-		usleep(RDEV_WAIT_US);
+	await_other_threads(&threads_in_service);
 	RDEV_LOCKED(dev);
 	TAILQ_FOREACH(obj, &dev->objects[RDEV_QP], link) {
 		struct rdev_conn *conn = container_of(obj, struct rdev_qp, obj)->conn;
@@ -148,10 +179,18 @@ rdev_device_finish(struct rdmadev *dev)
 	__atomic_fetch_sub(&threads_in_service, 1, __ATOMIC_RELEASE);
 	if (stop == RDEV_STOP_FOR_EXIT) {
 		announce_exit(dev);
-		return;
+		__atomic_fetch_sub(&threads_announcing, 1, __ATOMIC_RELEASE);
+	} else {
+		fail_all_qps(dev);
 	}
-	fail_all_qps(dev);
-	linger(dev);
+	if (may_hold_completed_sends(dev)) {
+		/* Delivery ends by closing the connection, which no QP of this process may notice.
+		 */
+		await_other_threads(&threads_announcing);
+		deliver_completed_sends(dev);
+	} else if (stop != RDEV_STOP_FOR_EXIT) {
+		linger(dev);
+	}
 }
 
 static struct timespec
@@ -164,6 +203,27 @@ deadline_in(uint32_t ms)
 	at.tv_sec += ms / MS_PER_S + at.tv_nsec / NS_PER_S;
 	at.tv_nsec %= NS_PER_S;
 	return at;
+}
+
+static void
+join_control_threads(uint32_t patience_ms)
+{
+	struct timespec deadline = deadline_in(patience_ms);
+	uint32_t rounds_seen = 0;
+	struct rdmadev *dev;
+
+	TAILQ_FOREACH(dev, &rdev_devices, link) {
+		if (dev->pid != getpid())
+			continue;
+		while (pthread_timedjoin_np(dev->control_thread, NULL, &deadline) == ETIMEDOUT) {
+			uint32_t rounds = __atomic_load_n(&delivery_rounds, __ATOMIC_RELAXED);
+
+			if (rounds == rounds_seen)
+				break;
+			rounds_seen = rounds;
+			deadline = deadline_in(patience_ms);
+		}
+	}
 }
 
 unsigned int
@@ -182,16 +242,15 @@ rdev_devices_stop(enum rdev_stop stop)
 	TAILQ_FOREACH(dev, &rdev_devices, link)
 		count += dev->pid == getpid();
 	__atomic_store_n(&threads_in_service, count, __ATOMIC_RELEASE);
+	if (stop == RDEV_STOP_FOR_EXIT)
+		__atomic_store_n(&threads_announcing, count, __ATOMIC_RELEASE);
 	TAILQ_FOREACH(dev, &rdev_devices, link) {
 		if (dev->pid != getpid())
 			continue;
 		__atomic_store_n(&dev->stop, stop, __ATOMIC_RELEASE);
 		eventfd_write(dev->stop_fd, 1);
 	}
-	deadline = deadline_in(patience_ms);
-	TAILQ_FOREACH(dev, &rdev_devices, link)
-		if (dev->pid == getpid())
-			pthread_timedjoin_np(dev->control_thread, NULL, &deadline);
+	join_control_threads(patience_ms);
 	if (locked)
 		pthread_mutex_unlock(&rdev_devices_lock);
 	return count;

@@ -6,15 +6,22 @@
 
 #include <linux/sockios.h>
 #include <pthread.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
+
+#include <rte_eal.h>
 
 #include "iwarp/iwarp.h"
 #include "stranger.h"
 
 #define MIB ((size_t)1 << 20)
 #define TIMEOUT_MS 1500
+#define TIMED_DEVICE "iwarp,ip=127.0.0.1,timeout_ms=" RTE_STR(TIMEOUT_MS)
 
 static size_t
 deferred_bytes(struct rdmadev_qp *handle)
@@ -379,8 +386,123 @@ only_a_receiver_that_stops_runs_into_the_timeout(void **state)
 	assert_int_equal(await_failure(a), RDMADEV_STATUS_RNR_EXCEEDED);
 }
 
+enum { LAST_SENDS = 100, LAST_SIZE = 4000, LARGE_BUFFER = 1 << 20 };
+
+static int
+socket_of(struct rdmadev_qp *qp)
+{
+	return ((struct iw_qp *)qp)->fd;
+}
+
+/** These complete at once, but most of them stay in the sender's socket. */
+static void
+send_last_messages(struct side *a)
+{
+	iw_socket_set(socket_of(a->qp), SOL_SOCKET, SO_SNDBUF, LARGE_BUFFER);
+	for (int i = 0; i < LAST_SENDS; i++) {
+		struct rdmadev_completion completion;
+
+		assert_ok(rdmadev_send(a->qp, i, local(a, 0, LAST_SIZE), NOW));
+		UNTIL(rdmadev_poll(a->cq, &completion, 1) == 1)
+			usleep(100);
+		assert_int_equal(completion.status, RDMADEV_STATUS_OK);
+	}
+}
+
+static int
+send_and_leave(const char *way, const char *port)
+{
+	struct side *a;
+	void *pair;
+
+	pair_setup(&pair);
+	a = &((struct pair *)pair)->a;
+	create_qp(a);
+	assert_ok(
+		rdmadev_connect_wait(a->qp, "127.0.0.1", (uint16_t)strtoul(port, NULL, 10), NULL));
+	send_last_messages(a);
+	if (strcmp(way, "disconnect") == 0)
+		assert_ok(rdmadev_disconnect(a->qp));
+	else if (strcmp(way, "close") == 0)
+		assert_ok(rdmadev_close(a->dev));
+	else if (strcmp(way, "cleanup") == 0)
+		assert_ok(rte_eal_cleanup());
+	exit(0);
+}
+
+/* For longer than any fixed wait, the receivers take too little for TCP to reopen its window. */
+static void
+a_slow_receiver_gets_all_however_the_sender_leaves(void **state)
+{
+	static const char *const ways[] = {"exit", "disconnect", "close", "cleanup"};
+	enum { WAYS = RTE_DIM(ways), SLOW_SENDS = 6 };
+	struct side *b = &((struct pair *)*state)->b;
+	struct rdmadev_listener *listener;
+	struct rdmadev_qp *qps[WAYS];
+	struct rdmadev_incoming *calls[WAYS];
+	pid_t senders[WAYS];
+	char port[8];
+	int status;
+
+	assert_ok(rdmadev_listen(b->dev, NULL, 0, NULL, &listener));
+	snprintf(port, sizeof(port), "%u", rdmadev_listener_port(listener));
+	for (int i = 0; i < WAYS; i++) {
+		const char *args[] = {"test-iwarp_defer", ways[i], port, NULL};
+
+		assert_ok(rdmadev_qp_create(b->dev, &b->conf, &qps[i]));
+		assert_ok(posix_spawn(&senders[i], "/proc/self/exe", NULL, NULL, (char **)args,
+				      environ));
+	}
+	/* Accept only when all have called, so that no sender waits for the others to start. */
+	for (int i = 0; i < WAYS; i++)
+		UNTIL(rdmadev_listener_poll(listener, &calls[i]) > 0)
+			usleep(1000);
+	for (int i = 0; i < WAYS; i++)
+		assert_ok(rdmadev_accept(calls[i], qps[i], NULL, 0));
+	for (int n = 0; n < LAST_SENDS; n++) {
+		if (n < SLOW_SENDS)
+			usleep(TIMEOUT_MS / 3 * 1000);
+		for (int i = 0; i < WAYS; i++) {
+			assert_ok(rdmadev_recv(qps[i], n, local(b, 0, LAST_SIZE)));
+			expect_ok(b, n, RDMADEV_OP_RECV);
+		}
+	}
+	for (int i = 0; i < WAYS; i++) {
+		assert_int_equal(waitpid(senders[i], &status, 0), senders[i]);
+		assert_int_equal(status, 0);
+	}
+}
+
+static void *
+talk_until_reset(void *arg __rte_unused)
+{
+	while (send(stranger, "", 1, MSG_NOSIGNAL) == 1)
+		usleep(1000);
+	return NULL;
+}
+
+static void
+close_reports_a_peer_that_only_talks(void **state)
+{
+	enum { SHORT_TIMEOUT_MS = 20 };
+	struct pair *pair = *state;
+	struct side *b = &pair->b;
+	pthread_t talker;
+
+	start(b);
+	send_last_messages(b);
+	assert_ok(rdmadev_disconnect(b->qp));
+	assert_ok(pthread_create(&talker, NULL, talk_until_reset, NULL));
+	pthread_mutex_lock(&b->dev->lock);
+	((struct iw_dev *)b->dev)->timeout_ms = SHORT_TIMEOUT_MS;
+	pthread_mutex_unlock(&b->dev->lock);
+	assert_refused(rdmadev_close(b->dev), ETIMEDOUT, "did not take the last");
+	b->dev = NULL;
+	assert_ok(pthread_join(talker, NULL));
+}
+
 int
-main(int argc __rte_unused, char **argv)
+main(int argc, char **argv)
 {
 	const struct CMUnitTest untimed[] = {
 		STRANGER_TEST(a_receive_may_come_at_any_point_of_a_frame),
@@ -394,13 +516,20 @@ main(int argc __rte_unused, char **argv)
 		TEST(qps_take_turns_at_an_empty_srq),
 		TEST(a_destroyed_qps_receive_goes_to_a_waiting_qp),
 		TEST(another_thread_may_refill_the_srq),
+		STRANGER_TEST(close_reports_a_peer_that_only_talks),
 	};
-	const struct CMUnitTest timed[] = {TEST(only_a_receiver_that_stops_runs_into_the_timeout)};
+	const struct CMUnitTest timed[] = {
+		TEST(only_a_receiver_that_stops_runs_into_the_timeout),
+		TEST(a_slow_receiver_gets_all_however_the_sender_leaves),
+	};
 	int failed;
 
 	start_eal(argv[0], 0);
+	device_name = TIMED_DEVICE;
+	if (argc == 3)
+		return send_and_leave(argv[1], argv[2]);
 	device_name = "iwarp,ip=127.0.0.1,extensions=1,timeout_ms=100000";
 	failed = cmocka_run_group_tests(untimed, NULL, NULL);
-	device_name = "iwarp,ip=127.0.0.1,timeout_ms=" RTE_STR(TIMEOUT_MS);
+	device_name = TIMED_DEVICE;
 	return failed + cmocka_run_group_tests(timed, NULL, NULL);
 }
