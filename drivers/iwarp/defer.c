@@ -37,6 +37,19 @@ cost_of(uint32_t payload)
 }
 
 static void
+set_bytes(struct iw_qp *qp, uint32_t bytes)
+{
+	struct iw_dev *dev = iw_dev_of(&qp->base.obj);
+	uint32_t before = qp->deferred.bytes;
+	int change = (bytes >= READ_AHEAD_BYTES) - (before >= READ_AHEAD_BYTES);
+
+	qp->deferred.bytes = bytes;
+	__atomic_fetch_add(&dev->deferred_bytes, (uint64_t)bytes - before, __ATOMIC_RELAXED);
+	if (change != 0)
+		__atomic_fetch_add(&dev->deferring_qps, change, __ATOMIC_RELAXED);
+}
+
+static void
 set_waiting(struct iw_qp *qp, bool waiting)
 {
 	__atomic_store_n(&qp->deferred.is_waiting, waiting, __ATOMIC_SEQ_CST);
@@ -95,7 +108,7 @@ iw_defer_start(struct iw_qp *qp, struct iw_segment *segment)
 	frame->header = segment->header;
 	frame->size = segment->payload;
 	STAILQ_INSERT_TAIL(&deferred->frames, frame, link);
-	deferred->bytes += cost_of(frame->size);
+	set_bytes(qp, deferred->bytes + cost_of(frame->size));
 	deferred->arriving = frame;
 	segment->spans.count = 1;
 	segment->spans.iov[0] = (struct iovec){frame->payload, frame->size};
@@ -148,10 +161,10 @@ resume(struct iw_qp *qp)
 
 		/* Take the frame out first: if it fails the QP, the whole queue is freed. */
 		STAILQ_REMOVE_HEAD(&deferred->frames, link);
-		deferred->bytes -= cost_of(frame->size);
+		set_bytes(qp, deferred->bytes - cost_of(frame->size));
 		if (!carry_out(qp, frame)) {
 			STAILQ_INSERT_HEAD(&deferred->frames, frame, link);
-			deferred->bytes += cost_of(frame->size);
+			set_bytes(qp, deferred->bytes + cost_of(frame->size));
 			return;
 		}
 		free(frame);
@@ -187,14 +200,32 @@ iw_defer_peer_closed(struct iw_qp *qp)
 		iw_transmit(qp);
 }
 
+/* Any QP may use the first half of the device's memory. The rest is for QPs below an equal share.
+ */
+static bool
+exceeds_its_share(const struct iw_qp *qp)
+{
+	const struct iw_dev *dev = iw_dev_of(&qp->base.obj);
+	uint64_t qps = __atomic_load_n(&dev->deferring_qps, __ATOMIC_RELAXED);
+	uint64_t half = dev->max_deferred_bytes / 2;
+
+	return __atomic_load_n(&dev->deferred_bytes, __ATOMIC_RELAXED) >= half &&
+	       qp->deferred.bytes >= READ_AHEAD_BYTES && qp->deferred.bytes * qps >= half;
+}
+
 bool
 iw_defer_has_room(const struct iw_qp *qp)
 {
+	const struct iw_dev *dev = iw_dev_of(&qp->base.obj);
 	const struct iw_deferred *deferred = &qp->deferred;
-	bool reads_far = iw_read_count(&qp->orq) > 0 || deferred->is_draining;
 
-	return !deferred->peer_has_closed &&
-	       deferred->bytes < (reads_far ? MAX_BYTES : READ_AHEAD_BYTES);
+	if (deferred->peer_has_closed || deferred->bytes >= MAX_BYTES)
+		return false;
+	/* Draining only moves here what the kernel's socket buffer already holds. */
+	if (deferred->bytes < READ_AHEAD_BYTES || deferred->is_draining)
+		return true;
+	return iw_read_count(&qp->orq) > 0 && !exceeds_its_share(qp) &&
+	       __atomic_load_n(&dev->deferred_bytes, __ATOMIC_RELAXED) < dev->max_deferred_bytes;
 }
 
 static uint64_t
@@ -210,19 +241,26 @@ iw_defer_check_time(struct iw_qp *qp, uint64_t now)
 	struct iw_deferred *deferred = &qp->deferred;
 	const struct iw_header *oldest;
 	uint64_t waited;
+	bool is_stuck;
 
 	if (!deferred->is_waiting)
 		return;
 	oldest = &STAILQ_FIRST(&deferred->frames)->header;
 	waited = time_since(deferred->waiting_since, now);
+	is_stuck = waited > FULL_WAIT_MS && iw_read_count(&qp->orq) > 0;
+	/* Other QPs may have taken or freed the device's memory. */
+	iw_stream_update_watch(qp, qp->wants_output);
 	if (waited > timeout) {
 		iw_fail_for_no_recv(qp, oldest,
 				    "we posted no receive for a message within timeout_ms");
-	} else if (waited > FULL_WAIT_MS && deferred->bytes >= MAX_BYTES &&
-		   iw_read_count(&qp->orq) > 0) {
+	} else if (is_stuck && deferred->bytes >= MAX_BYTES) {
 		iw_fail_for_no_recv(qp, oldest,
 				    "we posted no receive for a message, and the requests "
 				    "behind it reached the limit of " RTE_STR(MAX_MIB) " MiB");
+	} else if (is_stuck && exceeds_its_share(qp)) {
+		iw_fail_for_no_recv(qp, oldest,
+				    "we posted no receive for a message, and the requests "
+				    "behind it reached this QP's share of the device's memory");
 	} else if (time_since(deferred->heartbeat_at, now) >= heartbeat_period(qp) &&
 		   iw_transmit_heartbeat(qp)) {
 		/* The peer may be waiting for room or a response, and must not take us for dead. */
@@ -242,7 +280,7 @@ iw_defer_discard(struct iw_qp *qp)
 	}
 	STAILQ_INIT(&deferred->frames);
 	deferred->arriving = NULL;
-	deferred->bytes = 0;
+	set_bytes(qp, 0);
 	deferred->peer_has_closed = deferred->is_draining = false;
 	if (deferred->is_waiting && iw_srq_of(qp) != NULL)
 		iw_srq_stop_waiting(iw_srq_of(qp), qp);

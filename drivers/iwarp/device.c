@@ -241,6 +241,7 @@ iwarp_open(const char *name __rte_unused, const char *keys, struct rdmadev **out
 	dev->extensions = options.extensions;
 	dev->revision = options.revision;
 	dev->timeout_ms = options.timeout_ms;
+	dev->max_deferred_bytes = IW_MAX_DEFERRED_BYTES;
 	TAILQ_INIT(&dev->cqs);
 	*out = &dev->base;
 	return 0;

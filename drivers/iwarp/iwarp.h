@@ -25,6 +25,7 @@
 
 /* A peer that shows life but takes none of our last bytes gets this many times timeout_ms. */
 #define IW_STALL_TIMEOUTS 30u
+#define IW_MAX_DEFERRED_BYTES (UINT64_C(1) << 30) /* for all of a device's QPs together */
 #define IW_MAX_SGE 64u
 #define IW_TX_PIECES 256u
 #define IW_TX_BUFFER (96u << 10)
@@ -72,6 +73,9 @@ struct iw_dev {
 	struct yield_lock linger_lock;
 	SLIST_HEAD(, iw_linger) lingering;
 	uint64_t undelivered; /* atomic: bytes that lingering sockets have given up */
+	uint64_t max_deferred_bytes;
+	uint64_t deferred_bytes; /* atomic: the sum over all QPs */
+	uint32_t deferring_qps; /* atomic: QPs that have deferred more than they always may */
 	struct rdev_map qps;
 	struct iw_mr_table *mrs; /* atomic; NULL until the first registration */
 	struct iw_key_source keys;

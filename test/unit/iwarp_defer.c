@@ -214,6 +214,43 @@ the_bound_fails_a_qp_whose_read_is_stuck_behind_it(void **state)
 	expect_own_failure(b, "reached the limit of 64 MiB");
 }
 
+/** Side b reads, and the response never comes. @return Side b's QP. */
+static struct rdmadev_qp *
+flood_a_reader(struct pair *pair, int mebibytes)
+{
+	struct side *a = &pair->a, *b = &pair->b;
+
+	a->qp = b->qp = NULL;
+	connect_pair(pair);
+	assert_ok(rdmadev_send(b->qp, 1, local(b, 0, 8), 0));
+	assert_ok(rdmadev_read(b->qp, 2, local(b, 0, 8), remote(a, 0), RDMADEV_F_SUBMIT));
+	send_mebibytes(a, mebibytes);
+	return b->qp;
+}
+
+static void
+the_devices_bound_fails_only_the_greedy_qp(void **state)
+{
+	struct pair *pair = *state;
+	struct side *b = &pair->b;
+	struct iw_dev *dev = (struct iw_dev *)b->dev;
+	struct rdmadev_qp *greedy, *modest;
+
+	dev->max_deferred_bytes = 16 * MIB;
+	greedy = flood_a_reader(pair, 20);
+	UNTIL(deferred_bytes(greedy) >= 8 * MIB || query(greedy).state == RDMADEV_QP_STATE_FAILED)
+		usleep(1000);
+	modest = flood_a_reader(pair, 2);
+	UNTIL(deferred_bytes(modest) > 2 * MIB)
+		usleep(1000);
+	assert_true(deferred_bytes(greedy) < 9 * MIB);
+	b->qp = greedy;
+	expect_own_failure(b, "share of the device's memory");
+	assert_int_equal(rdmadev_conn_poll(modest), 1);
+	assert_ok(rdmadev_qp_destroy(modest));
+	assert_true(dev->deferred_bytes == 0 && dev->deferring_qps == 0);
+}
+
 static void
 what_was_kept_outlives_the_peer(void **state)
 {
@@ -511,6 +548,7 @@ main(int argc, char **argv)
 		STRANGER_TEST(a_key_is_checked_when_its_write_is_carried_out),
 		TEST(tcp_holds_the_sender_back_until_we_read_from_it),
 		TEST(the_bound_fails_a_qp_whose_read_is_stuck_behind_it),
+		TEST(the_devices_bound_fails_only_the_greedy_qp),
 		TEST(what_was_kept_outlives_the_peer),
 		STRANGER_TEST(a_reset_loses_nothing_that_has_arrived),
 		TEST(qps_take_turns_at_an_empty_srq),
