@@ -252,6 +252,9 @@ struct iw_terms {
 struct iw_keepalive {
 	uint64_t check_at; /* The peer's silence cannot matter before this time. */
 	uint64_t answered_at; /* when the peer was last seen to owe no answer to a window probe */
+	uint64_t bytes_acked; /* as TCP counts them */
+	uint64_t acked_at; /* when that count last rose, or nothing was waiting to be sent */
+	int user_timeout; /* the socket's TCP_USER_TIMEOUT */
 };
 
 struct iw_qp {

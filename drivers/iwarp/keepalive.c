@@ -44,6 +44,33 @@ idle_seconds(uint32_t limit)
 	return (int)RTE_MAX(limit / MS_PER_S / 2, 1u);
 }
 
+/*
+ * TCP must not give up before the QP's timer does, yet the socket of a killed process keeps this
+ * option. So the value is finite, and the timer extends it while the peer's window stays closed.
+ */
+static void
+set_user_timeout(struct iw_qp *qp, uint64_t stalled_ms)
+{
+	uint64_t timeout = RTE_MAX(iw_dev_of(&qp->base.obj)->timeout_ms, MIN_SILENCE_MS);
+	int value = (int)RTE_MIN(IW_STALL_TIMEOUTS * timeout + stalled_ms, (uint64_t)INT32_MAX);
+
+	if (value != qp->keepalive.user_timeout)
+		iw_socket_set(qp->fd, IPPROTO_TCP, TCP_USER_TIMEOUT, value);
+	qp->keepalive.user_timeout = value;
+}
+
+static void
+extend_user_timeout(struct iw_qp *qp, const struct tcp_info *info, uint64_t now)
+{
+	struct iw_keepalive *keepalive = &qp->keepalive;
+
+	if (info->tcpi_bytes_acked != keepalive->bytes_acked ||
+	    (info->tcpi_unacked == 0 && info->tcpi_notsent_bytes == 0))
+		keepalive->acked_at = now;
+	keepalive->bytes_acked = info->tcpi_bytes_acked;
+	set_user_timeout(qp, now - RTE_MIN(keepalive->acked_at, now));
+}
+
 void
 iw_keepalive_start(struct iw_qp *qp)
 {
@@ -53,14 +80,13 @@ iw_keepalive_start(struct iw_qp *qp)
 	iw_socket_set(qp->fd, SOL_SOCKET, SO_KEEPALIVE, 1);
 	iw_socket_set(qp->fd, IPPROTO_TCP, TCP_KEEPIDLE, idle);
 	iw_socket_set(qp->fd, IPPROTO_TCP, TCP_KEEPINTVL, RTE_MAX(idle / 4, 1));
-	/* This keeps TCP from giving up first, after a count of probes or retransmissions. */
-	iw_socket_set(qp->fd, IPPROTO_TCP, TCP_USER_TIMEOUT, INT32_MAX);
 	/* While data waits, retransmissions or window probes replace the keepalive probes. */
 	if (qp->base.conf.keepalive_ms != 0)
 		iw_socket_set(
 			qp->fd, IPPROTO_TCP, TCP_RTO_MAX_MS,
 			(int)RTE_MIN(RTE_MAX(limit / 4, RTO_MAX_LOWEST_MS), RTO_MAX_HIGHEST_MS));
-	qp->keepalive = (struct iw_keepalive){0};
+	qp->keepalive = (struct iw_keepalive){.acked_at = rdev_now_ms()};
+	set_user_timeout(qp, 0);
 }
 
 /*
@@ -91,6 +117,7 @@ iw_keepalive_has_expired(struct iw_qp *qp, uint64_t now)
 	if (getsockopt(qp->fd, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof(info)}) < 0 ||
 	    info.tcpi_state != STATE_ESTABLISHED)
 		return false;
+	extend_user_timeout(qp, &info, now);
 	silence = RTE_MIN(info.tcpi_last_ack_recv, info.tcpi_last_data_recv);
 	if (silence < limit - answer_time) {
 		keepalive->check_at = now + (limit - answer_time - silence);

@@ -5,6 +5,8 @@
 /* How the iWARP driver keeps a message that finds no receive, and the requests behind it. */
 
 #include <linux/sockios.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <pthread.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -510,6 +512,31 @@ a_slow_receiver_gets_all_however_the_sender_leaves(void **state)
 	}
 }
 
+static int
+user_timeout(struct rdmadev_qp *qp)
+{
+	int value;
+
+	assert_ok(getsockopt(socket_of(qp), IPPROTO_TCP, TCP_USER_TIMEOUT, &value,
+			     &(socklen_t){sizeof(value)}));
+	return value;
+}
+
+/* The socket of a killed process keeps this timeout. */
+static void
+tcps_timeout_is_finite_and_grows_while_the_window_is_closed(void **state)
+{
+	enum { FIRST = 30 * 100000 };
+	struct side *b = &((struct pair *)*state)->b;
+
+	b->conf.keepalive_ms = 2000;
+	start(b);
+	assert_uint_in_range(user_timeout(b->qp), FIRST, 2 * FIRST);
+	send_last_messages(b);
+	UNTIL(user_timeout(b->qp) > FIRST)
+		usleep(1000);
+}
+
 static void *
 talk_until_reset(void *arg __rte_unused)
 {
@@ -554,6 +581,7 @@ main(int argc, char **argv)
 		TEST(qps_take_turns_at_an_empty_srq),
 		TEST(a_destroyed_qps_receive_goes_to_a_waiting_qp),
 		TEST(another_thread_may_refill_the_srq),
+		STRANGER_TEST(tcps_timeout_is_finite_and_grows_while_the_window_is_closed),
 		STRANGER_TEST(close_reports_a_peer_that_only_talks),
 	};
 	const struct CMUnitTest timed[] = {
