@@ -208,7 +208,7 @@ a_tiny_read_across_pages_goes_in_two_parts(void **state)
 		say(b, tagged(RESPONSE, get(request, 18, 4), get(request, 22, 8), parts[i][1]));
 	}
 	assert_int_equal(expect_ok(b, 1, RDMADEV_OP_READ).length, 16);
-	expect_counting(b->buffer, 5);
+	assert_memory_equal(b->buffer, ((uint8_t[]){0, 1, 2, 3, 4}), 5);
 	expect_counting(b->buffer + 5, 11);
 }
 
