@@ -74,6 +74,7 @@
     <elf-symbol name='rdmadev_pkt_rx_burst' version='RDMADEV_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='rdmadev_pkt_set_destination' version='RDMADEV_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='rdmadev_pkt_tx_burst' version='RDMADEV_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='rdmadev_pkt_tx_drain' version='RDMADEV_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='rdmadev_progress' version='RDMADEV_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='rdmadev_qp_connect_endpoint' version='RDMADEV_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='rdmadev_qp_context' version='RDMADEV_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -180,20 +181,6 @@
       <return type-id='95e97e5e'/>
     </function-decl>
   </abi-instr>
-  <abi-instr address-size='64' path='burst.c' language='LANG_C11'>
-    <pointer-type-def type-id='1120f270' size-in-bits='64' id='5be39d46'/>
-    <function-decl name='rdmadev_pkt_tx_burst' mangled-name='rdmadev_pkt_tx_burst' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rdmadev_pkt_tx_burst@@RDMADEV_1'>
-      <parameter type-id='5be39d46'/>
-      <parameter type-id='149c6638'/>
-      <return type-id='149c6638'/>
-    </function-decl>
-    <function-decl name='rdmadev_pkt_rx_burst' mangled-name='rdmadev_pkt_rx_burst' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rdmadev_pkt_rx_burst@@RDMADEV_1'>
-      <parameter type-id='5be39d46'/>
-      <parameter type-id='149c6638'/>
-      <return type-id='149c6638'/>
-    </function-decl>
-    <class-decl name='rdmadev_pkt' is-struct='yes' visibility='default' is-declaration-only='yes' id='1120f270'/>
-  </abi-instr>
   <abi-instr address-size='64' path='keys.c' language='LANG_C11'>
     <function-decl name='rdmadev_mempool_register' mangled-name='rdmadev_mempool_register' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rdmadev_mempool_register@@RDMADEV_1'>
       <parameter type-id='ada78696'/>
@@ -235,6 +222,7 @@
     <pointer-type-def type-id='62c35ca3' size-in-bits='64' id='028aabab'/>
     <qualified-type-def type-id='b563718f' const='yes' id='a4f8a312'/>
     <pointer-type-def type-id='a4f8a312' size-in-bits='64' id='eb68f128'/>
+    <pointer-type-def type-id='1120f270' size-in-bits='64' id='5be39d46'/>
     <pointer-type-def type-id='5be39d46' size-in-bits='64' id='1350d104'/>
     <function-decl name='rdmadev_pkt_create' mangled-name='rdmadev_pkt_create' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rdmadev_pkt_create@@RDMADEV_1'>
       <parameter type-id='ada78696'/>
@@ -267,6 +255,26 @@
       <parameter type-id='028aabab'/>
       <parameter type-id='e008fccb'/>
       <parameter type-id='f0981eeb'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <class-decl name='rdmadev_pkt' is-struct='yes' visibility='default' is-declaration-only='yes' id='1120f270'/>
+  </abi-instr>
+  <abi-instr address-size='64' path='receive.c' language='LANG_C11'>
+    <function-decl name='rdmadev_pkt_rx_burst' mangled-name='rdmadev_pkt_rx_burst' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rdmadev_pkt_rx_burst@@RDMADEV_1'>
+      <parameter type-id='5be39d46'/>
+      <parameter type-id='149c6638'/>
+      <return type-id='149c6638'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='send.c' language='LANG_C11'>
+    <function-decl name='rdmadev_pkt_tx_burst' mangled-name='rdmadev_pkt_tx_burst' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rdmadev_pkt_tx_burst@@RDMADEV_1'>
+      <parameter type-id='5be39d46'/>
+      <parameter type-id='149c6638'/>
+      <return type-id='149c6638'/>
+    </function-decl>
+    <function-decl name='rdmadev_pkt_tx_drain' mangled-name='rdmadev_pkt_tx_drain' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rdmadev_pkt_tx_drain@@RDMADEV_1'>
+      <parameter type-id='5be39d46'/>
+      <parameter type-id='95e97e5e'/>
       <return type-id='95e97e5e'/>
     </function-decl>
   </abi-instr>
@@ -1096,11 +1104,17 @@
         <var-decl name='flags' type-id='8f92235e' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='416'>
-        <var-decl name='reserved1' type-id='6f7eb9e8' visibility='default'/>
+        <var-decl name='max_length' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='448'>
+        <var-decl name='denied' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='480'>
+        <var-decl name='reserved1' type-id='7378b006' visibility='default'/>
       </data-member>
     </class-decl>
-    <array-type-def dimensions='1' type-id='8f92235e' size-in-bits='96' id='6f7eb9e8'>
-      <subrange length='3' type-id='f0981eed' id='56f209d2'/>
+    <array-type-def dimensions='1' type-id='8f92235e' size-in-bits='32' id='7378b006'>
+      <subrange length='1' type-id='f0981eed' id='52f813b4'/>
     </array-type-def>
     <qualified-type-def type-id='4bfc1724' const='yes' id='060697e5'/>
     <pointer-type-def type-id='060697e5' size-in-bits='64' id='4b60fadd'/>
@@ -1366,7 +1380,7 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='qp.c' language='LANG_C11'>
-    <class-decl name='rdmadev_qp_conf' size-in-bits='896' is-struct='yes' visibility='default' id='bcd061c3'>
+    <class-decl name='rdmadev_qp_conf' size-in-bits='960' is-struct='yes' visibility='default' id='bcd061c3'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='size' type-id='8f92235e' visibility='default'/>
       </data-member>
@@ -1435,6 +1449,12 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='864'>
         <var-decl name='rnr_retries' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='896'>
+        <var-decl name='keepalive_ms' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='928'>
+        <var-decl name='reserved' type-id='8f92235e' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='rdmadev_qp_info' size-in-bits='192' is-struct='yes' visibility='default' id='2f2d99f1'>
