@@ -456,7 +456,7 @@ drain_once(struct rdmadev_pkt *pkt)
 	/* A plain QP on iWARP has no word that we could read. */
 	is_confirmed =
 		pkt->credit == NULL || pkt->credit->is_unlimited || out->confirmed == out->tx.head;
-	if (out->held > 0 || !is_confirmed)
+	if (pkt->credit != NULL && (out->held > 0 || !is_confirmed))
 		post_held(pkt, !pkt->credit->is_unlimited);
 	is_idle = out->held == 0 && out->completed == out->tx.head;
 	if (is_idle && is_confirmed && !out->has_lost)
