@@ -552,6 +552,7 @@ close_reports_a_peer_that_only_talks(void **state)
 	struct pair *pair = *state;
 	struct side *b = &pair->b;
 	pthread_t talker;
+	int ret;
 
 	start(b);
 	send_last_messages(b);
@@ -560,9 +561,10 @@ close_reports_a_peer_that_only_talks(void **state)
 	pthread_mutex_lock(&b->dev->lock);
 	((struct iw_dev *)b->dev)->timeout_ms = SHORT_TIMEOUT_MS;
 	pthread_mutex_unlock(&b->dev->lock);
-	assert_refused(rdmadev_close(b->dev), ETIMEDOUT, "did not take the last");
+	ret = rdmadev_close(b->dev);
 	b->dev = NULL;
 	assert_ok(pthread_join(talker, NULL));
+	assert_refused(ret, ETIMEDOUT, "did not take the last");
 }
 
 int
