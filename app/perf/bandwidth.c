@@ -120,7 +120,8 @@ rate_of_arrivals(const struct stream *stream, struct mark start)
 
 	/*
 	 * Leave out the time that the sender took to start, and with it each QP's first message.
-	 * But under TCP an empty poll does not show that nothing has arrived.
+	 * On iWARP we cannot tell when the sender started, because data may already be waiting in
+	 * the socket when a poll returns nothing.
 	 */
 	if (!queues_complete_early(s) && first.messages < stream->arrived.last.messages)
 		start = first;
@@ -160,7 +161,7 @@ measure_count(struct stream *stream)
 	return ret < 0 ? -1 : forget_lost_datagrams(stream);
 }
 
-/* No figures cross in a timed run of sends, so each end adds up both directions itself. */
+/* The ends exchange no results after a timed send_bw, so each adds up both directions itself. */
 static int
 measure_period(struct stream *stream, uint64_t deadline)
 {
@@ -213,8 +214,7 @@ measure_time(struct stream *stream)
 		if (measure_period(stream, end) < 0)
 			return -1;
 		report_result(s);
-		/* A round that ran past the next report would leave that report nothing to measure.
-		 */
+		/* If this period overran the next one, start the next one from now. */
 		end = (end + period > rte_rdtsc() ? end : rte_rdtsc()) + period;
 	}
 	if (measure_period(stream, end - margin) < 0)

@@ -56,7 +56,7 @@ write_message(struct channel *channel, char tag, const void *message, size_t siz
 	size_t tagged = channel->peer_is_ours;
 
 	memcpy(buffer + tagged, message, size);
-	channel->spoke_at = rte_rdtsc();
+	channel->last_sent_at = rte_rdtsc();
 	return channel->ops->write(channel, buffer, tagged + size);
 }
 

@@ -16,8 +16,8 @@
 #include <stdint.h>
 
 #define CHANNEL_MAX_MESSAGE 512
-#define CHANNEL_SERVER_WAIT \
-	3.0 /* seconds for which a client tries a server that is not there yet */
+/* The seconds for which a client tries a server that is not there yet. */
+#define CHANNEL_SERVER_WAIT 3.0
 #define CHANNEL_RETRY_US 20000
 
 struct channel;
@@ -43,8 +43,8 @@ struct channel {
 	bool peer_is_ours;
 	bool running; /* set-up is over */
 	double timeout;
-	uint64_t
-		spoke_at; /* the TSC before our latest message: the peer cannot go on any earlier */
+	/* The TSC just before we sent our latest message. The peer cannot have answered earlier. */
+	uint64_t last_sent_at;
 	/** If not NULL, this waits for the next message in the channel's place. */
 	int (*await)(struct channel *channel);
 };

@@ -206,8 +206,7 @@ handshake_connect(struct session *s)
 	return 0;
 }
 
-/* Bandwidth travels in its sender's unit, which is not named, so it is read from the message rate.
- */
+/* The peer does not name its unit of bandwidth, so we work from its message rate. */
 int
 handshake_swap_results(struct session *s, const struct result *ours, struct result *theirs)
 {

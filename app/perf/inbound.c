@@ -38,7 +38,7 @@ inbound_start(struct session *s)
 	/* The server shows only the last size. */
 	for (uint64_t size = s->min_size; size < s->max_size; size *= 2)
 		earlier += o->messages * o->qps;
-	s->inbound = (struct inbound){.is_on = true, .first = {earlier, s->channel.spoke_at}};
+	s->inbound = (struct inbound){.is_on = true, .first = {earlier, s->channel.last_sent_at}};
 	s->watch.turn_mask = 0;
 }
 

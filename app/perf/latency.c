@@ -29,7 +29,7 @@ struct run {
 	uint64_t until;
 	uint64_t *samples; /* with -H or -U */
 
-	/* With --rate: when the turn of the first measured message came, and the latest answer. */
+	/* With --rate: the start and end of the time over which the achieved rate is taken. */
 	uint64_t load_began;
 	uint64_t load_ended;
 };
@@ -214,7 +214,9 @@ take_turns(struct run *run, bool leads)
 	for (uint64_t i = 0; ret == 0 && i < o->messages; i++)
 		ret = leads ? post_timed(run) ?: wait_for_answer(run, i)
 			    : wait_for_answer(run, i) ?: post_timed(run);
-	/* If time ran out, this is a stall's length so far. The follower may have no other sample.
+	/*
+	 * If time ran out, this sample is the length of the stall so far. It may be the follower's
+	 * only sample.
 	 */
 	if (leads ? ret >= 0 : ret > 0 && run->flow->posted > 0 && run->s->stats->count == 0)
 		sample(run, run->flow->posted - 1, run->posted_at, rte_rdtsc());
@@ -232,7 +234,10 @@ window_of(const struct session *s)
 	return o->two_sided ? RTE_MIN(o->tx_depth, (uint64_t)s->receives) : o->tx_depth;
 }
 
-/* Under overload a message's turn comes with the answer before it, long after it was due. */
+/*
+ * The achieved rate is timed from when the first measured message was due. Under overload the
+ * warm-up is still running then, so the clock starts at the warm-up's last answer instead.
+ */
 static void
 sample_load(struct run *run, uint64_t message, uint64_t due)
 {

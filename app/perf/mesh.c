@@ -2,8 +2,7 @@
  * Copyright(c) 2026 The rdmadev authors
  */
 
-/* The mesh's rounds. In each, pairs run our own send_lat and write_bw, one way and then the other.
- */
+/* The mesh's rounds. In each round, pairs run send_lat and write_bw in both directions. */
 
 #include <math.h>
 #include <stdlib.h>

@@ -2,7 +2,9 @@
  * Copyright(c) 2026 The rdmadev authors
  */
 
-/* rdmadev-perf mesh: every pair of a job's ranks. Calls return 0, or -1 with the failure recorded.
+/*
+ * rdmadev-perf mesh, which measures every pair of a job's ranks. Calls return 0, or -1 with the
+ * failure recorded.
  */
 
 #ifndef PERF_MESH_H

@@ -299,8 +299,7 @@ struct cpu_times {
 	uint64_t all;
 };
 
-/** @return How busy all of the host's CPUs have been since @p since, in percent; and update that.
- */
+/** @return How busy the host's CPUs have been since @p since, in percent. Updates @p since. */
 double cpu_use(struct cpu_times *since);
 
 /* verify.c: these do nothing without --verify. */

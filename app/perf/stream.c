@@ -80,7 +80,7 @@ stream_reset(struct stream *stream)
 	stream->pace = (struct mark){0};
 	stream->started = rte_rdtsc();
 	tally_start(&stream->delivered, stream->started);
-	tally_start(&stream->arrived, stream->s->channel.spoke_at);
+	tally_start(&stream->arrived, stream->s->channel.last_sent_at);
 	set_moderation(stream);
 	STAILQ_INIT(&stream->ready);
 	FOREACH_FLOW(flow, stream->s)

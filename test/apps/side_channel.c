@@ -71,8 +71,7 @@ a_stock_peer_gets_only_perftests_messages(void **state __rte_unused)
 		REG_EXTENDED | REG_NOSUB);
 	assert_int_equal(regexec(&key, got, 0, NULL, 0), 0);
 	regfree(&key);
-	/* It cannot be on our fabric. It is not sent the reason, as one of our own ends would be.
-	 */
+	/* The peer is not on our fabric. Only our own ends are told the reason for a failure. */
 	assert_int_equal(read(fd, got, sizeof(got)), 0);
 	close(fd);
 	finish_failing(&server, 1, "cannot connect to stock perftest");
