@@ -41,6 +41,7 @@ struct channel {
 	struct channel_queues *queues; /* on a device, in place of the descriptor */
 	bool is_client;
 	bool peer_is_ours;
+	bool peer_confirms; /* its hello says that it helps us to count what has arrived */
 	bool running; /* set-up is over */
 	double timeout;
 	/* The TSC just before we sent our latest message. The peer cannot have answered earlier. */

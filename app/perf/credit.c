@@ -65,7 +65,18 @@ credit_reported(const struct session *s, const struct flow *flow)
 bool
 credit_is_due(const struct session *s, const struct flow *flow)
 {
+	/* Unlike perftest, rdmadev-perf stops reporting once the sender has enough credit. */
+	if (s->channel.peer_is_ours &&
+	    credit_reported(s, flow) + s->receives >= s->options->messages)
+		return false;
 	return unreported(s, flow) >= report_interval(s);
+}
+
+bool
+credit_will_be_reported(const struct session *s)
+{
+	return s->credits != NULL && (!s->channel.peer_is_ours || perf_is_timed(s->options) ||
+				      s->options->iterations > s->rx_depth + s->rx_depth / 3);
 }
 
 /* perftest's sender stops one short of the depth, so it needs one more word than ours. */

@@ -35,12 +35,14 @@ peer_takes_reads(const struct session *s)
 enum proof
 delivery_choose_proof(const struct session *s)
 {
+	bool peer_sends = s->options->two_sided || s->options->bidirectional;
+
 	if (!queues_complete_early(s))
 		return PROOF_COMPLETION;
-	/* A stock peer's memory cannot be read, so it gets only empty reads. */
-	if (peer_takes_reads(s) && (s->channel.peer_is_ours || !queues_confirm_by_byte(s)))
+	/* siw fails the connection if an empty read comes while it is sending data or credits. */
+	if (peer_takes_reads(s) && (queues_confirm_by_byte(s) || !peer_sends))
 		return PROOF_READ;
-	return s->credits != NULL ? PROOF_CREDIT : PROOF_NONE;
+	return credit_will_be_reported(s) ? PROOF_CREDIT : PROOF_NONE;
 }
 
 static int

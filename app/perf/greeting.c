@@ -61,10 +61,11 @@ compare_options(json_t *ours, const json_t *theirs)
 }
 
 static int
-read_reply(const struct session *s, json_t *hello, const json_t *reply)
+read_reply(struct session *s, json_t *hello, const json_t *reply)
 {
 	if (!json_is_object(json_object_get(reply, "options")))
 		return perf_fail("the peer's greeting makes no sense");
+	s->channel.peer_confirms = json_is_true(json_object_get(reply, "confirms"));
 	if (s->report != NULL &&
 	    json_equal(json_object_get(hello, "core"), json_object_get(reply, "core")))
 		perf_warn("both ends share one core, so the figures show the scheduler: give each "
@@ -77,8 +78,8 @@ int
 greeting_exchange(struct session *s)
 {
 	char ours[CHANNEL_MAX_MESSAGE] = "", theirs[CHANNEL_MAX_MESSAGE];
-	json_t *hello =
-		json_pack("{s:o, s:s}", "options", shared_options(s), "core", core_identity());
+	json_t *hello = json_pack("{s:o, s:s, s:b}", "options", shared_options(s), "core",
+				  core_identity(), "confirms", true);
 	json_t *reply = NULL;
 	int ret;
 

@@ -71,7 +71,8 @@ inbound_stop(struct session *s)
 	inbound->is_on = false;
 	/* Each QP's first write was already on its way when the clock started. */
 	inbound->first.messages += s->options->qps;
-	if (inbound->last.messages <= inbound->first.messages)
+	/* With --verify, the writes had all arrived before we began to watch. */
+	if (s->options->verify || inbound->last.messages <= inbound->first.messages)
 		return NAN;
 	return stats_rate(inbound->first, inbound->last);
 }

@@ -242,8 +242,10 @@ int credit_create(struct session *s, uint32_t access);
 uint64_t credit_left(const struct session *s, const struct flow *flow);
 /** How many of the flow's messages the receiver has reported. */
 uint64_t credit_reported(const struct session *s, const struct flow *flow);
-/** Whether a stock receiver will report more of the messages that have been posted. */
+/** Whether the receiver will report more of the messages that have been posted. */
 bool credit_is_due(const struct session *s, const struct flow *flow);
+/** Whether the receiver will report any of the measured messages. */
+bool credit_will_be_reported(const struct session *s);
 int credit_grant(const struct session *s, struct flow *flow);
 
 /* inbound.c */

@@ -140,11 +140,14 @@ queues_complete_early(const struct session *s)
 	       (rdmadev_info_get(s->dev)->caps & RDMADEV_CAP_ACK) == 0;
 }
 
-/* siw fails the connection if an empty read comes while it is sending data or credits. */
+/* A peer lets us read its memory if its hello says so, or if it needs reads for --verify. */
 bool
 queues_confirm_by_byte(const struct session *s)
 {
-	return queues_complete_early(s) && (s->options->two_sided || s->options->bidirectional);
+	const struct perf_options *o = s->options;
+
+	return queues_complete_early(s) &&
+	       (s->channel.peer_confirms || (o->verify && o->test->verb == PERF_WRITE));
 }
 
 static struct rdmadev_qp_conf
@@ -167,7 +170,7 @@ qp_conf_of(const struct session *s)
 	conf.max_reads_in = conf.max_reads_out = s->reads;
 	conf.mtu = s->mtu;
 	conf.ack_timeout_us = queues_ack_timeout_us(s);
-	if (queues_confirm_by_byte(s) && s->channel.peer_is_ours)
+	if (queues_confirm_by_byte(s))
 		conf.access |= RDMADEV_ACCESS_REMOTE_READ;
 	if (credit_is_needed(s)) {
 		conf.access |= RDMADEV_ACCESS_REMOTE_WRITE;

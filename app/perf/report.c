@@ -105,7 +105,7 @@ shown(struct report *report, struct result result)
 	if (!report->has_unconfirmed)
 		perf_warn(
 			"the bandwidth is left empty, because this peer does not show how much has "
-			"arrived: run rdmadev-perf at both ends");
+			"arrived: run this version of rdmadev-perf at both ends");
 	report->has_unconfirmed = true;
 	result.peak = result.average = result.mpps = NAN;
 	return result;
