@@ -176,8 +176,11 @@ measure_period(struct stream *stream, uint64_t deadline)
 		cpu_use(&cpu);
 	ret = delivery_time(stream, deadline);
 	now = rte_rdtsc();
-	stream->arrival_rate = tally_cut(&stream->arrived, now);
-	rate = tally_cut(&stream->delivered, now) + stream->arrival_rate;
+	/* A partial result ends at the last message that is known to have arrived. */
+	stream->arrival_rate =
+		tally_cut(&stream->arrived, ret < 0 ? stream->arrived.last.time : now);
+	rate = tally_cut(&stream->delivered, ret < 0 ? stream->delivered.last.time : now) +
+	       stream->arrival_rate;
 	sum_up(stream, stream->delivered.edge.messages + stream->arrived.edge.messages - before,
 	       rate, ret < 0);
 	s->result.cpu_util = s->options->cpu_util ? cpu_use(&cpu) : 0;
@@ -217,9 +220,9 @@ measure_time(struct stream *stream)
 		/* If this period overran the next one, start the next one from now. */
 		end = (end + period > rte_rdtsc() ? end : rte_rdtsc()) + period;
 	}
-	if (measure_period(stream, end - margin) < 0)
+	if (measure_period(stream, end - margin) < 0 || pass_margin(stream, end) < 0)
 		return -1;
-	return pass_margin(stream, end);
+	return delivery_drain(stream);
 }
 
 /* A datagram completes whether or not it arrives, so our own ends tell each other what did. */

@@ -5,22 +5,16 @@
 /*
  * Learning what has reached the peer. Without RDMADEV_CAP_ACK, a send or write completes when TCP
  * has taken it, and TCP takes megabytes. But a read is answered only after the messages before it
- * are in place (RFC 5040 section 5.5). So the stream runs in rounds, each ending with a read on
- * every QP. A round's end leaves the link idle for one round trip, so rounds are few and long.
+ * are in place (RFC 5040 section 5.5). So each QP sends in batches, with a read after each batch,
+ * and goes on posting while the read is on its way. window.c sizes the batches.
  */
 
 #include <string.h>
 
 #include "stream.h"
 
-/* A counted run confirms now and then, for the peak and for the results so far. */
-#define SHORTEST_SLICE_SECONDS 0.1
-#define LONGEST_SLICE_SECONDS 1.0
-/* A timed run starts small, because what TCP has taken cannot be called back at the deadline. */
-#define FIRST_ROUND_BYTES 32768u
-#define FRAME_OVERHEAD_BYTES 24u
-#define ROUND_GROWTH 8.0
-#define ROUND_EXCESS 1.02 /* so that one round usually reaches the deadline */
+/* A period waits for its last messages if the round trip that this costs is under this share. */
+#define CHEAP_DRAIN_SHARE 0.01
 
 /* MPA revision 1 does not tell us that a stock peer takes no reads. */
 static bool
@@ -49,36 +43,97 @@ static int
 post_read(struct stream *stream, struct flow *flow)
 {
 	const struct session *s = stream->s;
-	struct rdmadev_sge sge =
-		rdmadev_mr_sge(s->mr, flow->own - s->buffer, queues_confirm_by_byte(s));
+	struct rdmadev_sge sge = rdmadev_mr_sge(s->sink_mr, 0, queues_confirm_by_byte(s));
 
+	flow->asked = flow->posted;
+	flow->reads_out++;
 	stream->reads_out++;
-	return perf_library(
-		rdmadev_read(flow->qp, 0, sge, flow->remote, RDMADEV_F_SIGNAL | RDMADEV_F_SUBMIT));
+	return perf_library(rdmadev_read(flow->qp, flow->posted, sge, flow->remote,
+					 RDMADEV_F_SIGNAL | RDMADEV_F_SUBMIT));
 }
 
-/** End a round. Time is up afterwards only if a stock peer has left at the end of a timed run. */
+int
+delivery_ask(struct stream *stream, struct flow *flow)
+{
+	const struct session *s = stream->s;
+	/* siw garbles an empty read that comes while it is still answering another. */
+	uint32_t most = queues_confirm_by_byte(s) ? RTE_MIN(s->reads, WINDOW_MOST_READS) : 1;
+
+	if (flow->posted < flow->end || flow->posted == flow->asked || flow->reads_out >= most)
+		return 0;
+	return post_read(stream, flow);
+}
+
+int
+delivery_on_answer(struct stream *stream, struct flow *flow, uint64_t messages)
+{
+	flow->reads_out--;
+	stream->reads_out--;
+	if (messages == 0) {
+		stream->unconfirmed.round_trip = rte_rdtsc() - stream->probed_at;
+		return delivery_ask(stream, flow);
+	}
+	stream_note_delivered(stream, stream->delivered.last.messages + messages - flow->confirmed);
+	flow->confirmed = messages;
+	window_update(&stream->unconfirmed, stream->delivered.last);
+	return delivery_ask(stream, flow);
+}
+
+/* A read ahead of a size's first message measures the round trip of the idle link. */
 static int
-confirm_by_reads(struct stream *stream)
+start_sending(struct stream *stream)
+{
+	if (stream->allowed == stream->delivered.last.messages)
+		window_resume(&stream->unconfirmed, (struct mark){stream->allowed, rte_rdtsc()});
+	if (stream->probed_at != 0)
+		return 0;
+	stream->probed_at = rte_rdtsc();
+	return post_read(stream, stream->s->flows);
+}
+
+/**
+ * Give the next flow a batch, if it has posted its last one and the window has room.
+ * @param end The most messages that a flow may have.
+ * @param ticks The time in which everything that is sent should arrive, or UINT64_MAX.
+ */
+static void
+allow_batch(struct stream *stream, uint64_t end, uint64_t ticks)
+{
+	const struct session *s = stream->s;
+	struct flow *flow = stream->next_flow;
+
+	if (flow->posted == flow->end && flow->end < end) {
+		uint64_t batch =
+			window_batch(&stream->unconfirmed,
+				     stream->allowed - stream->delivered.last.messages, ticks);
+
+		if (batch == 0)
+			return;
+		batch = RTE_MIN(batch, end - flow->end);
+		stream->allowed += batch;
+		stream_allow(stream, flow, batch);
+	}
+	stream->next_flow = flow + 1 == s->flows_end ? s->flows : flow + 1;
+}
+
+int
+delivery_drain(struct stream *stream)
 {
 	struct session *s = stream->s;
 
-	watch_set_deadline(s, UINT64_MAX);
-	if (stream->delivered.last.messages == stream->posted)
+	if (stream->proof != PROOF_READ)
 		return 0;
+	watch_set_deadline(s, UINT64_MAX);
+	stream->allowed = stream->posted;
 	FOREACH_FLOW(flow, s) {
-		while (flow->posted - flow->completed == s->options->tx_depth &&
-		       !s->watch.time_is_up)
-			if (stream_reap(stream) < 0)
-				return -1;
-		if (!s->watch.time_is_up && post_read(stream, flow) < 0)
+		flow->end = flow->posted;
+		if (delivery_ask(stream, flow) < 0)
 			return -1;
 	}
+	/* With no deadline, time_is_up means that a stock peer has ended its timed run and left. */
 	while (stream->reads_out > 0 && !s->watch.time_is_up)
 		if (stream_reap(stream) < 0)
 			return -1;
-	if (!s->watch.time_is_up)
-		stream_note_delivered(stream, stream->posted);
 	return 0;
 }
 
@@ -95,72 +150,73 @@ await_last_credits(struct stream *stream)
 	return stream_reap(stream);
 }
 
+static int
+send_and_confirm(struct stream *stream, uint64_t end)
+{
+	uint64_t total = end * stream->s->options->qps;
+
+	if (stream->posted == total)
+		return 0;
+	if (start_sending(stream) < 0)
+		return -1;
+	while (stream->posted < total) {
+		allow_batch(stream, end, UINT64_MAX);
+		if (stream_turn(stream) < 0)
+			return -1;
+	}
+	return delivery_drain(stream);
+}
+
 int
 delivery_count(struct stream *stream, uint64_t end)
 {
-	struct session *s = stream->s;
-	double slice = SHORTEST_SLICE_SECONDS;
-	bool has_more;
-
-	if (stream->proof != PROOF_READ) {
-		if (stream_until(stream, end) < 0)
-			return -1;
-		return stream->proof == PROOF_CREDIT ? await_last_credits(stream) : 0;
-	}
-	do {
-		watch_set_deadline(s, rte_rdtsc() + seconds_to_ticks(slice));
-		if (stream_until(stream, end) < 0)
-			return -1;
-		has_more = s->watch.time_is_up;
-		if (confirm_by_reads(stream) < 0)
-			return -1;
-		slice = RTE_MIN(2 * slice, LONGEST_SLICE_SECONDS);
-	} while (has_more);
-	return 0;
+	if (stream->proof == PROOF_READ && send_and_confirm(stream, end) < 0)
+		return -1;
+	if (stream_until(stream, end) < 0)
+		return -1;
+	return stream->proof == PROOF_CREDIT ? await_last_credits(stream) : 0;
 }
 
-/** How many messages of each flow should last for this long, at the pace of an earlier round. */
-static uint64_t
-plan_round(const struct stream *stream, uint64_t ticks)
+/*
+ * A period that starts and ends with nothing in flight is exact: a late answer cannot move messages
+ * into the next period. But that idles the link for a round trip, so a long link is kept full.
+ */
+static bool
+drains_each_period(const struct stream *stream)
 {
-	const struct session *s = stream->s;
-	double messages = (double)FIRST_ROUND_BYTES / ((double)s->size + FRAME_OVERHEAD_BYTES);
+	const struct window *window = &stream->unconfirmed;
 
-	if (stream->pace.messages > 0)
-		messages = (double)stream->pace.messages *
-			   RTE_MIN(ROUND_EXCESS * (double)ticks / (double)stream->pace.time,
-				   ROUND_GROWTH);
-	return (uint64_t)(messages / (double)s->options->qps) + 1;
+	return window_stalls(window) || window->is_two_way || !window_is_long_link(window) ||
+	       window->round_trip <
+		       seconds_to_ticks(CHEAP_DRAIN_SHARE * stream->s->options->duration);
 }
 
 static int
-run_round(struct stream *stream, uint64_t deadline)
+send_until(struct stream *stream, uint64_t deadline)
 {
-	const struct mark start = {stream->posted, rte_rdtsc()};
-	struct mark round;
+	struct session *s = stream->s;
+	uint64_t before = stream->delivered.last.messages;
 
-	watch_set_deadline(stream->s, deadline);
-	if (stream_more(stream, plan_round(stream, deadline - RTE_MIN(start.time, deadline))) < 0 ||
-	    confirm_by_reads(stream) < 0)
+	if (start_sending(stream) < 0)
 		return -1;
-	round = (struct mark){stream->posted - start.messages, rte_rdtsc() - start.time};
-	/* A short round that fills the rest of a period shows the round trip, not the link's rate.
-	 */
-	if (round.messages >= stream->pace.messages / 2 || round.time >= stream->pace.time / 2)
-		stream->pace = round;
+	do {
+		uint64_t left = deadline - RTE_MIN(rte_rdtsc(), deadline);
+
+		allow_batch(stream, PERF_ENDLESS, drains_each_period(stream) ? left : UINT64_MAX);
+		if (stream_turn(stream) < 0)
+			return -1;
+	} while (!s->watch.time_is_up);
+	/* A period in which nothing was confirmed would have no figure, so it waits as well. */
+	if (drains_each_period(stream) || stream->delivered.last.messages == before)
+		return delivery_drain(stream);
 	return 0;
 }
 
 int
 delivery_time(struct stream *stream, uint64_t deadline)
 {
-	if (stream->proof != PROOF_READ) {
-		watch_set_deadline(stream->s, deadline);
-		return rte_rdtsc() < deadline ? stream_until(stream, PERF_ENDLESS) : 0;
-	}
-	do {
-		if (run_round(stream, deadline) < 0)
-			return -1;
-	} while (rte_rdtsc() < deadline && !stream->s->watch.time_is_up);
-	return 0;
+	watch_set_deadline(stream->s, deadline);
+	if (stream->proof == PROOF_READ)
+		return send_until(stream, deadline);
+	return rte_rdtsc() < deadline ? stream_until(stream, PERF_ENDLESS) : 0;
 }

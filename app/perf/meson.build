@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # Copyright(c) 2026 The rdmadev authors
 
-perf_stats_sources = files('stats.c', 'mesh_plan.c')
+perf_stats_sources = files('stats.c', 'mesh_plan.c', 'window.c')
 perf_includes = include_directories('.')
 
 pmix = dependency('pmix', required: get_option('mesh'), include_type: 'system')

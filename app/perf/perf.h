@@ -55,6 +55,9 @@ struct flow {
 	uint64_t posted;
 	uint64_t signalled; /* messages up to the last that will give a completion */
 	uint64_t completed;
+	uint64_t asked; /* messages before its latest confirming read */
+	uint64_t confirmed; /* messages before the latest such read that was answered */
+	uint32_t reads_out;
 	uint64_t received;
 	uint64_t receives_left; /* to be posted */
 	uint32_t signals_posted; /* these two index its ring of the times of posting */
@@ -108,6 +111,8 @@ struct session {
 	struct flow *flows_end;
 	uint32_t *credits; /* for each flow, how many messages its receiver has taken */
 	struct rdmadev_mr *credits_mr; /* NULL where a send can wait for a receive */
+	uint8_t *sink; /* where confirming reads put their byte */
+	struct rdmadev_mr *sink_mr;
 
 	/* As agreed with the peer, or fitted to the device. */
 	uint32_t mtu;
@@ -226,6 +231,8 @@ uint32_t queues_ack_timeout_us(const struct session *s);
 bool queues_complete_early(const struct session *s);
 /** Whether the read that confirms their arrival fetches a byte, instead of being empty. */
 bool queues_confirm_by_byte(const struct session *s);
+/** How many messages a QP may have posted and not completed. */
+uint32_t queues_message_depth(const struct session *s);
 int queues_create(struct session *s);
 /** Post as many of a size's receives as fit. */
 int queues_start_receiving(struct session *s);

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "perf.h"
+#include "window.h"
 
 #define NS_PER_US 1000
 #define RX_DEPTH UINT64_C(512)
@@ -150,6 +151,33 @@ queues_confirm_by_byte(const struct session *s)
 	       (s->channel.peer_confirms || (o->verify && o->test->verb == PERF_WRITE));
 }
 
+/** The room that a send queue needs for requests that are not the test's messages. */
+static uint32_t
+extra_depth(const struct session *s)
+{
+	return (queues_complete_early(s) ? WINDOW_MOST_READS : 0) +
+	       (credit_is_needed(s) ? PERF_CREDIT_WRITES : 0);
+}
+
+uint32_t
+queues_message_depth(const struct session *s)
+{
+	return RTE_MIN((uint32_t)s->options->tx_depth,
+		       rdmadev_info_get(s->dev)->max_send_depth - extra_depth(s));
+}
+
+static int
+create_sink(struct session *s, uint32_t access)
+{
+	if (!queues_complete_early(s))
+		return 0;
+	s->sink = perf_calloc(1, sizeof(*s->sink));
+	if (s->sink == NULL)
+		return -1;
+	return perf_library(
+		rdmadev_mr_register(s->dev, NULL, s->sink, sizeof(*s->sink), access, &s->sink_mr));
+}
+
 static struct rdmadev_qp_conf
 qp_conf_of(const struct session *s)
 {
@@ -164,7 +192,7 @@ qp_conf_of(const struct session *s)
 
 	conf.type = o->datagrams ? RDMADEV_QP_UD : RDMADEV_QP_RC;
 	conf.access = rights[o->test->verb];
-	conf.send_depth = (uint32_t)o->tx_depth;
+	conf.send_depth = queues_message_depth(s) + extra_depth(s);
 	conf.recv_depth = s->rx_depth;
 	conf.max_inline = s->inline_size;
 	conf.max_reads_in = conf.max_reads_out = s->reads;
@@ -174,7 +202,6 @@ qp_conf_of(const struct session *s)
 		conf.access |= RDMADEV_ACCESS_REMOTE_READ;
 	if (credit_is_needed(s)) {
 		conf.access |= RDMADEV_ACCESS_REMOTE_WRITE;
-		conf.send_depth += PERF_CREDIT_WRITES;
 		conf.max_inline = RTE_MAX(conf.max_inline, (uint32_t)sizeof(*s->credits));
 	}
 	return conf;
@@ -209,7 +236,8 @@ queues_create(struct session *s)
 		    describe_qp(s, flow) < 0)
 			return -1;
 	}
-	if (buffer_create(s, RDMADEV_ACCESS_LOCAL_WRITE | conf.access) < 0)
+	if (buffer_create(s, RDMADEV_ACCESS_LOCAL_WRITE | conf.access) < 0 ||
+	    create_sink(s, RDMADEV_ACCESS_LOCAL_WRITE | conf.access) < 0)
 		return -1;
 	return credit_create(s, RDMADEV_ACCESS_LOCAL_WRITE | conf.access);
 }
@@ -265,7 +293,9 @@ queues_destroy(struct session *s)
 	rdmadev_srq_destroy(s->srq);
 	rdmadev_cq_destroy(s->cq);
 	rdmadev_mr_deregister(s->credits_mr);
+	rdmadev_mr_deregister(s->sink_mr);
 	buffer_destroy(s);
+	free(s->sink);
 	free(s->credits);
 	free(s->flows);
 }

@@ -69,6 +69,7 @@ session_set_size(struct session *s, uint32_t size)
 	watch_set_pace(s);
 	FOREACH_FLOW(flow, s) {
 		flow->posted = flow->signalled = flow->completed = flow->received = 0;
+		flow->end = flow->asked = flow->confirmed = 0;
 		flow->credit_told = flow->slot = 0;
 		if (s->credits != NULL)
 			s->credits[flow->index] = 0;

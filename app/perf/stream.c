@@ -3,6 +3,7 @@
  */
 
 #include <stdlib.h>
+#include <string.h>
 
 #include <rte_bitops.h>
 
@@ -29,7 +30,9 @@ stream_create(struct session *s)
 	stream->adapts_moderation = perf_is_timed(o) && !o->cq_mod_given && o->post_list == 1 &&
 				    stream->proof == PROOF_COMPLETION;
 	stream->slow_ticks = rte_get_tsc_hz() / SLOW_MESSAGES_PER_SECOND;
-	signals = o->verify || stream->adapts_moderation ? o->tx_depth : o->tx_depth / o->cq_mod;
+	signals = o->verify || stream->adapts_moderation || stream->proof == PROOF_READ
+			  ? o->tx_depth
+			  : o->tx_depth / o->cq_mod;
 	stream->times_mask = rte_align32pow2((uint32_t)signals + 1) - 1;
 	stream->post_times =
 		perf_calloc(o->qps, (stream->times_mask + 1) * sizeof(*stream->post_times));
@@ -68,16 +71,33 @@ set_moderation(struct stream *stream)
 	stream->moderation = is_slow ? 1 : RTE_MIN(stream->s->options->cq_mod, stream->window);
 }
 
+/* On siw, the verbs driver holds back every request that follows a read. */
+static uint64_t
+messages_behind_reads(const struct stream *stream)
+{
+	const struct rdmadev_info *info = rdmadev_info_get(stream->s->dev);
+	bool is_siw =
+		strcmp(info->driver, "verbs") == 0 && (info->caps & RDMADEV_CAP_SOFTWARE) != 0;
+
+	return is_siw ? 0 : stream->window * stream->s->options->qps;
+}
+
 void
 stream_reset(struct stream *stream)
 {
 	const struct perf_options *o = stream->s->options;
 
-	stream->window = o->verify ? stream->s->slots : o->tx_depth;
+	stream->window = queues_message_depth(stream->s);
+	if (o->verify)
+		stream->window = RTE_MIN(stream->window, stream->s->slots);
 	stream->posted = stream->completed = stream->received = 0;
 	stream->post_marks = stream->completion_marks = 0;
 	stream->marking = stream->has_arrivals = false;
-	stream->pace = (struct mark){0};
+	stream->allowed = stream->probed_at = 0;
+	stream->next_flow = stream->s->flows;
+	window_start(&stream->unconfirmed, (double)rte_get_tsc_hz(), stream->s->size, o->qps,
+		     messages_behind_reads(stream));
+	stream->unconfirmed.is_two_way = o->bidirectional;
 	stream->started = rte_rdtsc();
 	tally_start(&stream->delivered, stream->started);
 	tally_start(&stream->arrived, stream->s->channel.last_sent_at);
@@ -217,7 +237,7 @@ fill_next(struct stream *stream)
 		if (post_list(stream, flow, (uint16_t)RTE_MIN(count, room)) < 0)
 			return -1;
 	}
-	return 0;
+	return unlikely(stream->proof == PROOF_READ) ? delivery_ask(stream, flow) : 0;
 }
 
 static int
@@ -250,13 +270,14 @@ on_arrival(struct stream *stream, struct flow *flow, const struct rdmadev_comple
 	return unlikely(s->credits != NULL) ? credit_grant(s, flow) : 0;
 }
 
-/* Nothing is posted behind the read that ends a round, so all of the flow's messages are done. */
-static void
-on_confirmation(struct stream *stream, struct flow *flow)
+/* A read's completion also stands for the unsignalled messages before it. */
+static int
+on_confirmation(struct stream *stream, struct flow *flow, uint64_t messages)
 {
-	stream->completed += flow->posted - flow->completed;
-	flow->completed = flow->signalled = flow->posted;
-	stream->reads_out--;
+	stream->completed += messages - flow->completed;
+	flow->completed = messages;
+	flow->signalled = RTE_MAX(flow->signalled, messages);
+	return delivery_on_answer(stream, flow, messages);
 }
 
 void
@@ -311,10 +332,11 @@ stream_reap(struct stream *stream)
 
 		if (completions[i].op >= RDMADEV_OP_RECV) {
 			ret = on_arrival(stream, flow, &completions[i]);
+		} else if (unlikely(stream->proof == PROOF_READ) &&
+			   completions[i].op == RDMADEV_OP_READ) {
+			ret = on_confirmation(stream, flow, completions[i].id);
 		} else if (likely(completions[i].id != 0)) {
 			ret = on_completion(stream, flow, completions[i].id);
-		} else if (completions[i].op == RDMADEV_OP_READ) {
-			on_confirmation(stream, flow);
 		} else {
 			flow->credit_writes--;
 			ret = credit_grant(stream->s, flow);
@@ -337,6 +359,14 @@ datagrams_have_ended(const struct stream *stream)
 		       seconds_to_ticks(STRAGGLER_SECONDS);
 }
 
+int
+stream_turn(struct stream *stream)
+{
+	if (!STAILQ_EMPTY(&stream->ready) && fill_next(stream) < 0)
+		return -1;
+	return stream_reap(stream);
+}
+
 /** Go on until the counts of all flows together have reached these. */
 static int
 run(struct stream *stream, uint64_t completed, uint64_t received)
@@ -350,8 +380,7 @@ run(struct stream *stream, uint64_t completed, uint64_t received)
 	while (!s->watch.time_is_up &&
 	       (stream->completed < completed ||
 		(stream->received < received && !datagrams_have_ended(stream))))
-		if ((!STAILQ_EMPTY(&stream->ready) && fill_next(stream) < 0) ||
-		    stream_reap(stream) < 0)
+		if (stream_turn(stream) < 0)
 			return -1;
 	return 0;
 }
@@ -366,10 +395,9 @@ stream_until(struct stream *stream, uint64_t end)
 	return run(stream, stream->sends ? total : 0, stream->receives ? total : 0);
 }
 
-int
-stream_more(struct stream *stream, uint64_t count)
+void
+stream_allow(struct stream *stream, struct flow *flow, uint64_t count)
 {
-	FOREACH_FLOW(flow, stream->s)
-		flow->end = flow->posted + count;
-	return run(stream, stream->posted + count * stream->s->options->qps, 0);
+	flow->end += count;
+	make_ready(stream, flow);
 }

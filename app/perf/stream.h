@@ -8,6 +8,7 @@
 #define PERF_STREAM_H
 
 #include "perf.h"
+#include "window.h"
 
 #define STREAM_MARKS 20000 /* above this many messages, as in perftest, no peak is worked out */
 
@@ -44,8 +45,12 @@ struct stream {
 	double arrival_rate; /* in messages a tick, of the latest measurement */
 
 	enum proof proof;
+	/* With PROOF_READ. */
 	uint32_t reads_out;
-	struct mark pace; /* the messages of a recent round, and how long they took */
+	struct window unconfirmed;
+	uint64_t allowed; /* the messages of all batches so far, posted or not */
+	struct flow *next_flow; /* to be given a batch */
+	uint64_t probed_at; /* when the read that measures the round trip was posted */
 
 	uint64_t *post_times; /* a ring for each flow, of its signalled requests */
 	uint32_t times_mask;
@@ -64,18 +69,27 @@ void stream_destroy(struct stream *stream);
 void stream_reset(struct stream *stream);
 /** Go on until each flow has had @p end messages, or time is up, or datagrams have stopped. */
 int stream_until(struct stream *stream, uint64_t end);
-/** Go on until each flow has sent @p count more messages, or time is up. */
-int stream_more(struct stream *stream, uint64_t count);
+/** Let a flow post @p count more messages. */
+void stream_allow(struct stream *stream, struct flow *flow, uint64_t count);
+/** Post what one flow may, and poll once. */
+int stream_turn(struct stream *stream);
 /** Poll once, and post no message. */
 int stream_reap(struct stream *stream);
 /** Record that the peer has this many messages by now. */
 void stream_note_delivered(struct stream *stream, uint64_t messages);
 
-/* delivery.c: these two run the stream, and bring its count of delivered messages up to date. */
+/* delivery.c: these three run the stream, and bring its count of delivered messages up to date. */
 /** Until each flow has had @p end messages. */
 int delivery_count(struct stream *stream, uint64_t end);
 /** Until the deadline, or a little longer if messages are still on their way. */
 int delivery_time(struct stream *stream, uint64_t deadline);
+/** Post no more messages, and wait until those that were posted have arrived. */
+int delivery_drain(struct stream *stream);
+
+/** Post a confirming read, if the flow has finished a batch and may have another read out. */
+int delivery_ask(struct stream *stream, struct flow *flow);
+/** Handle the answer to a read that was posted after this many of the flow's messages. */
+int delivery_on_answer(struct stream *stream, struct flow *flow, uint64_t messages);
 enum proof delivery_choose_proof(const struct session *s);
 
 #endif

@@ -94,6 +94,21 @@ bandwidth_counts_only_what_has_arrived() {
 	within_the_link endless.json
 }
 
+# The link is so slow that even a busy machine fills it.
+a_slow_link_is_neither_flooded_nor_understated() {
+	local run=(write_bw --pair -d iwarp --report_gbits --json)
+	add_host crawl
+	on crawl ip link set lo mtu 1500
+	on crawl tc qdisc add dev lo root tbf rate 1mbit burst 4k latency 50ms
+	on crawl "$perf" "${run[@]}" -D 0.2 -q 32
+	on crawl timeout --foreground -s INT 3 "$perf" "${run[@]}" -s 1K -D 100 -f 0 >partial.json || true
+	python3 - <<-'END'
+		import json
+		row, = json.load(open('partial.json'))['results']
+		assert row['partial'] and 0.0005 < row['BW_average'] < 0.0011, row
+	END
+}
+
 a_host_that_vanishes_is_timed_out() {
 	local status=0
 	serve on a "$perf" -d iwarp,timeout_ms=1000 write_bw -n 100000000
@@ -105,5 +120,6 @@ a_host_that_vanishes_is_timed_out() {
 }
 
 [ $# -gt 1 ] || set -- "$1" every_test_verifies_over_ipv4_and_ipv6 a_pair_sweeps_every_size \
-	tshark_finds_every_crc_good bandwidth_counts_only_what_has_arrived a_host_that_vanishes_is_timed_out
+	tshark_finds_every_crc_good bandwidth_counts_only_what_has_arrived \
+	a_slow_link_is_neither_flooded_nor_understated a_host_that_vanishes_is_timed_out
 run_checks "${@:2}"

@@ -5,12 +5,14 @@
 /* rdmadev-perf's statistics, on known samples. A microsecond is 1000 ticks here. */
 
 #include <math.h>
+#include <string.h>
 
 #include <rte_common.h>
 
 #include "mesh.h"
 #include "stats.h"
 #include "support.h"
+#include "window.h"
 
 #define assert_near(value, expected) \
 	assert_true(fabs((value) - (expected)) <= (expected) / 8000.0 + 1e-9)
@@ -157,6 +159,52 @@ a_percentile_needs_a_sample_above_it(void **state __rte_unused)
 	}
 }
 
+/**
+ * Send over a model of a link that carries one message a tick, at 1,000 ticks a second.
+ * @return The share of the last half of the time in which the link was busy.
+ */
+static double
+use_of_link(uint64_t round_trip, uint64_t behind_reads, uint64_t *most_in_flight)
+{
+	enum { TICKS = 20000 };
+	static uint64_t confirmed_at[2 * TICKS];
+	uint64_t sent = 0, confirmed = 0, link_free_at = 0, busy = 0;
+	struct window window;
+
+	memset(confirmed_at, 0, sizeof(confirmed_at));
+	window_start(&window, 1000, 65536, 1, behind_reads);
+	window.round_trip = round_trip;
+	for (uint64_t now = 0; now < TICKS; now++) {
+		uint64_t batch;
+
+		if (confirmed_at[now] > 0) {
+			confirmed = confirmed_at[now];
+			window_update(&window, (struct mark){confirmed, now});
+		}
+		batch = window_batch(&window, sent - confirmed, UINT64_MAX);
+		if (batch > 0 && (behind_reads > 0 || sent == confirmed)) {
+			sent += batch;
+			link_free_at = RTE_MAX(link_free_at, now) + batch;
+			confirmed_at[link_free_at + round_trip] = sent;
+		}
+		*most_in_flight = RTE_MAX(*most_in_flight, sent - confirmed);
+		busy += now >= TICKS / 2 && now < link_free_at;
+	}
+	return 2.0 * (double)busy / TICKS;
+}
+
+static void
+the_window_fills_a_link_without_flooding_it(void **state __rte_unused)
+{
+	uint64_t most_in_flight = 0;
+
+	assert_true(use_of_link(1, 1000, &most_in_flight) == 1);
+	assert_true(use_of_link(80, 1000, &most_in_flight) == 1);
+	assert_in_range(most_in_flight, 80, 500);
+	/* As on siw, nothing can be sent while a read is out. */
+	assert_true(use_of_link(80, 0, &most_in_flight) > 0.95);
+}
+
 enum { RANKS = 8 };
 
 static struct mesh
@@ -227,6 +275,7 @@ main(void)
 		cmocka_unit_test(the_peak_is_the_best_run),
 		cmocka_unit_test(a_period_counts_no_step_without_its_time),
 		cmocka_unit_test(a_stall_stays_in_its_period),
+		cmocka_unit_test(the_window_fills_a_link_without_flooding_it),
 	};
 
 	return cmocka_run_group_tests_name("stats", tests, NULL, NULL);

@@ -1,0 +1,115 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+#include <rte_common.h>
+
+#include "window.h"
+
+#define SMALLEST_BYTES 32768u
+#define FRAME_OVERHEAD_BYTES 24u
+#define LONG_LINK_SECONDS 0.01
+#define SHORT_LINK_BATCHES 4
+#define MOST_GROWTH 8.0
+/* The window holds this much of the link's time, or a number of round trips if that is more. */
+#define SHORTEST_SECONDS 0.2
+#define ROUND_TRIPS 4
+/* Where each read idles the link, or waits behind the peer's data, the window is longer. */
+#define STALLING_ROUND_TRIPS 25
+#define LONGEST_STALLING_SECONDS 2.0
+#define DEADLINE_EXCESS 1.02 /* so that the last batch usually reaches the deadline */
+
+void
+window_start(struct window *window, double hz, uint32_t message_bytes, uint64_t qps,
+	     uint64_t behind_reads)
+{
+	uint64_t smallest = RTE_MAX(
+		SMALLEST_BYTES / ((uint64_t)message_bytes + FRAME_OVERHEAD_BYTES), UINT64_C(2));
+
+	*window = (struct window){.hz = hz,
+				  .size = smallest,
+				  .smallest = smallest,
+				  .qps = qps,
+				  .behind_reads = behind_reads};
+}
+
+void
+window_resume(struct window *window, struct mark delivered)
+{
+	window->since = delivered;
+}
+
+bool
+window_is_long_link(const struct window *window)
+{
+	return (double)window->round_trip >= LONG_LINK_SECONDS * window->hz;
+}
+
+bool
+window_stalls(const struct window *window)
+{
+	if (window->rate == 0)
+		return window->size > window->behind_reads;
+	return 2 * window->rate * (double)window->round_trip > (double)window->behind_reads;
+}
+
+static uint64_t
+usual_ticks(const struct window *window)
+{
+	return RTE_MAX((uint64_t)(SHORTEST_SECONDS * window->hz), ROUND_TRIPS * window->round_trip);
+}
+
+static uint64_t
+ticks_to_cover(const struct window *window)
+{
+	uint64_t ticks = usual_ticks(window);
+	uint64_t stalling = RTE_MIN(STALLING_ROUND_TRIPS * window->round_trip,
+				    (uint64_t)(LONGEST_STALLING_SECONDS * window->hz));
+
+	return window_stalls(window) || window->is_two_way ? RTE_MAX(ticks, stalling) : ticks;
+}
+
+void
+window_update(struct window *window, struct mark delivered)
+{
+	double wanted;
+
+	if (delivered.messages - window->since.messages < window->size &&
+	    delivered.time - window->since.time < usual_ticks(window))
+		return;
+	window->rate = stats_rate(window->since, delivered);
+	/* With -b the answers come in clumps, so only the average since the last pause is sound. */
+	if (!window->is_two_way)
+		window->since = delivered;
+	wanted = window->rate * (double)ticks_to_cover(window) + (double)window->smallest;
+	window->size = (uint64_t)RTE_MIN(wanted, MOST_GROWTH * (double)window->size);
+}
+
+/** How many batches the window is divided into. */
+static uint64_t
+count_batches(const struct window *window)
+{
+	if (window_stalls(window))
+		return window->qps;
+	/* On a long link, periods end at a confirmation, so small batches make them more exact. */
+	if (window_is_long_link(window))
+		return window->qps * WINDOW_MOST_READS;
+	return RTE_MAX(window->qps, (uint64_t)SHORT_LINK_BATCHES);
+}
+
+uint64_t
+window_batch(const struct window *window, uint64_t in_flight, uint64_t ticks)
+{
+	uint64_t batches = count_batches(window);
+	double in_time = DEADLINE_EXCESS * window->rate * (double)ticks + 1;
+	uint64_t shortest = RTE_MAX(window->smallest / SHORT_LINK_BATCHES, UINT64_C(1));
+	uint64_t size = window->size;
+
+	if (window->rate > 0 && in_time < (double)size)
+		size = (uint64_t)in_time;
+	if (in_flight >= size)
+		return 0;
+	/* With many QPs, a read for every few bytes would cost more than the messages do. */
+	return RTE_MAX(RTE_MIN(size / window->qps, window->size / batches),
+		       RTE_MIN(size, shortest));
+}
