@@ -151,10 +151,11 @@ int rdmadev_default_name(char name[RDMADEV_NAME_STRLEN]);
 int rdmadev_open(const char *name, struct rdmadev **dev);
 
 /**
- * Close a device and free all that it owns. NULL is allowed. It may wait a moment to tell
- * its peers. After rte_eal_cleanup(), and in a forked child, this call and those that destroy
- * objects do nothing and return 0.
- * @return -EIO if the device had failed, or did so now. It is closed all the same.
+ * Close a device and free all that it owns. NULL is allowed. It may wait a moment to tell its
+ * peers, and on iwarp it waits until they have taken the sends that completed. After
+ * rte_eal_cleanup(), and in a forked child, this call and those that destroy objects do nothing.
+ * @return -EIO if the device had failed, or did so now; -ETIMEDOUT if it has ever given up bytes
+ *         that an iWARP peer did not take. It is closed all the same.
  */
 int rdmadev_close(struct rdmadev *dev);
 

@@ -71,7 +71,11 @@ struct rdev_conn_ops {
 	 * thread may be using the QP, and must notice nothing.
 	 */
 	void (*announce_exit)(struct rdev_conn *conn);
-	/** Optional: whether a connection that we have ended still needs collect_events. */
+	/**
+	 * Optional: whether a connection that we have ended still needs collect_events. Without
+	 * RDMADEV_CAP_ACK it is called without the lock until it returns false, so the driver must
+	 * do the work there, and limit the time.
+	 */
 	bool (*is_disconnecting)(struct rdmadev *dev);
 };
 
