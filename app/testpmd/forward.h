@@ -45,7 +45,8 @@ void stream_drop_waiting(struct stream *stream);
 /* finish.c */
 /** Once the workers have stopped, pass on what has arrived, and wait for what is in flight. */
 void streams_finish(struct stream *streams, uint32_t count);
-/** Disconnect the peers whose packets can then still be delivered. @return Whether there were any.
+/**
+ * Disconnect the peers whose packets can then still be delivered. @return Whether there were any.
  */
 bool streams_cut_off_senders(struct stream *streams, uint32_t count);
 

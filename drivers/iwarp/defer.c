@@ -200,7 +200,8 @@ iw_defer_peer_closed(struct iw_qp *qp)
 		iw_transmit(qp);
 }
 
-/* Any QP may use the first half of the device's memory. The rest is for QPs below an equal share.
+/*
+ * Any QP may use the first half of the device's memory. The rest is for QPs below an equal share.
  */
 static bool
 exceeds_its_share(const struct iw_qp *qp)

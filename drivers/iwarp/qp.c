@@ -129,7 +129,8 @@ iw_qp_reset(struct rdev_qp *base)
 	qp->news = 0;
 	__atomic_store_n(&qp->state, RDMADEV_QP_STATE_IDLE, __ATOMIC_SEQ_CST);
 	yield_unlock(&qp->lock);
-	/* The purge may have freed receives. This also waits for a thread that is serving the QP.
+	/*
+	 * The purge may have freed receives. This also waits for a thread that is serving the QP.
 	 */
 	if (iw_srq_of(qp) != NULL)
 		iw_srq_serve(iw_srq_of(qp));

@@ -85,7 +85,8 @@ frame_read(struct iw_qp *qp, uint32_t from, uint32_t to, struct rdmadev_remote s
 	iw_frame_control(qp, RDMAP_READ_REQUEST, DDP_REQUESTS, &body, sizeof(body));
 }
 
-/** The peer may be siw, which garbles some tiny responses. @return Whether this was the last part.
+/**
+ * The peer may be siw, which garbles some tiny responses. @return Whether this was the last part.
  */
 static bool
 frame_part_of_read(struct iw_qp *qp, struct iw_send *send)

@@ -155,7 +155,8 @@ crc32c_of(struct span span)
 	return rte_cpu_to_le_32(~crc);
 }
 
-/* In DPDK 22.11, rte_raw_cksum_mbuf() loses the carries of a segment that starts at an odd offset.
+/*
+ * In DPDK 22.11, rte_raw_cksum_mbuf() loses the carries of a segment that starts at an odd offset.
  */
 static uint16_t
 add_to_sum(uint16_t sum, struct span span)

@@ -71,8 +71,8 @@ struct pkt_sender {
 struct pkt_receiver {
 	struct yield_lock lock;
 	bool has_peeked;
-	bool has_seen_flush; /* A burst has met a failed receive, behind which there is no packet.
-			      */
+	/* A burst has met a failed receive, behind which there is no packet. */
+	bool has_seen_flush;
 	bool has_ended; /* The QP has failed, and no packet is left to fetch. */
 	struct pkt_rx rx;
 	struct rdmadev_cq *cq;

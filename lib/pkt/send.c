@@ -102,7 +102,8 @@ post(struct rdmadev_pkt *pkt, struct rdmadev_request *requests, uint32_t count)
 	return count;
 }
 
-/** The fast path: post the leading packets that are one buffer each, in the MR that we used last.
+/**
+ * The fast path: post the leading packets that are one buffer each, in the MR that we used last.
  */
 static __rte_always_inline uint32_t
 post_plain(struct rdmadev_pkt *pkt, struct rte_mbuf **packets, uint32_t max, uint64_t *total_bytes)

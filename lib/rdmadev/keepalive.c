@@ -148,7 +148,8 @@ remove_probes(struct rdmadev_completion *completions, uint16_t count)
 	for (const struct rdmadev_completion *done = completions; count > 0; count--, done++) {
 		struct rdev_keepalive *keepalive = rdev_qp_of(done->qp)->keepalive;
 
-		/* A probe's id is our private pointer, so it cannot equal an id of the program's.
+		/*
+		 * A probe's id is our private pointer, so it cannot equal an id of the program's.
 		 */
 		if (keepalive == NULL || done->id != (uintptr_t)keepalive) {
 			completions[kept++] = *done;

@@ -115,7 +115,8 @@ void rdev_terms_append(const struct rdev_qp *qp, bool is_raw_service, size_t fie
 		       struct rdev_private_data *data);
 /** Take a peer's terms out of its private data, so that the program sees only what was its own. */
 struct rdev_terms rdev_terms_remove(struct rdmadev_conn_info *info);
-/** A packet queue that could not tell its terms is safe only if the peer sends no longer packets.
+/**
+ * A packet queue that could not tell its terms is safe only if the peer sends no longer packets.
  */
 bool rdev_terms_are_safe(const struct rdev_qp *qp, const struct rdev_terms *peer,
 			 bool has_told_ours);

@@ -122,7 +122,8 @@ deliver_completed_sends(struct rdmadev *dev)
 	}
 }
 
-/* Another control thread may be stuck on a lock, so this wait is shorter than the leaving thread's.
+/*
+ * Another control thread may be stuck on a lock, so this wait is shorter than the leaving thread's.
  */
 static void
 await_other_threads(const uint32_t *remaining)
@@ -184,7 +185,8 @@ rdev_device_finish(struct rdmadev *dev)
 		fail_all_qps(dev);
 	}
 	if (may_hold_completed_sends(dev)) {
-		/* Delivery ends by closing the connection, which no QP of this process may notice.
+		/*
+		 * Delivery ends by closing the connection, which no QP of this process may notice.
 		 */
 		await_other_threads(&threads_announcing);
 		deliver_completed_sends(dev);

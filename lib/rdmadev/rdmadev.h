@@ -435,7 +435,8 @@ struct rdmadev_endpoint {
 	uint32_t max_reads_in;
 	uint32_t flags; /**< RDMADEV_ENDPOINT_F_* */
 	uint32_t max_length; /**< A packet queue's longest packet; 0 for any other QP. */
-	/** The remote rights that this QP does not grant, so that the peer's keepalive avoids them.
+	/**
+	 * The remote rights that this QP does not grant, so that the peer's keepalive avoids them.
 	 */
 	uint32_t denied;
 	uint32_t reserved1[1]; /**< Zero. */

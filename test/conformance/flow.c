@@ -88,7 +88,8 @@ requests_behind_a_waiting_send_keep_their_order(void **state)
 	assert_memory_equal(b->buffer, a->buffer, MARK);
 }
 
-/* Each request names a block of the client's. The server reads that block, and only then reposts.
+/*
+ * Each request names a block of the client's. The server reads that block, and only then reposts.
  */
 static void
 a_server_reads_before_it_refills_a_small_srq(void **state)
