@@ -322,22 +322,32 @@ rdmadev_pkt_set_destination(struct rdmadev_pkt *pkt, const struct rdmadev_ah *ah
 	return 0;
 }
 
+/** Put the cause of a QP's failure in the error's text. */
+static int
+explain_failure(struct rdev_qp *qp)
+{
+	int result = qp->conn != NULL ? __atomic_load_n(&qp->conn->result, __ATOMIC_ACQUIRE) : 0;
+	uint8_t cause;
+
+	/* The cause may be in a completion of the other side's, which has not been polled. */
+	if (qp->obj.dev->ops->qp_find_failure != NULL)
+		qp->obj.dev->ops->qp_find_failure(qp);
+	cause = __atomic_load_n(&qp->cause, __ATOMIC_RELAXED) ?: RDMADEV_STATUS_FLUSHED;
+	if (cause != RDMADEV_STATUS_FLUSHED || result >= 0)
+		return rdev_fail(EIO, "the packet queue has failed: %s", rdmadev_status_str(cause));
+	rdev_conn_explain(qp->conn, result);
+	return -EIO;
+}
+
 int
 rdmadev_pkt_check(const struct rdmadev_pkt *pkt)
 {
-	uint8_t cause;
-
 	if (!pkt_has_failed(pkt))
 		return 0;
 	/* Looking for packets changes nothing that the program can see. */
 	if (!pkt_has_ended((struct rdmadev_pkt *)(uintptr_t)pkt) && !pkt_caller_is_spinning(pkt))
 		return 0;
-	/* The cause may be in a completion of the other side's, which has not been polled. */
-	if (pkt->layer.dev->ops->qp_find_failure != NULL)
-		pkt->layer.dev->ops->qp_find_failure(rdev_qp_of(pkt->qp));
-	cause = __atomic_load_n(&rdev_qp_of(pkt->qp)->cause, __ATOMIC_RELAXED);
-	return rdev_fail(EIO, "the packet queue has failed: %s",
-			 rdmadev_status_str(cause ?: RDMADEV_STATUS_FLUSHED));
+	return explain_failure(rdev_qp_of(pkt->qp));
 }
 
 int

@@ -333,6 +333,7 @@ static void
 a_receiver_may_leave_after_the_last_packet(void **state)
 {
 	struct pair *pair = *state;
+	struct rte_mbuf *none;
 
 	need(pair, RDMADEV_CAP_CONNECT);
 	create_with_lengths(pair, ROOM, ROOM);
@@ -345,6 +346,9 @@ a_receiver_may_leave_after_the_last_packet(void **state)
 		continue;
 	rdmadev_pkt_tx_drain(sender, PATIENCE_MS);
 	assert_int_equal(packet_counter(sender, "tx_completed"), 5);
+	UNTIL(rdmadev_pkt_check(sender) != 0)
+		rdmadev_pkt_rx_burst(sender, &none, 1);
+	assert_refused(rdmadev_pkt_check(sender), EIO, "the peer has disconnected");
 }
 
 static void
