@@ -201,7 +201,7 @@ an_index_that_returns_later_avoids_its_recent_bytes(void **state)
 		assert_ok(destroy_later(dev, &(struct mlx_object){0}));
 	dev->access = slow_firmware.real;
 	pthread_mutex_unlock(&dev->base.lock);
-	assert_in_range(soonest, RECENT + 1, ROUNDS);
+	assert_uint_in_range(soonest, RECENT + 1, ROUNDS);
 }
 
 /* With one counter for all indices, 255 keys in between would bring the same byte round. */

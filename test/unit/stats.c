@@ -200,7 +200,7 @@ the_window_fills_a_link_without_flooding_it(void **state __rte_unused)
 
 	assert_true(use_of_link(1, 1000, &most_in_flight) == 1);
 	assert_true(use_of_link(80, 1000, &most_in_flight) == 1);
-	assert_in_range(most_in_flight, 80, 500);
+	assert_uint_in_range(most_in_flight, 80, 500);
 	/* As on siw, nothing can be sent while a read is out. */
 	assert_true(use_of_link(80, 0, &most_in_flight) > 0.95);
 }
