@@ -33,6 +33,8 @@ siw_is_below() {
 }
 
 slow_link() {
+	# On a full link, siw at times sums a frame's payload twice, and we then refuse its CRC.
+	local ours=$ours,crc=0
 	local shaper=(root tbf rate 10mbit burst 4k latency 50ms)
 	trap 'tc qdisc del dev tap0 root; linux tc qdisc del dev eth0 root' EXIT
 	tc qdisc add dev tap0 "${shaper[@]}"
