@@ -66,7 +66,7 @@ endforeach
 test('iwarp_keepalive', find_program('unshare'),
         args: ['--map-root-user', '--net',
             executable('test-iwarp_keepalive', 'iwarp_keepalive.c', dependencies: stranger)],
-        suite: 'unit', is_parallel: false, timeout: 300)
+        suite: 'network', is_parallel: false, timeout: 300)
 
 tsan = ['-fsanitize=thread']
 if get_option('b_sanitize') != 'none' or not meson.get_compiler('c').has_multi_link_arguments(tsan)
