@@ -24,17 +24,23 @@ struct shca_capture {
 	pcap_dumper_t *dumper; /* NULL once it has stopped */
 };
 
-struct sink {
-	int fd;
-	pid_t pid;
+/* A stream's cookie holds its descriptor, and the process that may write to it. */
+union sink {
+	void *cookie;
+	struct {
+		int fd;
+		pid_t pid;
+	};
 };
+
+_Static_assert(sizeof(union sink) == sizeof(void *), "the cookie holds both fields");
 
 /* A forked child that calls exit() flushes its copy of the buffer, which would spoil the file. */
 static ssize_t
 sink_write(void *cookie, const char *bytes, size_t size)
 {
-	const struct sink *sink = cookie;
-	ssize_t written = sink->pid == getpid() ? write(sink->fd, bytes, size) : (ssize_t)size;
+	const union sink sink = {.cookie = cookie};
+	ssize_t written = sink.pid == getpid() ? write(sink.fd, bytes, size) : (ssize_t)size;
 
 	return RTE_MAX(written, 0);
 }
@@ -42,27 +48,18 @@ sink_write(void *cookie, const char *bytes, size_t size)
 static int
 sink_close(void *cookie)
 {
-	struct sink *sink = cookie;
-	int ret = close(sink->fd);
+	const union sink sink = {.cookie = cookie};
 
-	free(sink);
-	return ret;
+	return close(sink.fd);
 }
 
 static FILE *
 open_stream(int fd)
 {
-	struct sink *sink = malloc(sizeof(*sink));
-	FILE *file;
+	const union sink sink = {.fd = fd, .pid = getpid()};
 
-	if (sink == NULL)
-		return NULL;
-	*sink = (struct sink){fd, getpid()};
-	file = fopencookie(sink, "w",
+	return fopencookie(sink.cookie, "w",
 			   (cookie_io_functions_t){.write = sink_write, .close = sink_close});
-	if (file == NULL)
-		free(sink);
-	return file;
 }
 
 /* Two writers would spoil the file, and a pipe whose reader is slow would stop the device. */
