@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include <rte_hash_crc.h>
+#include <isa-l/crc.h>
 #include <rte_ip.h>
 #include <rte_sctp.h>
 #include <rte_tcp.h>
@@ -117,7 +117,8 @@ sum_pseudo_header(const uint8_t *ip, struct layer layer, uint16_t *sum)
 	length = length > header_length ? length - header_length : 0;
 	/* The pseudo-header leaves out extension headers (RFC 8200, section 8.1). */
 	ipv6.payload_len = rte_cpu_to_be_16(length);
-	ipv6.proto = layer.l4->number;
+	/* SCTP does not use the sum, and its number would overflow a shift in DPDK's helper. */
+	ipv6.proto = layer.l4 != &sctp ? layer.l4->number : 0;
 	*sum = rte_ipv6_phdr_cksum(&ipv6, 0);
 	return length;
 }
@@ -150,7 +151,7 @@ crc32c_of(struct span span)
 	while (span.length > 0) {
 		const void *piece = next_piece(&span, &size);
 
-		crc = rte_hash_crc(piece, size, crc);
+		crc = crc32_iscsi((unsigned char *)piece, (int)size, crc);
 	}
 	return rte_cpu_to_le_32(~crc);
 }
