@@ -88,6 +88,10 @@ end_of_fields(struct layer layer)
 bool
 pkt_offload_works_in_place(const struct rte_mbuf *packet)
 {
+	/* rte_vlan_insert() needs an aligned Ethernet header. */
+	if (pkt_tag_bytes(packet) > 0 &&
+	    rte_pktmbuf_mtod(packet, uintptr_t) % __alignof__(struct rte_ether_hdr) != 0)
+		return false;
 	return RTE_MBUF_DIRECT(packet) && rte_mbuf_refcnt_read(packet) == 1 &&
 	       rte_pktmbuf_headroom(packet) >= pkt_tag_bytes(packet) &&
 	       packet->data_len >= RTE_ETHER_HDR_LEN &&

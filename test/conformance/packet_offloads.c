@@ -173,7 +173,7 @@ requests_are_carried_out_in_place(void **state)
 	start_queues(*state);
 	for (int i = 0; i < 50; i++) {
 		make_frame(&frame, &seed);
-		expect_offloaded(mbuf_of(&frame, frame.length - (i % 2) * (PADDING + 1), 8 + i),
+		expect_offloaded(mbuf_of(&frame, frame.length - (i % 2) * (PADDING + 1), 8 + 2 * i),
 				 &frame);
 	}
 	assert_int_equal(packet_counter(sender, "tx_copied"), 0);
