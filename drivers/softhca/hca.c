@@ -95,7 +95,6 @@ softhca_create(const struct softhca_options *options, const struct softhca_bus *
 	hca->ticks_per_ms = rte_get_tsc_hz() / MS_PER_S;
 	pthread_mutex_init(&hca->command_lock, NULL);
 	init_shards(hca);
-	shca_locks_prepare();
 	if (hca->memic == NULL || shca_tables_init(hca) < 0) {
 		ret = shca_explain(why, ENOMEM, "out of memory for the software HCA");
 		goto destroy;
@@ -189,7 +188,7 @@ shca_lock_all(struct softhca *hca)
 {
 	pthread_mutex_lock(&hca->command_lock);
 	for (uint32_t i = 0; i < SHCA_SHARDS; i++)
-		shca_lock(&hca->shards[i].lock, false);
+		yield_lock(&hca->shards[i].lock);
 }
 
 void
@@ -199,7 +198,7 @@ shca_unlock_all(struct softhca *hca)
 		/* The caller may have changed or freed any object. */
 		hca->shards[i].epoch++;
 		hca->shards[i].recent = (struct shca_recent){0};
-		shca_unlock(&hca->shards[i].lock);
+		yield_unlock(&hca->shards[i].lock);
 	}
 	pthread_mutex_unlock(&hca->command_lock);
 }

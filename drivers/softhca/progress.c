@@ -165,10 +165,10 @@ run_shard(struct shca_shard *shard, bool is_poller)
 
 	if (is_poller)
 		__atomic_store_n(&shard->polled_at, now, __ATOMIC_RELAXED);
-	if (unlikely(!shca_trylock(&shard->lock, is_poller)))
+	if (unlikely(!yield_trylock(&shard->lock)))
 		return 0;
 	work = run_locked(shard, now);
-	shca_unlock(&shard->lock);
+	yield_unlock(&shard->lock);
 	return work;
 }
 
@@ -271,7 +271,7 @@ prepare_to_sleep(struct shca_shard *shard)
 	uint64_t wait_us = SERVICE_TICK_US;
 	uint32_t link_wait_us;
 
-	shca_lock(&shard->lock, false);
+	yield_lock(&shard->lock);
 	shard->now = rte_rdtsc();
 	link_wait_us = hca->link->ops->arm(hca->link, shard);
 	if (run_locked(shard, rte_rdtsc()) > 0)
@@ -281,7 +281,7 @@ prepare_to_sleep(struct shca_shard *shard)
 	else if (shard->next_timer < shard->now + shca_us_to_ticks(hca, SERVICE_TICK_US))
 		wait_us = (shard->next_timer - RTE_MIN(shard->next_timer, shard->now)) * 1000 /
 			  hca->ticks_per_ms;
-	shca_unlock(&shard->lock);
+	yield_unlock(&shard->lock);
 	return RTE_MIN((uint32_t)wait_us, link_wait_us);
 }
 

@@ -85,7 +85,7 @@ struct shca_recent {
 };
 
 struct shca_shard {
-	struct shca_lock lock;
+	struct yield_lock lock;
 	/*
 	 * The number of times that the whole HCA has been locked, as for a firmware command. While
 	 * the number stays the same, so does the configuration of the port and of every queue.

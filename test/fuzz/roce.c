@@ -41,9 +41,9 @@ arrive(uint32_t qpn, const uint8_t *bytes, uint32_t size)
 	struct shca_shard *shard = &hca_a->shards[shca_shard_of_qpn(qpn)];
 	uint8_t *frame = exact_copy(bytes, size);
 
-	shca_lock(&shard->lock, false);
+	yield_lock(&shard->lock);
 	shca_frame_arrive(shard, frame, size);
-	shca_unlock(&shard->lock);
+	yield_unlock(&shard->lock);
 	free(frame);
 }
 

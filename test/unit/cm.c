@@ -437,7 +437,7 @@ a_dreq_follows_a_held_ack(void **state)
 		continue;
 	qp = shca_find_qp(hca_a, query(side->qp).qpn);
 	shard = qp->shard;
-	shca_lock(&shard->lock, false);
+	yield_lock(&shard->lock);
 	((struct eth_link *)hca_a->link)->shards[shard->index].hold =
 		(struct ack_hold){.streak = ACK_HOLD_STREAK};
 	shard->now = rte_rdtsc();
@@ -446,7 +446,7 @@ a_dreq_follows_a_held_ack(void **state)
 	qp->resp.ack_syndrome = ROCE_AETH_ACK_NO_CREDITS;
 	shca_qp_turn(qp, &(bool){false});
 	shca_shard_flush(shard);
-	shca_unlock(&shard->lock);
+	yield_unlock(&shard->lock);
 	assert_ok(rdmadev_disconnect(side->qp));
 	frame = next_frame();
 	assert_int_equal(packet_of(&frame).headers.bth.opcode, ROCE_RC_ACKNOWLEDGE);

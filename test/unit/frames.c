@@ -511,7 +511,7 @@ receive_after_streak(const struct side *side, uint32_t psn)
 	struct shca_qp *qp = shca_find_qp(hca_a, query(side->qp).qpn);
 	bool held;
 
-	shca_lock(&shard->lock, false);
+	yield_lock(&shard->lock);
 	own->hold = (struct ack_hold){.streak = ACK_HOLD_STREAK};
 	shard->now = rte_rdtsc();
 	__atomic_store_n(&shard->polled_at, shard->now, __ATOMIC_RELAXED);
@@ -519,7 +519,7 @@ receive_after_streak(const struct side *side, uint32_t psn)
 	shca_qp_turn(qp, &(bool){false});
 	shca_shard_flush(shard);
 	held = own->batched > 0;
-	shca_unlock(&shard->lock);
+	yield_unlock(&shard->lock);
 	return held;
 }
 

@@ -124,17 +124,17 @@ give_turn(struct shca_qp *qp, const struct prm_wqe_ctrl_seg *ctrl, bool blueflam
 static void
 flush_all_shards(struct shca_shard *own)
 {
-	shca_unlock(&own->lock);
+	yield_unlock(&own->lock);
 	for (uint32_t i = 0; i < SHCA_SHARDS; i++) {
 		struct shca_shard *shard = &own->hca->shards[i];
 
 		if (!__atomic_load_n(&shard->unsent, __ATOMIC_RELAXED))
 			continue;
-		shca_lock(&shard->lock, false);
+		yield_lock(&shard->lock);
 		shca_shard_flush(shard);
-		shca_unlock(&shard->lock);
+		yield_unlock(&shard->lock);
 	}
-	shca_lock(&own->lock, false);
+	yield_lock(&own->lock);
 }
 
 /*
@@ -201,7 +201,7 @@ handle_doorbell(struct shca_shard *shard, uint32_t uar, const uint8_t *reg, bool
 static __rte_noinline void
 read_half(struct shca_shard *shard, uint32_t uar, uint64_t *words)
 {
-	shca_lock(&shard->lock, true);
+	yield_lock(&shard->lock);
 	shca_shard_expect_tx(shard);
 	/*
 	 * Tell a BlueFlame copy of a WQE from a plain doorbell. A plain doorbell writes only
@@ -210,7 +210,7 @@ read_half(struct shca_shard *shard, uint32_t uar, uint64_t *words)
 	 */
 	handle_doorbell(shard, uar, (const uint8_t *)words, (words[1] | words[2] | words[3]) != 0,
 			false);
-	shca_unlock(&shard->lock);
+	yield_unlock(&shard->lock);
 	memset(words, 0, 4 * sizeof(*words));
 }
 
@@ -251,10 +251,10 @@ softhca_doorbell_write(struct softhca *hca, uint32_t uar, const uint8_t *bytes, 
 	uint32_t ds = rte_be_to_cpu_32(ctrl->qpn_ds) & PRM_WQE_CTRL_DS_MASK;
 	struct shca_shard *shard = &hca->shards[uar % SHCA_SHARDS];
 
-	shca_lock(&shard->lock, false);
+	yield_lock(&shard->lock);
 	handle_doorbell(shard, uar, bytes, size >= RTE_MAX(ds, 1u) * PRM_SEND_WQE_DS,
 			hca->tables[SHCA_MEMIC].count > 0);
-	shca_unlock(&shard->lock);
+	yield_unlock(&shard->lock);
 }
 
 void

@@ -65,9 +65,9 @@ struct eth_link {
 	 * This lock lets only one thread at a time read frames from the port or interface, and
 	 * distribute them with eth_demux().
 	 */
-	struct shca_lock rx_lock __rte_cache_aligned;
+	struct yield_lock rx_lock __rte_cache_aligned;
 	uint64_t polled_at;
-	struct shca_lock tx_lock __rte_cache_aligned;
+	struct yield_lock tx_lock __rte_cache_aligned;
 	struct eth_shard shards[SHCA_SHARDS];
 };
 

@@ -249,7 +249,7 @@ eth_receive(struct shca_link *link, struct shca_shard *shard)
 	 * it recently. This gives the polling threads priority.
 	 */
 	if (!eth->shared && (polling || !eth_wire_is_polled(eth, shard)) &&
-	    shca_trylock(&eth->rx_lock, polling)) {
+	    yield_trylock(&eth->rx_lock)) {
 		if (polling)
 			__atomic_store_n(&eth->polled_at, shard->now, __ATOMIC_RELAXED);
 		read = eth->wire->ops->receive(eth->wire, own->used, SHCA_WIRE_BURST);
@@ -257,7 +257,7 @@ eth_receive(struct shca_link *link, struct shca_shard *shard)
 			read = await_answer(eth, shard, own);
 		if (read > 0)
 			count = keep_own(eth, shard->index, own->used, read);
-		shca_unlock(&eth->rx_lock);
+		yield_unlock(&eth->rx_lock);
 	}
 	if (count == 0 && !rte_ring_empty(own->inbox))
 		count = read_inbox(own);
@@ -306,7 +306,7 @@ softhca_eth_input(struct softhca *hca, struct rte_mbuf **frames, uint16_t count)
 
 	if (hca->link->ops->receive != eth_receive || !eth->shared)
 		return -ENOTSUP;
-	shca_lock(&eth->rx_lock, false);
+	yield_lock(&eth->rx_lock);
 	for (uint16_t i = 0; i < count; i++) {
 		enum claim claim = claim_of(eth, frames[i]);
 
@@ -319,6 +319,6 @@ softhca_eth_input(struct softhca *hca, struct rte_mbuf **frames, uint16_t count)
 							    SHCA_MAX_FRAME));
 		frames[left++] = frames[i];
 	}
-	shca_unlock(&eth->rx_lock);
+	yield_unlock(&eth->rx_lock);
 	return left;
 }

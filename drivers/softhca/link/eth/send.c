@@ -72,9 +72,9 @@ is_for_us(const struct eth_link *eth, const struct rte_mbuf *frame)
 static inline uint16_t
 transmit(struct eth_link *eth, struct rte_mbuf **frames, uint16_t count)
 {
-	shca_lock(&eth->tx_lock, true);
+	yield_lock(&eth->tx_lock);
 	count = eth->wire->ops->transmit(eth->wire, frames, count);
-	shca_unlock(&eth->tx_lock);
+	yield_unlock(&eth->tx_lock);
 	return count;
 }
 
@@ -89,10 +89,10 @@ transmit_or_loop_back(struct eth_link *eth, struct rte_mbuf **frames, uint16_t c
 	uint16_t run = 0;
 
 	if (is_for_us(eth, frames[0])) {
-		shca_lock(&eth->rx_lock, false);
+		yield_lock(&eth->rx_lock);
 		while (run < count && is_for_us(eth, frames[run]) && eth_demux(eth, frames[run]))
 			run++;
-		shca_unlock(&eth->rx_lock);
+		yield_unlock(&eth->rx_lock);
 		return run;
 	}
 	while (run < count && !is_for_us(eth, frames[run]))
