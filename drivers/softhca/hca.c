@@ -94,6 +94,8 @@ softhca_create(const struct softhca_options *options, const struct softhca_bus *
 	hca->memic = shca_bar_pages(SOFTHCA_MEMIC_WINDOW);
 	hca->ticks_per_ms = rte_get_tsc_hz() / MS_PER_S;
 	pthread_mutex_init(&hca->command_lock, NULL);
+	pthread_mutex_init(&hca->live_lock, NULL);
+	pthread_cond_init(&hca->live_changed, NULL);
 	init_shards(hca);
 	if (hca->memic == NULL || shca_tables_init(hca) < 0) {
 		ret = shca_explain(why, ENOMEM, "out of memory for the software HCA");
@@ -130,6 +132,8 @@ softhca_destroy(struct softhca *hca)
 	if (hca->memic != NULL)
 		munmap(hca->memic, SOFTHCA_MEMIC_WINDOW);
 	pthread_mutex_destroy(&hca->command_lock);
+	pthread_mutex_destroy(&hca->live_lock);
+	pthread_cond_destroy(&hca->live_changed);
 	free(hca);
 }
 
@@ -235,6 +239,8 @@ softhca_counter(struct softhca *hca, unsigned int index, uint64_t *value)
 		[SHCA_FAULT_LOST] = "fault_lost",
 		[SHCA_FAULT_DUPLICATED] = "fault_duplicated",
 		[SHCA_FAULT_REORDERED] = "fault_reordered",
+		[SHCA_COMMANDS] = "commands",
+		[SHCA_COMMANDS_HELD] = "commands_held",
 	};
 
 	if (index >= SHCA_STATS - SHCA_RX_MALFORMED)

@@ -406,8 +406,12 @@ struct softhca {
 	uint8_t *memic;
 	uint32_t memic_busy;
 	pthread_mutex_t command_lock;
-	const char *last_refusal;
-	uint32_t last_syndrome;
+	/*
+	 * A thread that changes the live options holds live_lock, and then locks the whole HCA. A
+	 * held command waits for live_changed.
+	 */
+	pthread_mutex_t live_lock;
+	pthread_cond_t live_changed;
 	/*
 	 * Free slots of the mkey table. The pool is not used if the option reuse_mkeys=1 is given.
 	 */
@@ -525,7 +529,7 @@ void shca_mkey_pool_give(struct shca_mkey_pool *pool, uint32_t slot);
 void shca_tear_down(struct softhca *hca);
 /**
  * Apply the run-time options: set the rates of injected faults, and start or stop the packet
- * capture. The caller must hold no lock.
+ * capture. The caller must hold no shard's lock.
  */
 int shca_apply_live(struct softhca *hca, const struct softhca_live *live,
 		    char why[SOFTHCA_WHY_SIZE]);

@@ -68,6 +68,20 @@ parse_mtu(const struct devarg *arg, const char *text, void *out)
 	return devarg_u32(arg, text, out) && *(uint32_t *)out >= 576;
 }
 
+static bool
+parse_hold(const struct devarg *arg, const char *text, void *out)
+{
+	uint32_t *hold = out;
+
+	if (strcmp(text, "all") == 0)
+		*hold = SOFTHCA_HOLD_ALL;
+	else if (strcmp(text, "off") == 0)
+		*hold = 0;
+	else
+		return devarg_u32(arg, text, out) && *hold != 0;
+	return true;
+}
+
 #define LIVE_KEYS \
 	{"pcap", devarg_text, AT(live.pcap), \
 	 255,	 false,	      "a file's name, of up to 255 bytes, or off"}, \
@@ -78,7 +92,13 @@ parse_mtu(const struct devarg *arg, const char *text, void *out)
 		"seed", devarg_u32, AT(live.seed), UINT32_MAX, false, "0 to 4294967295" \
 	}
 
-static const struct devarg live_keys[] = {LIVE_KEYS, {0}};
+static const struct devarg live_keys[] = {
+	LIVE_KEYS,
+	/* A device's name cannot have this key, because opening the device would never finish. */
+	{"hold", parse_hold, AT(live.hold), UINT16_MAX, false,
+	 "all, off or a command's opcode, such as 0x500"},
+	{0},
+};
 
 static const struct devarg keys[] = {
 	{"model", parse_model, AT(model), 0, false, "cx4lx, cx5, cx6dx or cx7"},
@@ -186,12 +206,16 @@ softhca_options_parse(const char *text, struct softhca_options *options, char wh
 int
 softhca_configure(struct softhca *hca, const char *text, char why[SOFTHCA_WHY_SIZE])
 {
-	struct softhca_options options = {.live = hca->live};
+	struct softhca_options options;
 	int ret;
 
+	pthread_mutex_lock(&hca->live_lock);
+	options.live = hca->live;
 	options.live.pcap[0] = '\0';
 	ret = devargs_parse(text, live_keys, &options, why, SOFTHCA_WHY_SIZE);
-	if (ret < 0)
-		return ret;
-	return shca_apply_live(hca, &options.live, why);
+	if (ret == 0)
+		ret = shca_apply_live(hca, &options.live, why);
+	pthread_cond_broadcast(&hca->live_changed);
+	pthread_mutex_unlock(&hca->live_lock);
+	return ret;
 }

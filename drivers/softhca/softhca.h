@@ -22,6 +22,7 @@
 
 #define SOFTHCA_FABRIC_MAX 32
 #define SOFTHCA_WHY_SIZE 320
+#define SOFTHCA_HOLD_ALL UINT32_MAX
 
 struct rte_mbuf;
 struct softhca;
@@ -62,6 +63,8 @@ struct softhca_live {
 	double reorder;
 	uint32_t seed;
 	char pcap[256];
+	/* The opcode of the firmware commands that must wait, SOFTHCA_HOLD_ALL, or 0 for none. */
+	uint32_t hold;
 };
 
 /** The options that are parsed from the key=value pairs in a device's name. */
@@ -165,14 +168,15 @@ struct softhca_link_info softhca_link_info(const struct softhca *hca);
 
 /**
  * Run one firmware command. The status and syndrome are written to @p out, which must hold at least
- * 8 bytes.
+ * 8 bytes. Several threads may call this function at once. While the hold key covers the command,
+ * the call waits without any lock.
  */
 void softhca_command(struct softhca *hca, const uint8_t *in, size_t in_size, uint8_t *out,
 		     size_t out_size);
 
 /**
- * Return a message that explains why the firmware refused the last failed command. Return NULL if
- * @p syndrome is not the syndrome of that command.
+ * Return a message that explains why the firmware refused the calling thread's last failed command.
+ * Return NULL if @p syndrome is not the syndrome of that command.
  */
 const char *softhca_syndrome_str(struct softhca *hca, uint32_t syndrome);
 

@@ -49,7 +49,7 @@ run(struct command in)
 {
 	softhca_command(hca, in.bytes, in.size, out, sizeof(out));
 	if (PRM_GET(nop_out, out, status) != PRM_CMD_STAT_OK)
-		fail_msg("refused: %s", hca->last_refusal);
+		fail_msg("refused: %s", softhca_syndrome_str(hca, PRM_GET(nop_out, out, syndrome)));
 	return PRM_GET(create_qp_out, out, qpn);
 }
 

@@ -36,6 +36,55 @@ commands_out_of_turn(void **state __rte_unused)
 	run(on(PRM_CMD_OP_DISABLE_HCA, 0));
 }
 
+static void *
+allocate_a_pd(void *done)
+{
+	struct command in = on(PRM_CMD_OP_ALLOC_PD, 0);
+	uint8_t answer[PRM_SIZE(alloc_pd_out)];
+
+	softhca_command(hca, in.bytes, in.size, answer, sizeof(answer));
+	*(bool *)done = PRM_GET(nop_out, answer, status) == PRM_CMD_STAT_OK;
+	return NULL;
+}
+
+static uint64_t
+counter(enum shca_stat stat)
+{
+	uint64_t value;
+
+	assert_non_null(softhca_counter(hca, stat - SHCA_RX_MALFORMED, &value));
+	return value;
+}
+
+static void
+a_held_command_waits_alone(void **state __rte_unused)
+{
+	const uint64_t before = counter(SHCA_COMMANDS);
+	const uint32_t pds = hca->tables[SHCA_PD].count;
+	char why[SOFTHCA_WHY_SIZE];
+	pthread_t threads[2];
+	bool done[2] = {0};
+
+	assert_int_equal(softhca_configure(hca, "hold=0", why), -EINVAL);
+	assert_int_equal(softhca_configure(hca, "hold=0x800", why), 0);
+	for (int i = 0; i < 2; i++)
+		assert_int_equal(pthread_create(&threads[i], NULL, allocate_a_pd, &done[i]), 0);
+	UNTIL(counter(SHCA_COMMANDS_HELD) == 2)
+		sched_yield();
+	run(on(PRM_CMD_OP_NOP, 0));
+	assert_int_equal(softhca_configure(hca, "hold=all", why), 0);
+	run(command(PRM_CMD_OP_QUERY_VPORT_COUNTER, PRM_SIZE(query_vport_counter_in)));
+	assert_int_equal(counter(SHCA_COMMANDS), before + 3);
+	assert_int_equal(counter(SHCA_COMMANDS_HELD), 2);
+	assert_int_equal(hca->tables[SHCA_PD].count, pds);
+	assert_int_equal(softhca_configure(hca, "hold=off", why), 0);
+	for (int i = 0; i < 2; i++) {
+		assert_int_equal(pthread_join(threads[i], NULL), 0);
+		assert_true(done[i]);
+	}
+	assert_int_equal(counter(SHCA_COMMANDS_HELD), 0);
+}
+
 static void
 capabilities_are_cut_to_the_room_for_them(void **state __rte_unused)
 {
@@ -521,6 +570,7 @@ main(int argc __rte_unused, char **argv)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup_teardown(commands_out_of_turn, power_on, power_off),
 		RUNNING(capabilities_are_cut_to_the_room_for_them),
+		RUNNING(a_held_command_waits_alone),
 		RUNNING(bad_umems),
 		RUNNING(bad_cqs),
 		RUNNING(bad_qps),

@@ -15,6 +15,13 @@
 
 RTE_LOG_REGISTER(shca_logtype, lib.rdmadev.softhca, NOTICE)
 
+/* The calling thread's last refused command. Other threads may be sending commands of their own. */
+static __thread struct {
+	const struct softhca *hca;
+	const char *why;
+	uint32_t syndrome;
+} last_refusal;
+
 struct command {
 	uint16_t opcode;
 	shca_handler_t *handler;
@@ -254,13 +261,56 @@ syndrome_of(const char *why)
 	return prm_low24(rte_jhash(padded, sizeof(padded) - 12, 0));
 }
 
+/*
+ * A test learns of held commands from the counters. The commands that read counters are therefore
+ * not counted, and hold=all lets them pass.
+ */
+static bool
+reads_counters(uint32_t opcode)
+{
+	return opcode == PRM_CMD_OP_QUERY_Q_COUNTER || opcode == PRM_CMD_OP_QUERY_VPORT_COUNTER;
+}
+
+static bool
+is_held(const struct softhca *hca, uint32_t opcode)
+{
+	if (hca->live.hold == SOFTHCA_HOLD_ALL)
+		return !reads_counters(opcode);
+	return hca->live.hold != 0 && hca->live.hold == opcode;
+}
+
+/*
+ * Wait for as long as the hold key covers a command. A card goes on moving packets while its
+ * firmware is slow, so the command waits before it takes any shard's lock.
+ */
+static void
+wait_while_held(struct softhca *hca, uint32_t opcode)
+{
+	uint64_t *held = &hca->link->stats[SHCA_COMMANDS_HELD];
+	int cancel_state;
+
+	pthread_mutex_lock(&hca->live_lock);
+	if (is_held(hca, opcode)) {
+		pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+		__atomic_fetch_add(held, 1, __ATOMIC_RELAXED);
+		while (is_held(hca, opcode))
+			pthread_cond_wait(&hca->live_changed, &hca->live_lock);
+		__atomic_fetch_sub(held, 1, __ATOMIC_RELAXED);
+		pthread_setcancelstate(cancel_state, NULL);
+	}
+	pthread_mutex_unlock(&hca->live_lock);
+}
+
 void
 softhca_command(struct softhca *hca, const uint8_t *in, size_t in_size, uint8_t *out,
 		size_t out_size)
 {
 	struct shca_cmd cmd = {
 		.hca = hca, .in = in, .in_size = in_size, .out = out, .out_size = out_size};
+	const uint32_t opcode = in_size >= PRM_SIZE(nop_in) ? PRM_GET(nop_in, in, opcode) : 0;
 
+	shca_link_count(hca->link, SHCA_COMMANDS, !reads_counters(opcode));
+	wait_while_held(hca, opcode);
 	memset(out, 0, out_size);
 	shca_lock_all(hca);
 	/*
@@ -268,19 +318,19 @@ softhca_command(struct softhca *hca, const uint8_t *in, size_t in_size, uint8_t 
 	 * a real card would have done. Otherwise, a request whose ACK arrived just before the peer
 	 * disconnected would be flushed instead of completing successfully.
 	 */
-	if (in_size >= PRM_SIZE(nop_in) && PRM_GET(nop_in, in, opcode) == PRM_CMD_OP_2ERR_QP)
+	if (opcode == PRM_CMD_OP_2ERR_QP)
 		shca_drain_link(hca);
 	if (!dispatch(&cmd)) {
 		if (cmd.created != NULL)
 			shca_object_free(hca, cmd.created_kind, cmd.created);
-		hca->last_refusal = cmd.why;
-		hca->last_syndrome = cmd.syndrome ?: syndrome_of(cmd.why);
+		last_refusal.hca = hca;
+		last_refusal.why = cmd.why;
+		last_refusal.syndrome = cmd.syndrome ?: syndrome_of(cmd.why);
 		memset(out, 0, out_size);
 		PRM_SET(nop_out, out, status, cmd.status);
-		PRM_SET(nop_out, out, syndrome, hca->last_syndrome);
-		SHCA_LOG(DEBUG, "command 0x%x refused with status 0x%x, syndrome 0x%x: %s",
-			 in_size >= PRM_SIZE(nop_in) ? PRM_GET(nop_in, in, opcode) : 0, cmd.status,
-			 hca->last_syndrome, cmd.why);
+		PRM_SET(nop_out, out, syndrome, last_refusal.syndrome);
+		SHCA_LOG(DEBUG, "command 0x%x refused with status 0x%x, syndrome 0x%x: %s", opcode,
+			 cmd.status, last_refusal.syndrome, cmd.why);
 	}
 	if (hca->trace != NULL)
 		shca_trace_command(hca, in, in_size, out, out_size);
@@ -290,10 +340,6 @@ softhca_command(struct softhca *hca, const uint8_t *in, size_t in_size, uint8_t 
 const char *
 softhca_syndrome_str(struct softhca *hca, uint32_t syndrome)
 {
-	const char *why;
-
-	pthread_mutex_lock(&hca->command_lock);
-	why = hca->last_syndrome == syndrome ? hca->last_refusal : NULL;
-	pthread_mutex_unlock(&hca->command_lock);
-	return why;
+	return last_refusal.hca == hca && last_refusal.syndrome == syndrome ? last_refusal.why
+									    : NULL;
 }

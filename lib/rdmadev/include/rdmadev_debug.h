@@ -26,7 +26,8 @@ extern "C" {
  *
  * Only the software HCA supports this function. It accepts the fault injection keys loss, dup,
  * reorder and seed. It also accepts pcap, which names a packet capture file; "pcap=off" stops the
- * capture.
+ * capture. The key hold makes firmware commands wait until "hold=off": "hold=all" covers every
+ * command but the queries of counters, and "hold=OPCODE" covers one kind.
  *
  * @param dev An open device.
  * @param keys Comma-separated key=value pairs, such as "loss=0.01,seed=7".
