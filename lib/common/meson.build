@@ -2,4 +2,4 @@
 # Copyright(c) 2026 The rdmadev authors
 
 common_includes = include_directories('.')
-common_sources = files('devargs.c')
+common_sources = files('devargs.c', 'private_fd.c')

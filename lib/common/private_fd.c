@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The rdmadev authors
+ */
+
+/* This file records which descriptors are the library's, and takes them from a forked child. */
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/eventfd.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <rte_common.h>
+
+#include "private_fd.h"
+
+/* This is 16 times Linux's default limit, fs.nr_open. Unused parts of the bitmap take no memory. */
+#define MAX_FDS (1 << 24)
+#define WORD_BITS 64
+
+static uint64_t marks[MAX_FDS / WORD_BITS];
+static int words_used;
+
+int
+private_fd(int fd)
+{
+	int used = __atomic_load_n(&words_used, __ATOMIC_RELAXED);
+
+	if (fd < 0 || fd >= MAX_FDS)
+		return fd;
+	while (used <= fd / WORD_BITS &&
+	       !__atomic_compare_exchange_n(&words_used, &used, fd / WORD_BITS + 1, true,
+					    __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+		;
+	__atomic_fetch_or(&marks[fd / WORD_BITS], UINT64_C(1) << fd % WORD_BITS, __ATOMIC_SEQ_CST);
+	return fd;
+}
+
+void
+private_fd_forget(int fd)
+{
+	if (fd >= 0 && fd < MAX_FDS)
+		__atomic_fetch_and(&marks[fd / WORD_BITS], ~(UINT64_C(1) << fd % WORD_BITS),
+				   __ATOMIC_SEQ_CST);
+}
+
+void
+private_fd_close(int fd)
+{
+	if (fd < 0)
+		return;
+	private_fd_forget(fd);
+	/* close() would be a point at which the thread can be cancelled, perhaps with a lock held.
+	 */
+	syscall(SYS_close, fd);
+}
+
+/*
+ * Replace each marked descriptor with an idle eventfd. Merely closing the descriptor would let the
+ * child reuse its number, and an inherited object would then read or write the child's own file.
+ */
+static void
+take_from_child(void)
+{
+	int idle = -1;
+
+	for (int word = 0; word < words_used; word++) {
+		for (; marks[word] != 0; marks[word] &= marks[word] - 1) {
+			int fd = word * WORD_BITS + __builtin_ctzll(marks[word]);
+
+			close(fd);
+			if (idle < 0)
+				idle = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+			if (idle != fd)
+				dup3(idle, fd, O_CLOEXEC);
+		}
+	}
+}
+
+RTE_INIT(register_fork_handler)
+{
+	pthread_atfork(NULL, NULL, take_from_child);
+}
