@@ -21,7 +21,7 @@ iw_conn_watch(struct iw_conn *conn, int fd, enum iw_stage stage)
 				    {.ptr = &conn->watched}};
 	int ret;
 
-	if (epoll_ctl(conn->dev->base.service_fd, EPOLL_CTL_ADD, fd, &event) < 0) {
+	if (epoll_ctl(conn->dev->base.control_fd, EPOLL_CTL_ADD, fd, &event) < 0) {
 		ret = iw_system_error("watch the socket");
 		close(fd);
 		return ret;
@@ -38,7 +38,7 @@ iw_conn_unwatch(struct iw_conn *conn)
 {
 	int fd = conn->fd;
 
-	epoll_ctl(conn->dev->base.service_fd, EPOLL_CTL_DEL, fd, NULL);
+	epoll_ctl(conn->dev->base.control_fd, EPOLL_CTL_DEL, fd, NULL);
 	LIST_REMOVE(conn, link);
 	conn->fd = -1;
 	return fd;
@@ -208,5 +208,5 @@ const struct rdev_conn_ops iw_conn_ops = {
 	.close = close_conn,
 	.release = release,
 	.announce_exit = iw_linger_at_exit,
-	.is_disconnecting = iw_is_lingering,
+	.disconnecting = iw_is_lingering,
 };

@@ -97,7 +97,7 @@ int iw_conn_attach(struct iw_conn *conn, const struct iw_mpa_params *mpa);
  * These functions in linger.c let an exiting process finish sending the data that is still in its
  * sockets.
  */
-bool iw_is_lingering(struct rdmadev *dev);
+uint32_t iw_is_lingering(struct rdmadev *dev);
 void iw_linger_at_exit(struct rdev_conn *conn);
 
 /* The functions in active.c implement the initiator's side of the handshake. */

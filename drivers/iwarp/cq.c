@@ -33,7 +33,9 @@ iw_cq_create(struct rdmadev *dev, const struct rdmadev_cq_conf *conf, struct rde
 		goto close_epoll;
 	}
 	cq->base.pub.poll = iw_poll;
+	rdev_lock(dev);
 	TAILQ_INSERT_TAIL(&((struct iw_dev *)dev)->cqs, cq, link);
+	rdev_unlock(dev);
 	*out = &cq->base;
 	return 0;
 close_epoll:
@@ -48,6 +50,7 @@ iw_cq_destroy(struct rdev_object *obj)
 {
 	struct iw_cq *cq = container_of(obj, struct iw_cq, base.obj);
 
+	RDEV_LOCKED(obj->dev);
 	TAILQ_REMOVE(&iw_dev_of(obj)->cqs, cq, link);
 	iw_ring_free(&cq->ring);
 	close(cq->epoll_fd);

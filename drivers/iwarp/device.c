@@ -54,7 +54,7 @@ dev_close(struct rdmadev *base)
 				"the device is closed, but peers did not take the last "
 				"%" PRIu64 " bytes that were sent to them",
 				dev->undelivered);
-	close(base->service_fd);
+	close(base->control_fd);
 	rdev_map_free(&dev->qps);
 	free(dev->mrs);
 	free(dev);
@@ -90,6 +90,7 @@ dev_counters(struct rdmadev *base, struct rdev_counters *counters)
 	uint64_t sums[IW_COUNTERS];
 	struct iw_qp *qp;
 
+	RDEV_LOCKED(base);
 	memcpy(sums, dev->destroyed_qp_counters, sizeof(sums));
 	IW_FOREACH_QP(qp, dev) {
 		yield_lock(&qp->lock);
@@ -123,6 +124,27 @@ qp_state(struct rdev_qp *qp)
 	return (int)iw_state((struct iw_qp *)qp);
 }
 
+static void
+qp_fail(struct rdev_qp *base)
+{
+	struct iw_qp *qp = (struct iw_qp *)base;
+
+	yield_lock(&qp->lock);
+	iw_qp_fail(qp, RDMADEV_STATUS_FLUSHED, ENOTCONN, "the QP was flushed", false);
+	yield_unlock(&qp->lock);
+}
+
+static int
+leave_as_is(struct rdev_qp *qp __rte_unused)
+{
+	return 0;
+}
+
+static void
+qp_allow_sends(struct rdev_qp *qp __rte_unused, bool is_allowed __rte_unused)
+{
+}
+
 static int
 pd_create(struct rdmadev *dev __rte_unused, struct rdmadev_pd **pd)
 {
@@ -139,9 +161,9 @@ pd_destroy(struct rdev_object *obj)
 static const struct rdev_ops ops = {
 	.close = dev_close,
 	.link_up = link_up,
-	.service = iw_service,
+	.background_progress = iw_service,
 	.progress = iw_progress,
-	.collect_events = iw_collect_events,
+	.control = iw_control,
 	.counters = dev_counters,
 	.pd_create = pd_create,
 	.mr_register = iw_mr_register,
@@ -151,7 +173,11 @@ static const struct rdev_ops ops = {
 	.srq_arm = iw_srq_arm,
 	.qp_create = iw_qp_create,
 	.qp_flush = iw_qp_flush,
-	.qp_reset = iw_qp_reset,
+	.qp_fail = qp_fail,
+	.qp_stop = leave_as_is,
+	.qp_allow_sends = qp_allow_sends,
+	.qp_purge = iw_qp_purge,
+	.qp_reset = leave_as_is,
 	.qp_state = qp_state,
 	.qp_counters = qp_counters,
 
@@ -235,8 +261,8 @@ iwarp_open(const char *name __rte_unused, const char *keys, struct rdmadev **out
 	dev = rdev_zalloc(sizeof(*dev));
 	if (dev == NULL)
 		return -ENOMEM;
-	dev->base.service_fd = epoll_create1(EPOLL_CLOEXEC);
-	if (dev->base.service_fd < 0) {
+	dev->base.control_fd = epoll_create1(EPOLL_CLOEXEC);
+	if (dev->base.control_fd < 0) {
 		ret = iw_system_error("open the device");
 		free(dev);
 		return ret;

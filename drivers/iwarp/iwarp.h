@@ -11,7 +11,7 @@
  *
  * Locks are taken in this order: the device's lock, an SRQ's serve_lock, a QP's lock, a CQ's
  * producer_lock, and an SRQ's lock. Raising an event needs the device's lock, so code that holds a
- * QP's lock only marks the event as pending, and iw_collect_events() raises the event later.
+ * QP's lock only marks the event as pending, and iw_control() raises the event later.
  */
 
 #ifndef IWARP_H
@@ -72,7 +72,7 @@ enum iw_watched { IW_WATCHED_LISTENER, IW_WATCHED_CONN, IW_WATCHED_QP };
 
 struct iw_dev {
 	/*
-	 * The fields that all drivers' devices share. In this driver, base.service_fd is an epoll
+	 * The fields that all drivers' devices share. In this driver, base.control_fd is an epoll
 	 * set.
 	 */
 	struct rdmadev base;
@@ -81,7 +81,7 @@ struct iw_dev {
 	uint32_t revision;
 	uint32_t timeout_ms;
 	/*
-	 * Set when a QP, CQ or SRQ has an event that iw_collect_events() must raise. Access this
+	 * Set when a QP, CQ or SRQ has an event that iw_control() must raise. Access this
 	 * field atomically.
 	 */
 	bool has_pending_events;
@@ -555,7 +555,7 @@ iw_mark_events_pending(struct iw_dev *dev)
 }
 
 /**
- * Mark an event of a QP as pending, so that iw_collect_events() raises it under the device's lock.
+ * Mark an event of a QP as pending, so that iw_control() raises it under the device's lock.
  */
 static inline void
 iw_qp_queue_event(struct iw_qp *qp, enum rdmadev_event_type type)
@@ -637,13 +637,13 @@ void iw_qp_progress(struct iw_qp *qp);
 /* The functions in service.c run the device's timers and raise its events. */
 uint32_t iw_service(struct rdmadev *dev);
 void iw_progress(struct rdmadev *dev);
-void iw_collect_events(struct rdmadev *dev);
+void iw_control(struct rdmadev *dev);
 void iw_fail_overrun(struct iw_cq *cq);
 
 /* The functions in qp.c create, flush, reset and destroy QPs. */
 int iw_qp_create(const struct rdev_qp *model, struct rdev_qp **qp);
 int iw_qp_flush(struct rdev_qp *qp);
-int iw_qp_reset(struct rdev_qp *qp);
+void iw_qp_purge(struct rdev_qp *qp);
 void iw_qp_destroy(struct rdev_object *obj);
 
 /* The functions in post.c post requests and receives to a QP. */

@@ -176,7 +176,7 @@ iw_linger_progress(struct iw_dev *dev, bool skip_peer_close)
 	yield_unlock(&dev->linger_lock);
 }
 
-bool
+uint32_t
 iw_is_lingering(struct rdmadev *base)
 {
 	struct iw_dev *dev = (struct iw_dev *)base;

@@ -96,6 +96,7 @@ iw_mr_register(struct rdmadev_pd *pd, void *addr, size_t length, uint32_t access
 
 	if (ret < 0)
 		return ret;
+	RDEV_LOCKED(&dev->base);
 	if (dev->nb_mrs == MAX_MRS)
 		return rdev_fail(ENOMEM, "the device has %u memory regions, its limit", MAX_MRS);
 	ret = grow_table(dev);
@@ -157,6 +158,7 @@ iw_mr_deregister(struct rdev_object *obj)
 	struct iw_dev *dev = iw_dev_of(obj);
 	struct iw_qp *qp;
 
+	RDEV_LOCKED(obj->dev);
 	__atomic_store_n(&dev->mrs->slots[mr->key & dev->mrs->mask], NULL, __ATOMIC_SEQ_CST);
 	IW_FOREACH_QP(qp, dev)
 		fail_if_using_key(qp, mr->key);

@@ -25,7 +25,7 @@ watch(struct rdmadev *dev, struct iw_listener *listener, int operation)
 {
 	struct epoll_event event = {listener->is_paused ? 0 : EPOLLIN, {.ptr = &listener->watched}};
 
-	return epoll_ctl(dev->service_fd, operation, listener->fd, &event);
+	return epoll_ctl(dev->control_fd, operation, listener->fd, &event);
 }
 
 int

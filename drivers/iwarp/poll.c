@@ -168,9 +168,9 @@ iw_poll(struct rdmadev_cq *handle, struct rdmadev_completion *out, uint16_t max)
 		cq->reaped = 0;
 		iw_cq_progress(cq);
 		if (unlikely(__atomic_load_n(&cq->overran, __ATOMIC_RELAXED)) &&
-		    pthread_mutex_trylock(&dev->base.lock) == 0) {
+		    rdev_trylock(&dev->base)) {
 			iw_fail_overrun(cq);
-			pthread_mutex_unlock(&dev->base.lock);
+			rdev_unlock(&dev->base);
 		}
 	}
 	for (; count < max && (entry = iw_ring_peek(&cq->ring)) != NULL; iw_ring_pop(&cq->ring))

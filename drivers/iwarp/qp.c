@@ -77,6 +77,7 @@ iw_qp_create(const struct rdev_qp *model, struct rdev_qp **out)
 	uint32_t range;
 	int ret;
 
+	RDEV_LOCKED(&dev->base);
 	if (dev->nb_qps == MAX_QPN)
 		return rdev_fail(ENOMEM, "the device has %u QPs, its limit", MAX_QPN);
 	qp = rdev_zalloc(sizeof(*qp));
@@ -125,8 +126,8 @@ iw_qp_flush(struct rdev_qp *base)
  * Reset a QP, and remove its completions from the CQs. The library has already closed the QP's
  * connection, so no new completions can appear meanwhile.
  */
-int
-iw_qp_reset(struct rdev_qp *base)
+void
+iw_qp_purge(struct rdev_qp *base)
 {
 	struct iw_qp *qp = (struct iw_qp *)base;
 	struct iw_sq *sq = &qp->sq;
@@ -150,7 +151,6 @@ iw_qp_reset(struct rdev_qp *base)
 	 */
 	if (iw_srq_of(qp) != NULL)
 		iw_srq_serve(iw_srq_of(qp));
-	return 0;
 }
 
 void
@@ -159,7 +159,7 @@ iw_qp_destroy(struct rdev_object *obj)
 	struct iw_qp *qp = container_of(obj, struct iw_qp, base.obj);
 	struct iw_dev *dev = iw_dev_of(obj);
 
-	iw_qp_reset(&qp->base);
+	RDEV_LOCKED(obj->dev);
 	for (size_t i = 0; i < IW_COUNTERS; i++)
 		dev->destroyed_qp_counters[i] += qp->counters[i];
 	rdev_map_clear(&dev->qps, qp->base.qpn);

@@ -34,7 +34,7 @@ iw_progress(struct rdmadev *base)
 	struct iw_dev *dev = (struct iw_dev *)base;
 	struct iw_cq *first = NULL, *cq;
 
-	if (pthread_mutex_trylock(&base->lock) != 0)
+	if (!rdev_trylock(base))
 		return;
 	for (int i = 0; i < CQS_PER_PROGRESS && (cq = TAILQ_FIRST(&dev->cqs)) != first; i++) {
 		first = first ?: cq;
@@ -47,8 +47,8 @@ iw_progress(struct rdmadev *base)
 	 * starve the control thread of the device's lock.
 	 */
 	if (rdev_now_ms() - dev->ticked_at >= CHECK_MS)
-		iw_collect_events(base);
-	pthread_mutex_unlock(&base->lock);
+		iw_control(base);
+	rdev_unlock(base);
 }
 
 void
@@ -140,11 +140,11 @@ tick(struct iw_dev *dev, uint64_t now)
 }
 
 void
-iw_collect_events(struct rdmadev *base)
+iw_control(struct rdmadev *base)
 {
 	struct iw_dev *dev = (struct iw_dev *)base;
 	struct epoll_event ready[READY_BURST];
-	int count = epoll_wait(base->service_fd, ready, READY_BURST, 0);
+	int count = epoll_wait(base->control_fd, ready, READY_BURST, 0);
 	uint64_t now = rdev_now_ms();
 
 	for (int i = 0; i < count; i++) {

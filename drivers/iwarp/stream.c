@@ -36,7 +36,7 @@ watch(struct iw_qp *qp, int epoll_fd, int operation)
 static int
 watch_everywhere(struct iw_qp *qp, int operation, int change)
 {
-	int ret = qp->on_control_thread ? watch(qp, qp->base.obj.dev->service_fd, operation) : 0;
+	int ret = qp->on_control_thread ? watch(qp, qp->base.obj.dev->control_fd, operation) : 0;
 
 	for (int i = 0; i < iw_nb_cqs(qp); i++) {
 		struct iw_cq *cq = iw_cq_at(qp, i);
@@ -138,7 +138,7 @@ iw_stream_assign_thread(struct iw_qp *qp)
 			!iw_cq_of(qp->base.conf.recv_cq)->is_polled;
 
 	if (qp->fd >= 0 && unpolled != qp->on_control_thread &&
-	    watch(qp, qp->base.obj.dev->service_fd, unpolled ? EPOLL_CTL_ADD : EPOLL_CTL_DEL) == 0)
+	    watch(qp, qp->base.obj.dev->control_fd, unpolled ? EPOLL_CTL_ADD : EPOLL_CTL_DEL) == 0)
 		qp->on_control_thread = unpolled;
 }
 

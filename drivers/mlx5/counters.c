@@ -7,11 +7,9 @@
  * adds the counters that the driver maintains for each QP.
  */
 
-#include <rte_cycles.h>
-
 #include "mlx5/net/net.h"
 
-#define REFRESH_SECONDS 10
+#define REFRESH_MS 10000u
 
 static const struct {
 	const char *name;
@@ -53,26 +51,47 @@ refresh(struct mlx_dev *dev, struct mlx_counter_set *set)
 	return 0;
 }
 
+/** Read every counter set, and copy the device's totals to @p totals. */
 static int
-refresh_all(struct mlx_dev *dev)
+refresh_all(struct mlx_dev *dev, uint64_t totals[MLX_TRANSPORT_COUNTERS])
 {
 	struct mlx_counter_set *set;
+	int ret = 0;
 
-	dev->counters_due = rte_rdtsc() + REFRESH_SECONDS * rte_get_tsc_hz();
-	LIST_FOREACH(set, &dev->counter_sets, link) {
-		int ret = refresh(dev, set);
+	pthread_mutex_lock(&dev->counters_lock);
+	for (set = LIST_FIRST(&dev->counter_sets); set != NULL && ret == 0;
+	     set = LIST_NEXT(set, link))
+		ret = refresh(dev, set);
+	memcpy(totals, dev->counter_totals, sizeof(dev->counter_totals));
+	pthread_mutex_unlock(&dev->counters_lock);
+	return ret;
+}
 
-		if (ret < 0)
-			return ret;
-	}
-	return 0;
+static void
+refresh_in_background(struct rdev_job *job)
+{
+	uint64_t totals[MLX_TRANSPORT_COUNTERS];
+
+	refresh_all(container_of(job, struct mlx_dev, counters_job), totals);
+}
+
+static void
+start_refresh(struct rdev_timer *timer, uint64_t now)
+{
+	struct mlx_dev *dev = container_of(timer, struct mlx_dev, counters_timer);
+
+	if (mlx_dev_failed(dev))
+		return;
+	rdev_job_start(&dev->base, &dev->counters_job, refresh_in_background);
+	rdev_timer_start(&dev->base, timer, now + REFRESH_MS, start_refresh);
 }
 
 void
-mlx_counters_tick(struct mlx_dev *dev)
+mlx_counters_start(struct mlx_dev *dev)
 {
-	if (rte_rdtsc() >= dev->counters_due)
-		refresh_all(dev);
+	RDEV_LOCKED(&dev->base);
+	rdev_timer_start(&dev->base, &dev->counters_timer, rdev_now_ms() + REFRESH_MS,
+			 start_refresh);
 }
 
 int
@@ -85,7 +104,9 @@ mlx_counter_set_create(struct mlx_dev *dev, struct mlx_counter_set *set)
 	ret = dev->access->object_create(dev, MLX_COMMAND(in, out), &set->object);
 	if (ret < 0)
 		return ret;
+	pthread_mutex_lock(&dev->counters_lock);
 	LIST_INSERT_HEAD(&dev->counter_sets, set, link);
+	pthread_mutex_unlock(&dev->counters_lock);
 	return 0;
 }
 
@@ -94,8 +115,10 @@ mlx_counter_set_destroy(struct mlx_dev *dev, struct mlx_counter_set *set)
 {
 	if (set->object.create_opcode == 0)
 		return;
+	pthread_mutex_lock(&dev->counters_lock);
 	refresh(dev, set);
 	LIST_REMOVE(set, link);
+	pthread_mutex_unlock(&dev->counters_lock);
 	mlx_object_destroy(dev, &set->object);
 }
 
@@ -113,13 +136,14 @@ mlx_dev_counters(struct rdmadev *base, struct rdev_counters *counters)
 	const uint8_t *rx = PRM_AT(query_vport_counter_out, out, received_ib_unicast);
 	const uint8_t *tx = PRM_AT(query_vport_counter_out, out, transmitted_ib_unicast);
 	struct mlx_dev *dev = (struct mlx_dev *)base;
+	uint64_t totals[MLX_TRANSPORT_COUNTERS];
 	int ret;
 
 	PRM_SET(nop_in, in, opcode, PRM_CMD_OP_QUERY_VPORT_COUNTER);
 	ret = mlx_command(dev, NULL, MLX_COMMAND(in, out));
 	if (ret < 0)
 		return ret;
-	ret = refresh_all(dev);
+	ret = refresh_all(dev, totals);
 	if (ret < 0)
 		return ret;
 	rdev_counter_add(counters, "rx_packets", PRM_GET64(traffic_counter, rx, packets));
@@ -127,7 +151,7 @@ mlx_dev_counters(struct rdmadev *base, struct rdev_counters *counters)
 	rdev_counter_add(counters, "tx_packets", PRM_GET64(traffic_counter, tx, packets));
 	rdev_counter_add(counters, "tx_bytes", PRM_GET64(traffic_counter, tx, octets));
 	if (dev->shared_counters.object.create_opcode != 0)
-		add_transport_counters(counters, dev->counter_totals);
+		add_transport_counters(counters, totals);
 	mlx_net_counters(dev, counters);
 	if (dev->access->counters != NULL)
 		dev->access->counters(dev, counters);
@@ -137,6 +161,7 @@ mlx_dev_counters(struct rdmadev *base, struct rdev_counters *counters)
 int
 mlx_qp_counters(struct rdev_qp *base, struct rdev_counters *counters)
 {
+	struct mlx_dev *dev = mlx_dev_of(&base->obj);
 	struct mlx_qp *qp = (struct mlx_qp *)base;
 	int ret;
 
@@ -148,7 +173,9 @@ mlx_qp_counters(struct rdev_qp *base, struct rdev_counters *counters)
 					 qp->received, qp->received_bytes, qp->recv_errors});
 	if (qp->counters.object.create_opcode == 0)
 		return 0;
-	ret = refresh(mlx_dev_of(&base->obj), &qp->counters);
+	pthread_mutex_lock(&dev->counters_lock);
+	ret = refresh(dev, &qp->counters);
 	add_transport_counters(counters, qp->counters.values);
+	pthread_mutex_unlock(&dev->counters_lock);
 	return ret;
 }

@@ -2,14 +2,15 @@
  * Copyright(c) 2026 The rdmadev authors
  */
 
-/* This file creates and destroys CQs, and removes a QP's CQEs from a CQ. */
+/* This file creates and destroys CQs. */
 
 #include <stdlib.h>
 
 #include <rte_bitops.h>
 
-#include "barrier.h"
 #include "mlx_queue.h"
+
+#define SMALL_DEPTH 256
 
 static void
 free_with_doorbell(struct mlx_dev *dev, struct mlx_cq *cq)
@@ -24,17 +25,20 @@ static void
 cq_free(struct mlx_dev *dev, struct mlx_cq *cq)
 {
 	if (cq->object.create_opcode != 0)
-		rdev_map_clear(&dev->cqs, cq->object.id);
+		mlx_map_set(dev, &dev->cqs, cq->object.id, NULL);
+	rdev_job_cancel(&dev->base, &cq->overrun_job);
 	mlx_ring_destroy(dev, &cq->object, &cq->memory);
 	/*
 	 * Do not free a doorbell page that was exported as a dma-buf, because the importer may
 	 * still write to it. If a new CQ were given the page, those writes would ring the doorbells
 	 * of the new CQ's QPs.
 	 */
-	if (cq->exported)
+	if (cq->exported) {
+		RDEV_LOCKED(&dev->base);
 		LIST_INSERT_HEAD(&dev->retired_cqs, cq, retired_link);
-	else
+	} else {
 		free_with_doorbell(dev, cq);
+	}
 }
 
 void
@@ -116,7 +120,7 @@ set_up(struct mlx_dev *dev, struct mlx_cq *cq, enum mlx_uar_use use)
 	if (ret < 0)
 		return ret;
 	init_datapath(dev, cq);
-	return rdev_map_set(&dev->cqs, cq->object.id, cq);
+	return mlx_map_set(dev, &dev->cqs, cq->object.id, cq);
 }
 
 static int
@@ -127,8 +131,14 @@ create(struct mlx_dev *dev, uint32_t depth, enum mlx_uar_use use, struct rdev_cq
 
 	if (cq == NULL)
 		return -ENOMEM;
-	/* The ring has one more entry than the requested depth, as in rdma-core and Linux. */
-	cq->log_size = rte_log2_u32(depth + 1);
+	/*
+	 * The ring has one more entry than it can hold, as in rdma-core and Linux. A large ring
+	 * also has room for discarded CQEs, so that purge.c seldom has to compact it.
+	 */
+	cq->log_size = rte_log2_u32(RTE_MIN(depth + (depth > SMALL_DEPTH ? depth / 8 : 0),
+					    dev->base.info.max_cq_depth) +
+				    1);
+	cq->spare = (UINT32_C(1) << cq->log_size) - 1 - depth;
 	ret = set_up(dev, cq, use);
 	if (ret < 0) {
 		cq_free(dev, cq);
@@ -162,52 +172,4 @@ void
 mlx_cq_destroy(struct rdev_object *obj)
 {
 	cq_free(mlx_dev_of(obj), container_of(obj, struct mlx_cq, base.obj));
-}
-
-static bool
-belongs_to(const struct prm_cqe64 *cqe, const struct mlx_qp *qp)
-{
-	return prm_low24(rte_be_to_cpu_32(cqe->sop_drop_qpn)) == qp->base.qpn;
-}
-
-static bool
-is_receive(const struct prm_cqe64 *cqe)
-{
-	return cqe->op_own >> 4 != PRM_CQE_REQ && cqe->op_own >> 4 != PRM_CQE_REQ_ERR;
-}
-
-/*
- * Remove a QP's CQEs by compacting the ring, as rdma-core's __mlx5_cq_clean() does. The CQEs of
- * other QPs are moved towards the producer index, and the consumer index then skips the freed
- * entries. The producer index cannot be moved back instead, because the card may still be appending
- * CQEs.
- */
-void
-mlx_cq_purge(struct mlx_cq *cq, struct mlx_qp *qp)
-{
-	const uint32_t consumer = mlx_cq_consumer(cq);
-	uint32_t end = consumer, kept;
-
-	yield_lock(&cq->look_ahead.lock);
-	cq->last_sender.sop_drop_qpn = cq->last_receiver.sop_drop_qpn = MLX_NO_QPN;
-	while (end - consumer <= cq->mask && mlx_cq_has(cq, end))
-		end++;
-	mlx_from_device_barrier();
-	for (kept = end; end != consumer;) {
-		struct prm_cqe64 cqe = cq->ring[--end & cq->mask];
-
-		if (!belongs_to(&cqe, qp)) {
-			kept--;
-			cqe.op_own = (cqe.op_own & ~PRM_CQE_OWNER_MASK) | mlx_cq_phase(cq, kept);
-			cq->ring[kept & cq->mask] = cqe;
-		} else if (qp->srq != NULL && is_receive(&cqe)) {
-			mlx_srq_repost(qp->srq,
-				       rte_be_to_cpu_16(cqe.wqe_counter) & qp->srq->rq.mask);
-		}
-	}
-	mlx_cq_seek(cq, kept);
-	mlx_release_barrier();
-	mlx_record_write(cq->record, prm_low24(kept));
-	cq->look_ahead.end = kept;
-	yield_unlock(&cq->look_ahead.lock);
 }

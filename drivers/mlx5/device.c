@@ -67,11 +67,11 @@ mlx_dev_close(struct rdmadev *base)
 }
 
 static uint32_t
-dev_service(struct rdmadev *base)
+dev_background_progress(struct rdmadev *base)
 {
 	struct mlx_dev *dev = (struct mlx_dev *)base;
 
-	return dev->access->service(dev);
+	return dev->access->background_progress(dev);
 }
 
 static void
@@ -81,15 +81,6 @@ dev_progress(struct rdmadev *base)
 
 	if (dev->access->progress != NULL)
 		dev->access->progress(dev);
-}
-
-static void
-dev_collect_events(struct rdmadev *base)
-{
-	struct mlx_dev *dev = (struct mlx_dev *)base;
-
-	mlx_collect_events(base);
-	dev->access->run_network(dev);
 }
 
 static int
@@ -121,9 +112,9 @@ dev_configure(struct rdmadev *base, const char *keys)
 static const struct rdev_ops mlx_ops = {
 	.close = mlx_dev_close,
 	.link_up = dev_link_up,
-	.service = dev_service,
 	.progress = dev_progress,
-	.collect_events = dev_collect_events,
+	.background_progress = dev_background_progress,
+	.control = mlx_control,
 	.counters = mlx_dev_counters,
 	.pd_create = mlx_pd_create,
 	.mr_register = mlx_mr_register,
@@ -135,7 +126,11 @@ static const struct rdev_ops mlx_ops = {
 	.ah_create = mlx_ah_create,
 	.qp_create = mlx_qp_create,
 	.qp_connect = mlx_qp_connect,
+	.qp_fail = mlx_qp_fail,
+	.qp_stop = mlx_qp_stop,
+	.qp_allow_sends = mlx_qp_allow_sends,
 	.qp_flush = mlx_qp_flush,
+	.qp_purge = mlx_qp_purge,
 	.qp_reset = mlx_qp_reset,
 	.qp_state = mlx_qp_state,
 	.qp_find_failure = mlx_qp_find_failure,
@@ -177,6 +172,7 @@ mlx_dev_start(struct mlx_dev *dev)
 	rdev_map_init(&dev->cqs, sizeof(void *));
 	rdev_map_init(&dev->srqs, sizeof(void *));
 	rdev_map_init(&dev->mrs, sizeof(struct mlx_mr_info));
+	dev->counters_lock = dev->dm_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 	dev->base.ops = &mlx_ops;
 	mlx_describe(dev);
 	/*
@@ -207,5 +203,6 @@ mlx_dev_start(struct mlx_dev *dev)
 	if (mlx_counter_set_create(dev, &dev->shared_counters) < 0)
 		RDEV_LOG(NOTICE, "%s has no transport counters: %s", dev->base.info.name,
 			 rdmadev_last_error());
+	mlx_counters_start(dev);
 	return mlx_dev_check(dev);
 }

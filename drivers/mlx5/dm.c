@@ -20,14 +20,16 @@
 void
 mlx_dm_query(struct rdmadev *base, uint32_t type, struct rdmadev_dm_info *info)
 {
-	const struct mlx_dev *dev = (const struct mlx_dev *)base;
+	struct mlx_dev *dev = (struct mlx_dev *)base;
 	const struct mlx_dm_space *space = &dev->caps.dm[type];
 
 	info->access = RDMADEV_ACCESS_ALL;
 	if (type != RDMADEV_DM_MEMIC)
 		info->access &= ~RDMADEV_ACCESS_REMOTE_ATOMIC;
 	info->total = space->total;
+	pthread_mutex_lock(&dev->dm_lock);
 	info->free = space->total - space->unavailable - dev->dm_used[type];
+	pthread_mutex_unlock(&dev->dm_lock);
 	info->grain = space->grain;
 	info->max_align = space->max_align;
 }
@@ -222,13 +224,15 @@ mlx_dm_alloc(struct rdmadev *base, const struct rdmadev_dm_conf *conf, struct rd
 	ret = mlx_dev_check(dev);
 	if (ret < 0)
 		goto free_dm;
+	pthread_mutex_lock(&dev->dm_lock);
 	ret = place(dev, conf, dm);
-	if (ret == -ENOSPC)
-		update_estimate(dev, conf->type, dm->size, false);
+	if (ret == 0)
+		dev->dm_used[conf->type] += dm->size;
+	if (ret == 0 || ret == -ENOSPC)
+		update_estimate(dev, conf->type, dm->size, ret == 0);
+	pthread_mutex_unlock(&dev->dm_lock);
 	if (ret != 0)
 		goto free_dm;
-	dev->dm_used[conf->type] += dm->size;
-	update_estimate(dev, conf->type, dm->size, true);
 	rte_spinlock_init(&dm->part_lock);
 	dm->base.address = dm->chunk->block.address + dm->offset;
 	if (dm->chunk->block.cpu != NULL) {
@@ -249,12 +253,14 @@ mlx_dm_free(struct rdev_object *obj)
 	struct mlx_dev *dev = mlx_dev_of(obj);
 	struct mlx_chunk *chunk = dm->chunk;
 
+	pthread_mutex_lock(&dev->dm_lock);
 	if (chunk->slots != 0)
 		chunk->slots &= ~slots_of(dm->offset, dm->size);
 	if (!chunk->exported)
 		dev->dm_used[chunk->block.type] -= dm->size;
 	if (!chunk->exported && chunk->slots == 0)
 		chunk_free(dev, chunk);
+	pthread_mutex_unlock(&dev->dm_lock);
 	free(dm);
 }
 
@@ -268,7 +274,7 @@ mlx_dm_export(struct rdmadev_dm *base, struct rdmadev_dmabuf *dmabuf)
 
 	if (ret < 0)
 		return ret;
-	chunk->exported = true;
+	__atomic_store_n(&chunk->exported, true, __ATOMIC_RELAXED);
 	return 0;
 }
 

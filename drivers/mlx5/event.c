@@ -11,6 +11,9 @@ mlx_dev_fail(struct mlx_dev *dev, const char *why)
 {
 	RDEV_LOG(ERR, "card %s has failed: %s", dev->base.info.name, why);
 	__atomic_store_n(&dev->failure, why, __ATOMIC_RELEASE);
+	/* The device may fail before rdev_device_init() has run. */
+	if (dev->base.ops != NULL)
+		rdev_control_wake(&dev->base);
 }
 
 int
@@ -25,10 +28,27 @@ mlx_dev_check(const struct mlx_dev *dev)
 		dev->base.info.name, dev->failure);
 }
 
+static void
+flush_in_software(struct mlx_cq *cq)
+{
+	__atomic_store_n(&cq->failed, true, __ATOMIC_RELEASE);
+	rdev_cq_notify(&cq->base);
+}
+
+static void
+report_overrun(struct rdev_job *job)
+{
+	struct mlx_cq *cq = container_of(job, struct mlx_cq, overrun_job);
+
+	RDEV_LOCKED(cq->base.obj.dev);
+	flush_in_software(cq);
+	rdev_event_raise(&cq->base.obj, RDMADEV_EVENT_CQ_OVERRUN);
+}
+
 /*
  * Handle a CQ error event. The card will write no more CQEs to this CQ, so polling must generate
  * flush completions in software. To make that safe, first move every QP that uses the CQ to the
- * error state.
+ * error state. The worker thread runs its jobs in order, so report_overrun() comes last.
  */
 static void
 cq_failed(struct mlx_dev *dev, struct mlx_cq *cq)
@@ -39,14 +59,11 @@ cq_failed(struct mlx_dev *dev, struct mlx_cq *cq)
 		struct mlx_qp *qp = container_of(obj, struct mlx_qp, base.obj);
 
 		if (qp->base.conf.send_cq == &cq->base.pub ||
-		    qp->base.conf.recv_cq == &cq->base.pub) {
-			mlx_qp_to_error(qp);
-			rdev_qp_set_cause(&qp->base, RDMADEV_STATUS_DEVICE_ERROR);
-		}
+		    qp->base.conf.recv_cq == &cq->base.pub)
+			rdev_qp_fail_later(&qp->base, RDMADEV_STATUS_DEVICE_ERROR);
 	}
 	cq->base.overrun = true;
-	__atomic_store_n(&cq->failed, true, __ATOMIC_RELEASE);
-	rdev_event_raise(&cq->base.obj, RDMADEV_EVENT_CQ_OVERRUN);
+	rdev_job_start(&dev->base, &cq->overrun_job, report_overrun);
 }
 
 static void
@@ -57,10 +74,8 @@ srq_failed(struct mlx_dev *dev, struct mlx_srq *srq)
 	TAILQ_FOREACH(obj, &dev->base.objects[RDEV_QP], link) {
 		struct mlx_qp *qp = container_of(obj, struct mlx_qp, base.obj);
 
-		if (qp->srq == srq) {
-			mlx_qp_to_error(qp);
-			rdev_qp_set_cause(&qp->base, RDMADEV_STATUS_DEVICE_ERROR);
-		}
+		if (qp->srq == srq)
+			rdev_qp_fail_later(&qp->base, RDMADEV_STATUS_DEVICE_ERROR);
 	}
 	rdev_event_raise(&srq->base.obj, RDMADEV_EVENT_SRQ_FATAL);
 }
@@ -74,8 +89,7 @@ report_failure(struct mlx_dev *dev)
 		rdev_qp_set_cause(container_of(obj, struct rdev_qp, obj),
 				  RDMADEV_STATUS_DEVICE_ERROR);
 	TAILQ_FOREACH(obj, &dev->base.objects[RDEV_CQ], link)
-		__atomic_store_n(&container_of(obj, struct mlx_cq, base.obj)->failed, true,
-				 __ATOMIC_RELEASE);
+		flush_in_software(container_of(obj, struct mlx_cq, base.obj));
 	rdev_event_raise(&dev->base.self, RDMADEV_EVENT_DEVICE_FAILED);
 	dev->failure_reported = true;
 }
@@ -101,6 +115,19 @@ qp_event(struct mlx_qp *qp, uint8_t type)
 	}
 }
 
+static void
+report_port_change(struct rdev_job *job)
+{
+	struct mlx_dev *dev = container_of(job, struct mlx_dev, port_job);
+
+	if (dev->access->refresh_port != NULL && dev->access->refresh_port(dev) < 0)
+		RDEV_LOG(NOTICE, "%s: %s", dev->base.info.name, rdmadev_last_error());
+	RDEV_LOCKED(&dev->base);
+	dev->link_changed = true;
+	dev->access->control(dev);
+	rdev_event_raise(&dev->base.self, RDMADEV_EVENT_LINK);
+}
+
 /*
  * Pass an event to the object that it names. The object may have been destroyed since the card
  * raised the event, and then the event is dropped.
@@ -111,12 +138,11 @@ dispatch(struct mlx_dev *dev, const struct prm_eqe *eqe)
 	uint32_t number = prm_low24(rte_be_to_cpu_32(eqe->qp_srq_n));
 
 	if (eqe->type == PRM_EVENT_TYPE_PORT_CHANGE) {
-		dev->link_changed = true;
-		rdev_event_raise(&dev->base.self, RDMADEV_EVENT_LINK);
+		rdev_job_start(&dev->base, &dev->port_job, report_port_change);
 	} else if (eqe->type == PRM_EVENT_TYPE_CQ_ERROR) {
 		struct mlx_cq *cq = rdev_map_get(&dev->cqs, prm_low24(rte_be_to_cpu_32(eqe->cqn)));
 
-		if (cq != NULL)
+		if (cq != NULL && cq->base.obj.dev != NULL)
 			cq_failed(dev, cq);
 	} else if (eqe->type == PRM_EVENT_TYPE_SRQ_RQ_LIMIT) {
 		struct mlx_srq *srq = rdev_map_get(&dev->srqs, number);
@@ -136,31 +162,15 @@ dispatch(struct mlx_dev *dev, const struct prm_eqe *eqe)
 	}
 }
 
-static void
-stop_qps_that_failed_in_poll(struct mlx_dev *dev)
-{
-	struct rdev_object *obj;
-
-	TAILQ_FOREACH(obj, &dev->base.objects[RDEV_QP], link) {
-		struct mlx_qp *qp = container_of(obj, struct mlx_qp, base.obj);
-
-		if (__atomic_load_n(&qp->failed_in_poll, __ATOMIC_RELAXED))
-			mlx_qp_to_error(qp);
-	}
-}
-
 void
-mlx_collect_events(struct rdmadev *base)
+mlx_control(struct rdmadev *base)
 {
 	struct mlx_dev *dev = (struct mlx_dev *)base;
 	struct prm_eqe eqe;
 
 	while (dev->access->next_event(dev, &eqe))
 		dispatch(dev, &eqe);
-	if (__atomic_exchange_n(&dev->qp_error_pending, false, __ATOMIC_ACQUIRE))
-		stop_qps_that_failed_in_poll(dev);
-	if (!mlx_dev_failed(dev))
-		mlx_counters_tick(dev);
-	else if (!dev->failure_reported)
+	if (mlx_dev_failed(dev) && !dev->failure_reported)
 		report_failure(dev);
+	dev->access->control(dev);
 }

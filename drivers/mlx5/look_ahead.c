@@ -107,8 +107,8 @@ mlx_qp_find_failure(struct rdev_qp *qp)
 	 * The real cause is in an asynchronous event, so collect the events now.
 	 */
 	if (__atomic_load_n(&qp->cause, __ATOMIC_RELAXED) == RDMADEV_STATUS_FLUSHED &&
-	    pthread_mutex_trylock(&dev->lock) == 0) {
-		mlx_collect_events(dev);
-		pthread_mutex_unlock(&dev->lock);
+	    rdev_trylock(dev)) {
+		mlx_control(dev);
+		rdev_unlock(dev);
 	}
 }

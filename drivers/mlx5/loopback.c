@@ -50,11 +50,25 @@ connect_to_itself(struct mlx_qp *qp)
 	const struct rdmadev *dev = qp->base.obj.dev;
 	struct rdmadev_endpoint self = {
 		.type = RDMADEV_QP_RC, .qpn = qp->base.qpn, .mtu = MTU, .lid = dev->lid};
+	int ret;
 
 	memcpy(self.gid, dev->info.gid, sizeof(self.gid));
 	memcpy(self.mac, dev->info.mac, sizeof(self.mac));
 	self.psn = qp->base.psn = prm_low24(rdev_random());
-	return mlx_qp_connect(&qp->base, &self);
+	ret = mlx_qp_connect(&qp->base, &self);
+	RDEV_LOCKED(qp->base.obj.dev);
+	mlx_qp_allow_sends(&qp->base, ret == 0);
+	return ret;
+}
+
+static int
+stop_and_purge(struct mlx_qp *qp)
+{
+	int ret = mlx_qp_stop(&qp->base);
+
+	RDEV_LOCKED(qp->base.obj.dev);
+	mlx_qp_purge(&qp->base);
+	return ret;
 }
 
 static int
@@ -92,7 +106,8 @@ mlx_loopback_free(struct mlx_dev *dev, struct mlx_loopback *loopback)
 	if (loopback == NULL)
 		return;
 	if (loopback->qp != NULL)
-		mlx_qp_destroy(&loopback->qp->base.obj);
+		stop_and_purge(loopback->qp);
+	mlx_qp_free(dev, loopback->qp);
 	if (loopback->cq != NULL)
 		mlx_cq_destroy(&loopback->cq->obj);
 	if (dev->access->mr_deregister(dev, &loopback->key) == 0)
@@ -102,35 +117,23 @@ mlx_loopback_free(struct mlx_dev *dev, struct mlx_loopback *loopback)
 	free(loopback);
 }
 
-static int
-create(struct mlx_dev *dev, const struct rdmadev_pd *pd)
-{
-	struct mlx_loopback *loopback = rdev_zalloc(sizeof(*loopback));
-	int ret;
-
-	if (loopback == NULL)
-		return -ENOMEM;
-	ret = set_up(dev, pd, loopback);
-	if (ret < 0) {
-		mlx_loopback_free(dev, loopback);
-		return ret;
-	}
-	__atomic_store_n(loopback_of(pd), loopback, __ATOMIC_RELEASE);
-	return 0;
-}
-
 int
 mlx_loopback_prepare(const struct rdmadev_pd *pd)
 {
 	struct mlx_dev *dev = mlx_dev_of(&pd->obj);
-	int ret = 0;
+	struct mlx_loopback *loopback, *none = NULL;
+	int ret;
 
 	if (__atomic_load_n(loopback_of(pd), __ATOMIC_ACQUIRE) != NULL)
 		return 0;
-	pthread_mutex_lock(&dev->base.lock);
-	if (*loopback_of(pd) == NULL)
-		ret = create(dev, pd);
-	pthread_mutex_unlock(&dev->base.lock);
+	loopback = rdev_zalloc(sizeof(*loopback));
+	if (loopback == NULL)
+		return -ENOMEM;
+	ret = set_up(dev, pd, loopback);
+	/* Another thread may have given the PD a loopback QP in the meantime. */
+	if (ret < 0 || !__atomic_compare_exchange_n(loopback_of(pd), &none, loopback, false,
+						    __ATOMIC_RELEASE, __ATOMIC_RELAXED))
+		mlx_loopback_free(dev, loopback);
 	return ret;
 }
 
@@ -189,12 +192,8 @@ send_and_wait(struct mlx_loopback *loopback, struct rdmadev_sge to, struct rdmad
 static void
 reconnect(struct mlx_qp *qp)
 {
-	struct rdmadev *dev = qp->base.obj.dev;
-
-	pthread_mutex_lock(&dev->lock);
-	if (mlx_qp_reset(&qp->base) == 0)
+	if (stop_and_purge(qp) == 0 && mlx_qp_reset(&qp->base) == 0)
 		connect_to_itself(qp);
-	pthread_mutex_unlock(&dev->lock);
 }
 
 /*

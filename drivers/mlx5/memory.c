@@ -56,8 +56,10 @@ static int
 publish_mr(struct mlx_dev *dev, struct mlx_mr *mr, struct mlx_mr_info info, uint32_t access,
 	   struct rdev_mr **out)
 {
+	rdev_lock(&dev->base);
 	mr->info = rdev_map_make_entry(&dev->mrs, mr->key.key >> 8);
 	if (mr->info == NULL) {
+		rdev_unlock(&dev->base);
 		dev->access->mr_deregister(dev, &mr->key);
 		free(mr);
 		return -ENOMEM;
@@ -68,6 +70,7 @@ publish_mr(struct mlx_dev *dev, struct mlx_mr *mr, struct mlx_mr_info info, uint
 	mr->cpu_inaccessible = info.cpu_inaccessible && (access & RDMADEV_ACCESS_LOCAL_WRITE) != 0;
 	if (mr->cpu_inaccessible)
 		mlx_placement_count_mr((struct rdmadev_pd *)(uintptr_t)info.pd, 1);
+	rdev_unlock(&dev->base);
 	mr->base.pub = (struct rdmadev_mr){info.end - info.length, mr->key.key, mr->key.key};
 	*out = &mr->base;
 	return 0;
@@ -175,23 +178,37 @@ mlx_import(struct rdmadev_pd *pd, const struct rdev_import *import, struct rdev_
 	return 0;
 }
 
+/*
+ * The MR leaves the lkey table first. Once the mkey is destroyed, the firmware may give its index,
+ * and so its entry in the table, to another thread's MR.
+ */
 int
 mlx_mr_revoke(struct rdev_mr *base)
 {
 	struct mlx_dev *dev = mlx_dev_of(&base->obj);
+	struct mlx_mr *mr = (struct mlx_mr *)base;
+	const struct rdmadev_pd *pd = mr->info->pd;
+	int ret;
 
-	return dev->access->mr_deregister(dev, &((struct mlx_mr *)base)->key);
+	mr->info->pd = NULL;
+	ret = dev->access->mr_deregister(dev, &mr->key);
+	if (ret < 0)
+		mr->info->pd = pd;
+	else
+		mr->info = NULL;
+	return ret;
 }
 
 void
 mlx_mr_deregister(struct rdev_object *obj)
 {
 	struct mlx_mr *mr = container_of(obj, struct mlx_mr, base.obj);
-	struct mlx_dev *dev = mlx_dev_of(obj);
 
-	mr->info->pd = NULL;
-	if (mr->cpu_inaccessible)
+	if (mr->info != NULL)
+		mlx_mr_revoke(&mr->base);
+	if (mr->cpu_inaccessible) {
+		RDEV_LOCKED(obj->dev);
 		mlx_placement_count_mr(obj->pd, -1);
-	dev->access->mr_deregister(dev, &mr->key);
+	}
 	free(mr);
 }

@@ -24,6 +24,7 @@ mlx5_sources = files(
         'poll.c',
         'poll_copy.c',
         'poll_error.c',
+        'purge.c',
         'qp.c',
         'qp_state.c',
         'recv.c',
@@ -58,6 +59,7 @@ mlx5_sources = files(
         'net/net.c',
         'net/queues.c',
         'net/raw.c',
+        'net/send.c',
 )
 mlx5_soft_sources = files('access/soft/export.c', 'access/soft/iommu.c', 'access/soft/soft.c')
 mlx5_sources += custom_target('prm-names',

@@ -142,6 +142,8 @@ struct mlx_dev {
 	uint32_t next_lag_port;
 	struct mlx_class class;
 	bool link_changed;
+	struct rdev_job
+		port_job; /* This job reads the port's state, and reports RDMADEV_EVENT_LINK. */
 	/*
 	 * State of ARP, neighbour discovery and the CM. It is NULL on a kernel-bound card, where
 	 * the kernel runs those protocols.
@@ -149,11 +151,6 @@ struct mlx_dev {
 	struct mlx_net *net;
 	const char *failure; /* Why the card has failed, or NULL while the card is healthy. */
 	bool failure_reported;
-	/*
-	 * A polling thread has asked the control thread to move a QP to the error state (see
-	 * mlx_qp_fail_in_poll()).
-	 */
-	bool qp_error_pending;
 
 	struct mlx_uar shared_uars[MLX_SHARED_UARS];
 	uint32_t next_shared_uar;
@@ -167,10 +164,16 @@ struct mlx_dev {
 	 * object.
 	 */
 	struct mlx_counter_set shared_counters;
+	/* This lock serialises the queries of the counter sets, and protects the next two fields.
+	 */
+	pthread_mutex_t counters_lock;
 	LIST_HEAD(, mlx_counter_set) counter_sets;
 	uint64_t counter_totals[MLX_TRANSPORT_COUNTERS];
-	uint64_t counters_due; /* TSC time at which the counter sets must next be read. */
+	struct rdev_timer counters_timer;
+	struct rdev_job counters_job;
 
+	/* This lock serialises allocating and freeing on-chip memory. */
+	pthread_mutex_t dm_lock;
 	LIST_HEAD(, mlx_chunk) dm_chunks;
 	uint64_t dm_used[MLX_DM_TYPES];
 	/*
@@ -179,7 +182,10 @@ struct mlx_dev {
 	 */
 	LIST_HEAD(, mlx_cq) retired_cqs;
 
-	/* The qps, cqs and srqs maps translate a queue's number into a pointer to the queue. */
+	/*
+	 * The qps, cqs and srqs maps translate a queue's number into a pointer to the queue.
+	 * Changing a map needs the device's lock.
+	 */
 	struct rdev_map qps;
 	struct rdev_map cqs;
 	struct rdev_map srqs;
@@ -244,6 +250,17 @@ mlx_object_hide(struct mlx_dev *dev, struct rdev_object *obj)
 {
 	obj->dev = &dev->base;
 	obj->events = RDEV_NO_EVENTS;
+}
+
+/** Enter a queue in one of the device's maps, or remove the queue if @p queue is NULL. */
+static inline int
+mlx_map_set(struct mlx_dev *dev, struct rdev_map *map, uint32_t number, void *queue)
+{
+	RDEV_LOCKED(&dev->base);
+	if (queue != NULL)
+		return rdev_map_set(map, number, queue);
+	rdev_map_clear(map, number);
+	return 0;
 }
 
 static inline int
@@ -365,10 +382,8 @@ void mlx_mr_deregister(struct rdev_object *obj);
 /* The following functions are defined in counters.c. */
 int mlx_counter_set_create(struct mlx_dev *dev, struct mlx_counter_set *set);
 void mlx_counter_set_destroy(struct mlx_dev *dev, struct mlx_counter_set *set);
-/**
- * Read the card's 32-bit counters if a periodic read is due, so that no counter wraps unnoticed.
- */
-void mlx_counters_tick(struct mlx_dev *dev);
+/** Start to read the card's 32-bit counters periodically, so that no counter wraps unnoticed. */
+void mlx_counters_start(struct mlx_dev *dev);
 int mlx_dev_counters(struct rdmadev *dev, struct rdev_counters *counters);
 int mlx_qp_counters(struct rdev_qp *qp, struct rdev_counters *counters);
 
@@ -380,6 +395,7 @@ int mlx_qp_counters(struct rdev_qp *qp, struct rdev_counters *counters);
 void mlx_dev_fail(struct mlx_dev *dev, const char *why);
 /** Return 0 if the card is healthy, or -EIO with the error message set if the card has failed. */
 int mlx_dev_check(const struct mlx_dev *dev);
-void mlx_collect_events(struct rdmadev *dev);
+/** Implement rdev_ops.control. */
+void mlx_control(struct rdmadev *dev);
 
 #endif

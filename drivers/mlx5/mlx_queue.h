@@ -176,7 +176,10 @@ struct mlx_qp {
 	 * card. Resetting the QP clears the flag.
 	 */
 	bool failed_in_poll;
+	bool is_users; /* The application created the QP, and not the driver. */
 	enum mlx_role role;
+	/* The index of the QP's newest CQE in its send CQ and in its receive CQ; see purge.c. */
+	uint32_t newest_cqe[2];
 	uint16_t pkey_index; /* The P_Key index that the RST2INIT_QP command set. */
 	/*
 	 * Rings the SQ's doorbell. This function is the doorbell's own, or the access layer's
@@ -193,7 +196,7 @@ struct mlx_qp {
 /** Records how far a CQ's unpolled CQEs have been searched for errors (see look_ahead.c). */
 struct mlx_look_ahead {
 	/*
-	 * This lock serialises searches for error CQEs with each other and with mlx_cq_purge().
+	 * This lock serialises searches for error CQEs with each other and with mlx_qp_purge().
 	 * Polling does not take it.
 	 */
 	struct yield_lock lock;
@@ -221,7 +224,7 @@ struct mlx_cq {
 	uint32_t index_bias;
 	uint8_t phase; /* The owner bit of a valid CQE. It flips each time the ring wraps. */
 	/*
-	 * The control thread sets this flag when the card will write no more CQEs to this CQ, and
+	 * Another thread sets this flag when the card will write no more CQEs to this CQ, and
 	 * all the CQ's QPs have stopped.
 	 */
 	bool failed;
@@ -240,7 +243,16 @@ struct mlx_cq {
 	struct mlx_ring memory;
 	struct mlx_object object;
 	struct mlx_look_ahead look_ahead;
+	struct rdev_job overrun_job;
+
+	/* purge.c uses the next three fields. */
+	uint32_t chained_end; /* The index of the first CQE that is not in its QP's chain yet. */
+	uint32_t discarded; /* The number of discarded CQEs that are still in the ring. */
+	uint32_t spare; /* The number of entries by which the ring exceeds the CQ's depth. */
 };
+
+/* The last eight bytes of a CQE that mlx_qp_purge() has discarded, apart from its owner bit. */
+#define MLX_DISCARDED_CQE (UINT64_C(0xffffffff) << 32 | PRM_CQE_INVALID << 4)
 
 /* A QPN that no QP can have, because InfiniBand reserves it for multicast. */
 #define MLX_NO_QPN RTE_BE32(0xffffff)
@@ -460,10 +472,7 @@ int mlx_placement_check_receive(const struct mlx_rq *rq,
 				const struct rdmadev_recv_request *request);
 int mlx_placement_check_atomic(const struct mlx_qp *qp, const struct rdmadev_sge *result);
 
-/*
- * The next functions are in loopback.c. Hold the device's lock when calling mlx_loopback_free(),
- * and do not hold the lock when calling the others.
- */
+/* The next functions are in loopback.c. Do not hold the device's lock when calling them. */
 /** Create a PD's loopback QP, unless the PD already has one. */
 int mlx_loopback_prepare(const struct rdmadev_pd *pd);
 /**
@@ -492,7 +501,7 @@ void mlx_qp_find_failure(struct rdev_qp *qp);
 uint8_t mlx_status_of(uint8_t syndrome);
 /**
  * Mark a QP as failed when polling finds an error but the card has not moved the QP to the error
- * state. This function only records the cause. The control thread later sends the firmware command
+ * state. This function only records the cause. The worker thread later sends the firmware command
  * that moves the QP to the error state and flushes its queues.
  * @return @p status.
  */
@@ -535,8 +544,9 @@ void mlx_cq_destroy(struct rdev_object *obj);
 int mlx_doorbell_export(struct rdev_cq *cq, struct rdmadev_dmabuf *dmabuf);
 /** Free the exported doorbell pages of CQs that have already been destroyed. */
 void mlx_cqs_close(struct mlx_dev *dev);
-/** Remove all CQEs of @p qp from a CQ. The QP must already have stopped. */
-void mlx_cq_purge(struct mlx_cq *cq, struct mlx_qp *qp);
+
+/* The following functions are defined in purge.c. */
+void mlx_qp_purge(struct rdev_qp *qp);
 
 /* The following functions are defined in dump.c. */
 int mlx_dump(struct rdev_object *obj, enum rdev_ring ring, uint32_t index, FILE *to);
@@ -562,6 +572,7 @@ uint8_t mlx_qp_service_type(const struct mlx_qp *qp);
 int mlx_qp_create_by_command(struct mlx_dev *dev, struct mlx_qp *qp);
 /** Destroy a QP without removing its CQEs from its CQs. @p qp may be NULL. */
 void mlx_qp_free(struct mlx_dev *dev, struct mlx_qp *qp);
+int mlx_qp_stop(struct rdev_qp *qp);
 int mlx_qp_reset(struct rdev_qp *qp);
 void mlx_qp_destroy(struct rdev_object *obj);
 
@@ -571,10 +582,7 @@ int mlx_qp_start(struct mlx_qp *qp);
 int mlx_qp_connect(struct rdev_qp *qp, const struct rdmadev_endpoint *peer);
 int mlx_qp_connect_in_class(struct rdev_qp *qp, const struct rdmadev_endpoint *peer,
 			    struct mlx_class class, uint16_t pkey_index);
-/**
- * Move a QP to the error state because its connection has closed. Any thread that holds the
- * device's lock may call this function.
- */
+void mlx_qp_allow_sends(struct rdev_qp *qp, bool is_allowed);
 void mlx_qp_fail(struct rdev_qp *qp);
 int mlx_qp_to_error(struct mlx_qp *qp);
 int mlx_qp_to_reset(struct mlx_qp *qp);

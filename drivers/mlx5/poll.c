@@ -300,14 +300,22 @@ poll_unusual(struct mlx_cq *cq, struct prm_cqe64 *cqe, struct rdmadev_completion
 	struct mlx_qp *qp;
 
 	if (cqe == cq->ring_end) {
-		mlx_cq_seek(cq, mlx_cq_index(cq, cqe));
+		const uint32_t consumer = mlx_cq_index(cq, cqe);
+
+		/* An index that fell 2^32 CQEs behind would seem to be ahead again. */
+		if ((int32_t)(cq->chained_end - consumer) < 0)
+			cq->chained_end = consumer;
+		mlx_cq_seek(cq, consumer);
 		return false;
 	}
 	mlx_from_device_barrier();
 	cq->next = cqe + 1;
 	qp = qp_of(cq, word);
-	if (qp == NULL)
+	if (qp == NULL) {
+		cq->discarded -=
+			(be64toh(word) & ~(uint64_t)PRM_CQE_OWNER_MASK) == MLX_DISCARDED_CQE;
 		return false;
+	}
 	if (IS_REQUEST(op_own)) {
 		complete_request(qp, word, out);
 		out->length = sizeof(uint64_t);

@@ -37,9 +37,10 @@ uint8_t
 mlx_qp_fail_in_poll(struct mlx_qp *qp, uint8_t status)
 {
 	rdev_qp_set_cause(&qp->base, status);
-	if (!__atomic_exchange_n(&qp->failed_in_poll, true, __ATOMIC_RELAXED))
-		__atomic_store_n(&mlx_dev_of(&qp->base.obj)->qp_error_pending, true,
-				 __ATOMIC_RELEASE);
+	/* The driver's own QPs are reset or replaced by the code that polls them. */
+	if (!qp->failed_in_poll && qp->is_users)
+		rdev_qp_fail_later(&qp->base, status);
+	qp->failed_in_poll = true;
 	return status;
 }
 
@@ -176,13 +177,11 @@ mlx_poll_failed(struct mlx_cq *cq, struct rdmadev_completion *out, uint16_t max)
 	struct rdev_object *obj;
 	uint16_t count = 0;
 
-	if (pthread_mutex_trylock(&dev->lock) != 0)
-		return 0;
+	RDEV_LOCKED(dev);
 	/* Flush requests in software only after every CQE that the card wrote has been polled. */
 	if (!mlx_cq_has(cq, mlx_cq_consumer(cq)))
 		TAILQ_FOREACH(obj, &dev->objects[RDEV_QP], link)
 			count += flush_qp(cq, container_of(obj, struct mlx_qp, base.obj),
 					  out + count, max - count);
-	pthread_mutex_unlock(&dev->lock);
 	return count;
 }

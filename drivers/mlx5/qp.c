@@ -7,7 +7,6 @@
 #include <stdlib.h>
 
 #include <rte_bitops.h>
-#include <rte_cycles.h>
 
 #include "mlx5/net/net.h"
 
@@ -169,6 +168,7 @@ init_datapath(const struct mlx_dev *dev, struct mlx_qp *qp)
 	qp->rq.record = &qp->memory.record[PRM_RCV_DBR];
 	qp->rq.full_at = qp->rq.depth = conf->recv_depth;
 	qp->rq.pd = conf->pd;
+	RDEV_LOCKED(qp->base.obj.dev);
 	mlx_rq_choose_path(&qp->rq);
 }
 
@@ -178,7 +178,7 @@ mlx_qp_free(struct mlx_dev *dev, struct mlx_qp *qp)
 	if (qp == NULL)
 		return;
 	if (qp->object.create_opcode != 0)
-		rdev_map_clear(&dev->qps, qp->object.id);
+		mlx_map_set(dev, &dev->qps, qp->object.id, NULL);
 	mlx_ring_destroy(dev, &qp->object, &qp->memory);
 	mlx_counter_set_destroy(dev, &qp->counters);
 	free(qp->rq.ids);
@@ -208,12 +208,13 @@ set_up(struct mlx_dev *dev, struct mlx_qp *qp)
 			return ret;
 	}
 	init_datapath(dev, qp);
-	ret = rdev_map_set(&dev->qps, qp->base.qpn, qp);
+	ret = mlx_map_set(dev, &dev->qps, qp->base.qpn, qp);
 	if (ret < 0)
 		return ret;
 	if (qp->role != MLX_RAW)
 		return mlx_qp_start(qp);
 	/* A raw SQ is ready to send as soon as it has been created. */
+	RDEV_LOCKED(&dev->base);
 	mlx_sq_open(qp);
 	return 0;
 }
@@ -237,7 +238,9 @@ mlx_qp_create_as(const struct rdev_qp *model, enum mlx_role role, struct mlx_qp 
 	qp->memory.spare = (size_t)(wqebbs_per_request(&model->conf) - 1) * PRM_SEND_WQE_BB;
 	qp->sq.mask = wqebbs - 1;
 	qp->sq.entry_offset_mask = qp->sq.mask * sizeof(*qp->entries);
+	rdev_lock(&dev->base);
 	qp->scatters = mlx_qp_may_scatter(qp);
+	rdev_unlock(&dev->base);
 	ret = set_up(dev, qp);
 	if (ret < 0) {
 		mlx_qp_free(dev, qp);
@@ -255,6 +258,8 @@ mlx_qp_create(const struct rdev_qp *model, struct rdev_qp **out)
 
 	if (ret < 0)
 		return ret;
+	RDEV_LOCKED(model->obj.dev);
+	qp->is_users = true;
 	mlx_placement_count_qp(qp, 1);
 	*out = &qp->base;
 	return 0;
@@ -269,29 +274,26 @@ drain_shared_receives(struct mlx_qp *qp)
 {
 	if (mlx_qp_to_error(qp) < 0)
 		return;
-	if (!rdev_qp_drain_srq(&qp->base, mlx_collect_events, DRAIN_TIMEOUT_MS))
+	if (!rdev_qp_drain_srq(&qp->base, DRAIN_TIMEOUT_MS))
 		RDEV_LOG(WARNING, "QP 0x%x did not report its last receive; one may be lost",
 			 qp->base.qpn);
 }
 
-static int
-stop_and_purge(struct mlx_qp *qp)
+int
+mlx_qp_stop(struct rdev_qp *base)
 {
-	const struct rdmadev_qp_conf *conf = &qp->base.conf;
+	struct mlx_qp *qp = (struct mlx_qp *)base;
 	int ret;
 
-	qp->failed_in_poll = false;
 	if (qp->srq != NULL)
 		drain_shared_receives(qp);
 	ret = mlx_qp_to_reset(qp);
-	mlx_cq_purge(mlx_cq_of(conf->send_cq), qp);
-	if (conf->recv_cq != conf->send_cq)
-		mlx_cq_purge(mlx_cq_of(conf->recv_cq), qp);
 	/*
 	 * Consume the QP's pending events now. Otherwise they could be applied to this QP after its
 	 * reset, or to a new QP that reuses its QPN.
 	 */
-	mlx_collect_events(qp->base.obj.dev);
+	RDEV_LOCKED(base->obj.dev);
+	mlx_control(base->obj.dev);
 	return ret;
 }
 
@@ -300,7 +302,6 @@ mlx_qp_reset(struct rdev_qp *base)
 {
 	struct mlx_qp *qp = (struct mlx_qp *)base;
 	struct mlx_sq *sq = &qp->sq;
-	int ret = stop_and_purge(qp);
 
 	mlx_sq_count(sq);
 	sq->signal_due = sq->head.request + sq->signal_interval;
@@ -311,9 +312,6 @@ mlx_qp_reset(struct rdev_qp *base)
 	qp->rq.head = 0;
 	qp->rq.full_at = qp->rq.depth;
 	*sq->record = *qp->rq.record = 0;
-	qp->base.drained = false;
-	if (ret < 0)
-		return ret;
 	return mlx_qp_start(qp);
 }
 
@@ -322,7 +320,8 @@ mlx_qp_destroy(struct rdev_object *obj)
 {
 	struct mlx_qp *qp = container_of(obj, struct mlx_qp, base.obj);
 
-	stop_and_purge(qp);
+	rdev_lock(obj->dev);
 	mlx_placement_count_qp(qp, -1);
+	rdev_unlock(obj->dev);
 	mlx_qp_free(mlx_dev_of(obj), qp);
 }

@@ -96,7 +96,9 @@ to_init(struct mlx_qp *qp)
 	 */
 	if (dev->caps.lag_ports > 0 && qp->role == MLX_USER_QP)
 		PRM_SET(qpc, qpc, lag_tx_port_affinity,
-			dev->next_lag_port++ % dev->caps.lag_ports + 1);
+			__atomic_fetch_add(&dev->next_lag_port, 1, __ATOMIC_RELAXED) %
+					dev->caps.lag_ports +
+				1);
 	if (qp->base.conf.type == RDMADEV_QP_UD)
 		PRM_SET(qpc, qpc, q_key, qp->base.conf.qkey);
 	else
@@ -110,7 +112,6 @@ to_ready_to_send(struct mlx_qp *qp)
 	const struct rdmadev_qp_conf *conf = &qp->base.conf;
 	struct transition transition = {0};
 	uint8_t *qpc = context_of(&transition);
-	int ret;
 
 	PRM_SET(qpc, qpc, next_send_psn, qp->base.psn);
 	if (conf->type == RDMADEV_QP_RC) {
@@ -119,6 +120,7 @@ to_ready_to_send(struct mlx_qp *qp)
 		 * issue is rounded down, and the number that it accepts from the peer is rounded
 		 * up.
 		 */
+		RDEV_LOCKED(qp->base.obj.dev);
 		qp->base.max_reads_out = qp->base.max_reads_out > 0
 						 ? rte_align32prevpow2(qp->base.max_reads_out)
 						 : 0;
@@ -129,11 +131,25 @@ to_ready_to_send(struct mlx_qp *qp)
 		PRM_SET(ads, PRM_AT(qpc, qpc, primary_address_path), ack_timeout,
 			roce_ack_timeout_code(conf->ack_timeout_us));
 	}
-	ret = modify_qp(qp, PRM_CMD_OP_RTR2RTS_QP, &transition);
-	if (ret < 0)
-		return ret;
+	return modify_qp(qp, PRM_CMD_OP_RTR2RTS_QP, &transition);
+}
+
+void
+mlx_qp_allow_sends(struct rdev_qp *base, bool is_allowed)
+{
+	struct mlx_qp *qp = (struct mlx_qp *)base;
+
+	if (is_allowed)
+		mlx_sq_open(qp);
+	else
+		mlx_sq_set_depth(&qp->sq, 0);
+}
+
+static void
+open_sq(struct mlx_qp *qp)
+{
+	RDEV_LOCKED(qp->base.obj.dev);
 	mlx_sq_open(qp);
-	return 0;
 }
 
 /*
@@ -174,6 +190,7 @@ mlx_qp_start(struct mlx_qp *qp)
 	ret = to_ready_to_send(qp);
 	if (ret < 0)
 		return ret;
+	open_sq(qp);
 	if (qp->object.through_verbs)
 		return bind_counter_set(qp);
 	return 0;
@@ -230,8 +247,10 @@ mlx_qp_connect_in_class(struct rdev_qp *base, const struct rdmadev_endpoint *pee
 	 * If the move to RTS failed, the QP is stuck in RTR: going back to INIT would lose its
 	 * posted receives. Move the QP to the error state instead, which flushes those receives.
 	 */
-	if (ret < 0)
+	if (ret < 0) {
 		mlx_qp_to_error(qp);
+		rdev_qp_set_cause(base, RDMADEV_STATUS_FLUSHED);
+	}
 	return ret;
 }
 
@@ -247,7 +266,6 @@ void
 mlx_qp_fail(struct rdev_qp *qp)
 {
 	mlx_qp_to_error((struct mlx_qp *)qp);
-	rdev_qp_set_cause(qp, RDMADEV_STATUS_FLUSHED);
 }
 
 int
@@ -273,7 +291,7 @@ mlx_qp_flush(struct rdev_qp *base)
 	if (ret < 0 && !mlx_dev_failed(mlx_dev_of(&base->obj)))
 		return ret;
 	rdev_qp_set_cause(base, RDMADEV_STATUS_FLUSHED);
-	mlx_sq_open(qp);
+	open_sq(qp);
 	/*
 	 * Ring the doorbell for requests that were posted but never submitted. The QP is in the
 	 * error state, so the card flushes them without executing them.

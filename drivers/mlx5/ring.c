@@ -60,6 +60,7 @@ mlx_dma_keep(struct mlx_dev *dev, void *memory)
 	if (kept == NULL)
 		return;
 	kept->memory = memory;
+	RDEV_LOCKED(&dev->base);
 	SLIST_INSERT_HEAD(&dev->kept_memory, kept, link);
 }
 

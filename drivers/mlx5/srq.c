@@ -15,7 +15,7 @@ static void
 srq_free(struct mlx_dev *dev, struct mlx_srq *srq)
 {
 	if (srq->object.create_opcode != 0)
-		rdev_map_clear(&dev->srqs, srq->object.id);
+		mlx_map_set(dev, &dev->srqs, srq->object.id, NULL);
 	mlx_ring_destroy(dev, &srq->object, &srq->memory);
 	free(srq->rq.ids);
 	free(srq);
@@ -32,7 +32,9 @@ init_datapath(struct mlx_srq *srq, const struct rdmadev_srq_conf *conf)
 	rq->record = &srq->memory.record[PRM_RCV_DBR];
 	rq->full_at = rq->depth = conf->depth;
 	rq->shared = true;
+	rdev_lock(conf->pd->obj.dev);
 	mlx_rq_choose_path(rq);
+	rdev_unlock(conf->pd->obj.dev);
 	for (uint32_t i = 0; i <= rq->mask; i++) {
 		rq->last_free = mlx_rq_segments(rq, i);
 		mlx_srq_link(rq->last_free)->next_wqe_index = rte_cpu_to_be_16((i + 1) & rq->mask);
@@ -72,7 +74,7 @@ set_up(struct mlx_dev *dev, struct mlx_srq *srq, const struct rdmadev_srq_conf *
 	if (ret < 0)
 		return ret;
 	init_datapath(srq, conf);
-	return rdev_map_set(&dev->srqs, srq->object.id, srq);
+	return mlx_map_set(dev, &dev->srqs, srq->object.id, srq);
 }
 
 int

@@ -53,31 +53,44 @@ mlx_uars_close(struct mlx_dev *dev)
  * Return the next shared UAR in round-robin order, allocating it on first use. Using several UARs
  * spreads the doorbells of many threads. If the card has no more UARs, return the first shared UAR.
  */
-static const struct mlx_uar *
+static struct mlx_uar
 next_shared_uar(struct mlx_dev *dev)
 {
-	struct mlx_uar *uar = &dev->shared_uars[dev->next_shared_uar++ % MLX_SHARED_UARS];
+	struct mlx_uar *slot, uar, spare = {0};
 
-	if (uar->object.create_opcode == 0 && dev->access->uar_alloc(dev, true, uar) < 0)
-		return &dev->shared_uars[0];
+	rdev_lock(&dev->base);
+	slot = &dev->shared_uars[dev->next_shared_uar++ % MLX_SHARED_UARS];
+	uar = *slot;
+	rdev_unlock(&dev->base);
+	if (uar.object.create_opcode != 0)
+		return uar;
+	if (dev->access->uar_alloc(dev, true, &spare) < 0)
+		return dev->shared_uars[0];
+	/* Another thread may have filled the slot while this thread waited for the firmware. */
+	rdev_lock(&dev->base);
+	if (slot->object.create_opcode == 0)
+		RTE_SWAP(*slot, spare);
+	uar = *slot;
+	rdev_unlock(&dev->base);
+	mlx_object_destroy(dev, &spare.object);
 	return uar;
 }
 
 int
 mlx_uar_get(struct mlx_dev *dev, enum mlx_uar_use use, struct mlx_cq *cq)
 {
+	const uint32_t dedicated = __atomic_fetch_add(&dev->dedicated_uars, 1, __ATOMIC_RELAXED);
 	int ret = -ENOMEM;
 
 	if (use == MLX_UAR_DEDICATED ||
-	    (use == MLX_UAR_DEDICATED_IF_SPARE && dev->dedicated_uars < MAX_DEDICATED_UARS))
+	    (use == MLX_UAR_DEDICATED_IF_SPARE && dedicated < MAX_DEDICATED_UARS))
 		ret = dev->access->uar_alloc(dev, false, &cq->uar);
-	if (ret == 0) {
-		dev->dedicated_uars++;
-	} else if (ret == -ENOMEM && use != MLX_UAR_DEDICATED) {
-		cq->uar = use == MLX_UAR_SHARED ? dev->shared_uars[0] : *next_shared_uar(dev);
+	if (ret < 0) {
+		__atomic_fetch_sub(&dev->dedicated_uars, 1, __ATOMIC_RELAXED);
+		if (ret != -ENOMEM || use == MLX_UAR_DEDICATED)
+			return ret;
+		cq->uar = use == MLX_UAR_SHARED ? dev->shared_uars[0] : next_shared_uar(dev);
 		cq->shares_uar = true;
-	} else {
-		return ret;
 	}
 	cq->doorbell = mlx_doorbell_at(dev, cq->uar.send_register, cq->uar.doorbell);
 	return 0;
@@ -88,6 +101,6 @@ mlx_uar_put(struct mlx_dev *dev, struct mlx_cq *cq)
 {
 	if (cq->shares_uar || cq->uar.object.create_opcode == 0)
 		return;
-	dev->dedicated_uars--;
+	__atomic_fetch_sub(&dev->dedicated_uars, 1, __ATOMIC_RELAXED);
 	mlx_object_destroy(dev, &cq->uar.object);
 }

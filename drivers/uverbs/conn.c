@@ -180,16 +180,8 @@ release(struct rdev_conn *conn)
 static void
 fail(struct uverbs_conn *conn, int error, const char *why)
 {
-	struct rdev_qp *ready = conn->accepted ? conn->base.qp : NULL;
-
 	close_conn(&conn->base);
-	/*
-	 * Report the connection's failure before failing the QP, so that an application that polls
-	 * a flushed completion can query the cause.
-	 */
 	rdev_conn_report(&conn->base, -error, why);
-	if (ready != NULL)
-		conn->port->qp_ops->fail(ready);
 }
 
 static int
@@ -252,11 +244,11 @@ conn_params_of(const struct rdev_qp *qp, const void *data, size_t length)
  * kernel changes the QP's state itself.
  */
 static int
-make_ready(struct uverbs_conn *conn)
+make_ready(struct rdev_conn *base, struct rdev_qp *qp)
 {
+	struct uverbs_conn *conn = (struct uverbs_conn *)base;
 	struct ibv_qp_attr attr = {.qp_state = IBV_QPS_RTR}, sending = {.qp_state = IBV_QPS_RTS};
 	struct ibv_qp_attr initial = {.qp_state = IBV_QPS_INIT};
-	struct rdev_qp *qp = conn->base.qp;
 	int mask;
 
 	qp->max_reads_out = RTE_MIN(qp->conf.max_reads_out, (uint32_t)conn->peer_reads_in);
@@ -279,18 +271,13 @@ accept_request(struct rdev_conn *base, const void *data, size_t length)
 {
 	struct uverbs_conn *conn = (struct uverbs_conn *)base;
 	struct rdma_conn_param params;
-	int ret = make_ready(conn);
 
-	if (ret < 0)
-		return ret;
 	params = conn_params_of(base->qp, data, length);
 	params.responder_resources = RTE_MIN(params.responder_resources, conn->peer_reads_out);
 	conn->accepted = rdma_accept(conn->id, &params) == 0;
 	if (conn->accepted)
 		return 0;
-	ret = uverbs_fail(errno, "accept the connection");
-	conn->port->qp_ops->fail(base->qp);
-	return ret;
+	return uverbs_fail(errno, "accept the connection");
 }
 
 static void
@@ -304,25 +291,19 @@ static void
 finish(struct rdev_conn *base)
 {
 	struct uverbs_conn *conn = (struct uverbs_conn *)base;
-	int ret = make_ready(conn);
 
-	conn->accepted = ret == 0;
-	if (ret < 0)
-		goto failed;
-	if (!conn->port->iwarp && rdma_establish(conn->id) < 0) {
-		ret = -ECONNABORTED;
-		goto failed;
-	}
-	rdev_conn_report(base, 1, NULL);
-	return;
-failed:
-	fail(conn, -ret, "our QP could not be made ready");
+	conn->accepted = true;
+	if (conn->port->iwarp || rdma_establish(conn->id) == 0)
+		rdev_conn_report(base, 1, NULL);
+	else
+		fail(conn, ECONNABORTED, NULL);
 }
 
 const struct rdev_conn_ops uverbs_conn_ops = {
 	.listen = start_listening,
 	.unlisten = unlisten,
 	.connect = start_connecting,
+	.connect_qp = make_ready,
 	.accept = accept_request,
 	.reject = reject_request,
 	.finish = finish,
@@ -411,7 +392,7 @@ handle_event(struct uverbs_conn *conn, const struct rdma_cm_event *event)
 		 */
 		if (conn->port->iwarp)
 			conn->peer_reads_in = event->param.conn.responder_resources;
-		rdev_conn_defer_finish(&conn->base);
+		rdev_conn_accepted(&conn->base);
 		break;
 	case RDMA_CM_EVENT_ADDR_ERROR:
 		fail(conn, event->status == -ENETUNREACH ? ENETUNREACH : EHOSTUNREACH, NULL);

@@ -176,7 +176,7 @@ uverbs_watch(const struct uverbs_port *port, int fd)
 	struct epoll_event readable = {.events = EPOLLIN};
 
 	if (fcntl(fd, F_SETFL, O_NONBLOCK) < 0 ||
-	    epoll_ctl(port->dev->service_fd, EPOLL_CTL_ADD, fd, &readable) < 0)
+	    epoll_ctl(port->dev->control_fd, EPOLL_CTL_ADD, fd, &readable) < 0)
 		return uverbs_fail(errno, "watch for events");
 	return 0;
 }
@@ -191,8 +191,8 @@ uverbs_open(struct uverbs_port *port, const char *name, const struct uverbs_opti
 	port->max_retries = 7;
 	port->dev->conn_ops = &uverbs_conn_ops;
 	port->dev->conn_state = port;
-	port->dev->service_fd = epoll_create1(EPOLL_CLOEXEC);
-	if (port->dev->service_fd < 0)
+	port->dev->control_fd = epoll_create1(EPOLL_CLOEXEC);
+	if (port->dev->control_fd < 0)
 		return uverbs_fail(errno, "open the device");
 	list = ibv_get_device_list(NULL);
 	device = find_device(list, name);
@@ -215,8 +215,8 @@ uverbs_close(struct uverbs_port *port)
 {
 	if (port->channel != NULL)
 		rdma_destroy_event_channel(port->channel);
-	if (port->dev->service_fd >= 0)
-		close(port->dev->service_fd);
+	if (port->dev->control_fd >= 0)
+		close(port->dev->control_fd);
 	if (port->context != NULL)
 		ibv_close_device(port->context);
 }
@@ -255,7 +255,7 @@ uverbs_handle_event(struct uverbs_port *port, const struct ibv_async_event *even
 	/*
 	 * Stop watching the event descriptor, which may stay readable for ever after a fatal error.
 	 */
-	epoll_ctl(port->dev->service_fd, EPOLL_CTL_DEL, port->context->async_fd, NULL);
+	epoll_ctl(port->dev->control_fd, EPOLL_CTL_DEL, port->context->async_fd, NULL);
 	return true;
 }
 

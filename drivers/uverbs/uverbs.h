@@ -41,7 +41,7 @@ struct uverbs_qp_ops {
 };
 
 struct uverbs_port {
-	struct rdmadev *dev; /* The device that uses this port. dev->service_fd is an epoll set. */
+	struct rdmadev *dev; /* The device that uses this port. dev->control_fd is an epoll set. */
 	const struct uverbs_qp_ops *qp_ops;
 	struct ibv_context *context;
 	/* The librdmacm event channel, or NULL until the first listen or connect. */

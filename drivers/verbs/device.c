@@ -41,11 +41,13 @@ service(struct rdmadev *dev __rte_unused)
 	return SERVICE_US;
 }
 
+static void fail_qp(struct rdev_qp *qp);
+
 static const struct rdev_ops verbs_ops = {
 	.close = dev_close,
 	.link_up = link_up,
-	.service = service,
-	.collect_events = verbs_collect_events,
+	.background_progress = service,
+	.control = verbs_control,
 	.counters = verbs_dev_counters,
 	.pd_create = verbs_pd_create,
 	.mr_register = verbs_mr_register,
@@ -57,7 +59,11 @@ static const struct rdev_ops verbs_ops = {
 	.ah_create = verbs_ah_create,
 	.qp_create = verbs_qp_create,
 	.qp_connect = verbs_qp_connect,
+	.qp_fail = fail_qp,
+	.qp_stop = verbs_qp_stop,
+	.qp_allow_sends = verbs_qp_allow_sends,
 	.qp_flush = verbs_qp_flush,
+	.qp_purge = verbs_qp_purge,
 	.qp_reset = verbs_qp_reset,
 	.qp_state = verbs_qp_state,
 	.qp_find_failure = verbs_qp_find_failure,

@@ -77,7 +77,7 @@ dispatch(struct verbs_dev *dev, const struct ibv_async_event *event)
 }
 
 void
-verbs_collect_events(struct rdmadev *base)
+verbs_control(struct rdmadev *base)
 {
 	struct verbs_dev *dev = (struct verbs_dev *)base;
 	struct ibv_async_event event;

@@ -136,7 +136,7 @@ flush_failed(struct verbs_cq *cq, uint64_t now, struct rdmadev_completion *out, 
 	struct rdev_object *obj;
 	uint16_t count = 0;
 
-	if (pthread_mutex_trylock(&dev->lock) != 0)
+	if (!rdev_trylock(dev))
 		return 0;
 	TAILQ_FOREACH(obj, &dev->objects[RDEV_QP], link) {
 		struct verbs_qp *qp = container_of(obj, struct verbs_qp, base.obj);
@@ -151,7 +151,7 @@ flush_failed(struct verbs_cq *cq, uint64_t now, struct rdmadev_completion *out, 
 			complete_receive(qp, qp->rq.completed, RDMADEV_STATUS_FLUSHED,
 					 &out[count++]);
 	}
-	pthread_mutex_unlock(&dev->lock);
+	rdev_unlock(dev);
 	return count;
 }
 

@@ -287,14 +287,14 @@ verbs_qp_find_failure(struct rdev_qp *base)
 	struct verbs_qp *qp = (struct verbs_qp *)base;
 
 	prefetch_completions(base);
-	if (!is_flushed_without_cause(base) || pthread_mutex_trylock(&dev->base.lock) != 0)
+	if (!is_flushed_without_cause(base) || !rdev_trylock(&dev->base))
 		return;
-	verbs_collect_events(&dev->base);
+	verbs_control(&dev->base);
 	verbs_qp_note_failure(qp, RDMADEV_STATUS_FLUSHED);
 	if (!dev->port.iwarp && base->conn != NULL && base->conn->result > 0 &&
 	    rdev_now_ms() > qp->failed_at + VERBS_FLUSH_GRACE_MS)
 		rdev_qp_set_cause(base, RDMADEV_STATUS_DEVICE_ERROR);
-	pthread_mutex_unlock(&dev->base.lock);
+	rdev_unlock(&dev->base);
 }
 
 int
@@ -320,32 +320,53 @@ verbs_qp_state(struct rdev_qp *base)
  * reset.
  */
 static int
-stop_and_purge(struct verbs_qp *qp)
+reset_and_purge(struct verbs_qp *qp)
 {
 	struct rdmadev *dev = qp->base.obj.dev;
 	struct ibv_qp_attr attr = {0};
 	int ret = 0;
 
-	verbs_qp_fail(qp, RDMADEV_STATUS_FLUSHED);
-	verbs_qp_note_drained(qp);
-	if (qp->base.conf.srq != NULL && qp->ready)
-		rdev_qp_drain_srq(&qp->base, verbs_collect_events, DRAIN_TIMEOUT_MS);
-	else
-		verbs_collect_events(dev);
-	purge(qp);
 	if (!verbs_dev_of(&qp->base.obj)->port.iwarp)
 		ret = modify_state(qp, IBV_QPS_RESET, &attr, 0, "reset the QP");
+	RDEV_LOCKED(dev);
 	purge(qp);
-	verbs_collect_events(dev);
+	verbs_control(dev);
 	count_failed(qp, -1);
 	return ret;
+}
+
+int
+verbs_qp_stop(struct rdev_qp *base)
+{
+	struct verbs_qp *qp = (struct verbs_qp *)base;
+
+	verbs_qp_fail(qp, RDMADEV_STATUS_FLUSHED);
+	rdev_lock(base->obj.dev);
+	verbs_qp_note_drained(qp);
+	verbs_control(base->obj.dev);
+	rdev_unlock(base->obj.dev);
+	if (base->conf.srq != NULL && qp->ready)
+		rdev_qp_drain_srq(base, DRAIN_TIMEOUT_MS);
+	return 0;
+}
+
+void
+verbs_qp_allow_sends(struct rdev_qp *qp, bool is_allowed)
+{
+	((struct verbs_qp *)qp)->ready |= is_allowed;
+}
+
+void
+verbs_qp_purge(struct rdev_qp *qp)
+{
+	purge((struct verbs_qp *)qp);
 }
 
 int
 verbs_qp_reset(struct rdev_qp *base)
 {
 	struct verbs_qp *qp = (struct verbs_qp *)base;
-	int ret = stop_and_purge(qp);
+	int ret = reset_and_purge(qp);
 
 	qp->sq.completed = qp->sq.forwarded = qp->sq.submitted = (uint32_t)qp->sq.posted;
 	qp->rq.completed = qp->rq.forwarded = qp->rq.submitted;
@@ -367,6 +388,6 @@ verbs_qp_destroy(struct rdev_object *obj)
 {
 	struct verbs_qp *qp = container_of(obj, struct verbs_qp, base.obj);
 
-	stop_and_purge(qp);
+	reset_and_purge(qp);
 	qp_free(qp);
 }

@@ -233,7 +233,7 @@ int verbs_dev_counters(struct rdmadev *dev, struct rdev_counters *counters);
 int verbs_qp_counters(struct rdev_qp *qp, struct rdev_counters *counters);
 
 /* This function, in event.c, handles a device's asynchronous events. */
-void verbs_collect_events(struct rdmadev *dev);
+void verbs_control(struct rdmadev *dev);
 
 /* The functions in objects.c create and destroy PDs, MRs and address handles. */
 int verbs_pd_create(struct rdmadev *dev, struct rdmadev_pd **pd);
@@ -355,6 +355,9 @@ void verbs_qp_note_failure(struct verbs_qp *qp, enum rdmadev_status cause);
  */
 void verbs_qp_note_drained(struct verbs_qp *qp);
 int verbs_qp_flush(struct rdev_qp *qp);
+int verbs_qp_stop(struct rdev_qp *qp);
+void verbs_qp_allow_sends(struct rdev_qp *qp, bool is_allowed);
+void verbs_qp_purge(struct rdev_qp *qp);
 int verbs_qp_reset(struct rdev_qp *qp);
 int verbs_qp_state(struct rdev_qp *qp);
 void verbs_qp_find_failure(struct rdev_qp *qp);

@@ -149,22 +149,16 @@ cm_handle_rep(struct cm_conn *conn, const struct cm_message *message)
 	conn->send_psn = CM_GET(rep, mad, psn);
 	rdev_conn_set_data(&conn->base, CM_AT(rep, mad, data), RDMADEV_ACCEPT_DATA_MAX);
 	cm_enter(conn, CM_REP_RECEIVED, CM_RESPONSE_TIMEOUT_MS);
-	rdev_conn_defer_finish(&conn->base);
+	rdev_conn_accepted(&conn->base);
 }
 
 void
 cm_finish(struct rdev_conn *base)
 {
 	struct cm_conn *conn = (struct cm_conn *)base;
-	int ret = cm_connect_qp(conn);
 
-	if (ret == 0) {
-		cm_compose(conn, CM_RTU);
-		cm_enter(conn, CM_ESTABLISHED, 0);
-		rdev_conn_report(base, 1, NULL);
-	} else {
-		cm_compose_rejection(conn, CM_REJECTED_REP, CM_REJ_NO_RESOURCES);
-		cm_fail(conn, -ret, "our QP could not be made ready");
-	}
+	cm_compose(conn, CM_RTU);
+	cm_enter(conn, CM_ESTABLISHED, 0);
+	rdev_conn_report(base, 1, NULL);
 	cm_send_once(conn);
 }

@@ -2,41 +2,45 @@
  * Copyright(c) 2026 The rdmadev authors
  */
 
-/*
- * This file creates the connection manager, dispatches the CM messages that arrive, and runs the
- * retransmission and expiry timers.
- */
+/* This file creates the connection manager, and dispatches the CM messages that arrive. */
 
 #include <stdlib.h>
 
 #include "cm_private.h"
 
-static bool
-is_disconnecting(struct rdmadev *dev)
+/* A DREQ that waits for its turn counts twice, so that sending it also counts as an advance. */
+static uint32_t
+count_disconnecting(struct rdmadev *dev)
 {
-	return cm_is_disconnecting(dev->conn_state);
+	const struct cm *cm = dev->conn_state;
+
+	return cm->disconnecting + cm->unsent_dreqs;
 }
 
 const struct rdev_conn_ops cm_conn_ops = {
 	.listen = cm_listen,
 	.unlisten = cm_unlisten,
 	.connect = cm_connect,
+	.connect_qp = cm_connect_qp,
 	.accept = cm_accept,
 	.reject = cm_reject,
 	.finish = cm_finish,
 	.close = cm_close,
 	.release = cm_release,
 	.announce_exit = cm_close,
-	.is_disconnecting = is_disconnecting,
+	.disconnecting = count_disconnecting,
 };
 
 struct cm *
 cm_create(struct rdmadev *dev, const struct cm_port *port, uint8_t traffic_class)
 {
-	struct cm *cm = rdev_zalloc(sizeof(*cm));
+	/* calloc() leaves the large hash tables untouched, so they take memory only when used. */
+	struct cm *cm = calloc(1, sizeof(*cm));
 
-	if (cm == NULL)
+	if (cm == NULL) {
+		rdev_set_error("out of memory for the connection manager");
 		return NULL;
+	}
 	cm->dev = dev;
 	cm->port = port;
 	cm->traffic_class = traffic_class;
@@ -46,8 +50,8 @@ cm_create(struct rdmadev *dev, const struct cm_port *port, uint8_t traffic_class
 	 */
 	cm->next_id = rdev_random();
 	cm->seed = rdev_random();
-	cm->next_due = UINT64_MAX;
-	TAILQ_INIT(&cm->timed);
+	TAILQ_INIT(&cm->deferred);
+	TAILQ_INIT(&cm->closing);
 	TAILQ_INIT(&cm->time_wait);
 	return cm;
 }
@@ -57,8 +61,13 @@ cm_destroy(struct cm *cm)
 {
 	if (cm == NULL)
 		return;
-	while (!TAILQ_EMPTY(&cm->timed))
-		cm_enter(TAILQ_FIRST(&cm->timed), CM_TIME_WAIT, 0);
+	for (struct cm_deferred *deferred = TAILQ_FIRST(&cm->deferred), *next; deferred != NULL;
+	     deferred = next) {
+		next = TAILQ_NEXT(deferred, link);
+		cm_drop_deferred(deferred);
+	}
+	while (!TAILQ_EMPTY(&cm->closing))
+		cm_enter(TAILQ_FIRST(&cm->closing), CM_TIME_WAIT, 0);
 	cm_reap_time_wait(cm, UINT64_MAX);
 	free(cm);
 }
@@ -101,13 +110,28 @@ dispatch_rep(struct cm_conn *conn, const struct cm_message *message)
 	}
 }
 
+/*
+ * While the process exits, its lcores may still be polling and must not see a QP fail. So the CM
+ * only finishes the disconnections.
+ */
 static void
-dispatch(const struct cm_message *message)
+dispatch_at_exit(struct cm_conn *conn, const struct cm_message *message, uint32_t attribute)
+{
+	if (attribute == CM_DREQ)
+		cm_respond(message, CM_DREP, 0);
+	else if (attribute == CM_DREP && conn != NULL && conn->state == CM_DREQ_SENT)
+		cm_enter(conn, CM_TIME_WAIT, 0);
+}
+
+void
+cm_dispatch(const struct cm_message *message)
 {
 	uint32_t attribute = CM_GET(mad, message->mad, attribute);
 	struct cm_conn *conn = attribute != CM_REQ ? conn_of(message) : NULL;
 
-	if (attribute == CM_REQ) {
+	if (__atomic_load_n(&message->cm->dev->stop, __ATOMIC_RELAXED) == RDEV_STOP_FOR_EXIT) {
+		dispatch_at_exit(conn, message, attribute);
+	} else if (attribute == CM_REQ) {
 		cm_handle_req(message);
 	} else if (attribute == CM_REP) {
 		dispatch_rep(conn, message);
@@ -122,45 +146,18 @@ dispatch(const struct cm_message *message)
 		rdev_conn_report(&conn->base, 1, NULL);
 	} else if (attribute == CM_DREP && conn->state == CM_DREQ_SENT) {
 		cm_enter(conn, CM_TIME_WAIT, 0);
-	} else if (attribute != CM_MRA) {
+	} else if (attribute == CM_MRA) {
 		/*
-		 * Count a message that is unexpected in the connection's current state as a
-		 * duplicate. The exception is an MRA (Message Receipt Acknowledgement), in which
-		 * the peer asks for more time. We ignore MRAs, because only the application's
-		 * timeout decides how long we wait.
+		 * An MRA (Message Receipt Acknowledgement) shows that our message has arrived, so
+		 * the message leaves the window. The MRA also asks for more time, but only the
+		 * application's timeout decides how long we wait.
 		 */
+		if (conn->turn == CM_TURN_IN_FLIGHT)
+			cm_end_turn(conn);
+	} else {
+		/* A message that is unexpected in the connection's state counts as a duplicate. */
 		message->cm->counters[CM_DUPLICATES]++;
 	}
-}
-
-/**
- * Resolve the sender's MAC address, and then handle the received CM message. The address is needed
- * for a reply, and a UD completion does not report it. If the sender is unreachable, drop the
- * message.
- * @return false if address resolution is still in progress. The caller must then try again later.
- */
-static bool
-try_dispatch(struct cm *cm, const uint8_t gid[ROCE_GID_SIZE], const uint8_t *mad)
-{
-	struct cm_message message = {.cm = cm, .gid = gid, .mad = mad};
-	int ret = cm->port->resolve(cm->dev, gid, false, message.mac);
-
-	if (ret == 0)
-		dispatch(&message);
-	else if (ret != -EINPROGRESS)
-		cm->counters[CM_UNRESOLVED]++;
-	return ret != -EINPROGRESS;
-}
-
-static void
-retry_deferred(struct cm *cm)
-{
-	uint32_t kept = 0;
-
-	for (uint32_t i = 0; i < cm->deferred_count; i++)
-		if (!try_dispatch(cm, cm->deferred[i].gid, cm->deferred[i].mad))
-			cm->deferred[kept++] = cm->deferred[i];
-	cm->deferred_count = kept;
 }
 
 void
@@ -171,60 +168,7 @@ cm_receive(struct cm *cm, const uint8_t gid[16], const uint8_t *mad, size_t size
 		cm->counters[CM_MALFORMED]++;
 		return;
 	}
-	retry_deferred(cm);
-	if (try_dispatch(cm, gid, mad))
-		return;
-	/*
-	 * The message must wait in a queue until its sender's MAC address is resolved. If the queue
-	 * is full, drop the oldest message. That message has waited longest for an ARP or neighbour
-	 * discovery reply, so its sender is the least likely to exist.
-	 */
-	if (cm->deferred_count == CM_MAX_DEFERRED) {
-		cm->counters[CM_UNRESOLVED]++;
-		memmove(cm->deferred, cm->deferred + 1,
-			--cm->deferred_count * sizeof(*cm->deferred));
-	}
-	memcpy(cm->deferred[cm->deferred_count].gid, gid, ROCE_GID_SIZE);
-	memcpy(cm->deferred[cm->deferred_count++].mad, mad, CM_MAD_SIZE);
-}
-
-static void
-run_timer(struct cm_conn *conn, uint64_t now)
-{
-	int ret = 0;
-
-	if (now >= conn->send_at && now < conn->deadline)
-		ret = cm_transmit(conn);
-	if (ret < 0)
-		cm_expire(conn, -ret);
-	else if (now >= conn->deadline)
-		cm_expire(conn, conn->resolved ? ETIMEDOUT : EHOSTUNREACH);
-	else
-		conn->cm->next_due =
-			RTE_MIN(conn->cm->next_due, RTE_MIN(conn->send_at, conn->deadline));
-}
-
-void
-cm_tick(struct cm *cm)
-{
-	uint64_t now = rdev_now_ms();
-	struct cm_conn *conn, *next;
-
-	retry_deferred(cm);
-	cm_reap_time_wait(cm, now);
-	if (now < cm->next_due)
-		return;
-	cm->next_due = UINT64_MAX;
-	for (conn = TAILQ_FIRST(&cm->timed); conn != NULL; conn = next) {
-		next = TAILQ_NEXT(conn, link);
-		run_timer(conn, now);
-	}
-}
-
-bool
-cm_is_disconnecting(const struct cm *cm)
-{
-	return cm->disconnecting > 0;
+	cm_dispatch_or_defer(cm, gid, mad);
 }
 
 void

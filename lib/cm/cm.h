@@ -5,8 +5,8 @@
 /*
  * This file declares the InfiniBand connection manager (CM), for a driver that has exclusive use of
  * QP1. The CM follows the InfiniBand Architecture Specification, volume 1, chapter 12, and the RDMA
- * IP service of annex A11. Every CM function runs under the device's lock, and no CM function
- * blocks.
+ * IP service of annex A11. Every function here runs under the device's lock, and none of them
+ * waits.
  */
 
 #ifndef CM_H
@@ -28,15 +28,14 @@ struct cm_port {
 	 *   or -ENETUNREACH if the peer is unreachable.
 	 */
 	int (*resolve)(struct rdmadev *dev, const uint8_t gid[16], bool recheck, uint8_t mac[6]);
-	/**
-	 * Send a CM message from QP1. The driver may drop the message without reporting an error.
-	 */
+	/** Send a CM message from QP1. If the send queue is full, the driver queues the message. */
 	void (*send)(struct rdmadev *dev, const uint8_t gid[16], const uint8_t mac[6],
 		     const uint8_t mad[CM_MAD_SIZE]);
 	/**
-	 * Move a QP to the error state. This callback may run while another thread is using the QP.
+	 * Return a fault of this host that may have kept packets from being sent, or NULL if there
+	 * has been none since the time @p since_ms. Store the fault's errno in @p error.
 	 */
-	void (*fail_qp)(struct rdev_qp *qp);
+	const char *(*local_fault)(struct rdmadev *dev, uint64_t since_ms, int *error);
 };
 
 /**
@@ -54,16 +53,8 @@ void cm_destroy(struct cm *cm);
 
 /** Handle a management datagram that QP1 has received from the address @p gid. */
 void cm_receive(struct cm *cm, const uint8_t gid[16], const uint8_t *mad, size_t size);
-/**
- * Run the CM's retransmission and expiry timers. The driver calls this function every few
- * milliseconds.
- */
-void cm_tick(struct cm *cm);
-/**
- * Return true if any connection has sent a disconnect request (DREQ) and is still waiting for the
- * peer's reply.
- */
-bool cm_is_disconnecting(const struct cm *cm);
+/** Tell the CM that the MAC address of @p gid has become known. */
+void cm_neighbour_resolved(struct cm *cm, const uint8_t gid[16]);
 void cm_counters(const struct cm *cm, struct rdev_counters *counters);
 
 #endif

@@ -13,8 +13,10 @@
 #include "cm_mad.h"
 #include "roce.h"
 
-#define CM_BUCKETS 1024u
-#define CM_MAX_DEFERRED 64u
+#define CM_BUCKETS 16384u
+#define CM_MAX_DEFERRED 4096u
+/* At most this many REQs and DREQs to one peer await an answer at a time; see peer.c. */
+#define CM_WINDOW 128u
 /*
  * The time limit, in milliseconds, for two steps of the CM handshake. The peer must answer our REP
  * with an RTU within this time. The local application must act on a received REQ or REP within this
@@ -22,11 +24,14 @@
  */
 #define CM_RESPONSE_TIMEOUT_MS 30000u
 
+/* The peer must answer a DREQ within this time of its first transmission. */
+#define CM_DISCONNECT_TIMEOUT_MS 4000u
+
 enum cm_state {
 	CM_REQ_SENT,
 	/*
-	 * The peer's REP has arrived. The CM now waits for the application's thread to call
-	 * cm_finish(), which connects the QP and sends the RTU.
+	 * The peer's REP has arrived. The CM now waits for the library to connect the QP and to
+	 * call cm_finish(), which sends the RTU.
 	 */
 	CM_REP_RECEIVED,
 	CM_REQ_RECEIVED,
@@ -53,11 +58,23 @@ enum cm_counter {
 	CM_COUNTERS,
 };
 
+/** Where a connection's outgoing message stands in the flow control towards its peer. */
+enum cm_turn {
+	CM_TURN_NONE,
+	CM_TURN_WAITING, /* The connection is in the peer's queue. */
+	CM_TURN_IN_FLIGHT, /* The message has been sent, and counts against the peer's window. */
+};
+
 struct cm_conn {
 	struct rdev_conn base;
 	struct cm *cm;
 	enum cm_state state;
 	bool released;
+	struct cm_peer *host; /* The host at the other end. */
+	enum cm_turn turn;
+	TAILQ_ENTRY(cm_conn) turn_link;
+	struct rdev_timer timer; /* This timer expires at the earlier of deadline and send_at. */
+	uint64_t started_at; /* The time at which the connection was created, in milliseconds. */
 	/* True if the outgoing CM message (the mad field) has been sent at least once. */
 	bool sent;
 	bool resolved; /* The peer's MAC address has been resolved at least once. */
@@ -87,10 +104,7 @@ struct cm_conn {
 	/* The connection's most recent outgoing message, kept for retransmission. */
 	uint8_t mad[CM_MAD_SIZE];
 	LIST_ENTRY(cm_conn) index_links[CM_INDICES];
-	/*
-	 * Links the connection into the list of connections with a running timeout (cm->timed), or
-	 * into the time-wait list (cm->time_wait).
-	 */
+	/* Links the connection into cm->closing or cm->time_wait, depending on its state. */
 	TAILQ_ENTRY(cm_conn) link;
 };
 
@@ -104,8 +118,28 @@ struct cm_listener {
 
 /** A received message that is waiting for its sender's MAC address to be resolved. */
 struct cm_deferred {
-	uint8_t gid[ROCE_GID_SIZE];
+	struct cm_peer *host;
+	TAILQ_ENTRY(cm_deferred) host_link;
+	TAILQ_ENTRY(cm_deferred) link;
 	uint8_t mad[CM_MAD_SIZE];
+};
+
+TAILQ_HEAD(cm_deferred_list, cm_deferred);
+
+/** A host with which the CM has connections, or from which it holds deferred messages. */
+struct cm_peer {
+	struct cm *cm;
+	uint8_t gid[ROCE_GID_SIZE];
+	uint32_t references;
+	uint32_t in_flight;
+	bool is_being_served;
+	struct cm_conns waiting; /* The connections that have a message to send to this host. */
+	struct cm_deferred_list deferred;
+	/* This timer looks for the host's MAC address again, while that address is being resolved.
+	 */
+	struct rdev_timer timer;
+	uint32_t recheck_ms;
+	LIST_ENTRY(cm_peer) link;
 };
 
 struct cm {
@@ -114,16 +148,19 @@ struct cm {
 	uint8_t traffic_class;
 	uint32_t next_id;
 	uint32_t seed;
-	uint32_t disconnecting;
+	uint32_t disconnecting; /* The number of connections in CM_DREQ_SENT. */
+	uint32_t unsent_dreqs; /* The number of those whose DREQ has not been sent yet. */
+	uint32_t unanswered_reqs; /* The number of connections in CM_REQ_RECEIVED. */
 	uint32_t time_wait_count;
 	uint32_t deferred_count;
-	uint64_t next_due;
-	struct cm_conns timed;
-	struct cm_conns time_wait;
+	struct cm_conns closing; /* The connections in CM_DREQ_SENT. */
+	struct cm_conns time_wait; /* The connections in CM_TIME_WAIT, oldest first. */
+	struct rdev_timer time_wait_timer;
+	struct cm_deferred_list deferred; /* The deferred messages of all hosts, oldest first. */
 	LIST_HEAD(, cm_listener) listeners;
-	LIST_HEAD(cm_bucket, cm_conn) indices[CM_INDICES][CM_BUCKETS];
 	uint64_t counters[CM_COUNTERS];
-	struct cm_deferred deferred[CM_MAX_DEFERRED];
+	LIST_HEAD(cm_bucket, cm_conn) indices[CM_INDICES][CM_BUCKETS];
+	LIST_HEAD(cm_peer_bucket, cm_peer) peers[CM_BUCKETS];
 };
 
 /** A received CM message, with the GID and MAC address to which a reply is sent. */
@@ -133,6 +170,25 @@ struct cm_message {
 	const uint8_t *mad;
 	uint8_t mac[6];
 };
+
+/** Handle a well-formed message whose sender's MAC address is known. */
+void cm_dispatch(const struct cm_message *message);
+uint32_t cm_bucket_of(const struct cm *cm, const uint8_t gid[ROCE_GID_SIZE], uint32_t key);
+
+/** Take a reference to the record of a host, which is created if necessary. Return NULL on failure.
+ */
+struct cm_peer *cm_peer_get(struct cm *cm, const uint8_t gid[ROCE_GID_SIZE]);
+void cm_peer_put(struct cm_peer *host);
+/** Handle a received message now, or as soon as its sender's MAC address is known. */
+void cm_dispatch_or_defer(struct cm *cm, const uint8_t gid[ROCE_GID_SIZE], const uint8_t *mad);
+void cm_drop_deferred(struct cm_deferred *deferred);
+/**
+ * Queue the connection's outgoing message. The message is sent when the peer's MAC address is known
+ * and the peer's window has room, and is then retransmitted until the connection changes state.
+ */
+void cm_transmit(struct cm_conn *conn);
+/** Take the connection's outgoing message out of the peer's queue or window. */
+void cm_end_turn(struct cm_conn *conn);
 
 /** Create a connection to @p gid in the state CM_CLOSED. Return NULL if memory runs out. */
 struct cm_conn *cm_conn_create(struct cm *cm, const uint8_t gid[ROCE_GID_SIZE]);
@@ -145,12 +201,13 @@ void cm_index(struct cm_conn *conn, enum cm_index index, uint32_t key);
 struct cm_conn *cm_find(const struct cm *cm, enum cm_index index, const uint8_t gid[ROCE_GID_SIZE],
 			uint32_t key);
 /**
- * Move a connection to @p state. If the new state is one that can time out, its deadline is @p
- * timeout_ms from now. A @p timeout_ms of 0 leaves the deadline unchanged. CM_TIME_WAIT ignores @p
- * timeout_ms, and always lasts a fixed time.
+ * Move a connection to @p state, with a deadline @p timeout_ms from now, or with none if @p
+ * timeout_ms is 0. CM_TIME_WAIT ignores @p timeout_ms, and always lasts a fixed time.
  */
 void cm_enter(struct cm_conn *conn, enum cm_state state, uint32_t timeout_ms);
-int cm_connect_qp(struct cm_conn *conn);
+/** Start the connection's timer for the earlier of its deadline and its next transmission. */
+void cm_schedule(struct cm_conn *conn);
+int cm_connect_qp(struct rdev_conn *conn, struct rdev_qp *qp);
 void cm_release(struct rdev_conn *conn);
 /**
  * Close every connection whose time-wait period has expired. If too many connections are still in
@@ -166,12 +223,10 @@ uint64_t cm_guid(const struct cm *cm);
 uint8_t *cm_compose(struct cm_conn *conn, enum cm_attribute attribute);
 uint8_t *cm_compose_rejection(struct cm_conn *conn, enum cm_rejected message,
 			      enum cm_reason reason);
-/**
- * Send the connection's outgoing message, and schedule its retransmission. If the peer's MAC
- * address is still being resolved, the timer sends the message later.
- * @return 0, or a negative errno if the peer is unreachable.
- */
-int cm_transmit(struct cm_conn *conn);
+/** Send the connection's outgoing message to @p mac, and schedule its retransmission. */
+void cm_send_and_schedule(struct cm_conn *conn, const uint8_t mac[6]);
+/** Tell the peer with an MRA that its REQ has arrived, although the answer will take a while. */
+void cm_send_mra(const struct cm_conn *conn);
 /**
  * Send the connection's outgoing message once, to the peer's last known MAC address. This is for
  * messages that get no reply, such as an RTU or a REJ.
@@ -210,10 +265,7 @@ void cm_handle_req(const struct cm_message *message);
 int cm_accept(struct rdev_conn *conn, const void *data, size_t length);
 void cm_reject(struct rdev_conn *conn, const void *data, size_t length);
 
-/**
- * Move a connection to time-wait, and report the error to the application. If the connection's QP
- * was ready to send, move the QP to the error state.
- */
+/** Move a connection to time-wait, and report the error to the application. */
 void cm_fail(struct cm_conn *conn, int error, const char *why);
 void cm_close(struct rdev_conn *conn);
 /**

@@ -11,11 +11,12 @@
 #include "cm_private.h"
 
 #define TIME_WAIT_MS 20000u
+#define REAP_DELAY_MS 1000u
 #define MAX_TIME_WAIT 4096u
 #define FIRST_INTERVAL_MS 100u
 
-static uint32_t
-bucket_of(const struct cm *cm, const uint8_t gid[ROCE_GID_SIZE], uint32_t key)
+uint32_t
+cm_bucket_of(const struct cm *cm, const uint8_t gid[ROCE_GID_SIZE], uint32_t key)
 {
 	uint32_t words[ROCE_GID_SIZE / sizeof(uint32_t)];
 
@@ -35,7 +36,7 @@ void
 cm_index(struct cm_conn *conn, enum cm_index index, uint32_t key)
 {
 	struct cm_bucket *bucket =
-		&conn->cm->indices[index][bucket_of(conn->cm, conn->peer.gid, key)];
+		&conn->cm->indices[index][cm_bucket_of(conn->cm, conn->peer.gid, key)];
 
 	unindex(conn, index);
 	conn->keys[index] = key;
@@ -48,7 +49,7 @@ cm_find(const struct cm *cm, enum cm_index index, const uint8_t gid[ROCE_GID_SIZ
 {
 	struct cm_conn *conn;
 
-	LIST_FOREACH(conn, &cm->indices[index][bucket_of(cm, gid, key)], index_links[index])
+	LIST_FOREACH(conn, &cm->indices[index][cm_bucket_of(cm, gid, key)], index_links[index])
 		if (conn->keys[index] == key && memcmp(conn->peer.gid, gid, ROCE_GID_SIZE) == 0)
 			break;
 	return conn;
@@ -74,7 +75,13 @@ cm_conn_create(struct cm *cm, const uint8_t gid[ROCE_GID_SIZE])
 
 	if (conn == NULL)
 		return NULL;
+	conn->host = cm_peer_get(cm, gid);
+	if (conn->host == NULL) {
+		free(conn);
+		return NULL;
+	}
 	conn->cm = cm;
+	conn->started_at = rdev_now_ms();
 	conn->state = CM_CLOSED;
 	conn->peer.psn = rdev_random() & ROCE_PSN_MASK;
 	memcpy(conn->peer.gid, gid, ROCE_GID_SIZE);
@@ -89,30 +96,82 @@ is_timed(enum cm_state state)
 	return state != CM_ESTABLISHED && state < CM_TIME_WAIT;
 }
 
+static void
+run_timer(struct rdev_timer *timer, uint64_t now)
+{
+	struct cm_conn *conn = container_of(timer, struct cm_conn, timer);
+
+	if (now >= conn->deadline)
+		cm_expire(conn, conn->resolved ? ETIMEDOUT : EHOSTUNREACH);
+	else
+		cm_transmit(conn);
+}
+
+void
+cm_schedule(struct cm_conn *conn)
+{
+	rdev_timer_start(conn->cm->dev, &conn->timer,
+			 is_timed(conn->state) ? RTE_MIN(conn->deadline, conn->send_at)
+					       : RDEV_NEVER,
+			 run_timer);
+}
+
+static void
+reap_on_timer(struct rdev_timer *timer, uint64_t now)
+{
+	cm_reap_time_wait(container_of(timer, struct cm, time_wait_timer), now);
+}
+
+/* One timer serves all connections in time-wait, and is late by design, so that it rarely runs. */
+static void
+schedule_reaping(struct cm *cm)
+{
+	const struct cm_conn *oldest = TAILQ_FIRST(&cm->time_wait);
+	uint64_t due = oldest != NULL ? oldest->deadline + REAP_DELAY_MS : RDEV_NEVER;
+
+	rdev_timer_start(cm->dev, &cm->time_wait_timer,
+			 cm->time_wait_count > MAX_TIME_WAIT ? 0 : due, reap_on_timer);
+}
+
+/** Add a connection to the counts and lists of its state (@p change is 1), or remove it (-1). */
+static void
+count_state(struct cm_conn *conn, int change)
+{
+	struct cm *cm = conn->cm;
+	struct cm_conns *list = NULL;
+
+	if (conn->state == CM_REQ_RECEIVED) {
+		cm->unanswered_reqs += change;
+	} else if (conn->state == CM_DREQ_SENT) {
+		cm->disconnecting += change;
+		cm->unsent_dreqs += conn->sent ? 0 : change;
+		list = &cm->closing;
+	} else if (conn->state == CM_TIME_WAIT) {
+		cm->time_wait_count += change;
+		list = &cm->time_wait;
+	}
+	if (list != NULL && change > 0)
+		TAILQ_INSERT_TAIL(list, conn, link);
+	else if (list != NULL)
+		TAILQ_REMOVE(list, conn, link);
+}
+
 void
 cm_enter(struct cm_conn *conn, enum cm_state state, uint32_t timeout_ms)
 {
-	struct cm *cm = conn->cm;
-
-	if (is_timed(conn->state) && !is_timed(state))
-		TAILQ_REMOVE(&cm->timed, conn, link);
-	if (conn->state == CM_TIME_WAIT)
-		TAILQ_REMOVE(&cm->time_wait, conn, link);
-	if (is_timed(state) && !is_timed(conn->state))
-		TAILQ_INSERT_TAIL(&cm->timed, conn, link);
-	if (state == CM_TIME_WAIT)
-		TAILQ_INSERT_TAIL(&cm->time_wait, conn, link);
-	cm->disconnecting += (state == CM_DREQ_SENT) - (conn->state == CM_DREQ_SENT);
-	cm->time_wait_count += (state == CM_TIME_WAIT) - (conn->state == CM_TIME_WAIT);
+	cm_end_turn(conn);
+	count_state(conn, -1);
 	conn->state = state;
 	conn->sent = false;
-	conn->send_at = UINT64_MAX;
+	count_state(conn, 1);
+	conn->send_at = RDEV_NEVER;
 	conn->interval = FIRST_INTERVAL_MS;
-	if (state == CM_TIME_WAIT || timeout_ms != 0)
-		conn->deadline =
-			rdev_now_ms() + (state == CM_TIME_WAIT ? TIME_WAIT_MS : timeout_ms);
-	if (is_timed(state))
-		cm->next_due = RTE_MIN(cm->next_due, conn->deadline);
+	if (state == CM_TIME_WAIT)
+		timeout_ms = TIME_WAIT_MS;
+	conn->deadline = timeout_ms != 0 ? rdev_now_ms() + timeout_ms : RDEV_NEVER;
+	cm_schedule(conn);
+	if (state == CM_TIME_WAIT)
+		schedule_reaping(conn->cm);
 	/*
 	 * When a connection starts to close, remove it from the hash table that is keyed by the
 	 * peer's QPN. The peer is now free to reuse that QP, and a leftover entry would make us
@@ -122,6 +181,8 @@ cm_enter(struct cm_conn *conn, enum cm_state state, uint32_t timeout_ms)
 		unindex(conn, CM_BY_PEER_QPN);
 	for (int index = 0; state == CM_CLOSED && index < CM_INDICES; index++)
 		unindex(conn, index);
+	if (state == CM_CLOSED)
+		cm_peer_put(conn->host);
 }
 
 /*
@@ -130,10 +191,15 @@ cm_enter(struct cm_conn *conn, enum cm_state state, uint32_t timeout_ms)
  * field in the same way, in ib_send_cm_req() and ib_send_cm_rep().
  */
 int
-cm_connect_qp(struct cm_conn *conn)
+cm_connect_qp(struct rdev_conn *base, struct rdev_qp *qp)
 {
-	return rdev_qp_connect_negotiated(conn->base.qp, &conn->peer, conn->peer.mtu,
-					  conn->send_psn);
+	const struct cm_conn *conn = (struct cm_conn *)base;
+	struct rdmadev_endpoint peer;
+
+	rdev_lock(qp->obj.dev);
+	peer = conn->peer;
+	rdev_unlock(qp->obj.dev);
+	return rdev_qp_connect_negotiated(qp, &peer, peer.mtu, conn->send_psn);
 }
 
 void
@@ -159,4 +225,5 @@ cm_reap_time_wait(struct cm *cm, uint64_t now)
 		if (conn->released)
 			free(conn);
 	}
+	schedule_reaping(cm);
 }

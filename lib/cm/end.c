@@ -9,35 +9,11 @@
 
 #include "cm_private.h"
 
-#define DISCONNECT_TIMEOUT_MS 4000u
-
-static struct rdev_qp *
-ready_qp(const struct cm_conn *conn)
-{
-	return conn->state == CM_REP_SENT || conn->state == CM_ESTABLISHED ? conn->base.qp : NULL;
-}
-
-/*
- * Report a connection's error, and then flush its QP. The error is reported first, so that an
- * application that sees flushed completions can already query the cause.
- */
-static void
-report_and_flush(struct cm_conn *conn, struct rdev_qp *ready, int error, const char *why)
-{
-	const struct cm_port *port = conn->cm->port;
-
-	rdev_conn_report(&conn->base, -error, why);
-	if (ready != NULL)
-		port->fail_qp(ready);
-}
-
 void
 cm_fail(struct cm_conn *conn, int error, const char *why)
 {
-	struct rdev_qp *ready = ready_qp(conn);
-
 	cm_enter(conn, CM_TIME_WAIT, 0);
-	report_and_flush(conn, ready, error, why);
+	rdev_conn_report(&conn->base, -error, why);
 }
 
 static void
@@ -46,7 +22,8 @@ send_dreq(struct cm_conn *conn)
 	/* A DREQ starts a new transaction, so it needs a different transaction ID from the REQ. */
 	conn->transaction = (uint64_t)CM_DREQ << 32 | conn->keys[CM_BY_LOCAL_ID];
 	CM_SET(dreq, cm_compose(conn, CM_DREQ), qpn, conn->peer.qpn);
-	cm_enter(conn, CM_DREQ_SENT, DISCONNECT_TIMEOUT_MS);
+	/* The time limit starts when the DREQ has had its turn. */
+	cm_enter(conn, CM_DREQ_SENT, 0);
 	cm_transmit(conn);
 }
 
@@ -78,16 +55,28 @@ notify_peer(struct cm_conn *conn, enum cm_reason reason)
 void
 cm_close(struct rdev_conn *base)
 {
-	notify_peer((struct cm_conn *)base, CM_REJ_CONSUMER);
+	/* A connection that the library has failed on its own was not refused by the application.
+	 */
+	const bool is_broken =
+		base->result < 0 && base->result != -ENOTCONN && base->result != -EPROTO;
+
+	notify_peer((struct cm_conn *)base, is_broken ? CM_REJ_NO_RESOURCES : CM_REJ_CONSUMER);
 }
 
 static void
 abort_conn(struct cm_conn *conn, enum cm_reason reason, int error, const char *why)
 {
-	struct rdev_qp *ready = ready_qp(conn);
-
 	notify_peer(conn, reason);
-	report_and_flush(conn, ready, error, why);
+	rdev_conn_report(&conn->base, -error, why);
+}
+
+/* The peer's silence may be the fault of this host, for example if it has no descriptors left. */
+static void
+abort_unanswered(struct cm_conn *conn, int error)
+{
+	const char *why = conn->cm->port->local_fault(conn->cm->dev, conn->started_at, &error);
+
+	abort_conn(conn, CM_REJ_TIMEOUT, error, why);
 }
 
 void
@@ -99,7 +88,7 @@ cm_expire(struct cm_conn *conn, int error)
 		abort_conn(conn, CM_REJ_TIMEOUT, ECONNABORTED,
 			   "this side did not answer the peer's message within 30 s");
 	else
-		abort_conn(conn, CM_REJ_TIMEOUT, error, NULL);
+		abort_unanswered(conn, error);
 }
 
 bool

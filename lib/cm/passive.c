@@ -135,6 +135,14 @@ admit(const struct cm_message *message, struct cm_listener *listener)
 	cm_index(conn, CM_BY_PEER_QPN, conn->peer.qpn);
 	cm_enter(conn, CM_REQ_RECEIVED, CM_RESPONSE_TIMEOUT_MS);
 	rdev_conn_arrived(&listener->base, &conn->base);
+	/*
+	 * When many REQs await the application, the client's window fills up. An MRA lets the
+	 * client send another REQ, so send it only while the backlog has room for a whole window of
+	 * them.
+	 */
+	if (conn->cm->unanswered_reqs > CM_WINDOW / 2 &&
+	    listener->base.backlog - listener->base.waiting > CM_WINDOW)
+		cm_send_mra(conn);
 }
 
 /*
@@ -146,10 +154,13 @@ handle_duplicate_req(struct cm_conn *conn, const struct cm_message *message)
 {
 	uint32_t last = CM_GET(mad, conn->mad, attribute);
 
-	if (conn->state == CM_REP_SENT || last == CM_REJ)
+	if (conn->state == CM_REP_SENT || last == CM_REJ) {
 		cm_resend(conn, message);
-	else
-		conn->cm->counters[CM_DUPLICATES]++;
+		return;
+	}
+	conn->cm->counters[CM_DUPLICATES]++;
+	if (conn->state == CM_REQ_RECEIVED && conn->cm->unanswered_reqs > CM_WINDOW / 2)
+		cm_send_mra(conn);
 }
 
 void
@@ -184,12 +195,8 @@ cm_accept(struct rdev_conn *base, const void *data, size_t length)
 {
 	struct cm_conn *conn = (struct cm_conn *)base;
 	const struct rdev_qp *qp = base->qp;
-	int ret = cm_connect_qp(conn);
-	uint8_t *mad;
+	uint8_t *mad = cm_compose(conn, CM_REP);
 
-	if (ret < 0)
-		return ret;
-	mad = cm_compose(conn, CM_REP);
 	CM_SET(rep, mad, qpn, qp->qpn);
 	CM_SET(rep, mad, psn, conn->peer.psn);
 	CM_SET(rep, mad, responder_resources, RTE_MIN(qp->conf.max_reads_in, conn->peer_reads_out));

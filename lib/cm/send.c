@@ -7,6 +7,11 @@
 #include "cm_private.h"
 
 #define MAX_INTERVAL_MS 1000u
+/*
+ * An MRA asks the peer to wait 4.096 us * 2^18, or about one second, longer for our answer. A
+ * longer time would also delay the peer's retransmission if that answer is lost.
+ */
+#define SERVICE_TIMEOUT_CODE 18
 
 /*
  * Return the device's GUID, which is the modified EUI-64 form of its MAC address. Linux's rxe
@@ -62,22 +67,34 @@ cm_compose_rejection(struct cm_conn *conn, enum cm_rejected message, enum cm_rea
 	return conn->mad;
 }
 
-int
-cm_transmit(struct cm_conn *conn)
+void
+cm_send_and_schedule(struct cm_conn *conn, const uint8_t mac[6])
 {
 	struct cm *cm = conn->cm;
-	int ret = cm->port->resolve(cm->dev, conn->peer.gid, conn->sent, conn->peer.mac);
+	const uint64_t now = rdev_now_ms();
 
-	conn->send_at = rdev_now_ms() + 1;
-	if (ret == 0) {
-		cm->port->send(cm->dev, conn->peer.gid, conn->peer.mac, conn->mad);
-		cm->counters[CM_RETRANSMITS] += conn->sent;
-		conn->sent = conn->resolved = true;
-		conn->send_at += conn->interval;
-		conn->interval = RTE_MIN(2 * conn->interval, MAX_INTERVAL_MS);
+	memcpy(conn->peer.mac, mac, sizeof(conn->peer.mac));
+	cm_send_once(conn);
+	if (conn->state == CM_DREQ_SENT && !conn->sent) {
+		cm->unsent_dreqs--;
+		conn->deadline = now + CM_DISCONNECT_TIMEOUT_MS;
 	}
-	cm->next_due = RTE_MIN(cm->next_due, conn->send_at);
-	return ret == -EINPROGRESS ? 0 : ret;
+	cm->counters[CM_RETRANSMITS] += conn->sent;
+	conn->sent = conn->resolved = true;
+	conn->send_at = now + 1 + conn->interval;
+	conn->interval = RTE_MIN(2 * conn->interval, MAX_INTERVAL_MS);
+	cm_schedule(conn);
+}
+
+void
+cm_send_mra(const struct cm_conn *conn)
+{
+	uint8_t mad[CM_MAD_SIZE];
+
+	compose(mad, CM_MRA, conn->transaction, conn->keys[CM_BY_LOCAL_ID],
+		conn->keys[CM_BY_PEER_ID]);
+	CM_SET(mra, mad, service_timeout, SERVICE_TIMEOUT_CODE);
+	conn->cm->port->send(conn->cm->dev, conn->peer.gid, conn->peer.mac, mad);
 }
 
 void

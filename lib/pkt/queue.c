@@ -188,8 +188,8 @@ packets_so_far(const struct rdmadev_pkt *pkt)
  * periodically. Return true if packets are waiting for flow control credits, which makes the thread
  * call again after 1 ms.
  */
-static bool
-run_task(struct rdev_task *task, uint64_t now __rte_unused)
+static uint64_t
+run_task(struct rdev_task *task, uint64_t now)
 {
 	struct rdmadev_pkt *pkt = container_of(task, struct rdmadev_pkt, task);
 
@@ -201,7 +201,7 @@ run_task(struct rdev_task *task, uint64_t now __rte_unused)
 	 */
 	if (rdev_qp_has_failed(pkt->qp))
 		pkt_set_failed(pkt);
-	return pkt_send_in_background(pkt);
+	return now + (pkt_send_in_background(pkt) ? 1 : 250);
 }
 
 /**

@@ -382,7 +382,7 @@ post_held(struct rdmadev_pkt *pkt, bool wants_confirmation)
 		rdmadev_submit(pkt->qp);
 	if (out->held > 0 && !out->needs_fast_tick) {
 		__atomic_store_n(&out->needs_fast_tick, true, __ATOMIC_RELAXED);
-		rdev_tasks_wake(pkt->layer.dev);
+		rdev_task_wake(&pkt->task);
 	}
 }
 

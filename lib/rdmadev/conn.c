@@ -7,7 +7,6 @@
  */
 
 #include <string.h>
-#include <unistd.h>
 
 #include "private.h"
 #include "roce.h"
@@ -69,11 +68,65 @@ rdev_conn_set_data(struct rdev_conn *conn, const void *data, size_t length)
 	conn->peer_params = rdev_conn_params_remove(&conn->info);
 }
 
-void
-rdev_conn_defer_finish(struct rdev_conn *conn)
+static void
+set_needs_finish(struct rdev_conn *conn, bool needs_finish)
 {
-	conn->needs_finish = true;
+	__atomic_store_n(&conn->needs_finish, needs_finish, __ATOMIC_RELAXED);
+}
+
+static void
+defer_finish(struct rdev_conn *conn)
+{
+	set_needs_finish(conn, true);
 	rdev_event_raise(&conn->qp->obj, RDMADEV_EVENT_CONN);
+}
+
+void
+rdev_conn_accepted(struct rdev_conn *conn)
+{
+	conn->is_accepted = true;
+	if (!rdev_conn_max_length_is_respected(conn->qp, &conn->peer_params, conn->has_sent_params))
+		rdev_conn_break(conn, -EPROTO,
+				"the peer's max_length exceeds this QP's, which could not be sent: "
+				"give at most 48 bytes of private data");
+	else if (conn->qp->obj.dev->conn_ops->connect_qp != NULL)
+		rdev_qp_start_work(conn->qp, RDEV_QP_CONNECT);
+	else
+		defer_finish(conn);
+}
+
+/*
+ * The job may find that its connection has failed, and even that the QP has started another one,
+ * which the peer has not accepted yet.
+ */
+static struct rdev_conn *
+claim_for_connecting(struct rdev_qp *qp)
+{
+	RDEV_LOCKED(qp->obj.dev);
+	struct rdev_conn *conn = qp->conn;
+
+	if (conn == NULL || conn->result < 0 || !conn->is_accepted || conn->uses_qp)
+		return NULL;
+	conn->uses_qp = true;
+	return conn;
+}
+
+void
+rdev_conn_connect_qp(struct rdev_qp *qp)
+{
+	struct rdev_conn *conn = claim_for_connecting(qp);
+	int ret;
+
+	if (conn == NULL)
+		return;
+	ret = qp->obj.dev->conn_ops->connect_qp(conn, qp);
+	RDEV_LOCKED(qp->obj.dev);
+	if (conn->result < 0)
+		return;
+	if (ret < 0)
+		rdev_conn_break(conn, ret, "our QP could not be made ready");
+	else
+		defer_finish(conn);
 }
 
 void
@@ -82,10 +135,14 @@ rdev_conn_report(struct rdev_conn *conn, int result, const char *why)
 	if (conn->result < 0)
 		return;
 	conn->why = why;
-	conn->needs_finish = false;
+	set_needs_finish(conn, false);
 	if (result > 0)
 		rdev_qp_set_peer(conn->qp, &conn->peer_params);
 	__atomic_store_n(&conn->result, result, __ATOMIC_RELEASE);
+	/* The result is stored first, so that whoever polls a flushed completion finds the reason.
+	 */
+	if (result < 0 && conn->uses_qp)
+		rdev_qp_fail_later(conn->qp, RDMADEV_STATUS_FLUSHED);
 	if (conn->qp != NULL)
 		rdev_event_raise(&conn->qp->obj, RDMADEV_EVENT_CONN);
 	else if (conn->listener != NULL)
@@ -104,7 +161,7 @@ rdev_conn_close(struct rdmadev *dev, struct rdev_conn *conn)
 	if (result < 0 || !__atomic_compare_exchange_n(&conn->result, &result, -ENOTCONN, false,
 						       __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
 		return;
-	conn->needs_finish = false;
+	set_needs_finish(conn, false);
 	dev->conn_ops->close(conn);
 	conn->why = NULL;
 }
@@ -207,47 +264,30 @@ rdmadev_connect(struct rdmadev_qp *handle, const char *ip, uint16_t port,
 	return 0;
 }
 
-bool
-rdev_try_progress(struct rdmadev *dev)
-{
-	rdmadev_progress(dev);
-	if (pthread_mutex_trylock(&dev->lock) != 0)
-		return false;
-	dev->ops->collect_events(dev);
-	return true;
-}
-
 static void
-finish(struct rdev_conn *conn)
+finish_if_due(struct rdev_conn *conn)
 {
-	conn->needs_finish = false;
-	if (rdev_conn_max_length_is_respected(conn->qp, &conn->peer_params, conn->has_sent_params))
-		conn->qp->obj.dev->conn_ops->finish(conn);
-	else
-		rdev_conn_break(conn, -EPROTO,
-				"the peer's max_length exceeds this QP's, which could not be sent: "
-				"give at most 48 bytes of private data");
+	struct rdmadev *dev = conn->qp->obj.dev;
+
+	if (!__atomic_load_n(&conn->needs_finish, __ATOMIC_RELAXED))
+		return;
+	RDEV_LOCKED(dev);
+	if (!conn->needs_finish)
+		return;
+	set_needs_finish(conn, false);
+	if (conn->uses_qp)
+		dev->ops->qp_allow_sends(conn->qp, true);
+	dev->conn_ops->finish(conn);
 }
 
-int
-rdmadev_conn_poll(struct rdmadev_qp *handle)
+static int
+get_result(struct rdev_qp *qp)
 {
-	struct rdev_qp *qp = rdev_qp_of(handle);
-	struct rdev_conn *conn;
+	struct rdev_conn *conn = qp->conn;
 	uint8_t cause;
 	int result;
 
-	if (qp == NULL)
-		return rdev_null_argument();
-	conn = qp->conn;
-	if (conn == NULL)
-		return rdev_fail(ENOTCONN, "the QP has not been connected by address");
-	if (__atomic_load_n(&conn->result, __ATOMIC_ACQUIRE) == 0 &&
-	    rdev_try_progress(qp->obj.dev)) {
-		if (conn->needs_finish)
-			finish(conn);
-		pthread_mutex_unlock(&qp->obj.dev->lock);
-	}
+	finish_if_due(conn);
 	if (__atomic_load_n(&conn->result, __ATOMIC_ACQUIRE) > 0 &&
 	    qp->obj.dev->ops->qp_find_failure != NULL)
 		qp->obj.dev->ops->qp_find_failure(qp);
@@ -262,6 +302,20 @@ rdmadev_conn_poll(struct rdmadev_qp *handle)
 		return rdev_fail(EIO, "the connection's QP has failed: %s",
 				 rdmadev_status_str(cause));
 	return result >= 0 ? result : rdev_conn_explain(conn, result);
+}
+
+int
+rdmadev_conn_poll(struct rdmadev_qp *handle)
+{
+	struct rdev_qp *qp = rdev_qp_of(handle);
+
+	if (qp == NULL)
+		return rdev_null_argument();
+	if (qp->conn == NULL)
+		return rdev_fail(ENOTCONN, "the QP has not been connected by address");
+	if (__atomic_load_n(&qp->conn->result, __ATOMIC_ACQUIRE) == 0)
+		rdev_help_control(qp->obj.dev);
+	return get_result(qp);
 }
 
 int
@@ -281,13 +335,18 @@ rdmadev_disconnect(struct rdmadev_qp *handle)
  * the handshake completed, and that the peer then disconnected before the next poll.
  */
 int
-rdev_conn_wait(struct rdmadev_qp *qp)
+rdev_conn_wait(struct rdmadev_qp *handle)
 {
-	int ret;
+	struct rdev_qp *qp = rdev_qp_of(handle);
 
-	while ((ret = rdmadev_conn_poll(qp)) == 0)
-		usleep(RDEV_WAIT_US);
-	return ret == -ECONNRESET ? 0 : RTE_MIN(ret, 0);
+	for (;;) {
+		const uint32_t changes = rdev_change_count(qp->obj.dev);
+		int ret = rdev_check_running(qp->obj.dev) ?: get_result(qp);
+
+		if (ret != 0)
+			return ret == -ECONNRESET ? 0 : RTE_MIN(ret, 0);
+		rdev_await_change(qp->obj.dev, changes, RDEV_NEVER);
+	}
 }
 
 int

@@ -4,7 +4,8 @@
 
 /*
  * This file implements the control thread. Each device has one control thread, which does the work
- * that must happen even while the application is not polling.
+ * that must happen even while the application is not polling. The thread never waits for the
+ * firmware, and sleeps until a descriptor or a timer wakes it.
  */
 
 #include <poll.h>
@@ -18,8 +19,8 @@
 #include <rte_lcore.h>
 
 #include "private.h"
+#include "private_fd.h"
 
-#define NEVER UINT64_MAX
 #define US_PER_MS 1000u
 
 static cpu_set_t process_cpus;
@@ -81,125 +82,143 @@ rdev_thread_start(pthread_t *thread, const char *name, void *(*main)(void *), vo
 }
 
 void
-rdev_task_add(struct rdmadev *dev, struct rdev_task *task,
-	      bool (*run)(struct rdev_task *, uint64_t))
+rdev_control_wake(struct rdmadev *dev)
 {
-	if (TAILQ_EMPTY(&dev->tasks))
-		rdev_tasks_wake(dev);
-	task->run = run;
-	task->dev = dev;
-	TAILQ_INSERT_TAIL(&dev->tasks, task, link);
+	if (dev->wake_fd >= 0)
+		rdev_eventfd_signal(dev->wake_fd);
 }
 
 void
-rdev_task_remove(struct rdev_task *task)
+rdev_control_run(struct rdmadev *dev)
 {
-	if (task->dev != NULL)
-		TAILQ_REMOVE(&task->dev->tasks, task, link);
-	task->dev = NULL;
+	dev->ops->control(dev);
+	rdev_tasks_take_woken(dev);
+	rdev_timers_run(dev);
 }
 
 void
-rdev_tasks_wake(struct rdmadev *dev)
+rdev_help_control(struct rdmadev *dev)
 {
-	eventfd_write(dev->wake_fd, 1);
+	rdmadev_progress(dev);
+	if (!rdev_trylock(dev))
+		return;
+	rdev_control_run(dev);
+	rdev_unlock(dev);
 }
 
-/**
- * Run the device's periodic tasks. Return the time in milliseconds at which they are next due, or
- * NEVER if there are no tasks.
- */
+/** Do one round of the control thread's work. Return how many microseconds the thread may sleep. */
 static uint64_t
-run_tasks(struct rdmadev *dev, uint64_t now)
+work(struct rdmadev *dev)
 {
-	struct rdev_task *task;
-	bool is_urgent = false;
+	uint64_t sleep_us = RDEV_FOREVER, now, due;
 
-	if (TAILQ_EMPTY(&dev->tasks))
-		return NEVER;
-	TAILQ_FOREACH(task, &dev->tasks, link)
-		is_urgent |= task->run(task, now);
-	return now + (is_urgent ? 1 : RDEV_TICK_MS);
+	if (dev->ops->background_progress != NULL)
+		sleep_us = dev->ops->background_progress(dev);
+	RDEV_LOCKED(dev);
+	/* A timer that starts during this round need not wake the thread. */
+	dev->sleeps_until_ms = 0;
+	rdev_control_run(dev);
+	due = dev->sleeps_until_ms = rdev_timers_next(dev);
+	if (due == RDEV_NEVER)
+		return sleep_us;
+	now = rdev_now_ms();
+	return RTE_MIN(sleep_us, (RTE_MAX(due, now) - now) * US_PER_MS);
+}
+
+static void
+sleep_until_woken(struct rdmadev *dev, uint64_t sleep_us)
+{
+	const struct timespec limit = {(time_t)(sleep_us / US_PER_S),
+				       (long)(sleep_us % US_PER_S * 1000)};
+	struct pollfd fds[] = {
+		{.fd = dev->wake_fd, .events = POLLIN},
+		{.fd = dev->control_fd, .events = POLLIN},
+	};
+
+	ppoll(fds, RTE_DIM(fds), &limit, NULL);
+	if (fds[0].revents != 0)
+		rdev_eventfd_clear(dev->wake_fd);
 }
 
 static void *
 control_main(void *arg)
 {
 	struct rdmadev *dev = arg;
-	struct pollfd fds[] = {
-		{.fd = dev->stop_fd, .events = POLLIN},
-		{.fd = dev->wake_fd, .events = POLLIN},
-		{.fd = dev->service_fd, .events = POLLIN},
-	};
-	uint64_t tasks_due_at = NEVER;
 
-	while (fds[0].revents == 0) {
-		uint64_t wait_us = dev->ops->service(dev), now = rdev_now_ms();
-		struct timespec wait;
-		eventfd_t wakes;
-
-		if (fds[1].revents != 0 && eventfd_read(dev->wake_fd, &wakes) == 0)
-			tasks_due_at = now;
-		/*
-		 * Use trylock, to avoid a deadlock. An application thread may hold the device's
-		 * lock while it waits for this thread's next call to dev->ops->service().
-		 */
-		if (pthread_mutex_trylock(&dev->lock) == 0) {
-			dev->ops->collect_events(dev);
-			if (now >= tasks_due_at)
-				tasks_due_at = run_tasks(dev, now);
-			pthread_mutex_unlock(&dev->lock);
-		}
-		if (tasks_due_at != NEVER)
-			wait_us = RTE_MIN(wait_us,
-					  (RTE_MAX(tasks_due_at, now + 1) - now) * US_PER_MS);
-		wait = (struct timespec){(time_t)(wait_us / US_PER_S),
-					 (long)(wait_us % US_PER_S * 1000)};
-		ppoll(fds, RTE_DIM(fds), &wait, NULL);
-	}
+	while (!__atomic_load_n(&dev->is_closing, __ATOMIC_ACQUIRE) &&
+	       __atomic_load_n(&dev->stop, __ATOMIC_ACQUIRE) == RDEV_RUNNING)
+		sleep_until_woken(dev, work(dev));
 	rdev_device_finish(dev);
+	rdev_worker_stop(&dev->worker);
 	return NULL;
 }
 
-static int
-open_eventfd(int *fd)
+static uint32_t
+count_disconnecting(struct rdmadev *dev)
 {
-	int error;
+	RDEV_LOCKED(dev);
+	return dev->conn_ops->disconnecting(dev);
+}
 
-	*fd = eventfd(0, EFD_CLOEXEC);
-	if (*fd >= 0)
-		return 0;
-	error = errno;
-	return rdev_fail(error, "cannot start the control thread: %s", strerror(error));
+void
+rdev_linger(struct rdmadev *dev, int patience_ms, uint32_t *advances)
+{
+	uint64_t deadline = 0;
+
+	if (dev->conn_ops == NULL || dev->conn_ops->disconnecting == NULL ||
+	    (dev->info.caps & RDMADEV_CAP_ACK) == 0)
+		return;
+	for (uint32_t left, least = UINT32_MAX; (left = count_disconnecting(dev)) > 0;) {
+		if (left < least) {
+			least = left;
+			__atomic_fetch_add(advances, 1, __ATOMIC_RELAXED);
+			deadline = rdev_deadline_in(patience_ms);
+		} else if (rdev_deadline_in(0) >= deadline) {
+			return;
+		}
+		/* During rte_eal_cleanup(), the caller is the control thread itself. */
+		if (pthread_equal(pthread_self(), dev->control_thread))
+			work(dev);
+		usleep(RDEV_WAIT_US);
+	}
+}
+
+void
+rdev_await_calls(struct rdmadev *dev)
+{
+	while (__atomic_load_n(&dev->calls, __ATOMIC_SEQ_CST) > 0)
+		usleep(RDEV_WAIT_US);
 }
 
 int
 rdev_control_start(struct rdmadev *dev)
 {
-	int ret = open_eventfd(&dev->stop_fd);
+	int ret;
 
-	if (ret < 0)
-		return ret;
-	ret = open_eventfd(&dev->wake_fd);
-	if (ret < 0)
-		goto close_stop;
-	TAILQ_INIT(&dev->tasks);
-	ret = rdev_thread_start(&dev->control_thread, "rdmadev-ctrl", control_main, dev);
+	dev->wake_fd = private_fd(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
+	if (dev->wake_fd < 0)
+		return rdev_system_error("start the control thread");
+	ret = rdev_worker_start(&dev->worker);
 	if (ret < 0)
 		goto close_wake;
+	ret = rdev_thread_start(&dev->control_thread, "rdmadev-ctrl", control_main, dev);
+	if (ret < 0)
+		goto stop_worker;
 	return 0;
+stop_worker:
+	rdev_worker_stop(&dev->worker);
 close_wake:
-	close(dev->wake_fd);
-close_stop:
-	close(dev->stop_fd);
+	private_fd_close(dev->wake_fd);
+	dev->wake_fd = -1;
 	return ret;
 }
 
 void
 rdev_control_stop(struct rdmadev *dev)
 {
-	eventfd_write(dev->stop_fd, 1);
+	__atomic_store_n(&dev->is_closing, true, __ATOMIC_RELEASE);
+	rdev_control_wake(dev);
 	pthread_join(dev->control_thread, NULL);
-	close(dev->wake_fd);
-	close(dev->stop_fd);
+	private_fd_close(dev->wake_fd);
+	dev->wake_fd = -1;
 }

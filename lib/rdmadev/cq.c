@@ -10,6 +10,7 @@
 #include <stdlib.h>
 
 #include "private.h"
+#include "private_fd.h"
 
 /*
  * Several QPs may share both an SRQ and a receive CQ. The CQ must reserve entries for that SRQ's
@@ -25,7 +26,8 @@ static int
 check_conf(const struct rdmadev *dev, const struct rdmadev_cq_conf *conf)
 {
 	int ret = rdev_check_flags("CQ flags", conf->flags,
-				   RDMADEV_CQ_F_OVERCOMMIT | RDMADEV_CQ_F_EXPORTABLE);
+				   RDMADEV_CQ_F_OVERCOMMIT | RDMADEV_CQ_F_EXPORTABLE |
+					   RDMADEV_CQ_F_WAITABLE | RDMADEV_CQ_F_OWN_EVENTS);
 
 	if (ret < 0)
 		return ret;
@@ -54,9 +56,27 @@ rdev_cq_create(struct rdmadev *dev, const struct rdmadev_cq_conf *conf, struct r
 	if (ret < 0)
 		return ret;
 	cq->conf = *conf;
+	cq->driver_poll = cq->pub.poll;
+	rdev_event_queue_init(&cq->events);
+	ret = rdev_cq_open_wake_fd(cq);
 	rdev_object_add(dev, &cq->obj, RDEV_CQ, NULL);
+	if (ret < 0) {
+		rdev_object_free(&cq->obj);
+		return ret;
+	}
 	*out = &cq->pub;
 	return 0;
+}
+
+void
+rdev_cq_free(struct rdev_cq *cq)
+{
+	const int wake_fd = cq->wake_fd;
+
+	private_fd_close(cq->epoll_fd);
+	/* The driver may call rdev_cq_notify() until it has destroyed the CQ. */
+	cq->obj.dev->ops->destroy[RDEV_CQ](&cq->obj);
+	private_fd_close(wake_fd);
 }
 
 int
@@ -73,8 +93,27 @@ rdmadev_cq_create(struct rdmadev *dev, const struct rdmadev_cq_conf *given, stru
 	ret = check_conf(dev, &conf);
 	if (ret < 0)
 		return ret;
-	RDEV_LOCKED_IF_RUNNING(dev);
+	RDEV_MAY_WAIT(dev);
 	return rdev_cq_create(dev, &conf, out);
+}
+
+/*
+ * Keep new QPs from reserving more than @p depth entries while the driver resizes a CQ. Return the
+ * CQ's present depth, or a negative errno.
+ */
+static int
+limit_reservations(struct rdev_cq *cq, uint32_t depth)
+{
+	RDEV_LOCKED(cq->obj.dev);
+	const uint32_t before = cq->conf.depth;
+
+	if ((cq->conf.flags & RDMADEV_CQ_F_OVERCOMMIT) == 0 && depth < cq->reserved)
+		return rdev_fail(ENOSPC,
+				 "the CQ's queues have reserved room for %u completions, which is "
+				 "more than %u",
+				 cq->reserved, depth);
+	cq->conf.depth = RTE_MIN(depth, before);
+	return (int)before;
 }
 
 int
@@ -82,26 +121,23 @@ rdmadev_cq_resize(struct rdmadev_cq *handle, uint32_t depth)
 {
 	struct rdev_cq *cq = rdev_cq_of(handle);
 	struct rdmadev *dev;
-	int ret;
+	int before, ret;
 
 	if (cq == NULL)
 		return rdev_null_argument();
 	dev = cq->obj.dev;
-	RDEV_LOCKED(dev);
+	RDEV_MAY_WAIT(dev);
 	ret = rdev_check_cap(dev, RDMADEV_CAP_CQ_RESIZE, "way to resize a CQ")
 		      ?: rdev_check_range("CQ depth", depth, 1, dev->info.max_cq_depth);
 	if (ret < 0)
 		return ret;
-	if ((cq->conf.flags & RDMADEV_CQ_F_OVERCOMMIT) == 0 && depth < cq->reserved)
-		return rdev_fail(ENOSPC,
-				 "the CQ's queues have reserved room for %u completions, which is "
-				 "more than %u",
-				 cq->reserved, depth);
+	before = limit_reservations(cq, depth);
+	if (before < 0)
+		return before;
 	ret = dev->ops->cq_resize(cq, depth);
-	if (ret < 0)
-		return ret;
-	cq->conf.depth = depth;
-	return 0;
+	RDEV_LOCKED(dev);
+	cq->conf.depth = ret < 0 ? (uint32_t)before : depth;
+	return ret;
 }
 
 int

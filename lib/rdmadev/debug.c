@@ -27,7 +27,7 @@ rdmadev_configure(struct rdmadev *dev, const char *keys)
 
 	if (dev == NULL || keys == NULL)
 		return rdev_null_argument();
-	RDEV_LOCKED(dev);
+	RDEV_MAY_WAIT(dev);
 	if (dev->ops->configure != NULL)
 		ret = dev->ops->configure(dev, keys);
 	if (ret == -ENOTSUP)
@@ -39,7 +39,7 @@ rdmadev_configure(struct rdmadev *dev, const char *keys)
 static int
 dump(struct rdev_object *obj, enum rdev_ring ring, uint32_t index, FILE *to)
 {
-	RDEV_LOCKED(obj->dev);
+	RDEV_MAY_WAIT(obj->dev);
 	if (obj->dev->ops->dump == NULL)
 		return rdev_fail(ENOTSUP,
 				 "device %s has no WQEs or CQEs to dump: only mlx5 has them",

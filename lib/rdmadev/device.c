@@ -14,6 +14,10 @@
 #include <rte_string_fns.h>
 
 #include "private.h"
+#include "private_fd.h"
+
+/* Closing a device stops waiting for its peers once they have all been silent for this long. */
+#define LINGER_MS 300
 
 const char *
 rdmadev_version(void)
@@ -113,19 +117,46 @@ rdev_device_init(struct rdmadev *dev)
 {
 	dev->self = (struct rdev_object){.dev = dev, .kind = RDEV_KINDS};
 	dev->pid = getpid();
-	dev->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+	dev->lock = dev->groups_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+	dev->changes = (struct rdev_changes){.lock = PTHREAD_MUTEX_INITIALIZER,
+					     .announced = PTHREAD_COND_INITIALIZER};
+	dev->wake_fd = dev->event_fd = -1;
 	for (int kind = 0; kind < RDEV_KINDS; kind++)
 		TAILQ_INIT(&dev->objects[kind]);
-	TAILQ_INIT(&dev->with_events);
+	rdev_event_queue_init(&dev->events);
+	rdev_worker_init(&dev->worker);
 }
 
-static int
-release_device(struct rdmadev *dev)
+/*
+ * Return the first object of a kind, once the library holds no reference to it. Dropping the last
+ * such reference can free an internal CQ.
+ */
+static struct rdev_object *
+first_unpinned(struct rdmadev *dev, enum rdev_kind kind)
 {
+	for (;;) {
+		const uint32_t changes = rdev_change_count(dev);
+		struct rdev_object *obj;
+		bool is_pinned;
+
+		rdev_lock(dev);
+		obj = TAILQ_FIRST(&dev->objects[kind]);
+		is_pinned = obj != NULL && obj->pins > 0;
+		rdev_unlock(dev);
+		if (!is_pinned)
+			return obj;
+		rdev_await_change(dev, changes, RDEV_NEVER);
+	}
+}
+
+static void
+free_objects(struct rdmadev *dev)
+{
+	struct rdev_object *obj;
+
 	for (int kind = 0; kind < RDEV_KINDS; kind++)
-		while (!TAILQ_EMPTY(&dev->objects[kind]))
-			rdev_object_free(TAILQ_FIRST(&dev->objects[kind]));
-	return dev->ops->close(dev);
+		while ((obj = first_unpinned(dev, kind)) != NULL)
+			rdev_object_free(obj);
 }
 
 static int
@@ -148,15 +179,13 @@ open_by_driver(const char *devargs, struct rdmadev **dev)
 	return driver->open(name, keys, dev);
 }
 
-int
-rdmadev_open(const char *name, struct rdmadev **out)
+static int
+open_device(const char *name, struct rdmadev **out)
 {
 	char default_name[RDMADEV_NAME_STRLEN];
 	struct rdmadev *dev = NULL;
 	int ret;
 
-	if (out == NULL)
-		return rdev_null_argument();
 	if (name == NULL) {
 		ret = rdmadev_default_name(default_name);
 		if (ret < 0)
@@ -185,19 +214,43 @@ rdmadev_open(const char *name, struct rdmadev **out)
 	*out = dev;
 	return 0;
 release:
-	release_device(dev);
+	free_objects(dev);
+	dev->ops->close(dev);
+	return ret;
+}
+
+int
+rdmadev_open(const char *name, struct rdmadev **out)
+{
+	int cancel_state, ret;
+
+	if (out == NULL)
+		return rdev_null_argument();
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	ret = open_device(name, out);
+	pthread_setcancelstate(cancel_state, NULL);
 	return ret;
 }
 
 int
 rdmadev_close(struct rdmadev *dev)
 {
+	int cancel_state, ret;
+
 	if (dev == NULL || !rdev_devices_remove(dev))
 		return 0;
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	rdev_await_calls(dev);
 	while (!LIST_EMPTY(&dev->layers))
 		LIST_FIRST(&dev->layers)->destroy(LIST_FIRST(&dev->layers));
+	free_objects(dev);
+	rdev_linger(dev, LINGER_MS, &(uint32_t){0});
 	rdev_control_stop(dev);
-	return release_device(dev);
+	private_fd_close(dev->event_fd);
+	dev->event_fd = -1;
+	ret = dev->ops->close(dev);
+	pthread_setcancelstate(cancel_state, NULL);
+	return ret;
 }
 
 int
@@ -205,7 +258,7 @@ rdmadev_link_up(struct rdmadev *dev)
 {
 	if (dev == NULL)
 		return rdev_null_argument();
-	RDEV_LOCKED(dev);
+	RDEV_MAY_WAIT(dev);
 	return dev->ops->link_up(dev);
 }
 
@@ -271,7 +324,7 @@ rdmadev_counters(struct rdmadev *dev, struct rdmadev_counter *out, unsigned int 
 
 	if (dev == NULL || (out == NULL && max > 0))
 		return rdev_null_argument();
-	RDEV_LOCKED(dev);
+	RDEV_MAY_WAIT(dev);
 	ret = dev->ops->counters(dev, &counters);
 	if (ret < 0)
 		return ret;

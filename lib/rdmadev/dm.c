@@ -43,7 +43,7 @@ rdmadev_dm_query(struct rdmadev *dev, uint32_t type, struct rdmadev_dm_info *out
 
 	if (dev == NULL || out == NULL)
 		return rdev_null_argument();
-	RDEV_LOCKED(dev);
+	RDEV_MAY_WAIT(dev);
 	ret = query_type(dev, type, &info);
 	/*
 	 * Copy the result to the caller even if the query failed. If the device lacks this type of
@@ -96,7 +96,7 @@ rdmadev_dm_alloc(struct rdmadev *dev, const struct rdmadev_dm_conf *given, struc
 
 	if (dev == NULL || dm == NULL)
 		return rdev_null_argument();
-	RDEV_LOCKED_IF_RUNNING(dev);
+	RDEV_MAY_WAIT(dev);
 	ret = rdev_check_running(dev);
 	if (ret < 0)
 		return ret;
@@ -207,7 +207,7 @@ rdmadev_dm_register(struct rdmadev_dm *dm, struct rdmadev_pd *pd, uint64_t offse
 	if (dm == NULL || out == NULL)
 		return rdev_null_argument();
 	dev = dm->obj.dev;
-	RDEV_LOCKED_IF_RUNNING(dev);
+	RDEV_MAY_WAIT(dev);
 	ret = rdev_check_running(dev);
 	if (ret < 0)
 		return ret;
@@ -235,8 +235,9 @@ rdmadev_dm_register(struct rdmadev_dm *dm, struct rdmadev_pd *pd, uint64_t offse
 	if (ret != 0)
 		return ret;
 	mr->dm = dm;
+	RDEV_LOCKED(dev);
 	dm->obj.users++;
-	rdev_object_add(dev, &mr->obj, RDEV_MR, pd);
+	rdev_object_link(dev, &mr->obj, RDEV_MR, pd);
 	*out = &mr->pub;
 	return 0;
 }
@@ -251,7 +252,7 @@ rdmadev_dm_export(struct rdmadev_dm *dm, struct rdmadev_dmabuf *dmabuf)
 	if ((dm->conf.flags & RDMADEV_DM_F_EXPORTABLE) == 0)
 		return rdev_fail(EINVAL, "the allocation may share its page with others: make it "
 					 "with RDMADEV_DM_F_EXPORTABLE");
-	RDEV_LOCKED(dm->obj.dev);
+	RDEV_MAY_WAIT(dm->obj.dev);
 	return dm->obj.dev->ops->dm_export(dm, dmabuf);
 }
 
@@ -265,6 +266,6 @@ rdmadev_doorbell_export(struct rdmadev_cq *handle, struct rdmadev_dmabuf *dmabuf
 	if ((cq->conf.flags & RDMADEV_CQ_F_EXPORTABLE) == 0)
 		return rdev_fail(EINVAL, "the CQ's doorbell page cannot be exported: make the CQ "
 					 "with RDMADEV_CQ_F_EXPORTABLE");
-	RDEV_LOCKED(cq->obj.dev);
+	RDEV_MAY_WAIT(cq->obj.dev);
 	return cq->obj.dev->ops->doorbell_export(cq, dmabuf);
 }

@@ -116,7 +116,7 @@ import(struct rdmadev *dev, struct rdmadev_pd *pd, const struct rdev_import *par
 	struct rdev_mr *mr;
 	int ret;
 
-	RDEV_LOCKED_IF_RUNNING(dev);
+	RDEV_MAY_WAIT(dev);
 	ret = rdev_check_running(dev);
 	if (ret < 0)
 		return ret;

@@ -209,7 +209,7 @@ rdmadev_ah_create(struct rdmadev *dev, struct rdmadev_pd *pd, const struct rdmad
 
 	if (dev == NULL || peer == NULL || ah == NULL)
 		return rdev_null_argument();
-	RDEV_LOCKED_IF_RUNNING(dev);
+	RDEV_MAY_WAIT(dev);
 	ret = rdev_check_running(dev);
 	if (ret < 0)
 		return ret;

@@ -7,16 +7,80 @@
  * concerns, so raising an event allocates no memory and the queue cannot overflow.
  */
 
+#include <sched.h>
+#include <sys/eventfd.h>
+
 #include <rte_log.h>
 
 #include "private.h"
+#include "private_fd.h"
+
+void
+rdev_event_queue_init(struct rdev_event_queue *queue)
+{
+	TAILQ_INIT(&queue->objects);
+}
+
+static struct rdev_cq *
+if_owns_events(struct rdev_cq *cq)
+{
+	return (cq->conf.flags & RDMADEV_CQ_F_OWN_EVENTS) != 0 ? cq : NULL;
+}
+
+/** Return the CQ that reports an object's events, or NULL if the device reports them. */
+static struct rdev_cq *
+reporting_cq(struct rdev_object *obj)
+{
+	const struct rdmadev_qp_conf *conf;
+
+	if (obj->kind == RDEV_CQ)
+		return if_owns_events(container_of(obj, struct rdev_cq, obj));
+	if (obj->kind != RDEV_QP)
+		return NULL;
+	conf = &container_of(obj, struct rdev_qp, obj)->conf;
+	return if_owns_events(rdev_cq_of(conf->recv_cq))
+		       ?: if_owns_events(rdev_cq_of(conf->send_cq));
+}
+
+static void
+enqueue(struct rdev_object *obj)
+{
+	struct rdev_cq *cq = reporting_cq(obj);
+	struct rdev_event_queue *queue = cq != NULL ? &cq->events : &obj->dev->events;
+
+	TAILQ_INSERT_TAIL(&queue->objects, obj, event_link);
+	__atomic_store_n(&queue->count, queue->count + 1, __ATOMIC_RELAXED);
+	if (cq != NULL)
+		rdev_cq_notify(cq);
+	else if (queue->count == 1 && obj->dev->event_fd >= 0)
+		rdev_eventfd_signal(obj->dev->event_fd);
+}
+
+static void
+dequeue(struct rdev_object *obj)
+{
+	struct rdev_cq *cq = reporting_cq(obj);
+	struct rdev_event_queue *queue = cq != NULL ? &cq->events : &obj->dev->events;
+
+	TAILQ_REMOVE(&queue->objects, obj, event_link);
+	__atomic_store_n(&queue->count, queue->count - 1, __ATOMIC_RELAXED);
+	if (cq == NULL && queue->count == 0 && obj->dev->event_fd >= 0)
+		rdev_eventfd_clear(obj->dev->event_fd);
+}
 
 void
 rdev_event_raise(struct rdev_object *obj, enum rdmadev_event_type type)
 {
+	/* An object that is still being created has no device yet. */
+	if (obj->dev == NULL)
+		return;
 	RDEV_LOG(DEBUG, "%s: event: %s", obj->dev->info.name, rdmadev_event_str(type));
+	rdev_announce_change(obj->dev);
+	if (obj->kind == RDEV_QP && container_of(obj, struct rdev_qp, obj)->is_stopping &&
+	    type != RDMADEV_EVENT_QP_STOPPED)
+		return;
 	if (obj->events == 0)
-		TAILQ_INSERT_TAIL(&obj->dev->with_events, obj, event_link);
+		enqueue(obj);
 	obj->events |= UINT32_C(1) << type;
 }
 
@@ -25,7 +89,7 @@ rdev_events_drop(struct rdev_object *obj)
 {
 	if (obj->events == 0 || obj->events == RDEV_NO_EVENTS)
 		return;
-	TAILQ_REMOVE(&obj->dev->with_events, obj, event_link);
+	dequeue(obj);
 	obj->events = 0;
 }
 
@@ -37,19 +101,13 @@ rdev_events_mute(struct rdev_object *obj)
 	obj->events = RDEV_NO_EVENTS;
 }
 
-int
-rdmadev_event_poll(struct rdmadev *dev, struct rdmadev_event *event)
+static int
+take_event(struct rdev_event_queue *queue, struct rdmadev_event *event)
 {
-	struct rdev_object *obj;
+	struct rdev_object *obj = TAILQ_FIRST(&queue->objects);
 
-	if (dev == NULL || event == NULL)
-		return rdev_null_argument();
-	RDEV_LOCKED(dev);
-	dev->ops->collect_events(dev);
-	obj = TAILQ_FIRST(&dev->with_events);
 	if (obj == NULL)
 		return 0;
-
 	*event = (struct rdmadev_event){.type = __builtin_ctz(obj->events)};
 	if (obj->kind == RDEV_QP)
 		event->qp = &container_of(obj, struct rdev_qp, obj)->pub;
@@ -61,8 +119,51 @@ rdmadev_event_poll(struct rdmadev *dev, struct rdmadev_event *event)
 		event->listener = container_of(obj, struct rdmadev_listener, obj);
 	obj->events &= obj->events - 1;
 	if (obj->events == 0)
-		TAILQ_REMOVE(&dev->with_events, obj, event_link);
+		dequeue(obj);
 	return 1;
+}
+
+int
+rdmadev_event_poll(struct rdmadev *dev, struct rdmadev_event *event)
+{
+	if (dev == NULL || event == NULL)
+		return rdev_null_argument();
+	/* A caller that spins here must not starve the threads that are waiting for the lock. */
+	if (__atomic_load_n(&dev->lock_waiters, __ATOMIC_RELAXED) != 0)
+		sched_yield();
+	RDEV_LOCKED(dev);
+	if (dev->events.count == 0)
+		rdev_control_run(dev);
+	return take_event(&dev->events, event);
+}
+
+int
+rdmadev_cq_event_poll(struct rdmadev_cq *handle, struct rdmadev_event *event)
+{
+	struct rdev_cq *cq = rdev_cq_of(handle);
+
+	if (cq == NULL || event == NULL)
+		return rdev_null_argument();
+	if (if_owns_events(cq) == NULL)
+		return rdev_fail(EINVAL, "the CQ has no events of its own: create it with "
+					 "RDMADEV_CQ_F_OWN_EVENTS, or call rdmadev_event_poll()");
+	if (__atomic_load_n(&cq->events.count, __ATOMIC_RELAXED) == 0)
+		return 0;
+	RDEV_LOCKED(cq->obj.dev);
+	return take_event(&cq->events, event);
+}
+
+int
+rdmadev_event_fd(struct rdmadev *dev)
+{
+	if (dev == NULL)
+		return rdev_null_argument();
+	RDEV_LOCKED(dev);
+	if (dev->event_fd < 0)
+		dev->event_fd =
+			private_fd(eventfd(dev->events.count > 0, EFD_CLOEXEC | EFD_NONBLOCK));
+	return dev->event_fd >= 0 ? dev->event_fd
+				  : rdev_system_error("create the event descriptor");
 }
 
 const char *
@@ -81,6 +182,7 @@ rdmadev_event_str(uint32_t type)
 		[RDMADEV_EVENT_INCOMING] = "a connection request has arrived",
 		[RDMADEV_EVENT_CONN] = "the QP's connection has a pending change",
 		[RDMADEV_EVENT_SRQ_FATAL] = "the shared receive queue failed, and so have its QPs",
+		[RDMADEV_EVENT_QP_STOPPED] = "the QP has stopped, and can be destroyed",
 	};
 
 	return type < RTE_DIM(words) ? words[type] : "unknown event";

@@ -63,35 +63,48 @@ find_group(const struct rdev_qp *qp, const uint8_t gid[ROCE_GID_SIZE])
 	return group;
 }
 
+static int
+join(struct rdev_qp *qp, const uint8_t gid[ROCE_GID_SIZE])
+{
+	struct rdev_group *group;
+	int ret;
+
+	if (find_group(qp, gid) != NULL)
+		return 0;
+	group = rdev_zalloc(sizeof(*group));
+	if (group == NULL)
+		return -ENOMEM;
+	ret = qp->obj.dev->ops->qp_join(qp, gid);
+	if (ret != 0) {
+		free(group);
+		return ret;
+	}
+	memcpy(group->gid, gid, ROCE_GID_SIZE);
+	LIST_INSERT_HEAD(&qp->groups, group, link);
+	return 0;
+}
+
 int
 rdmadev_qp_join(struct rdmadev_qp *handle, const struct rdmadev_endpoint *endpoint)
 {
 	struct rdev_qp *qp = rdev_qp_of(handle);
-	struct rdev_group *group;
 	int ret;
 
 	if (qp == NULL || endpoint == NULL)
 		return rdev_null_argument();
 	if (qp->conf.type != RDMADEV_QP_UD)
 		return rdev_fail(EINVAL, "only a UD QP can join a group");
-	RDEV_LOCKED_IF_RUNNING(qp->obj.dev);
+	RDEV_MAY_WAIT(qp->obj.dev);
 	ret = rdev_check_running(qp->obj.dev);
 	if (ret < 0)
 		return ret;
 	ret = check_group(qp->obj.dev, endpoint->gid);
-	if (ret < 0 || find_group(qp, endpoint->gid) != NULL)
+	if (ret < 0)
 		return ret;
-	group = rdev_zalloc(sizeof(*group));
-	if (group == NULL)
-		return -ENOMEM;
-	ret = qp->obj.dev->ops->qp_join(qp, endpoint->gid);
-	if (ret != 0) {
-		free(group);
-		return ret;
-	}
-	memcpy(group->gid, endpoint->gid, ROCE_GID_SIZE);
-	LIST_INSERT_HEAD(&qp->groups, group, link);
-	return 0;
+	pthread_mutex_lock(&qp->obj.dev->groups_lock);
+	ret = join(qp, endpoint->gid);
+	pthread_mutex_unlock(&qp->obj.dev->groups_lock);
+	return ret;
 }
 
 static void
@@ -107,17 +120,21 @@ rdmadev_qp_leave(struct rdmadev_qp *handle, const struct rdmadev_endpoint *endpo
 {
 	struct rdev_qp *qp = rdev_qp_of(handle);
 	struct rdev_group *group;
+	int ret = 0;
 
 	if (qp == NULL || endpoint == NULL)
 		return rdev_null_argument();
+	RDEV_MAY_WAIT(qp->obj.dev);
 	if (rdev_is_stopped(qp->obj.dev))
 		return 0;
-	RDEV_LOCKED(qp->obj.dev);
+	pthread_mutex_lock(&qp->obj.dev->groups_lock);
 	group = find_group(qp, endpoint->gid);
-	if (group == NULL)
-		return rdev_fail(ENOENT, "the QP has not joined that group");
-	leave(qp, group);
-	return 0;
+	if (group != NULL)
+		leave(qp, group);
+	else
+		ret = rdev_fail(ENOENT, "the QP has not joined that group");
+	pthread_mutex_unlock(&qp->obj.dev->groups_lock);
+	return ret;
 }
 
 void
@@ -127,6 +144,8 @@ rdev_groups_leave(struct rdev_qp *qp)
 
 	for (group = LIST_FIRST(&qp->groups); group != NULL; group = next) {
 		next = LIST_NEXT(group, link);
+		pthread_mutex_lock(&qp->obj.dev->groups_lock);
 		leave(qp, group);
+		pthread_mutex_unlock(&qp->obj.dev->groups_lock);
 	}
 }

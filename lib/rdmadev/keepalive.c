@@ -26,6 +26,8 @@
 #define PROBES_PER_PERIOD 4
 #define INTERNAL_CQ_DEPTH 256
 #define BURST 32
+/* The control thread looks at each keepalive at this interval, in milliseconds. */
+#define TICK_MS 250u
 
 enum outcome { ALIVE, PROBE_FAILED, PROBE_UNANSWERED, REPORTED };
 
@@ -238,6 +240,7 @@ mark_due(struct rdev_keepalive *keepalive)
 	while (!__atomic_compare_exchange_n(&cq->due, &keepalive->next_due, keepalive, true,
 					    __ATOMIC_RELEASE, __ATOMIC_RELAXED))
 		;
+	rdev_cq_notify(cq);
 }
 
 /*
@@ -272,15 +275,15 @@ static void
 schedule(struct rdev_keepalive *keepalive, uint64_t now)
 {
 	/*
-	 * The control thread checks due_at only once every RDEV_TICK_MS, so a keepalive probe could
+	 * The control thread checks due_at only once every TICK_MS, so a keepalive probe could
 	 * be up to that much late. Subtract half of that interval, so that probes are on time on
 	 * average.
 	 */
 	keepalive->due_at =
-		now + keepalive->qp->conf.keepalive_ms / PROBES_PER_PERIOD - RDEV_TICK_MS / 2;
+		now + keepalive->qp->conf.keepalive_ms / PROBES_PER_PERIOD - TICK_MS / 2;
 }
 
-static bool
+static uint64_t
 run(struct rdev_task *task, uint64_t now)
 {
 	struct rdev_keepalive *keepalive = container_of(task, struct rdev_keepalive, task);
@@ -299,7 +302,7 @@ run(struct rdev_task *task, uint64_t now)
 		__atomic_store_n(&keepalive->outcome, REPORTED, __ATOMIC_RELAXED);
 		report(keepalive->qp, outcome);
 	}
-	return false;
+	return now + TICK_MS;
 }
 
 /* The rest of this file creates, starts and stops a QP's keepalive, under the device's lock. */
@@ -318,7 +321,9 @@ get_internal_cq(struct rdmadev *dev, struct rdmadev_cq **out)
 		}
 	}
 	conf.depth = INTERNAL_CQ_DEPTH;
+	rdev_unlock(dev);
 	ret = rdev_cq_create(dev, &conf, out);
+	rdev_lock(dev);
 	if (ret < 0)
 		return ret;
 	LIST_INSERT_HEAD(&dev->keepalive_cqs, rdev_cq_of(*out), keepalive_link);
@@ -351,16 +356,19 @@ rdev_keepalive_create(struct rdev_qp *init)
 	return 0;
 }
 
-void
+struct rdev_cq *
 rdev_keepalive_free(struct rdev_keepalive *keepalive, struct rdmadev_cq *send_cq)
 {
 	struct rdev_cq *cq = rdev_cq_of(send_cq);
+	const bool is_unused = keepalive != NULL && keepalive->has_internal_cq &&
+			       cq->obj.users == 0 && cq->obj.pins == 0;
 
-	if (keepalive != NULL && keepalive->has_internal_cq && cq->obj.users == 0) {
-		LIST_REMOVE(cq, keepalive_link);
-		rdev_object_free(&cq->obj);
-	}
 	free(keepalive);
+	if (!is_unused)
+		return NULL;
+	LIST_REMOVE(cq, keepalive_link);
+	rdev_object_unlink(&cq->obj);
+	return cq;
 }
 
 static int
@@ -436,10 +444,8 @@ rdev_keepalive_start(struct rdev_qp *qp)
 		qp->pub = rdev_qp_by_bursts(refuse_requests, submit_nothing, qp->pub.recv_burst);
 		qp->pub.recv = keepalive->calls.recv;
 	}
-	if (cq->keepalives++ == 0) {
-		cq->driver_poll = cq->pub.poll;
-		cq->pub.poll = poll_with_keepalive;
-	}
+	if (cq->keepalives++ == 0)
+		__atomic_store_n(&cq->pub.poll, poll_with_keepalive, __ATOMIC_RELAXED);
 	keepalive->is_started = true;
 	keepalive->outcome = ALIVE;
 	schedule(keepalive, rdev_now_ms());

@@ -24,7 +24,7 @@ rdev_layer_has_conflict(const struct rdev_layer *layer,
 
 void
 rdev_layer_start_task(const struct rdev_layer *layer, struct rdev_task *task,
-		      bool (*run)(struct rdev_task *, uint64_t))
+		      uint64_t (*run)(struct rdev_task *, uint64_t))
 {
 	RDEV_LOCKED(layer->dev);
 	rdev_task_add(layer->dev, task, run);
@@ -50,10 +50,10 @@ rdev_neighbour_lookup(struct rdmadev *dev, const uint8_t gid[16], uint8_t mac[6]
 
 	if (dev->ops->find_neighbour == NULL)
 		return -ENETUNREACH;
-	if (pthread_mutex_trylock(&dev->lock) != 0)
+	if (!rdev_trylock(dev))
 		return -EINPROGRESS;
 	ret = dev->ops->find_neighbour(dev, gid, false, mac);
-	pthread_mutex_unlock(&dev->lock);
+	rdev_unlock(dev);
 	return ret;
 }
 

@@ -13,7 +13,7 @@ rdmadev_pd_create(struct rdmadev *dev, struct rdmadev_pd **pd)
 
 	if (dev == NULL || pd == NULL)
 		return rdev_null_argument();
-	RDEV_LOCKED_IF_RUNNING(dev);
+	RDEV_MAY_WAIT(dev);
 	ret = rdev_check_running(dev);
 	if (ret < 0)
 		return ret;
@@ -74,7 +74,7 @@ rdmadev_mr_register(struct rdmadev *dev, struct rdmadev_pd *pd, void *addr, size
 	ret = rdev_mr_resolve(length, &access);
 	if (ret < 0)
 		return ret;
-	RDEV_LOCKED_IF_RUNNING(dev);
+	RDEV_MAY_WAIT(dev);
 	ret = rdev_check_running(dev);
 	if (ret < 0)
 		return ret;

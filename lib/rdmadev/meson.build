@@ -20,16 +20,22 @@ lib_sources = files(
         'layer.c',
         'list.c',
         'listen.c',
+        'lock.c',
         'map.c',
         'memory.c',
         'object.c',
         'process.c',
         'qp.c',
+        'qp_stop.c',
         'request.c',
+        'sleep.c',
         'srq.c',
         'system.c',
+        'task.c',
         'telemetry.c',
+        'timer.c',
         'vma.c',
+        'worker.c',
 )
 public_includes = include_directories('include')
 lib_includes = [public_includes, include_directories('.')]

@@ -37,8 +37,8 @@ rdev_check_running(const struct rdmadev *dev)
 }
 
 void
-rdev_object_add(struct rdmadev *dev, struct rdev_object *obj, enum rdev_kind kind,
-		struct rdmadev_pd *pd)
+rdev_object_link(struct rdmadev *dev, struct rdev_object *obj, enum rdev_kind kind,
+		 struct rdmadev_pd *pd)
 {
 	obj->dev = dev;
 	obj->kind = kind;
@@ -49,45 +49,93 @@ rdev_object_add(struct rdmadev *dev, struct rdev_object *obj, enum rdev_kind kin
 }
 
 void
+rdev_object_add(struct rdmadev *dev, struct rdev_object *obj, enum rdev_kind kind,
+		struct rdmadev_pd *pd)
+{
+	RDEV_LOCKED(dev);
+	rdev_object_link(dev, obj, kind, pd);
+}
+
+void
+rdev_object_unlink(struct rdev_object *obj)
+{
+	if (obj->pd != NULL)
+		obj->pd->obj.users--;
+	TAILQ_REMOVE(&obj->dev->objects[obj->kind], obj, link);
+	rdev_events_drop(obj);
+	/*
+	 * Until the driver has destroyed the object, it may read an asynchronous event for that
+	 * object. Suppress such events, because a queued event would point to the freed object.
+	 */
+	obj->events = RDEV_NO_EVENTS;
+}
+
+void
+rdev_object_unpin(struct rdev_object *obj)
+{
+	if (--obj->pins == 0)
+		rdev_announce_change(obj->dev);
+}
+
+void
+rdev_object_await_unpinned(struct rdev_object *obj)
+{
+	struct rdmadev *dev = obj->dev;
+
+	RDEV_LOCKED(dev);
+	while (obj->pins > 0) {
+		const uint32_t changes = rdev_change_count(dev);
+
+		rdev_unlock(dev);
+		rdev_await_change(dev, changes, RDEV_NEVER);
+		rdev_lock(dev);
+	}
+}
+
+static void
+free_mr(struct rdev_mr *mr)
+{
+	const struct rdev_mr copy = *mr;
+
+	copy.obj.dev->ops->destroy[RDEV_MR](&mr->obj);
+	if (copy.mapping != NULL)
+		munmap(copy.mapping, copy.mapping_size);
+	RDEV_LOCKED(copy.obj.dev);
+	if (copy.dm != NULL)
+		copy.dm->obj.users--;
+}
+
+void
 rdev_object_free(struct rdev_object *obj)
 {
 	struct rdmadev *dev = obj->dev;
-	struct rdev_keepalive *keepalive = NULL;
-	struct rdmadev_cq *send_cq = NULL;
-	struct rdev_mr mr = {0};
 
 	if (obj->kind == RDEV_QP) {
-		struct rdev_qp *qp = container_of(obj, struct rdev_qp, obj);
-
-		keepalive = qp->keepalive;
-		send_cq = qp->conf.send_cq;
-		rdev_keepalive_stop(qp);
-		rdev_conn_detach(qp);
-		rdev_groups_leave(qp);
-		rdev_qp_release_cq_entries(&qp->conf);
+		rdev_qp_free(container_of(obj, struct rdev_qp, obj));
+		return;
 	}
+	if (obj->kind == RDEV_INCOMING || obj->kind == RDEV_LISTENER) {
+		RDEV_LOCKED(dev);
+		(obj->kind == RDEV_INCOMING ? rdev_incoming_free : rdev_listener_free)(obj);
+		return;
+	}
+	rdev_object_await_unpinned(obj);
+	rdev_lock(dev);
+	rdev_object_unlink(obj);
+	rdev_unlock(dev);
 	if (obj->kind == RDEV_MR)
-		mr = *container_of(obj, struct rdev_mr, obj);
-	if (mr.dm != NULL)
-		mr.dm->obj.users--;
-	if (obj->pd != NULL)
-		obj->pd->obj.users--;
-	TAILQ_REMOVE(&dev->objects[obj->kind], obj, link);
-	rdev_events_drop(obj);
-	/*
-	 * While the driver destroys the object, it may read an asynchronous event for that object.
-	 * Suppress such events, because a queued event would point to the freed object.
-	 */
-	obj->events = RDEV_NO_EVENTS;
-	if (obj->kind == RDEV_INCOMING)
-		rdev_incoming_free(obj);
-	else if (obj->kind == RDEV_LISTENER)
-		rdev_listener_free(obj);
+		free_mr(container_of(obj, struct rdev_mr, obj));
+	else if (obj->kind == RDEV_CQ)
+		rdev_cq_free(container_of(obj, struct rdev_cq, obj));
 	else
 		dev->ops->destroy[obj->kind](obj);
-	rdev_keepalive_free(keepalive, send_cq);
-	if (mr.mapping != NULL)
-		munmap(mr.mapping, mr.mapping_size);
+}
+
+static bool
+is_in_use(const struct rdev_object *obj)
+{
+	RDEV_LOCKED(obj->dev);
+	return obj->users > 0;
 }
 
 int
@@ -102,17 +150,10 @@ rdev_object_destroy(struct rdev_object *obj)
 			"address handles first",
 	};
 
-	/*
-	 * Do nothing if the device has been stopped. The first check comes before locking, because
-	 * a forked child may have inherited the lock in the locked state. The second check is
-	 * needed because the device may be stopped while this thread waits for the lock.
-	 */
+	RDEV_MAY_WAIT(obj->dev);
 	if (rdev_is_stopped(obj->dev))
 		return 0;
-	RDEV_LOCKED(obj->dev);
-	if (rdev_is_stopped(obj->dev))
-		return 0;
-	if (obj->users > 0)
+	if (is_in_use(obj))
 		return rdev_fail(EBUSY, "%s", in_use[obj->kind]);
 	if (obj->kind == RDEV_MR && obj->dev->ops->mr_revoke != NULL) {
 		int ret = obj->dev->ops->mr_revoke(container_of(obj, struct rdev_mr, obj));

@@ -16,26 +16,25 @@
 #include "rdmadev_layer.h"
 
 #define RDEV_NAME_MAX 512
-/* A function that waits for a peer sleeps for this many microseconds between checks. */
+/* While a device shuts down, it sleeps for this many microseconds between checks. */
 #define RDEV_WAIT_US 200
 
-static inline void
-rdev_unlock(struct rdmadev **dev)
-{
-	if (*dev != NULL)
-		pthread_mutex_unlock(&(*dev)->lock);
-}
+struct rdev_call {
+	struct rdmadev *dev;
+	int cancel_state;
+};
 
-static inline struct rdmadev *
-rdev_lock(struct rdmadev *dev)
-{
-	pthread_mutex_lock(&dev->lock);
-	return dev;
-}
+struct rdev_call rdev_call_begin(struct rdmadev *dev);
+void rdev_call_end(const struct rdev_call *call);
 
-/** Take the device's lock, and release it automatically at the end of the enclosing block. */
-#define RDEV_LOCKED(dev) \
-	struct rdmadev *locked_ __attribute__((cleanup(rdev_unlock), unused)) = rdev_lock(dev)
+/**
+ * Mark the rest of the enclosing block as a call that may wait, and so runs without the device's
+ * lock. The thread cannot be cancelled inside the block. Closing or stopping the device waits for
+ * the block to end.
+ */
+#define RDEV_MAY_WAIT(dev) \
+	const struct rdev_call call_ __attribute__((cleanup(rdev_call_end), unused)) = \
+		rdev_call_begin(dev)
 
 /**
  * Take the device's lock until the end of the enclosing block. Skip the lock if the device has been
@@ -45,7 +44,7 @@ rdev_lock(struct rdmadev *dev)
  * Call rdev_check_running() right after this macro. That call fails whenever the lock was skipped.
  */
 #define RDEV_LOCKED_IF_RUNNING(dev) \
-	struct rdmadev *locked_ __attribute__((cleanup(rdev_unlock), unused)) = \
+	struct rdmadev *locked_ __attribute__((cleanup(rdev_unlock_at_exit), unused)) = \
 		rdev_is_stopped(dev) ? NULL : rdev_lock(dev)
 
 /** Return whether the value of an EAL -a or --vdev option names an rdmadev device. */
@@ -53,12 +52,27 @@ bool rdev_takes_from_eal(const char *devargs);
 /** Return true if the driver for this device name exists, but is not part of this build. */
 bool rdev_is_left_out(const char *name);
 
-/** Add an object to its device's list, and count it as a user of @p pd, which may be NULL. */
+/**
+ * Add an object to its device's list, and count it as a user of @p pd, which may be NULL. The
+ * caller holds the device's lock.
+ */
+void rdev_object_link(struct rdmadev *dev, struct rdev_object *obj, enum rdev_kind kind,
+		      struct rdmadev_pd *pd);
+/** Take the device's lock, and call rdev_object_link(). */
 void rdev_object_add(struct rdmadev *dev, struct rdev_object *obj, enum rdev_kind kind,
 		     struct rdmadev_pd *pd);
-/** Unlink and destroy an object. The caller holds the device's lock, or is closing the device. */
+/**
+ * Remove an object from its device's list, and suppress its events. The caller holds the device's
+ * lock.
+ */
+void rdev_object_unlink(struct rdev_object *obj);
+/** Drop one of an object's pins. The caller holds the device's lock. */
+void rdev_object_unpin(struct rdev_object *obj);
+/** Wait until an object has no pins. The caller does not hold the device's lock. */
+void rdev_object_await_unpinned(struct rdev_object *obj);
+/** Destroy an object that nothing uses. The caller does not hold the device's lock. */
 void rdev_object_free(struct rdev_object *obj);
-/** Take the device's lock and destroy an object. Return -EBUSY if other objects still use it. */
+/** Destroy an object for the application. Return -EBUSY if other objects still use it. */
 int rdev_object_destroy(struct rdev_object *obj);
 
 /**
@@ -81,19 +95,32 @@ int rdev_check_cap(const struct rdmadev *dev, uint64_t cap, const char *feature)
  */
 int rdev_check_peer(const struct rdmadev *dev, const struct rdmadev_endpoint *peer, uint32_t type);
 
-/**
- * Create a CQ from a configuration that has already been checked. The caller holds the device's
- * lock.
- */
+/** Create a CQ from a configuration that has been checked. This function may wait. */
 int rdev_cq_create(struct rdmadev *dev, const struct rdmadev_cq_conf *conf, struct rdmadev_cq **cq);
+void rdev_cq_free(struct rdev_cq *cq);
+int rdev_cq_open_wake_fd(struct rdev_cq *cq);
 /**
  * Reserve entries in a new QP's CQs for all its requests, and count the QP as a user of those CQs
- * and of its SRQ. rdev_qp_release_cq_entries() undoes this.
+ * and of its SRQ. rdev_qp_release_cq_entries() undoes this. The caller holds the device's lock.
  */
 int rdev_qp_reserve_cq_entries(const struct rdmadev_qp_conf *conf);
 void rdev_qp_release_cq_entries(const struct rdmadev_qp_conf *conf);
 
+/** Check that a QP can be connected. The caller holds the device's lock. */
 int rdev_qp_check_idle(struct rdev_qp *qp);
+void rdev_qp_forget_path(struct rdev_qp *qp);
+
+/* qp_stop.c defines the next two functions. */
+enum rdev_qp_work {
+	RDEV_QP_CONNECT = 1 << 0,
+	RDEV_QP_FAIL = 1 << 1,
+	RDEV_QP_STOP = 1 << 2,
+};
+
+/** Have the worker thread change a QP's state. */
+void rdev_qp_start_work(struct rdev_qp *qp, enum rdev_qp_work work);
+void rdev_qp_free(struct rdev_qp *qp);
+
 int rdev_qp_query(struct rdev_qp *qp, struct rdmadev_qp_info *info);
 void rdev_groups_leave(struct rdev_qp *qp);
 int rdev_ip_parse(const char *text, uint8_t gid[16]);
@@ -103,11 +130,12 @@ int rdev_target_parse(const struct rdmadev *dev, const char *ip, uint16_t port, 
 		      struct rdev_target *target);
 int rdev_check_data(const void *data, size_t length, size_t max);
 /**
- * Advance a device's pending work without blocking. Call rdmadev_progress(), and then try to take
- * the device's lock. On success, also read the device's asynchronous events.
- * @return true if the lock was taken, in which case the caller must release it.
+ * Do a device's pending work on the caller's core, which is quicker than waiting for the control
+ * thread. The caller does not hold the device's lock.
  */
-bool rdev_try_progress(struct rdmadev *dev);
+void rdev_help_control(struct rdmadev *dev);
+/** Connect the QP of a connection that the peer has accepted. The worker thread calls this. */
+void rdev_conn_connect_qp(struct rdev_qp *qp);
 int rdev_conn_wait(struct rdmadev_qp *qp);
 int rdev_conn_query(struct rdmadev *dev, const struct rdev_conn *conn,
 		    struct rdmadev_conn_info *info);
@@ -130,6 +158,7 @@ void rdev_conn_detach(struct rdev_qp *qp);
  * Remove a connection request from its listener's backlog, close it, and let the driver free it.
  */
 void rdev_conn_withdraw(struct rdev_conn *conn);
+/* The next two functions unlink and free an object, under the device's lock. */
 void rdev_listener_free(struct rdev_object *obj);
 void rdev_incoming_free(struct rdev_object *obj);
 
@@ -195,14 +224,16 @@ uint32_t rdev_retry_time_ms(const struct rdmadev_qp_conf *conf);
 int rdev_keepalive_check(const struct rdmadev *dev, const struct rdmadev_qp_conf *conf);
 /**
  * Allocate the keepalive state for a QP that is about to be created, and deepen its send queue by
- * one entry for the keepalive probe. Do nothing if the library will not probe this QP.
+ * one entry for the keepalive probe. Do nothing if the library will not probe this QP. The caller
+ * holds the device's lock, which this function releases while it creates an internal CQ.
  */
 int rdev_keepalive_create(struct rdev_qp *init);
 /**
- * Free a QP's keepalive state, after the QP has been destroyed. @p send_cq may be an internal CQ
- * that the library created for keepalive probes. Such a CQ is freed too, once no QP uses it.
+ * Free a QP's keepalive state, after the QP has been destroyed. The caller holds the device's lock.
+ * @return @p send_cq if it is an internal CQ that no QP needs any more, or else NULL. The caller
+ *   must pass that CQ to rdev_cq_free() after releasing the lock.
  */
-void rdev_keepalive_free(struct rdev_keepalive *keepalive, struct rdmadev_cq *send_cq);
+struct rdev_cq *rdev_keepalive_free(struct rdev_keepalive *keepalive, struct rdmadev_cq *send_cq);
 void rdev_keepalive_start(struct rdev_qp *qp);
 void rdev_keepalive_stop(struct rdev_qp *qp);
 void rdev_keepalive_pause(struct rdev_qp *qp, bool is_paused);
@@ -218,6 +249,7 @@ rdev_cq_has_probes(const struct rdev_cq *cq)
 	       __atomic_load_n(&cq->probes, __ATOMIC_RELAXED) != 0;
 }
 
+void rdev_event_queue_init(struct rdev_event_queue *queue);
 void rdev_events_drop(struct rdev_object *obj);
 /**
  * Take the device's lock, discard an object's pending events, and suppress all its future events.
@@ -256,18 +288,31 @@ void rdev_device_finish(struct rdmadev *dev);
 void rdev_eal_hook_install(void);
 void rdev_eal_hook_remove(void);
 
-/*
- * Register a task that the device's control thread runs periodically. The caller holds the device's
- * lock.
- */
+/* The caller of the next five functions holds the device's lock. */
 void rdev_task_add(struct rdmadev *dev, struct rdev_task *task,
-		   bool (*run)(struct rdev_task *, uint64_t));
-/**
- * Unregister a periodic task, or do nothing if it is not registered. The caller holds the device's
- * lock.
- */
+		   uint64_t (*run)(struct rdev_task *, uint64_t));
+/** Stop a task, or do nothing if it is not started. */
 void rdev_task_remove(struct rdev_task *task);
+/** Make the tasks that rdev_task_wake() has woken due. */
+void rdev_tasks_take_woken(struct rdmadev *dev);
+void rdev_timers_run(struct rdmadev *dev);
+uint64_t rdev_timers_next(const struct rdmadev *dev);
+
+/** Start the device's control thread and worker thread. */
 int rdev_control_start(struct rdmadev *dev);
 void rdev_control_stop(struct rdmadev *dev);
+/** Wait until no other thread is inside RDEV_MAY_WAIT() on the device. */
+void rdev_await_calls(struct rdmadev *dev);
+/**
+ * Give the peers of closed connections time to confirm the disconnection. Return once they all
+ * have, or when none has for @p patience_ms.
+ * @param advances A counter that is atomically incremented whenever the disconnections advance.
+ */
+void rdev_linger(struct rdmadev *dev, int patience_ms, uint32_t *advances);
+
+void rdev_worker_init(struct rdev_worker *worker);
+int rdev_worker_start(struct rdev_worker *worker);
+/** End the worker thread, after it has run the jobs that are queued. */
+void rdev_worker_stop(struct rdev_worker *worker);
 
 #endif

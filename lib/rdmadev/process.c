@@ -15,7 +15,6 @@
  * as a control thread is still delivering data to its peers.
  */
 
-#include <sys/eventfd.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -24,10 +23,12 @@
 #include "private.h"
 
 /*
- * During rte_eal_cleanup(), a device disconnects its QPs. It then waits up to this many
- * milliseconds for the peers to acknowledge the disconnection.
+ * During rte_eal_cleanup(), a device disconnects its QPs. It then waits for the peers to
+ * acknowledge the disconnection, until they have all been silent for this many milliseconds.
  */
 #define LINGER_MS 1000
+/* At exit the wait is shorter. It is just long enough for the CM to send its next batch. */
+#define EXIT_LINGER_MS 150
 #define CLEANUP_TIMEOUT_MS 2000
 #define EXIT_TIMEOUT_MS 500
 #define OTHER_THREADS_MS 200
@@ -91,7 +92,7 @@ rdev_devices_remove(struct rdmadev *dev)
 bool
 rdev_is_stopped(const struct rdmadev *dev)
 {
-	return __atomic_load_n(&dev->stop, __ATOMIC_ACQUIRE) != RDEV_RUNNING ||
+	return __atomic_load_n(&dev->stop, __ATOMIC_SEQ_CST) != RDEV_RUNNING ||
 	       dev->pid != getpid();
 }
 
@@ -124,8 +125,20 @@ fail_all_qps(struct rdmadev *dev)
 
 		if (qp->conn != NULL)
 			rdev_conn_close(dev, qp->conn);
-		dev->ops->qp_flush(qp);
+		rdev_qp_fail_later(qp, RDMADEV_STATUS_FLUSHED);
 	}
+}
+
+/* Make the threads that wait in the library return, before rte_eal_cleanup() unmaps the queues. */
+static void
+wake_sleepers(struct rdmadev *dev)
+{
+	struct rdev_object *obj;
+
+	RDEV_LOCKED(dev);
+	rdev_announce_change(dev);
+	TAILQ_FOREACH(obj, &dev->objects[RDEV_CQ], link)
+		rdev_cq_notify(container_of(obj, struct rdev_cq, obj));
 }
 
 /*
@@ -136,7 +149,7 @@ static bool
 may_hold_completed_sends(const struct rdmadev *dev)
 {
 	return (dev->info.caps & RDMADEV_CAP_ACK) == 0 && dev->conn_ops != NULL &&
-	       dev->conn_ops->is_disconnecting != NULL;
+	       dev->conn_ops->disconnecting != NULL;
 }
 
 /*
@@ -146,7 +159,7 @@ may_hold_completed_sends(const struct rdmadev *dev)
 static void
 deliver_completed_sends(struct rdmadev *dev)
 {
-	while (dev->conn_ops->is_disconnecting(dev)) {
+	while (dev->conn_ops->disconnecting(dev) > 0) {
 		__atomic_fetch_add(&delivery_rounds, 1, __ATOMIC_RELAXED);
 		usleep(RDEV_WAIT_US);
 	}
@@ -166,23 +179,6 @@ await_other_threads(const uint32_t *remaining)
 
 	while (__atomic_load_n(remaining, __ATOMIC_ACQUIRE) > 0 && rdev_now_ms() < until)
 		usleep(RDEV_WAIT_US);
-}
-
-static void
-linger(struct rdmadev *dev)
-{
-	uint64_t until = rdev_now_ms() + LINGER_MS;
-
-	if (dev->conn_ops == NULL || dev->conn_ops->is_disconnecting == NULL)
-		return;
-	while (rdev_now_ms() < until) {
-		dev->ops->service(dev);
-		RDEV_LOCKED(dev);
-		dev->ops->collect_events(dev);
-		if (!dev->conn_ops->is_disconnecting(dev))
-			return;
-		usleep(RDEV_WAIT_US);
-	}
 }
 
 /*
@@ -228,6 +224,8 @@ rdev_device_finish(struct rdmadev *dev)
 		announce_exit(dev);
 		__atomic_fetch_sub(&threads_announcing, 1, __ATOMIC_RELEASE);
 	} else {
+		wake_sleepers(dev);
+		rdev_await_calls(dev);
 		fail_all_qps(dev);
 	}
 	if (may_hold_completed_sends(dev)) {
@@ -239,8 +237,9 @@ rdev_device_finish(struct rdmadev *dev)
 		 */
 		await_other_threads(&threads_announcing);
 		deliver_completed_sends(dev);
-	} else if (stop != RDEV_STOP_FOR_EXIT) {
-		linger(dev);
+	} else {
+		rdev_linger(dev, stop == RDEV_STOP_FOR_EXIT ? EXIT_LINGER_MS : LINGER_MS,
+			    &delivery_rounds);
 	}
 }
 
@@ -289,9 +288,8 @@ rdev_devices_stop(enum rdev_stop stop)
 	if (__atomic_exchange_n(&has_stopped, true, __ATOMIC_RELAXED))
 		return 0;
 	/*
-	 * Take rdev_devices_lock with a timeout, to avoid a deadlock. A telemetry thread may hold
-	 * rdev_devices_lock while it waits for a device's lock, and the exiting thread may already
-	 * hold that device's lock.
+	 * Take rdev_devices_lock with a timeout, to avoid a deadlock. If exit() was called from a
+	 * signal handler, the exiting thread may already hold that lock.
 	 */
 	locked = pthread_mutex_timedlock(&rdev_devices_lock, &deadline) == 0;
 	TAILQ_FOREACH(dev, &rdev_devices, link)
@@ -302,8 +300,8 @@ rdev_devices_stop(enum rdev_stop stop)
 	TAILQ_FOREACH(dev, &rdev_devices, link) {
 		if (dev->pid != getpid())
 			continue;
-		__atomic_store_n(&dev->stop, stop, __ATOMIC_RELEASE);
-		eventfd_write(dev->stop_fd, 1);
+		__atomic_store_n(&dev->stop, stop, __ATOMIC_SEQ_CST);
+		rdev_control_wake(dev);
 	}
 	join_control_threads(timeout_ms);
 	if (locked)

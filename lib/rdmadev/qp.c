@@ -3,7 +3,7 @@
  */
 
 /*
- * This file validates QP configurations, and creates, connects, queries, resets and destroys QPs.
+ * This file validates QP configurations, and creates, connects and queries QPs.
  */
 
 #include <string.h>
@@ -134,10 +134,30 @@ choose_psn(struct rdev_qp *qp)
 	qp->psn = qp->conf.psn != RDMADEV_AUTO ? qp->conf.psn : rdev_random() & ROCE_PSN_MASK;
 }
 
+void
+rdev_qp_forget_path(struct rdev_qp *qp)
+{
+	reset_path_limits(qp);
+	choose_psn(qp);
+}
+
+/* Free the keepalive of a QP that could not be created, and release the device's lock. */
+static void
+free_keepalive_and_unlock(struct rdev_qp *init)
+{
+	struct rdev_cq *unused = rdev_keepalive_free(init->keepalive, init->conf.send_cq);
+
+	rdev_unlock(init->obj.dev);
+	if (unused != NULL)
+		rdev_cq_free(unused);
+}
+
 int
 rdmadev_qp_create(struct rdmadev *dev, const struct rdmadev_qp_conf *conf, struct rdmadev_qp **out)
 {
-	struct rdev_qp init = {.obj.dev = dev, .conf = RDMADEV_QP_CONF_DEFAULT}, *qp;
+	struct rdev_qp init = {.obj = {.dev = dev, .kind = RDEV_QP},
+			       .conf = RDMADEV_QP_CONF_DEFAULT},
+		       *qp;
 	int ret;
 
 	if (dev == NULL || conf == NULL || out == NULL)
@@ -145,36 +165,33 @@ rdmadev_qp_create(struct rdmadev *dev, const struct rdmadev_qp_conf *conf, struc
 	ret = resolve_conf(dev, conf, &init.conf);
 	if (ret != 0)
 		return ret;
-	RDEV_LOCKED_IF_RUNNING(dev);
+	RDEV_MAY_WAIT(dev);
 	ret = rdev_check_running(dev);
 	if (ret < 0)
 		return ret;
-	reset_path_limits(&init);
-	choose_psn(&init);
+	rdev_qp_forget_path(&init);
+	rdev_lock(dev);
 	ret = rdev_keepalive_create(&init);
 	if (ret < 0)
-		return ret;
+		goto free_keepalive;
 	ret = rdev_qp_reserve_cq_entries(&init.conf);
 	if (ret < 0)
 		goto free_keepalive;
+	rdev_unlock(dev);
 	ret = dev->ops->qp_create(&init, &qp);
+	rdev_lock(dev);
 	if (ret < 0)
 		goto release_entries;
-	rdev_object_add(dev, &qp->obj, RDEV_QP, init.conf.pd);
+	rdev_object_link(dev, &qp->obj, RDEV_QP, init.conf.pd);
+	rdev_unlock(dev);
 	RDEV_LOG(DEBUG, "%s: QP 0x%06x created", dev->info.name, qp->qpn);
 	*out = &qp->pub;
 	return 0;
 release_entries:
 	rdev_qp_release_cq_entries(&init.conf);
 free_keepalive:
-	rdev_keepalive_free(init.keepalive, init.conf.send_cq);
+	free_keepalive_and_unlock(&init);
 	return ret;
-}
-
-int
-rdmadev_qp_destroy(struct rdmadev_qp *qp)
-{
-	return qp != NULL ? rdev_object_destroy(&rdev_qp_of(qp)->obj) : 0;
 }
 
 int
@@ -215,17 +232,13 @@ rdmadev_qp_endpoint(struct rdmadev_qp *handle, struct rdmadev_endpoint *endpoint
 int
 rdev_qp_check_idle(struct rdev_qp *qp)
 {
-	int state;
-
 	if (qp->conf.type != RDMADEV_QP_RC)
 		return rdev_fail(EINVAL, "a UD QP does not connect: use rdmadev_ah_create()");
-	state = qp->obj.dev->ops->qp_state(qp);
-	if (state < 0)
-		return state;
-	if (state != RDMADEV_QP_STATE_IDLE)
-		return rdev_fail(EISCONN, "the QP %s: call rdmadev_qp_reset() first",
-				 state == RDMADEV_QP_STATE_READY ? "is connected already"
-								 : "has failed");
+	if (__atomic_load_n(&qp->cause, __ATOMIC_RELAXED) != RDMADEV_STATUS_OK)
+		return rdev_fail(EISCONN, "the QP has failed: call rdmadev_qp_reset() first");
+	if (qp->has_peer)
+		return rdev_fail(EISCONN,
+				 "the QP is connected already: call rdmadev_qp_reset() first");
 	if (qp->conn != NULL && qp->conn->result == 0)
 		return rdev_fail(EALREADY, "the QP is connecting: call rdmadev_conn_poll()");
 	return 0;
@@ -235,20 +248,40 @@ int
 rdev_qp_connect_negotiated(struct rdev_qp *qp, const struct rdmadev_endpoint *peer, uint32_t mtu,
 			   uint32_t psn)
 {
+	struct rdmadev *dev = qp->obj.dev;
 	char gid[RDMADEV_GID_STRLEN];
 	int ret;
 
+	rdev_lock(dev);
 	qp->mtu = mtu;
 	qp->psn = psn;
 	qp->max_reads_out = RTE_MIN(qp->conf.max_reads_out, peer->max_reads_in);
-	ret = qp->obj.dev->ops->qp_connect(qp, peer);
-	if (ret < 0)
+	rdev_unlock(dev);
+	ret = dev->ops->qp_connect(qp, peer);
+	if (ret < 0) {
+		RDEV_LOCKED(dev);
 		reset_path_limits(qp);
-	else
-		RDEV_LOG(INFO, "%s: QP 0x%06x connected to 0x%06x at %s, MTU %u",
-			 qp->obj.dev->info.name, qp->qpn, peer->qpn,
-			 rdmadev_gid_format(peer->gid, gid), mtu);
-	return ret;
+		return ret;
+	}
+	RDEV_LOG(INFO, "%s: QP 0x%06x connected to 0x%06x at %s, MTU %u", dev->info.name, qp->qpn,
+		 peer->qpn, rdmadev_gid_format(peer->gid, gid), mtu);
+	return 0;
+}
+
+static int
+prepare_for_endpoint(struct rdev_qp *qp, const struct rdmadev_endpoint *peer)
+{
+	int ret;
+
+	RDEV_LOCKED(qp->obj.dev);
+	ret = rdev_qp_check_idle(qp);
+	if (ret < 0)
+		return ret;
+	ret = rdev_check_peer(qp->obj.dev, peer, RDMADEV_QP_RC);
+	if (ret < 0)
+		return ret;
+	rdev_conn_detach(qp);
+	return 0;
 }
 
 int
@@ -259,61 +292,21 @@ rdmadev_qp_connect_endpoint(struct rdmadev_qp *handle, const struct rdmadev_endp
 
 	if (qp == NULL || peer == NULL)
 		return rdev_null_argument();
-	RDEV_LOCKED_IF_RUNNING(qp->obj.dev);
+	RDEV_MAY_WAIT(qp->obj.dev);
 	ret = rdev_check_running(qp->obj.dev);
 	if (ret < 0)
 		return ret;
-	ret = rdev_qp_check_idle(qp);
+	ret = prepare_for_endpoint(qp, peer);
 	if (ret < 0)
 		return ret;
-	ret = rdev_check_peer(qp->obj.dev, peer, RDMADEV_QP_RC);
-	if (ret < 0)
-		return ret;
-	rdev_conn_detach(qp);
 	ret = rdev_qp_connect_negotiated(qp, peer, RTE_MIN(qp->conf.mtu, peer->mtu), qp->psn);
 	if (ret < 0)
 		return ret;
+	RDEV_LOCKED(qp->obj.dev);
+	qp->obj.dev->ops->qp_allow_sends(qp, true);
 	rdev_qp_set_peer(qp, &(struct rdev_conn_params){.max_length = peer->max_length,
 							.denied = peer->denied});
 	return 0;
-}
-
-int
-rdmadev_qp_flush(struct rdmadev_qp *handle)
-{
-	struct rdev_qp *qp = rdev_qp_of(handle);
-
-	if (qp == NULL)
-		return rdev_null_argument();
-	if (rdev_is_stopped(qp->obj.dev))
-		return 0;
-	RDEV_LOCKED(qp->obj.dev);
-	if (qp->conn != NULL)
-		rdev_conn_close(qp->obj.dev, qp->conn);
-	return qp->obj.dev->ops->qp_flush(qp);
-}
-
-int
-rdmadev_qp_reset(struct rdmadev_qp *handle)
-{
-	struct rdev_qp *qp = rdev_qp_of(handle);
-	int ret;
-
-	if (qp == NULL)
-		return rdev_null_argument();
-	RDEV_LOCKED(qp->obj.dev);
-	qp->obj.dev->ops->collect_events(qp->obj.dev);
-	if (rdev_cq_of(qp->conf.send_cq)->overrun || rdev_cq_of(qp->conf.recv_cq)->overrun)
-		return rdev_fail(EIO, "the QP's CQ has overrun: create another CQ and QP");
-	rdev_keepalive_stop(qp);
-	__atomic_store_n(&qp->has_peer, false, __ATOMIC_RELAXED);
-	rdev_conn_detach(qp);
-	reset_path_limits(qp);
-	choose_psn(qp);
-	ret = qp->obj.dev->ops->qp_reset(qp);
-	rdev_events_drop(&qp->obj);
-	__atomic_store_n(&qp->cause, RDMADEV_STATUS_OK, __ATOMIC_RELAXED);
-	return ret;
 }
 
 void *
@@ -344,7 +337,11 @@ rdev_qp_query(struct rdev_qp *qp, struct rdmadev_qp_info *info)
 
 	if (ret < 0)
 		return ret;
-	qp->obj.dev->ops->collect_events(qp->obj.dev);
+	RDEV_LOCKED(qp->obj.dev);
+	qp->obj.dev->ops->control(qp->obj.dev);
+	/* The worker thread connects a QP in the device before rdmadev_conn_poll() allows sends. */
+	if (ret == RDMADEV_QP_STATE_READY && qp->conf.type == RDMADEV_QP_RC && !qp->has_peer)
+		ret = RDMADEV_QP_STATE_IDLE;
 	info->cause = __atomic_load_n(&qp->cause, __ATOMIC_RELAXED);
 	info->state = info->cause != RDMADEV_STATUS_OK ? RDMADEV_QP_STATE_FAILED : (uint32_t)ret;
 	info->qpn = qp->qpn;
@@ -362,7 +359,7 @@ rdmadev_qp_query(struct rdmadev_qp *handle, struct rdmadev_qp_info *out)
 
 	if (qp == NULL || out == NULL)
 		return rdev_null_argument();
-	RDEV_LOCKED(qp->obj.dev);
+	RDEV_MAY_WAIT(qp->obj.dev);
 	ret = rdev_qp_query(qp, &info);
 	if (ret < 0)
 		return ret;
@@ -400,7 +397,7 @@ rdmadev_qp_counters(struct rdmadev_qp *handle, struct rdmadev_counter *out, unsi
 
 	if (qp == NULL || (out == NULL && max > 0))
 		return rdev_null_argument();
-	RDEV_LOCKED(qp->obj.dev);
+	RDEV_MAY_WAIT(qp->obj.dev);
 	ret = qp->obj.dev->ops->qp_counters(qp, &counters);
 	if (ret < 0)
 		return ret;

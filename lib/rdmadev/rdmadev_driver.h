@@ -8,8 +8,11 @@
  *
  * The library checks arguments against the device's limits, lists the objects and counts their
  * users, reserves CQ entries, and queues events. The driver allocates each object as a structure
- * that starts with the library's structure for that object. The library calls a driver's operations
- * with the device's lock held, unless an operation's comment says otherwise.
+ * that starts with the library's structure for that object.
+ *
+ * "Locks, threads and progress" in doc/architecture.md has the rules for locking. In short, the
+ * library calls an operation without the device's lock, and from several threads at once, unless
+ * the operation's comment says "under the device's lock". Such an operation must never wait.
  */
 
 #ifndef RDMADEV_DRIVER_H
@@ -25,6 +28,7 @@
 #include "rdmadev.h"
 #include "rdmadev_op.h"
 #include "rdmadev_util.h"
+#include "rdmadev_work.h"
 
 /*
  * The kinds of object that a device owns. rdmadev_close() destroys the kinds in the order listed
@@ -50,6 +54,11 @@ struct rdev_object {
 	enum rdev_kind kind;
 	/* The number of other objects that use this object, and so prevent its destruction. */
 	uint32_t users;
+	/*
+	 * The number of references that the library itself holds for a short time. Destroying the
+	 * object waits until they are gone.
+	 */
+	uint32_t pins;
 	/* The object's pending events, with one bit for each enum rdmadev_event_type. */
 	uint32_t events;
 	TAILQ_ENTRY(rdev_object) link;
@@ -64,8 +73,14 @@ struct rdev_object {
 
 TAILQ_HEAD(rdev_objects, rdev_object);
 
-/* The control thread runs the periodic tasks at this interval, in milliseconds. */
-#define RDEV_TICK_MS 250u
+/** The objects that have pending events, for a device or for one of its CQs. */
+struct rdev_event_queue {
+	struct rdev_objects objects;
+	uint32_t count; /* The length of the list. It is also read without the device's lock. */
+};
+
+/** A time to sleep, in microseconds, that has no limit. */
+#define RDEV_FOREVER UINT32_MAX
 
 /**
  * This structure holds rdmadev's own connection parameters, which a QP sends to its peer in
@@ -156,6 +171,17 @@ struct rdev_cq {
 	uint32_t probes; /* The number of keepalive probes that are in flight on this CQ. */
 	uint32_t keepalives;
 	LIST_ENTRY(rdev_cq) keepalive_link;
+
+	struct rdev_event_queue
+		events; /* Only a CQ with RDMADEV_CQ_F_OWN_EVENTS uses this queue. */
+	/* The eventfd that rdev_cq_notify() signals, or -1 if the CQ is not waitable. */
+	int wake_fd;
+	/* An epoll set of wake_fd and the driver's descriptor, or -1 until it is first needed. */
+	int epoll_fd;
+	/* Access the next three fields atomically. */
+	bool is_armed; /* A thread may be sleeping on the CQ. */
+	bool is_signalled; /* wake_fd has been signalled since it was last cleared. */
+	bool is_wake_requested; /* rdmadev_cq_wake() has been called. */
 };
 
 /* The first two members of this structure must match struct rdev_qp_head in rdmadev_layer.h. */
@@ -199,6 +225,16 @@ struct rdev_qp {
 	 */
 	bool has_peer;
 	bool drained; /* The device has reported that this failed QP takes no more SRQ receives. */
+
+	/* The worker thread changes the QP's state with one job, and destroys the QP with the
+	 * other. */
+	struct rdev_job job;
+	struct rdev_job destroy_job;
+	/* The device's lock protects the next two fields. */
+	bool is_stopping; /* rdmadev_qp_stop() has been called. */
+	bool is_stopped; /* The worker thread has finished stopping the QP. */
+	uint32_t work; /* What the job must do, as a mask of enum rdev_qp_work. Access it
+			  atomically. */
 };
 
 /**
@@ -222,18 +258,23 @@ struct rdev_ops {
 	int (*close)(struct rdmadev *dev);
 	int (*link_up)(struct rdmadev *dev);
 	/**
-	 * Do the driver's periodic work. The control thread calls this operation without the
-	 * device's lock.
-	 * @return The number of microseconds until the operation should be called again.
-	 */
-	uint32_t (*service)(struct rdmadev *dev);
-	/**
-	 * Implement rdmadev_progress(). This operation is optional, and is called without the
-	 * device's lock.
+	 * Move the packets of a software device on the caller's core, for rdmadev_progress(). This
+	 * operation is optional, and must not wait.
 	 */
 	void (*progress)(struct rdmadev *dev);
-	/** Read the device's asynchronous events, and report each event with rdev_event_raise(). */
-	void (*collect_events)(struct rdmadev *dev);
+	/**
+	 * Move the packets that no application thread is moving, and prepare control_fd to announce
+	 * more of them. Only the control thread calls this operation, before each sleep. It is
+	 * optional, and must not wait.
+	 * @return The number of microseconds for which the thread may sleep, or RDEV_FOREVER.
+	 */
+	uint32_t (*background_progress)(struct rdmadev *dev);
+	/**
+	 * Handle the device's pending asynchronous events and connection messages, under the
+	 * device's lock. Any thread may call this operation. If it leaves work undone, control_fd
+	 * must stay readable, or the operation must call rdev_control_wake().
+	 */
+	void (*control)(struct rdmadev *dev);
 	int (*counters)(struct rdmadev *dev, struct rdev_counters *counters);
 
 	int (*pd_create)(struct rdmadev *dev, struct rdmadev_pd **pd);
@@ -256,6 +297,20 @@ struct rdev_ops {
 	 * has already checked that @p depth covers the entries that the CQ's queues have reserved.
 	 */
 	int (*cq_resize)(struct rdev_cq *cq, uint32_t depth);
+	/**
+	 * Arm a CQ that has RDMADEV_CQ_F_WAITABLE. The next completion must then either make the
+	 * descriptor of cq_fd readable, or lead to a call of rdev_cq_notify(). This operation also
+	 * clears that descriptor. It runs on the thread that polls the CQ, and must not wait.
+	 * @return 0, 1 if the CQ needs polling already, or a negative errno.
+	 */
+	int (*cq_arm)(struct rdev_cq *cq);
+	/** Return the driver's descriptor for a waitable CQ, or -1. This operation is optional. */
+	int (*cq_fd)(struct rdev_cq *cq);
+	/**
+	 * Sleep on an armed CQ and on its wake_fd, and return what poll(2) would. A driver supplies
+	 * this optional operation if it can do better than a poll(2) of the two descriptors.
+	 */
+	int (*cq_sleep)(struct rdev_cq *cq, int timeout_ms);
 	int (*srq_create)(const struct rdmadev_srq_conf *conf, struct rdev_srq **srq);
 	int (*srq_arm)(struct rdev_srq *srq, uint32_t limit);
 	int (*ah_create)(struct rdmadev_pd *pd, const struct rdmadev_endpoint *peer,
@@ -267,25 +322,51 @@ struct rdev_ops {
 	 * filled in.
 	 */
 	int (*qp_create)(const struct rdev_qp *init, struct rdev_qp **qp);
+	/*
+	 * qp_connect, qp_fail and qp_stop change the QP's state in the device. They may run while
+	 * other threads post to the QP and poll its CQs, so they must leave the fast path's state
+	 * alone. At most one of them runs for a QP at a time.
+	 */
 	int (*qp_connect)(struct rdev_qp *qp, const struct rdmadev_endpoint *peer);
+	/** Move a QP to the error state, in which the device flushes the QP's requests. */
+	void (*qp_fail)(struct rdev_qp *qp);
+	/**
+	 * Make the device finish with a QP, so that it writes no more completions and touches no
+	 * more buffers for the QP. The library has already closed the QP's connection.
+	 */
+	int (*qp_stop)(struct rdev_qp *qp);
+	/**
+	 * Make the fast path accept sends, or refuse them with -ENOTCONN. This operation runs on
+	 * the thread that uses the QP, under the device's lock.
+	 */
+	void (*qp_allow_sends)(struct rdev_qp *qp, bool is_allowed);
+	/** Implement rdmadev_qp_flush(), on the thread that uses the QP. */
 	int (*qp_flush)(struct rdev_qp *qp);
+	/**
+	 * Remove a stopped QP's completions from its CQs, and return their receives to the SRQ.
+	 * This operation runs on the thread that polls the CQs, under the device's lock. Its cost
+	 * must not grow with the number of other QPs or of their completions.
+	 */
+	void (*qp_purge)(struct rdev_qp *qp);
+	/** Make a stopped and purged QP idle, on the thread that uses the QP. */
 	int (*qp_reset)(struct rdev_qp *qp);
 	/** Return the QP's state as an enum rdmadev_qp_state, or a negative errno. */
 	int (*qp_state)(struct rdev_qp *qp);
 	/**
 	 * Look for a QP failure that the application has not polled from the CQ yet, without
 	 * consuming any completion. If there is one, record its cause with rdev_qp_set_cause().
-	 * This operation is optional, is called without the device's lock, and must be cheap.
+	 * This operation is optional, must be cheap, and must not wait.
 	 */
 	void (*qp_find_failure)(struct rdev_qp *qp);
 	int (*qp_counters)(struct rdev_qp *qp, struct rdev_counters *counters);
 
+	/* The library calls qp_join and qp_leave from one thread at a time. */
 	int (*qp_join)(struct rdev_qp *qp, const uint8_t gid[16]);
 	void (*qp_leave)(struct rdev_qp *qp, const uint8_t gid[16]);
 
 	/**
-	 * Look up the MAC address of the next hop to @p gid without waiting. This operation is
-	 * optional.
+	 * Look up the MAC address of the next hop to @p gid without waiting, under the device's
+	 * lock. This operation is optional.
 	 * @param revalidate True to send a new ARP or neighbour discovery request even if the
 	 *   address is cached, because the cached address may be wrong.
 	 * @return 0, -EINPROGRESS, -EHOSTUNREACH or -ENETUNREACH. The text of rdmadev_last_error()
@@ -304,8 +385,7 @@ struct rdev_ops {
 
 	/**
 	 * Implement rdmadev_eth_input() and rdmadev_eth_output(). These operations are optional,
-	 * are called without the device's lock, and may return -ENOTSUP without setting the error
-	 * text.
+	 * must not wait, and may return -ENOTSUP without setting the error text.
 	 */
 	int (*eth_input)(struct rdmadev *dev, struct rte_mbuf **frames, uint16_t count);
 	int (*eth_output)(struct rdmadev *dev, struct rte_mbuf **frames, uint16_t max);
@@ -326,18 +406,36 @@ struct rdev_ops {
 			   uint64_t length, uint32_t access, struct rdev_mr **mr);
 	int (*dm_export)(struct rdmadev_dm *dm, struct rdmadev_dmabuf *dmabuf);
 	int (*doorbell_export)(struct rdev_cq *cq, struct rdmadev_dmabuf *dmabuf);
-	/** The library calls dm_write and dm_read without the device's lock. */
 	int (*dm_write)(struct rdmadev_dm *dm, uint64_t offset, const void *from, size_t length);
 	int (*dm_read)(struct rdmadev_dm *dm, uint64_t offset, void *to, size_t length);
 
 	/**
 	 * The function that destroys each kind of object. These functions cannot fail, because the
-	 * library calls them only when nothing uses the object any more.
+	 * library calls them only when nothing uses the object any more. A QP has been stopped
+	 * and purged by then, and another thread may be polling its CQs.
 	 */
 	void (*destroy[RDEV_KINDS])(struct rdev_object *obj);
 };
 
 enum rdev_stop { RDEV_RUNNING, RDEV_STOP_FOR_CLEANUP, RDEV_STOP_FOR_EXIT };
+
+/** The state of a device's worker thread; see worker.c. */
+struct rdev_worker {
+	pthread_t thread;
+	pthread_mutex_t lock; /* This lock protects the remaining fields, and those of the jobs. */
+	pthread_cond_t has_job;
+	pthread_cond_t job_done;
+	TAILQ_HEAD(, rdev_job) jobs;
+	struct rdev_job *running;
+	bool is_stopping;
+};
+
+/** The state behind rdev_await_change(). */
+struct rdev_changes {
+	pthread_mutex_t lock;
+	pthread_cond_t announced;
+	uint32_t count;
+};
 
 struct rdmadev {
 	/*
@@ -347,10 +445,10 @@ struct rdmadev {
 	const struct rdev_ops *ops;
 	struct rdmadev_info info;
 	/*
-	 * A file descriptor that the driver makes readable to wake the control thread, which then
-	 * calls ops->service without waiting for the next scheduled call.
+	 * A descriptor that is readable when ops->background_progress or ops->control has work. It
+	 * wakes the control thread.
 	 */
-	int service_fd;
+	int control_fd;
 	bool infiniband;
 	/* The port's LID on InfiniBand, or 0 until the subnet manager has assigned a LID. */
 	uint16_t lid;
@@ -366,7 +464,13 @@ struct rdmadev {
 
 	void *conn_state; /* Private state of the code that implements conn_ops. */
 
-	pthread_mutex_t lock;
+	pthread_mutex_t lock; /* Take this lock only with the functions below. */
+	uint32_t lock_waiters;
+	int holder_cancel_state; /* The cancellation state that the lock's holder had before. */
+	uint32_t calls; /* The number of threads that are inside RDEV_MAY_WAIT(). */
+	struct rdev_changes changes;
+	pthread_mutex_t
+		groups_lock; /* This lock serialises joining and leaving multicast groups. */
 	/*
 	 * A dummy object on which events that concern the whole device, such as a link change, are
 	 * queued.
@@ -374,23 +478,27 @@ struct rdmadev {
 	struct rdev_object self;
 	struct rdmadev_pd *default_pd;
 	struct rdev_objects objects[RDEV_KINDS];
-	struct rdev_objects with_events;
+	struct rdev_event_queue events;
+	int event_fd; /* The descriptor of rdmadev_event_fd(), or -1 until it is first needed. */
 	/*
 	 * The packet queues, IPoIB ports and other objects that are built on this device's public
 	 * API, newest first.
 	 */
 	LIST_HEAD(, rdev_layer) layers;
 	pthread_t control_thread;
-	int stop_fd;
+	struct rdev_worker worker;
+	bool is_closing; /* rdmadev_close() has asked the control thread to end. */
 	pid_t pid; /* The ID of the process that opened the device. */
 	/*
 	 * RDEV_RUNNING, or the reason why the device was stopped: rte_eal_cleanup() or process
 	 * exit. Access this field atomically.
 	 */
 	enum rdev_stop stop;
-	/* An eventfd that wakes the control thread to run the periodic tasks immediately. */
-	int wake_fd;
-	TAILQ_HEAD(, rdev_task) tasks;
+	int wake_fd; /* An eventfd that wakes the control thread. */
+	struct rdev_timer *timers; /* The timer that is due first, which is the root of a heap. */
+	/* The time at which the control thread will look at the timers without being woken. */
+	uint64_t sleeps_until_ms;
+	struct rdev_task *woken_tasks; /* A stack, which any thread pushes to without a lock. */
 	/*
 	 * The list of CQs that the library has created for the completions of keepalive probes. A
 	 * QP uses one of these CQs if the application gave it no send queue.
@@ -438,6 +546,61 @@ extern const struct rdev_driver *const rdev_drivers[];
  */
 void rdev_device_init(struct rdmadev *dev);
 
+/**
+ * Take the device's lock, and return @p dev. The holder must not wait for the network, the firmware
+ * or memory, and cannot be cancelled.
+ */
+struct rdmadev *rdev_lock(struct rdmadev *dev);
+/**
+ * Take the device's lock if no thread holds it or waits for it. A polling loop uses this function,
+ * so that it does not starve other threads.
+ */
+bool rdev_trylock(struct rdmadev *dev);
+void rdev_unlock(struct rdmadev *dev);
+
+static inline void
+rdev_unlock_at_exit(struct rdmadev **dev)
+{
+	if (*dev != NULL)
+		rdev_unlock(*dev);
+}
+
+/** Take the device's lock, and release it automatically at the end of the enclosing block. */
+#define RDEV_LOCKED(dev) \
+	struct rdmadev *locked_ __attribute__((cleanup(rdev_unlock_at_exit), unused)) = \
+		rdev_lock(dev)
+
+/*
+ * The next four functions let a thread wait, without the device's lock, for a condition that
+ * another thread brings about. The waiter reads rdev_change_count(), tests the condition, and then
+ * passes the count to rdev_await_change(). The other thread calls rdev_announce_change().
+ */
+uint32_t rdev_change_count(const struct rdmadev *dev);
+void rdev_announce_change(struct rdmadev *dev);
+/** Return a deadline for rdev_await_change(). A negative @p timeout_ms gives RDEV_NEVER. */
+uint64_t rdev_deadline_in(int timeout_ms);
+/** Sleep until the count of changes differs from @p count. Return false if the deadline has come.
+ */
+bool rdev_await_change(struct rdmadev *dev, uint32_t count, uint64_t deadline);
+
+/** Make the control thread do another round of its work. Any thread may call this function. */
+void rdev_control_wake(struct rdmadev *dev);
+/** Call ops->control, and run the timers that are due. The caller holds the device's lock. */
+void rdev_control_run(struct rdmadev *dev);
+
+/**
+ * Wake the thread that sleeps on a CQ, if the CQ is armed. Any thread may call this function, with
+ * any lock held, after it has stored whatever the sleeper should find.
+ */
+void rdev_cq_notify(struct rdev_cq *cq);
+
+/* Unlike libc's functions for an eventfd, these two are not cancellation points. */
+void rdev_eventfd_signal(int fd);
+void rdev_eventfd_clear(int fd);
+
+/** Set the error text to "cannot DOING" and the meaning of errno, and return the negated errno. */
+int rdev_system_error(const char *doing);
+
 uint32_t rdev_random(void);
 
 /**
@@ -448,7 +611,7 @@ int rdev_check_family(const struct rdmadev *dev, const uint8_t gid[16]);
 
 /**
  * Connect an idle QP to @p peer, using the path MTU and first send PSN that the caller has
- * negotiated.
+ * negotiated. This function waits for the firmware, and does not allow sends yet.
  */
 int rdev_qp_connect_negotiated(struct rdev_qp *qp, const struct rdmadev_endpoint *peer,
 			       uint32_t mtu, uint32_t psn);
@@ -469,9 +632,15 @@ void rdev_event_raise(struct rdev_object *obj, enum rdmadev_event_type type);
 void rdev_qp_set_cause(struct rdev_qp *qp, enum rdmadev_status status);
 
 /**
+ * Record @p cause as rdev_qp_set_cause() does, and have the worker thread move the QP to the error
+ * state. Any thread may call this function, with or without the device's lock. It does not wait.
+ */
+void rdev_qp_fail_later(struct rdev_qp *qp, enum rdmadev_status cause);
+
+/**
  * Record that a failed QP will take no more receives from its SRQ, and raise
- * RDMADEV_EVENT_QP_DRAINED. A driver calls this for the device's Last WQE Reached event, and clears
- * qp->drained when it resets the QP.
+ * RDMADEV_EVENT_QP_DRAINED. A driver calls this for the device's Last WQE Reached event, under the
+ * device's lock.
  */
 void rdev_qp_report_drained(struct rdev_qp *qp);
 
@@ -479,11 +648,9 @@ void rdev_qp_report_drained(struct rdev_qp *qp);
  * Wait until a QP in the error state has completed all the receives that it took from its SRQ. Call
  * this function before resetting or destroying the QP, so that none of those receives is lost.
  *
- * @param collect_events The driver's function that reads the device's asynchronous events.
  * @return false if the driver did not call rdev_qp_report_drained() within @p timeout_ms.
  */
-bool rdev_qp_drain_srq(struct rdev_qp *qp, void (*collect_events)(struct rdmadev *dev),
-		       uint32_t timeout_ms);
+bool rdev_qp_drain_srq(struct rdev_qp *qp, int timeout_ms);
 
 /** The send and receive counters that every driver reports for a QP. */
 struct rdev_qp_counts {

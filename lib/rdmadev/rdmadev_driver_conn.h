@@ -6,11 +6,13 @@
  * This header defines the driver interface for connections by IP address. It is not installed.
  *
  * The library manages the listeners' backlogs, and records whether each connection has succeeded or
- * failed. The driver exchanges the handshake messages when the library calls ops->collect_events(),
- * which can happen on any thread.
+ * failed. The driver exchanges the handshake messages in ops->control(), which can run on any
+ * thread. Every function and operation here runs under the device's lock, except for connect_qp.
  *
- * The handshake ends by moving the QP to the ready state. Only the application thread that uses the
- * QP may do that, so the driver calls rdev_conn_defer_finish() to leave this step to that thread.
+ * On the connecting side, the handshake ends in three steps:
+ * 1. The peer's acceptance arrives, and the driver calls rdev_conn_accepted().
+ * 2. The worker thread calls connect_qp, which waits for the firmware.
+ * 3. The thread that uses the QP calls rdmadev_conn_poll(), which allows sends and calls finish.
  */
 
 #ifndef RDMADEV_DRIVER_CONN_H
@@ -58,7 +60,9 @@ struct rdev_conn {
 	int result;
 	/* Extra text for the error message if the connection has failed, or NULL. */
 	const char *why;
-	bool needs_finish;
+	bool is_accepted; /* The peer has accepted this side's request. */
+	bool uses_qp; /* connect_qp has been called, so the QP must fail with the connection. */
+	bool needs_finish; /* Step 3 above is due. This field is also read without the lock. */
 	struct rdmadev_conn_info info;
 	/* The parameters that the peer's rdmadev library appended to its private data. */
 	struct rdev_conn_params peer_params;
@@ -74,7 +78,7 @@ struct rdmadev_listener {
 	struct rdev_object obj;
 	struct rdev_target at;
 	uint32_t backlog;
-	uint32_t waiting;
+	uint32_t waiting; /* The length of the queue. It is also read without the lock. */
 	TAILQ_HEAD(, rdev_conn) queue;
 };
 
@@ -83,15 +87,26 @@ struct rdev_conn_ops {
 	int (*listen)(struct rdmadev *dev, struct rdev_target *at, uint32_t backlog,
 		      struct rdmadev_listener **listener);
 	void (*unlisten)(struct rdmadev_listener *listener);
+	/**
+	 * Tell a driver that holds requests back while the backlog is full that the application has
+	 * fetched a request. This operation is optional.
+	 */
+	void (*backlog_has_room)(struct rdmadev_listener *listener);
 	int (*connect)(struct rdev_qp *qp, const struct rdev_target *to,
 		       const struct rdmadev_connect_conf *conf, struct rdev_conn **conn);
-	/** Accept a connection request. The library has already set conn->qp. */
+	/**
+	 * Move @p qp to the ready state in the device, with the values that the handshake has
+	 * agreed. This optional operation runs without the device's lock, and may wait. The
+	 * connection may fail or be closed meanwhile, but is not released. If that happens, the
+	 * library fails the QP.
+	 */
+	int (*connect_qp)(struct rdev_conn *conn, struct rdev_qp *qp);
+	/** Accept a connection request. The library has called connect_qp, and set conn->qp. */
 	int (*accept)(struct rdev_conn *conn, const void *data, size_t length);
 	void (*reject)(struct rdev_conn *conn, const void *data, size_t length);
 	/**
-	 * Finish the handshake by moving the connection's QP to the ready state. After the driver
-	 * has called rdev_conn_defer_finish(), the library calls this operation on the thread that
-	 * uses the QP.
+	 * Finish the handshake of the connecting side, and report the result with
+	 * rdev_conn_report(). The library calls this operation on the thread that uses the QP.
 	 */
 	void (*finish)(struct rdev_conn *conn);
 	/**
@@ -111,15 +126,16 @@ struct rdev_conn_ops {
 	 */
 	void (*announce_exit)(struct rdev_conn *conn);
 	/**
-	 * Return true while any locally closed connection is still disconnecting from its peer. The
-	 * library then keeps calling ops->collect_events(). This operation is optional.
+	 * Return a number that falls as locally closed connections disconnect from their peers, and
+	 * is 0 when all have. A device does not close while the number is falling. This operation
+	 * is optional.
 	 *
 	 * A device that lacks RDMADEV_CAP_ACK may still hold undelivered data at shutdown, because
 	 * its sends complete early. For such a device, this operation must also deliver that data,
 	 * and give up after a time limit. At shutdown, the library calls it in a loop until it
-	 * returns false. That loop calls no other operation, and does not hold the device's lock.
+	 * returns 0. That loop calls no other operation, and does not hold the device's lock.
 	 */
-	bool (*is_disconnecting)(struct rdmadev *dev);
+	uint32_t (*disconnecting)(struct rdmadev *dev);
 };
 
 static inline bool
@@ -130,14 +146,11 @@ rdev_backlog_is_full(const struct rdmadev_listener *listener)
 
 /** Add a new connection request to a listener's backlog, and raise RDMADEV_EVENT_INCOMING. */
 void rdev_conn_arrived(struct rdmadev_listener *listener, struct rdev_conn *conn);
-/**
- * Hand the last step of a handshake to the thread that uses the QP. This function raises
- * RDMADEV_EVENT_CONN, and makes the next rdmadev_conn_poll() call the driver's finish operation.
- */
-void rdev_conn_defer_finish(struct rdev_conn *conn);
+/** Report that the peer has accepted this side's request, so that the QP can be connected. */
+void rdev_conn_accepted(struct rdev_conn *conn);
 /**
  * Record the outcome of a connection, which rdmadev_conn_poll() will return. Do nothing if the
- * connection has already failed.
+ * connection has already failed. If a connection fails after connect_qp, the library fails its QP.
  *
  * An incoming request may fail while it still waits in a listener's backlog. The function then
  * removes the request from the backlog, and lets the driver free it.

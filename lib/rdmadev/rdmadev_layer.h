@@ -19,6 +19,7 @@
 
 #include "rdmadev.h"
 #include "rdmadev_util.h"
+#include "rdmadev_work.h"
 
 /*
  * The following calls register a layer with its device. A layer is an object that is built on the
@@ -93,36 +94,35 @@ bool rdev_layer_has_conflict(const struct rdev_layer *layer,
 					       const struct rdev_layer *other));
 
 /*
- * The following calls let a packet queue or an IPoIB port run periodic work on the device's
- * background control thread.
+ * The following calls let a packet queue or an IPoIB port do work in the background. For work that
+ * must wait for the firmware, use a job (rdmadev_work.h).
  */
 
-/** A task is periodic work that the control thread runs while holding the device's lock. */
+/**
+ * A task is a timer that the fast path can make due without taking the device's lock. The task runs
+ * under that lock, usually on the control thread, and must not wait.
+ */
 struct rdev_task {
-	/** Do the work. Return true to run again in 1 ms, or false to wait for RDEV_TICK_MS. */
-	bool (*run)(struct rdev_task *task, uint64_t now_ms);
-	/* The device whose control thread runs the task, or NULL if the task is not started. */
-	struct rdmadev *dev;
-	TAILQ_ENTRY(rdev_task) link;
+	struct rdev_timer timer;
+	/** Do the work. Return the time at which to run again, or RDEV_NEVER to wait for a wake. */
+	uint64_t (*run)(struct rdev_task *task, uint64_t now_ms);
+	struct rdmadev *dev; /* The task's device, or NULL if the task is not started. */
+	bool is_woken; /* The task is on the device's stack of woken tasks. */
+	struct rdev_task *next_woken;
 };
 
-/**
- * Start a periodic task: the background control thread of layer->dev will call @p run repeatedly.
- */
+/** Start a task on layer->dev. Its first run is due at once. */
 void rdev_layer_start_task(const struct rdev_layer *layer, struct rdev_task *task,
-			   bool (*run)(struct rdev_task *task, uint64_t now_ms));
+			   uint64_t (*run)(struct rdev_task *task, uint64_t now_ms));
 
-/**
- * Stop a periodic task if it was started. When this function returns, the control thread is no
- * longer inside the task's callback.
- */
+/** Stop a task if it was started. When this function returns, the task is not running. */
 void rdev_layer_stop_task(const struct rdev_layer *layer, struct rdev_task *task);
 
 /**
- * Wake the device's control thread so that it runs its periodic tasks now. Any thread may call this
- * function.
+ * Make a task run soon, or do nothing if the task is not started. Any thread may call this
+ * function, but not while another thread stops the task.
  */
-void rdev_tasks_wake(struct rdmadev *dev);
+void rdev_task_wake(struct rdev_task *task);
 
 /* The following calls query a device, a PD or an address handle (AH). */
 
@@ -137,8 +137,8 @@ bool rdev_is_stopped(const struct rdmadev *dev);
  * Return -EPERM if the device has been stopped (see rdev_is_stopped()), and 0 otherwise.
  *
  * Call this function before creating an object or starting a connection. Both allocate from DPDK's
- * heap, which rte_eal_cleanup() unmaps. lib/rdmadev holds the device's lock from this check until
- * the allocation is done. The cleanup needs that lock too, so it waits for the allocation.
+ * heap, which rte_eal_cleanup() unmaps. lib/rdmadev makes this check inside RDEV_MAY_WAIT(), so
+ * the cleanup waits for the allocation.
  */
 int rdev_check_running(const struct rdmadev *dev);
 
@@ -199,7 +199,7 @@ void rdev_listener_mute_events(struct rdmadev_listener *listener);
 
 /**
  * Return true if the library has recorded that a QP failed or lost its connection. The device is
- * not queried. Call this function only from the callback of a periodic task (struct rdev_task).
+ * not queried. Call this function only from the callback of a task (struct rdev_task).
  */
 bool rdev_qp_has_failed(struct rdmadev_qp *qp);
 
@@ -253,7 +253,7 @@ uint32_t rdev_keepalive_choose_ms(const struct rdmadev_qp_conf *conf, uint32_t w
 /**
  * Pause the keepalive probes of a packet queue's QP if the peer might be unable to answer them, and
  * resume them otherwise. An unanswered probe would fail a healthy QP. Call this function only from
- * the callback of a periodic task (struct rdev_task).
+ * the callback of a task (struct rdev_task).
  * @param has_traffic True if a packet has been sent or received on the current connection.
  */
 void rdev_keepalive_pause_if_unsafe(struct rdmadev_qp *qp, bool has_traffic);

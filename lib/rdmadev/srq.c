@@ -4,13 +4,7 @@
 
 /* This file creates, arms and destroys shared receive queues (SRQs). */
 
-#include <unistd.h>
-
-#include <rte_cycles.h>
-
 #include "private.h"
-
-#define DRAIN_POLL_US 100
 
 static int
 resolve_conf(struct rdmadev *dev, const struct rdmadev_srq_conf *given,
@@ -44,7 +38,7 @@ rdmadev_srq_create(struct rdmadev *dev, const struct rdmadev_srq_conf *given,
 	ret = resolve_conf(dev, given, &conf);
 	if (ret != 0)
 		return ret;
-	RDEV_LOCKED_IF_RUNNING(dev);
+	RDEV_MAY_WAIT(dev);
 	ret = rdev_check_running(dev);
 	if (ret < 0)
 		return ret;
@@ -65,7 +59,7 @@ rdmadev_srq_arm(struct rdmadev_srq *handle, uint32_t limit)
 
 	if (srq == NULL)
 		return rdev_null_argument();
-	RDEV_LOCKED(srq->obj.dev);
+	RDEV_MAY_WAIT(srq->obj.dev);
 	ret = rdev_check_range("SRQ limit", limit, 1, srq->conf.depth);
 	if (ret < 0)
 		return ret;
@@ -85,29 +79,27 @@ rdev_qp_report_drained(struct rdev_qp *qp)
 	rdev_event_raise(&qp->obj, RDMADEV_EVENT_QP_DRAINED);
 }
 
-bool
-rdev_qp_drain_srq(struct rdev_qp *qp, void (*collect_events)(struct rdmadev *dev),
-		  uint32_t timeout_ms)
+static bool
+is_drained(struct rdev_qp *qp)
 {
-	/*
-	 * Measure the timeout with the TSC and not with rdev_now_ms(). Tests can freeze the time
-	 * that rdev_now_ms() returns, and the timeout would then never expire.
-	 */
-	const uint64_t deadline = rte_rdtsc() + rte_get_tsc_hz() / MS_PER_S * timeout_ms;
+	struct rdmadev *dev = qp->obj.dev;
 
-	for (;;) {
-		/*
-		 * Read the clock before collecting the device's events. This guarantees one last
-		 * check for events after the deadline has passed, even if the thread was preempted
-		 * for a long time.
-		 */
-		bool late = rte_rdtsc() >= deadline;
+	RDEV_LOCKED(dev);
+	dev->ops->control(dev);
+	return qp->drained;
+}
 
-		collect_events(qp->obj.dev);
-		if (qp->drained)
+bool
+rdev_qp_drain_srq(struct rdev_qp *qp, int timeout_ms)
+{
+	const uint64_t deadline = rdev_deadline_in(timeout_ms);
+	uint32_t changes;
+
+	do {
+		changes = rdev_change_count(qp->obj.dev);
+		if (is_drained(qp))
 			return true;
-		if (late)
-			return false;
-		usleep(DRAIN_POLL_US);
-	}
+	} while (rdev_await_change(qp->obj.dev, changes, deadline));
+	/* Look once more, because this thread may have been preempted until the deadline. */
+	return is_drained(qp);
 }

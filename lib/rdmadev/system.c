@@ -2,8 +2,9 @@
  * Copyright(c) 2026 The rdmadev authors
  */
 
-/* This file provides a monotonic clock and random numbers. */
+/* This file provides a monotonic clock, random numbers and the text of a system call's error. */
 
+#include <string.h>
 #include <sys/random.h>
 #include <time.h>
 
@@ -30,4 +31,15 @@ rdev_random(void)
 	uint32_t value;
 
 	return getrandom(&value, sizeof(value), GRND_NONBLOCK) < 0 ? (uint32_t)rte_rdtsc() : value;
+}
+
+int
+rdev_system_error(const char *doing)
+{
+	int error = errno ?: EIO;
+
+	return rdev_fail(error, "cannot %s: %s%s", doing, strerror(error),
+			 error == EMFILE
+				 ? "; the process needs more descriptors, so raise `ulimit -n`"
+				 : "");
 }

@@ -60,6 +60,7 @@ describe_device(struct rdmadev *dev, uint64_t unused __rte_unused, struct rte_te
 	rte_tel_data_add_dict_uint(data, "mtu", dev->info.mtu);
 	rte_tel_data_add_dict_uint(data, "caps", dev->info.caps);
 	rte_tel_data_add_dict_int(data, "numa_node", dev->info.numa_node);
+	RDEV_LOCKED(dev);
 	for (int kind = 0; kind < RDEV_KINDS; kind++) {
 		const struct rdev_object *obj;
 		uint64_t count = 0;
@@ -141,6 +142,7 @@ add_counters(struct rdmadev *dev, struct rdev_qp *qp, struct rte_tel_data *data)
 	rte_tel_data_start_dict(data);
 	for (unsigned int i = 0; i < counters.count && i < MAX_COUNTERS; i++)
 		rte_tel_data_add_dict_uint(data, values[i].name, values[i].value);
+	RDEV_LOCKED(dev);
 	add_layer_counters(dev, qp, data);
 	return ret;
 }
@@ -162,6 +164,7 @@ list_qps(struct rdmadev *dev, uint64_t skip, struct rte_tel_data *data)
 	uint64_t at = 0;
 
 	rte_tel_data_start_array(data, RTE_TEL_INT_VAL);
+	RDEV_LOCKED(dev);
 	TAILQ_FOREACH(obj, &dev->objects[RDEV_QP], link)
 		if (at++ >= skip &&
 		    rte_tel_data_add_array_int(
@@ -170,14 +173,28 @@ list_qps(struct rdmadev *dev, uint64_t skip, struct rte_tel_data *data)
 	return 0;
 }
 
+static void
+unpin(struct rdev_qp **qp)
+{
+	if (*qp == NULL)
+		return;
+	RDEV_LOCKED((*qp)->obj.dev);
+	rdev_object_unpin(&(*qp)->obj);
+}
+
+/* The pin keeps the application from freeing the QP while this thread waits for the firmware. */
 static struct rdev_qp *
-find_qp(struct rdmadev *dev, uint64_t qpn)
+find_and_pin_qp(struct rdmadev *dev, uint64_t qpn)
 {
 	struct rdev_object *obj;
 
-	TAILQ_FOREACH(obj, &dev->objects[RDEV_QP], link)
-		if (container_of(obj, struct rdev_qp, obj)->qpn == qpn)
+	RDEV_LOCKED(dev);
+	TAILQ_FOREACH(obj, &dev->objects[RDEV_QP], link) {
+		if (container_of(obj, struct rdev_qp, obj)->qpn == qpn) {
+			obj->pins++;
 			return container_of(obj, struct rdev_qp, obj);
+		}
+	}
 	return NULL;
 }
 
@@ -185,7 +202,7 @@ static int
 describe_qp(struct rdmadev *dev, uint64_t qpn, struct rte_tel_data *data)
 {
 	static const char *const states[] = {"idle", "ready", "failed"};
-	struct rdev_qp *qp = find_qp(dev, qpn);
+	struct rdev_qp *qp __attribute__((cleanup(unpin))) = find_and_pin_qp(dev, qpn);
 	struct rdmadev_qp_info info;
 
 	if (qp == NULL || rdev_qp_query(qp, &info) < 0)
@@ -207,7 +224,7 @@ describe_qp(struct rdmadev *dev, uint64_t qpn, struct rte_tel_data *data)
 static int
 qp_stats(struct rdmadev *dev, uint64_t qpn, struct rte_tel_data *data)
 {
-	struct rdev_qp *qp = find_qp(dev, qpn);
+	struct rdev_qp *qp __attribute__((cleanup(unpin))) = find_and_pin_qp(dev, qpn);
 
 	return qp != NULL ? add_counters(dev, qp, data) : -EINVAL;
 }
@@ -252,7 +269,7 @@ handle_device_command(const char *command, const char *params, struct rte_tel_da
 {
 	const struct device_command *entry = device_commands;
 	uint64_t numbers[2] = {0};
-	int count = parse_numbers(params, numbers), ret = -EINVAL;
+	int count = parse_numbers(params, numbers);
 	struct rdmadev *dev;
 
 	while (strcmp(entry->command, command) != 0)
@@ -262,12 +279,14 @@ handle_device_command(const char *command, const char *params, struct rte_tel_da
 	pthread_mutex_lock(&rdev_devices_lock);
 	TAILQ_FOREACH(dev, &rdev_devices, link) {
 		if (dev->number == numbers[0]) {
-			RDEV_LOCKED(dev);
-			ret = entry->handle(dev, numbers[1], data);
+			RDEV_MAY_WAIT(dev);
+			pthread_mutex_unlock(&rdev_devices_lock);
+			return rdev_is_stopped(dev) ? -EINVAL
+						    : entry->handle(dev, numbers[1], data);
 		}
 	}
 	pthread_mutex_unlock(&rdev_devices_lock);
-	return ret;
+	return -EINVAL;
 }
 
 RTE_INIT(register_commands)

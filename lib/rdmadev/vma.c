@@ -17,6 +17,8 @@
 #include "rdmadev_driver.h"
 #include "rdmadev_vma.h"
 
+#define POPULATE_STEP ((size_t)2 << 20)
+
 /*
  * Parse one line of /proc/self/maps, and fill in *vma if that mapping contains the address. The
  * line's format is "start-end rwxp offset device inode name", with start, end and offset in
@@ -67,6 +69,19 @@ is_mapped(const uint8_t *addr, size_t size, bool writable)
 	return true;
 }
 
+/*
+ * Linux holds the process's mmap lock during each madvise(), and other threads need that lock to
+ * allocate memory. So populate a large range in small steps.
+ */
+static bool
+populate(uint8_t *start, size_t size, int advice)
+{
+	for (size_t done = 0; done < size; done += POPULATE_STEP)
+		if (madvise(start + done, RTE_MIN(size - done, POPULATE_STEP), advice) != 0)
+			return false;
+	return true;
+}
+
 int
 vma_populate(void *addr, size_t size, bool writable)
 {
@@ -77,7 +92,7 @@ vma_populate(void *addr, size_t size, bool writable)
 	 * madvise() rejects MADV_POPULATE_* with EINVAL for a dma-buf mapping, and on Linux before
 	 * 5.14. In that case, check the range against /proc/self/maps instead.
 	 */
-	if (addr != NULL && (madvise((uint8_t *)addr - lead, size + lead, advice) == 0 ||
+	if (addr != NULL && (populate((uint8_t *)addr - lead, size + lead, advice) ||
 			     (errno == EINVAL && is_mapped(addr, size, writable))))
 		return 0;
 	return rdev_fail(EFAULT, "cannot register %zu bytes at %p: they are not all mapped %s",

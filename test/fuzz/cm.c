@@ -42,7 +42,7 @@ step(const struct record *message)
 	mlx_neighbour_learn(net, inbound.src_gid, inbound.src_mac, true);
 	if (message != NULL)
 		cm_receive(net->cm, inbound.src_gid, message->bytes, message->size);
-	cm_tick(net->cm);
+	rdev_control_run(side->dev);
 }
 
 /* Whatever the device says must be well formed. */

@@ -49,7 +49,6 @@ static void
 renew_raw_queue(void)
 {
 	struct rdev_qp model = qps[UD]->base;
-	RDEV_LOCKED(side->dev);
 
 	if (qps[RAW] != NULL) {
 		mlx_qp_free(device(), qps[RAW]);

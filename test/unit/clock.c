@@ -8,6 +8,7 @@
  */
 
 #include "clock.h"
+#include "private.h"
 
 static uint64_t skipped, stopped_at;
 
@@ -21,10 +22,23 @@ __wrap_rdev_now_ms(void)
 	       __atomic_load_n(&skipped, __ATOMIC_RELAXED);
 }
 
+/* A control thread sleeps by the real clock, so it must look at its timers again. */
+static void
+wake_control_threads(void)
+{
+	struct rdmadev *dev;
+
+	pthread_mutex_lock(&rdev_devices_lock);
+	TAILQ_FOREACH(dev, &rdev_devices, link)
+		rdev_control_wake(dev);
+	pthread_mutex_unlock(&rdev_devices_lock);
+}
+
 void
 skip_ms(uint64_t ms)
 {
 	__atomic_fetch_add(&skipped, ms, __ATOMIC_RELAXED);
+	wake_control_threads();
 }
 
 void
@@ -37,4 +51,5 @@ void
 restart_clock(void)
 {
 	__atomic_store_n(&stopped_at, 0, __ATOMIC_RELAXED);
+	wake_control_threads();
 }

@@ -181,7 +181,6 @@ an_index_that_returns_later_avoids_its_recent_bytes(void **state)
 	slow_firmware.real = dev->access;
 	access = *dev->access;
 	access.object_destroy = destroy_later;
-	pthread_mutex_lock(&dev->base.lock);
 	dev->access = &access;
 	for (int round = 0; round < ROUNDS; round++) {
 		struct mlx_mkey key = {0};
@@ -200,7 +199,6 @@ an_index_that_returns_later_avoids_its_recent_bytes(void **state)
 	for (int i = 0; i < DELAYED; i++)
 		assert_ok(destroy_later(dev, &(struct mlx_object){0}));
 	dev->access = slow_firmware.real;
-	pthread_mutex_unlock(&dev->base.lock);
 	assert_uint_in_range(soonest, RECENT + 1, ROUNDS);
 }
 

@@ -103,7 +103,8 @@ struct mlx_command {
 
 /*
  * The operations of an access layer. Unless stated otherwise, an operation returns 0, or a negative
- * errno with the error message set.
+ * errno with the error message set. It is called without the device's lock, and from several
+ * threads at once.
  */
 struct mlx_access {
 	/**
@@ -157,19 +158,15 @@ struct mlx_access {
 	int (*set_member)(struct mlx_dev *dev, const struct mlx_object *qp, const uint8_t gid[16],
 			  bool member);
 	int (*link_up)(struct mlx_dev *dev);
+	/** Read one asynchronous event, under the device's lock and without waiting. */
 	bool (*next_event)(struct mlx_dev *dev, struct prm_eqe *eqe);
+	/** Handle the pending ARP and connection messages, under the device's lock. */
+	void (*control)(struct mlx_dev *dev);
 	/**
-	 * Advance neighbour resolution and connection management. The caller holds the device's
-	 * lock.
+	 * Implement rdev_ops.background_progress. This operation also checks the health of a card
+	 * under VFIO. The driver calls it too, while it waits for the link to come up.
 	 */
-	void (*run_network)(struct mlx_dev *dev);
-	/**
-	 * Do the access layer's periodic work, such as running the software HCA or checking the
-	 * health of a card under VFIO. The control thread calls this operation without the device's
-	 * lock. The driver also calls it while it waits for the link or for peers to disconnect.
-	 * @return The number of microseconds until the operation should be called again.
-	 */
-	uint32_t (*service)(struct mlx_dev *dev);
+	uint32_t (*background_progress)(struct mlx_dev *dev);
 	/** Release what the access layer holds, and free the device. */
 	int (*close)(struct mlx_dev *dev);
 
@@ -213,6 +210,10 @@ struct mlx_access {
 	int (*import)(struct mlx_dev *dev, const struct mlx_object *pd,
 		      const struct rdev_import *import, struct mlx_mkey *key);
 	void (*progress)(struct mlx_dev *dev);
+	/** Read the port's state after a port event. The worker thread calls this operation. */
+	int (*refresh_port)(struct mlx_dev *dev);
+	/** Implement cm_port.local_fault, under the device's lock. The text must be static. */
+	const char *(*local_fault)(struct mlx_dev *dev, uint64_t since_ms, int *error);
 	int (*configure)(struct mlx_dev *dev, const char *keys);
 	int (*eth_input)(struct mlx_dev *dev, struct rte_mbuf **frames, uint16_t count);
 	int (*eth_output)(struct mlx_dev *dev, struct rte_mbuf **frames, uint16_t max);

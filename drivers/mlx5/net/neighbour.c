@@ -79,7 +79,7 @@ mlx_next_hop(const struct mlx_net *net, const uint8_t gid[ROCE_GID_SIZE])
 static void
 stop_probing(struct mlx_net *net, struct mlx_neighbour *neighbour)
 {
-	net->probing -= neighbour->probes > 0;
+	rdev_timer_stop(&net->dev->base, &neighbour->timer);
 	neighbour->probes = 0;
 }
 
@@ -101,17 +101,28 @@ entry_for(struct mlx_net *net, const uint8_t gid[ROCE_GID_SIZE], bool create)
 	if (!create)
 		return NULL;
 	stop_probing(net, oldest);
-	*oldest = (struct mlx_neighbour){.used_at = rdev_now_ms()};
+	*oldest = (struct mlx_neighbour){.used_at = rdev_now_ms(), .net = net};
 	memcpy(oldest->gid, gid, ROCE_GID_SIZE);
 	return oldest;
 }
 
+/* Send the next ARP or ND request for a neighbour, or give up after the last one. */
 static void
-probe(struct mlx_net *net, struct mlx_neighbour *neighbour, uint64_t now)
+probe(struct rdev_timer *timer, uint64_t now)
 {
-	net->probing += neighbour->probes == 0;
-	neighbour->due_at = now + (FIRST_WAIT_MS << neighbour->probes++);
-	mlx_arp_nd_request(net, neighbour->gid);
+	struct mlx_neighbour *neighbour = container_of(timer, struct mlx_neighbour, timer);
+	struct mlx_net *net = neighbour->net;
+
+	if (neighbour->probes < PROBES) {
+		rdev_timer_start(&net->dev->base, timer,
+				 now + (FIRST_WAIT_MS << neighbour->probes++), probe);
+		mlx_arp_nd_request(net, neighbour->gid);
+		return;
+	}
+	stop_probing(net, neighbour);
+	neighbour->confirmed_at = 0;
+	neighbour->held_until = now + HOLD_DOWN_MS;
+	rdev_announce_change(&net->dev->base);
 }
 
 int
@@ -132,11 +143,11 @@ mlx_neighbour_find(struct rdmadev *dev, const uint8_t gid[16], bool revalidate, 
 	neighbour = entry_for(net, hop, true);
 	neighbour->used_at = now;
 	known = neighbour->confirmed_at != 0 && now - neighbour->confirmed_at < LIFETIME_MS;
-	if (neighbour->probes == 0 && now < neighbour->due_at && !known)
+	if (neighbour->probes == 0 && now < neighbour->held_until && !known)
 		return -EHOSTUNREACH;
 	if (neighbour->probes == 0 &&
 	    (!known || (revalidate && now - neighbour->confirmed_at > FIRST_WAIT_MS)))
-		probe(net, neighbour, now);
+		probe(&neighbour->timer, now);
 	if (!known)
 		return -EINPROGRESS;
 	memcpy(mac, neighbour->mac, sizeof(neighbour->mac));
@@ -163,26 +174,15 @@ mlx_neighbour_learn(struct mlx_net *net, const uint8_t gid[ROCE_GID_SIZE], const
 	stop_probing(net, neighbour);
 	memcpy(neighbour->mac, mac, sizeof(neighbour->mac));
 	neighbour->confirmed_at = rdev_now_ms();
-	neighbour->due_at = 0;
+	neighbour->held_until = 0;
+	rdev_announce_change(&net->dev->base);
+	cm_neighbour_resolved(net->cm, gid);
 }
 
 void
-mlx_neighbours_tick(struct mlx_net *net)
+mlx_neighbours_stop(struct mlx_net *net)
 {
-	uint64_t now = net->probing > 0 ? rdev_now_ms() : 0;
-
-	for (uint32_t i = 0; net->probing > 0 && i < MLX_NEIGHBOUR_SETS * MLX_NEIGHBOUR_WAYS; i++) {
-		struct mlx_neighbour *neighbour =
-			&net->neighbours[i / MLX_NEIGHBOUR_WAYS][i % MLX_NEIGHBOUR_WAYS];
-
-		if (neighbour->probes == 0 || now < neighbour->due_at)
-			continue;
-		if (neighbour->probes < PROBES) {
-			probe(net, neighbour, now);
-			continue;
-		}
-		stop_probing(net, neighbour);
-		neighbour->confirmed_at = 0;
-		neighbour->due_at = now + HOLD_DOWN_MS;
-	}
+	for (uint32_t set = 0; set < MLX_NEIGHBOUR_SETS; set++)
+		for (uint32_t way = 0; way < MLX_NEIGHBOUR_WAYS; way++)
+			stop_probing(net, &net->neighbours[set][way]);
 }

@@ -5,8 +5,8 @@
 /*
  * This header declares the network control plane for an HCA that has no kernel driver, which means
  * a card under VFIO or the software HCA. The driver runs ARP and IPv6 neighbour discovery (ND) on
- * raw Ethernet queues, and runs the connection manager on QP1. All of this code runs under the
- * device's lock.
+ * raw Ethernet queues, and runs the connection manager on QP1. The device's lock protects all of
+ * its state, and the functions here need that lock unless their comments say otherwise.
  */
 
 #ifndef MLX_NET_H
@@ -47,12 +47,12 @@ struct mlx_neighbour {
 	 * unknown.
 	 */
 	uint64_t confirmed_at;
-	/*
-	 * Time at which to send the next ARP or ND request. If all requests went unanswered, it is
-	 * the earliest time at which resolution may start again.
+	/* If all requests went unanswered, the earliest time at which resolution may start again.
 	 */
-	uint64_t due_at;
+	uint64_t held_until;
 	uint64_t used_at;
+	struct mlx_net *net;
+	struct rdev_timer timer; /* This timer runs while a request is unanswered. */
 };
 
 enum mlx_steering_part {
@@ -80,15 +80,31 @@ struct mlx_net_queues {
 	struct mlx_object steering[MLX_STEERING_PARTS];
 };
 
+/** A MAD or a frame that waits for room in a send queue. */
+struct mlx_unsent {
+	STAILQ_ENTRY(mlx_unsent) link;
+	struct prm_av av; /* The destination of a MAD. */
+	uint32_t size;
+	uint8_t bytes[CM_MAD_SIZE];
+};
+
+struct mlx_backlog {
+	STAILQ_HEAD(, mlx_unsent) messages;
+	uint32_t count;
+};
+
 struct mlx_net {
 	struct mlx_dev *dev;
 	struct net_options options;
 	uint32_t frame_size;
 	struct mlx_net_queues queues;
+	/* The queues work. While they do not, they belong to restart_job and not to the lock. */
 	bool running;
-	uint64_t restart_at;
+	uint64_t restart_at; /* The earliest time of the next restart, in milliseconds. */
+	struct rdev_timer restart_timer;
+	struct rdev_job restart_job;
+	struct mlx_backlog unsent_mads, unsent_frames;
 	struct cm *cm;
-	uint32_t probing;
 	uint64_t counters[MLX_NET_COUNTERS];
 	struct mlx_neighbour neighbours[MLX_NEIGHBOUR_SETS][MLX_NEIGHBOUR_WAYS];
 };
@@ -100,19 +116,20 @@ struct mlx_net {
  */
 int mlx_net_start(struct mlx_dev *dev, const struct net_options *options, uint32_t ip_mtu);
 /**
- * Wait briefly for disconnections to finish, and then free the network state. This function,
- * mlx_net_progress() and mlx_net_counters() do nothing if mlx_net_start() was never called.
+ * Free the network state. This function, mlx_net_control() and mlx_net_counters() do nothing if
+ * mlx_net_start() was never called. Of these four functions, only mlx_net_control() needs the lock.
  */
 void mlx_net_stop(struct mlx_dev *dev);
-void mlx_net_progress(struct mlx_dev *dev);
-void mlx_net_counters(const struct mlx_dev *dev, struct rdev_counters *counters);
+void mlx_net_control(struct mlx_dev *dev);
+void mlx_net_counters(struct mlx_dev *dev, struct rdev_counters *counters);
 /**
  * Find the destination MAC address for packets to @p peer. This function implements the access
- * layer's resolve operation, and may wait about 3 s for an ARP or ND reply.
+ * layer's resolve operation. It may wait about 3 s for an ARP or ND reply, so the caller must not
+ * hold the device's lock.
  */
 int mlx_net_resolve(struct mlx_dev *dev, const struct rdmadev_endpoint *peer, uint8_t mac[6]);
 
-/* queues.c implements the following functions. */
+/* queues.c implements the following functions. The first two run without the device's lock. */
 int mlx_net_queues_create(struct mlx_net *net);
 void mlx_net_queues_destroy(struct mlx_net *net);
 /**
@@ -120,11 +137,16 @@ void mlx_net_queues_destroy(struct mlx_net *net);
  * manager and each frame to ARP or ND. Return false if a queue has failed.
  */
 bool mlx_net_queues_poll(struct mlx_net *net);
+
+/* send.c implements the following functions. */
+/** Post as many of the waiting messages as the send queues have room for. */
+void mlx_net_send_backlog(struct mlx_net *net);
+void mlx_net_drop_backlog(struct mlx_net *net);
 void mlx_net_send_frame(struct mlx_net *net, const uint8_t *frame, uint32_t size);
 void mlx_net_send_mad(struct rdmadev *dev, const uint8_t gid[16], const uint8_t mac[6],
 		      const uint8_t mad[CM_MAD_SIZE]);
 
-/* raw.c implements the following functions. */
+/* raw.c implements the following functions, which run without the device's lock. */
 int mlx_raw_sq_create(struct mlx_dev *dev, struct mlx_qp *qp);
 int mlx_raw_rq_create(struct mlx_dev *dev, struct mlx_qp *qp);
 /**
@@ -160,7 +182,7 @@ int mlx_neighbour_find(struct rdmadev *dev, const uint8_t gid[16], bool revalida
  */
 void mlx_neighbour_learn(struct mlx_net *net, const uint8_t gid[ROCE_GID_SIZE],
 			 const uint8_t mac[6], bool create);
-void mlx_neighbours_tick(struct mlx_net *net);
+void mlx_neighbours_stop(struct mlx_net *net);
 
 /*
  * arp_nd.c implements the following functions. They use ARP if the device has an IPv4 address, and

@@ -12,15 +12,16 @@
 #include "net.h"
 
 #define SEND_DEPTH 128u
-#define MADS 256u
+/* The CM sends a host at most 128 requests at a time, so this suits 16 hosts in full flood. */
+#define MADS 2048u
 #define MAD_BUFFER RTE_CACHE_LINE_ROUNDUP(ROCE_GRH_SIZE + CM_MAD_SIZE)
-#define FRAMES 64u
+#define FRAMES 256u
 #define BURST 32u
 /*
  * Maximum number of bursts in one poll, so that a flood of packets cannot hold the device's lock
  * indefinitely.
  */
-#define BURSTS 8u
+#define BURSTS 32u
 /*
  * Offsets of the source IP address in the 40-byte GRH area before a received datagram. On RoCEv2,
  * an IPv6 header fills the area, and an IPv4 header occupies its last 20 bytes.
@@ -182,31 +183,8 @@ mlx_net_queues_poll(struct mlx_net *net)
 			post_receive(net, qp, done[i].id);
 		}
 	}
+	if (count == BURST)
+		rdev_control_wake(&net->dev->base);
+	mlx_net_send_backlog(net);
 	return !queues->cq->overrun;
-}
-
-void
-mlx_net_send_frame(struct mlx_net *net, const uint8_t *frame, uint32_t size)
-{
-	if (net->running && mlx_raw_send(net->queues.raw_sq, frame, size) == 0)
-		rdmadev_submit(&net->queues.raw_sq->base.pub);
-	else
-		net->counters[MLX_NET_UNSENT]++;
-}
-
-void
-mlx_net_send_mad(struct rdmadev *base, const uint8_t gid[16], const uint8_t mac[6],
-		 const uint8_t mad[CM_MAD_SIZE])
-{
-	struct rdmadev_endpoint peer = {.qpn = ROCE_QP1, .qkey = ROCE_QP1_QKEY, .mtu = CM_MAD_SIZE};
-	struct mlx_net *net = ((struct mlx_dev *)base)->net;
-	struct mlx_ah ah = {.base.obj.pd = net->queues.pd};
-
-	memcpy(peer.gid, gid, sizeof(peer.gid));
-	memcpy(ah.av.rmac, mac, sizeof(ah.av.rmac));
-	mlx_ah_fill(net->dev, &peer, &ah);
-	if (!net->running ||
-	    rdmadev_send_to(&net->queues.qp1->base.pub, 0, rdmadev_inline_sge(mad, CM_MAD_SIZE),
-			    &ah.base, RDMADEV_F_INLINE | RDMADEV_F_SUBMIT) < 0)
-		net->counters[MLX_NET_UNSENT]++;
 }

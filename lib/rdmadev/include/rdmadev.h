@@ -7,8 +7,9 @@
  * This is the main header of rdmadev, a poll-mode RDMA library for DPDK applications.
  *
  * It declares the slow path, which opens devices and creates their objects. It also includes the
- * fast path (rdmadev_io.h), connections by IP address (rdmadev_conn.h) and on-chip memory
- * (rdmadev_dm.h). The application must start EAL, in a primary process, before it opens a device.
+ * fast path (rdmadev_io.h), connections by IP address (rdmadev_conn.h), sleeping (rdmadev_wait.h)
+ * and on-chip memory (rdmadev_dm.h). The application must start EAL, in a primary process, before
+ * it opens a device.
  *
  * **Errors.** A slow-path function that fails returns a negative errno, sets the text of
  * rdmadev_last_error(), and leaves nothing allocated. A function that sends a command to a card's
@@ -19,9 +20,13 @@
  * - Any other errno that the kernel or rdma-core returned.
  *
  * **Threads.** A CQ and the queues that complete into it must be used by one thread at a time. That
- * rule covers polling, posting, and the functions that connect, flush, reset or destroy a QP. Any
- * thread may call the other functions, but no thread may use an object while another thread
- * destroys it.
+ * rule covers polling, posting, and the functions that flush, reset or destroy a QP. A new QP may
+ * be created and connected by another thread, while its CQs are being polled. Any thread may call
+ * the other functions, but no thread may use an object while another thread destroys it.
+ *
+ * **Waiting.** A function that creates, changes, queries or destroys an object may wait for the
+ * firmware, for memory or for an ARP reply. That wait holds up only the calling thread. The fast
+ * path, and every function that is described as "without waiting", never waits for any of them.
  */
 
 #ifndef RDMADEV_H
@@ -33,6 +38,7 @@
 #include <rdmadev_conn.h>
 #include <rdmadev_dm.h>
 #include <rdmadev_io.h>
+#include <rdmadev_wait.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -513,6 +519,16 @@ int rdmadev_mr_deregister(struct rdmadev_mr *mr);
 #define RDMADEV_CQ_F_OVERCOMMIT (1u << 0)
 /** Give the CQ a doorbell page of its own, which rdmadev_doorbell_export() can export. */
 #define RDMADEV_CQ_F_EXPORTABLE (1u << 1)
+/**
+ * Let a thread sleep on the CQ, with the functions of rdmadev_wait.h. The CQ takes up to three
+ * descriptors, and is as fast to poll as any other CQ.
+ */
+#define RDMADEV_CQ_F_WAITABLE (1u << 2)
+/**
+ * Report the events of this CQ and of its QPs through rdmadev_cq_event_poll(), and not through
+ * rdmadev_event_poll(). If both CQs of a QP have this flag, the receive CQ gets the QP's events.
+ */
+#define RDMADEV_CQ_F_OWN_EVENTS (1u << 3)
 
 /** The configuration of a completion queue (CQ). Initialise it with RDMADEV_CQ_CONF_DEFAULT. */
 struct rdmadev_cq_conf {
@@ -836,6 +852,24 @@ int rdmadev_qp_create(struct rdmadev *dev, const struct rdmadev_qp_conf *conf,
  * function.
  */
 int rdmadev_qp_destroy(struct rdmadev_qp *qp);
+
+/**
+ * Start to take a QP out of service, without waiting. A thread that serves other QPs calls this
+ * function so that it need not wait for the firmware in rdmadev_qp_destroy().
+ *
+ * The peer is notified, and the QP refuses further sends. A background thread then stops the QP,
+ * and raises RDMADEV_EVENT_QP_STOPPED, which is the only event that the QP still gets. From then on
+ * the device does not touch the QP's buffers, and rdmadev_qp_destroy() returns without waiting.
+ *
+ * Polling may return the QP's completions until the QP is destroyed or reset, but an outstanding
+ * request need not complete. Calling this function again does nothing.
+ *
+ * @param qp The QP to stop.
+ * @return 0 on success, or -EINVAL if @p qp is NULL.
+ *
+ * Thread safety: only the thread that currently uses the QP may call this function.
+ */
+int rdmadev_qp_stop(struct rdmadev_qp *qp);
 
 /**
  * Move a QP to the failed state, and disconnect it if it was connected by IP address. All
@@ -1194,6 +1228,8 @@ enum rdmadev_event_type {
 	 */
 	RDMADEV_EVENT_CONN,
 	RDMADEV_EVENT_SRQ_FATAL, /**< An SRQ has failed, and the QPs that use it have failed too. */
+	/** rdmadev_qp_stop() has finished, so rdmadev_qp_destroy() will not wait. */
+	RDMADEV_EVENT_QP_STOPPED,
 };
 
 /** An asynchronous event. At most one of its object pointers is set. */
@@ -1227,6 +1263,21 @@ struct rdmadev_event {
  * Thread safety: any thread may call this function.
  */
 int rdmadev_event_poll(struct rdmadev *dev, struct rdmadev_event *event);
+
+/**
+ * Fetch one asynchronous event of a CQ or of its QPs, without waiting.
+ *
+ * This function gives each connection's events to the thread that serves the connection. If no
+ * event is pending it takes no lock, so it is cheap enough to call beside every poll.
+ *
+ * @param cq A CQ that was created with RDMADEV_CQ_F_OWN_EVENTS.
+ * @param event Receives the event, if there is one.
+ * @return 1 if an event was stored, 0 if no event is pending, or -EINVAL if an argument is NULL or
+ *   the CQ lacks the flag.
+ *
+ * Thread safety: any thread may call this function.
+ */
+int rdmadev_cq_event_poll(struct rdmadev_cq *cq, struct rdmadev_event *event);
 
 /**
  * Describe an event type in words.

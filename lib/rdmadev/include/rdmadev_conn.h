@@ -63,7 +63,7 @@ struct rdmadev_listen_conf {
 /** The initialiser that gives a struct rdmadev_listen_conf its default values. */
 #define RDMADEV_LISTEN_CONF_DEFAULT \
 	{ \
-		.size = sizeof(struct rdmadev_listen_conf), .backlog = 128, .service_id = 0 \
+		.size = sizeof(struct rdmadev_listen_conf), .backlog = 4096, .service_id = 0 \
 	}
 
 /**
@@ -118,18 +118,21 @@ int rdmadev_listener_destroy(struct rdmadev_listener *listener);
  * @param listener The listener to poll.
  * @param incoming Receives the request, which the caller must pass to rdmadev_accept() or
  *   rdmadev_reject().
- * @return 1 if a request was stored, or -EINVAL if an argument is NULL. The result is 0 if no
- *   request is waiting, or if another thread holds the device's lock at that moment.
+ * @return 1 if a request was stored, 0 if no request is waiting, or -EINVAL if an argument is NULL.
  *
  * Thread safety: any thread may call this function.
  */
 int rdmadev_listener_poll(struct rdmadev_listener *listener, struct rdmadev_incoming **incoming);
 
 /**
- * Accept a connection request on a QP, without waiting for the handshake to finish.
+ * Accept a connection request on a QP. The handshake finishes after this function has returned.
  *
  * Post the QP's receives before this call. Do not send until rdmadev_conn_poll() has returned 1 or
  * a message has arrived.
+ *
+ * On a card, this function waits for the firmware to connect the QP. A server can therefore create
+ * and accept QPs on a thread of its own, while its lcores go on polling the QPs' CQs. After a
+ * successful call, the QP belongs to the thread that polls its CQs.
  *
  * @param incoming The request. It is freed on success. On failure it stays valid, and the caller
  *   must still accept or reject it.
@@ -148,8 +151,8 @@ int rdmadev_listener_poll(struct rdmadev_listener *listener, struct rdmadev_inco
  * - -EPERM: rte_eal_cleanup() has stopped the device, or the caller is a forked child.
  * - A device error, as listed at the top of rdmadev.h.
  *
- * Thread safety: only the thread that currently uses the QP and polls its CQs may call this
- * function.
+ * Thread safety: only the thread that currently uses the QP may call this function. Another thread
+ * may be polling the QP's CQs.
  */
 int rdmadev_accept(struct rdmadev_incoming *incoming, struct rdmadev_qp *qp, const void *data,
 		   size_t length);
@@ -215,8 +218,8 @@ struct rdmadev_connect_conf {
  * - -EPERM: rte_eal_cleanup() has stopped the device, or the caller is a forked child.
  * - A device error, as listed at the top of rdmadev.h.
  *
- * Thread safety: only the thread that currently uses the QP and polls its CQs may call this
- * function.
+ * Thread safety: only the thread that currently uses the QP may call this function. Another thread
+ * may be polling the QP's CQs.
  */
 int rdmadev_connect(struct rdmadev_qp *qp, const char *ip, uint16_t port,
 		    const struct rdmadev_connect_conf *conf);
@@ -275,8 +278,8 @@ int rdmadev_disconnect(struct rdmadev_qp *qp);
  * @return 0 if the connection was established, even if the peer has disconnected since. Otherwise
  *   the result is an error of rdmadev_connect() or rdmadev_conn_poll().
  *
- * Thread safety: only the thread that currently uses the QP and polls its CQs may call this
- * function.
+ * Thread safety: only the thread that currently uses the QP may call this function. Another thread
+ * may be polling the QP's CQs.
  */
 int rdmadev_connect_wait(struct rdmadev_qp *qp, const char *ip, uint16_t port,
 			 const struct rdmadev_connect_conf *conf);
@@ -297,8 +300,8 @@ int rdmadev_connect_wait(struct rdmadev_qp *qp, const char *ip, uint16_t port,
  * - -EPERM: rte_eal_cleanup() has stopped the device, or the caller is a forked child.
  * - An error of rdmadev_accept() or rdmadev_conn_poll().
  *
- * Thread safety: only the thread that currently uses the QP and polls its CQs may call this
- * function.
+ * Thread safety: only the thread that currently uses the QP may call this function. Another thread
+ * may be polling the QP's CQs.
  */
 int rdmadev_accept_wait(struct rdmadev_listener *listener, struct rdmadev_qp *qp, const void *data,
 			size_t length, int timeout_ms);

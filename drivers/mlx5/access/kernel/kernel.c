@@ -94,7 +94,7 @@ next_verbs_event(struct mlx_kernel *kernel, struct prm_eqe *eqe)
 		bool of_queue = kernel_queue_event(&event, eqe);
 
 		if (!of_queue && uverbs_handle_event(&kernel->port, &event)) {
-			epoll_ctl(kernel->dev.base.service_fd, EPOLL_CTL_DEL, kernel->events->fd,
+			epoll_ctl(kernel->dev.base.control_fd, EPOLL_CTL_DEL, kernel->events->fd,
 				  NULL);
 			mlx_dev_fail(&kernel->dev,
 				     "the kernel reports a fatal error, or has removed the device");
@@ -120,7 +120,7 @@ kernel_next_event(struct mlx_dev *dev, struct prm_eqe *eqe)
 }
 
 static void
-kernel_run_network(struct mlx_dev *dev)
+kernel_control(struct mlx_dev *dev)
 {
 	uverbs_conn_progress(&kernel_of(dev)->port);
 }
@@ -170,8 +170,8 @@ static const struct mlx_access kernel_access = {
 	.set_member = kernel_set_member,
 	.link_up = kernel_link_up,
 	.next_event = kernel_next_event,
-	.run_network = kernel_run_network,
-	.service = kernel_service,
+	.control = kernel_control,
+	.background_progress = kernel_service,
 	.close = kernel_close,
 	.poll = mlx_poll,
 	.cq_create = kernel_cq_create,

@@ -39,7 +39,7 @@ int
 soft_iommu_map(struct soft_iommu *iommu, void *addr, size_t size, bool writable, uint64_t offset,
 	       struct soft_mapping **out)
 {
-	struct soft_mapping *mapping = iommu->free_list;
+	struct soft_mapping *mapping;
 	int ret = vma_populate(addr, size, writable);
 
 	if (ret < 0)
@@ -47,11 +47,14 @@ soft_iommu_map(struct soft_iommu *iommu, void *addr, size_t size, bool writable,
 	if (size > MAX_SIZE)
 		return rdev_fail(EINVAL, "cannot register %zu bytes at once: the limit is %zu",
 				 size, (size_t)MAX_SIZE);
+	yield_lock(&iommu->lock);
+	mapping = iommu->free_list;
 	if (mapping != NULL)
 		iommu->free_list = mapping->next_free;
 	else if (iommu->used < MAPPINGS)
 		mapping = &iommu->mappings[iommu->used++];
-	else
+	yield_unlock(&iommu->lock);
+	if (mapping == NULL)
 		return rdev_fail(ENOMEM, "the software HCA is at its limit of %u rings and MRs",
 				 MAPPINGS);
 	*mapping = (struct soft_mapping){
@@ -67,8 +70,10 @@ soft_iommu_map(struct soft_iommu *iommu, void *addr, size_t size, bool writable,
 void
 soft_iommu_unmap(struct soft_iommu *iommu, struct soft_mapping *mapping)
 {
+	yield_lock(&iommu->lock);
 	*mapping = (struct soft_mapping){.next_free = iommu->free_list};
 	iommu->free_list = mapping;
+	yield_unlock(&iommu->lock);
 }
 
 uint8_t *

@@ -15,6 +15,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "yield_lock.h"
+
 struct soft_mapping {
 	uint8_t *addr;
 	uint64_t iova;
@@ -24,6 +26,8 @@ struct soft_mapping {
 };
 
 struct soft_iommu {
+	struct yield_lock
+		lock; /* This lock protects the free list and the count of used mappings. */
 	struct soft_mapping *mappings;
 	struct soft_mapping *free_list;
 	uint32_t used; /* Number of entries of mappings[] that have ever been used. */

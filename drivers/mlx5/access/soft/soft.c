@@ -25,6 +25,7 @@ struct mlx_soft {
 	struct soft_iommu iommu;
 	struct mlx_uar eq_uar;
 	void *eq_memory;
+	pthread_mutex_t files_lock;
 	struct soft_files files;
 	struct yield_lock shared_uar_lock;
 };
@@ -81,20 +82,36 @@ soft_dma_unmap(struct mlx_dev *dev, struct mlx_mapping *mapping)
 static int
 soft_prepare_export(struct mlx_dev *dev, uint8_t *at, size_t size)
 {
-	return soft_file_attach(&((struct mlx_soft *)dev)->files, at, size);
+	struct mlx_soft *soft = (struct mlx_soft *)dev;
+	int ret;
+
+	pthread_mutex_lock(&soft->files_lock);
+	ret = soft_file_attach(&soft->files, at, size);
+	pthread_mutex_unlock(&soft->files_lock);
+	return ret;
 }
 
 static void
 soft_unprepare_export(struct mlx_dev *dev, uint8_t *at)
 {
-	soft_file_detach(&((struct mlx_soft *)dev)->files, at);
+	struct mlx_soft *soft = (struct mlx_soft *)dev;
+
+	pthread_mutex_lock(&soft->files_lock);
+	soft_file_detach(&soft->files, at);
+	pthread_mutex_unlock(&soft->files_lock);
 }
 
 static int
 soft_export(struct mlx_dev *dev, const struct mlx_object *of __rte_unused, uint8_t *at,
 	    size_t size __rte_unused, struct rdmadev_dmabuf *dmabuf)
 {
-	return soft_file_export(&((struct mlx_soft *)dev)->files, at, dmabuf);
+	struct mlx_soft *soft = (struct mlx_soft *)dev;
+	int ret;
+
+	pthread_mutex_lock(&soft->files_lock);
+	ret = soft_file_export(&soft->files, at, dmabuf);
+	pthread_mutex_unlock(&soft->files_lock);
+	return ret;
 }
 
 /*
@@ -227,8 +244,9 @@ static const struct mlx_access soft_access = {
 	.set_member = mlx_standalone_set_member,
 	.link_up = mlx_standalone_link_up,
 	.next_event = mlx_standalone_next_event,
-	.run_network = mlx_net_progress,
-	.service = soft_service,
+	.refresh_port = mlx_standalone_refresh_port,
+	.control = mlx_net_control,
+	.background_progress = soft_service,
 	.close = soft_close,
 	.submit = soft_submit,
 	.poll = soft_poll,
@@ -394,6 +412,7 @@ mlx_soft_open(const char *name __rte_unused, const char *keys, struct rdmadev **
 	if (soft == NULL)
 		return -ENOMEM;
 	dev = &soft->standalone.dev;
+	pthread_mutex_init(&soft->files_lock, NULL);
 	dev->access = &soft_access;
 	dev->base.info = (struct rdmadev_info){
 		.name = "soft",
@@ -418,7 +437,7 @@ mlx_soft_open(const char *name __rte_unused, const char *keys, struct rdmadev **
 	ret = start_port(soft, options.net);
 	if (ret < 0)
 		goto close_dev;
-	dev->base.service_fd = softhca_fd(soft->hca);
+	dev->base.control_fd = softhca_fd(soft->hca);
 	mlx_dm_measure(dev);
 	*out = &dev->base;
 	return 0;

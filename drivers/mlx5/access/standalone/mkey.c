@@ -42,10 +42,14 @@ struct index_history {
 	uint8_t bytes[RECENT_BYTES];
 };
 
-/** Return the history of an mkey index, or NULL if there is no memory for it. */
+/**
+ * Return the history of an mkey index, or NULL if there is no memory for it. Only the thread whose
+ * mkey has the index uses the history, so only finding it needs the lock.
+ */
 static struct index_history *
 history_of(struct mlx_standalone *standalone, uint32_t index)
 {
+	RDEV_LOCKED(&standalone->dev.base);
 	if (standalone->mkey_history.entry_size == 0)
 		rdev_map_init(&standalone->mkey_history, sizeof(struct index_history));
 	return rdev_map_make_entry(&standalone->mkey_history, index);
@@ -88,7 +92,8 @@ int
 mlx_standalone_mkey_issue(struct mlx_dev *dev, uint8_t *in, size_t in_size, struct mlx_mkey *key)
 {
 	struct mlx_standalone *standalone = (struct mlx_standalone *)dev;
-	uint8_t out[PRM_SIZE(create_mkey_out)], byte = dev->next_mkey_byte;
+	uint8_t out[PRM_SIZE(create_mkey_out)],
+		byte = __atomic_load_n(&dev->next_mkey_byte, __ATOMIC_RELAXED);
 	struct mlx_command command = {in, in_size, out, sizeof(out)};
 	struct index_history *history;
 
@@ -116,7 +121,7 @@ mlx_standalone_mkey_issue(struct mlx_dev *dev, uint8_t *in, size_t in_size, stru
 		byte = tries < SEQUENTIAL_TRIES ? next_byte(history) : (uint8_t)rdev_random();
 	}
 	remember(history, byte);
-	dev->next_mkey_byte = byte;
+	__atomic_store_n(&dev->next_mkey_byte, byte, __ATOMIC_RELAXED);
 	key->key = key->object.id << 8 | byte;
 	return 0;
 }
@@ -125,6 +130,6 @@ int
 mlx_standalone_mkey_revoke(struct mlx_dev *dev, struct mlx_mkey *key)
 {
 	if (key->object.create_opcode != 0)
-		dev->next_mkey_byte = (uint8_t)(key->key + 1);
+		__atomic_store_n(&dev->next_mkey_byte, (uint8_t)(key->key + 1), __ATOMIC_RELAXED);
 	return mlx_object_destroy(dev, &key->object);
 }

@@ -187,7 +187,7 @@ raise_link(struct mlx_dev *dev, bool wait_for_link)
 		 * Do the device's periodic work while waiting, because the control thread that
 		 * normally does it has not started yet.
 		 */
-		dev->access->service(dev);
+		dev->access->background_progress(dev);
 		usleep(LINK_WAIT_US);
 	}
 	/*

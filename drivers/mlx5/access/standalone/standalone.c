@@ -179,8 +179,6 @@ mlx_standalone_next_event(struct mlx_dev *dev, struct prm_eqe *eqe)
 	mlx_release_barrier();
 	mlx_record_write(standalone->eq_doorbell,
 			 dev->eqn << 24 | prm_low24(++standalone->eq_consumer));
-	if (eqe->type == PRM_EVENT_TYPE_PORT_CHANGE)
-		mlx_log_nonfatal(dev, mlx_standalone_refresh_port(dev));
 	return true;
 }
 

@@ -287,8 +287,9 @@ static const struct mlx_access vfio_access = {
 	.set_member = mlx_standalone_set_member,
 	.link_up = mlx_standalone_link_up,
 	.next_event = mlx_standalone_next_event,
-	.run_network = mlx_net_progress,
-	.service = vfio_service,
+	.refresh_port = mlx_standalone_refresh_port,
+	.control = mlx_net_control,
+	.background_progress = vfio_service,
 	.close = vfio_close,
 	.poll = mlx_poll,
 	.dma_map = vfio_map,
@@ -356,7 +357,7 @@ take_card(struct mlx_vfio *vfio, const char *address, uint32_t timeout_s)
 	dev->base.info = (struct rdmadev_info){.name = card->name,
 					       .description = vfio->description,
 					       .numa_node = card->pub.numa_node};
-	dev->base.service_fd = -1;
+	dev->base.control_fd = -1;
 	vfio->standalone.vf = mlx_card_is_vf(card);
 	ret = vfio_guard_create(dev, card, timeout_s, &vfio->guard);
 	if (ret < 0)
