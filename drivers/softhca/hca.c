@@ -170,7 +170,7 @@ struct softhca_link_info
 softhca_link_info(const struct softhca *hca)
 {
 	return (struct softhca_link_info){hca->link->ip, hca->link->mtu ?: SHCA_MAX_IP_MTU,
-					  hca->link->needs_training};
+					  &hca->link->ifindex, hca->link->needs_training};
 }
 
 int

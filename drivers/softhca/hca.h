@@ -562,7 +562,7 @@ struct shca_address {
  * take the locks of all shards (groups of QPs).
  */
 void shca_set_carrier(struct softhca *hca, bool present);
-void shca_port_sweep(struct softhca *hca);
+uint32_t shca_port_sweep(struct softhca *hca);
 void shca_port_start(struct softhca *hca);
 void shca_port_set_up(struct softhca *hca, bool up);
 uint64_t shca_port_guid(const struct softhca *hca);

@@ -80,14 +80,18 @@ shca_port_start(struct softhca *hca)
 /*
  * Simulate the subnet manager's sweep, which happens a configured delay after an InfiniBand port
  * comes up. The sweep activates the port and raises the LID change and GUID change events.
+ * Return the number of microseconds after which to call the function again.
  */
-void
+uint32_t
 shca_port_sweep(struct softhca *hca)
 {
-	uint64_t due = __atomic_load_n(&hca->port.sweep_at, __ATOMIC_RELAXED);
+	const uint64_t due = __atomic_load_n(&hca->port.sweep_at, __ATOMIC_RELAXED);
+	const uint64_t now = rte_rdtsc();
 
-	if (due == 0 || rte_rdtsc() < due)
-		return;
+	if (due == 0)
+		return UINT32_MAX;
+	if (now < due)
+		return (uint32_t)((due - now) / hca->ticks_per_ms + 1) * 1000;
 	shca_lock_all(hca);
 	if (hca->port.sweep_at == due) {
 		__atomic_store_n(&hca->port.sweep_at, 0, __ATOMIC_RELAXED);
@@ -96,6 +100,7 @@ shca_port_sweep(struct softhca *hca)
 		report_change(hca, false);
 	}
 	shca_unlock_all(hca);
+	return 0;
 }
 
 uint64_t

@@ -11,7 +11,6 @@
 #include <rte_bitops.h>
 #include <rte_cycles.h>
 
-#include "softhca/link/capture.h"
 #include "softhca/transport/qp.h"
 
 /* At most this many QPs get a chance to send before the HCA checks for received packets again. */
@@ -292,8 +291,7 @@ softhca_service(struct softhca *hca)
 	uint32_t wait_us = SERVICE_TICK_US, shards;
 
 	hca->link->ops->service(hca->link, hca->shards);
-	shca_port_sweep(hca);
-	shca_capture_flush(__atomic_load_n(&hca->link->capture, __ATOMIC_ACQUIRE));
+	wait_us = RTE_MIN(wait_us, shca_port_sweep(hca));
 	do {
 		shards = unpolled_shards(hca);
 		if (run_shards(hca, shards, false) > 0)

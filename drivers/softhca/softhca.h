@@ -160,6 +160,7 @@ void softhca_reset(struct softhca *hca);
 struct softhca_link_info {
 	struct devarg_prefix ip;
 	uint32_t mtu; /* IP MTU of the link. */
+	const int *ifindex; /* With iface=, the value for the field of struct net_options. */
 	bool needs_training; /* The link may need several seconds of training before it has a
 				carrier. */
 };

@@ -2,13 +2,17 @@
  * Copyright(c) 2026 The rdmadev authors
  */
 
-/* This file writes the frames that a link sends and receives to a pcap file. */
+/*
+ * This file writes the frames that a link sends and receives to a pcap file. Each frame is written
+ * at once, so the file is always complete and no thread needs to wake up to flush it.
+ */
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -16,6 +20,7 @@
 
 #include "capture.h"
 #include "frame.h"
+#include "private_fd.h"
 #include "softhca/hca.h"
 
 #define SNAP_LENGTH 65535
@@ -43,13 +48,15 @@ _Static_assert(sizeof(union sink) == sizeof(void *), "the cookie holds both fiel
 
 /*
  * Write to the capture file, but only from the process that opened it. A forked child that calls
- * exit() flushes its copy of the stdio buffer, which would corrupt the file.
+ * exit() flushes its copy of the stdio buffer, which would corrupt the file. Unlike write(),
+ * syscall() cannot cancel a thread that holds a shard's lock.
  */
 static ssize_t
 sink_write(void *cookie, const char *bytes, size_t size)
 {
 	const union sink sink = {.cookie = cookie};
-	ssize_t written = sink.pid == getpid() ? write(sink.fd, bytes, size) : (ssize_t)size;
+	ssize_t written =
+		sink.pid == getpid() ? syscall(SYS_write, sink.fd, bytes, size) : (ssize_t)size;
 
 	return RTE_MAX(written, 0);
 }
@@ -59,7 +66,8 @@ sink_close(void *cookie)
 {
 	const union sink sink = {.cookie = cookie};
 
-	return close(sink.fd);
+	private_fd_close(sink.fd);
+	return 0;
 }
 
 static FILE *
@@ -83,11 +91,12 @@ claim_file(const char *path)
 
 	if (fd < 0)
 		return NULL;
+	private_fd(fd);
 	if (flock(fd, LOCK_EX | LOCK_NB) == 0 && ftruncate(fd, 0) == 0)
 		file = open_stream(fd);
 	error = errno == EWOULDBLOCK ? EBUSY : errno;
 	if (file == NULL)
-		close(fd);
+		private_fd_close(fd);
 	errno = error;
 	return file;
 }
@@ -115,6 +124,16 @@ switch_to(struct shca_capture *capture, pcap_dumper_t *dumper)
 	if (capture->dumper != NULL)
 		pcap_dump_close(capture->dumper);
 	__atomic_store_n(&capture->dumper, dumper, __ATOMIC_RELAXED);
+}
+
+/* Write out the buffered bytes, or else stop the capture. The caller holds capture->lock. */
+static void
+flush(struct shca_capture *capture)
+{
+	if (pcap_dump_flush(capture->dumper) < 0 || ferror(pcap_dump_file(capture->dumper))) {
+		SHCA_LOG(ERR, "the capture has stopped: its file cannot be written");
+		switch_to(capture, NULL);
+	}
 }
 
 static const char *
@@ -146,6 +165,7 @@ shca_capture_start(const char *path, struct shca_capture **at, char why[SOFTHCA_
 		goto fail;
 	pthread_mutex_lock(&capture->lock);
 	switch_to(capture, dumper);
+	flush(capture);
 	pthread_mutex_unlock(&capture->lock);
 	return 0;
 
@@ -164,8 +184,10 @@ shca_capture_frame(struct shca_capture *capture, const uint8_t *frame, uint32_t 
 	pthread_mutex_lock(&capture->lock);
 	clock_gettime(CLOCK_REALTIME, &now);
 	header.ts = (struct timeval){now.tv_sec, now.tv_nsec};
-	if (capture->dumper != NULL)
+	if (capture->dumper != NULL) {
 		pcap_dump((u_char *)capture->dumper, &header, frame);
+		flush(capture);
+	}
 	pthread_mutex_unlock(&capture->lock);
 }
 
@@ -185,25 +207,10 @@ shca_capture_packet(struct shca_capture *capture, const struct shca_packet *pack
 }
 
 void
-shca_capture_flush(struct shca_capture *capture)
-{
-	if (capture == NULL)
-		return;
-	pthread_mutex_lock(&capture->lock);
-	if (capture->dumper != NULL &&
-	    (pcap_dump_flush(capture->dumper) < 0 || ferror(pcap_dump_file(capture->dumper)))) {
-		SHCA_LOG(ERR, "the capture has stopped: its file cannot be written");
-		switch_to(capture, NULL);
-	}
-	pthread_mutex_unlock(&capture->lock);
-}
-
-void
 shca_capture_stop(struct shca_capture *capture)
 {
 	if (capture == NULL)
 		return;
-	shca_capture_flush(capture);
 	pthread_mutex_lock(&capture->lock);
 	switch_to(capture, NULL);
 	pthread_mutex_unlock(&capture->lock);

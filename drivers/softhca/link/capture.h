@@ -23,9 +23,8 @@ void shca_capture_frame(struct shca_capture *capture, const uint8_t *frame, uint
  * carries packets without their Ethernet, IP and UDP headers.
  */
 void shca_capture_packet(struct shca_capture *capture, const struct shca_packet *packet);
-/** The stop, flush and close functions do nothing if @p capture is NULL. */
+/** The stop and close functions do nothing if @p capture is NULL. */
 void shca_capture_stop(struct shca_capture *capture);
-void shca_capture_flush(struct shca_capture *capture);
 void shca_capture_close(struct shca_capture *capture);
 
 #endif

@@ -117,6 +117,8 @@ struct shca_link {
 	uint32_t mtu; /* IP MTU, or 0 if the link has no MTU of its own. */
 	/* Initial congestion window of an RC QP, in packets, or 0 for the maximum window. */
 	uint32_t first_window;
+	/* Index of the link's Linux interface, or 0 if there is none now. Access it atomically. */
+	int ifindex;
 	bool needs_training;
 	/* Set while the link has no carrier. To change it, lock every shard (group of QPs). */
 	bool no_carrier;

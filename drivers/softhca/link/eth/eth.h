@@ -28,6 +28,11 @@ struct eth_shard {
 	uint16_t batched;
 	bool loops_back; /* The batch may hold a frame for the HCA's own MAC address. */
 	struct ack_hold hold;
+	uint32_t routes; /* Between sends, this is the number of the shard's connected QPs. */
+	/* TSC time of the last request that may get an answer from outside those connections. */
+	uint64_t asked_at;
+	/* The service thread polls a DPDK port only rarely, because it expects no frame. */
+	bool expects_nothing;
 	/*
 	 * TSC time at which the port's transmit queue was first found full, or 0 if the queue is
 	 * accepting frames.
@@ -52,13 +57,13 @@ struct eth_shard {
 } __rte_cache_aligned;
 
 struct eth_link {
-	/*
-	 * link.fd is an epoll set that signals received frames. The set is empty if the DPDK port
-	 * has no file descriptor to wait on.
-	 */
+	/* link.fd is an epoll set of wake_fd, and of the wire's two descriptors if it has them. */
 	struct shca_link link;
 	struct shca_wire *wire;
 	bool shared;
+	int wake_fd;
+	/* The lock protects armed, which is set while the wire's next frame will signal link.fd. */
+	struct yield_lock arm_lock;
 	bool armed;
 	uint64_t next_check;
 	/*
@@ -66,7 +71,11 @@ struct eth_link {
 	 * distribute them with eth_demux().
 	 */
 	struct yield_lock rx_lock __rte_cache_aligned;
-	uint64_t polled_at;
+	/* The shard whose poll read the wire last, or NULL. */
+	const struct shca_shard *poller;
+	/* Bit mask of the shards whose work needs a signal on wake_fd, since no thread will look.
+	 */
+	uint32_t asleep;
 	struct yield_lock tx_lock __rte_cache_aligned;
 	struct eth_shard shards[SHCA_SHARDS];
 };
@@ -79,6 +88,26 @@ static inline bool
 eth_in_poll(const struct shca_shard *shard)
 {
 	return __atomic_load_n(&shard->polled_at, __ATOMIC_RELAXED) == shard->now;
+}
+
+/* The following functions are defined in wake.c. */
+int eth_wake_open(struct eth_link *eth, char why[SOFTHCA_WHY_SIZE]);
+uint32_t eth_arm(struct shca_link *link, struct shca_shard *shard);
+void eth_service(struct shca_link *link, struct shca_shard shards[SHCA_SHARDS]);
+/** Wake the service thread, if it has gone to sleep in charge of the shard @p index. */
+void eth_wake(struct eth_link *eth, uint32_t index);
+
+/** Note that the shard is about to send, so that a DPDK port is polled for the answer. */
+static inline void
+eth_expect_answer(struct eth_link *eth, const struct shca_shard *shard)
+{
+	struct eth_shard *own = &eth->shards[shard->index];
+
+	own->asked_at = shard->now;
+	if (unlikely(own->expects_nothing)) {
+		own->expects_nothing = false;
+		eth_wake(eth, shard->index);
+	}
 }
 
 /* The following functions are defined in receive.c. */

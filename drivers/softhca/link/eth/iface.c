@@ -10,14 +10,12 @@
  * full and it offers no file descriptor to sleep on.
  */
 
-#include <arpa/inet.h>
 #include <linux/filter.h>
 #include <linux/if_ether.h>
 #include <linux/if_packet.h>
-#include <net/if.h>
 #include <stdlib.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <pcap/pcap.h>
@@ -27,6 +25,7 @@
 
 #include "softhca/hca.h"
 #include "iface.h"
+#include "private_fd.h"
 
 #define FRAMES_PER_BLOCK 32u
 #define FRAMES 2048u
@@ -37,17 +36,10 @@
 #define FRAME_GRAIN 2048u
 /* Upper bound on the bytes that the kernel puts before the Ethernet header in a ring slot. */
 #define FRAME_HEADER 96u
-#define OUR_FRAMES "arp or icmp6 or udp dst port " RTE_STR(ROCE_UDP_PORT)
-
-struct iface_wire {
-	struct shca_wire wire;
-	int index; /* Index of the Linux interface. */
-	struct ifreq request; /* An ioctl() argument that already holds the interface's name. */
-	int claim;
-	uint8_t *ring;
-	size_t frame_size;
-	uint32_t next;
-};
+#define ROCE_FRAMES "udp dst port " RTE_STR(ROCE_UDP_PORT)
+#define IPV4_FRAMES "arp or " ROCE_FRAMES
+/* ICMPv6 types 135 and 136 are neighbour solicitations and advertisements. */
+#define IPV6_FRAMES "(icmp6 and (ip6[40] == 135 or ip6[40] == 136)) or " ROCE_FRAMES
 
 /*
  * Copy a frame from the receive ring to an mbuf. The kernel strips any VLAN tag and reports it in
@@ -63,6 +55,34 @@ copy_frame(const struct tpacket2_hdr *header, struct rte_mbuf *frame)
 		frame->vlan_tci = header->tp_vlan_tci;
 		frame->ol_flags |= RTE_MBUF_F_RX_VLAN_STRIPPED;
 	}
+}
+
+/*
+ * If the HCA shares the kernel's IP address, the kernel tells peers the interface's new MAC
+ * address. Frames for that address are therefore meant for the HCA too.
+ */
+static void
+readdress(const struct iface_wire *iface, struct rte_mbuf *frame)
+{
+	const uint64_t new_mac = __atomic_load_n(&iface->new_mac, __ATOMIC_RELAXED);
+	uint8_t *destination = rte_pktmbuf_mtod(frame, uint8_t *);
+
+	if (unlikely(new_mac != 0) && memcmp(destination, &new_mac, ETH_ALEN) == 0)
+		memcpy(destination, iface->borrowed_mac, ETH_ALEN);
+}
+
+/*
+ * The kernel drops frames only while the ring is full, so every drop is followed by a whole pass
+ * round the ring. It is therefore enough to call this function once in each pass.
+ */
+static void
+count_drops(struct shca_wire *wire)
+{
+	struct tpacket_stats stats;
+	socklen_t size = sizeof(stats);
+
+	if (getsockopt(wire->fd, SOL_PACKET, PACKET_STATISTICS, &stats, &size) == 0)
+		shca_link_count(wire->link, SHCA_RX_MISSED, stats.tp_drops);
 }
 
 static uint16_t
@@ -81,8 +101,11 @@ iface_receive(struct shca_wire *wire, struct rte_mbuf **frames, uint16_t max)
 		if (frames[count] == NULL)
 			break;
 		copy_frame(header, frames[count]);
+		readdress(iface, frames[count]);
 		__atomic_store_n(&header->tp_status, TP_STATUS_KERNEL, __ATOMIC_RELEASE);
 		iface->next = (iface->next + 1) % FRAMES;
+		if (iface->next == 0)
+			count_drops(wire);
 	}
 	return count;
 }
@@ -98,7 +121,8 @@ iface_transmit(struct shca_wire *wire, struct rte_mbuf **frames, uint16_t count)
 		parts[i] = (struct iovec){rte_pktmbuf_mtod(frames[i], void *), frames[i]->data_len};
 		messages[i] = (struct mmsghdr){.msg_hdr = {.msg_iov = &parts[i], .msg_iovlen = 1}};
 	}
-	sent = sendmmsg(wire->fd, messages, count, MSG_DONTWAIT);
+	/* Unlike sendmmsg(), syscall() cannot cancel the thread, which holds locks here. */
+	sent = (int)syscall(SYS_sendmmsg, wire->fd, messages, count, MSG_DONTWAIT);
 	if (sent < 0 && (errno == EAGAIN || errno == ENOBUFS || errno == EINTR))
 		return 0;
 	if (sent < 0) {
@@ -109,26 +133,6 @@ iface_transmit(struct shca_wire *wire, struct rte_mbuf **frames, uint16_t count)
 	return (uint16_t)sent;
 }
 
-static bool
-iface_check(struct shca_wire *wire)
-{
-	struct iface_wire *iface = (struct iface_wire *)wire;
-	struct tpacket_stats stats;
-	socklen_t size = sizeof(stats);
-	int error;
-
-	if (getsockopt(wire->fd, SOL_PACKET, PACKET_STATISTICS, &stats, &size) == 0)
-		shca_link_count(wire->link, SHCA_RX_MISSED, stats.tp_drops);
-	/*
-	 * Read SO_ERROR to clear it. An interface that goes down leaves an error on the socket,
-	 * which would otherwise keep waking epoll.
-	 */
-	size = sizeof(error);
-	getsockopt(wire->fd, SOL_SOCKET, SO_ERROR, &error, &size);
-	return ioctl(wire->fd, SIOCGIFFLAGS, &iface->request) == 0 &&
-	       (iface->request.ifr_flags & IFF_RUNNING) != 0;
-}
-
 static void
 iface_close(struct shca_wire *wire)
 {
@@ -136,41 +140,35 @@ iface_close(struct shca_wire *wire)
 
 	if (iface->ring != NULL)
 		munmap(iface->ring, FRAMES * iface->frame_size);
-	if (iface->claim >= 0)
-		close(iface->claim);
-	close(wire->fd);
+	private_fd_close(iface->claim);
+	private_fd_close(wire->changes_fd);
+	private_fd_close(wire->fd);
 	shca_pool_put(wire->pool);
 	free(iface);
 }
 
-static bool
-iface_accept_mac(struct shca_wire *wire, const uint8_t mac[6])
-{
-	struct packet_mreq request = {.mr_ifindex = ((struct iface_wire *)wire)->index,
-				      .mr_type = PACKET_MR_UNICAST,
-				      .mr_alen = ETH_ALEN};
-
-	memcpy(request.mr_address, mac, ETH_ALEN);
-	return setsockopt(wire->fd, SOL_PACKET, PACKET_ADD_MEMBERSHIP, &request, sizeof(request)) ==
-	       0;
-}
-
-static const struct shca_wire_ops iface_ops = {iface_receive, iface_transmit, iface_check,
-					       iface_close, iface_accept_mac};
+static const struct shca_wire_ops iface_ops = {
+	.receive = iface_receive,
+	.transmit = iface_transmit,
+	.check = shca_iface_check,
+	.close = iface_close,
+	.accept_mac = shca_iface_accept_mac,
+	.reattach = shca_iface_reattach,
+};
 
 /*
- * Attach a BPF filter that passes only RoCE, ARP and ICMPv6, so that the host's other traffic does
- * not fill the receive ring. The filter is an optimisation, so errors are ignored.
+ * Attach a BPF filter, so that the host's other traffic neither fills the receive ring nor wakes
+ * the device. The filter is an optimisation, so errors are ignored.
  */
 static void
-filter_frames(int fd)
+filter_frames(int fd, const char *wanted)
 {
 	pcap_t *format = pcap_open_dead(DLT_EN10MB, UINT16_MAX);
 	struct bpf_program code;
 
 	if (format == NULL)
 		return;
-	if (pcap_compile(format, &code, OUR_FRAMES, 1, PCAP_NETMASK_UNKNOWN) == 0) {
+	if (pcap_compile(format, &code, wanted, 1, PCAP_NETMASK_UNKNOWN) == 0) {
 		struct sock_fprog program = {code.bf_len, (struct sock_filter *)code.bf_insns};
 
 		setsockopt(fd, SOL_SOCKET, SO_ATTACH_FILTER, &program, sizeof(program));
@@ -179,48 +177,65 @@ filter_frames(int fd)
 	pcap_close(format);
 }
 
-/*
- * Set up the packet socket's address filters and receive ring, and bind it to the interface. The
- * kernel undoes these settings when the socket is closed.
- */
 static bool
-attach(struct iface_wire *iface, int index)
+map_ring(struct iface_wire *iface)
 {
 	const int fd = iface->wire.fd, version = TPACKET_V2, on = 1;
+	const size_t size = FRAMES * iface->frame_size;
 	struct tpacket_req ring = {FRAMES_PER_BLOCK * iface->frame_size, FRAMES / FRAMES_PER_BLOCK,
 				   iface->frame_size, FRAMES};
-	struct sockaddr_ll address = {
-		.sll_family = AF_PACKET, .sll_protocol = htons(ETH_P_ALL), .sll_ifindex = index};
-	struct packet_mreq groups = {.mr_ifindex = index, .mr_type = PACKET_MR_ALLMULTI};
 	void *mapped;
 
-	iface->index = index;
 	if (setsockopt(fd, SOL_PACKET, PACKET_VERSION, &version, sizeof(version)) < 0 ||
 	    setsockopt(fd, SOL_PACKET, PACKET_IGNORE_OUTGOING, &on, sizeof(on)) < 0 ||
-	    setsockopt(fd, SOL_PACKET, PACKET_ADD_MEMBERSHIP, &groups, sizeof(groups)) < 0 ||
-	    !iface_accept_mac(&iface->wire, iface->wire.link->mac) ||
 	    setsockopt(fd, SOL_PACKET, PACKET_RX_RING, &ring, sizeof(ring)) < 0)
 		return false;
-	mapped = mmap(NULL, FRAMES * iface->frame_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-	iface->ring = mapped != MAP_FAILED ? mapped : NULL;
-	return iface->ring != NULL && bind(fd, (struct sockaddr *)&address, sizeof(address)) == 0;
+	mapped = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (mapped == MAP_FAILED)
+		return false;
+	iface->ring = mapped;
+	/* A forked child's mapping would keep the socket open, and would show it every frame. */
+	return madvise(mapped, size, MADV_DONTFORK) == 0;
+}
+
+/* Return the size of the longest RoCE packet that a network with this IP MTU carries. */
+static uint32_t
+longest_packet(uint32_t mtu)
+{
+	return mtu > ROCE_MAX_OVERHEAD
+		       ? rte_align32prevpow2(mtu - ROCE_MAX_OVERHEAD) + ROCE_MAX_OVERHEAD
+		       : mtu;
 }
 
 static int
 start(struct iface_wire *iface, const struct softhca_options *options, char why[SOFTHCA_WHY_SIZE])
 {
 	struct shca_link *link = iface->wire.link;
-	int index = shca_iface_describe(iface->wire.fd, options->iface, link, why);
-	int error, ret;
+	const bool borrows_mac = rte_is_zero_ether_addr((const struct rte_ether_addr *)link->mac);
+	int index, error, ret;
 
+	if (!shca_iface_watch(iface))
+		return shca_explain_errno(why, "open a netlink socket");
+	index = shca_iface_describe(iface->wire.changes_fd, options->iface, link, why);
 	if (index < 0)
 		return index;
+	iface->wire.fd = private_fd(socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC, 0));
+	if (iface->wire.fd < 0 && errno == EPERM)
+		return shca_explain(
+			why, EPERM,
+			"cannot open a packet socket: iface= needs root, or CAP_NET_RAW");
+	if (iface->wire.fd < 0)
+		return shca_explain_errno(why, "open a packet socket");
+	if (borrows_mac)
+		memcpy(iface->borrowed_mac, link->mac, sizeof(link->mac));
+	iface->least_mtu = options->all_frames ? link->mtu : longest_packet(link->mtu);
 	iface->frame_size =
 		RTE_ALIGN_CEIL(FRAME_HEADER + link->mtu + ROCE_ETHERNET_OVERHEAD, FRAME_GRAIN);
 	link->needs_training = true;
 	if (!options->all_frames)
-		filter_frames(iface->wire.fd);
-	if (!attach(iface, index)) {
+		filter_frames(iface->wire.fd,
+			      roce_gid_is_ipv4(link->ip.address) ? IPV4_FRAMES : IPV6_FRAMES);
+	if (!map_ring(iface) || !shca_iface_attach(iface, index)) {
 		error = errno;
 		return shca_explain(why, error, "cannot attach to interface %s: %s", options->iface,
 				    strerror(error));
@@ -235,25 +250,14 @@ int
 shca_iface_open(const struct softhca_options *options, struct shca_link *link,
 		struct shca_wire **out, char why[SOFTHCA_WHY_SIZE])
 {
-	struct iface_wire *iface;
-	int fd, ret;
+	struct iface_wire *iface = shca_zalloc(sizeof(*iface));
+	int ret;
 
-	if (if_nametoindex(options->iface) == 0)
-		return shca_explain(why, ENODEV, "there is no interface '%s': `ip link` shows them",
-				    options->iface);
-	fd = socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC, 0);
-	ret = errno;
-	if (fd < 0)
-		return shca_explain(why, ret, "cannot open a packet socket: %s%s", strerror(ret),
-				    ret == EPERM ? ". iface= needs root, or CAP_NET_RAW" : "");
-	iface = shca_zalloc(sizeof(*iface));
-	if (iface == NULL) {
-		close(fd);
+	if (iface == NULL)
 		return shca_explain(why, ENOMEM, "out of memory for the link");
-	}
-	iface->wire = (struct shca_wire){&iface_ops, link, NULL, fd};
+	iface->wire = (struct shca_wire){&iface_ops, link, NULL, -1, -1};
 	iface->claim = -1;
-	rte_strlcpy(iface->request.ifr_name, options->iface, sizeof(iface->request.ifr_name));
+	rte_strlcpy(iface->name, options->iface, sizeof(iface->name));
 	ret = start(iface, options, why);
 	if (ret < 0)
 		iface_close(&iface->wire);

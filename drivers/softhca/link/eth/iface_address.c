@@ -10,7 +10,6 @@
 #include <net/if_arp.h>
 #include <netinet/in.h>
 #include <sys/ioctl.h>
-#include <unistd.h>
 
 #include <rte_ether.h>
 #include <rte_string_fns.h>
@@ -18,6 +17,7 @@
 #include "softhca/link/frame.h"
 #include "softhca/hca.h"
 #include "iface.h"
+#include "private_fd.h"
 
 static uint32_t
 mask_length(const void *mask, size_t size)
@@ -31,15 +31,15 @@ mask_length(const void *mask, size_t size)
 
 /*
  * Store in @p ip the interface's first IPv4 address or, if it has none, its first IPv6 address that
- * is not link-local.
+ * is not link-local. Return false, with errno set, if the addresses cannot be read.
  */
-static void
+static bool
 take_address(const char *name, struct devarg_prefix *ip)
 {
 	struct ifaddrs *list;
 
 	if (getifaddrs(&list) < 0)
-		return;
+		return false;
 	for (const struct ifaddrs *at = list; at != NULL && !roce_gid_is_ipv4(ip->address);
 	     at = at->ifa_next) {
 		const struct sockaddr_in6 *v6 = (const struct sockaddr_in6 *)at->ifa_addr;
@@ -60,14 +60,20 @@ take_address(const char *name, struct devarg_prefix *ip)
 		}
 	}
 	freeifaddrs(list);
+	return true;
 }
 
 int
 shca_iface_describe(int fd, const char *name, struct shca_link *link, char why[SOFTHCA_WHY_SIZE])
 {
 	struct ifreq request = {0};
+	int index;
 
 	rte_strlcpy(request.ifr_name, name, sizeof(request.ifr_name));
+	if (ioctl(fd, SIOCGIFINDEX, &request) < 0)
+		return shca_explain(why, ENODEV, "there is no interface '%s': `ip link` shows them",
+				    name);
+	index = request.ifr_ifindex;
 	if (ioctl(fd, SIOCGIFHWADDR, &request) < 0 || request.ifr_hwaddr.sa_family != ARPHRD_ETHER)
 		return shca_explain(why, EINVAL, "interface %s is not Ethernet", name);
 	if (rte_is_zero_ether_addr((const struct rte_ether_addr *)link->mac))
@@ -79,11 +85,9 @@ shca_iface_describe(int fd, const char *name, struct shca_link *link, char why[S
 		return shca_explain(why, EINVAL, "bad value '%u' for mtu: interface %s has %d",
 				    link->mtu, name, request.ifr_mtu);
 	link->mtu = link->mtu ?: RTE_MIN((uint32_t)request.ifr_mtu, SHCA_MAX_IP_MTU);
-	if (roce_gid_is_unset(link->ip.address))
-		take_address(name, &link->ip);
-	if (ioctl(fd, SIOCGIFINDEX, &request) != 0)
-		return shca_explain(why, ENODEV, "interface %s no longer exists", name);
-	return request.ifr_ifindex;
+	if (roce_gid_is_unset(link->ip.address) && !take_address(name, &link->ip))
+		return shca_explain_errno(why, "read the interface's addresses");
+	return index;
 }
 
 int
@@ -102,15 +106,16 @@ shca_iface_claim(int index, const uint8_t ip[ROCE_GID_SIZE], int *fd, char why[S
 	*fd = -1;
 	if (roce_gid_is_unset(ip))
 		return 0;
-	*fd = socket(ipv4 ? AF_INET : AF_INET6, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	*fd = private_fd(socket(ipv4 ? AF_INET : AF_INET6, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+	/* A kernel without IPv6 cannot own the address. */
 	if (*fd < 0)
-		return 0;
+		return errno == EAFNOSUPPORT ? 0 : shca_explain_errno(why, "open a UDP socket");
 	setsockopt(*fd, SOL_SOCKET, SO_ATTACH_FILTER, &program, sizeof(program));
 	if ((ipv4 ? bind(*fd, (struct sockaddr *)&v4, sizeof(v4))
 		  : bind(*fd, (struct sockaddr *)&v6, sizeof(v6))) == 0)
 		return 0;
 	error = errno;
-	close(*fd);
+	private_fd_close(*fd);
 	*fd = -1;
 	if (error == EADDRINUSE)
 		return shca_explain(

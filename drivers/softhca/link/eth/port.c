@@ -80,8 +80,13 @@ port_accept_mac(struct shca_wire *wire, const uint8_t mac[6])
 	return true;
 }
 
-static const struct shca_wire_ops port_ops = {port_receive, port_transmit, port_check, port_close,
-					      port_accept_mac};
+static const struct shca_wire_ops port_ops = {
+	.receive = port_receive,
+	.transmit = port_transmit,
+	.check = port_check,
+	.close = port_close,
+	.accept_mac = port_accept_mac,
+};
 
 /* Find a DPDK port by its number or name. A PCI address may omit the "0000:" domain. */
 static bool
@@ -215,7 +220,7 @@ shca_port_open(const struct softhca_options *options, struct shca_link *link,
 	if (port == NULL)
 		return shca_explain(why, ENOMEM, "out of memory for the link");
 	*port = (struct port_wire){
-		.wire = {&port_ops, link, NULL, -1}, .owner.name = "rdmadev", .id = id};
+		.wire = {&port_ops, link, NULL, -1, -1}, .owner.name = "rdmadev", .id = id};
 	if (rte_eth_dev_owner_get(id, &holder) != 0 || holder.id != RTE_ETH_DEV_NO_OWNER ||
 	    rte_eth_dev_owner_new(&port->owner.id) != 0 ||
 	    rte_eth_dev_owner_set(id, &port->owner) != 0) {

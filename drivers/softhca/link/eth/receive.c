@@ -85,7 +85,12 @@ shard_of(const struct rte_mbuf *frame)
 bool
 eth_demux(struct eth_link *eth, struct rte_mbuf *frame)
 {
-	return rte_ring_sp_enqueue(eth->shards[shard_of(frame)].inbox, frame) == 0;
+	const uint32_t index = shard_of(frame);
+
+	if (rte_ring_sp_enqueue(eth->shards[index].inbox, frame) != 0)
+		return false;
+	eth_wake(eth, index);
+	return true;
 }
 
 static __rte_noinline void
@@ -97,16 +102,19 @@ demux_or_drop(struct eth_link *eth, struct rte_mbuf *frame)
 	shca_link_count(&eth->link, SHCA_RX_MISSED, 1);
 }
 
+/** Return whether an application thread has polled @p other recently, by the clock of @p shard. */
+static bool
+has_poller(const struct shca_shard *shard, const struct shca_shard *other)
+{
+	return shca_is_recent(shard, __atomic_load_n(&other->polled_at, __ATOMIC_RELAXED));
+}
+
 bool
 eth_wire_is_polled(const struct eth_link *eth, const struct shca_shard *shard)
 {
-	return shca_is_recent(shard, __atomic_load_n(&eth->polled_at, __ATOMIC_RELAXED));
-}
+	const struct shca_shard *poller = __atomic_load_n(&eth->poller, __ATOMIC_RELAXED);
 
-static bool
-has_poller(const struct shca_shard *shard)
-{
-	return shca_is_recent(shard, __atomic_load_n(&shard->polled_at, __ATOMIC_RELAXED));
+	return poller != NULL && has_poller(shard, poller);
 }
 
 /**
@@ -181,6 +189,13 @@ arrive(struct eth_link *eth, struct shca_shard *shard, uint32_t count)
 			arrive_slow(eth, shard, frame);
 	}
 	own->used_count = count;
+	/*
+	 * A poll has taken frames that would have woken the service thread. Wake the thread anyway,
+	 * because it must send a held ACK if the polls stop.
+	 */
+	if (unlikely(__atomic_load_n(&eth->asleep, __ATOMIC_RELAXED) >> shard->index & 1) &&
+	    eth_in_poll(shard))
+		eth_wake(eth, shard->index);
 	/* A shared port's mbufs belong to the application, so free them in this poll. */
 	if (eth->shared)
 		recycle(eth, own);
@@ -238,7 +253,7 @@ eth_receive(struct shca_link *link, struct shca_shard *shard)
 {
 	struct eth_link *eth = (struct eth_link *)link;
 	struct eth_shard *own = &eth->shards[shard->index];
-	const bool polling = eth_in_poll(shard) || has_poller(shard);
+	const bool polling = eth_in_poll(shard) || has_poller(shard, shard);
 	uint32_t read = 0, count = 0;
 
 	if (own->used_count > 0)
@@ -251,7 +266,7 @@ eth_receive(struct shca_link *link, struct shca_shard *shard)
 	if (!eth->shared && (polling || !eth_wire_is_polled(eth, shard)) &&
 	    yield_trylock(&eth->rx_lock)) {
 		if (polling)
-			__atomic_store_n(&eth->polled_at, shard->now, __ATOMIC_RELAXED);
+			__atomic_store_n(&eth->poller, shard, __ATOMIC_RELAXED);
 		read = eth->wire->ops->receive(eth->wire, own->used, SHCA_WIRE_BURST);
 		if (read == 0 && own->hold.streak == ACK_HOLD_STREAK)
 			read = await_answer(eth, shard, own);

@@ -37,12 +37,15 @@ eth_route_get(struct shca_link *link, struct shca_shard *shard, const struct shc
 	struct eth_link *eth = (struct eth_link *)link;
 	struct eth_route *route = malloc(sizeof(*route));
 
-	if (route != NULL)
-		*route = (struct eth_route){.eth = eth,
-					    .shard = shard,
-					    .own = &eth->shards[shard->index],
-					    .outer_size = shca_frame_outer_size(path),
-					    .path = *path};
+	if (route == NULL)
+		return NULL;
+	*route = (struct eth_route){.eth = eth,
+				    .shard = shard,
+				    .own = &eth->shards[shard->index],
+				    .outer_size = shca_frame_outer_size(path),
+				    .path = *path};
+	route->own->routes++;
+	eth_expect_answer(eth, shard);
 	return (struct shca_route *)route;
 }
 
@@ -54,6 +57,7 @@ eth_route_put(struct shca_route *handle)
 	/* The device may be about to close, so send an ACK that is waiting for a reply. */
 	if (unlikely(route->own->hold.chosen && !route->own->hold.replied))
 		shca_shard_flush(route->shard);
+	route->own->routes--;
 	free(route);
 }
 
@@ -123,6 +127,8 @@ flush_rest(struct eth_link *eth, struct shca_shard *shard, uint16_t done)
 	memmove(own->batch, own->batch + done, own->batched * sizeof(struct rte_mbuf *));
 	__atomic_store_n(&shard->unsent, own->batched > 0, __ATOMIC_RELAXED);
 	own->loops_back &= own->batched > 0;
+	if (own->batched > 0)
+		eth_wake(eth, shard->index);
 }
 
 void
@@ -249,6 +255,7 @@ eth_send_frame(struct shca_link *link, struct shca_shard *shard, const uint8_t *
 		return true;
 	}
 	ack_hold_follow(&own->hold);
+	eth_expect_answer(eth, shard);
 	memcpy(next_frame(own), bytes, size);
 	queue_frame(eth, shard, own, next_frame(own), size);
 	return true;

@@ -51,8 +51,11 @@ shared_close(struct shca_wire *wire)
 	free(wire);
 }
 
-static const struct shca_wire_ops shared_ops = {NULL, shared_transmit, shared_check, shared_close,
-						NULL};
+static const struct shca_wire_ops shared_ops = {
+	.transmit = shared_transmit,
+	.check = shared_check,
+	.close = shared_close,
+};
 
 int
 shca_shared_open(const struct softhca_options *options, struct shca_link *link,
@@ -71,7 +74,7 @@ shca_shared_open(const struct softhca_options *options, struct shca_link *link,
 	shared = shca_zalloc(sizeof(*shared));
 	if (shared == NULL)
 		return shca_explain(why, ENOMEM, "out of memory for the link");
-	shared->wire = (struct shca_wire){&shared_ops, link, NULL, -1};
+	shared->wire = (struct shca_wire){&shared_ops, link, NULL, -1, -1};
 	shared->output = shca_ring_create(OUTPUT_SIZE, RING_F_SP_ENQ);
 	if (shared->output == NULL) {
 		ret = shca_explain(why, ENOMEM, "out of memory for the link");

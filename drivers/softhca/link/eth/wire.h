@@ -26,13 +26,19 @@ struct shca_wire_ops {
 	 */
 	uint16_t (*transmit)(struct shca_wire *wire, struct rte_mbuf **frames, uint16_t count);
 	/**
-	 * Update the count of frames that the port or interface dropped on receipt, and return
-	 * whether it has a carrier. The service thread calls this operation periodically.
+	 * Return whether the port or interface has a carrier. The service thread calls this
+	 * operation when changes_fd is readable, or periodically if there is no such descriptor.
 	 */
 	bool (*check)(struct shca_wire *wire);
 	void (*close)(struct shca_wire *wire);
 	/** Make the port or interface receive frames sent to @p mac. This operation may be NULL. */
 	bool (*accept_mac)(struct shca_wire *wire, const uint8_t mac[6]);
+	/**
+	 * If check() has found the interface gone, look for a new one of the same name. This
+	 * operation may be NULL.
+	 * @return Whether the wire has moved to a new interface.
+	 */
+	bool (*reattach)(struct shca_wire *wire);
 };
 
 struct shca_wire {
@@ -46,7 +52,22 @@ struct shca_wire {
 	struct rte_mempool *pool;
 	/* A file descriptor that is readable when frames are waiting, or -1 if there is none. */
 	int fd;
+	/* A file descriptor that is readable when the carrier may have changed, or -1. */
+	int changes_fd;
 };
+
+/**
+ * Explain why a system call has failed, and return the negative errno.
+ * @param action What could not be done, as in "open a socket".
+ */
+static inline int
+shca_explain_errno(char why[SOFTHCA_WHY_SIZE], const char *action)
+{
+	const int error = errno;
+
+	return shca_explain(why, error, "cannot %s: %s%s", action, strerror(error),
+			    error == EMFILE ? ". Raise the limit with `ulimit -n`" : "");
+}
 
 typedef int shca_wire_opener_t(const struct softhca_options *options, struct shca_link *link,
 			       struct shca_wire **wire, char why[SOFTHCA_WHY_SIZE]);
