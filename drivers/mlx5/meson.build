@@ -55,6 +55,7 @@ mlx5_sources = files(
         'access/vfio/iova.c',
         'access/vfio/vfio.c',
         'net/arp_nd.c',
+        'net/host_routes.c',
         'net/neighbour.c',
         'net/net.c',
         'net/queues.c',

@@ -22,6 +22,11 @@ struct net_options {
 	uint32_t priority;
 	uint32_t dscp;
 	uint32_t gid;
+	/*
+	 * If the HCA is on a Linux interface, this points to the interface's index, and is
+	 * otherwise NULL. Read the index atomically. It is 0 while the interface does not exist.
+	 */
+	const int *ifindex;
 };
 
 #define NET_OPTIONS_DEFAULT \

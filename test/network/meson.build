@@ -7,3 +7,6 @@ test('pipeline', find_program('pipeline.sh'), args: [examples['ipoib-bridge'], e
         suite: 'network', is_parallel: isolated, timeout: 900)
 test('iwarp', find_program('iwarp.sh'), args: perf,
         suite: 'network', is_parallel: isolated, timeout: 900)
+test('interfaces', find_program('interfaces.sh'),
+        args: executable('test-interfaces', 'interfaces.c', link_args: '-Wl,--wrap=socket', dependencies: internals),
+        suite: 'network', is_parallel: isolated, timeout: 300)

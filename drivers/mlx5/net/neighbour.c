@@ -38,7 +38,7 @@ is_on_link(const struct net_options *options, const uint8_t gid[ROCE_GID_SIZE])
 	uint32_t bits = options->ip.length + (roce_gid_is_ipv4(local) ? IPV4_PREFIX_BASE : 0);
 	uint32_t whole = bits / CHAR_BIT, part = bits % CHAR_BIT;
 
-	if (gid[0] == 0xfe && (gid[1] & 0xc0) == 0x80)
+	if (mlx_is_link_local(gid))
 		return true;
 	return memcmp(local, gid, whole) == 0 &&
 	       (part == 0 || (local[whole] ^ gid[whole]) >> (CHAR_BIT - part) == 0);
@@ -68,12 +68,39 @@ mlx_routes_check(const struct net_options *options)
 	return 0;
 }
 
-const uint8_t *
-mlx_next_hop(const struct mlx_net *net, const uint8_t gid[ROCE_GID_SIZE])
+/* Return whether the device's address is in one of the subnets of the host's interface. */
+static bool
+is_on_hosts_link(const struct mlx_net *net)
 {
-	if (is_on_link(&net->options, gid))
+	struct mlx_host_route route;
+
+	return mlx_host_route_find(net, net->options.ip.address, &route) &&
+	       roce_gid_is_unset(route.gateway);
+}
+
+/*
+ * The subnet of ip= competes with the host's routes by the length of its prefix. Without a prefix
+ * length, a device on a network that the host does not know has only neighbours.
+ */
+const uint8_t *
+mlx_next_hop(struct mlx_net *net, const uint8_t gid[ROCE_GID_SIZE])
+{
+	const struct net_options *options = &net->options;
+	const bool on_link = is_on_link(options, gid);
+	struct mlx_host_route *route = &net->route;
+
+	if (mlx_is_link_local(gid) || memcmp(gid, options->ip.address, ROCE_GID_SIZE) == 0)
 		return gid;
-	return roce_gid_is_unset(net->options.gateway) ? NULL : net->options.gateway;
+	if (!mlx_host_route_find(net, gid, route)) {
+		if (on_link)
+			return gid;
+		return roce_gid_is_unset(options->gateway) ? NULL : options->gateway;
+	}
+	if (roce_gid_is_unset(route->gateway))
+		return gid;
+	if (options->ip.length == 0)
+		return is_on_hosts_link(net) ? route->gateway : gid;
+	return on_link && route->prefix_length <= options->ip.length ? gid : route->gateway;
 }
 
 static void

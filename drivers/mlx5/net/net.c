@@ -12,6 +12,7 @@
 #include <rte_ether.h>
 
 #include "net.h"
+#include "private_fd.h"
 #include "mlx5/access/standalone/standalone.h"
 
 #define RESTART_MS 1000u
@@ -86,6 +87,7 @@ int
 mlx_net_start(struct mlx_dev *dev, const struct net_options *options, uint32_t ip_mtu)
 {
 	struct mlx_net *net = rdev_zalloc(sizeof(*net));
+	int ret;
 
 	if (net == NULL)
 		return -ENOMEM;
@@ -96,11 +98,13 @@ mlx_net_start(struct mlx_dev *dev, const struct net_options *options, uint32_t i
 	STAILQ_INIT(&net->unsent_mads.messages);
 	STAILQ_INIT(&net->unsent_frames.messages);
 	net->options = *options;
+	net->route_fd = -1;
 	net->frame_size = RTE_CACHE_LINE_ROUNDUP(ip_mtu + ROCE_ETHERNET_OVERHEAD);
 	dev->base.conn_state = net->cm = cm_create(&dev->base, &cm_port, dev->class.traffic_class);
 	if (net->cm == NULL)
 		return -ENOMEM;
-	return start_queues(net);
+	ret = mlx_host_routes_open(net);
+	return ret < 0 ? ret : start_queues(net);
 }
 
 void
@@ -135,6 +139,7 @@ mlx_net_stop(struct mlx_dev *dev)
 	rdev_unlock(&dev->base);
 	mlx_net_drop_backlog(net);
 	mlx_net_queues_destroy(net);
+	private_fd_close(net->route_fd);
 	free(net);
 }
 
@@ -175,13 +180,15 @@ mlx_net_resolve(struct mlx_dev *dev, const struct rdmadev_endpoint *peer, uint8_
 		return 0;
 	}
 	if (memcmp(peer->mac, &(struct rte_ether_addr){0}, sizeof(peer->mac)) != 0 &&
-	    hop != dev->net->options.gateway) {
+	    (hop == NULL || hop == peer->gid)) {
 		memcpy(mac, peer->mac, sizeof(peer->mac));
 		return 0;
 	}
 	ret = await_neighbour(&dev->base, peer->gid, mac);
 	if (ret == -EPERM)
 		return rdev_fail(EPERM, "device %s has been stopped", dev->base.info.name);
+	/* Other calls may have overwritten the next hop during the wait. */
+	hop = mlx_next_hop(dev->net, peer->gid);
 	if (hop == NULL)
 		return rdev_fail(
 			ENETUNREACH,

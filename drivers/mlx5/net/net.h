@@ -55,6 +55,13 @@ struct mlx_neighbour {
 	struct rdev_timer timer; /* This timer runs while a request is unanswered. */
 };
 
+/** This structure is the part of a route of the host that the driver needs. */
+struct mlx_host_route {
+	uint8_t gateway[ROCE_GID_SIZE]; /* All zeros if the destination is on the link. */
+	uint8_t prefix_length;
+	bool is_local; /* The destination is one of the host's own addresses. */
+};
+
 enum mlx_steering_part {
 	MLX_TRANSPORT_DOMAIN,
 	MLX_TIS,
@@ -96,6 +103,8 @@ struct mlx_backlog {
 struct mlx_net {
 	struct mlx_dev *dev;
 	struct net_options options;
+	int route_fd; /* A netlink socket, or -1 if the device does not use the host's routes. */
+	struct mlx_host_route route; /* The route that mlx_next_hop() found last. */
 	uint32_t frame_size;
 	struct mlx_net_queues queues;
 	/* The queues work. While they do not, they belong to restart_job and not to the lock. */
@@ -160,13 +169,28 @@ int mlx_raw_tis_create(struct mlx_net *net);
  */
 int mlx_steering_create(struct mlx_net *net);
 
+/* host_routes.c implements the following functions. */
+/** Open net->route_fd, if the host's routes apply to the device. */
+int mlx_host_routes_open(struct mlx_net *net);
+/** Find the host's route to @p gid through the device's interface. Return false if there is none.
+ */
+bool mlx_host_route_find(const struct mlx_net *net, const uint8_t gid[ROCE_GID_SIZE],
+			 struct mlx_host_route *route);
+
+static inline bool
+mlx_is_link_local(const uint8_t gid[ROCE_GID_SIZE])
+{
+	return gid[0] == 0xfe && (gid[1] & 0xc0) == 0x80;
+}
+
 /* neighbour.c implements the following functions. */
 int mlx_routes_check(const struct net_options *options);
 /**
- * Return the next hop towards @p gid: @p gid itself if it is on the local subnet, or else the
- * gateway. Return NULL if a gateway is needed and none is configured.
+ * Return the next hop towards @p gid: the pointer @p gid itself if the address is on the local
+ * link, or else a router's address, which is valid until the next call. Return NULL if there is no
+ * route.
  */
-const uint8_t *mlx_next_hop(const struct mlx_net *net, const uint8_t gid[ROCE_GID_SIZE]);
+const uint8_t *mlx_next_hop(struct mlx_net *net, const uint8_t gid[ROCE_GID_SIZE]);
 /**
  * Look up the MAC address of the next hop towards @p gid without waiting, and start ARP or ND if
  * the address is unknown or has expired.

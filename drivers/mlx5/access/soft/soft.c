@@ -370,12 +370,14 @@ create_hca(struct mlx_soft *soft, const struct softhca_options *options)
 }
 
 static int
-start_port(struct mlx_soft *soft, struct net_options options)
+start_port(struct mlx_soft *soft, struct net_options options, bool on_interface)
 {
 	struct softhca_link_info link_info = softhca_link_info(soft->hca);
 
 	if (!soft->standalone.dev.base.infiniband)
 		options.ip = link_info.ip;
+	if (on_interface)
+		options.ifindex = link_info.ifindex;
 	return mlx_standalone_start_port(&soft->standalone.dev, &link_info.mtu, options,
 					 link_info.needs_training);
 }
@@ -434,7 +436,7 @@ mlx_soft_open(const char *name __rte_unused, const char *keys, struct rdmadev **
 	if (ret < 0)
 		goto close_dev;
 	mlx_standalone_choose_doorbell(&soft->standalone, doorbell_to_try(&options));
-	ret = start_port(soft, options.net);
+	ret = start_port(soft, options.net, options.iface[0] != '\0');
 	if (ret < 0)
 		goto close_dev;
 	dev->base.control_fd = softhca_fd(soft->hca);
