@@ -110,6 +110,22 @@ a_gateway_reaches_another_subnet() {
 	serve on c "$perf" read_bw -R --verify -n 50 -d $eth,ip=fd01::1/64,gateway=fd01::ff
 	on d "$perf" read_bw -R --verify -n 50 -d $eth,ip=fd02::1/64,gateway=fd02::ff fd01::1
 	served
+	# With no keys, the devices take their addresses and routes from their hosts.
+	ip -n c address add 198.51.100.2/24 dev eth0
+	ip -n d address add 203.0.113.2/24 dev eth0
+	ip -n c route add default via 198.51.100.254
+	ip -n d route add 198.51.100.0/24 via 203.0.113.254
+	serve on c "$perf" write_bw -R --verify -n 50 -d $eth
+	on d "$perf" write_bw -R --verify -n 50 -d $eth 198.51.100.2
+	served
+	# Endpoints carry a MAC address, which is of no use behind a router.
+	ip -n c address add fd01::2/64 dev eth0 nodad
+	ip -n d address add fd02::2/64 dev eth0 nodad
+	ip -n c route add default via fd01::ff
+	ip -n d route add default via fd02::ff
+	serve on c "$perf" read_bw --verify -n 50 -d $eth,ip=fd01::2
+	on d "$perf" read_bw --verify -n 50 -d $eth,ip=fd02::2 198.51.100.2
+	served
 }
 
 jumbo_frames_are_whole() {

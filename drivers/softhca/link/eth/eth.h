@@ -97,6 +97,14 @@ void eth_service(struct shca_link *link, struct shca_shard shards[SHCA_SHARDS]);
 /** Wake the service thread, if it has gone to sleep in charge of the shard @p index. */
 void eth_wake(struct eth_link *eth, uint32_t index);
 
+/** As eth_wake(), but cheaper. The caller holds the shard's lock, which eth_arm() needs too. */
+static inline void
+eth_wake_for_own(struct eth_link *eth, const struct shca_shard *shard)
+{
+	if (unlikely(__atomic_load_n(&eth->asleep, __ATOMIC_RELAXED) >> shard->index & 1))
+		eth_wake(eth, shard->index);
+}
+
 /** Note that the shard is about to send, so that a DPDK port is polled for the answer. */
 static inline void
 eth_expect_answer(struct eth_link *eth, const struct shca_shard *shard)
@@ -106,7 +114,7 @@ eth_expect_answer(struct eth_link *eth, const struct shca_shard *shard)
 	own->asked_at = shard->now;
 	if (unlikely(own->expects_nothing)) {
 		own->expects_nothing = false;
-		eth_wake(eth, shard->index);
+		eth_wake_for_own(eth, shard);
 	}
 }
 

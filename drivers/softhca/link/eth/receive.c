@@ -191,11 +191,10 @@ arrive(struct eth_link *eth, struct shca_shard *shard, uint32_t count)
 	own->used_count = count;
 	/*
 	 * A poll has taken frames that would have woken the service thread. Wake the thread anyway,
-	 * because it must send a held ACK if the polls stop.
+	 * so that it stops watching the wire, which slows down every frame.
 	 */
-	if (unlikely(__atomic_load_n(&eth->asleep, __ATOMIC_RELAXED) >> shard->index & 1) &&
-	    eth_in_poll(shard))
-		eth_wake(eth, shard->index);
+	if (eth_in_poll(shard))
+		eth_wake_for_own(eth, shard);
 	/* A shared port's mbufs belong to the application, so free them in this poll. */
 	if (eth->shared)
 		recycle(eth, own);

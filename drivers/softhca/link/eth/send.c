@@ -128,7 +128,7 @@ flush_rest(struct eth_link *eth, struct shca_shard *shard, uint16_t done)
 	__atomic_store_n(&shard->unsent, own->batched > 0, __ATOMIC_RELAXED);
 	own->loops_back &= own->batched > 0;
 	if (own->batched > 0)
-		eth_wake(eth, shard->index);
+		eth_wake_for_own(eth, shard);
 }
 
 void
@@ -138,8 +138,11 @@ eth_flush(struct shca_link *link, struct shca_shard *shard)
 	struct eth_shard *own = &eth->shards[shard->index];
 	uint16_t done;
 
-	if (ack_hold_skips_flush(&own->hold))
+	if (ack_hold_skips_flush(&own->hold)) {
+		/* The service thread must send the ACK if the application makes no further call. */
+		eth_wake_for_own(eth, shard);
 		return;
+	}
 	done = likely(!own->loops_back) ? transmit(eth, own->batch, own->batched) : 0;
 	if (unlikely(done < own->batched)) {
 		flush_rest(eth, shard, done);
