@@ -55,6 +55,7 @@ unit_tests = {
             link_args: '-Wl,--wrap=mlx_wide_store_of_cpu,--wrap=rte_hypervisor_get,--wrap=softhca_command')],
     'rdmap': [raw_peer],
     'reports': [commands],
+    'seccomp': [internals],
     'shm': [rig],
     'stats': [test_support, libm, declare_dependency(sources: perf_stats_sources, include_directories: perf_includes)],
     'ucx': [commands],
