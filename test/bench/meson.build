@@ -2,6 +2,7 @@
 # Copyright(c) 2026 The rdmadev authors
 
 executable('bench-queues', 'queues.c', dependencies: [rdmadev_dep, app_common, threads])
+executable('bench-control', 'control.c', dependencies: [rdmadev_dep, app_common])
 executable('bench-frames', 'frames.c', dependencies: [rdmadev_dep, app_common])
 bench_incast = executable('bench-incast', 'incast.c', dependencies: [rdmadev_dep, app_common])
 executable('bench-pkt', 'pkt.c', dependencies: [internals, clock])

@@ -49,6 +49,7 @@ ROWS = [
     ('qp_create', 'each of 1,000, against 10,000', '<=', 1.5, 1.0),
     ('qp_memory', 'each of 1,000, against 10,000', '<=', 1.1, 1.0),
     ('start_up', 'EAL alone', None, None, None),
+    ('control_*', 'beside 1,000 QPs, against 10,000', '<=', 1.5, 1.0),
     ('pkt_*', 'bare calls', '+', 40, None),
     ('ipoib_*', '1 connection, against 128', '<=', 1.1, None),
     ('iwarp_lat', 'busy-polled TCP', '<=', 1.15, 1.05),
