@@ -23,6 +23,7 @@
 enum {
 	PRM_RCV_DBR = 0,
 	PRM_SND_DBR = 1,
+	PRM_CQ_ARM_DB = 1, /* The index of the arming word in a CQ's doorbell record. */
 	PRM_CQ_DOORBELL = 0x20,
 	/*
 	 * This flag, in the first word of a CQ doorbell, arms the CQ for solicited completions

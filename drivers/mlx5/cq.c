@@ -8,7 +8,7 @@
 
 #include <rte_bitops.h>
 
-#include "mlx_queue.h"
+#include "arm.h"
 
 #define SMALL_DEPTH 256
 
@@ -75,6 +75,8 @@ init_datapath(const struct mlx_dev *dev, struct mlx_cq *cq)
 	cq->mask = (UINT32_C(1) << cq->log_size) - 1;
 	cq->ring_end = cq->ring + cq->mask + 1;
 	cq->qps = &dev->qps;
+	if (mlx_arming_of(cq)->page == NULL)
+		mlx_arming_of(cq)->page = cq->uar.page;
 	cq->last_sender.sop_drop_qpn = cq->last_receiver.sop_drop_qpn = MLX_NO_QPN;
 	mlx_cq_seek(cq, 0);
 	for (uint32_t i = 0; i <= cq->mask; i++)
@@ -126,7 +128,7 @@ set_up(struct mlx_dev *dev, struct mlx_cq *cq, enum mlx_uar_use use)
 static int
 create(struct mlx_dev *dev, uint32_t depth, enum mlx_uar_use use, struct rdev_cq **out)
 {
-	struct mlx_cq *cq = rdev_zalloc(sizeof(*cq));
+	struct mlx_cq *cq = rdev_zalloc(sizeof(struct mlx_cq_with_arming));
 	int ret;
 
 	if (cq == NULL)

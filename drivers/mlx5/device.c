@@ -10,6 +10,7 @@
 #include <rte_malloc.h>
 #include <rte_memory.h>
 
+#include "arm.h"
 #include "dm.h"
 #include "mlx5/net/net.h"
 #include "roce.h"
@@ -121,6 +122,7 @@ static const struct rdev_ops mlx_ops = {
 	.mr_revoke = mlx_mr_revoke,
 	.import = mlx_import,
 	.cq_create = mlx_cq_create,
+	.cq_arm = mlx_cq_arm,
 	.srq_create = mlx_srq_create,
 	.srq_arm = mlx_srq_arm,
 	.ah_create = mlx_ah_create,

@@ -4,7 +4,7 @@
 
 /* This file handles the card's asynchronous events, and reports a failure of the card. */
 
-#include "mlx_queue.h"
+#include "arm.h"
 
 void
 mlx_dev_fail(struct mlx_dev *dev, const char *why)
@@ -137,7 +137,9 @@ dispatch(struct mlx_dev *dev, const struct prm_eqe *eqe)
 {
 	uint32_t number = prm_low24(rte_be_to_cpu_32(eqe->qp_srq_n));
 
-	if (eqe->type == PRM_EVENT_TYPE_PORT_CHANGE) {
+	if (eqe->type == PRM_EVENT_TYPE_COMP) {
+		mlx_cq_event(dev, eqe);
+	} else if (eqe->type == PRM_EVENT_TYPE_PORT_CHANGE) {
 		rdev_job_start(&dev->base, &dev->port_job, report_port_change);
 	} else if (eqe->type == PRM_EVENT_TYPE_CQ_ERROR) {
 		struct mlx_cq *cq = rdev_map_get(&dev->cqs, prm_low24(rte_be_to_cpu_32(eqe->cqn)));

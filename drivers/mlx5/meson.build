@@ -3,6 +3,7 @@
 
 mlx5_sources = files(
         'address.c',
+        'arm.c',
         'caps.c',
         'command.c',
         'counters.c',
@@ -62,7 +63,8 @@ mlx5_sources = files(
         'net/raw.c',
         'net/send.c',
 )
-mlx5_soft_sources = files('access/soft/export.c', 'access/soft/iommu.c', 'access/soft/soft.c')
+mlx5_soft_sources = files('access/soft/events.c',
+        'access/soft/export.c', 'access/soft/iommu.c', 'access/soft/soft.c')
 mlx5_sources += custom_target('prm-names',
         input: files('../common/prm_fields.h', '../common/prm_cmd.h'),
         output: 'prm_names.c',

@@ -6,8 +6,9 @@
  * This file generates completion events. An armed CQ sends one event to its EQ when it has a new
  * CQE, and CQ moderation may delay the event.
  *
- * CQs are armed only when the HCA runs as a PCI device. In that mode one thread runs the whole HCA,
- * so the list of delayed events needs no lock.
+ * A CQ's arming state is protected like its producer index: by the lock of any shard that uses the
+ * CQ, together with the CQ's sharing lock. Only the drivers of the PCI device use moderation. One
+ * thread runs that whole device, so the list of delayed events needs no lock.
  */
 
 #include <sys/queue.h>
@@ -63,31 +64,59 @@ shca_cq_note_entry(struct shca_shard *shard, struct shca_cq *cq, bool solicited)
 	fire_if_due(shard, cq);
 }
 
+static void
+arm(struct shca_shard *shard, struct shca_cq *cq, uint32_t command)
+{
+	const uint8_t sequence = command >> SEQUENCE_SHIFT & 3;
+
+	/*
+	 * Ignore a stale doorbell, which repeats the sequence number of an arm request that has
+	 * already produced an event.
+	 */
+	if (cq->has_fired && sequence == cq->sequence)
+		return;
+	/* The fast path remembers that a CQ is disarmed until the shard's epoch changes. */
+	if (cq->arming == SHCA_DISARMED) {
+		shard->epoch++;
+		shard->recent.receiver = NULL;
+	}
+	if ((command & PRM_CQ_DB_REQ_NOT_SOL) == 0)
+		cq->arming = SHCA_ARMED;
+	else if (cq->arming == SHCA_DISARMED)
+		cq->arming = SHCA_ARMED_FOR_SOLICITED;
+	cq->sequence = sequence;
+	cq->has_fired = false;
+	cq->armed_at = command;
+	fire_if_due(shard, cq);
+}
+
 void
 softhca_cq_doorbell(struct softhca *hca, uint32_t uar, uint32_t command, uint32_t cqn)
 {
-	uint8_t sequence = command >> SEQUENCE_SHIFT & 3;
+	struct shca_shard *shard = &hca->shards[uar % SHCA_SHARDS];
 	struct shca_cq *cq;
 
-	shca_lock_all(hca);
-	cq = shca_find(hca, SHCA_CQ, prm_low24(cqn));
-	if (cq == NULL || cq->uar->obj.id != uar) {
-		hca->shards->stats[SHCA_BAD_DOORBELLS]++;
-	} else if (!cq->has_fired || sequence != cq->sequence) {
-		/*
-		 * Arm the CQ. A stale doorbell does not get here. A doorbell is stale if it repeats
-		 * the sequence number of an arm request that has already produced an event.
-		 */
-		if ((command & PRM_CQ_DB_REQ_NOT_SOL) == 0)
-			cq->arming = SHCA_ARMED;
-		else if (cq->arming == SHCA_DISARMED)
-			cq->arming = SHCA_ARMED_FOR_SOLICITED;
-		cq->sequence = sequence;
-		cq->has_fired = false;
-		cq->armed_at = command;
-		fire_if_due(hca->shards, cq);
+	/* Lock a shard that uses the CQ. The set of such shards is stable under any shard's lock.
+	 */
+	for (;;) {
+		uint32_t shards;
+
+		yield_lock(&shard->lock);
+		cq = shca_find(hca, SHCA_CQ, prm_low24(cqn));
+		shards = cq != NULL ? cq->sharing.shards : 0;
+		if (shards == 0 || (shards >> shard->index & 1) != 0)
+			break;
+		yield_unlock(&shard->lock);
+		shard = &hca->shards[__builtin_ctz(shards)];
 	}
-	shca_unlock_all(hca);
+	if (cq == NULL || cq->uar->obj.id != uar) {
+		shard->stats[SHCA_BAD_DOORBELLS]++;
+	} else {
+		shca_sharing_lock(&cq->sharing);
+		arm(shard, cq, command);
+		shca_sharing_unlock(&cq->sharing);
+	}
+	yield_unlock(&shard->lock);
 }
 
 uint32_t

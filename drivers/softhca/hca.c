@@ -202,7 +202,7 @@ shca_unlock_all(struct softhca *hca)
 		/* The caller may have changed or freed any object. */
 		hca->shards[i].epoch++;
 		hca->shards[i].recent = (struct shca_recent){0};
-		yield_unlock(&hca->shards[i].lock);
+		shca_shard_release(&hca->shards[i]);
 	}
 	pthread_mutex_unlock(&hca->command_lock);
 }

@@ -389,6 +389,8 @@ struct softhca {
 	struct shca_link *link;
 	struct shca_trace *trace; /* Trace file, or NULL if the trace= key was not given. */
 	uint64_t ticks_per_ms;
+	/* The service thread's latest pause between looks at the polled shards, or 0. */
+	uint32_t look_us;
 	struct shca_port port;
 	enum shca_phase phase;
 	struct shca_flow_table *root_table;

@@ -67,19 +67,33 @@ softhca_eq_doorbell(struct softhca *hca, uint32_t uar, uint32_t value, bool arm)
 	shca_unlock_all(hca);
 }
 
+/*
+ * Read the EQ's doorbells from its UAR page. When the HCA runs in the driver's process, the page is
+ * plain memory, so the HCA is not told of doorbell writes. No EQ has the number 0, so clearing the
+ * arming doorbell makes each write to it count once.
+ */
+static void
+read_doorbells(struct shca_eq *eq)
+{
+	const rte_be32_t *update = (const rte_be32_t *)(eq->uar->page + PRM_EQ_DOORBELL_UPDATE);
+	rte_be32_t *arm = (rte_be32_t *)(eq->uar->page + PRM_EQ_DOORBELL_ARM);
+	const uint32_t arming = rte_be_to_cpu_32(__atomic_load_n(arm, __ATOMIC_ACQUIRE));
+
+	note_consumer(eq, rte_be_to_cpu_32(__atomic_load_n(update, __ATOMIC_ACQUIRE)));
+	if (arming >> 24 != eq->obj.id)
+		return;
+	__atomic_store_n(arm, 0, __ATOMIC_RELAXED);
+	note_consumer(eq, arming);
+	eq->armed = true;
+}
+
 void
 shca_eq_push(struct shca_shard *shard, struct shca_eq *eq, const struct prm_eqe *eqe)
 {
-	/*
-	 * Get the EQ's consumer index by reading the doorbell in the UAR page. This is needed when
-	 * the HCA runs in the driver's process: the page is then plain memory, so the HCA is not
-	 * told of doorbell writes.
-	 */
-	const rte_be32_t *doorbell = (const rte_be32_t *)(eq->uar->page + PRM_EQ_DOORBELL_UPDATE);
 	uint8_t *slot = NULL;
 
 	yield_lock(&eq->lock);
-	note_consumer(eq, rte_be_to_cpu_32(__atomic_load_n(doorbell, __ATOMIC_ACQUIRE)));
+	read_doorbells(eq);
 	if (!is_full(eq->producer, eq->consumer, eq->log_size))
 		slot = shca_dma_at(shard->hca, &eq->ring,
 				   (eq->producer * (uint64_t)ENTRY_SIZE) & (eq->ring.length - 1),

@@ -154,7 +154,7 @@ run_shard(struct shca_shard *shard, bool is_poller)
 	if (unlikely(!yield_trylock(&shard->lock)))
 		return 0;
 	work = run_locked(shard, now);
-	yield_unlock(&shard->lock);
+	shca_shard_release(shard);
 	return work;
 }
 

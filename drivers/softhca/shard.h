@@ -115,6 +115,11 @@ struct shca_shard {
 	 * lock.
 	 */
 	uint64_t polled_at;
+	/*
+	 * TSC time at which the sleeping service thread will next run this shard. It is 0 if that
+	 * thread is awake, or looks at the shard regularly (see service.c). Access it atomically.
+	 */
+	uint64_t service_at;
 	uint64_t last_rx_at; /* TSC time at which the shard last received a packet. */
 	uint64_t next_timer; /* TSC time at which the earliest QP timer expires. */
 	uint64_t next_timer_scan;
@@ -154,6 +159,23 @@ shca_shard_expect_tx(const struct shca_shard *shard)
 {
 	if (shard->next_tx_line != NULL)
 		shca_prefetch_for_writing(shard->next_tx_line);
+}
+
+/* The next two functions are defined in service.c. */
+/** Make the service thread look at a shard soon. The caller need not hold the shard's lock. */
+void shca_service_wake(struct shca_shard *shard);
+void shca_service_check(struct shca_shard *shard);
+
+/**
+ * Unlock a shard in which the caller may have left work, such as a timer or a half-sent message.
+ * Wake the service thread if it would otherwise sleep through that work.
+ */
+static inline void
+shca_shard_release(struct shca_shard *shard)
+{
+	if (unlikely(__atomic_load_n(&shard->service_at, __ATOMIC_RELAXED) != 0))
+		shca_service_check(shard);
+	yield_unlock(&shard->lock);
 }
 
 static inline uint32_t

@@ -42,11 +42,20 @@ struct softhca_bus {
 	 * address translations.
 	 */
 	bool stable;
+	/**
+	 * Deliver an interrupt. The calling thread holds the lock of the EQ, so the function must
+	 * not call the HCA. Inside the driver's process, it may write to the EQ's doorbells.
+	 */
+	void (*interrupt)(void *context, uint32_t vector);
+	/**
+	 * Have softhca_service() called soon. This function may be NULL if one thread makes all
+	 * calls to the HCA, and calls softhca_service() before it sleeps.
+	 */
+	void (*wake)(void *context);
 	/*
 	 * The remaining fields are set only when the HCA runs as a PCI device, and are otherwise
 	 * zero.
 	 */
-	void (*interrupt)(void *context, uint32_t vector);
 	uint32_t vectors;
 	/* If set, the firmware asks the driver for pages of host memory, as a real card does. */
 	bool lends_pages;
@@ -219,7 +228,7 @@ bool softhca_reports_commands(struct softhca *hca);
 /** Send a command completion event for the command queue slots in the bit mask @p slots. */
 void softhca_commands_done(struct softhca *hca, uint32_t slots);
 
-/* The next four functions run the HCA's datapath on the calling thread. */
+/* The next five functions run the HCA's datapath on the calling thread. */
 
 /**
  * Process the send doorbells that were written to a UAR page, and start sending their WQEs. Only
@@ -234,10 +243,17 @@ void softhca_poll(struct softhca *hca, uint32_t cqn);
 void softhca_progress(struct softhca *hca);
 
 /**
+ * Leave the QPs that use the CQ @p cqn to softhca_service() at once, because the thread that polls
+ * them is about to sleep. The CQ must exist.
+ * @param all True to hand over all QPs, as a thread must that has called softhca_progress().
+ */
+void softhca_hand_over(struct softhca *hca, uint32_t cqn, bool all);
+
+/**
  * Maintain the link's connections, and do the work of the QPs that no application thread is
  * polling. Only one thread may call this function.
- * @return The number of microseconds after which to call the function again. Call it sooner if
- *   softhca_fd() becomes readable.
+ * @return The number of microseconds after which to call the function again, or UINT32_MAX if
+ *   nothing is due. Call it sooner if softhca_fd() becomes readable, or the bus's wake() is called.
  */
 uint32_t softhca_service(struct softhca *hca);
 int softhca_fd(const struct softhca *hca);

@@ -180,7 +180,7 @@ struct rdev_cq {
 	int epoll_fd;
 	/* Access the next three fields atomically. */
 	bool is_armed; /* A thread may be sleeping on the CQ. */
-	bool is_signalled; /* wake_fd has been signalled since it was last cleared. */
+	uint32_t signals; /* The number of signals to wake_fd that have not been read. */
 	bool is_wake_requested; /* rdmadev_cq_wake() has been called. */
 };
 

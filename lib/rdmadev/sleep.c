@@ -51,8 +51,19 @@ rdev_cq_notify(struct rdev_cq *cq)
 	/* This exchange pairs with the one in rdmadev_cq_arm(). */
 	if (!__atomic_exchange_n(&cq->is_armed, false, __ATOMIC_SEQ_CST))
 		return;
+	/* Count the signal first, since the woken thread may preempt this one and arm the CQ. */
+	__atomic_fetch_add(&cq->signals, 1, __ATOMIC_SEQ_CST);
 	rdev_eventfd_signal(cq->wake_fd);
-	__atomic_store_n(&cq->is_signalled, true, __ATOMIC_RELEASE);
+}
+
+static void
+clear_signals(struct rdev_cq *cq)
+{
+	eventfd_t count;
+
+	if (__atomic_load_n(&cq->signals, __ATOMIC_SEQ_CST) > 0 &&
+	    syscall(SYS_read, cq->wake_fd, &count, sizeof(count)) > 0)
+		__atomic_fetch_sub(&cq->signals, (uint32_t)count, __ATOMIC_RELAXED);
 }
 
 static int
@@ -115,8 +126,7 @@ rdmadev_cq_arm(struct rdmadev_cq *handle)
 
 	if (ret < 0)
 		return ret;
-	if (__atomic_exchange_n(&cq->is_signalled, false, __ATOMIC_ACQUIRE))
-		rdev_eventfd_clear(cq->wake_fd);
+	clear_signals(cq);
 	(void)__atomic_exchange_n(&cq->is_armed, true, __ATOMIC_SEQ_CST);
 	ret = rdev_check_running(cq->obj.dev);
 	if (ret < 0)

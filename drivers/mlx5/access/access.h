@@ -200,6 +200,13 @@ struct mlx_access {
 	void (*submit_shared)(struct rdmadev_qp *qp);
 	/** Make the HCA process a doorbell that the driver wrote directly, and not by submit(). */
 	void (*uar_written)(struct mlx_dev *dev, const struct mlx_uar *uar);
+	/** Write a CQ's arming doorbell, in place of a store to the UAR. */
+	void (*cq_doorbell)(struct mlx_cq *cq, uint32_t command);
+	/**
+	 * Keep the HCA running for a CQ whose thread is about to sleep.
+	 * @return false if the HCA cannot run without that thread.
+	 */
+	bool (*cq_hand_over)(struct mlx_cq *cq);
 	/**
 	 * Prepare newly allocated pages for later export as a dma-buf. unprepare_export() undoes
 	 * the preparation, and is called before the pages are freed.

@@ -9,6 +9,7 @@
 
 #include <rte_malloc.h>
 
+#include "mlx5/arm.h"
 #include "net.h"
 
 #define SEND_DEPTH 128u
@@ -185,6 +186,8 @@ mlx_net_queues_poll(struct mlx_net *net)
 	}
 	if (count == BURST)
 		rdev_control_wake(&net->dev->base);
+	else
+		mlx_cq_arm_hidden(queues->cq);
 	mlx_net_send_backlog(net);
 	return !queues->cq->overrun;
 }

@@ -21,6 +21,8 @@
 #include "vfio_user.h"
 
 #define ACCESS_HEADER offsetof(struct vfio_user_access, data)
+/* No doorbell announces a receive that is posted to a failed QP, so the HCA runs this often. */
+#define RECORD_POLL_US 4000u
 #define MESSAGES_PER_POLL 64
 #define STALLED_CLIENT_SECONDS 10
 
@@ -331,7 +333,8 @@ softhca_pci_serve(struct softhca_pci *pci, int connection, int stop_fd)
 		/*
 		 * After an injected failure, the card processes no work and does not poll its link.
 		 */
-		uint32_t wait_us = pci->failed ? US_PER_S - 1 : softhca_service(pci->hca);
+		uint32_t wait_us = pci->failed ? US_PER_S - 1
+					       : RTE_MIN(softhca_service(pci->hca), RECORD_POLL_US);
 		struct timespec wait = {0, RTE_MIN(wait_us, shca_bf_tick(pci)) * 1000L};
 
 		ppoll(fds, RTE_DIM(fds) - pci->failed, &wait, NULL);

@@ -210,7 +210,7 @@ read_half(struct shca_shard *shard, uint32_t uar, uint64_t *words)
 	 */
 	handle_doorbell(shard, uar, (const uint8_t *)words, (words[1] | words[2] | words[3]) != 0,
 			false);
-	yield_unlock(&shard->lock);
+	shca_shard_release(shard);
 	memset(words, 0, 4 * sizeof(*words));
 }
 

@@ -50,6 +50,7 @@ post(struct shca_shard *from, const struct shca_qp *qp, const struct shca_packet
 	STAILQ_INSERT_TAIL(&queue->packets, queued, link);
 	__atomic_store_n(&queue->count, queue->count + 1, __ATOMIC_RELAXED);
 	yield_unlock(&queue->lock);
+	shca_service_wake(qp->shard);
 }
 
 void

@@ -12,12 +12,17 @@
 #include <rte_malloc.h>
 
 #include "softhca/softhca.h"
+#include "mlx5/arm.h"
 #include "mlx5/dm.h"
 #include "mlx5/access/export.h"
 #include "mlx5/net/net.h"
 #include "mlx5/access/standalone/standalone.h"
+#include "events.h"
 #include "iommu.h"
 #include "yield_lock.h"
+
+/* The interrupt handler takes each EQE as soon as it is written, so the EQ can be one page. */
+#define LOG_EQ_SIZE 6
 
 struct mlx_soft {
 	struct mlx_standalone standalone;
@@ -25,10 +30,14 @@ struct mlx_soft {
 	struct soft_iommu iommu;
 	struct mlx_uar eq_uar;
 	void *eq_memory;
+	struct soft_events events;
 	pthread_mutex_t files_lock;
 	struct soft_files files;
 	struct yield_lock shared_uar_lock;
 };
+
+/* The device whose QPs this thread has all run since it last armed a CQ, or NULL. */
+static __thread const struct mlx_dev *progressed __attribute__((tls_model("initial-exec")));
 
 static struct softhca *
 hca_of(const struct mlx_dev *dev)
@@ -166,7 +175,63 @@ soft_poll(struct rdmadev_cq *handle, struct rdmadev_completion *out, uint16_t ma
 static void
 soft_progress(struct mlx_dev *dev)
 {
+	progressed = dev;
 	softhca_progress(hca_of(dev));
+}
+
+static void
+soft_cq_doorbell(struct mlx_cq *cq, uint32_t command)
+{
+	softhca_cq_doorbell(hca_of(mlx_dev_of(&cq->base.obj)), cq->uar.object.id, command,
+			    cq->object.id);
+}
+
+static bool
+soft_cq_hand_over(struct mlx_cq *cq)
+{
+	const struct mlx_dev *dev = mlx_dev_of(&cq->base.obj);
+
+	/* Only a poll notices the doorbells that an importer of the page writes. */
+	if (__atomic_load_n(&cq->exported, __ATOMIC_RELAXED))
+		return false;
+	softhca_hand_over(hca_of(dev), cq->object.id, progressed == dev);
+	progressed = NULL;
+	return true;
+}
+
+static void
+wake_control(void *iommu)
+{
+	struct rdmadev *dev = &container_of(iommu, struct mlx_soft, iommu)->standalone.dev.base;
+
+	/* The HCA starts before rdev_device_init() has run. */
+	if (dev->ops != NULL)
+		rdev_control_wake(dev);
+}
+
+/*
+ * Handle the HCA's interrupt on the thread that raised it, as a kernel's handler would. That thread
+ * holds a shard's lock, so no CQ can be destroyed meanwhile. It must not take the device's lock,
+ * so asynchronous events are left to mlx_control().
+ */
+static void
+handle_interrupt(void *iommu, uint32_t vector __rte_unused)
+{
+	struct mlx_soft *soft = container_of(iommu, struct mlx_soft, iommu);
+	struct prm_eqe eqe;
+
+	while (mlx_standalone_next_event(&soft->standalone.dev, &eqe)) {
+		if (eqe.type == PRM_EVENT_TYPE_COMP)
+			mlx_cq_event(&soft->standalone.dev, &eqe);
+		else if (soft_events_add(&soft->events, &eqe))
+			wake_control(iommu);
+	}
+}
+
+static bool
+soft_next_event(struct mlx_dev *dev, struct prm_eqe *eqe)
+{
+	return soft_events_take(&((struct mlx_soft *)dev)->events, eqe);
 }
 
 static int
@@ -220,6 +285,7 @@ soft_close(struct mlx_dev *dev)
 	if (soft->hca != NULL)
 		softhca_destroy(soft->hca);
 	rte_free(soft->eq_memory);
+	soft_events_free(&soft->events);
 	soft_iommu_free(&soft->iommu);
 	mlx_standalone_close(&soft->standalone);
 	free(soft);
@@ -243,7 +309,7 @@ static const struct mlx_access soft_access = {
 	.resolve = mlx_net_resolve,
 	.set_member = mlx_standalone_set_member,
 	.link_up = mlx_standalone_link_up,
-	.next_event = mlx_standalone_next_event,
+	.next_event = soft_next_event,
 	.refresh_port = mlx_standalone_refresh_port,
 	.control = mlx_net_control,
 	.background_progress = soft_service,
@@ -254,6 +320,8 @@ static const struct mlx_access soft_access = {
 	.dma_unmap = soft_dma_unmap,
 	.submit_shared = soft_submit_shared,
 	.uar_written = soft_uar_written,
+	.cq_doorbell = soft_cq_doorbell,
+	.cq_hand_over = soft_cq_hand_over,
 	.prepare_export = soft_prepare_export,
 	.unprepare_export = soft_unprepare_export,
 	.progress = soft_progress,
@@ -292,7 +360,7 @@ enable_roce(struct mlx_dev *dev)
 static int
 create_eq(struct mlx_soft *soft)
 {
-	const size_t size = sizeof(struct prm_eqe) << MLX_LOG_EQ_SIZE;
+	const size_t size = sizeof(struct prm_eqe) << LOG_EQ_SIZE;
 	uint8_t in[PRM_SIZE(create_eq_in) + PRM_SIZE(mtt)] = {0}, out[PRM_SIZE(create_eq_out)];
 	struct mlx_dev *dev = &soft->standalone.dev;
 	struct soft_mapping *mapping;
@@ -308,14 +376,16 @@ create_eq(struct mlx_soft *soft)
 	ret = soft_iommu_map(&soft->iommu, soft->eq_memory, size, true, 0, &mapping);
 	if (ret != 0)
 		return ret;
-	mlx_standalone_eq_command(&soft->eq_uar, in);
+	mlx_standalone_eq_command(&soft->eq_uar, LOG_EQ_SIZE, in);
 	PRM_SET(eqc, PRM_AT(create_eq_in, in, eq_context_entry), log_page_size,
 		rte_log2_u64(size) - PRM_ADAPTER_PAGE_SHIFT);
 	prm_store64(PRM_AT(create_eq_in, in, pas), mapping->iova);
-	mlx_standalone_eq_attach(&soft->standalone, soft->eq_memory, &soft->eq_uar);
 	ret = mlx_standalone_object_create(dev, MLX_COMMAND(in, out), &eq);
+	if (ret < 0)
+		return ret;
 	dev->eqn = eq.id;
-	return ret;
+	mlx_standalone_eq_start(&soft->standalone, soft->eq_memory, LOG_EQ_SIZE, &soft->eq_uar);
+	return 0;
 }
 
 /*
@@ -354,7 +424,11 @@ bring_up(struct mlx_soft *soft, const struct softhca_options *options)
 static int
 create_hca(struct mlx_soft *soft, const struct softhca_options *options)
 {
-	struct softhca_bus bus = {soft_iommu_translate, &soft->iommu, .stable = true};
+	struct softhca_bus bus = {.translate = soft_iommu_translate,
+				  .context = &soft->iommu,
+				  .stable = true,
+				  .interrupt = handle_interrupt,
+				  .wake = wake_control};
 	const struct softhca_profile *profile;
 	char why[SOFTHCA_WHY_SIZE];
 	int ret = softhca_create(options, &bus, NULL, &soft->hca, why);
@@ -424,6 +498,9 @@ mlx_soft_open(const char *name __rte_unused, const char *keys, struct rdmadev **
 		.numa_node = SOCKET_ID_ANY,
 	};
 	ret = soft_iommu_init(&soft->iommu);
+	if (ret < 0)
+		goto close_dev;
+	ret = soft_events_init(&soft->events);
 	if (ret < 0)
 		goto close_dev;
 	ret = create_hca(soft, &options);

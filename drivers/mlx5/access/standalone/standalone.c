@@ -130,7 +130,8 @@ mlx_standalone_uar_alloc(struct mlx_dev *dev, bool shared, struct mlx_uar *uar)
 }
 
 void
-mlx_standalone_eq_command(const struct mlx_uar *uar, uint8_t in[PRM_SIZE(create_eq_in)])
+mlx_standalone_eq_command(const struct mlx_uar *uar, uint32_t log_size,
+			  uint8_t in[PRM_SIZE(create_eq_in)])
 {
 	static const uint8_t wanted[] = {
 		PRM_EVENT_TYPE_CQ_ERROR,	   PRM_EVENT_TYPE_WQ_CATAS_ERROR,
@@ -144,41 +145,53 @@ mlx_standalone_eq_command(const struct mlx_uar *uar, uint8_t in[PRM_SIZE(create_
 	for (size_t i = 0; i < RTE_DIM(wanted); i++)
 		mask |= UINT64_C(1) << wanted[i];
 	PRM_SET(nop_in, in, opcode, PRM_CMD_OP_CREATE_EQ);
-	PRM_SET(eqc, eqc, log_eq_size, MLX_LOG_EQ_SIZE);
+	PRM_SET(eqc, eqc, log_eq_size, log_size);
 	PRM_SET(eqc, eqc, uar_page, uar->object.id);
 	prm_store64(PRM_AT(create_eq_in, in, event_bitmask), mask);
 }
 
-void
-mlx_standalone_eq_attach(struct mlx_standalone *standalone, void *ring, const struct mlx_uar *uar)
+/* Give the card the EQ's consumer index, as rdma-core's eq_update_ci() does. */
+static void
+ring_eq_doorbell(const struct mlx_standalone *standalone, uint32_t doorbell)
 {
-	standalone->eq_ring = ring;
-	/*
-	 * The control thread polls the EQ, so use the doorbell that updates the consumer index
-	 * without arming the interrupt (as in rdma-core's eq_update_ci()).
-	 */
-	standalone->eq_doorbell = (rte_be32_t *)(uar->page + PRM_EQ_DOORBELL_UPDATE);
-	for (uint32_t i = 0; i < 1u << MLX_LOG_EQ_SIZE; i++)
-		standalone->eq_ring[i].owner = 1;
+	mlx_record_write((rte_be32_t *)(standalone->eq.uar_page + doorbell),
+			 standalone->dev.eqn << 24 | prm_low24(standalone->eq.consumer));
+}
+
+void
+mlx_standalone_eq_start(struct mlx_standalone *standalone, void *ring, uint32_t log_size,
+			const struct mlx_uar *uar)
+{
+	standalone->eq = (struct mlx_eq){.ring = ring, .uar_page = uar->page, .log_size = log_size};
+	for (uint32_t i = 0; i < 1u << log_size; i++)
+		standalone->eq.ring[i].owner = 1;
+	ring_eq_doorbell(standalone, PRM_EQ_DOORBELL_ARM);
 }
 
 bool
 mlx_standalone_next_event(struct mlx_dev *dev, struct prm_eqe *eqe)
 {
 	struct mlx_standalone *standalone = (struct mlx_standalone *)dev;
-	struct prm_eqe *slot =
-		&standalone->eq_ring[standalone->eq_consumer % (1u << MLX_LOG_EQ_SIZE)];
+	struct mlx_eq *eq = &standalone->eq;
+	const struct prm_eqe *slot = &eq->ring[eq->consumer % (1u << eq->log_size)];
 
-	if (((__atomic_load_n(&slot->owner, __ATOMIC_RELAXED) ^
-	      standalone->eq_consumer >> MLX_LOG_EQ_SIZE) &
-	     1) != 0)
+	if (((__atomic_load_n(&slot->owner, __ATOMIC_RELAXED) ^ eq->consumer >> eq->log_size) &
+	     1) != 0) {
+		/*
+		 * If an EQE has arrived meanwhile, the card sees that the doorbell's consumer index
+		 * is behind, and interrupts again. Linux's mlx5_eq_async_int() relies on that too.
+		 */
+		if (__atomic_exchange_n(&eq->needs_arming, false, __ATOMIC_RELAXED))
+			ring_eq_doorbell(standalone, PRM_EQ_DOORBELL_ARM);
 		return false;
+	}
 	mlx_owner_bit_seen(slot);
 	mlx_from_device_barrier();
 	*eqe = *slot;
 	mlx_release_barrier();
-	mlx_record_write(standalone->eq_doorbell,
-			 dev->eqn << 24 | prm_low24(++standalone->eq_consumer));
+	eq->consumer++;
+	__atomic_store_n(&eq->needs_arming, true, __ATOMIC_RELAXED);
+	ring_eq_doorbell(standalone, PRM_EQ_DOORBELL_UPDATE);
 	return true;
 }
 

@@ -15,12 +15,6 @@
 #include "mlx5/mlx.h"
 #include "net_options.h"
 
-/*
- * Log2 of the number of 64-byte entries in the EQ. The EQ is sized to hold an event for every QP of
- * a large application between two polls by the control thread.
- */
-#define MLX_LOG_EQ_SIZE 14
-
 #define MLX_MIN_IP_MTU 576u
 
 /**
@@ -42,15 +36,23 @@ struct mlx_vport {
 	uint8_t inline_mode;
 };
 
+/** The event queue, which gets the asynchronous events and the completion events of all CQs. */
+struct mlx_eq {
+	struct prm_eqe *ring;
+	uint8_t *uar_page;
+	uint32_t log_size;
+	uint32_t consumer;
+	/* The EQ may have raised its interrupt, and so be disarmed. Access this flag atomically. */
+	bool needs_arming;
+};
+
 struct mlx_standalone {
 	struct mlx_dev dev;
 	bool vf;
 	char firmware[sizeof("65535.65535.65535")];
 	struct mlx_vport vport;
 	enum mlx_doorbell_kind doorbell; /* The kind of doorbell that a dedicated UAR gets. */
-	struct prm_eqe *eq_ring;
-	rte_be32_t *eq_doorbell;
-	uint32_t eq_consumer;
+	struct mlx_eq eq;
 	/* The address at which the card's MEMIC window is mapped in this process. */
 	uint8_t *memic;
 	uint8_t *dm_bitmaps[MLX_DM_TYPES];
@@ -76,15 +78,14 @@ int mlx_standalone_pd_alloc(struct mlx_dev *dev, struct mlx_object *pd);
  * Allocate a UAR in the firmware. The caller must then set the page's address with mlx_uar_at().
  */
 int mlx_standalone_uar_alloc(struct mlx_dev *dev, bool shared, struct mlx_uar *uar);
+/** Read one EQE. If the EQ is empty, arm its interrupt and return false. */
 bool mlx_standalone_next_event(struct mlx_dev *dev, struct prm_eqe *eqe);
 /** Fill in a CREATE_EQ command, except for the ring's page size and page list. */
-void mlx_standalone_eq_command(const struct mlx_uar *uar, uint8_t in[PRM_SIZE(create_eq_in)]);
-/**
- * Initialise the EQ's entries, and record its ring and doorbell. Call this before the card can
- * raise any event.
- */
-void mlx_standalone_eq_attach(struct mlx_standalone *standalone, void *ring,
-			      const struct mlx_uar *uar);
+void mlx_standalone_eq_command(const struct mlx_uar *uar, uint32_t log_size,
+			       uint8_t in[PRM_SIZE(create_eq_in)]);
+/** Initialise the entries of the new EQ mlx_dev.eqn, and arm it, before it can get any event. */
+void mlx_standalone_eq_start(struct mlx_standalone *standalone, void *ring, uint32_t log_size,
+			     const struct mlx_uar *uar);
 void mlx_standalone_set_firmware(struct mlx_standalone *standalone, uint16_t major, uint16_t minor,
 				 uint16_t subminor);
 /** Free the host memory that the functions in this header have allocated. */

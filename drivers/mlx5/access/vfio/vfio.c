@@ -28,6 +28,7 @@
 #include "guard.h"
 
 #define SERVICE_US 4000
+#define LOG_EQ_SIZE 14
 #define MAX_TIMEOUT_S 3600
 
 struct vfio_options {
@@ -322,7 +323,7 @@ start_provider(struct mlx_vfio *vfio, struct vfio_state *state)
 		vfio_read_register(vfio->bar, PRM_FIELD(initial_seg, fw_rev_minor)),
 		vfio_read_register(vfio->bar, PRM_FIELD(initial_seg, fw_rev_subminor)));
 
-	mlx_standalone_eq_command(&uar, state->in);
+	mlx_standalone_eq_command(&uar, LOG_EQ_SIZE, state->in);
 	PRM_SET(eqc, PRM_AT(create_eq_in, state->in, eq_context_entry), intr,
 		state->vector->vector);
 	ret = vfio_guard_run(vfio->guard, create_eq_job);
@@ -334,7 +335,7 @@ start_provider(struct mlx_vfio *vfio, struct vfio_state *state)
 	if (ret != 0)
 		return explain(ret, "create an event queue");
 	vfio->standalone.dev.eqn = PRM_GET(create_eq_out, state->out, eq_number);
-	mlx_standalone_eq_attach(&vfio->standalone, state->eq->vaddr, &uar);
+	mlx_standalone_eq_start(&vfio->standalone, state->eq->vaddr, LOG_EQ_SIZE, &uar);
 	return 0;
 }
 
