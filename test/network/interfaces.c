@@ -3,8 +3,8 @@
  */
 
 /*
- * Devices with iface=, while the host changes their interfaces and routes. The program runs in a
- * network namespace of its own.
+ * Devices on the eth link, while they idle and the host changes their interfaces and routes. The
+ * program runs in a network namespace of its own.
  */
 
 #include <linux/capability.h>
@@ -16,6 +16,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <rte_dev.h>
 #include <rte_eal.h>
 
 #include "fixture.h"
@@ -206,6 +207,66 @@ a_macvlan_needs_its_old_mac_address(void **state __rte_unused)
 	ip("link set guest address 02:00:00:00:00:01");
 	await_link(&side, 1);
 	rdmadev_close(side.dev);
+}
+
+/* Return how often the process's other threads wake up in @p ms milliseconds. */
+static long
+wake_ups_in(unsigned int ms)
+{
+	struct rusage before, after;
+
+	getrusage(RUSAGE_SELF, &before);
+	usleep(ms * 1000);
+	getrusage(RUSAGE_SELF, &after);
+	return after.ru_nvcsw - before.ru_nvcsw - 1;
+}
+
+/* Side b reads from side a, whose program makes no call. */
+static void
+expect_an_unattended_answer(struct pair *pair)
+{
+	struct side *b = &pair->b;
+	struct rdmadev_completion done;
+
+	assert_ok(rdmadev_read(b->qp, 1, local(b, 0, 5000), rdmadev_mr_remote(pair->a.mr, 0), NOW));
+	UNTIL(rdmadev_poll(b->cq, &done, 1) == 1)
+		usleep(100);
+	assert_int_equal(done.status, RDMADEV_STATUS_OK);
+}
+
+static void
+an_idle_device_sleeps_until_a_frame_arrives(void **state)
+{
+	for (int round = 0; round < 2; round++) {
+		expect_an_unattended_answer(*state);
+		UNTIL(wake_ups_in(300) == 0)
+			continue;
+	}
+	expect_an_unattended_answer(*state);
+}
+
+static void
+an_idle_dpdk_port_is_polled_rarely(void **state)
+{
+	struct pair *pair;
+
+	assert_int_equal(rte_eal_hotplug_add("vdev", "net_tap0", "iface=tap0"), 0);
+	/* The kernel's router solicitations would keep the port busy. */
+	ip("link set tap0 addrgenmode none");
+	device_name = "soft,link=eth,port=net_tap0,ip=198.51.100.1";
+	second_device_name = "soft,link=eth,iface=tap0,mac=02:00:00:00:00:02,ip=198.51.100.2";
+	pair_setup(state);
+	pair = *state;
+	UNTIL(wake_ups_in(500) <= 1)
+		continue;
+	connect_pair(pair);
+	expect_an_unattended_answer(pair);
+	/* pair_teardown() would count the link's pool, which stays while the port has its mbufs. */
+	rdmadev_close(pair->a.dev);
+	rdmadev_close(pair->b.dev);
+	free(pair->a.buffer);
+	free(pair->b.buffer);
+	assert_int_equal(rte_eal_hotplug_remove("vdev", "net_tap0"), 0);
 }
 
 static int
@@ -427,6 +488,8 @@ main(int argc, char **argv)
 		 connect_without_capabilities, close_and_cut, NULL},
 		CONNECTED(frames_for_the_new_mac_address_arrive),
 		CONNECTED(too_small_an_mtu_is_reported_as_down),
+		CONNECTED(an_idle_device_sleeps_until_a_frame_arrives),
+		cmocka_unit_test(an_idle_dpdk_port_is_polled_rarely),
 	};
 
 	if (argc > 1)
