@@ -560,10 +560,15 @@ a_held_ack_always_leaves(void **state)
 	assert_int_equal(psn_of(next_frame()), PEER_PSN + 2);
 
 	assert_true(receive_after_streak(side, PEER_PSN + 3));
+	softhca_hand_over(hca_a, shca_find_qp(hca_a, query(side->qp).qpn)->recv_cq->obj.id, false);
+	assert_false(__atomic_load_n(&shard->unsent, __ATOMIC_RELAXED));
+	expect_ack(side, PEER_PSN + 3);
+
+	assert_true(receive_after_streak(side, PEER_PSN + 4));
 	assert_ok(rdmadev_qp_destroy(side->qp));
 	side->qp = NULL;
 	assert_false(__atomic_load_n(&shard->unsent, __ATOMIC_RELAXED));
-	expect_ack(side, PEER_PSN + 3);
+	expect_ack(side, PEER_PSN + 4);
 }
 
 static void
