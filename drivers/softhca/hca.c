@@ -27,7 +27,7 @@ init_shards(struct softhca *hca)
 		shard->index = i;
 		shard->next_timer = UINT64_MAX;
 		TAILQ_INIT(&shard->active);
-		TAILQ_INIT(&shard->timed);
+		TAILQ_INIT(&shard->busy);
 		TAILQ_INIT(&shard->failed);
 		STAILQ_INIT(&shard->inter_shard.packets);
 	}
@@ -171,6 +171,16 @@ softhca_link_info(const struct softhca *hca)
 {
 	return (struct softhca_link_info){hca->link->ip, hca->link->mtu ?: SHCA_MAX_IP_MTU,
 					  &hca->link->ifindex, hca->link->needs_training};
+}
+
+int
+softhca_link_shortage(const struct softhca *hca, uint64_t *age_ms)
+{
+	const uint64_t at = __atomic_load_n(&hca->link->shortage_at, __ATOMIC_ACQUIRE);
+	const uint64_t now = rte_rdtsc();
+
+	*age_ms = (now - RTE_MIN(at, now)) / hca->ticks_per_ms;
+	return __atomic_load_n(&hca->link->shortage, __ATOMIC_RELAXED);
 }
 
 int

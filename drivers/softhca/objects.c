@@ -372,4 +372,8 @@ shca_objects_free_all(struct softhca *hca)
 		for (uint32_t id = 0; hca->tables[kind].count > 0; id++)
 			if (hca->tables[kind].slots[id] != NULL)
 				shca_object_free(hca, kind, hca->tables[kind].slots[id]);
+	for (uint32_t i = 0; i < SHCA_SHARDS; i++) {
+		shca_peers_free(&hca->shards[i]);
+		shca_timers_free(&hca->shards[i]);
+	}
 }

@@ -14,72 +14,10 @@
 #include "softhca/progress.h"
 #include "softhca/transport/qp.h"
 
-/* At most this many QPs get a chance to send before the HCA checks for received packets again. */
-#define TURNS_PER_PASS 32
-/*
- * The pause between two scans of the QP timers is this many microseconds, multiplied by the number
- * of QPs in the last scan.
- */
-#define TIMER_SCAN_GAP_US 1
 #define IDLE_POLLS_TO_RUN_UNPOLLED 64
 #define IDLE_POLLS_TO_YIELD 1024
 
 static __thread uint32_t idle_polls __attribute__((tls_model("initial-exec")));
-
-static __rte_noinline void
-run_timers(struct shca_shard *shard)
-{
-	struct shca_qp *qp, *next;
-	uint64_t visited = 0;
-
-	shard->next_timer = UINT64_MAX;
-	for (qp = TAILQ_FIRST(&shard->timed); qp != NULL; qp = next) {
-		next = TAILQ_NEXT(qp, timed_link);
-		visited++;
-		if (qp->deadline != 0 && qp->deadline <= shard->now)
-			shca_requester_timer(qp);
-		if (qp->deadline != 0) {
-			shard->next_timer = RTE_MIN(shard->next_timer, qp->deadline);
-		} else {
-			TAILQ_REMOVE(&shard->timed, qp, timed_link);
-			qp->is_timed = false;
-		}
-	}
-	/*
-	 * The more timers this scan visited, the longer the pause before the next scan. Scanning
-	 * thus takes only a small share of the time, even with many QPs.
-	 */
-	shard->next_timer_scan =
-		shard->now + shca_us_to_ticks(shard->hca, visited * TIMER_SCAN_GAP_US);
-}
-
-/*
- * Let the active QPs send, in round-robin order. A QP that sent something moves to the back of the
- * list, and a QP that found the link full keeps its place.
- */
-static __rte_noinline uint32_t
-run_active(struct shca_shard *shard)
-{
-	TAILQ_HEAD(, shca_qp) served = TAILQ_HEAD_INITIALIZER(served);
-	struct shca_qp *qp, *next;
-	uint32_t turns = 0, tries = 0;
-
-	for (qp = TAILQ_FIRST(&shard->active); qp != NULL && tries++ < TURNS_PER_PASS; qp = next) {
-		bool more;
-		bool worked = shca_qp_turn(qp, &more) > 0;
-
-		next = TAILQ_NEXT(qp, active_link);
-		turns += worked;
-		if (more && !worked)
-			continue;
-		TAILQ_REMOVE(&shard->active, qp, active_link);
-		qp->is_active = more;
-		if (more)
-			TAILQ_INSERT_TAIL(&served, qp, active_link);
-	}
-	TAILQ_CONCAT(&shard->active, &served, active_link);
-	return turns;
-}
 
 /*
  * Send the ACKs of the first active QPs, up to a QP that has other work. After a burst of received
@@ -97,20 +35,6 @@ acknowledge_active(struct shca_shard *shard)
 		count++;
 	}
 	return count;
-}
-
-/*
- * Schedule the next QP that is in the error state, so that it flushes any newly posted receives.
- * Each call schedules just one such QP, so a poll stays cheap even if many QPs have failed.
- */
-static void
-watch_next_failed(struct shca_shard *shard)
-{
-	struct shca_qp *qp = TAILQ_FIRST(&shard->failed);
-
-	TAILQ_REMOVE(&shard->failed, qp, failed_link);
-	TAILQ_INSERT_TAIL(&shard->failed, qp, failed_link);
-	shca_qp_activate(qp);
 }
 
 /*
@@ -132,13 +56,13 @@ run_locked(struct shca_shard *shard, uint64_t now)
 		shard->last_rx_at = now;
 	if (unlikely(shard->faults != NULL))
 		work += shca_faults_tick(shard);
-	if (unlikely(now >= shard->next_timer) && now >= shard->next_timer_scan)
-		run_timers(shard);
+	if (unlikely(now >= shard->next_timer))
+		shca_timers_run(shard);
 	if (unlikely(!TAILQ_EMPTY(&shard->failed)))
-		watch_next_failed(shard);
+		shca_watch_failed(shard);
 	work += acknowledge_active(shard);
-	if (!TAILQ_EMPTY(&shard->active))
-		work += run_active(shard);
+	if (shca_shard_has_work(shard))
+		work += shca_schedule(shard);
 	shca_shard_flush(shard);
 	return work;
 }

@@ -51,7 +51,7 @@ us_until(const struct softhca *hca, uint64_t time)
 static uint64_t
 next_work(const struct shca_shard *shard)
 {
-	if (!TAILQ_EMPTY(&shard->active))
+	if (shca_shard_has_work(shard))
 		return RTE_MIN(shard->next_timer, time_after(shard, BLOCKED_US));
 	return shard->next_timer;
 }

@@ -29,6 +29,10 @@
  * timeout below this value, because the program's peers probably have the same timeout.
  */
 #define SHCA_SHORT_TIMEOUT_US 16000
+#define SHCA_PEER_BUCKETS 256u
+
+TAILQ_HEAD(shca_qp_list, shca_qp);
+LIST_HEAD(shca_peer_list, shca_peer);
 
 enum shca_stat {
 	SHCA_RX_PACKETS,
@@ -121,17 +125,21 @@ struct shca_shard {
 	 */
 	uint64_t service_at;
 	uint64_t last_rx_at; /* TSC time at which the shard last received a packet. */
-	uint64_t next_timer; /* TSC time at which the earliest QP timer expires. */
-	uint64_t next_timer_scan;
+	uint64_t next_timer; /* TSC time before which no QP timer expires. */
 	struct softhca *hca;
 	/* Fault injection state, or NULL if fault injection has never been enabled. */
 	struct shca_faults *faults;
-	TAILQ_HEAD(, shca_qp) active; /* QPs that have packets to send or WQEs to flush. */
-	TAILQ_HEAD(, shca_qp) timed;
+	struct shca_qp_list active; /* QPs that have new packets to send or WQEs to flush. */
+	TAILQ_HEAD(, shca_peer) busy; /* Peers for which QPs or datagrams are waiting. */
 	/* QPs in the error state. Their doorbell records are polled for new receives to flush. */
-	TAILQ_HEAD(, shca_qp) failed;
+	struct shca_qp_list failed;
 	struct shca_inter_shard_queue inter_shard;
 	uint64_t stats[SHCA_STATS];
+	uint64_t watched_at; /* TSC time at which failed QPs were last polled. */
+	struct shca_timer *timers; /* The heap of QP timers; see transport/timer.c. */
+	uint32_t timer_count;
+	uint32_t timer_capacity;
+	struct shca_peer_list peers[SHCA_PEER_BUCKETS];
 	/*
 	 * If an outgoing packet is going to be dropped, the sender writes its payload here instead
 	 * of to the link. The shared-memory link also holds a multicast payload here before sending
@@ -176,6 +184,13 @@ shca_shard_release(struct shca_shard *shard)
 	if (unlikely(__atomic_load_n(&shard->service_at, __ATOMIC_RELAXED) != 0))
 		shca_service_check(shard);
 	yield_unlock(&shard->lock);
+}
+
+/** Return whether the shard has packets to send or WQEs to flush. */
+static inline bool
+shca_shard_has_work(const struct shca_shard *shard)
+{
+	return !TAILQ_EMPTY(&shard->active) || !TAILQ_EMPTY(&shard->busy);
 }
 
 static inline uint32_t

@@ -177,6 +177,14 @@ struct softhca_link_info {
 struct softhca_link_info softhca_link_info(const struct softhca *hca);
 
 /**
+ * Report the latest occasion on which the link could not send or receive, because the process
+ * lacked file descriptors or memory. This function takes no lock.
+ * @param age_ms Receives the number of milliseconds since that occasion.
+ * @return A negative errno, or 0 if the link has never had such a shortage.
+ */
+int softhca_link_shortage(const struct softhca *hca, uint64_t *age_ms);
+
+/**
  * Run one firmware command. The status and syndrome are written to @p out, which must hold at least
  * 8 bytes. Several threads may call this function at once. While the hold key covers the command,
  * the call waits without any lock.
@@ -235,6 +243,15 @@ void softhca_commands_done(struct softhca *hca, uint32_t slots);
  * one thread at a time may call this function for a given page.
  */
 void softhca_doorbell(struct softhca *hca, uint32_t uar);
+
+/**
+ * Tell the HCA that receives were posted to a QP, which it flushes at once if the QP has failed.
+ * The QP must not be reset or destroyed during the call.
+ *
+ * Posting a receive only writes to memory. Without this call, the HCA finds such receives by
+ * polling the failed QPs in turn, which takes longer the more of them there are.
+ */
+void softhca_receives_posted(struct softhca *hca, uint32_t qpn);
 
 /** Run the HCA's datapath briefly for the QPs that use the CQ @p cqn. The CQ must exist. */
 void softhca_poll(struct softhca *hca, uint32_t cqn);

@@ -15,10 +15,13 @@
 
 #include <rte_eal.h>
 
+#include "private_fd.h"
 #include "rig.h"
 #include "softhca/link/shm/shm.h"
 
 #define NOBODY 65534
+
+static struct shm_fabric unit = {.name = "unit"};
 
 static struct shm_end
 writer_to(const struct side *side)
@@ -34,8 +37,7 @@ another_user_is_kept_out_both_ways(void **state)
 {
 	struct side *a = &((struct pair *)*state)->a;
 	struct shm_end writer = writer_to(a);
-	struct sockaddr_un ours, squatted;
-	socklen_t size = shm_address("unit", "mac", writer.path.dst_mac, 6, &ours);
+	struct shm_name ours = shm_name_of_mac(&unit, writer.path.dst_mac), squatted;
 	int status, ready[2];
 	pid_t child;
 
@@ -44,7 +46,7 @@ another_user_is_kept_out_both_ways(void **state)
 		skip();
 	}
 	writer.path.dst_mac[5] ^= 1;
-	shm_address("unit", "mac", writer.path.dst_mac, 6, &squatted);
+	squatted = shm_name_of_mac(&unit, writer.path.dst_mac);
 	assert_ok(pipe(ready));
 	child = fork();
 	if (child == 0) {
@@ -56,8 +58,10 @@ another_user_is_kept_out_both_ways(void **state)
 			_exit(1);
 		in = socket(AF_UNIX, SOCK_SEQPACKET, 0);
 		out = socket(AF_UNIX, SOCK_SEQPACKET, 0);
-		if (bind(in, (struct sockaddr *)&squatted, size) < 0 || listen(in, 1) < 0 ||
-		    connect(out, (struct sockaddr *)&ours, size) < 0 || write(ready[1], "", 1) != 1)
+		if (bind(in, (struct sockaddr *)&squatted.address, squatted.size) < 0 ||
+		    listen(in, 1) < 0 ||
+		    connect(out, (struct sockaddr *)&ours.address, ours.size) < 0 ||
+		    write(ready[1], "", 1) != 1)
 			_exit(1);
 		caller = accept(in, NULL, NULL);
 		_exit(recv(out, &byte, 1, 0) != 0 || recv(caller, &byte, 1, 0) != 0);
@@ -65,7 +69,7 @@ another_user_is_kept_out_both_ways(void **state)
 	close(ready[1]);
 	assert_int_equal(read(ready[0], &status, 1), 1);
 	close(ready[0]);
-	assert_int_equal(shm_connect("unit", &writer), -EACCES);
+	assert_int_equal(shm_connect(&unit, &writer), -EACCES);
 	assert_int_equal(waitpid(child, &status, 0), child);
 	assert_int_equal(status, 0);
 	UNTIL(device_counter(a->dev, "link_refused") == 1)
@@ -91,12 +95,13 @@ a_killed_member_leaves_nothing(void **state)
 		     files = count_entries("/dev/shm");
 	struct shm_end writer = writer_to(a);
 	const uint8_t ip[16] = {[10] = 0xff, 0xff, 192, 0, 2, 9};
+	const struct shm_name name = shm_name_of_ip(&unit, ip);
 	struct rdmadev *dev = NULL;
 	pid_t child = fork();
 
 	if (child == 0) {
-		if (shm_bind("unit", "ip", ip, sizeof(ip)) >= 0 &&
-		    shm_connect("unit", &writer) == 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0)
+		if (shm_listen(&name) >= 0 && shm_connect(&unit, &writer) == 0 &&
+		    prctl(PR_SET_PDEATHSIG, SIGKILL) == 0)
 			pause();
 		_exit(1);
 	}
@@ -119,7 +124,8 @@ fabrics_are_apart(void **state)
 	struct pair *pair = *state;
 	struct shm_end writer = writer_to(&pair->a);
 
-	assert_int_equal(shm_connect("elsewhere", &writer), -ECONNREFUSED);
+	assert_int_equal(shm_connect(&(struct shm_fabric){"elsewhere", unit.uid, -1}, &writer),
+			 -ECONNREFUSED);
 }
 
 static void
@@ -130,7 +136,7 @@ a_scribbled_ring_is_only_bad_packets(void **state)
 
 	connect_pair(pair);
 	writer.path.dst_shard = shca_shard_of_qpn(query(pair->b.qp).qpn);
-	assert_ok(shm_connect("unit", &writer));
+	assert_ok(shm_connect(&unit, &writer));
 	for (uint32_t i = 0; i < SHM_SLOTS; i++) {
 		struct shm_slot *slot = &writer.ring->slots[i];
 
@@ -157,7 +163,9 @@ ring_from(struct softhca *hca, struct rdmadev_qp *qp)
 	ring = shca_find_qp(hca, qpn)->route->end.ring;
 	shca_unlock_all(hca);
 	/* A mapping of its own, as another process would have. */
-	return mremap(ring, 0, sizeof(*ring), MREMAP_MAYMOVE);
+	ring = mremap(ring, 0, sizeof(*ring), MREMAP_MAYMOVE);
+	assert_ok(madvise(ring, sizeof(*ring), MADV_DOFORK));
+	return ring;
 }
 
 /* Headers of packets in flight, which have a valid key; the reader's counts; and anything else. */
@@ -204,7 +212,6 @@ a_scribbling_process_stays_inside_registered_memory(void **state)
 		next_completion(&pair->a);
 		rings[0] = ring_from(hca_a, pair->a.qp);
 		rings[1] = ring_from(hca_b, pair->b.qp);
-		assert_true(rings[0] != MAP_FAILED && rings[1] != MAP_FAILED);
 		child = fork();
 		if (child == 0)
 			scribble_for_ever(rings, round);
@@ -268,7 +275,7 @@ a_bad_hello_is_refused(void **state)
 	struct shm_end writer = writer_to(a);
 
 	writer.path.dst_shard = SHCA_SHARDS;
-	assert_ok(shm_connect("unit", &writer));
+	assert_ok(shm_connect(&unit, &writer));
 	UNTIL(device_counter(a->dev, "link_refused") == 1)
 		continue;
 	shm_disconnect(&writer);
@@ -280,6 +287,7 @@ datagrams_to_a_stuck_or_missing_member_still_complete(void **state)
 	struct side *a = &((struct pair *)*state)->a;
 	struct rdmadev_endpoint peer;
 	struct rdmadev_ah *ah;
+	struct shm_name name;
 	int stuck;
 
 	a->conf.type = RDMADEV_QP_UD;
@@ -291,13 +299,14 @@ datagrams_to_a_stuck_or_missing_member_still_complete(void **state)
 	expect_ok(a, 0, RDMADEV_OP_SEND);
 	assert_int_equal(device_counter(a->dev, "tx_drop_no_peer"), 1);
 
-	stuck = shm_bind("unit", "mac", peer.mac, sizeof(peer.mac));
-	assert_ok(listen(stuck, 1));
+	name = shm_name_of_mac(&unit, peer.mac);
+	stuck = shm_listen(&name);
+	assert_true(stuck >= 0);
 	UNTIL(device_counter(a->dev, "tx_drop_stalled") > 0) {
 		assert_ok(rdmadev_send_to(a->qp, 1, local(a, 0, 4096), ah, NOW));
 		expect_ok(a, 1, RDMADEV_OP_SEND);
 	}
-	close(stuck);
+	private_fd_close(stuck);
 }
 
 static void
@@ -361,7 +370,7 @@ add_idle_senders(struct pair *pair, struct shm_end *writers, unsigned int count,
 	for (unsigned int i = 0; i < count; i++) {
 		writers[i] = writer_to(&pair->b);
 		writers[i].path.dst_shard = shca_shard_of_qpn(query(pair->b.qp).qpn);
-		assert_ok(shm_connect("unit", &writers[i]));
+		assert_ok(shm_connect(&unit, &writers[i]));
 	}
 	UNTIL(count_readers(hca_b, own, SHM_BY_BELL) == count + others - SHM_ALWAYS_POLLED)
 		collect(&pair->b);
@@ -510,6 +519,7 @@ main(int argc __rte_unused, char **argv)
 		cmocka_unit_test(a_seed_repeats_its_faults),
 	};
 
+	unit.uid = geteuid();
 	start_eal(argv[0]);
 	return cmocka_run_group_tests_name("shm", tests, NULL, NULL) | rte_eal_cleanup();
 }

@@ -191,6 +191,10 @@ struct mlx_access {
 	int (*srq_create)(struct mlx_dev *dev, struct mlx_srq *srq);
 	int (*qp_create)(struct mlx_dev *dev, struct mlx_qp *qp);
 	int (*srq_arm)(struct mlx_srq *srq, uint32_t limit);
+	/** Wrappers around mlx_recv() and mlx_recv_burst(). */
+	int (*recv)(struct rdmadev_qp *qp, uint64_t id, struct rdmadev_sge sge);
+	int (*recv_burst)(struct rdmadev_qp *qp, const struct rdmadev_recv_request *requests,
+			  uint16_t count);
 	/** A wrapper around the submit function of the QP's doorbell. */
 	void (*submit)(struct rdmadev_qp *qp);
 	/**

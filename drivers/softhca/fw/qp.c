@@ -163,6 +163,9 @@ shca_fw_create_qp(struct shca_cmd *cmd)
 	shca_qp_set_cqe_fields(cmd->hca, qp, PRM_GET(qpc, qpc, user_index),
 			       PRM_GET(qpc, qpc, ts_format));
 	shca_qp_enter_shard(cmd->hca, qp, qp->uar);
+	if (!shca_timers_reserve(qp->shard))
+		return shca_refuse_inferred(cmd, PRM_CMD_STAT_LIM_ERR,
+					    "no room for the QP's timer");
 	if (qp->is_qp1)
 		cmd->hca->qp1 = qp;
 	shca_request_pages(cmd->hca);

@@ -14,7 +14,7 @@
 
 #include "softhca/transport/congestion.h"
 #include "fw.h"
-#include "softhca/transport/qp.h"
+#include "softhca/transport/peer.h"
 
 #define QPC(name) PRM_FIELD(qpc, name)
 
@@ -201,6 +201,22 @@ check_roce_path(struct shca_cmd *cmd, const uint8_t *path)
 				     "a RoCE path must have no GRH bit and no LID");
 }
 
+/** Allocate what a connected QP needs for sending. Return false if memory has run out. */
+static bool
+open_route(struct shca_qp *qp)
+{
+	struct shca_link *link = qp->shard->hca->link;
+
+	qp->shard->now = rte_rdtsc();
+	qp->peer = shca_peer_get(qp->shard, &qp->path);
+	if (qp->peer == NULL)
+		return false;
+	qp->route = link->ops->route_get(link, qp->shard, &qp->path);
+	if (qp->route == NULL)
+		shca_qp_leave_peer(qp);
+	return qp->route != NULL;
+}
+
 static bool
 connect_path(const struct transition *t)
 {
@@ -228,9 +244,7 @@ connect_path(const struct transition *t)
 	    !(hca->infiniband ? check_infiniband_path(t->cmd, path)
 			      : check_roce_path(t->cmd, path)))
 		return false;
-	qp->shard->now = rte_rdtsc();
-	qp->route = hca->link->ops->route_get(hca->link, qp->shard, &qp->path);
-	if (qp->route == NULL)
+	if (!open_route(qp))
 		return shca_refuse_inferred(t->cmd, PRM_CMD_STAT_LIM_ERR,
 					    "no room for another path");
 	memcpy(own, path, PRM_SIZE(ads));

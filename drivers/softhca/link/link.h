@@ -13,6 +13,8 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include <rte_cycles.h>
+
 #include "softhca/shard.h"
 #include "roce.h"
 #include "softhca/softhca.h"
@@ -35,6 +37,20 @@ struct shca_path {
 	uint8_t traffic_class;
 	uint8_t hop_limit;
 };
+
+/**
+ * Return a copy of @p path with fixed values for the UDP source port and the hop limit. Flows that
+ * differ only in those two fields share the link's queue to their destination.
+ */
+static inline struct shca_path
+shca_path_of_all_flows(const struct shca_path *path)
+{
+	struct shca_path shared = *path;
+
+	shared.udp_sport = ROCE_UDP_SPORT_MIN;
+	shared.hop_limit = ROCE_HOP_LIMIT;
+	return shared;
+}
 
 /**
  * A received packet. The headers are a private copy, but the payload may lie in memory that the
@@ -126,6 +142,12 @@ struct shca_link {
 	struct shca_capture *capture;
 	/* Link-wide counters. Each shard (group of QPs) also has counters of its own. */
 	uint64_t stats[SHCA_STATS];
+	/*
+	 * The latest shortage that kept the link from sending or receiving, as a negative errno,
+	 * and its TSC time. Both fields are accessed atomically.
+	 */
+	int shortage;
+	uint64_t shortage_at;
 };
 
 /*
@@ -150,6 +172,24 @@ static inline void
 shca_link_count(struct shca_link *link, enum shca_stat stat, uint64_t count)
 {
 	__atomic_fetch_add(&link->stats[stat], count, __ATOMIC_RELAXED);
+}
+
+/** Return whether a negative errno means that the process lacks descriptors or memory. */
+static inline bool
+shca_is_shortage(int ret)
+{
+	return ret == -EMFILE || ret == -ENFILE || ret == -ETOOMANYREFS || ret == -ENOMEM ||
+	       ret == -ENOBUFS;
+}
+
+/** If a negative errno means a shortage, keep it for softhca_link_shortage(). */
+static inline void
+shca_link_note_error(struct shca_link *link, int ret)
+{
+	if (!shca_is_shortage(ret))
+		return;
+	__atomic_store_n(&link->shortage, ret, __ATOMIC_RELAXED);
+	__atomic_store_n(&link->shortage_at, rte_rdtsc(), __ATOMIC_RELEASE);
 }
 
 /** Format an error message into @p why, and evaluate to the negative of the errno @p code. */

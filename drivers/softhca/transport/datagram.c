@@ -12,6 +12,7 @@
 
 #include "softhca/pcie.h"
 #include "packet.h"
+#include "peer.h"
 #include "steering.h"
 #include "wqe.h"
 
@@ -42,6 +43,53 @@ path_of(const struct softhca *hca, const struct prm_av *av, struct shca_path *pa
 		       : PRM_CQE_SYNDROME_LOCAL_QP_OP_ERR;
 }
 
+/*
+ * Return whether a datagram should join its peer's backlog if the link is full. That is worthwhile
+ * only if the QP may have datagrams for other peers behind it.
+ */
+static bool
+may_use_backlog(struct shca_qp *qp, const struct shca_path *path)
+{
+	if (!qp->has_many_peers &&
+	    memcmp(qp->path.dst_mac, path->dst_mac, sizeof(path->dst_mac)) != 0) {
+		qp->has_many_peers = qp->is_qp1 || memcmp(qp->path.dst_mac, (uint8_t[6]){0},
+							  sizeof(path->dst_mac)) != 0;
+		memcpy(qp->path.dst_mac, path->dst_mac, sizeof(path->dst_mac));
+	}
+	return qp->has_many_peers;
+}
+
+static bool
+has_backlog(struct shca_shard *shard, const struct shca_path *path)
+{
+	const struct shca_peer *peer =
+		!TAILQ_EMPTY(&shard->busy) ? shca_peer_find(shard, path) : NULL;
+
+	return peer != NULL && !STAILQ_EMPTY(&peer->backlog);
+}
+
+/**
+ * Reserve room for a datagram on the link, or else in its peer's backlog. qp->peer is set unless
+ * the room is on the link.
+ * @return The address at which to write the payload, or NULL if the QP must wait.
+ */
+static uint8_t *
+begin_datagram(struct shca_qp *qp, const struct shca_path *path, struct shca_route *route,
+	       struct shca_turn *turn, uint8_t opcode, uint32_t size)
+{
+	const bool may_queue = may_use_backlog(qp, path);
+	uint8_t *payload = NULL;
+
+	if (likely(!may_queue || !has_backlog(qp->shard, path)))
+		payload = shca_packet_begin(qp, route, turn, opcode, size);
+	if (likely(payload != NULL))
+		return payload;
+	qp->peer = shca_peer_get(qp->shard, path);
+	turn->more = !may_queue || turn->budget == 0 || qp->peer == NULL ||
+		     shca_backlog_must_wait(qp->peer);
+	return turn->more ? NULL : qp->shard->scratch_payload;
+}
+
 static uint8_t
 send_on_route(struct shca_qp *qp, const struct shca_send *send, const uint8_t *wqe,
 	      const struct shca_path *path, struct shca_route *route, struct shca_turn *turn)
@@ -50,7 +98,7 @@ send_on_route(struct shca_qp *qp, const struct shca_send *send, const uint8_t *w
 	const struct prm_av *av = (const struct prm_av *)(ctrl + 1);
 	bool immediate = send->opcode == PRM_OPCODE_SEND_IMM;
 	uint8_t opcode = immediate ? ROCE_UD_SEND_ONLY_WITH_IMMEDIATE : ROCE_UD_SEND_ONLY;
-	uint8_t *payload = shca_packet_begin(qp, route, turn, opcode, send->length);
+	uint8_t *payload = begin_datagram(qp, path, route, turn, opcode, send->length);
 	struct roce_headers headers = {
 		.bth = shca_bth(opcode, qp->pkey, prm_low24(rte_be_to_cpu_32(av->dqp_dct)),
 				qp->req.next_psn, send->length),
@@ -77,7 +125,13 @@ send_on_route(struct shca_qp *qp, const struct shca_send *send, const uint8_t *w
 		shca_multicast(qp->shard,
 			       &(struct shca_packet){headers, shca_opcodes[opcode].header_size,
 						     send->length, payload, path});
-	shca_packet_end(qp, route, turn, &headers, send->length);
+	if (likely(qp->peer == NULL))
+		shca_packet_commit(qp->shard, route, &headers, send->length);
+	else
+		shca_backlog_add(qp->peer,
+				 &(struct shca_packet){headers, shca_opcodes[opcode].header_size,
+						       send->length, payload, path});
+	turn->budget--;
 	qp->req.next_psn = roce_psn_add(qp->req.next_psn, 1);
 	return 0;
 }
@@ -115,6 +169,7 @@ send_oldest(struct shca_qp *qp, struct shca_send *send, struct shca_turn *turn)
 void
 shca_datagram_send(struct shca_qp *qp, struct shca_turn *turn)
 {
+	shca_qp_leave_peer(qp);
 	while (qp->req.done != qp->req.submitted && qp->state == PRM_QPC_STATE_RTS) {
 		struct shca_send *send = qp->req.done == qp->req.parsed
 						 ? shca_send_parse(qp)
@@ -124,6 +179,8 @@ shca_datagram_send(struct shca_qp *qp, struct shca_turn *turn)
 
 		if (turn->more)
 			return;
+		if (unlikely(qp->peer != NULL))
+			shca_qp_leave_peer(qp);
 		shca_send_complete(qp, syndrome);
 	}
 }

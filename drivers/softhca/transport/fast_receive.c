@@ -9,6 +9,7 @@
 
 #include "congestion.h"
 #include "fast_path.h"
+#include "peer.h"
 
 #define BTH sizeof(struct roce_bth)
 
@@ -292,6 +293,7 @@ receive_ack(struct shca_qp *qp, const struct shca_packet *packet)
 	if (unlikely(retired != count))
 		return false;
 	shca_round_trip_end(req, qp->shard->now);
+	shca_note_answer(qp);
 	req->retries_left = req->retries;
 	req->rnr_retries_left = req->rnr_retries;
 	if (req->next != req->submitted)

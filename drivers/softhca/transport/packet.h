@@ -112,17 +112,22 @@ shca_packet_begin(struct shca_qp *qp, struct shca_route *route, struct shca_turn
 }
 
 static inline void
-shca_packet_end(struct shca_qp *qp, struct shca_route *route, struct shca_turn *turn,
-		const struct roce_headers *headers, uint32_t payload_size)
+shca_packet_commit(struct shca_shard *shard, struct shca_route *route,
+		   const struct roce_headers *headers, uint32_t payload_size)
 {
-	struct shca_shard *shard = qp->shard;
-
 	if (likely(shca_port_is_up(shard->hca)))
 		shard->hca->link->ops->commit(route, headers);
 	else
 		shard->stats[SHCA_PORT_DROPS]++;
 	shard->stats[SHCA_TX_PACKETS]++;
 	shard->stats[SHCA_TX_BYTES] += shca_opcodes[headers->bth.opcode].header_size + payload_size;
+}
+
+static inline void
+shca_packet_end(struct shca_qp *qp, struct shca_route *route, struct shca_turn *turn,
+		const struct roce_headers *headers, uint32_t payload_size)
+{
+	shca_packet_commit(qp->shard, route, headers, payload_size);
 	turn->budget--;
 }
 

@@ -9,13 +9,10 @@
 
 #include <time.h>
 
+#include "peer.h"
 #include "wqe.h"
 
-/*
- * Maximum number of packets that a QP sends each time it is scheduled. The requester and the
- * responder each have this budget.
- */
-#define TURN_BUDGET 32
+#define SECOND_FLUSH_US 1000
 
 void
 shca_qp_adjust_shard_counts(struct shca_qp *qp, int change)
@@ -44,8 +41,8 @@ shca_qp_reset(struct shca_qp *qp)
 
 	if (qp->is_active)
 		TAILQ_REMOVE(&shard->active, qp, active_link);
-	if (qp->is_timed)
-		TAILQ_REMOVE(&shard->timed, qp, timed_link);
+	shca_timer_remove(qp);
+	shca_qp_leave_peer(qp);
 	if (qp->is_watched)
 		TAILQ_REMOVE(&shard->failed, qp, failed_link);
 	if (qp->route != NULL)
@@ -57,6 +54,25 @@ shca_qp_reset(struct shca_qp *qp)
 	       offsetof(struct shca_qp, context) - offsetof(struct shca_qp, state));
 }
 
+/*
+ * Receives that are posted to a QP in the error state must be flushed, but posting a receive rings
+ * no doorbell. Put the QP on the list of failed QPs, whose doorbell records are polled.
+ *
+ * softhca_receives_posted() takes no lock to see whether a QP has failed, so it may miss a failure
+ * that happens at the same moment. The QP's timer therefore flushes the QP once more.
+ */
+static void
+watch_receives(struct shca_qp *qp)
+{
+	struct shca_shard *shard = qp->shard;
+
+	__atomic_store_n(&qp->is_watched, true, __ATOMIC_RELAXED);
+	TAILQ_INSERT_TAIL(&shard->failed, qp, failed_link);
+	if (qp->service != SHCA_ST_RAW)
+		shca_qp_set_deadline(qp,
+				     rte_rdtsc() + shca_us_to_ticks(shard->hca, SECOND_FLUSH_US));
+}
+
 void
 shca_qp_fail(struct shca_qp *qp)
 {
@@ -65,14 +81,8 @@ shca_qp_fail(struct shca_qp *qp)
 	qp->state = PRM_QPC_STATE_ERR;
 	qp->deadline = 0;
 	shca_qp_activate(qp);
-	/*
-	 * Receives that are posted to a QP in the error state must be flushed, but posting a
-	 * receive rings no doorbell. Put the QP on the list of failed QPs, whose doorbell records
-	 * are polled for new receives.
-	 */
-	qp->is_watched = qp->has_rq;
-	if (qp->is_watched)
-		TAILQ_INSERT_TAIL(&qp->shard->failed, qp, failed_link);
+	if (qp->has_rq && !qp->never_flushes)
+		watch_receives(qp);
 }
 
 void
@@ -221,11 +231,11 @@ flush_receives(struct shca_qp *qp)
 static inline uint32_t
 run(struct shca_qp *qp, void (*half)(struct shca_qp *, struct shca_turn *), bool *more)
 {
-	struct shca_turn turn = {.budget = TURN_BUDGET};
+	struct shca_turn turn = {.budget = SHCA_TURN_BUDGET};
 
 	half(qp, &turn);
 	*more |= turn.more;
-	return TURN_BUDGET - turn.budget;
+	return SHCA_TURN_BUDGET - turn.budget;
 }
 
 /*

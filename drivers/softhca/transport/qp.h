@@ -12,6 +12,11 @@
 
 /* Service type of a raw Ethernet SQ or RQ. No QP context uses this value. */
 #define SHCA_ST_RAW 0xff
+/*
+ * Maximum number of packets that a QP sends each time it is scheduled. The requester and the
+ * responder each have this budget.
+ */
+#define SHCA_TURN_BUDGET 32
 
 /**
  * The parsed form of a send WQE. It is stored in qp->sends at the index of the WQE's first WQEBB.
@@ -79,8 +84,16 @@ struct shca_requester {
 	 * unacknowledged packets early, without waiting for the full ACK timeout.
 	 */
 	bool lossy;
+	/* The ACK timeout expired while a retransmission was waiting for its turn to be sent. */
+	bool held_back;
 	uint64_t timeout; /* ACK timeout in TSC ticks, or 0 for no timeout. */
 	uint64_t expiry; /* TSC time at which the ACK timeout expires. */
+	/*
+	 * The TSC time at which the QP began to wait for its next ACK or response, and the time at
+	 * which it last sent the request again. They are equal until the first retry.
+	 */
+	uint64_t waiting_since;
+	uint64_t sent_at;
 	/* TSC ticks to wait for an ACK before retransmitting early, ahead of the ACK timeout. */
 	uint64_t early;
 };
@@ -189,10 +202,10 @@ struct shca_qp {
 	enum prm_qp_state state;
 	uint8_t log_mtu;
 	bool is_active;
-	bool is_timed;
 	bool is_watched;
 	bool drained;
 	bool responder_first;
+	bool has_many_peers; /* This UD QP has sent to more than one MAC address. */
 	uint32_t max_message;
 	uint32_t remote_qpn;
 	uint32_t qkey;
@@ -201,11 +214,18 @@ struct shca_qp {
 	uint64_t suited_in;
 	/* TSC time at which the QP's timer fires, or 0 if the timer is stopped. */
 	uint64_t deadline;
+	/* The time of the QP's entry in the heap of timers, or 0 if it has no entry. */
+	uint64_t timer_due;
+	uint32_t timer_index;
 	struct shca_route *route;
+	/* An RC QP's peer. A UD QP has a peer only while its next datagram is waiting for a turn.
+	 */
+	struct shca_peer *peer;
+	struct shca_qp_list *waits_in; /* The peer's queue in which the QP is waiting, or NULL. */
 	struct shca_counter_set *counter_set;
-	struct shca_path path;
+	struct shca_path path; /* For a UD QP, only dst_mac is set, to the last destination. */
 	TAILQ_ENTRY(shca_qp) active_link;
-	TAILQ_ENTRY(shca_qp) timed_link;
+	TAILQ_ENTRY(shca_qp) waiting_link;
 	TAILQ_ENTRY(shca_qp) failed_link;
 	struct shca_requester req;
 	struct shca_responder resp;
@@ -294,20 +314,36 @@ shca_qp_activate(struct shca_qp *qp)
 	qp->is_active = true;
 }
 
-/*
- * Start or restart the QP's timer, and add the QP to the list of timers if it is not already there.
- * It is often still there, because a stopped timer is removed only when the list is next scanned.
- */
+/* The following functions are defined in timer.c. */
+/** Make room for a timer for each of the shard's QPs. Return false if memory has run out. */
+bool shca_timers_reserve(struct shca_shard *shard);
+void shca_timers_free(struct shca_shard *shard);
+/** Move the QP's entry in the heap forward to qp->deadline, or create the entry. */
+void shca_timer_advance(struct shca_qp *qp);
+void shca_timer_remove(struct shca_qp *qp);
+/** Handle a limited number of the timers that have expired. */
+void shca_timers_run(struct shca_shard *shard);
+
+/** Start or restart the QP's timer. To stop the timer, set qp->deadline to 0. */
 static inline void
 shca_qp_set_deadline(struct shca_qp *qp, uint64_t deadline)
 {
 	qp->deadline = deadline;
-	if (!qp->is_timed)
-		TAILQ_INSERT_TAIL(&qp->shard->timed, qp, timed_link);
-	qp->is_timed = true;
-	if (deadline < qp->shard->next_timer)
-		qp->shard->next_timer = deadline;
+	if (unlikely(qp->timer_due == 0 || deadline < qp->timer_due))
+		shca_timer_advance(qp);
 }
+
+/* Free the peers that remain after all of a shard's QPs are destroyed. Defined in peer.c. */
+void shca_peers_free(struct shca_shard *shard);
+
+/* The following functions are defined in schedule.c. */
+/** Give turns to a limited number of QPs. Return the number of turns in which work was done. */
+uint32_t shca_schedule(struct shca_shard *shard);
+/**
+ * Check the next few failed QPs, of which there must be at least one, and schedule those that have
+ * new receives to flush.
+ */
+void shca_watch_failed(struct shca_shard *shard);
 
 /* The following functions are defined in qp.c. */
 /**
@@ -366,6 +402,8 @@ void shca_requester_send(struct shca_qp *qp, struct shca_turn *turn);
 /* The following functions are defined in retransmit.c. */
 void shca_requester_receive(struct shca_qp *qp, const struct shca_packet *packet);
 void shca_requester_start_timer(struct shca_qp *qp);
+/** Give the peer a whole ACK timeout to answer a request that is being sent again. */
+void shca_requester_restart_timer(struct shca_qp *qp);
 void shca_requester_timer(struct shca_qp *qp);
 
 /* The following functions are defined in responder.c. */

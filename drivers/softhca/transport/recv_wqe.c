@@ -79,6 +79,12 @@ take_shared(struct shca_qp *qp, struct shca_srq *srq)
 }
 
 bool
+shca_rq_has_posted(const struct shca_qp *qp)
+{
+	return entries_posted(qp->shard->hca, &qp->rq, &qp->record) > 0;
+}
+
+bool
 shca_recv_take(struct shca_qp *qp)
 {
 	if (qp->srq != NULL) {

@@ -135,6 +135,8 @@ send_packet(struct shca_qp *qp, struct shca_send *send, struct shca_turn *turn)
 		shca_round_trip_start(req, qp->shard->now);
 		if (qp->deadline == 0)
 			shca_requester_start_timer(qp);
+		else if (unlikely(req->held_back))
+			shca_requester_restart_timer(qp);
 	}
 	return true;
 }

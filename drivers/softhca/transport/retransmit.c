@@ -10,6 +10,7 @@
 
 #include "congestion.h"
 #include "packet.h"
+#include "peer.h"
 #include "wqe.h"
 
 /*
@@ -32,18 +33,33 @@ set_next_deadline(struct shca_qp *qp)
 	shca_qp_set_deadline(qp, deadline);
 }
 
-void
-shca_requester_start_timer(struct shca_qp *qp)
+static inline void
+restart_timer(struct shca_qp *qp)
 {
 	struct shca_requester *req = &qp->req;
 
 	if (req->timeout == 0)
 		return;
+	req->held_back = false;
+	req->sent_at = qp->shard->now;
 	req->expiry = qp->shard->now + req->timeout;
 	if (unlikely(req->lossy))
 		req->early = RTE_MAX(2 * req->round_trip,
 				     shca_us_to_ticks(qp->shard->hca, FIRST_EARLY_RETRY_US));
 	set_next_deadline(qp);
+}
+
+void
+shca_requester_restart_timer(struct shca_qp *qp)
+{
+	restart_timer(qp);
+}
+
+void
+shca_requester_start_timer(struct shca_qp *qp)
+{
+	qp->req.waiting_since = qp->shard->now;
+	restart_timer(qp);
 }
 
 static void
@@ -75,7 +91,7 @@ retry(struct shca_qp *qp, enum shca_counter reason)
 		qp->req.lossy = true;
 	shca_window_shrink(&qp->req);
 	go_back(qp);
-	shca_requester_start_timer(qp);
+	restart_timer(qp);
 }
 
 /*
@@ -90,30 +106,113 @@ note_loss(struct shca_qp *qp, enum shca_counter reason)
 		retry(qp, reason);
 }
 
+/*
+ * Remember the answer whose QP had waited longest. The record is replaced as it ages, so that it
+ * shows how far the peer has got with its queue.
+ */
 void
-shca_requester_timer(struct shca_qp *qp)
+shca_note_late_answer(const struct shca_qp *qp)
+{
+	struct shca_late_answer *late = &qp->peer->late;
+	const struct shca_requester *req = &qp->req;
+	const uint64_t now = qp->shard->now;
+
+	if (qp->deadline != 0 &&
+	    (req->waiting_since <= late->waiting_since || now > late->at + req->timeout / 4))
+		*late = (struct shca_late_answer){now, req->waiting_since, req->rewound};
+}
+
+/*
+ * Return whether, since the ACK timeout last began, the peer has answered another QP that had been
+ * waiting since @p time or longer.
+ */
+static bool
+answered_older_request(const struct shca_qp *qp, uint64_t time)
+{
+	const struct shca_late_answer *late = &qp->peer->late;
+
+	return late->at > qp->req.expiry - qp->req.timeout && late->waiting_since <= time;
+}
+
+/*
+ * Return whether the QP's request is probably still in the peer's queue.
+ *
+ * A peer serves its QPs in turn, and with thousands of QPs one round can outlast the ACK timeout.
+ * While the peer is still answering older requests, ours is not overdue. It is overdue once the
+ * peer is silent or answers only newer requests, so a QP whose remote QP is gone still fails,
+ * however busy the other QPs are. TCP's RACK detects loss by the same reasoning (RFC 8985).
+ *
+ * An answer to a retransmission suggests loss instead of a long queue, so it holds back only the
+ * QPs that have retransmitted too.
+ */
+static bool
+waits_at_peer(const struct shca_qp *qp)
+{
+	return answered_older_request(qp, qp->req.sent_at) &&
+	       (qp->req.rewound || !qp->peer->late.was_resent);
+}
+
+/*
+ * Return whether a retransmission is still waiting behind our own traffic to a peer that is alive.
+ * The peer cannot answer until the QP has again sent a packet that asks for an ACK.
+ */
+static bool
+waits_here(const struct shca_qp *qp)
+{
+	const struct shca_requester *req = &qp->req;
+
+	return qp->waits_in != NULL && roce_psn_diff(req->ack_req_psn, req->next_psn) > 0 &&
+	       qp->peer->heard_at > req->expiry - req->timeout;
+}
+
+static void
+handle_ack_timeout(struct shca_qp *qp)
 {
 	struct shca_requester *req = &qp->req;
 
-	qp->deadline = 0;
-	if (req->rnr_wait) {
-		req->rnr_wait = false;
-		shca_qp_activate(qp);
-	} else if (qp->shard->now >= req->expiry) {
-		retry(qp, SHCA_ACK_TIMEOUTS);
+	/* If the first transmission has not had its turn yet, the earlier timeouts were pauses. */
+	if (answered_older_request(qp, req->waiting_since))
+		req->retries_left = req->retries;
+	req->held_back = waits_here(qp);
+	if (req->held_back || waits_at_peer(qp)) {
+		req->expiry = qp->shard->now + req->timeout;
+		set_next_deadline(qp);
 	} else {
+		retry(qp, SHCA_ACK_TIMEOUTS);
+	}
+}
+
+static void
+retransmit_early(struct shca_qp *qp)
+{
+	struct shca_requester *req = &qp->req;
+
+	/*
+	 * The ACK did not arrive within the early retransmission delay (req->early), so the
+	 * round-trip estimate may be too low. Raise the estimate to that delay. A new measurement
+	 * could not correct the estimate, because retransmitted packets are not timed.
+	 */
+	req->round_trip = RTE_MAX(req->round_trip, req->early);
+	req->early *= 2;
+	if (!waits_at_peer(qp)) {
 		shca_count(qp, SHCA_EARLY_RETRANSMITS);
-		/*
-		 * The ACK did not arrive within the early retransmission delay (req->early), so the
-		 * round-trip estimate may be too low. Raise the estimate to that delay. A new
-		 * measurement could not correct the estimate, because retransmitted packets are not
-		 * timed.
-		 */
-		req->round_trip = RTE_MAX(req->round_trip, req->early);
-		req->early *= 2;
 		shca_window_shrink(req);
 		go_back(qp);
-		set_next_deadline(qp);
+	}
+	set_next_deadline(qp);
+}
+
+void
+shca_requester_timer(struct shca_qp *qp)
+{
+	qp->deadline = 0;
+	if (qp->req.rnr_wait || qp->state == PRM_QPC_STATE_ERR) {
+		qp->req.rnr_wait = false;
+		shca_qp_activate(qp);
+	} else if (qp->shard->now >= qp->req.expiry) {
+		handle_ack_timeout(qp);
+	} else {
+		retransmit_early(qp);
 	}
 }
 
@@ -135,6 +234,7 @@ advance(struct shca_qp *qp, const struct shca_send *send, uint32_t count)
 		req->next_psn = req->unacked;
 	shca_window_grow(req, count);
 	shca_round_trip_end(req, qp->shard->now);
+	shca_note_answer(qp);
 	req->retries_left = req->retries;
 	req->rnr_retries_left = req->rnr_retries;
 	req->rewound = false;

@@ -99,6 +99,8 @@ uint8_t shca_send_scatter(struct shca_qp *qp, uint32_t offset, const uint8_t *fr
  * @return false if no receive WQE is posted.
  */
 bool shca_recv_take(struct shca_qp *qp);
+/** Return whether a receive WQE is waiting in the QP's own RQ. */
+bool shca_rq_has_posted(const struct shca_qp *qp);
 /**
  * Find the data segments of the QP's current receive WQE, which may be copied to @p buffer.
  * @return false if the WQE cannot be read.

@@ -151,6 +151,31 @@ soft_submit_shared(struct rdmadev_qp *qp)
 	yield_unlock(&soft->shared_uar_lock);
 }
 
+/*
+ * Post a receive as on a card, and then tell the software HCA, which cannot notice a write to the
+ * doorbell record. The HCA flushes the receive if the QP has failed.
+ */
+static int
+soft_recv(struct rdmadev_qp *handle, uint64_t id, struct rdmadev_sge sge)
+{
+	const struct rdev_qp *qp = (const struct rdev_qp *)handle;
+	const int ret = mlx_recv(handle, id, sge);
+
+	softhca_receives_posted(hca_of(mlx_dev_of(&qp->obj)), qp->qpn);
+	return ret;
+}
+
+static int
+soft_recv_burst(struct rdmadev_qp *handle, const struct rdmadev_recv_request *requests,
+		uint16_t count)
+{
+	const struct rdev_qp *qp = (const struct rdev_qp *)handle;
+	const int ret = mlx_recv_burst(handle, requests, count);
+
+	softhca_receives_posted(hca_of(mlx_dev_of(&qp->obj)), qp->qpn);
+	return ret;
+}
+
 static void
 soft_uar_written(struct mlx_dev *dev, const struct mlx_uar *uar)
 {
@@ -234,6 +259,28 @@ soft_next_event(struct mlx_dev *dev, struct prm_eqe *eqe)
 	return soft_events_take(&((struct mlx_soft *)dev)->events, eqe);
 }
 
+static const char *
+soft_local_fault(struct mlx_dev *dev, uint64_t since_ms, int *error)
+{
+	uint64_t age_ms;
+	const int ret = softhca_link_shortage(hca_of(dev), &age_ms);
+
+	/* Both times are rounded down to milliseconds, so allow for one more. */
+	if (ret == 0 || age_ms > rdev_now_ms() - since_ms + 1)
+		return NULL;
+	*error = -ret;
+	switch (ret) {
+	case -EMFILE:
+	case -ETOOMANYREFS:
+		*error = EMFILE;
+		return "this process has run out of file descriptors; raise ulimit -n";
+	case -ENFILE:
+		return "this host has run out of file descriptors; raise fs.file-max";
+	default:
+		return "this process has no memory for the fabric's sockets and rings";
+	}
+}
+
 static int
 soft_configure(struct mlx_dev *dev, const char *keys)
 {
@@ -315,6 +362,8 @@ static const struct mlx_access soft_access = {
 	.background_progress = soft_service,
 	.close = soft_close,
 	.submit = soft_submit,
+	.recv = soft_recv,
+	.recv_burst = soft_recv_burst,
 	.poll = soft_poll,
 	.dma_map = soft_dma_map,
 	.dma_unmap = soft_dma_unmap,
@@ -325,6 +374,7 @@ static const struct mlx_access soft_access = {
 	.prepare_export = soft_prepare_export,
 	.unprepare_export = soft_unprepare_export,
 	.progress = soft_progress,
+	.local_fault = soft_local_fault,
 	.configure = soft_configure,
 	.eth_input = soft_eth_input,
 	.eth_output = soft_eth_output,

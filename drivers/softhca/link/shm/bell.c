@@ -10,18 +10,28 @@
  * it also sees a packet whose sender had not seen the request yet.
  *
  * The bell is only a hint. A sender may be stopped before it rings, or may have failed to map the
- * bell, and any other sender can clear the bell. So each review also looks at every ring.
+ * bell, and any other sender can clear the bell. So the reviews also look at every ring in turn.
+ *
+ * A receiver that sleeps does not use the bell. It asks each sender to write a byte to the ring's
+ * socket after the next packet. The request stands until the byte arrives, so going to sleep costs
+ * nothing for the rings that have stayed idle.
  */
+
+#include <rte_cycles.h>
 
 #include "softhca/hca.h"
 #include "shm.h"
 
-/*
- * The time between reviews is REVIEW_US, plus REVIEW_US_PER_RING for each ring. Reviews thus take
- * only a small share of the time, however many rings there are.
- */
 #define REVIEW_US 200
-#define REVIEW_US_PER_RING 2
+/* A review stops looking at idle rings once it has seen this many, which bounds a poll's cost. */
+#define RINGS_PER_REVIEW 32
+/*
+ * A sender has no fence between writing a packet and reading the receiver's requests, because a
+ * fence would slow every packet. So if a packet and a request are written at the same moment, each
+ * side may miss the other's write. The receiver therefore looks at the ring once more, this long
+ * after its request. The packet has left the sender's store buffer long before then.
+ */
+#define SETTLE_US 1000
 
 static uint32_t
 bits_in_use(const struct shm_shard *own)
@@ -38,11 +48,31 @@ start_polling(struct shm_shard *own, struct shm_end *reader)
 }
 
 void
+shm_answer_wake_up(struct shm_shard *own, struct shm_end *reader)
+{
+	if (!reader->is_unarmed)
+		LIST_INSERT_HEAD(&own->unarmed, reader, unarmed_link);
+	reader->is_unarmed = true;
+	reader->asked_at = 0;
+	start_polling(own, reader);
+}
+
+void
 shm_add_reader(struct shm_shard *own, struct shm_end *reader)
 {
 	reader->bell_bit = own->readers_added++ % SHM_BELL_BITS;
 	LIST_INSERT_HEAD(&own->readers[reader->bell_bit], reader, link);
-	start_polling(own, reader);
+	shm_answer_wake_up(own, reader);
+}
+
+void
+shm_remove_reader(struct shm_end *reader)
+{
+	LIST_REMOVE(reader, link);
+	if (reader->attention != SHM_BY_BELL)
+		LIST_REMOVE(reader, polled_link);
+	if (reader->is_unarmed)
+		LIST_REMOVE(reader, unarmed_link);
 }
 
 /*
@@ -86,30 +116,35 @@ shm_review_readers(struct shm_shard *own, const struct shca_shard *shard)
 		next = LIST_NEXT(reader, polled_link);
 		review_polled(reader, ++polled > SHM_ALWAYS_POLLED);
 	}
-	for (uint32_t bit = 0; bit < bits_in_use(own); bit++) {
-		LIST_FOREACH(reader, &own->readers[bit], link) {
+	for (uint32_t i = 0; i < bits_in_use(own) && rings < RINGS_PER_REVIEW; i++) {
+		own->reviewed_bit = (own->reviewed_bit + 1) % bits_in_use(own);
+		LIST_FOREACH(reader, &own->readers[own->reviewed_bit], link) {
 			rings++;
 			if (reader->attention == SHM_BY_BELL && shm_has_packet(reader))
 				start_polling(own, reader);
 		}
 	}
-	own->next_review =
-		shard->now + shca_us_to_ticks(shard->hca, REVIEW_US + rings * REVIEW_US_PER_RING);
+	own->next_review = shard->now + shca_us_to_ticks(shard->hca, REVIEW_US);
 }
 
 uint32_t
-shm_arm(struct shca_link *link, struct shca_shard *shard)
+shm_arm_readers(struct shm_shard *own, const struct shca_shard *shard)
 {
-	struct shm_shard *own = &((struct shm_link *)link)->shards[shard->index];
-	struct shm_end *reader;
+	const uint64_t settled = rte_rdtsc() - shca_us_to_ticks(shard->hca, SETTLE_US);
+	struct shm_end *reader, *next;
 
-	for (uint32_t bit = 0; bit < bits_in_use(own); bit++) {
-		LIST_FOREACH(reader, &own->readers[bit], link) {
-			reader->backoff_until = 0;
+	for (reader = LIST_FIRST(&own->unarmed); reader != NULL; reader = next) {
+		next = LIST_NEXT(reader, unarmed_link);
+		if (reader->asked_at == 0) {
 			__atomic_fetch_add(&reader->ring->requests.wake_ups, 1, __ATOMIC_SEQ_CST);
-			if (shm_has_packet(reader))
-				start_polling(own, reader);
+			reader->asked_at = rte_rdtsc();
+		} else if (reader->asked_at <= settled) {
+			LIST_REMOVE(reader, unarmed_link);
+			reader->is_unarmed = false;
 		}
+		reader->backoff_until = 0;
+		if (shm_has_packet(reader))
+			start_polling(own, reader);
 	}
-	return UINT32_MAX;
+	return LIST_EMPTY(&own->unarmed) ? UINT32_MAX : SETTLE_US;
 }

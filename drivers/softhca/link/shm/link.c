@@ -22,11 +22,11 @@
 #include <rte_hash_crc.h>
 #include <rte_string_fns.h>
 
+#include "private_fd.h"
 #include "softhca/hca.h"
 #include "shm.h"
 
 #define RECONNECT_US 5000
-#define CLEANUP_INTERVAL_US 100000
 #define NAME_ATTEMPTS 1000
 /*
  * Number of possible values for the high byte of a port's LID. LIDs are chosen from the unicast
@@ -34,79 +34,86 @@
  */
 #define LID_BLOCKS 0xbf
 #define EVENTS_PER_SERVICE 64
+/*
+ * The slots of a shard's first few rings are faulted in at once, so that their first packets cause
+ * no page faults. Further rings take memory only as they are used.
+ */
+#define PREFAULTED_RINGS 4
 
-static int
-watch(struct shm_link *shm, int fd, struct shm_end *end)
+int
+shm_watch(struct shm_link *shm, struct shm_end *end)
 {
 	struct epoll_event event = {.events = EPOLLIN, .data.ptr = end};
 
-	return epoll_ctl(shm->link.fd, EPOLL_CTL_ADD, fd, &event) < 0 ? -errno : 0;
+	return epoll_ctl(shm->link.fd, EPOLL_CTL_ADD, end->socket, &event) < 0 && errno != EEXIST
+		       ? -errno
+		       : 0;
 }
 
 /*
  * Remove a socket from the epoll set. Closing the socket is not enough, because it stays in the set
- * while a forked child still has it open.
+ * while a new child process still has it open.
  */
-static void
-unwatch(struct shm_link *shm, int fd)
+void
+shm_unwatch(struct shm_link *shm, const struct shm_end *end)
 {
-	epoll_ctl(shm->link.fd, EPOLL_CTL_DEL, fd, NULL);
+	epoll_ctl(shm->link.fd, EPOLL_CTL_DEL, end->socket, NULL);
 }
 
-static void
-free_end(struct shm_end *end)
+void
+shm_count_ring(struct shm_link *shm, const struct shm_end *end)
 {
-	LIST_REMOVE(end, link);
-	if (end->attention != SHM_BY_BELL)
-		LIST_REMOVE(end, polled_link);
-	shm_disconnect(end);
-	free(end);
+	if (shm->shards[end->shard->index].rings++ < PREFAULTED_RINGS)
+		madvise(end->ring, offsetof(struct shm_ring, bulk), MADV_POPULATE_WRITE);
+}
+
+static int
+open_ring(struct shca_route *route)
+{
+	int ret = shm_connect(&route->shm->fabric, &route->end);
+
+	if (ret < 0)
+		return ret;
+	ret = shm_watch(route->shm, &route->end);
+	if (ret < 0) {
+		shm_disconnect(&route->end);
+		return ret;
+	}
+	shm_count_ring(route->shm, &route->end);
+	route->slots_read = route->bulk_read = 0;
+	route->requests_seen.both = 0;
+	return 0;
 }
 
 void
 shm_route_connect(struct shca_route *route)
 {
 	struct shca_shard *shard = route->end.shard;
-	int ret;
+	int ret, cancel_state;
 
 	if (shard->now < route->connect_at || shm_is_for_group(route))
 		return;
 	route->connect_at = shard->now + shca_us_to_ticks(shard->hca, RECONNECT_US);
-	route->slots_read = route->bulk_read = 0;
-	route->requests_seen.both = 0;
-	route->full_since = 0;
-	ret = shm_connect(route->shm->fabric, &route->end);
-	if (ret < 0)
-		goto disconnect;
-	ret = watch(route->shm, route->end.socket, &route->end);
-	if (ret < 0)
-		goto disconnect;
-	return;
-
-disconnect:
-	shm_disconnect(&route->end);
-	if (ret != -ECONNREFUSED)
+	/* The socket calls are cancellation points, and the caller holds the shard's lock. */
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	ret = open_ring(route);
+	pthread_setcancelstate(cancel_state, NULL);
+	/*
+	 * The kernel limits the connections that wait at a listener, and the descriptors that a
+	 * user has sent to processes which have not received them yet.
+	 */
+	route->is_delayed = ret == -EAGAIN || ret == -ETOOMANYREFS;
+	if (!route->is_delayed)
+		route->full_since = 0;
+	if (ret < 0 && ret != -ECONNREFUSED && !route->is_delayed)
 		shard->stats[SHCA_LINK_REFUSED]++;
-}
-
-/*
- * Return a copy of the addresses in @p path, with fixed values for the UDP source port and the hop
- * limit. Flows that differ only in those two fields then share one shared-memory ring.
- */
-static struct shca_path
-ring_path(const struct shca_path *path)
-{
-	struct shca_path shared = *path;
-
-	shared.udp_sport = ROCE_UDP_SPORT_MIN;
-	shared.hop_limit = ROCE_HOP_LIMIT;
-	return shared;
+	shca_link_note_error(&route->shm->link, ret);
 }
 
 static struct shca_route *
 shm_route_get(struct shca_link *link, struct shca_shard *shard, const struct shca_path *flow)
 {
-	const struct shca_path shared = ring_path(flow), *path = &shared;
+	const struct shca_path shared = shca_path_of_all_flows(flow), *path = &shared;
 	struct shm_link *shm = (struct shm_link *)link;
 	struct shm_ends *bucket =
 		&shm->shards[shard->index]
@@ -131,77 +138,38 @@ shm_route_get(struct shca_link *link, struct shca_shard *shard, const struct shc
 	return route;
 }
 
+/* A route that no QP uses keeps its ring, for the next datagram, until the peer leaves. */
+static void
+free_if_unused(struct shca_route *route)
+{
+	if (route->users == 0 && route->end.socket < 0) {
+		LIST_REMOVE(&route->end, link);
+		free(route);
+	}
+}
+
 static void
 shm_route_put(struct shca_route *route)
 {
 	route->users--;
+	free_if_unused(route);
 }
 
 static void
-count_refusal(struct shca_shard *shard)
+hang_up(struct shm_link *shm, struct shm_end *end)
 {
-	shca_lock(&shard->lock, false);
-	shard->stats[SHCA_LINK_REFUSED]++;
-	shca_unlock(&shard->lock);
-}
-
-static void
-receive_hello(struct shm_link *shm, struct shm_end *reader, struct shca_shard *shards)
-{
-	struct shm_frame frame;
-	int ret = shm_read_hello(reader, &frame);
-
-	if (ret == -EAGAIN)
-		return;
-	if (ret > 0)
-		shm_take_frame(shm, shards, frame.bytes, ret);
-	if (ret < 0)
-		count_refusal(shards);
-	if (ret != 0) {
-		unwatch(shm, reader->socket);
-		free_end(reader);
+	shm_unwatch(shm, end);
+	shm->shards[end->shard->index].rings--;
+	if (end->role == SHM_WRITER) {
+		shm_disconnect(end);
+		free_if_unused((struct shca_route *)end);
 		return;
 	}
-	LIST_REMOVE(reader, link);
-	reader->shard = &shards[reader->path.dst_shard];
-	shca_lock(&reader->shard->lock, false);
-	shm_add_reader(&shm->shards[reader->shard->index], reader);
-	shca_unlock(&reader->shard->lock);
-	/* If this call fails, the sender goes on without the bells, as bell.c allows. */
-	shm_pass_bells(reader, shm->bells_fd);
-}
-
-/** Accept one incoming connection. Return false if none was waiting or accepting it failed. */
-static bool
-accept_member(struct shm_link *shm, struct shca_shard *shards)
-{
-	int fd = shm_accept(shm->listener);
-	struct shm_end *reader;
-
-	if (fd < 0) {
-		if (fd != -EAGAIN)
-			count_refusal(shards);
-		/*
-		 * If the process has no free file descriptor, stop watching the listener for a
-		 * while. The listener would stay readable, and the service thread would spin.
-		 */
-		shm->listener_paused = fd == -EMFILE || fd == -ENFILE;
-		if (shm->listener_paused)
-			unwatch(shm, shm->listener);
-		return false;
-	}
-	reader = shca_zalloc(sizeof(*reader));
-	if (reader == NULL || watch(shm, fd, reader) < 0) {
-		count_refusal(shards);
-		free(reader);
-		close(fd);
-		return false;
-	}
-	reader->is_reader = true;
-	reader->socket = fd;
-	LIST_INSERT_HEAD(&shm->awaiting_hello, reader, link);
-	receive_hello(shm, reader, shards);
-	return true;
+	end->shard->now = rte_rdtsc();
+	shm_drain(end);
+	shm_remove_reader(end);
+	shm_disconnect(end);
+	free(end);
 }
 
 /*
@@ -212,62 +180,14 @@ accept_member(struct shm_link *shm, struct shca_shard *shards)
 static void
 serve_connection(struct shm_link *shm, struct shm_end *end)
 {
-	shca_lock(&end->shard->lock, false);
-	if (!shm_read_message(end)) {
-		unwatch(shm, end->socket);
-		close(end->socket);
-		end->socket = -1;
-		/*
-		 * The peer has disconnected. If this end sends on the ring, unmap the ring now. If
-		 * this end receives, keep the ring, because it may still hold packets;
-		 * clean_up_rings() frees it once it is empty.
-		 */
-		if (!end->is_reader)
-			shm_disconnect(end);
-	}
-	shca_unlock(&end->shard->lock);
-}
+	struct shca_shard *shard = end->shard;
 
-static bool
-is_unused(const struct shm_end *end)
-{
-	if (end->socket >= 0)
-		return false;
-	return end->is_reader ? !shm_has_packet(end) : ((const struct shca_route *)end)->users == 0;
-}
-
-static void
-free_ends(struct shm_ends *ends, bool all)
-{
-	struct shm_end *end, *next;
-
-	for (end = LIST_FIRST(ends); end != NULL; end = next) {
-		next = LIST_NEXT(end, link);
-		if (all || is_unused(end))
-			free_end(end);
-	}
-}
-
-static void
-free_shard_ends(struct shm_shard *shard, bool all)
-{
-	for (uint32_t i = 0; i < SHM_BELL_BITS; i++)
-		free_ends(&shard->readers[i], all);
-	for (uint32_t i = 0; i < SHM_ROUTE_BUCKETS; i++)
-		free_ends(&shard->routes[i], all);
-}
-
-static void
-clean_up_rings(struct shm_link *shm, struct shca_shard *shards)
-{
-	for (uint32_t i = 0; i < SHCA_SHARDS; i++) {
-		shca_lock(&shards[i].lock, false);
-		free_shard_ends(&shm->shards[i], false);
-		shca_unlock(&shards[i].lock);
-	}
-	if (shm->listener_paused)
-		shm->listener_paused = watch(shm, shm->listener, NULL) < 0;
-	shm->next_cleanup = rte_rdtsc() + shca_us_to_ticks(shards->hca, CLEANUP_INTERVAL_US);
+	yield_lock(&shard->lock);
+	if (!shm_read_message(end))
+		hang_up(shm, end);
+	else if (end->role == SHM_READER)
+		shm_answer_wake_up(&shm->shards[shard->index], end);
+	yield_unlock(&shard->lock);
 }
 
 static void
@@ -280,16 +200,28 @@ shm_service(struct shca_link *link, struct shca_shard shards[SHCA_SHARDS])
 	for (int i = 0; i < count; i++) {
 		struct shm_end *end = events[i].data.ptr;
 
-		if (end == NULL)
-			for (int k = 0; k < EVENTS_PER_SERVICE && accept_member(shm, shards); k++)
-				continue;
-		else if (end->shard == NULL)
-			receive_hello(shm, end, shards);
+		if (end->role == SHM_LISTENER)
+			shm_accept_callers(shm, end, shards);
+		else if (end->role == SHM_CALLER)
+			shm_hear_caller(shm, end, shards);
 		else
 			serve_connection(shm, end);
 	}
-	if (rte_rdtsc() >= shm->next_cleanup)
-		clean_up_rings(shm, shards);
+	if (shm->retry_at != 0 && rte_rdtsc() >= shm->retry_at)
+		shm_retry_callers(shm, shards);
+}
+
+static uint32_t
+shm_arm(struct shca_link *link, struct shca_shard *shard)
+{
+	struct shm_link *shm = (struct shm_link *)link;
+	const uint32_t wait_us = shm_arm_readers(&shm->shards[shard->index], shard);
+	const uint64_t retry_at = __atomic_load_n(&shm->retry_at, __ATOMIC_RELAXED);
+	const uint64_t ticks = retry_at - RTE_MIN(retry_at, shard->now);
+
+	if (retry_at == 0)
+		return wait_us;
+	return RTE_MIN(wait_us, (uint32_t)(ticks * 1000 / shard->hca->ticks_per_ms) + 1);
 }
 
 /*
@@ -300,29 +232,47 @@ static bool
 shm_listen_at(struct shca_link *link, const uint8_t mac[6])
 {
 	struct shm_link *shm = (struct shm_link *)link;
-	int fd = shm_bind(shm->fabric, "mac", mac, sizeof(link->mac));
+	struct shm_end *listener = &shm->listeners[SHM_AT_MAC];
+	const struct shm_name name = shm_name_of_mac(&shm->fabric, mac);
+	int fd = shm_listen(&name);
 	bool moved;
 
 	if (fd < 0)
 		return false;
-	unwatch(shm, shm->listener);
-	moved = listen(fd, SOMAXCONN) == 0 && dup3(fd, shm->listener, O_CLOEXEC) >= 0;
-	close(fd);
-	return watch(shm, shm->listener, NULL) == 0 && moved;
+	shm_unwatch(shm, listener);
+	moved = dup3(fd, listener->socket, O_CLOEXEC) >= 0;
+	private_fd_close(fd);
+	return shm_watch(shm, listener) == 0 && moved;
+}
+
+static void
+free_ends(struct shm_ends *ends)
+{
+	struct shm_end *end, *next;
+
+	for (end = LIST_FIRST(ends); end != NULL; end = next) {
+		next = LIST_NEXT(end, link);
+		shm_disconnect(end);
+		free(end);
+	}
 }
 
 static void
 shm_close(struct shca_link *link)
 {
 	struct shm_link *shm = (struct shm_link *)link;
-	const int fds[] = {shm->listener, shm->ip_claim, shm->bells_fd, link->fd};
 
-	free_ends(&shm->awaiting_hello, true);
-	for (uint32_t i = 0; i < SHCA_SHARDS; i++)
-		free_shard_ends(&shm->shards[i], true);
-	for (size_t i = 0; i < RTE_DIM(fds); i++)
-		if (fds[i] >= 0)
-			close(fds[i]);
+	for (uint32_t i = 0; i < SHM_LISTENERS; i++)
+		shm_disconnect(&shm->listeners[i]);
+	free_ends(&shm->callers);
+	for (struct shm_shard *own = shm->shards; own != shm->shards + SHCA_SHARDS; own++) {
+		for (uint32_t i = 0; i < SHM_BELL_BITS; i++)
+			free_ends(&own->readers[i]);
+		for (uint32_t i = 0; i < SHM_ROUTE_BUCKETS; i++)
+			free_ends(&own->routes[i]);
+	}
+	private_fd_close(shm->fabric.bells_fd);
+	private_fd_close(link->fd);
 	if (shm->bells != NULL)
 		munmap(shm->bells, sizeof(*shm->bells));
 	free(shm);
@@ -341,25 +291,48 @@ static const struct shca_link_ops shm_ops = {
 	.close = shm_close,
 };
 
+static int
+start_listener(struct shm_link *shm, enum shm_listener which, struct shm_name name)
+{
+	struct shm_end *listener = &shm->listeners[which];
+
+	listener->socket = shm_listen(&name);
+	return listener->socket < 0 ? listener->socket : shm_watch(shm, listener);
+}
+
 /**
- * Reserve a MAC or IP address on the simulated network, by binding a Unix socket whose name
+ * Reserve the link's MAC or IP address on the simulated network, by listening at a name that
  * contains the address.
- * @param name The address, of @p size bytes.
  * @param random How many trailing bytes of the address to choose at random. They are chosen again
  *   if the address is taken.
- * @return The socket, or a negative errno.
  */
 static int
-claim(const char *fabric, const char *kind, uint8_t *name, size_t size, size_t random)
+claim_address(struct shm_link *shm, enum shm_listener which, size_t random)
 {
-	int fd = -EADDRINUSE;
+	struct shca_link *link = &shm->link;
+	const bool is_mac = which == SHM_AT_MAC;
+	uint8_t *end = is_mac ? link->mac + sizeof(link->mac) : link->ip.address + ROCE_GID_SIZE;
+	int ret = -EADDRINUSE;
 
-	for (int i = 0; i < (random > 0 ? NAME_ATTEMPTS : 1) && fd == -EADDRINUSE; i++) {
-		if (getrandom(name + size - random, random, 0) < 0)
+	for (int i = 0; i < (random > 0 ? NAME_ATTEMPTS : 1) && ret == -EADDRINUSE; i++) {
+		if (getrandom(end - random, random, 0) < 0)
 			return -errno;
-		fd = shm_bind(fabric, kind, name, size);
+		ret = start_listener(shm, which,
+				     is_mac ? shm_name_of_mac(&shm->fabric, link->mac)
+					    : shm_name_of_ip(&shm->fabric, link->ip.address));
 	}
-	return fd;
+	return ret;
+}
+
+static int
+claim_number(struct shm_link *shm)
+{
+	int ret;
+
+	while ((ret = start_listener(shm, SHM_AT_NUMBER,
+				     shm_name_of_number(&shm->fabric, shm->number))) == -EADDRINUSE)
+		shm->number++;
+	return ret;
 }
 
 static int
@@ -368,32 +341,29 @@ join(struct shm_link *shm, const struct softhca_options *options)
 	static const uint8_t link_local[ROCE_GID_SIZE] = {[10] = 0xff, 0xff, 169, 254};
 	bool automatic = roce_gid_is_unset(options->net.ip.address);
 	struct shca_link *link = &shm->link;
+	int ret;
 
-	link->fd = epoll_create1(EPOLL_CLOEXEC);
+	link->fd = private_fd(epoll_create1(EPOLL_CLOEXEC));
 	if (link->fd < 0)
 		return -errno;
-	shm->bells_fd = shm_create_bells(&shm->bells);
-	if (shm->bells_fd < 0)
-		return shm->bells_fd;
+	ret = shm_create_bells(&shm->fabric, &shm->bells);
+	if (ret < 0)
+		return ret;
 	for (uint32_t i = 0; i < SHCA_SHARDS; i++)
 		shm->shards[i].bell = &shm->bells->shards[i].bits;
 	link->ip = options->net.ip;
 	if (automatic)
 		memcpy(link->ip.address, link_local, ROCE_GID_SIZE);
-	shm->ip_claim =
-		claim(shm->fabric, "ip", link->ip.address, ROCE_GID_SIZE, automatic ? 2 : 0);
-	if (shm->ip_claim < 0)
-		return shm->ip_claim;
+	ret = claim_address(shm, SHM_AT_IP, automatic ? 2 : 0);
+	if (ret < 0)
+		return ret;
 	link->mac[0] = 0x02; /* This bit marks a locally administered MAC address. */
 	if (options->infiniband)
 		shca_mac_of_lid((1 + getpid() % LID_BLOCKS) << 8, link->mac);
-	shm->listener = claim(shm->fabric, "mac", link->mac, sizeof(link->mac),
-			      options->infiniband ? 1 : sizeof(link->mac) - 1);
-	if (shm->listener < 0)
-		return shm->listener;
-	if (listen(shm->listener, SOMAXCONN) < 0)
-		return -errno;
-	return watch(shm, shm->listener, NULL);
+	ret = claim_address(shm, SHM_AT_MAC, options->infiniband ? 1 : sizeof(link->mac) - 1);
+	if (ret < 0)
+		return ret;
+	return claim_number(shm);
 }
 
 int
@@ -406,8 +376,10 @@ shca_shm_open(const struct softhca_options *options, struct shca_link **link,
 	if (shm == NULL)
 		goto fail;
 	shm->link.ops = &shm_ops;
-	shm->listener = shm->ip_claim = shm->bells_fd = -1;
-	rte_strlcpy(shm->fabric, options->fabric, sizeof(shm->fabric));
+	for (uint32_t i = 0; i < SHM_LISTENERS; i++)
+		shm->listeners[i] = (struct shm_end){.role = SHM_LISTENER, .socket = -1};
+	shm->fabric = (struct shm_fabric){.uid = geteuid(), .bells_fd = -1};
+	rte_strlcpy(shm->fabric.name, options->fabric, sizeof(shm->fabric.name));
 	ret = join(shm, options);
 	if (ret < 0)
 		goto close_link;

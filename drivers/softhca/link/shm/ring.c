@@ -8,6 +8,8 @@
  */
 
 #include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <rte_cycles.h>
 #include <rte_prefetch.h>
@@ -22,6 +24,8 @@
  * drops new packets, as a switch would.
  */
 #define STALL_US 100000
+/* A sender waits for this long if the kernel cannot take another connection or ring just now. */
+#define SET_UP_US 1000000
 /*
  * After a receiver empties its ring with a burst of at least STREAM_PACKETS packets, it waits
  * BACKOFF_NS before it polls again. Without this pause, it would contend with a busy sender for
@@ -88,15 +92,14 @@ find_room(struct shca_route *route)
 }
 
 static uint8_t *
-wait_or_drop(struct shca_route *route)
+wait_or_drop(struct shca_route *route, uint32_t patience_us)
 {
 	const struct shca_shard *shard = route->end.shard;
-
 	const uint64_t now = rte_rdtsc();
 
 	if (route->full_since == 0)
 		route->full_since = now;
-	if (now < route->full_since + shca_us_to_ticks(shard->hca, STALL_US))
+	if (now < route->full_since + shca_us_to_ticks(shard->hca, patience_us))
 		return NULL;
 	return drop(route, SHCA_TX_STALLED);
 }
@@ -116,14 +119,16 @@ reserve_slow(struct shca_route *route, uint32_t header_size, uint32_t payload_si
 		end->shard->now = rte_rdtsc();
 		shm_route_connect(route);
 		if (end->ring == NULL)
-			return drop(route, SHCA_TX_NO_PEER);
+			return route->is_delayed ? wait_or_drop(route, SET_UP_US)
+						 : drop(route, SHCA_TX_NO_PEER);
 	}
 	route->bulk_after = end->bulk;
 	if (shm_fits_in_slot(header_size, payload_size))
 		payload = end->ring->slots[end->slots % SHM_SLOTS].bytes + header_size;
 	else
 		payload = end->ring->bulk + shm_bulk_place(&route->bulk_after, payload_size);
-	return likely(has_room(route)) || find_room(route) ? payload : wait_or_drop(route);
+	return likely(has_room(route)) || find_room(route) ? payload
+							   : wait_or_drop(route, STALL_US);
 }
 
 uint8_t *
@@ -170,9 +175,11 @@ notify_receiver(struct shca_route *route, uint64_t requests)
 	if (now.bells != route->requests_seen.bells && end->bells != NULL)
 		__atomic_fetch_or(&end->bells->shards[end->path.dst_shard].bits,
 				  UINT64_C(1) << end->bell_bit, __ATOMIC_RELEASE);
-	if (now.wake_ups != route->requests_seen.wake_ups)
-		send(end->socket, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
-	route->requests_seen = now;
+	route->requests_seen.bells = now.bells;
+	/* Unlike send(), syscall() is not a cancellation point. The shard's lock is held here. */
+	if (now.wake_ups != route->requests_seen.wake_ups &&
+	    syscall(SYS_sendto, end->socket, "", 1L, MSG_DONTWAIT | MSG_NOSIGNAL, NULL, 0) == 1)
+		route->requests_seen.wake_ups = now.wake_ups;
 }
 
 static __rte_always_inline void
@@ -207,8 +214,8 @@ publish(struct shca_route *route, const struct roce_headers *headers)
 	shca_prefetch_for_writing(&ring->slots[(index + SLOTS_AHEAD) % SHM_SLOTS]);
 	/*
 	 * This load deliberately has no fence before it, so it may miss a request that is made at
-	 * the same moment. That only delays the packet, because the receiver also looks at every
-	 * ring periodically.
+	 * the same moment. That only delays the packet, because the receiver looks at the ring
+	 * again after each request; see bell.c.
 	 */
 	requests = __atomic_load_n(&ring->requests.both, __ATOMIC_RELAXED);
 	if (unlikely(requests != route->requests_seen.both))
@@ -326,6 +333,13 @@ read_burst(struct shm_end *reader)
 		reader->backoff_until = reader->shard->now + ns_to_ticks(reader->shard, BACKOFF_NS);
 	release_slots(reader);
 	return count;
+}
+
+void
+shm_drain(struct shm_end *reader)
+{
+	for (uint32_t count = 0; count < SHM_SLOTS && shm_has_packet(reader);)
+		count += read_burst(reader);
 }
 
 static __rte_always_inline uint32_t

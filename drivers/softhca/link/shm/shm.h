@@ -5,11 +5,12 @@
 /*
  * This file defines the shm link, which simulates an Ethernet segment in shared memory.
  *
- * Each HCA on the fabric (a "member") listens on an abstract Unix socket whose name has its user
- * ID, fabric name and MAC address. A sender creates one ring for each path in a sealed memfd, and
- * passes the memfd to the receiver over a dedicated connection. Each side checks that its peer runs
- * as the same user. The kernel frees the names, rings and connections when the processes exit, so
- * nothing needs to be cleaned up.
+ * Each HCA on the fabric (a "member") listens on three abstract Unix sockets. Their names hold its
+ * user ID, the fabric's name, and then its MAC address, its IP address or its member number. A
+ * sender creates one ring for each path in a sealed memfd, and passes the memfd to the receiver
+ * over a dedicated connection. Each side checks that its peer opened its device as the same user.
+ * The kernel frees the names, rings and connections when the processes exit, so nothing needs to be
+ * cleaned up.
  *
  * A ring carries RoCEv2 packets without their Ethernet, IP and UDP headers, padding and ICRC. The
  * addresses are sent only once, together with the ring. The receiver validates everything that it
@@ -31,7 +32,7 @@
  * Magic number of struct shm_hello, the first message on a connection. Its low byte is the version
  * of the message and ring formats.
  */
-#define SHM_MAGIC UINT32_C(0x72646d02)
+#define SHM_MAGIC UINT32_C(0x72646d03)
 #define SHM_FRAME_MAGIC UINT32_C(0x72646601)
 #define SHM_SLOTS 1024u
 #define SHM_BULK_SIZE (512u * 1024)
@@ -83,11 +84,29 @@ struct shm_ring {
 	uint8_t bulk[SHM_BULK_SIZE];
 };
 
-/* A receiver's bells, one for each shard. All of its senders map this memory. */
+/*
+ * A receiver's bells, one for each shard. All of its senders map this memory. Its memfd also serves
+ * as the member's proof of membership; see shm_read_hello().
+ */
 struct shm_bells {
 	struct {
 		uint64_t bits;
 	} __rte_aligned(128) shards[SHCA_SHARDS];
+	uint32_t magic;
+	char fabric[SOFTHCA_FABRIC_MAX + 1];
+};
+
+/** A member's identity on its fabric, which stays the same if the process changes its user ID. */
+struct shm_fabric {
+	char name[SOFTHCA_FABRIC_MAX + 1];
+	uid_t uid; /* The user that opened the device. */
+	int bells_fd;
+};
+
+/** The name of a member's socket. */
+struct shm_name {
+	struct sockaddr_un address;
+	socklen_t size;
 };
 
 /** The first message on a connection. The ring's memfd is attached to it with SCM_RIGHTS. */
@@ -112,9 +131,19 @@ enum shm_attention {
 	SHM_LEAVING, /* The ring is still polled, but the sender has been asked to ring the bell. */
 };
 
-/** The sending or receiving end of a shared-memory ring. A Unix socket connects the two ends. */
+enum shm_role {
+	SHM_WRITER,
+	SHM_READER,
+	SHM_CALLER, /* An accepted connection whose first message has not been read yet. */
+	SHM_LISTENER,
+};
+
+/**
+ * One of the link's sockets. Most are the sending or receiving end of a shared-memory ring, and
+ * connect it to the other end.
+ */
 struct shm_end {
-	bool is_reader;
+	enum shm_role role;
 	int socket; /* The connection to the other end, or -1 if it is not connected. */
 	struct shm_ring *ring; /* The mapped ring, or NULL if no ring is mapped. */
 	struct shca_shard *shard;
@@ -131,6 +160,15 @@ struct shm_end {
 	uint8_t bell_bit; /* Number of this ring's bit in the bell. Rings may share a bit. */
 	enum shm_attention attention;
 	uint32_t slots_at_review;
+	/* Set while a receiving end is on its shard's list of unarmed rings. */
+	bool is_unarmed;
+	/* TSC time at which the receiver asked to be woken, or 0 if the sender has since answered.
+	 */
+	uint64_t asked_at;
+	LIST_ENTRY(shm_end) unarmed_link;
+	/* For a caller that runs as another user, the TSC time at which it is refused. Otherwise 0.
+	 */
+	uint64_t refuse_at;
 };
 
 LIST_HEAD(shm_ends, shm_end);
@@ -152,6 +190,7 @@ struct shca_route {
 	 */
 	uint64_t full_since;
 	uint64_t connect_at; /* TSC time before which no new attempt is made to connect. */
+	bool is_delayed; /* The last attempt to connect failed for a reason that soon passes. */
 	/* The remaining fields describe the packet that shm_reserve() has reserved. */
 	/*
 	 * Set if the packet that is being built will not be written to the shared-memory ring.
@@ -174,22 +213,36 @@ struct shm_shard {
 	uint64_t *bell;
 	uint64_t next_review; /* TSC time at which shm_review_readers() is due. */
 	uint64_t readers_added;
+	uint32_t reviewed_bit; /* The bit of the bell whose rings were reviewed last. */
+	uint32_t rings; /* Number of mapped rings, for sending and for receiving. */
+	/* The receiving ends whose next packet is not yet certain to wake a sleeping thread. */
+	struct shm_ends unarmed;
 	struct shm_ends readers[SHM_BELL_BITS]; /* All receiving ends, by their bit in the bell. */
 	struct shm_ends routes[SHM_ROUTE_BUCKETS];
 } __rte_cache_aligned;
 
+enum shm_listener { SHM_AT_MAC, SHM_AT_IP, SHM_AT_NUMBER, SHM_LISTENERS };
+
 struct shm_link {
-	/* link.fd is an epoll set that contains the listener and all connections. */
+	/* link.fd is an epoll set that contains the listeners and all connections. */
 	struct shca_link link;
-	char fabric[SOFTHCA_FABRIC_MAX + 1];
-	int listener;
-	int ip_claim;
-	int bells_fd;
+	struct shm_fabric fabric;
+	struct shm_end listeners[SHM_LISTENERS];
 	struct shm_bells *bells;
-	bool listener_paused;
-	uint64_t next_cleanup;
-	/* Accepted connections whose hello message has not arrived yet. */
-	struct shm_ends awaiting_hello;
+	/*
+	 * The next three fields are for broadcasts; see frame.c. Any shard may broadcast, so
+	 * member_limit and next_census are accessed atomically.
+	 */
+	uint32_t number;
+	uint32_t member_limit; /* One more than the highest member number that is known. */
+	uint64_t next_census;
+	struct shm_ends callers;
+	uint32_t strangers; /* Number of callers that run as another user. */
+	/*
+	 * TSC time at which shm_retry_callers() is due, or 0 if nothing is waiting for it. It is
+	 * accessed atomically, because arm() reads it.
+	 */
+	uint64_t retry_at;
 	struct shm_shard shards[SHCA_SHARDS];
 };
 
@@ -235,47 +288,70 @@ shm_has_packet(const struct shm_end *reader)
 uint8_t *shm_reserve(struct shca_route *route, uint32_t header_size, uint32_t payload_size);
 void shm_commit(struct shca_route *route, const struct roce_headers *headers);
 uint32_t shm_receive(struct shca_link *link, struct shca_shard *shard);
+/** Read the packets that remain in the ring of a sender that has left. */
+void shm_drain(struct shm_end *reader);
 
 /* The following functions are defined in bell.c. The caller must hold the shard's lock. */
 /** Give a new ring a bit in the bell, and start polling the ring. */
 void shm_add_reader(struct shm_shard *own, struct shm_end *reader);
+void shm_remove_reader(struct shm_end *reader);
 /** Clear the bell, and start polling the rings whose bits were set. */
 void shm_answer_bell(struct shm_shard *own);
-/** Stop polling the rings that are idle, and start polling any other ring that has a packet. */
+/** Start polling a ring whose sender has sent a wake-up byte. */
+void shm_answer_wake_up(struct shm_shard *own, struct shm_end *reader);
+/** Stop polling the rings that are idle, and look for packets in a few of the other rings. */
 void shm_review_readers(struct shm_shard *own, const struct shca_shard *shard);
-uint32_t shm_arm(struct shca_link *link, struct shca_shard *shard);
+/**
+ * Ask the shard's senders to announce their next packets with a wake-up byte.
+ * @return The number of microseconds after which to call this function again, or UINT32_MAX.
+ */
+uint32_t shm_arm_readers(struct shm_shard *own, const struct shca_shard *shard);
 
 /*
  * The following functions are defined in socket.c. Those that return int give a negative errno on
  * failure.
  */
-socklen_t shm_address(const char *fabric, const char *kind, const uint8_t *bytes, size_t count,
-		      struct sockaddr_un *address);
-int shm_bind(const char *fabric, const char *kind, const uint8_t *bytes, size_t count);
+struct shm_name shm_name_of_mac(const struct shm_fabric *fabric, const uint8_t mac[6]);
+struct shm_name shm_name_of_ip(const struct shm_fabric *fabric, const uint8_t ip[ROCE_GID_SIZE]);
+struct shm_name shm_name_of_number(const struct shm_fabric *fabric, uint32_t number);
+/** Return a socket that listens at @p name. */
+int shm_listen(const struct shm_name *name);
 /**
  * Connect to the HCA whose MAC address is writer->path.dst_mac. Then create a shared-memory ring
  * for sending packets to that HCA, and pass it the ring's memfd.
  */
-int shm_connect(const char *fabric, struct shm_end *writer);
+int shm_connect(const struct shm_fabric *fabric, struct shm_end *writer);
 int shm_accept(int listener);
+/** Return whether the other end of a connection was made by the fabric's user. */
+bool shm_is_same_user(const struct shm_fabric *fabric, int socket);
 /**
  * Read the first message on a connection. If the message is a hello, map the ring that it passes.
  * If the message is an Ethernet frame, store it in @p frame.
- * @return 0 for a hello, the frame's size for a frame, -EAGAIN if no message has arrived yet, or
- *   another negative errno.
+ *
+ * A member whose process has changed its user ID attaches the memfd of its bells to the message.
+ * Only the fabric's user can have created that memfd, and members give it only to each other.
+ * @return 0 for a hello, or the frame's size for a frame. -EAGAIN means that no message has arrived
+ *   yet, and -EMFILE that the message must wait for a free descriptor.
  */
-int shm_read_hello(struct shm_end *reader, struct shm_frame *frame);
-/** Create and map the memory of a receiver's bells. Return its memfd. */
-int shm_create_bells(struct shm_bells **bells);
+int shm_read_hello(const struct shm_fabric *fabric, struct shm_end *caller,
+		   struct shm_frame *frame);
+/** Create and map the memory of a receiver's bells, and set fabric->bells_fd. */
+int shm_create_bells(struct shm_fabric *fabric, struct shm_bells **bells);
 /** Answer a hello with the memfd of the receiver's bells, and with the ring's bit in them. */
-int shm_pass_bells(const struct shm_end *reader, int memfd);
+int shm_pass_bells(const struct shm_fabric *fabric, const struct shm_end *reader);
 /**
  * Read one message from an established connection. A receiver gets wake-up bytes, and a sender gets
  * the receiver's bells, which this function maps.
  * @return false if the peer has closed the connection.
  */
 bool shm_read_message(struct shm_end *end);
-int shm_pass_frame(const char *fabric, const uint8_t mac[6], const uint8_t *frame, uint32_t size);
+/**
+ * Send a frame to the member that listens at @p name.
+ * @param spare An unconnected socket, or -1. If nothing listens at the name, the socket is kept
+ * here for the next call, and the caller must finally close it.
+ */
+int shm_pass_frame(const struct shm_fabric *fabric, const struct shm_name *name, int *spare,
+		   const uint8_t *frame, uint32_t size);
 void shm_disconnect(struct shm_end *end);
 
 /* The following functions are defined in frame.c. */
@@ -285,7 +361,19 @@ void shm_send_to_group(const struct shca_route *route, const struct roce_headers
 void shm_take_frame(struct shm_link *shm, struct shca_shard *shard, const uint8_t *frame,
 		    uint32_t size);
 
-/* The following function is defined in link.c. */
+/* The following functions are defined in accept.c, and run on the service thread. */
+/** Accept a limited number of connections, and read the first messages that have arrived. */
+void shm_accept_callers(struct shm_link *shm, const struct shm_end *listener,
+			struct shca_shard *shards);
+void shm_hear_caller(struct shm_link *shm, struct shm_end *caller, struct shca_shard *shards);
+/** Watch the sockets that were waiting for a free descriptor, and refuse silent strangers. */
+void shm_retry_callers(struct shm_link *shm, struct shca_shard *shards);
+
+/* The following functions are defined in link.c. */
+int shm_watch(struct shm_link *shm, struct shm_end *end);
+void shm_unwatch(struct shm_link *shm, const struct shm_end *end);
+/** Count a newly mapped ring in its shard, whose lock the caller holds. */
+void shm_count_ring(struct shm_link *shm, const struct shm_end *end);
 /**
  * Try to connect to the destination of a route, and to give it a new shared-memory ring. The route
  * must have no ring yet. Attempts are at least RECONNECT_US apart.

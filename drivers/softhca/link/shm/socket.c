@@ -15,106 +15,158 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "private_fd.h"
 #include "shm.h"
 
 #define SOCKET_FLAGS (SOCK_NONBLOCK | SOCK_CLOEXEC)
 
-struct one_descriptor {
-	char bytes[CMSG_SPACE(sizeof(int))];
+#define MAX_DESCRIPTORS 2
+
+/* The descriptors that are attached to a message. */
+struct descriptors {
+	uint32_t count;
+	int fds[MAX_DESCRIPTORS];
+};
+
+struct control_buffer {
+	char bytes[CMSG_SPACE(MAX_DESCRIPTORS * sizeof(int))];
 } __rte_aligned(sizeof(size_t));
 
-socklen_t
-shm_address(const char *fabric, const char *kind, const uint8_t *bytes, size_t count,
-	    struct sockaddr_un *address)
+static struct shm_name
+name_of(const struct shm_fabric *fabric, const char *kind, const uint8_t *bytes, size_t count)
 {
+	static const char digits[] = "0123456789abcdef";
+	struct shm_name name = {.address.sun_family = AF_UNIX};
 	/* A leading NUL byte puts the name in Linux's abstract socket namespace. */
-	char *at = address->sun_path + 1;
+	char *at = name.address.sun_path + 1;
 
-	*address = (struct sockaddr_un){.sun_family = AF_UNIX};
-	at += sprintf(at, "rdmadev/%u/%.32s/%.3s/", geteuid(), fabric, kind);
-	for (size_t i = 0; i < count; i++)
-		at += sprintf(at, "%02x", bytes[i]);
-	return (socklen_t)(at - (char *)address);
+	at += sprintf(at, "rdmadev/%u/%.32s/%.3s/", fabric->uid, fabric->name, kind);
+	for (size_t i = 0; i < count; i++) {
+		*at++ = digits[bytes[i] >> 4];
+		*at++ = digits[bytes[i] & 0xf];
+	}
+	name.size = (socklen_t)(at - (char *)&name.address);
+	return name;
+}
+
+struct shm_name
+shm_name_of_mac(const struct shm_fabric *fabric, const uint8_t mac[6])
+{
+	return name_of(fabric, "mac", mac, 6);
+}
+
+struct shm_name
+shm_name_of_ip(const struct shm_fabric *fabric, const uint8_t ip[ROCE_GID_SIZE])
+{
+	return name_of(fabric, "ip", ip, ROCE_GID_SIZE);
+}
+
+struct shm_name
+shm_name_of_number(const struct shm_fabric *fabric, uint32_t number)
+{
+	const rte_be32_t bytes = rte_cpu_to_be_32(number);
+
+	return name_of(fabric, "no", (const uint8_t *)&bytes, sizeof(bytes));
 }
 
 static int
 close_and_return(int fd, int ret)
 {
-	close(fd);
+	private_fd_close(fd);
 	return ret;
 }
 
-int
-shm_bind(const char *fabric, const char *kind, const uint8_t *bytes, size_t count)
+static int
+new_socket(void)
 {
-	struct sockaddr_un address;
-	socklen_t size = shm_address(fabric, kind, bytes, count, &address);
-	int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCKET_FLAGS, 0);
+	int fd = private_fd(socket(AF_UNIX, SOCK_SEQPACKET | SOCKET_FLAGS, 0));
+
+	return fd < 0 ? -errno : fd;
+}
+
+int
+shm_listen(const struct shm_name *name)
+{
+	int fd = new_socket();
 
 	if (fd < 0)
-		return -errno;
-	if (bind(fd, (struct sockaddr *)&address, size) < 0)
+		return fd;
+	if (bind(fd, (const struct sockaddr *)&name->address, name->size) < 0 ||
+	    listen(fd, SOMAXCONN) < 0)
 		return close_and_return(fd, -errno);
 	return fd;
 }
 
 /*
- * Check that the peer runs as the same user. Abstract sockets have no file permissions, so any user
- * could connect to them or bind their names.
+ * Abstract sockets have no file permissions, so any user could connect to them or bind their names.
+ * The kernel reports the user that called connect() or listen(), so a listener passes this check
+ * even after its process has dropped its privileges.
  */
-static int
-check_user(int fd)
+bool
+shm_is_same_user(const struct shm_fabric *fabric, int socket)
 {
 	struct ucred peer;
 	socklen_t size = sizeof(peer);
 
-	if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0 || peer.uid != geteuid())
-		return -EACCES;
-	return 0;
+	return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
+	       peer.uid == fabric->uid;
+}
+
+/** Map a memfd in such a way that a forked child neither sees it nor keeps it alive. */
+static void *
+map_shared(int memfd, size_t size)
+{
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, memfd, 0);
+
+	if (memory == MAP_FAILED)
+		return NULL;
+	madvise(memory, size, MADV_DONTFORK);
+	return memory;
 }
 
 static int
 map_ring(struct shm_end *end, int memfd)
 {
-	void *ring = mmap(NULL, sizeof(*end->ring), PROT_READ | PROT_WRITE, MAP_SHARED, memfd, 0);
-
-	if (ring == MAP_FAILED)
-		return -errno;
-	/*
-	 * Pre-fault the ring's slots, so that the first packets cause no page faults. The larger
-	 * bulk area is faulted in only as it is used.
-	 */
-	madvise(ring, offsetof(struct shm_ring, bulk), MADV_POPULATE_WRITE);
-	end->ring = ring;
+	end->ring = map_shared(memfd, sizeof(*end->ring));
 	end->slots = 0;
 	end->bulk = 0;
-	return 0;
+	return end->ring != NULL ? 0 : -errno;
 }
 
 static int
-send_with_memfd(int socket, const void *bytes, size_t size, int memfd)
+send_message(int socket, struct iovec *parts, size_t count, struct descriptors attached)
 {
-	struct iovec iov = {(void *)(uintptr_t)bytes, size};
-	struct one_descriptor control = {0};
-	struct msghdr message = {
-		.msg_iov = &iov,
-		.msg_iovlen = 1,
-		.msg_control = &control,
-		.msg_controllen = sizeof(control),
-	};
-	struct cmsghdr *rights = CMSG_FIRSTHDR(&message);
+	const size_t size = attached.count * sizeof(int);
+	struct msghdr message = {.msg_iov = parts, .msg_iovlen = count};
+	struct control_buffer control = {0};
 
-	rights->cmsg_len = CMSG_LEN(sizeof(memfd));
-	rights->cmsg_level = SOL_SOCKET;
-	rights->cmsg_type = SCM_RIGHTS;
-	memcpy(CMSG_DATA(rights), &memfd, sizeof(memfd));
+	if (attached.count > 0) {
+		struct cmsghdr *rights = (struct cmsghdr *)&control;
+
+		message.msg_control = &control;
+		message.msg_controllen = CMSG_SPACE(size);
+		rights->cmsg_len = CMSG_LEN(size);
+		rights->cmsg_level = SOL_SOCKET;
+		rights->cmsg_type = SCM_RIGHTS;
+		memcpy(CMSG_DATA(rights), attached.fds, size);
+	}
 	return sendmsg(socket, &message, MSG_NOSIGNAL) < 0 ? -errno : 0;
+}
+
+/* Send a connection's first message, with a proof of membership if the receiver will need one. */
+static int
+send_first_message(const struct shm_fabric *fabric, int socket, struct iovec *parts, size_t count,
+		   struct descriptors attached)
+{
+	if (geteuid() != fabric->uid)
+		attached.fds[attached.count++] = fabric->bells_fd;
+	return send_message(socket, parts, count, attached);
 }
 
 static int
 create_sealed(const char *name, size_t size)
 {
-	int memfd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	int memfd = private_fd(memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING));
 
 	if (memfd < 0)
 		return -errno;
@@ -125,107 +177,96 @@ create_sealed(const char *name, size_t size)
 }
 
 static int
-pass_new_ring(struct shm_end *writer)
+pass_new_ring(const struct shm_fabric *fabric, struct shm_end *writer)
 {
-	const struct shm_hello hello = {SHM_MAGIC, writer->path};
+	struct shm_hello hello = {SHM_MAGIC, writer->path};
 	int memfd = create_sealed("rdmadev-ring", sizeof(struct shm_ring));
 	int ret;
 
 	if (memfd < 0)
 		return memfd;
 	ret = map_ring(writer, memfd);
-	if (ret < 0)
-		return close_and_return(memfd, ret);
-	return close_and_return(memfd,
-				send_with_memfd(writer->socket, &hello, sizeof(hello), memfd));
+	if (ret == 0)
+		ret = send_first_message(fabric, writer->socket,
+					 &(struct iovec){&hello, sizeof(hello)}, 1,
+					 (struct descriptors){1, {memfd}});
+	return close_and_return(memfd, ret);
 }
 
-static int
-map_bells(struct shm_bells **bells, int memfd)
+int
+shm_create_bells(struct shm_fabric *fabric, struct shm_bells **bells)
 {
-	void *memory = mmap(NULL, sizeof(**bells), PROT_READ | PROT_WRITE,
-			    MAP_SHARED | MAP_POPULATE, memfd, 0);
-
-	if (memory == MAP_FAILED)
+	fabric->bells_fd = create_sealed("rdmadev-bells", sizeof(**bells));
+	if (fabric->bells_fd < 0)
+		return fabric->bells_fd;
+	*bells = map_shared(fabric->bells_fd, sizeof(**bells));
+	if (*bells == NULL)
 		return -errno;
-	*bells = memory;
+	(*bells)->magic = SHM_MAGIC;
+	memcpy((*bells)->fabric, fabric->name, sizeof(fabric->name));
 	return 0;
 }
 
 int
-shm_create_bells(struct shm_bells **bells)
+shm_pass_bells(const struct shm_fabric *fabric, const struct shm_end *reader)
 {
-	int memfd = create_sealed("rdmadev-bells", sizeof(**bells));
-	int ret;
+	uint8_t bit = reader->bell_bit;
 
-	if (memfd < 0)
-		return memfd;
-	ret = map_bells(bells, memfd);
-	return ret < 0 ? close_and_return(memfd, ret) : memfd;
-}
-
-int
-shm_pass_bells(const struct shm_end *reader, int memfd)
-{
-	return send_with_memfd(reader->socket, &reader->bell_bit, sizeof(reader->bell_bit), memfd);
+	return send_message(reader->socket, &(struct iovec){&bit, sizeof(bit)}, 1,
+			    (struct descriptors){1, {fabric->bells_fd}});
 }
 
 static int
-connect_to(const char *fabric, const uint8_t mac[6])
+connect_to(const struct shm_fabric *fabric, int fd, const struct shm_name *name)
 {
-	struct sockaddr_un address;
-	socklen_t size = shm_address(fabric, "mac", mac, 6, &address);
-	int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCKET_FLAGS, 0), ret;
-
-	if (fd < 0)
+	if (connect(fd, (const struct sockaddr *)&name->address, name->size) < 0)
 		return -errno;
-	if (connect(fd, (struct sockaddr *)&address, size) < 0)
-		return close_and_return(fd, -errno);
-	ret = check_user(fd);
-	if (ret < 0)
-		return close_and_return(fd, ret);
-	return fd;
+	return shm_is_same_user(fabric, fd) ? 0 : -EACCES;
 }
 
 int
-shm_connect(const char *fabric, struct shm_end *writer)
+shm_connect(const struct shm_fabric *fabric, struct shm_end *writer)
 {
-	int ret = connect_to(fabric, writer->path.dst_mac);
+	const struct shm_name name = shm_name_of_mac(fabric, writer->path.dst_mac);
+	int ret = new_socket();
 
 	if (ret < 0)
 		return ret;
 	writer->socket = ret;
-	ret = pass_new_ring(writer);
+	ret = connect_to(fabric, writer->socket, &name);
+	if (ret == 0)
+		ret = pass_new_ring(fabric, writer);
 	if (ret < 0)
 		shm_disconnect(writer);
 	return ret;
 }
 
 int
-shm_pass_frame(const char *fabric, const uint8_t mac[6], const uint8_t *frame, uint32_t size)
+shm_pass_frame(const struct shm_fabric *fabric, const struct shm_name *name, int *spare,
+	       const uint8_t *frame, uint32_t size)
 {
 	uint32_t magic = SHM_FRAME_MAGIC;
 	struct iovec parts[] = {{&magic, sizeof(magic)}, {(void *)(uintptr_t)frame, size}};
-	struct msghdr message = {.msg_iov = parts, .msg_iovlen = RTE_DIM(parts)};
-	int fd = connect_to(fabric, mac);
+	int fd = *spare >= 0 ? *spare : new_socket(), ret;
 
 	if (fd < 0)
 		return fd;
-	if (sendmsg(fd, &message, MSG_NOSIGNAL) < 0)
-		return close_and_return(fd, -errno);
-	return close_and_return(fd, 0);
+	ret = connect_to(fabric, fd, name);
+	*spare = ret == -ECONNREFUSED ? fd : -1;
+	if (ret == -ECONNREFUSED)
+		return ret;
+	if (ret == 0)
+		ret = send_first_message(fabric, fd, parts, RTE_DIM(parts),
+					 (struct descriptors){0});
+	return close_and_return(fd, ret);
 }
 
 int
 shm_accept(int listener)
 {
-	int fd = accept4(listener, NULL, NULL, SOCKET_FLAGS);
+	int fd = private_fd(accept4(listener, NULL, NULL, SOCKET_FLAGS));
 
-	if (fd < 0)
-		return -errno;
-	if (check_user(fd) < 0)
-		return close_and_return(fd, -EACCES);
-	return fd;
+	return fd < 0 ? -errno : fd;
 }
 
 /*
@@ -242,73 +283,116 @@ is_sealed(int memfd, size_t size)
 	       status.st_size == (off_t)size;
 }
 
+static bool
+proves_membership(const struct shm_fabric *fabric, int memfd)
+{
+	struct shm_bells bells;
+	struct stat status;
+
+	return is_sealed(memfd, sizeof(bells)) && fstat(memfd, &status) == 0 &&
+	       status.st_uid == fabric->uid &&
+	       pread(memfd, &bells, sizeof(bells), 0) == sizeof(bells) &&
+	       bells.magic == SHM_MAGIC &&
+	       strncmp(bells.fabric, fabric->name, sizeof(bells.fabric)) == 0;
+}
+
+static void
+close_all(const struct descriptors *attached)
+{
+	for (uint32_t i = 0; i < attached->count; i++)
+		private_fd_close(attached->fds[i]);
+}
+
 /**
- * Receive one message.
- * @param memfd Receives the file descriptor that came with the message, or -1 if none did.
- * @return The size of the message, or a negative errno.
+ * Receive one message. The caller must close the attached descriptors, even after an error.
+ * @return The size of the message, or a negative errno. -EMFILE means that the process had no room
+ *   for a descriptor.
  */
 static int
-receive_with_memfd(int socket, void *bytes, size_t capacity, int *memfd)
+receive_message(int socket, void *bytes, size_t capacity, int flags, struct descriptors *attached)
 {
 	struct iovec iov = {bytes, capacity};
-	struct one_descriptor control;
+	struct control_buffer control;
 	struct msghdr message = {
 		.msg_iov = &iov,
 		.msg_iovlen = 1,
 		.msg_control = &control,
-		/*
-		 * Leave room for exactly one file descriptor. The kernel closes any others that
-		 * were sent.
-		 */
-		.msg_controllen = CMSG_LEN(sizeof(int)),
+		/* The kernel closes any descriptors that do not fit. */
+		.msg_controllen = CMSG_LEN(sizeof(attached->fds)),
 	};
-	ssize_t size = recvmsg(socket, &message, MSG_CMSG_CLOEXEC);
+	ssize_t size = recvmsg(socket, &message, MSG_CMSG_CLOEXEC | flags);
 	const struct cmsghdr *rights;
 
-	*memfd = -1;
+	attached->count = 0;
 	if (size < 0)
 		return -errno;
 	rights = CMSG_FIRSTHDR(&message);
-	if (rights != NULL && rights->cmsg_type == SCM_RIGHTS &&
-	    rights->cmsg_len == CMSG_LEN(sizeof(*memfd)))
-		memcpy(memfd, CMSG_DATA(rights), sizeof(*memfd));
+	if (rights != NULL && rights->cmsg_type == SCM_RIGHTS) {
+		attached->count = (rights->cmsg_len - CMSG_LEN(0)) / sizeof(int);
+		memcpy(attached->fds, CMSG_DATA(rights), attached->count * sizeof(int));
+	}
+	for (uint32_t i = 0; i < attached->count; i++)
+		private_fd(attached->fds[i]);
+	if ((message.msg_flags & MSG_CTRUNC) != 0 && attached->count < MAX_DESCRIPTORS)
+		return -EMFILE;
 	return (int)size;
 }
 
-int
-shm_read_hello(struct shm_end *reader, struct shm_frame *frame)
+static int
+take_hello(const struct shm_fabric *fabric, struct shm_end *caller, const struct shm_frame *frame,
+	   int size, const struct descriptors *attached)
 {
 	struct shm_hello hello;
-	int memfd, size = receive_with_memfd(reader->socket, frame, sizeof(*frame), &memfd);
 
-	if (size < 0)
-		return size;
-	if (memfd < 0)
-		return size > (int)sizeof(frame->magic) && frame->magic == SHM_FRAME_MAGIC
-			       ? size - (int)sizeof(frame->magic)
-			       : -EPROTO;
+	if (caller->refuse_at != 0 &&
+	    (attached->count == 0 ||
+	     !proves_membership(fabric, attached->fds[attached->count - 1])))
+		return -EACCES;
+	if (size > (int)sizeof(frame->magic) && frame->magic == SHM_FRAME_MAGIC)
+		return size - (int)sizeof(frame->magic);
+	if (size != sizeof(hello) || attached->count == 0)
+		return -EPROTO;
 	memcpy(&hello, frame, sizeof(hello));
-	if (size != sizeof(hello) || hello.magic != SHM_MAGIC ||
-	    hello.path.dst_shard >= SHCA_SHARDS || !is_sealed(memfd, sizeof(struct shm_ring)))
-		return close_and_return(memfd, -EPROTO);
-	reader->path = hello.path;
-	return close_and_return(memfd, map_ring(reader, memfd));
+	if (hello.magic != SHM_MAGIC || hello.path.dst_shard >= SHCA_SHARDS ||
+	    !is_sealed(attached->fds[0], sizeof(struct shm_ring)))
+		return -EPROTO;
+	caller->path = hello.path;
+	return map_ring(caller, attached->fds[0]);
+}
+
+int
+shm_read_hello(const struct shm_fabric *fabric, struct shm_end *caller, struct shm_frame *frame)
+{
+	struct descriptors attached;
+	/*
+	 * Only peek at first. If the process has no room for the ring's descriptor, reading the
+	 * message would destroy the descriptor, and with it the packets that are in the ring.
+	 */
+	int ret = receive_message(caller->socket, frame, sizeof(*frame), MSG_PEEK, &attached);
+
+	if (ret >= 0) {
+		recv(caller->socket, NULL, 0, 0);
+		ret = take_hello(fabric, caller, frame, ret, &attached);
+	}
+	close_all(&attached);
+	return ret;
 }
 
 bool
 shm_read_message(struct shm_end *end)
 {
+	struct descriptors attached;
 	uint8_t bit = 0;
-	int memfd, size = receive_with_memfd(end->socket, &bit, sizeof(bit), &memfd);
+	int size = receive_message(end->socket, &bit, sizeof(bit), 0, &attached);
 
-	if (memfd >= 0) {
-		/* A sender that cannot map the bells goes on without them, as bell.c allows. */
-		if (!end->is_reader && end->bells == NULL &&
-		    is_sealed(memfd, sizeof(*end->bells)) && map_bells(&end->bells, memfd) == 0)
-			end->bell_bit = bit % SHM_BELL_BITS;
-		close(memfd);
+	/* A sender that cannot receive or map the bells goes on without them, as bell.c allows. */
+	if (attached.count > 0 && end->role == SHM_WRITER && end->bells == NULL &&
+	    is_sealed(attached.fds[0], sizeof(*end->bells))) {
+		end->bells = map_shared(attached.fds[0], sizeof(*end->bells));
+		end->bell_bit = bit % SHM_BELL_BITS;
 	}
-	return size > 0 || size == -EAGAIN;
+	close_all(&attached);
+	return size > 0 || size == -EAGAIN || size == -EMFILE;
 }
 
 void
@@ -318,8 +402,7 @@ shm_disconnect(struct shm_end *end)
 		munmap(end->ring, sizeof(*end->ring));
 	if (end->bells != NULL)
 		munmap(end->bells, sizeof(*end->bells));
-	if (end->socket >= 0)
-		close(end->socket);
+	private_fd_close(end->socket);
 	end->ring = NULL;
 	end->bells = NULL;
 	end->socket = -1;
