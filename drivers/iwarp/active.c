@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "conn.h"
+#include "private_fd.h"
 
 static int
 start_connect(struct iw_conn *conn)
@@ -42,16 +43,17 @@ iw_connect(struct rdev_qp *qp, const struct rdev_target *to,
 	conn->dev = dev;
 	conn->peer = ip_address_of(to->gid, to->port);
 	conn->revision = dev->revision;
-	conn->deadline = rdev_now_ms() + conf->timeout_ms;
 	conn->length = conf->length;
 	if (conf->length > 0)
 		memcpy(conn->data, conf->data, conf->length);
 	ret = start_connect(conn);
-	if (ret < 0)
+	if (ret < 0) {
 		free(conn);
-	else
-		*out = &conn->base;
-	return ret;
+		return ret;
+	}
+	iw_conn_set_timeout(conn, conf->timeout_ms);
+	*out = &conn->base;
+	return 0;
 }
 
 static uint32_t
@@ -136,7 +138,7 @@ iw_read_reply(struct iw_conn *conn)
 	 * revision 2, so connect again with revision 1 (RFC 6581 section 10).
 	 */
 	if (ret == -ECONNRESET && conn->bytes_read == 0 && conn->revision == 2) {
-		close(iw_conn_unwatch(conn));
+		private_fd_close(iw_conn_unwatch(conn));
 		conn->revision = 1;
 		if (start_connect(conn) == 0)
 			return;

@@ -10,24 +10,36 @@
 #include "iwarp.h"
 #include "rdmadev_wc_status.h"
 
-static bool
-push(struct iw_qp *qp, struct rdmadev_cq *handle, struct ib_uverbs_wc *entry, uint8_t status)
+static __rte_noinline void
+report_overrun(struct iw_qp *qp, struct iw_cq *cq)
 {
-	struct iw_cq *cq = iw_cq_of(handle);
-	bool fits;
+	if (!__atomic_exchange_n(&cq->overran, true, __ATOMIC_SEQ_CST))
+		iw_queue_event(&cq->base.obj, &cq->pending, RDMADEV_EVENT_CQ_OVERRUN);
+	if (iw_state(qp) != RDMADEV_QP_STATE_FAILED)
+		iw_qp_fail(qp, RDMADEV_STATUS_DEVICE_ERROR, ENOTCONN, "the CQ overran", false);
+}
+
+static __rte_always_inline bool
+push(struct iw_qp *qp, bool is_receive, struct ib_uverbs_wc *entry, uint8_t status)
+{
+	struct iw_cq *cq = iw_cq_at(qp, is_receive);
 
 	entry->qp_num = qp->base.qpn;
 	entry->status = status_to_wc(status);
 	yield_lock(&cq->producer_lock);
-	fits = iw_ring_push(&cq->ring, entry);
-	yield_unlock(&cq->producer_lock);
-	if (likely(fits))
+	if (unlikely(!iw_cq_append(cq, qp, entry, is_receive))) {
+		yield_unlock(&cq->producer_lock);
+		report_overrun(qp, cq);
+		return false;
+	}
+	if (likely(!cq->wants_notify)) {
+		yield_unlock(&cq->producer_lock);
 		return true;
-	__atomic_store_n(&cq->overran, true, __ATOMIC_SEQ_CST);
-	iw_mark_events_pending(iw_dev_of(&qp->base.obj));
-	if (iw_state(qp) != RDMADEV_QP_STATE_FAILED)
-		iw_qp_fail(qp, RDMADEV_STATUS_DEVICE_ERROR, ENOTCONN, "the CQ overran", false);
-	return false;
+	}
+	cq->wants_notify = false;
+	yield_unlock(&cq->producer_lock);
+	rdev_cq_notify(&cq->base);
+	return true;
 }
 
 static bool
@@ -46,7 +58,7 @@ complete_send(struct iw_qp *qp, uint8_t status)
 
 	if (status == RDMADEV_STATUS_OK && (send->request.flags & RDMADEV_F_SIGNAL) == 0)
 		__atomic_store_n(&qp->sq.unsignalled, qp->sq.unsignalled + 1, __ATOMIC_RELEASE);
-	else if (!push(qp, qp->base.conf.send_cq,
+	else if (!push(qp, false,
 		       &(struct ib_uverbs_wc){
 			       .wr_id = send->request.id,
 			       .opcode = opcodes[op],
@@ -85,10 +97,10 @@ complete_recv(struct iw_qp *qp, struct ib_uverbs_wc *entry, uint8_t status)
 {
 	entry->wr_id = qp->rx.recv->id;
 	entry->src_qp = qp->rx.slot;
-	if (!push(qp, qp->base.conf.recv_cq, entry, status))
+	if (!push(qp, true, entry, status))
 		return false;
 	qp->rx.recv = NULL;
-	qp->rq.completed += iw_srq_of(qp) == NULL;
+	qp->rq.completed++;
 	return true;
 }
 

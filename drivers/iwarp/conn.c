@@ -8,11 +8,13 @@
  */
 
 #include <netinet/tcp.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
 #include "conn.h"
+#include "private_fd.h"
 
 int
 iw_conn_watch(struct iw_conn *conn, int fd, enum iw_stage stage)
@@ -21,15 +23,14 @@ iw_conn_watch(struct iw_conn *conn, int fd, enum iw_stage stage)
 				    {.ptr = &conn->watched}};
 	int ret;
 
-	if (epoll_ctl(conn->dev->base.control_fd, EPOLL_CTL_ADD, fd, &event) < 0) {
-		ret = iw_system_error("watch the socket");
-		close(fd);
+	if (epoll_ctl(conn->dev->handshake_fd, EPOLL_CTL_ADD, fd, &event) < 0) {
+		ret = rdev_system_error("watch the socket");
+		private_fd_close(fd);
 		return ret;
 	}
 	conn->watched = IW_WATCHED_CONN;
 	conn->fd = fd;
 	conn->stage = stage;
-	LIST_INSERT_HEAD(&conn->dev->handshakes, conn, link);
 	return 0;
 }
 
@@ -38,8 +39,7 @@ iw_conn_unwatch(struct iw_conn *conn)
 {
 	int fd = conn->fd;
 
-	epoll_ctl(conn->dev->base.control_fd, EPOLL_CTL_DEL, fd, NULL);
-	LIST_REMOVE(conn, link);
+	epoll_ctl(conn->dev->handshake_fd, EPOLL_CTL_DEL, fd, NULL);
 	conn->fd = -1;
 	return fd;
 }
@@ -113,8 +113,9 @@ iw_conn_attach(struct iw_conn *conn, const struct iw_mpa_params *mpa)
 	struct iw_qp *qp = (struct iw_qp *)conn->base.qp;
 	int fd = iw_conn_unwatch(conn), ret = iw_stream_start(qp, &conn->base, fd, mpa);
 
+	rdev_timer_stop(&conn->dev->base, &conn->timer);
 	if (ret < 0) {
-		close(fd);
+		private_fd_close(fd);
 		return ret;
 	}
 	iw_socket_set(fd, IPPROTO_TCP, TCP_NODELAY, 1);
@@ -127,6 +128,7 @@ close_conn(struct rdev_conn *base)
 {
 	struct iw_conn *conn = (struct iw_conn *)base;
 
+	rdev_timer_stop(&conn->dev->base, &conn->timer);
 	if (conn->qp != NULL) {
 		yield_lock(&conn->qp->lock);
 		if (conn->qp->conn == base)
@@ -136,7 +138,7 @@ close_conn(struct rdev_conn *base)
 	} else if (conn->fd >= 0 && conn->stage >= IW_AWAITING_BACKLOG) {
 		iw_reject(base, NULL, 0);
 	} else if (conn->fd >= 0) {
-		close(iw_conn_unwatch(conn));
+		private_fd_close(iw_conn_unwatch(conn));
 	}
 }
 
@@ -147,19 +149,23 @@ release(struct rdev_conn *base)
 
 	close_conn(base);
 	if (conn->listener != NULL)
-		conn->listener->handshakes--;
+		iw_leave_listener(conn);
 	free(conn);
 }
 
 void
 iw_conn_fail(struct iw_conn *conn, int error, const char *why)
 {
+	struct rdmadev_listener *backlog = conn->base.listener;
+
 	if (conn->listener != NULL) {
 		release(&conn->base);
 		return;
 	}
 	close_conn(&conn->base);
 	rdev_conn_report(&conn->base, -error, why);
+	if (backlog != NULL)
+		iw_fill_backlog(backlog);
 }
 
 void
@@ -175,23 +181,25 @@ iw_conn_progress(struct iw_conn *conn)
 		iw_conn_fail(conn, ECONNABORTED, NULL);
 }
 
-void
-iw_handshakes_tick(struct iw_dev *dev, uint64_t now)
+static void
+time_out(struct rdev_timer *timer, uint64_t now __rte_unused)
 {
-	struct iw_conn *conn, *next;
-	struct rdev_object *obj;
+	struct iw_conn *conn = container_of(timer, struct iw_conn, timer);
+	struct pollfd answer = {.fd = conn->fd, .events = POLLIN};
 
-	for (conn = LIST_FIRST(&dev->handshakes); conn != NULL; conn = next) {
-		next = LIST_NEXT(conn, link);
-		if (conn->stage == IW_AWAITING_BACKLOG) {
-			iw_enter_backlog(conn);
-		} else if (conn->deadline != 0 && now >= conn->deadline) {
-			dev->bad_handshakes += conn->listener != NULL;
-			iw_conn_fail(conn, ETIMEDOUT, NULL);
-		}
+	/* If this process was suspended or busy, the peer may have answered in time. */
+	if (conn->stage != IW_CONNECTING && poll(&answer, 1, 0) > 0) {
+		iw_conn_set_timeout(conn, 1);
+		return;
 	}
-	TAILQ_FOREACH(obj, &dev->base.objects[RDEV_LISTENER], link)
-		iw_listener_pause(container_of(obj, struct iw_listener, base.obj), false);
+	conn->dev->bad_handshakes += conn->listener != NULL;
+	iw_conn_fail(conn, ETIMEDOUT, NULL);
+}
+
+void
+iw_conn_set_timeout(struct iw_conn *conn, uint32_t timeout_ms)
+{
+	rdev_timer_start(&conn->dev->base, &conn->timer, rdev_now_ms() + timeout_ms + 1, time_out);
 }
 
 /*
@@ -202,6 +210,7 @@ iw_handshakes_tick(struct iw_dev *dev, uint64_t now)
 const struct rdev_conn_ops iw_conn_ops = {
 	.listen = iw_listen,
 	.unlisten = iw_unlisten,
+	.backlog_has_room = iw_fill_backlog,
 	.connect = iw_connect,
 	.accept = iw_accept,
 	.reject = iw_reject,

@@ -23,12 +23,25 @@ enum iw_stage {
 	IW_AWAITING_ACCEPT,
 };
 
+/**
+ * The kind of object that owns a socket in the device's handshake_fd. Each such object has a field
+ * of this type, and the socket's epoll event data points to that field.
+ */
+enum iw_watched { IW_WATCHED_LISTENER, IW_WATCHED_CONN };
+
+TAILQ_HEAD(iw_conns, iw_conn);
+
 struct iw_listener {
 	struct rdmadev_listener base;
 	enum iw_watched watched;
 	int fd;
 	bool is_paused;
-	uint32_t handshakes;
+	struct rdev_timer retry_timer; /* This timer runs after accept() has lacked resources. */
+	/* The handshakes in the stages IW_AWAITING_REQUEST and IW_AWAITING_BACKLOG, oldest first.
+	 */
+	struct iw_conns reading, held_back;
+	uint32_t handshakes; /* The length of the two lists together. */
+	uint32_t max_handshakes;
 };
 
 struct iw_conn {
@@ -43,9 +56,8 @@ struct iw_conn {
 	struct iw_qp *qp; /* The QP that took over the socket after the handshake, or NULL. */
 	int fd; /* The socket while the handshake is in progress, or -1 afterwards. */
 	enum iw_stage stage;
-	/* The time in ms at which the handshake times out, or 0 for no timeout. */
-	uint64_t deadline;
-	LIST_ENTRY(iw_conn) link;
+	struct rdev_timer timer; /* This timer runs while the handshake waits for the peer. */
+	TAILQ_ENTRY(iw_conn) link; /* The entry in one of the listener's lists. */
 	union ip_address peer;
 	uint8_t revision; /* The MPA revision that our side uses on this connection. */
 	uint8_t length;
@@ -78,7 +90,8 @@ int iw_conn_unwatch(struct iw_conn *conn);
 /** Fail a handshake with an errno. This call may free @p conn. */
 void iw_conn_fail(struct iw_conn *conn, int error, const char *why);
 void iw_conn_progress(struct iw_conn *conn);
-void iw_handshakes_tick(struct iw_dev *dev, uint64_t now);
+/** Make a handshake fail unless it has finished in @p timeout_ms. */
+void iw_conn_set_timeout(struct iw_conn *conn, uint32_t timeout_ms);
 /**
  * Read more of the peer's MPA Request or Reply frame, which must start with @p key.
  * @return 1 if the frame is complete, 0 if more bytes are needed, -ECONNRESET, or -EPROTO.
@@ -111,9 +124,11 @@ int iw_listen(struct rdmadev *dev, struct rdev_target *at, uint32_t backlog,
 	      struct rdmadev_listener **listener);
 void iw_unlisten(struct rdmadev_listener *listener);
 void iw_listener_progress(struct iw_listener *listener);
-void iw_listener_pause(struct iw_listener *listener, bool paused);
+/** Take a handshake off its listener's lists. */
+void iw_leave_listener(struct iw_conn *conn);
 void iw_read_request(struct iw_conn *conn);
-void iw_enter_backlog(struct iw_conn *conn);
+/** Move the requests that were held back into a listener's backlog, as far as it has room. */
+void iw_fill_backlog(struct rdmadev_listener *listener);
 int iw_accept(struct rdev_conn *conn, const void *data, size_t length);
 void iw_reject(struct rdev_conn *conn, const void *data, size_t length);
 

@@ -5,15 +5,34 @@
 /*
  * This file creates, resizes, purges and destroys CQs. The caller is always the CQ's only consumer,
  * so taking the producer lock is enough to freeze the ring.
+ *
+ * Purging a QP moves no other QP's completions. It leaves holes, which polling skips. The ring has
+ * spare room for the holes, and is compacted only when they have used up that room.
  */
 
 #include <stdlib.h>
-#include <sys/epoll.h>
-#include <unistd.h>
 
 #include <infiniband/verbs.h>
 
 #include "iwarp.h"
+#include "private_fd.h"
+
+/* No QP has this number. */
+#define HOLE_QPN 0
+/* A ring has one spare entry for this many entries of the CQ's depth. */
+#define ENTRIES_PER_SPARE 4
+
+static bool
+create_ring(struct iw_ring *ring, uint32_t depth)
+{
+	return iw_ring_create(ring, depth + depth / ENTRIES_PER_SPARE);
+}
+
+static uint32_t
+spare_entries(const struct iw_ring *ring)
+{
+	return ring->depth / (ENTRIES_PER_SPARE + 1);
+}
 
 int
 iw_cq_create(struct rdmadev *dev, const struct rdmadev_cq_conf *conf, struct rdev_cq **out)
@@ -23,24 +42,22 @@ iw_cq_create(struct rdmadev *dev, const struct rdmadev_cq_conf *conf, struct rde
 
 	if (cq == NULL)
 		return -ENOMEM;
-	cq->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
-	if (cq->epoll_fd < 0) {
-		ret = iw_system_error("create a CQ");
+	cq->base.pub.poll = iw_poll;
+	cq->epoll_fd = private_fd(epoll_create1(EPOLL_CLOEXEC));
+	if (cq->epoll_fd < 0 || !create_ring(&cq->ring, conf->depth)) {
+		ret = rdev_system_error("create a CQ");
 		goto free_cq;
 	}
-	if (!iw_ring_create(&cq->ring, conf->depth)) {
-		ret = iw_system_error("create a CQ");
-		goto close_epoll;
+	if (iw_background_add_cq((struct iw_dev *)dev, cq) < 0) {
+		ret = rdev_system_error("create a CQ");
+		goto free_ring;
 	}
-	cq->base.pub.poll = iw_poll;
-	rdev_lock(dev);
-	TAILQ_INSERT_TAIL(&((struct iw_dev *)dev)->cqs, cq, link);
-	rdev_unlock(dev);
 	*out = &cq->base;
 	return 0;
-close_epoll:
-	close(cq->epoll_fd);
+free_ring:
+	iw_ring_free(&cq->ring);
 free_cq:
+	private_fd_close(cq->epoll_fd);
 	free(cq);
 	return ret;
 }
@@ -50,11 +67,30 @@ iw_cq_destroy(struct rdev_object *obj)
 {
 	struct iw_cq *cq = container_of(obj, struct iw_cq, base.obj);
 
-	RDEV_LOCKED(obj->dev);
-	TAILQ_REMOVE(&iw_dev_of(obj)->cqs, cq, link);
+	iw_background_remove_cq(iw_dev_of(obj), cq);
+	rdev_lock(obj->dev);
+	iw_drop_events(iw_dev_of(obj), &cq->pending);
+	rdev_unlock(obj->dev);
 	iw_ring_free(&cq->ring);
-	close(cq->epoll_fd);
+	private_fd_close(cq->epoll_fd);
 	free(cq);
+}
+
+/** Move the completions of @p from, without the holes, to the CQ's ring, which may be the same. */
+static void
+refill(struct iw_cq *cq, const struct iw_ring *from)
+{
+	const struct iw_dev *dev = iw_dev_of(&cq->base.obj);
+
+	for (uint32_t left = iw_ring_count(from); left > 0; left--) {
+		struct ib_uverbs_wc entry = from->shared->uqueue[from->shared->tail.val];
+
+		iw_ring_pop(from);
+		if (entry.qp_num != HOLE_QPN)
+			iw_cq_append(cq, rdev_map_get(&dev->qps, entry.qp_num), &entry,
+				     (entry.opcode & IBV_WC_RECV) != 0);
+	}
+	cq->holes = 0;
 }
 
 int
@@ -64,10 +100,10 @@ iw_cq_resize(struct rdev_cq *base, uint32_t depth)
 	struct iw_ring fresh, old;
 	uint32_t waiting;
 
-	if (!iw_ring_create(&fresh, depth))
-		return iw_system_error("resize the CQ");
+	if (!create_ring(&fresh, depth))
+		return rdev_system_error("resize the CQ");
 	yield_lock(&cq->producer_lock);
-	waiting = iw_ring_count(&cq->ring);
+	waiting = iw_ring_count(&cq->ring) - cq->holes;
 	if (waiting > depth) {
 		yield_unlock(&cq->producer_lock);
 		iw_ring_free(&fresh);
@@ -75,28 +111,59 @@ iw_cq_resize(struct rdev_cq *base, uint32_t depth)
 				 "the CQ holds %u completions, which is more than %u: poll first",
 				 waiting, depth);
 	}
-	for (old = cq->ring; iw_ring_peek(&old) != NULL; iw_ring_pop(&old))
-		iw_ring_push(&fresh, iw_ring_peek(&old));
+	old = cq->ring;
 	cq->ring = fresh;
+	refill(cq, &old);
 	yield_unlock(&cq->producer_lock);
 	iw_ring_free(&old);
 	return 0;
 }
 
-void
-iw_cq_purge(struct iw_cq *cq, const struct iw_qp *qp)
+bool
+iw_cq_has_completion(struct iw_cq *cq)
 {
-	yield_lock(&cq->producer_lock);
-	for (uint32_t left = iw_ring_count(&cq->ring); left > 0; left--) {
-		struct ib_uverbs_wc entry = cq->ring.shared->uqueue[cq->ring.shared->tail.val];
+	const struct ib_uverbs_wc *entry;
 
+	while ((entry = iw_ring_peek(&cq->ring)) != NULL && entry->qp_num == HOLE_QPN) {
 		iw_ring_pop(&cq->ring);
-		if (entry.qp_num != qp->base.qpn)
-			iw_ring_push(&cq->ring, &entry);
-		else if (iw_srq_of(qp) != NULL && (entry.opcode & IBV_WC_RECV) != 0)
-			iw_srq_repost(iw_srq_of(qp), entry.src_qp);
+		cq->holes--;
 	}
+	return entry != NULL;
+}
+
+/** Turn a QP's newest @p count completions of one kind into holes. */
+static void
+purge_kind(struct iw_qp *qp, bool is_receive, uint32_t count)
+{
+	struct iw_cq *cq = iw_cq_at(qp, is_receive);
+	uint32_t index, later = 0;
+	struct ib_uverbs_wc *entries;
+
+	yield_lock(&cq->producer_lock);
+	entries = cq->ring.shared->uqueue;
+	index = qp->newest_entry[is_receive];
+	/* Reverse the links, so that the SRQ gets its receives back in their original order. */
+	for (uint32_t i = 0; i < count; i++) {
+		const uint32_t earlier = entries[index].vendor_err;
+
+		entries[index].qp_num = HOLE_QPN;
+		entries[index].vendor_err = later;
+		later = index;
+		index = earlier;
+	}
+	for (uint32_t i = 0; is_receive && iw_srq_of(qp) != NULL && i < count; i++) {
+		iw_srq_repost(iw_srq_of(qp), entries[later].src_qp);
+		later = entries[later].vendor_err;
+	}
+	cq->holes += count;
+	if (iw_cq_has_completion(cq) && cq->holes > spare_entries(&cq->ring))
+		refill(cq, &cq->ring);
 	yield_unlock(&cq->producer_lock);
-	if (__atomic_load_n(&cq->last_active, __ATOMIC_RELAXED) == qp)
-		__atomic_store_n(&cq->last_active, NULL, __ATOMIC_RELAXED);
+}
+
+void
+iw_cq_purge(struct iw_qp *qp)
+{
+	purge_kind(qp, false, qp->sq.completed - qp->sq.unsignalled - qp->sq.polled);
+	purge_kind(qp, true, qp->rq.completed - qp->rq.polled);
 }

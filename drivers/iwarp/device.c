@@ -11,6 +11,7 @@
 
 #include "conn.h"
 #include "devargs.h"
+#include "private_fd.h"
 
 #define MAX_TIMEOUT_MS 3600000
 #define MAX_DEPTH (1u << 15)
@@ -24,16 +25,15 @@ struct options {
 	uint32_t timeout_ms;
 };
 
-int
-iw_system_error(const char *doing)
+static void
+dev_free(struct iw_dev *dev)
 {
-	int error = errno ?: EIO;
-
-	return rdev_fail(
-		error, "cannot %s: %s%s", doing, strerror(error),
-		error == EMFILE
-			? "; each CQ and connection takes a descriptor, so raise `ulimit -n`"
-			: "");
+	private_fd_close(dev->base.control_fd);
+	private_fd_close(dev->handshake_fd);
+	private_fd_close(dev->linger_fd);
+	rdev_map_free(&dev->qps);
+	free(dev->mrs);
+	free(dev);
 }
 
 /*
@@ -46,18 +46,14 @@ dev_close(struct rdmadev *base)
 	struct iw_dev *dev = (struct iw_dev *)base;
 	int ret = 0;
 
-	for (iw_linger_progress(dev, true); !SLIST_EMPTY(&dev->lingering);
-	     iw_linger_progress(dev, true))
+	while (iw_is_lingering(base) > 0)
 		usleep(CLOSE_WAIT_US);
 	if (dev->undelivered > 0)
 		ret = rdev_fail(ETIMEDOUT,
 				"the device is closed, but peers did not take the last "
 				"%" PRIu64 " bytes that were sent to them",
 				dev->undelivered);
-	close(base->control_fd);
-	rdev_map_free(&dev->qps);
-	free(dev->mrs);
-	free(dev);
+	dev_free(dev);
 	return ret;
 }
 
@@ -88,17 +84,10 @@ dev_counters(struct rdmadev *base, struct rdev_counters *counters)
 {
 	struct iw_dev *dev = (struct iw_dev *)base;
 	uint64_t sums[IW_COUNTERS];
-	struct iw_qp *qp;
 
-	RDEV_LOCKED(base);
-	memcpy(sums, dev->destroyed_qp_counters, sizeof(sums));
-	IW_FOREACH_QP(qp, dev) {
-		yield_lock(&qp->lock);
-		for (size_t i = 0; i < IW_COUNTERS; i++)
-			sums[i] += qp->counters[i];
-		yield_unlock(&qp->lock);
-	}
+	iw_sum_counters(dev, sums);
 	add_counters(counters, sums);
+	RDEV_LOCKED(base);
 	rdev_counter_add(counters, "bad_handshakes", dev->bad_handshakes);
 	return 0;
 }
@@ -111,7 +100,7 @@ qp_counters(struct rdev_qp *base, struct rdev_counters *counters)
 	yield_lock(&qp->lock);
 	qp->counts.send_posted = qp->sq.posted;
 	qp->counts.send_pending = (uint32_t)qp->sq.posted - qp->sq.unsignalled - qp->sq.polled;
-	qp->counts.recv_pending = qp->rq.posted - qp->rq.polled;
+	qp->counts.recv_pending = iw_srq_of(qp) == NULL ? qp->rq.posted - qp->rq.polled : 0;
 	rdev_qp_counters_add(counters, &qp->counts);
 	add_counters(counters, qp->counters);
 	yield_unlock(&qp->lock);
@@ -134,15 +123,19 @@ qp_fail(struct rdev_qp *base)
 	yield_unlock(&qp->lock);
 }
 
+/* A QP whose peer has closed may still be delivering messages that were waiting for receives. */
 static int
-leave_as_is(struct rdev_qp *qp __rte_unused)
+qp_stop(struct rdev_qp *qp)
 {
+	if (iw_state((struct iw_qp *)qp) == RDMADEV_QP_STATE_READY)
+		qp_fail(qp);
 	return 0;
 }
 
 static void
-qp_allow_sends(struct rdev_qp *qp __rte_unused, bool is_allowed __rte_unused)
+qp_allow_sends(struct rdev_qp *qp, bool is_allowed)
 {
+	__atomic_store_n(&((struct iw_qp *)qp)->accepts_sends, is_allowed, __ATOMIC_RELEASE);
 }
 
 static int
@@ -161,7 +154,7 @@ pd_destroy(struct rdev_object *obj)
 static const struct rdev_ops ops = {
 	.close = dev_close,
 	.link_up = link_up,
-	.background_progress = iw_service,
+	.background_progress = iw_background_progress,
 	.progress = iw_progress,
 	.control = iw_control,
 	.counters = dev_counters,
@@ -169,15 +162,18 @@ static const struct rdev_ops ops = {
 	.mr_register = iw_mr_register,
 	.cq_create = iw_cq_create,
 	.cq_resize = iw_cq_resize,
+	.cq_arm = iw_cq_arm,
+	.cq_fd = iw_cq_fd,
+	.cq_sleep = iw_cq_sleep,
 	.srq_create = iw_srq_create,
 	.srq_arm = iw_srq_arm,
 	.qp_create = iw_qp_create,
 	.qp_flush = iw_qp_flush,
 	.qp_fail = qp_fail,
-	.qp_stop = leave_as_is,
+	.qp_stop = qp_stop,
 	.qp_allow_sends = qp_allow_sends,
 	.qp_purge = iw_qp_purge,
-	.qp_reset = leave_as_is,
+	.qp_reset = iw_qp_reset,
 	.qp_state = qp_state,
 	.qp_counters = qp_counters,
 
@@ -219,7 +215,8 @@ read_options(const char *text, struct options *options)
 	fd = iw_socket_bind(options->ip.address, 0, false);
 	if (fd < 0)
 		return fd;
-	return close(fd);
+	private_fd_close(fd);
+	return 0;
 }
 
 static void
@@ -249,6 +246,17 @@ describe(struct rdmadev_info *info, const struct options *options)
 	memcpy(info->gid, options->ip.address, sizeof(info->gid));
 }
 
+/** Create an epoll set, and nest it in the control thread's. Return 0, or -1 with errno set. */
+static int
+nest_set(struct iw_dev *dev, int *fd)
+{
+	*fd = private_fd(epoll_create1(EPOLL_CLOEXEC));
+	if (*fd < 0)
+		return -1;
+	return epoll_ctl(dev->base.control_fd, EPOLL_CTL_ADD, *fd,
+			 &(struct epoll_event){EPOLLIN, {.ptr = fd}});
+}
+
 int
 iwarp_open(const char *name __rte_unused, const char *keys, struct rdmadev **out)
 {
@@ -261,10 +269,12 @@ iwarp_open(const char *name __rte_unused, const char *keys, struct rdmadev **out
 	dev = rdev_zalloc(sizeof(*dev));
 	if (dev == NULL)
 		return -ENOMEM;
-	dev->base.control_fd = epoll_create1(EPOLL_CLOEXEC);
-	if (dev->base.control_fd < 0) {
-		ret = iw_system_error("open the device");
-		free(dev);
+	dev->handshake_fd = dev->linger_fd = -1;
+	dev->base.control_fd = private_fd(epoll_create1(EPOLL_CLOEXEC));
+	if (dev->base.control_fd < 0 || nest_set(dev, &dev->handshake_fd) < 0 ||
+	    nest_set(dev, &dev->linger_fd) < 0) {
+		ret = rdev_system_error("open the device");
+		dev_free(dev);
 		return ret;
 	}
 	rdev_device_init(&dev->base);
@@ -278,7 +288,12 @@ iwarp_open(const char *name __rte_unused, const char *keys, struct rdmadev **out
 	dev->revision = options.revision;
 	dev->timeout_ms = options.timeout_ms;
 	dev->max_deferred_bytes = IW_MAX_DEFERRED_BYTES;
+	dev->mr_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 	TAILQ_INIT(&dev->cqs);
+	TAILQ_INIT(&dev->pending);
+	TAILQ_INIT(&dev->claimed);
+	TAILQ_INIT(&dev->active);
+	TAILQ_INIT(&dev->lingering);
 	*out = &dev->base;
 	return 0;
 }

@@ -102,9 +102,8 @@ iw_frames_send(struct iw_qp *qp)
 	struct iw_tx *tx = &qp->tx;
 	struct iovec *piece = &tx->iov[tx->first];
 	struct msghdr message = {.msg_iov = piece, .msg_iovlen = tx->count - tx->first};
-	ssize_t sent = message.msg_iovlen == 1
-			       ? send(qp->fd, piece->iov_base, piece->iov_len, MSG_NOSIGNAL)
-			       : sendmsg(qp->fd, &message, MSG_NOSIGNAL);
+	ssize_t sent = message.msg_iovlen == 1 ? iw_send(qp->fd, piece->iov_base, piece->iov_len)
+					       : iw_sendmsg(qp->fd, &message);
 
 	if (sent < 0)
 		return errno == EAGAIN || errno == EINTR || errno == ENOBUFS || errno == ENOMEM

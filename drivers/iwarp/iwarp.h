@@ -7,11 +7,12 @@
  * the host's TCP sockets.
  *
  * A QP's socket is read and written by whichever thread holds the QP's lock. That thread is one
- * that submits requests, one that polls a CQ of the QP, or the control thread if nobody polls.
+ * that submits requests, one that polls or sleeps on a CQ of the QP, or the control thread.
  *
- * Locks are taken in this order: the device's lock, an SRQ's serve_lock, a QP's lock, a CQ's
- * producer_lock, and an SRQ's lock. Raising an event needs the device's lock, so code that holds a
- * QP's lock only marks the event as pending, and iw_control() raises the event later.
+ * Locks are taken in this order: the device's serve_lock or mr_lock, the device's lock, an SRQ's
+ * serve_lock, a QP's lock, a CQ's producer_lock, an SRQ's lock, and the device's linger_lock or
+ * list_lock. Raising an event needs the device's lock, so code that holds a QP's lock only marks
+ * the event as pending, and iw_control() raises the event later.
  */
 
 #ifndef IWARP_H
@@ -24,6 +25,7 @@
 #include "rdmadev_driver_conn.h"
 #include "rdmadev_map.h"
 #include "ring.h"
+#include "uncancellable.h"
 #include "wire.h"
 #include "yield_lock.h"
 
@@ -37,6 +39,8 @@
  * receive to be posted.
  */
 #define IW_MAX_DEFERRED_BYTES (UINT64_C(1) << 30)
+/* The timeouts of an active QP are checked at this interval. */
+#define IW_CHECK_MS 50u
 #define IW_MAX_SGE 64u
 #define IW_TX_IOVS 256u
 #define IW_TX_BUFFER (96u << 10)
@@ -64,45 +68,50 @@ enum iw_counter {
 	IW_COUNTERS
 };
 
-/**
- * The kind of object that owns a socket. Each such object has a field of this type, and the
- * socket's epoll event data points to that field.
- */
-enum iw_watched { IW_WATCHED_LISTENER, IW_WATCHED_CONN, IW_WATCHED_QP };
+/** The events of a QP, CQ or SRQ that iw_control() must raise. The list_lock protects them. */
+struct iw_pending {
+	struct rdev_object *obj;
+	uint32_t events; /* One bit for each enum rdmadev_event_type. */
+	TAILQ_ENTRY(iw_pending) link;
+};
 
 struct iw_dev {
 	/*
 	 * The fields that all drivers' devices share. In this driver, base.control_fd is an epoll
-	 * set.
+	 * set of other epoll sets: handshake_fd, linger_fd, and the set of each CQ.
 	 */
 	struct rdmadev base;
+	int handshake_fd; /* The epoll set of the listeners and of the handshakes' sockets. */
+	int linger_fd; /* The epoll set of the sockets that are closing. */
 	bool wants_crc;
 	bool extensions;
 	uint32_t revision;
 	uint32_t timeout_ms;
-	/*
-	 * Set when a QP, CQ or SRQ has an event that iw_control() must raise. Access this
-	 * field atomically.
-	 */
-	bool has_pending_events;
-	/*
-	 * Set if the application polled at least one CQ between the last two timer ticks. Access
-	 * this field atomically.
-	 */
-	bool is_polled;
-	/* The times in ms of the last timer tick, and of the last check of the QPs' timeouts. */
-	uint64_t ticked_at;
-	uint64_t checked_at;
 	uint32_t last_qpn;
 	uint32_t nb_qps;
-	uint32_t nb_mrs;
-	uint64_t destroyed_qp_counters[IW_COUNTERS];
 	uint64_t bad_handshakes;
+
+	/*
+	 * A thread holds serve_lock while it serves CQs or QPs that it does not own, so that they
+	 * cannot be freed meanwhile. The lock also protects the next three fields.
+	 */
+	struct yield_lock serve_lock;
 	/* All CQs of the device, in the order in which rdmadev_progress() will serve them. */
 	TAILQ_HEAD(, iw_cq) cqs;
-	LIST_HEAD(, iw_conn) handshakes;
+	uint64_t look_at; /* The time in ms of the next look at the claimed CQs. */
+	uint64_t counters[IW_COUNTERS]; /* The sums of all QPs' reported_counters. */
+
+	/* This lock protects the next five fields. Its holder takes no other lock. */
+	struct yield_lock list_lock;
+	TAILQ_HEAD(, iw_pending) pending;
+	TAILQ_HEAD(, iw_cq) claimed; /* See background.c. */
+	TAILQ_HEAD(, iw_qp) active; /* See active_qps.c. */
+	/* The QPs that may hold pointers into MRs join mr_users[mr_phase]; see memory.c. */
+	LIST_HEAD(, iw_qp) mr_users[2];
+	bool mr_phase;
+
 	struct yield_lock linger_lock;
-	SLIST_HEAD(, iw_linger) lingering;
+	TAILQ_HEAD(, iw_linger) lingering; /* The closing sockets, in the order of their checks. */
 	/*
 	 * The number of outgoing bytes that may have been lost, because the driver closed their
 	 * socket before the peer acknowledged them. Access this field atomically.
@@ -120,6 +129,9 @@ struct iw_dev {
 	 */
 	uint32_t deferring_qps;
 	struct rdev_map qps;
+	/* This lock serialises changes to the remaining fields, and the walks over mr_users. */
+	pthread_mutex_t mr_lock;
+	uint32_t nb_mrs;
 	/*
 	 * The table of MRs, or NULL until the first MR is registered. Access this pointer
 	 * atomically.
@@ -128,22 +140,31 @@ struct iw_dev {
 	struct iw_key_source keys;
 };
 
+/** A QP's entry in the list of a CQ's QPs. */
+struct iw_cq_user {
+	struct iw_qp *qp;
+	LIST_ENTRY(iw_cq_user) link;
+};
+
 struct iw_cq {
 	struct rdev_cq base;
 	struct iw_ring ring;
 	struct yield_lock producer_lock;
+	/* The next completion must call rdev_cq_notify(). The producer_lock protects this field. */
+	bool wants_notify;
 	int epoll_fd;
+	uint32_t holes; /* The number of the ring's entries that iw_cq_purge() has made void. */
 	uint32_t idle_polls;
 	/*
 	 * The number of completions that iw_poll() has returned since it last did I/O on the QPs'
 	 * sockets.
 	 */
 	uint32_t reaped;
-	/* Several threads share the next seven fields. Access those fields atomically. */
+	/* Several threads share the next nine fields. Access those fields atomically. */
 	uint32_t sockets;
 	uint32_t progress_calls;
-	/* The QP whose socket epoll most recently reported as ready, or was most recently added. */
-	struct iw_qp *last_active;
+	/* The QP that epoll most recently reported as ready. The QP may have been freed since. */
+	const void *last_active;
 	/* The number of times in a row that epoll has reported last_active and no other QP. */
 	uint32_t streak;
 	/*
@@ -153,9 +174,22 @@ struct iw_cq {
 	struct iw_qp *direct;
 	uint64_t epoll_due_at; /* TSC time by which a poll must check the other sockets. */
 	bool overran;
-	/* The device's lock protects the remaining fields of the CQ. */
-	uint32_t progress_calls_at_tick;
-	bool is_polled;
+	bool has_given_fd; /* The application may sleep on epoll_fd, without calling the driver. */
+	/* The control thread leaves the CQ's sockets alone. Changes need the list_lock. */
+	bool is_claimed;
+
+	/* The device's list_lock protects the next seven fields; see background.c. */
+	uint32_t receivers; /* The number of QPs whose receive CQ this is. */
+	/* The send CQ of one of those QPs, or NULL, and the number of them that use it. */
+	struct iw_cq *partner;
+	uint32_t partnered;
+	/* The count of polls when the CQ last had traffic or, if claimed, was last looked at. */
+	uint32_t polls_seen;
+	uint64_t traffic_at;
+	TAILQ_ENTRY(iw_cq) claim_link;
+	struct iw_pending pending;
+
+	LIST_HEAD(, iw_cq_user) users; /* The device's lock protects this list. */
 	TAILQ_ENTRY(iw_cq) link;
 };
 
@@ -172,6 +206,7 @@ struct iw_rq {
 	uint32_t mask;
 	/* The number of receives that have been posted. Access this field atomically. */
 	uint32_t posted;
+	/* A QP with an SRQ posts no receives, but still counts them in the next two fields. */
 	uint32_t completed;
 	uint32_t polled;
 };
@@ -188,11 +223,7 @@ struct iw_srq {
 	uint32_t *free_slots;
 	uint32_t nb_free;
 	uint32_t limit;
-	/*
-	 * Set while an RDMADEV_EVENT_SRQ_LOW event is waiting to be raised. Access this field
-	 * atomically.
-	 */
-	bool is_low;
+	struct iw_pending pending;
 	/* The QPs that have a message waiting for a receive, in order of arrival. */
 	TAILQ_HEAD(, iw_qp) waiters;
 	/*
@@ -433,15 +464,10 @@ struct iw_keepalive {
 
 struct iw_qp {
 	struct rdev_qp base;
-	enum iw_watched watched;
 	struct yield_lock lock;
 	/* The QP's state, as an enum rdmadev_qp_state. Access this field atomically. */
 	uint32_t state;
-	/*
-	 * The QP's events that are waiting to be raised, with one bit for each event type. Access
-	 * this field atomically.
-	 */
-	uint32_t pending_events;
+	bool accepts_sends; /* Access this field atomically. */
 	int fd;
 	struct rdev_conn *conn; /* The QP's connection while the QP has a socket, or NULL. */
 	struct iw_mpa_params mpa;
@@ -452,11 +478,14 @@ struct iw_qp {
 	 * stays in the ready state, but does no more I/O.
 	 */
 	bool is_detached;
+	/* These two fields say whether the QP is in the device's lists active and mr_users. */
+	bool is_active;
+	bool is_mr_user;
 	/*
-	 * Set if the library's control thread reads and writes the QP's socket. That thread takes
-	 * over when the application is not polling either of the QP's CQs.
+	 * The ring index of the QP's newest completion of a request [0] and of a receive [1]. The
+	 * producer_lock of the completion's CQ protects each index.
 	 */
-	bool on_control_thread;
+	uint32_t newest_entry[2];
 	/*
 	 * The bytes received from the peer plus the bytes acknowledged by the peer, as of the last
 	 * timeout check. The next check compares this sum to see whether the peer has made
@@ -484,6 +513,16 @@ struct iw_qp {
 	struct iw_response *reads_in;
 	struct rdev_qp_counts counts;
 	uint64_t counters[IW_COUNTERS];
+	/* The part of the counters that has been added to the device's counters. */
+	uint64_t reported_counters[IW_COUNTERS];
+	/* The device's list_lock protects the next four fields. */
+	uint64_t check_at;
+	TAILQ_ENTRY(iw_qp) active_link;
+	LIST_ENTRY(iw_qp) mr_link;
+	struct iw_pending pending;
+	/* The device's lock protects the next two fields. */
+	struct rdev_timer keepalive_timer;
+	struct iw_cq_user cq_users[2];
 	/* The SRQ's lock protects is_srq_waiter and srq_link. */
 	bool is_srq_waiter;
 	TAILQ_ENTRY(iw_qp) srq_link;
@@ -548,20 +587,28 @@ iw_state(const struct iw_qp *qp)
 	return __atomic_load_n(&qp->state, __ATOMIC_SEQ_CST);
 }
 
-static inline void
-iw_mark_events_pending(struct iw_dev *dev)
+/**
+ * Append a completion to a CQ's ring, under the producer_lock. Return false if the ring is full.
+ * The entry's vendor_err field, for which the driver has no other use, links it to the QP's
+ * previous completion of the same kind. iw_cq_purge() follows those links.
+ */
+static inline bool
+iw_cq_append(struct iw_cq *cq, struct iw_qp *qp, struct ib_uverbs_wc *entry, bool is_receive)
 {
-	__atomic_store_n(&dev->has_pending_events, true, __ATOMIC_SEQ_CST);
+	const uint32_t index = cq->ring.shared->head.val;
+
+	entry->vendor_err = qp->newest_entry[is_receive];
+	if (unlikely(!iw_ring_push(&cq->ring, entry)))
+		return false;
+	qp->newest_entry[is_receive] = index;
+	return true;
 }
 
-/**
- * Mark an event of a QP as pending, so that iw_control() raises it under the device's lock.
- */
-static inline void
-iw_qp_queue_event(struct iw_qp *qp, enum rdmadev_event_type type)
+/** Return the first multiple of @p period after @p now. Timers that use it wake up together. */
+static inline uint64_t
+iw_next_multiple(uint64_t now, uint32_t period)
 {
-	__atomic_fetch_or(&qp->pending_events, 1u << type, __ATOMIC_SEQ_CST);
-	iw_mark_events_pending(iw_dev_of(&qp->base.obj));
+	return (now / period + 1) * period;
 }
 
 /**
@@ -575,21 +622,7 @@ iw_is_timeout(int error)
 	       error == EHOSTDOWN;
 }
 
-#define IW_FOREACH_QP(qp, dev) \
-	for ((qp) = iw_qp_of_object(TAILQ_FIRST(&(dev)->base.objects[RDEV_QP])); (qp) != NULL; \
-	     (qp) = iw_qp_of_object(TAILQ_NEXT(&(qp)->base.obj, link)))
-
-static inline struct iw_qp *
-iw_qp_of_object(struct rdev_object *obj)
-{
-	return obj != NULL ? container_of(obj, struct iw_qp, base.obj) : NULL;
-}
-
 int iwarp_open(const char *name, const char *keys, struct rdmadev **dev);
-
-/* The following function is defined in device.c. */
-/** Set the text of rdmadev_last_error() from errno, and return the negative errno. */
-int iw_system_error(const char *doing);
 
 /* This function, in socket.c, sets an integer socket option and ignores any error. */
 void iw_socket_set(int fd, int level, int name, int value);
@@ -598,52 +631,113 @@ void iw_socket_set(int fd, int level, int name, int value);
 int iw_mr_register(struct rdmadev_pd *pd, void *addr, size_t length, uint32_t access,
 		   struct rdev_mr **mr);
 void iw_mr_deregister(struct rdev_object *obj);
+/** Take a QP off the device's list of MR users. The caller must hold the QP's lock. */
+void iw_mr_users_remove(struct iw_qp *qp);
 /**
  * Check that an SGE lies within an MR that belongs to @p pd and grants @p right. The caller must
- * hold a QP's lock, which prevents the MR from being freed.
+ * hold the QP's lock, which prevents the MR from being freed.
  * @return IW_NO_ERROR, or one of RDMAP's remote protection errors.
  */
-enum iw_error iw_check_access(const struct rdmadev_pd *pd, const struct rdmadev_sge *sge,
-			      uint32_t right);
+enum iw_error iw_check_access(struct iw_qp *qp, const struct rdmadev_pd *pd,
+			      const struct rdmadev_sge *sge, uint32_t right);
 /**
  * Find the memory that holds a byte range of an SGE list, and store its addresses in @p spans. The
  * range starts @p offset bytes into the list and is @p length bytes long; it is cut short if the
  * list ends first. Each SGE in the range must grant the access in @p right.
  * @return IW_NO_ERROR, or the error from iw_check_access().
  */
-enum iw_error iw_resolve(const struct rdmadev_pd *pd, const struct rdmadev_sge *sge,
-			 uint16_t nb_sge, uint32_t right, uint32_t offset, uint32_t length,
-			 struct iw_spans *spans);
+enum iw_error iw_resolve(struct iw_qp *qp, const struct rdmadev_pd *pd,
+			 const struct rdmadev_sge *sge, uint16_t nb_sge, uint32_t right,
+			 uint32_t offset, uint32_t length, struct iw_spans *spans);
 
 /* The functions in cq.c create, resize, purge and destroy CQs. */
 int iw_cq_create(struct rdmadev *dev, const struct rdmadev_cq_conf *conf, struct rdev_cq **cq);
 int iw_cq_resize(struct rdev_cq *cq, uint32_t depth);
 void iw_cq_destroy(struct rdev_object *obj);
 /**
- * Remove a QP's completions from a CQ. If a removed completion had consumed an SRQ receive, repost
- * that receive.
+ * Remove a QP's completions from its CQs. If a removed completion had consumed an SRQ receive,
+ * repost that receive.
  */
-void iw_cq_purge(struct iw_cq *cq, const struct iw_qp *qp);
+void iw_cq_purge(struct iw_qp *qp);
+/** Return whether a CQ holds a completion. Only the thread that polls the CQ may call this. */
+bool iw_cq_has_completion(struct iw_cq *cq);
 
 /* The functions in poll.c poll CQs and serve the sockets of their QPs. */
 uint16_t iw_poll(struct rdmadev_cq *cq, struct rdmadev_completion *out, uint16_t max);
 /** Do the pending socket I/O of the QPs that use a CQ. */
 void iw_cq_progress(struct iw_cq *cq);
 /**
- * Read from and write to a QP's socket. If another thread holds the QP's lock, do nothing.
+ * Do the same as iw_cq_progress() for a thread that has just slept, and so knows whether the CQ's
+ * epoll set is ready.
  */
-void iw_qp_progress(struct iw_qp *qp);
+void iw_cq_progress_after_sleep(struct iw_cq *cq, bool is_set_ready);
+/** Serve the QPs that a CQ's epoll set reports as ready, without counting this as a poll. */
+void iw_cq_serve(struct iw_cq *cq);
+/** Return a CQ's direct socket, if any, to the CQ's epoll set. Return false if that failed. */
+bool iw_cq_end_direct(struct iw_cq *cq);
 
-/* The functions in service.c run the device's timers and raise its events. */
-uint32_t iw_service(struct rdmadev *dev);
+/* The functions in sleep.c let a thread sleep on a CQ's sockets. */
+int iw_cq_arm(struct rdev_cq *cq);
+int iw_cq_fd(struct rdev_cq *cq);
+int iw_cq_sleep(struct rdev_cq *cq, int timeout_ms);
+/** Wake the thread that sleeps on a CQ, if there is one. */
+void iw_cq_wake(struct iw_cq *cq);
+
+/* The functions in background.c serve the QPs whose CQs nobody polls. */
+uint32_t iw_background_progress(struct rdmadev *dev);
 void iw_progress(struct rdmadev *dev);
+/** Make a new CQ known to the control thread. Return 0, or -1 with errno set. */
+int iw_background_add_cq(struct iw_dev *dev, struct iw_cq *cq);
+void iw_background_remove_cq(struct iw_dev *dev, struct iw_cq *cq);
+void iw_background_add_qp(const struct iw_qp *qp);
+void iw_background_remove_qp(const struct iw_qp *qp);
+/** Keep the control thread away from a CQ's sockets, for as long as the CQ is polled. */
+void iw_cq_claim(struct iw_cq *cq);
+/** Claim a CQ that has just had traffic, if it is polled often enough. */
+void iw_cq_claim_if_busy(struct iw_cq *cq, bool is_polling);
+
+/* The functions in active_qps.c keep the list of the QPs that have recently done I/O. */
+/** Add a QP to the list. The caller must hold the QP's lock. */
+void iw_active_add(struct iw_qp *qp);
+/** Remove a QP from the list. The caller must hold the serve_lock and the QP's lock. */
+void iw_active_remove(struct iw_qp *qp);
+/** Check the QPs that are due, under the serve_lock. Return the time of the next check. */
+uint64_t iw_active_check(struct iw_dev *dev, uint64_t now);
+/** Add up the counters of all QPs that the device has ever had. */
+void iw_sum_counters(struct iw_dev *dev, uint64_t sums[IW_COUNTERS]);
+
+/** Call this function under a QP's lock, before changing a counter or waiting for the peer. */
+static inline void
+iw_qp_activate(struct iw_qp *qp)
+{
+	if (unlikely(!qp->is_active))
+		iw_active_add(qp);
+}
+
+/* The functions in control.c run the device's handshakes and raise its events. */
 void iw_control(struct rdmadev *dev);
-void iw_fail_overrun(struct iw_cq *cq);
+/** Have iw_control() raise an event. Any thread may call this function. */
+void iw_queue_event(struct rdev_object *obj, struct iw_pending *pending,
+		    enum rdmadev_event_type type);
+/** Forget an object's pending events. The caller must hold the device's lock. */
+void iw_drop_events(struct iw_dev *dev, struct iw_pending *pending);
+/**
+ * Fail the QPs of a CQ that has overrun, and flush as many of their requests as now fit. Do nothing
+ * and return false if the device's lock is taken.
+ */
+bool iw_try_fail_overrun(struct iw_cq *cq);
+
+static inline void
+iw_qp_queue_event(struct iw_qp *qp, enum rdmadev_event_type type)
+{
+	iw_queue_event(&qp->base.obj, &qp->pending, type);
+}
 
 /* The functions in qp.c create, flush, reset and destroy QPs. */
 int iw_qp_create(const struct rdev_qp *model, struct rdev_qp **qp);
 int iw_qp_flush(struct rdev_qp *qp);
 void iw_qp_purge(struct rdev_qp *qp);
+int iw_qp_reset(struct rdev_qp *qp);
 void iw_qp_destroy(struct rdev_object *obj);
 
 /* The functions in post.c post requests and receives to a QP. */
@@ -677,7 +771,10 @@ void iw_close_stream(int fd);
  * wait for the peer to close its side.
  */
 void iw_linger(struct iw_dev *dev, int fd, const struct iovec *last, uint32_t count);
-void iw_linger_progress(struct iw_dev *dev, bool skip_peer_close);
+/** Serve the closing sockets that epoll reports as ready. */
+void iw_linger_serve(struct iw_dev *dev);
+/** Check the timeouts of the closing sockets that are due. Return the time of the next check. */
+uint64_t iw_linger_check(struct iw_dev *dev, uint64_t now);
 
 /* The caller of any function below must hold the QP's lock. */
 
@@ -707,12 +804,8 @@ void iw_stream_set_direct(struct iw_qp *qp, struct iw_cq *cq, bool is_direct);
  * Report the end of a QP's connection to the application, unless a failure was already reported.
  */
 void iw_stream_report_disconnect(struct iw_qp *qp, int error, const char *why);
-/**
- * Hand a QP's socket to the control thread if nobody polls the QP's CQs, or take the socket back if
- * polling has resumed. The caller must hold the device's lock as well as the QP's.
- */
-void iw_stream_assign_thread(struct iw_qp *qp);
-void iw_stream_check_time(struct iw_qp *qp, uint64_t now);
+/** Check a QP's timeouts. Return whether the QP is waiting for anything that can time out. */
+bool iw_stream_check_time(struct iw_qp *qp, uint64_t now);
 /**
  * Move a QP to the failed state, close its connection, and flush its requests and receives.
  * @param error The errno that rdmadev_conn_poll() will report.
@@ -724,6 +817,7 @@ void iw_qp_fail(struct iw_qp *qp, enum rdmadev_status cause, int error, const ch
 		bool sends_terminate);
 
 /* The functions in keepalive.c detect that the peer's host has died. */
+/** Start watching a QP's new socket. The caller must also hold the device's lock. */
 void iw_keepalive_start(struct iw_qp *qp);
 /**
  * Return whether the peer's TCP has been silent for so long that the peer's host counts as dead.

@@ -42,6 +42,14 @@
  * declared dead.
  */
 #define LAST_PROBES_MS 500u
+/* Even if the checks are rounded up, this much time is left for those extra probes. */
+#define MIN_LAST_PROBES_MS 125u
+/*
+ * Idle QPs are checked only at multiples of one of these periods, so that they all share one
+ * wake-up of the control thread. The short period is for QPs that could not afford the long one.
+ */
+#define SHORT_PERIOD_MS 512u
+#define LONG_PERIOD_MS (2 * SHORT_PERIOD_MS)
 
 static uint32_t
 silence_limit(const struct iw_qp *qp)
@@ -87,9 +95,43 @@ extend_user_timeout(struct iw_qp *qp, const struct tcp_info *info, uint64_t now)
 	set_user_timeout(qp, now - RTE_MIN(keepalive->acked_at, now));
 }
 
+/*
+ * Return when to check a peer that has been silent for @p silence ms. Return @p now if the silence
+ * is suspicious, so that the QP must be checked as often as an active QP.
+ */
+static uint64_t
+next_check(uint32_t limit, uint32_t silence, uint64_t now)
+{
+	const uint32_t period = limit >= 4 * LONG_PERIOD_MS ? LONG_PERIOD_MS : SHORT_PERIOD_MS;
+	const uint32_t suspicious = limit - limit / 4;
+
+	if (silence >= suspicious || silence + period + MIN_LAST_PROBES_MS > limit)
+		return now;
+	return RTE_MAX((now + suspicious - silence) / period * period,
+		       iw_next_multiple(now, period));
+}
+
+/* Check an idle QP, and hand it to the checks of active QPs if its peer is suspiciously silent. */
+static void
+check_idle(struct rdev_timer *timer, uint64_t now)
+{
+	struct iw_qp *qp = container_of(timer, struct iw_qp, keepalive_timer);
+	uint64_t due = RDEV_NEVER;
+
+	yield_lock(&qp->lock);
+	if (qp->fd >= 0) {
+		if (iw_keepalive_has_expired(qp, now) || qp->keepalive.check_at <= now)
+			iw_qp_activate(qp);
+		due = RTE_MAX(qp->keepalive.check_at, iw_next_multiple(now, SHORT_PERIOD_MS));
+	}
+	yield_unlock(&qp->lock);
+	rdev_timer_start(qp->base.obj.dev, timer, due, check_idle);
+}
+
 void
 iw_keepalive_start(struct iw_qp *qp)
 {
+	const uint64_t now = rdev_now_ms();
 	uint32_t limit = silence_limit(qp);
 	int idle = idle_seconds(limit);
 
@@ -105,8 +147,11 @@ iw_keepalive_start(struct iw_qp *qp)
 		iw_socket_set(
 			qp->fd, IPPROTO_TCP, TCP_RTO_MAX_MS,
 			(int)RTE_MIN(RTE_MAX(limit / 4, RTO_MAX_LOWEST_MS), RTO_MAX_HIGHEST_MS));
-	qp->keepalive = (struct iw_keepalive){.acked_at = rdev_now_ms()};
+	qp->keepalive =
+		(struct iw_keepalive){.acked_at = now, .check_at = next_check(limit, 0, now)};
 	set_user_timeout(qp, 0);
+	rdev_timer_start(qp->base.obj.dev, &qp->keepalive_timer, qp->keepalive.check_at,
+			 check_idle);
 }
 
 /*
@@ -142,10 +187,9 @@ iw_keepalive_has_expired(struct iw_qp *qp, uint64_t now)
 		return false;
 	extend_user_timeout(qp, &info, now);
 	silence = RTE_MIN(info.tcpi_last_ack_recv, info.tcpi_last_data_recv);
-	if (silence < limit - answer_time) {
-		keepalive->check_at = now + (limit - answer_time - silence);
+	keepalive->check_at = next_check(limit, silence, now);
+	if (silence < limit - answer_time)
 		return false;
-	}
 	if (has_answered_window_probe(&info))
 		keepalive->answered_at = now;
 	if (silence >= limit)

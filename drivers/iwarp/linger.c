@@ -19,9 +19,16 @@
 #include <rte_log.h>
 
 #include "conn.h"
+#include "private_fd.h"
+
+#define SOCKETS_PER_CALL 32
+/* A closing socket's timeouts are checked this often in each timeout_ms, within limits. */
+#define CHECKS_PER_TIMEOUT 4
+#define MAX_CHECK_MS 1024u
 
 struct iw_linger {
-	SLIST_ENTRY(iw_linger) link;
+	TAILQ_ENTRY(iw_linger) link;
+	uint64_t check_at; /* The time in ms of the next check of the timeouts. */
 	int fd;
 	bool is_shut;
 	/* The time in ms at which the peer last acknowledged some of our bytes. */
@@ -44,7 +51,7 @@ void
 iw_close_stream(int fd)
 {
 	iw_socket_set(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, 0);
-	close(fd);
+	private_fd_close(fd);
 }
 
 /*
@@ -91,8 +98,8 @@ has_timed_out(const struct iw_dev *dev, const struct iw_linger *linger, uint64_t
 static bool
 progress_socket(struct iw_dev *dev, struct iw_linger *linger, bool skip_peer_close)
 {
-	ssize_t got = send(linger->fd, linger->bytes + linger->sent, linger->size - linger->sent,
-			   MSG_NOSIGNAL);
+	ssize_t got =
+		iw_send(linger->fd, linger->bytes + linger->sent, linger->size - linger->sent);
 	uint64_t now = rdev_now_ms();
 	int unacknowledged = 0;
 	size_t undelivered;
@@ -101,7 +108,7 @@ progress_socket(struct iw_dev *dev, struct iw_linger *linger, bool skip_peer_clo
 	linger->sent += RTE_MAX(got, 0);
 	if (linger->sent == linger->size && !linger->is_shut)
 		linger->is_shut = shutdown(linger->fd, SHUT_WR) == 0;
-	got = recv(linger->fd, NULL, INT32_MAX, MSG_TRUNC);
+	got = iw_recv(linger->fd, NULL, INT32_MAX, MSG_TRUNC);
 	if (got == 0 || (got < 0 && errno != EAGAIN && !iw_is_timeout(errno)))
 		return true;
 	tcp_gave_up = got < 0 && errno != EAGAIN;
@@ -138,12 +145,38 @@ create_linger(int fd, const struct iovec *last, uint32_t count)
 	return linger;
 }
 
+/* If the socket cannot be watched, the checks of its timeouts still serve it. */
+static void
+watch(struct iw_dev *dev, struct iw_linger *linger, int operation)
+{
+	const uint32_t events = linger->sent < linger->size ? EPOLLIN | EPOLLOUT : EPOLLIN;
+
+	epoll_ctl(dev->linger_fd, operation, linger->fd,
+		  &(struct epoll_event){events, {.ptr = linger}});
+}
+
+/* The caller holds the linger_lock. */
+static void
+append(struct iw_dev *dev, struct iw_linger *linger, uint64_t now)
+{
+	const uint32_t period = RTE_MAX(dev->timeout_ms / CHECKS_PER_TIMEOUT, IW_CHECK_MS);
+
+	linger->check_at = iw_next_multiple(now, RTE_MIN(period, MAX_CHECK_MS));
+	TAILQ_INSERT_TAIL(&dev->lingering, linger, link);
+}
+
 static void
 add_linger(struct iw_dev *dev, struct iw_linger *linger)
 {
+	bool is_first;
+
 	yield_lock(&dev->linger_lock);
-	SLIST_INSERT_HEAD(&dev->lingering, linger, link);
+	is_first = TAILQ_EMPTY(&dev->lingering);
+	append(dev, linger, rdev_now_ms());
+	watch(dev, linger, EPOLL_CTL_ADD);
 	yield_unlock(&dev->linger_lock);
+	if (is_first)
+		rdev_control_wake(&dev->base);
 }
 
 void
@@ -159,32 +192,69 @@ iw_linger(struct iw_dev *dev, int fd, const struct iovec *last, uint32_t count)
 	add_linger(dev, linger);
 }
 
-void
-iw_linger_progress(struct iw_dev *dev, bool skip_peer_close)
+/** Serve a listed socket, under the linger_lock. Close and free it if it has finished. */
+static void
+serve(struct iw_dev *dev, struct iw_linger *linger, bool skip_peer_close)
 {
+	const bool had_output = linger->sent < linger->size;
+
+	if (!progress_socket(dev, linger, skip_peer_close)) {
+		if (had_output && linger->sent == linger->size)
+			watch(dev, linger, EPOLL_CTL_MOD);
+		return;
+	}
+	TAILQ_REMOVE(&dev->lingering, linger, link);
+	watch(dev, linger, EPOLL_CTL_DEL);
+	iw_close_stream(linger->fd);
+	free(linger);
+}
+
+void
+iw_linger_serve(struct iw_dev *dev)
+{
+	struct epoll_event ready[SOCKETS_PER_CALL];
+	int count;
+
 	yield_lock(&dev->linger_lock);
-	for (struct iw_linger **at = &SLIST_FIRST(&dev->lingering), *linger;
-	     (linger = *at) != NULL;) {
-		if (!progress_socket(dev, linger, skip_peer_close)) {
-			at = &SLIST_NEXT(linger, link);
-			continue;
-		}
-		*at = SLIST_NEXT(linger, link);
-		iw_close_stream(linger->fd);
-		free(linger);
+	count = iw_epoll_ready(dev->linger_fd, ready, SOCKETS_PER_CALL);
+	for (int i = 0; i < count; i++)
+		serve(dev, ready[i].data.ptr, false);
+	yield_unlock(&dev->linger_lock);
+}
+
+uint64_t
+iw_linger_check(struct iw_dev *dev, uint64_t now)
+{
+	uint64_t due;
+
+	yield_lock(&dev->linger_lock);
+	for (int checks = 0;; checks++) {
+		struct iw_linger *linger = TAILQ_FIRST(&dev->lingering);
+
+		due = linger != NULL ? linger->check_at : RDEV_NEVER;
+		if (linger == NULL || due > now || checks == SOCKETS_PER_CALL)
+			break;
+		TAILQ_REMOVE(&dev->lingering, linger, link);
+		append(dev, linger, now);
+		serve(dev, linger, false);
 	}
 	yield_unlock(&dev->linger_lock);
+	return due;
 }
 
 uint32_t
 iw_is_lingering(struct rdmadev *base)
 {
 	struct iw_dev *dev = (struct iw_dev *)base;
+	struct iw_linger *linger, *next;
 	bool lingers;
 
-	iw_linger_progress(dev, true);
 	yield_lock(&dev->linger_lock);
-	lingers = !SLIST_EMPTY(&dev->lingering);
+	for (linger = TAILQ_FIRST(&dev->lingering); linger != NULL; linger = next) {
+		next = TAILQ_NEXT(linger, link);
+		serve(dev, linger, true);
+	}
+	lingers = !TAILQ_EMPTY(&dev->lingering);
 	yield_unlock(&dev->linger_lock);
 	return lingers;
 }

@@ -6,9 +6,12 @@
  * This file registers memory regions (MRs), and checks each access to them.
  *
  * A table of MRs is indexed by the low bits of the key. Registration skips any key whose slot is
- * occupied, so a lookup reads a single slot. A lookup holds a QP's lock, whereas a change to the
- * table holds the device's lock. Before it frees an MR or an old table, the driver therefore takes
- * and releases every QP's lock, to wait for lookups in progress.
+ * occupied, so a lookup reads a single slot. A lookup holds only a QP's lock.
+ *
+ * Before its first lookup, a QP joins the device's list of MR users. Before it frees an MR or an
+ * old table, the driver takes the lock of each QP on that list, to wait for lookups in progress. It
+ * also takes those QPs off the list, unless they are partway through a frame. A QP that does not
+ * move data is therefore never visited.
  */
 
 #include <stdlib.h>
@@ -37,15 +40,83 @@ struct iw_mr_table {
 	struct iw_mr *slots[];
 };
 
+static __rte_noinline void
+join_mr_users(struct iw_qp *qp)
+{
+	struct iw_dev *dev = iw_dev_of(&qp->base.obj);
+
+	qp->is_mr_user = true;
+	yield_lock(&dev->list_lock);
+	LIST_INSERT_HEAD(&dev->mr_users[dev->mr_phase], qp, mr_link);
+	yield_unlock(&dev->list_lock);
+}
+
+void
+iw_mr_users_remove(struct iw_qp *qp)
+{
+	struct iw_dev *dev = iw_dev_of(&qp->base.obj);
+
+	if (!qp->is_mr_user)
+		return;
+	qp->is_mr_user = false;
+	yield_lock(&dev->list_lock);
+	LIST_REMOVE(qp, mr_link);
+	yield_unlock(&dev->list_lock);
+}
+
+static bool
+has_key(const uint32_t *keys, uint32_t from, uint32_t to, uint32_t key)
+{
+	while (from < to && keys[from] != key)
+		from++;
+	return from < to;
+}
+
+/*
+ * Fail a QP if it is in the middle of sending or receiving a frame in the MR that is being
+ * deregistered. Such a frame holds raw pointers into the MR. Frames that start later are safe,
+ * because they look up @p key and find that it is invalid.
+ */
 static void
-wait_for_lookups(struct iw_dev *dev)
+fail_if_using_key(struct iw_qp *qp, uint32_t key)
+{
+	const struct iw_segment *segment = &qp->rx.segment;
+
+	if (has_key(qp->tx.keys, qp->tx.first, qp->tx.count, key) ||
+	    (qp->rx.is_large &&
+	     has_key(segment->spans.keys, segment->span, segment->spans.count, key))) {
+		iw_qp_queue_event(qp, RDMADEV_EVENT_QP_FATAL);
+		iw_qp_fail(qp, RDMADEV_STATUS_LOCAL_PROTECTION, ENOTCONN,
+			   "a memory region was deregistered while it was in use", false);
+	}
+}
+
+/**
+ * Wait for the lookups in progress, under the mr_lock. QPs that join meanwhile go to the other of
+ * the two lists, so the walk ends.
+ * @param gone An MR that has been removed from the table, or NULL.
+ */
+static void
+wait_for_lookups(struct iw_dev *dev, const struct iw_mr *gone)
 {
 	struct iw_qp *qp;
 
-	IW_FOREACH_QP(qp, dev) {
+	yield_lock(&dev->list_lock);
+	dev->mr_phase = !dev->mr_phase;
+	while ((qp = LIST_FIRST(&dev->mr_users[!dev->mr_phase])) != NULL) {
+		yield_unlock(&dev->list_lock);
 		yield_lock(&qp->lock);
+		iw_mr_users_remove(qp);
+		if (iw_state(qp) == RDMADEV_QP_STATE_READY &&
+		    (qp->tx.count > 0 || qp->rx.is_large)) {
+			join_mr_users(qp);
+			if (gone != NULL)
+				fail_if_using_key(qp, gone->key);
+		}
 		yield_unlock(&qp->lock);
+		yield_lock(&dev->list_lock);
 	}
+	yield_unlock(&dev->list_lock);
 }
 
 /*
@@ -69,7 +140,7 @@ grow_table(struct iw_dev *dev)
 		if (old->slots[i] != NULL)
 			table->slots[old->slots[i]->key & table->mask] = old->slots[i];
 	__atomic_store_n(&dev->mrs, table, __ATOMIC_RELEASE);
-	wait_for_lookups(dev);
+	wait_for_lookups(dev, NULL);
 	free(old);
 	return 0;
 }
@@ -86,69 +157,54 @@ find_mr(const struct iw_dev *dev, uint32_t key)
 	return mr != NULL && mr->key == key ? mr : NULL;
 }
 
+/** Give an MR a key, and enter it in the table. The caller holds the mr_lock. */
+static int
+insert(struct iw_dev *dev, struct iw_mr *mr)
+{
+	struct iw_mr **slot;
+	int ret;
+
+	if (dev->nb_mrs == MAX_MRS)
+		return rdev_fail(ENOMEM, "the device has %u memory regions, its limit", MAX_MRS);
+	ret = grow_table(dev);
+	if (ret < 0)
+		return ret;
+	iw_key_source_count(&dev->keys);
+	do {
+		mr->key = iw_key_source_next(&dev->keys);
+		slot = &dev->mrs->slots[mr->key & dev->mrs->mask];
+	} while (*slot != NULL);
+	mr->base.pub.lkey = mr->base.pub.rkey = mr->key;
+	__atomic_store_n(slot, mr, __ATOMIC_RELEASE);
+	dev->nb_mrs++;
+	return 0;
+}
+
 int
 iw_mr_register(struct rdmadev_pd *pd, void *addr, size_t length, uint32_t access,
 	       struct rdev_mr **out)
 {
 	struct iw_dev *dev = iw_dev_of(&pd->obj);
 	int ret = vma_populate(addr, length, (access & RDMADEV_ACCESS_LOCAL_WRITE) != 0);
-	struct iw_mr *mr, **slot;
+	struct iw_mr *mr;
 
-	if (ret < 0)
-		return ret;
-	RDEV_LOCKED(&dev->base);
-	if (dev->nb_mrs == MAX_MRS)
-		return rdev_fail(ENOMEM, "the device has %u memory regions, its limit", MAX_MRS);
-	ret = grow_table(dev);
 	if (ret < 0)
 		return ret;
 	mr = rdev_zalloc(sizeof(*mr));
 	if (mr == NULL)
 		return -ENOMEM;
-	iw_key_source_count(&dev->keys);
-	do {
-		mr->key = iw_key_source_next(&dev->keys);
-		slot = &dev->mrs->slots[mr->key & dev->mrs->mask];
-	} while (*slot != NULL);
 	mr->pd = pd;
 	mr->addr = mr->base.pub.addr = (uintptr_t)addr;
 	mr->length = length;
 	mr->access = access;
-	mr->base.pub.lkey = mr->base.pub.rkey = mr->key;
-	__atomic_store_n(slot, mr, __ATOMIC_RELEASE);
-	dev->nb_mrs++;
-	*out = &mr->base;
-	return 0;
-}
-
-static bool
-has_key(const uint32_t *keys, uint32_t from, uint32_t to, uint32_t key)
-{
-	while (from < to && keys[from] != key)
-		from++;
-	return from < to;
-}
-
-/*
- * Fail a QP if it is in the middle of sending or receiving a frame in the MR that is being
- * deregistered. Such a frame holds raw pointers into the MR. Frames that start later are safe,
- * because they look up @p key and find that it is invalid.
- */
-static void
-fail_if_using_key(struct iw_qp *qp, uint32_t key)
-{
-	const struct iw_segment *segment = &qp->rx.segment;
-
-	yield_lock(&qp->lock);
-	if (iw_state(qp) == RDMADEV_QP_STATE_READY &&
-	    (has_key(qp->tx.keys, qp->tx.first, qp->tx.count, key) ||
-	     (qp->rx.is_large &&
-	      has_key(segment->spans.keys, segment->span, segment->spans.count, key)))) {
-		iw_qp_queue_event(qp, RDMADEV_EVENT_QP_FATAL);
-		iw_qp_fail(qp, RDMADEV_STATUS_LOCAL_PROTECTION, ENOTCONN,
-			   "a memory region was deregistered while it was in use", false);
-	}
-	yield_unlock(&qp->lock);
+	pthread_mutex_lock(&dev->mr_lock);
+	ret = insert(dev, mr);
+	pthread_mutex_unlock(&dev->mr_lock);
+	if (ret < 0)
+		free(mr);
+	else
+		*out = &mr->base;
+	return ret;
 }
 
 void
@@ -156,23 +212,26 @@ iw_mr_deregister(struct rdev_object *obj)
 {
 	struct iw_mr *mr = container_of(obj, struct iw_mr, base.obj);
 	struct iw_dev *dev = iw_dev_of(obj);
-	struct iw_qp *qp;
 
-	RDEV_LOCKED(obj->dev);
+	pthread_mutex_lock(&dev->mr_lock);
 	__atomic_store_n(&dev->mrs->slots[mr->key & dev->mrs->mask], NULL, __ATOMIC_SEQ_CST);
-	IW_FOREACH_QP(qp, dev)
-		fail_if_using_key(qp, mr->key);
+	wait_for_lookups(dev, mr);
 	dev->nb_mrs--;
+	pthread_mutex_unlock(&dev->mr_lock);
 	free(mr);
 }
 
 enum iw_error
-iw_check_access(const struct rdmadev_pd *pd, const struct rdmadev_sge *sge, uint32_t right)
+iw_check_access(struct iw_qp *qp, const struct rdmadev_pd *pd, const struct rdmadev_sge *sge,
+		uint32_t right)
 {
-	const struct iw_mr *mr = find_mr(iw_dev_of(&pd->obj), sge->lkey);
+	const struct iw_mr *mr;
 
 	if (sge->length == 0)
 		return IW_NO_ERROR;
+	if (unlikely(!qp->is_mr_user))
+		join_mr_users(qp);
+	mr = find_mr(iw_dev_of(&pd->obj), sge->lkey);
 	if (mr == NULL)
 		return RDMAP_INVALID_STAG;
 	if (mr->pd != pd)
@@ -187,8 +246,9 @@ iw_check_access(const struct rdmadev_pd *pd, const struct rdmadev_sge *sge, uint
 }
 
 enum iw_error
-iw_resolve(const struct rdmadev_pd *pd, const struct rdmadev_sge *sge, uint16_t nb_sge,
-	   uint32_t right, uint32_t offset, uint32_t length, struct iw_spans *spans)
+iw_resolve(struct iw_qp *qp, const struct rdmadev_pd *pd, const struct rdmadev_sge *sge,
+	   uint16_t nb_sge, uint32_t right, uint32_t offset, uint32_t length,
+	   struct iw_spans *spans)
 {
 	for (spans->count = 0; nb_sge > 0 && length > 0; nb_sge--, sge++) {
 		uint32_t skipped = RTE_MIN(offset, sge->length),
@@ -198,7 +258,7 @@ iw_resolve(const struct rdmadev_pd *pd, const struct rdmadev_sge *sge, uint16_t 
 		offset -= skipped;
 		if (size == 0)
 			continue;
-		error = iw_check_access(pd, sge, right);
+		error = iw_check_access(qp, pd, sge, right);
 		if (error != IW_NO_ERROR)
 			return error;
 		spans->keys[spans->count] = sge->lkey;

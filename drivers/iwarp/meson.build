@@ -3,8 +3,11 @@
 
 iwarp_sources = files(
         'active.c',
+        'active_qps.c',
+        'background.c',
         'complete.c',
         'conn.c',
+        'control.c',
         'cq.c',
         'defer.c',
         'device.c',
@@ -20,7 +23,7 @@ iwarp_sources = files(
         'receive.c',
         'request.c',
         'segment.c',
-        'service.c',
+        'sleep.c',
         'socket.c',
         'srq.c',
         'stream.c',

@@ -9,23 +9,38 @@
 
 #include <stdlib.h>
 #include <sys/epoll.h>
-#include <unistd.h>
+#include <sys/resource.h>
 
 #include "conn.h"
+#include "private_fd.h"
 
 #define ACCEPT_BURST 32
+#define MIN_HANDSHAKES 512u
+#define DESCRIPTORS_PER_HANDSHAKE 4
+/* A listener that lacks descriptors or memory tries again after this time. */
+#define RETRY_MS 100
+
 /*
- * A listener runs at most this many handshakes at once. Further connections wait in the kernel's
- * accept queue.
+ * Return how many handshakes a listener may run at once. Further connections wait in the kernel's
+ * accept queue. The limit is high so that one stalled client's connections do not hold up other
+ * clients, but it leaves most descriptors to the rest of the process.
  */
-#define MAX_HANDSHAKES 512
+static uint32_t
+max_handshakes(void)
+{
+	struct rlimit limit = {0};
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	return RTE_MAX((uint32_t)RTE_MIN(limit.rlim_cur / DESCRIPTORS_PER_HANDSHAKE, UINT16_MAX),
+		       MIN_HANDSHAKES);
+}
 
 static int
 watch(struct rdmadev *dev, struct iw_listener *listener, int operation)
 {
 	struct epoll_event event = {listener->is_paused ? 0 : EPOLLIN, {.ptr = &listener->watched}};
 
-	return epoll_ctl(dev->control_fd, operation, listener->fd, &event);
+	return epoll_ctl(((struct iw_dev *)dev)->handshake_fd, operation, listener->fd, &event);
 }
 
 int
@@ -44,6 +59,9 @@ iw_listen(struct rdmadev *dev, struct rdev_target *at, uint32_t backlog __rte_un
 	if (listener == NULL)
 		return -ENOMEM;
 	listener->watched = IW_WATCHED_LISTENER;
+	listener->max_handshakes = max_handshakes();
+	TAILQ_INIT(&listener->reading);
+	TAILQ_INIT(&listener->held_back);
 	listener->fd = iw_socket_bind(gid, at->port, true);
 	if (listener->fd < 0) {
 		ret = listener->fd;
@@ -57,89 +75,117 @@ iw_listen(struct rdmadev *dev, struct rdev_target *at, uint32_t backlog __rte_un
 	*out = &listener->base;
 	return 0;
 close_socket:
-	ret = iw_system_error("listen");
-	close(listener->fd);
+	ret = rdev_system_error("listen");
+	private_fd_close(listener->fd);
 free_listener:
 	free(listener);
 	return ret;
+}
+
+static void
+fail_all(struct iw_conns *conns)
+{
+	for (struct iw_conn *conn = TAILQ_FIRST(conns), *next; conn != NULL; conn = next) {
+		next = TAILQ_NEXT(conn, link);
+		iw_conn_fail(conn, ECONNABORTED, NULL);
+	}
 }
 
 void
 iw_unlisten(struct rdmadev_listener *base)
 {
 	struct iw_listener *listener = (struct iw_listener *)base;
-	struct iw_conn *conn, *next;
 
-	for (conn = LIST_FIRST(&iw_dev_of(&base->obj)->handshakes); conn != NULL; conn = next) {
-		next = LIST_NEXT(conn, link);
-		if (conn->listener == listener)
-			iw_conn_fail(conn, ECONNABORTED, NULL);
-	}
+	fail_all(&listener->reading);
+	fail_all(&listener->held_back);
+	rdev_timer_stop(base->obj.dev, &listener->retry_timer);
 	watch(base->obj.dev, listener, EPOLL_CTL_DEL);
-	close(listener->fd);
+	private_fd_close(listener->fd);
 	free(listener);
 }
 
-void
-iw_listener_pause(struct iw_listener *listener, bool paused)
+/* Stop watching a listener while it cannot accept, because its socket would stay readable. */
+static void
+update_pause(struct iw_listener *listener)
 {
-	if (paused == listener->is_paused)
+	const bool is_paused = listener->handshakes >= listener->max_handshakes ||
+			       listener->retry_timer.is_running;
+
+	if (is_paused == listener->is_paused)
 		return;
-	listener->is_paused = paused;
+	listener->is_paused = is_paused;
 	watch(listener->base.obj.dev, listener, EPOLL_CTL_MOD);
 }
 
-/**
- * Accept one TCP connection, and start its handshake. Return false, with errno set, if no
- * connection is waiting or there is no room for another.
- */
-static bool
+static void
+retry(struct rdev_timer *timer, uint64_t now __rte_unused)
+{
+	update_pause(container_of(timer, struct iw_listener, retry_timer));
+}
+
+/** Accept one TCP connection, and start its handshake. Return 0 or a negative errno. */
+static int
 accept_socket(struct iw_listener *listener)
 {
-	struct iw_conn *conn =
-		listener->handshakes < MAX_HANDSHAKES ? rdev_zalloc(sizeof(*conn)) : NULL;
-	int fd;
+	struct iw_conn *conn = rdev_zalloc(sizeof(*conn));
+	int fd, ret;
 
-	errno = ENOMEM;
 	if (conn == NULL)
-		return false;
+		return -ENOMEM;
 	conn->dev = iw_dev_of(&listener->base.obj);
-	fd = accept4(listener->fd, &conn->peer.any, &(socklen_t){sizeof(conn->peer)},
-		     SOCK_NONBLOCK | SOCK_CLOEXEC);
-	if (fd < 0 || iw_conn_watch(conn, fd, IW_AWAITING_REQUEST) < 0) {
+	fd = private_fd(accept4(listener->fd, &conn->peer.any, &(socklen_t){sizeof(conn->peer)},
+				SOCK_NONBLOCK | SOCK_CLOEXEC));
+	ret = fd < 0 ? -errno : iw_conn_watch(conn, fd, IW_AWAITING_REQUEST);
+	if (fd < 0 || ret < 0) {
 		free(conn);
-		return false;
+		return ret;
 	}
 	conn->base.info.peer_port = ip_address_split(&conn->peer, conn->base.info.peer_gid);
-	conn->deadline = rdev_now_ms() + conn->dev->timeout_ms;
+	iw_conn_set_timeout(conn, conn->dev->timeout_ms);
 	conn->listener = listener;
+	TAILQ_INSERT_TAIL(&listener->reading, conn, link);
 	listener->handshakes++;
-	return true;
+	return 0;
 }
 
 void
 iw_listener_progress(struct iw_listener *listener)
 {
-	for (int i = 0; i < ACCEPT_BURST; i++) {
-		if (accept_socket(listener))
-			continue;
-		/* If resources ran out, pause the listener until the next timer tick. */
-		iw_listener_pause(listener, errno != EAGAIN);
-		return;
-	}
+	int ret = 0;
+
+	for (int i = 0;
+	     i < ACCEPT_BURST && ret == 0 && listener->handshakes < listener->max_handshakes; i++)
+		ret = accept_socket(listener);
+	if (ret < 0 && ret != -EAGAIN && ret != -ECONNABORTED)
+		rdev_timer_start(listener->base.obj.dev, &listener->retry_timer,
+				 rdev_now_ms() + RETRY_MS, retry);
+	update_pause(listener);
 }
 
 void
-iw_enter_backlog(struct iw_conn *conn)
+iw_leave_listener(struct iw_conn *conn)
 {
 	struct iw_listener *listener = conn->listener;
+	struct iw_conns *list =
+		conn->stage == IW_AWAITING_REQUEST ? &listener->reading : &listener->held_back;
 
-	if (rdev_backlog_is_full(&listener->base))
-		return;
+	TAILQ_REMOVE(list, conn, link);
 	listener->handshakes--;
 	conn->listener = NULL;
-	conn->stage = IW_AWAITING_ACCEPT;
-	rdev_conn_arrived(&listener->base, &conn->base);
+	update_pause(listener);
+}
+
+void
+iw_fill_backlog(struct rdmadev_listener *base)
+{
+	struct iw_listener *listener = (struct iw_listener *)base;
+	struct iw_conn *conn;
+
+	while (!rdev_backlog_is_full(base) && (conn = TAILQ_FIRST(&listener->held_back)) != NULL) {
+		iw_leave_listener(conn);
+		conn->stage = IW_AWAITING_ACCEPT;
+		rdev_conn_arrived(base, &conn->base);
+	}
 }
 
 void
@@ -156,9 +202,11 @@ iw_read_request(struct iw_conn *conn)
 	if (ret > 0 && conn->frame.revision <= conn->dev->revision) {
 		conn->revision = conn->frame.revision;
 		conn->stage = IW_AWAITING_BACKLOG;
-		conn->deadline = 0;
+		rdev_timer_stop(&conn->dev->base, &conn->timer);
+		TAILQ_REMOVE(&conn->listener->reading, conn, link);
+		TAILQ_INSERT_TAIL(&conn->listener->held_back, conn, link);
 		if ((conn->frame.flags & MPA_MARKERS) == 0) {
-			iw_enter_backlog(conn);
+			iw_fill_backlog(&conn->listener->base);
 			return;
 		}
 	}

@@ -5,9 +5,6 @@
 /* This file polls CQs. A poll also reads and writes the sockets of the CQ's QPs. */
 
 #include <sched.h>
-#include <sys/epoll.h>
-
-#include <rte_debug.h>
 
 #include <rte_cycles.h>
 
@@ -31,8 +28,9 @@
  */
 #define IDLE_POLLS_PER_YIELD 1024
 
-void
-iw_qp_progress(struct iw_qp *qp)
+/** Read and write a QP's socket. If another thread holds the QP's lock, do nothing. */
+static void
+serve_qp(struct iw_qp *qp)
 {
 	if (!yield_trylock(&qp->lock))
 		return;
@@ -44,35 +42,78 @@ iw_qp_progress(struct iw_qp *qp)
 static void
 try_set_direct(struct iw_qp *qp, struct iw_cq *cq, bool is_direct)
 {
-	if (qp == NULL || !yield_trylock(&qp->lock))
+	if (!yield_trylock(&qp->lock))
 		return;
 	iw_stream_set_direct(qp, cq, is_direct);
 	yield_unlock(&qp->lock);
 }
 
+bool
+iw_cq_end_direct(struct iw_cq *cq)
+{
+	struct iw_qp *qp = __atomic_load_n(&cq->direct, __ATOMIC_SEQ_CST);
+	bool has_ended;
+
+	if (qp == NULL)
+		return true;
+	yield_lock(&qp->lock);
+	iw_stream_set_direct(qp, cq, false);
+	has_ended = __atomic_load_n(&cq->direct, __ATOMIC_RELAXED) != qp;
+	yield_unlock(&qp->lock);
+	return has_ended;
+}
+
+static bool
+is_claimed(const struct iw_cq *cq)
+{
+	return __atomic_load_n(&cq->is_claimed, __ATOMIC_RELAXED);
+}
+
+/** Adapt the way in which a CQ is served, after a poll has found traffic on @p qp. */
+static void
+follow_traffic(struct iw_cq *cq, struct iw_qp *qp, bool is_alone)
+{
+	struct iw_cq *recv_cq = iw_cq_at(qp, 1);
+	uint32_t streak = 0;
+
+	if (recv_cq != cq && unlikely(!is_claimed(recv_cq)))
+		iw_cq_claim_if_busy(recv_cq, true);
+	if (unlikely(!is_claimed(cq))) {
+		iw_cq_claim_if_busy(cq, true);
+		return;
+	}
+	if (is_alone && qp == __atomic_load_n(&cq->last_active, __ATOMIC_RELAXED))
+		streak = __atomic_load_n(&cq->streak, __ATOMIC_RELAXED) + 1;
+	if (streak == DIRECT_STREAK) {
+		try_set_direct(qp, cq, true);
+		streak = 0;
+	}
+	__atomic_store_n(&cq->streak, streak, __ATOMIC_RELAXED);
+	__atomic_store_n(&cq->last_active, qp, __ATOMIC_RELAXED);
+}
+
 /** Serve the QPs that epoll reports as ready. Return whether there were any. */
 static bool
-serve_ready(struct iw_cq *cq)
+serve_ready(struct iw_cq *cq, bool is_polling)
 {
 	struct epoll_event ready[READY_BURST];
-	int count = epoll_wait(cq->epoll_fd, ready, READY_BURST, 0);
+	int count = iw_epoll_ready(cq->epoll_fd, ready, READY_BURST);
 
-	for (int i = 0; i < count; i++) {
-		struct iw_qp *qp =
-			container_of((enum iw_watched *)ready[i].data.ptr, struct iw_qp, watched);
-		uint32_t streak = 0;
+	if (count <= 0)
+		return false;
+	/* This load pairs with the increment in iw_stream_start(), which publishes a new QP. */
+	(void)__atomic_load_n(&cq->sockets, __ATOMIC_ACQUIRE);
+	for (int i = 0; i < count; i++)
+		serve_qp(ready[i].data.ptr);
+	if (is_polling)
+		follow_traffic(cq, ready[0].data.ptr, count == 1);
+	return true;
+}
 
-		iw_qp_progress(qp);
-		if (count == 1 && qp == __atomic_load_n(&cq->last_active, __ATOMIC_RELAXED))
-			streak = __atomic_load_n(&cq->streak, __ATOMIC_RELAXED) + 1;
-		if (streak == DIRECT_STREAK) {
-			try_set_direct(qp, cq, true);
-			streak = 0;
-		}
-		__atomic_store_n(&cq->streak, streak, __ATOMIC_RELAXED);
-		__atomic_store_n(&cq->last_active, qp, __ATOMIC_RELEASE);
-	}
-	return count > 0;
+void
+iw_cq_serve(struct iw_cq *cq)
+{
+	serve_ready(cq, false);
 }
 
 static bool
@@ -102,15 +143,24 @@ iw_cq_progress(struct iw_cq *cq)
 
 	__atomic_store_n(&cq->progress_calls, calls, __ATOMIC_RELAXED);
 	if (direct != NULL) {
-		iw_qp_progress(direct);
-		if (sockets > 1 && is_time_for_epoll(cq, calls) && serve_ready(cq))
+		serve_qp(direct);
+		if (sockets > 1 && is_time_for_epoll(cq, calls) && serve_ready(cq, true))
 			try_set_direct(direct, cq, false);
 	} else if (sockets > 0) {
-		serve_ready(cq);
-		if (sockets == 1)
-			try_set_direct(__atomic_load_n(&cq->last_active, __ATOMIC_ACQUIRE), cq,
-				       true);
+		serve_ready(cq, true);
 	}
+}
+
+void
+iw_cq_progress_after_sleep(struct iw_cq *cq, bool is_set_ready)
+{
+	struct iw_qp *direct = __atomic_load_n(&cq->direct, __ATOMIC_ACQUIRE);
+
+	__atomic_fetch_add(&cq->progress_calls, 1, __ATOMIC_RELAXED);
+	if (direct != NULL)
+		serve_qp(direct);
+	if (is_set_ready && serve_ready(cq, true) && direct != NULL)
+		try_set_direct(direct, cq, false);
 }
 
 static uint8_t
@@ -135,11 +185,8 @@ op_of(const struct ib_uverbs_wc *entry)
 }
 
 static void
-reap(struct iw_dev *dev, const struct ib_uverbs_wc *entry, struct rdmadev_completion *out)
+reap(struct iw_qp *qp, const struct ib_uverbs_wc *entry, struct rdmadev_completion *out)
 {
-	struct iw_qp *qp = rdev_map_get(&dev->qps, entry->qp_num);
-
-	RTE_VERIFY(qp != NULL);
 	*out = (struct rdmadev_completion){
 		.id = entry->wr_id,
 		.qp = &qp->base.pub,
@@ -148,11 +195,12 @@ reap(struct iw_dev *dev, const struct ib_uverbs_wc *entry, struct rdmadev_comple
 		.op = op_of(entry),
 		.status = status_of_wc(entry->status),
 	};
-	if (!rdev_op_has(out->op, RDEV_OP_RECEIVE))
+	if (!rdev_op_has(out->op, RDEV_OP_RECEIVE)) {
 		qp->sq.polled++;
-	else if (iw_srq_of(qp) == NULL)
-		qp->rq.polled++;
-	else
+		return;
+	}
+	qp->rq.polled++;
+	if (iw_srq_of(qp) != NULL)
 		iw_srq_release(iw_srq_of(qp), entry->src_qp);
 }
 
@@ -167,14 +215,17 @@ iw_poll(struct rdmadev_cq *handle, struct rdmadev_completion *out, uint16_t max)
 	if (iw_ring_peek(&cq->ring) == NULL || cq->reaped >= COMPLETIONS_PER_PROGRESS) {
 		cq->reaped = 0;
 		iw_cq_progress(cq);
-		if (unlikely(__atomic_load_n(&cq->overran, __ATOMIC_RELAXED)) &&
-		    rdev_trylock(&dev->base)) {
-			iw_fail_overrun(cq);
-			rdev_unlock(&dev->base);
-		}
+		if (unlikely(__atomic_load_n(&cq->overran, __ATOMIC_RELAXED)))
+			iw_try_fail_overrun(cq);
 	}
-	for (; count < max && (entry = iw_ring_peek(&cq->ring)) != NULL; iw_ring_pop(&cq->ring))
-		reap(dev, entry, &out[count++]);
+	for (; count < max && (entry = iw_ring_peek(&cq->ring)) != NULL; iw_ring_pop(&cq->ring)) {
+		struct iw_qp *qp = rdev_map_get(&dev->qps, entry->qp_num);
+
+		if (likely(qp != NULL))
+			reap(qp, entry, &out[count++]);
+		else
+			cq->holes--;
+	}
 	cq->reaped += count;
 	cq->idle_polls = count > 0 ? 0 : cq->idle_polls + 1;
 	if (cq->idle_polls % IDLE_POLLS_PER_YIELD == IDLE_POLLS_PER_YIELD - 1)

@@ -19,7 +19,8 @@ post_one(void *queue, const void *entry)
 	const struct rdmadev_request *request = entry;
 	struct iw_qp *qp = queue;
 	const struct rdmadev_qp_conf *conf = &qp->base.conf;
-	int length = rdev_request_check(&qp->base, iw_state(qp) != RDMADEV_QP_STATE_IDLE, request);
+	int length = rdev_request_check(
+		&qp->base, __atomic_load_n(&qp->accepts_sends, __ATOMIC_ACQUIRE), request);
 	uint32_t number = (uint32_t)qp->sq.posted;
 	size_t slot = number & qp->sq.mask;
 	struct rdmadev_sge *sges;

@@ -69,25 +69,16 @@ qp_free(struct iw_qp *qp)
 	free(qp);
 }
 
-int
-iw_qp_create(const struct rdev_qp *model, struct rdev_qp **out)
+/** Give a QP its number, and enter it in the lists of its CQs. */
+static int
+insert(struct iw_dev *dev, struct iw_qp *qp)
 {
-	struct iw_dev *dev = iw_dev_of(&model->obj);
-	struct iw_qp *qp;
 	uint32_t range;
 	int ret;
 
 	RDEV_LOCKED(&dev->base);
 	if (dev->nb_qps == MAX_QPN)
 		return rdev_fail(ENOMEM, "the device has %u QPs, its limit", MAX_QPN);
-	qp = rdev_zalloc(sizeof(*qp));
-	if (qp == NULL)
-		return -ENOMEM;
-	qp->base = *model;
-	qp->watched = IW_WATCHED_QP;
-	qp->fd = -1;
-	STAILQ_INIT(&qp->deferred.frames);
-	iw_post_ops_set(qp);
 	/*
 	 * QP numbers are reused within a range that grows with the number of QPs, so that the map
 	 * of QP numbers stays small.
@@ -96,13 +87,36 @@ iw_qp_create(const struct rdev_qp *model, struct rdev_qp **out)
 	do
 		qp->base.qpn = dev->last_qpn = dev->last_qpn % range + 1;
 	while (rdev_map_get(&dev->qps, qp->base.qpn) != NULL);
+	ret = rdev_map_set(&dev->qps, qp->base.qpn, qp);
+	if (ret < 0)
+		return ret;
+	dev->nb_qps++;
+	for (int i = 0; i < iw_nb_cqs(qp); i++) {
+		qp->cq_users[i].qp = qp;
+		LIST_INSERT_HEAD(&iw_cq_at(qp, i)->users, &qp->cq_users[i], link);
+	}
+	return 0;
+}
+
+int
+iw_qp_create(const struct rdev_qp *model, struct rdev_qp **out)
+{
+	struct iw_qp *qp = rdev_zalloc(sizeof(*qp));
+	int ret;
+
+	if (qp == NULL)
+		return -ENOMEM;
+	qp->base = *model;
+	qp->fd = -1;
+	STAILQ_INIT(&qp->deferred.frames);
+	iw_post_ops_set(qp);
 	ret = alloc_queues(qp);
 	if (ret < 0)
 		goto free_qp;
-	ret = rdev_map_set(&dev->qps, qp->base.qpn, qp);
+	ret = insert(iw_dev_of(&model->obj), qp);
 	if (ret < 0)
 		goto free_qp;
-	dev->nb_qps++;
+	iw_background_add_qp(qp);
 	*out = &qp->base;
 	return 0;
 free_qp:
@@ -133,24 +147,42 @@ iw_qp_purge(struct rdev_qp *base)
 	struct iw_sq *sq = &qp->sq;
 
 	yield_lock(&qp->lock);
-	iw_cq_purge(iw_cq_of(base->conf.send_cq), qp);
-	iw_cq_purge(iw_cq_of(base->conf.recv_cq), qp);
+	iw_cq_purge(qp);
 	sq->completed = sq->sent = sq->framed = sq->submitted = sq->polled = (uint32_t)sq->posted;
 	sq->unsignalled = 0;
 	sq->error_pending = false;
 	sq->error_cause = qp->rx.error_cause = RDMADEV_STATUS_OK;
 	qp->rq.completed = qp->rq.polled = qp->rq.posted;
 	qp->rx.recv = NULL;
-	qp->pending_events = 0;
+	iw_drop_events(iw_dev_of(&base->obj), &qp->pending);
+	rdev_timer_stop(base->obj.dev, &qp->keepalive_timer);
 	__atomic_store_n(&qp->state, RDMADEV_QP_STATE_IDLE, __ATOMIC_SEQ_CST);
 	yield_unlock(&qp->lock);
-	/*
-	 * Removing this QP's completions may have put receives back on the SRQ, so give those
-	 * receives to any QPs that are waiting. The call also waits for any other thread that is
-	 * still using this QP inside iw_srq_serve().
-	 */
-	if (iw_srq_of(qp) != NULL)
-		iw_srq_serve(iw_srq_of(qp));
+}
+
+/*
+ * Purging a QP may have put receives back on its SRQ, so give those receives to any QPs that are
+ * waiting. This also waits for any other thread that is still using the QP inside iw_srq_serve().
+ */
+int
+iw_qp_reset(struct rdev_qp *base)
+{
+	struct iw_srq *srq = iw_srq_of((struct iw_qp *)base);
+
+	if (srq != NULL)
+		iw_srq_serve(srq);
+	return 0;
+}
+
+static void
+remove_from_tables(struct iw_dev *dev, struct iw_qp *qp)
+{
+	RDEV_LOCKED(&dev->base);
+	for (int i = 0; i < iw_nb_cqs(qp); i++)
+		LIST_REMOVE(&qp->cq_users[i], link);
+	iw_drop_events(dev, &qp->pending);
+	rdev_map_clear(&dev->qps, qp->base.qpn);
+	dev->nb_qps--;
 }
 
 void
@@ -159,10 +191,17 @@ iw_qp_destroy(struct rdev_object *obj)
 	struct iw_qp *qp = container_of(obj, struct iw_qp, base.obj);
 	struct iw_dev *dev = iw_dev_of(obj);
 
-	RDEV_LOCKED(obj->dev);
-	for (size_t i = 0; i < IW_COUNTERS; i++)
-		dev->destroyed_qp_counters[i] += qp->counters[i];
-	rdev_map_clear(&dev->qps, qp->base.qpn);
-	dev->nb_qps--;
+	iw_qp_reset(&qp->base);
+	remove_from_tables(dev, qp);
+	iw_background_remove_qp(qp);
+	/* Taking each of these two locks also waits for a holder that still refers to the QP. */
+	yield_lock(&dev->serve_lock);
+	yield_lock(&qp->lock);
+	iw_active_remove(qp);
+	iw_mr_users_remove(qp);
+	yield_unlock(&qp->lock);
+	yield_unlock(&dev->serve_lock);
+	pthread_mutex_lock(&dev->mr_lock);
+	pthread_mutex_unlock(&dev->mr_lock);
 	qp_free(qp);
 }

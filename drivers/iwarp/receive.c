@@ -192,13 +192,13 @@ read_socket(struct iw_qp *qp, size_t direct)
 	size_t count = 0;
 
 	if (direct == 0)
-		return recv(qp->fd, rx->buffer + rx->end, rx->read_size, 0);
+		return iw_recv(qp->fd, rx->buffer + rx->end, rx->read_size, 0);
 	for (; direct > 0; direct -= iov[count++].iov_len) {
 		iov[count] = rx->segment.spans.iov[rx->segment.span + count];
 		iov[count].iov_len = RTE_MIN(iov[count].iov_len, direct);
 	}
 	iov[count++] = (struct iovec){rx->buffer + rx->end, rx->read_size};
-	return recvmsg(qp->fd, &(struct msghdr){.msg_iov = iov, .msg_iovlen = count}, 0);
+	return iw_recvmsg(qp->fd, &(struct msghdr){.msg_iov = iov, .msg_iovlen = count});
 }
 
 bool
@@ -222,6 +222,7 @@ iw_receive(struct iw_qp *qp)
 		if (got <= 0)
 			break;
 		filled = (size_t)got == direct + rx->read_size;
+		iw_qp_activate(qp);
 		qp->counters[IW_RX_BYTES] += got;
 		direct = RTE_MIN(direct, (size_t)got);
 		advance(&rx->segment, NULL, direct, qp->mpa.crc ? &rx->crc : NULL);

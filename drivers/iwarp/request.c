@@ -10,13 +10,13 @@
 #include "iwarp.h"
 
 static enum iw_error
-admit(const struct iw_qp *qp, const struct rdmadev_sge *target, uint32_t right)
+admit(struct iw_qp *qp, const struct rdmadev_sge *target, uint32_t right)
 {
 	if (iw_read_count(&qp->irq) >= qp->base.conf.max_reads_in)
 		return DDP_NO_BUFFER;
 	if (target->length > 0 && (qp->base.conf.access & right) == 0)
 		return RDMAP_UNEXPECTED_OPCODE;
-	return iw_check_access(qp->base.conf.pd, target, right);
+	return iw_check_access(qp, qp->base.conf.pd, target, right);
 }
 
 enum iw_error

@@ -92,8 +92,9 @@ start_write(struct iw_qp *qp, struct iw_segment *segment)
 {
 	struct rdmadev_sge target = {be64toh(segment->header.tagged_offset), segment->payload,
 				     be32toh(segment->header.stag)};
-	enum iw_error error = iw_resolve(qp->base.conf.pd, &target, 1, RDMADEV_ACCESS_REMOTE_WRITE,
-					 0, segment->payload, &segment->spans);
+	enum iw_error error =
+		iw_resolve(qp, qp->base.conf.pd, &target, 1, RDMADEV_ACCESS_REMOTE_WRITE, 0,
+			   segment->payload, &segment->spans);
 
 	if (segment->payload > 0 && (qp->base.conf.access & RDMADEV_ACCESS_REMOTE_WRITE) == 0)
 		return RDMAP_UNEXPECTED_OPCODE;
@@ -125,7 +126,7 @@ start_send(struct iw_qp *qp, struct iw_segment *segment)
 		rx->error_cause = RDMADEV_STATUS_LOCAL_LENGTH;
 		return DDP_TOO_LONG;
 	}
-	if (iw_resolve(pd, rx->recv->sge, rx->recv->nb_sge, RDMADEV_ACCESS_LOCAL_WRITE,
+	if (iw_resolve(qp, pd, rx->recv->sge, rx->recv->nb_sge, RDMADEV_ACCESS_LOCAL_WRITE,
 		       rx->send_offset, segment->payload, &segment->spans) == IW_NO_ERROR)
 		return IW_NO_ERROR;
 	rx->error_cause = RDMADEV_STATUS_LOCAL_PROTECTION;
@@ -178,7 +179,7 @@ start_response(struct iw_qp *qp, struct iw_segment *segment, bool atomic, uint32
 	else if ((size > 0 && offset != rx->response_offset) || size > left ||
 		 (is_last(segment) && size != left))
 		error = DDP_BOUNDS;
-	else if (iw_resolve(qp->base.conf.pd, send->request.sge, send->request.nb_sge,
+	else if (iw_resolve(qp, qp->base.conf.pd, send->request.sge, send->request.nb_sge,
 			    RDMADEV_ACCESS_LOCAL_WRITE, rx->response_offset, size,
 			    &segment->spans) != IW_NO_ERROR)
 		error = DDP_LOCAL_CATASTROPHIC;

@@ -4,9 +4,8 @@
 
 /* This file creates the driver's TCP sockets, which are all non-blocking. */
 
-#include <unistd.h>
-
 #include "conn.h"
+#include "private_fd.h"
 
 #define SOCKET_TYPE (SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC)
 
@@ -20,15 +19,15 @@ int
 iw_socket_bind(const uint8_t gid[ROCE_GID_SIZE], uint16_t port, bool listens)
 {
 	union ip_address address = ip_address_of(gid, port);
-	int fd = socket(address.any.sa_family, SOCKET_TYPE, 0), ret;
+	int fd = private_fd(socket(address.any.sa_family, SOCKET_TYPE, 0)), ret;
 	char text[RDMADEV_GID_STRLEN];
 
 	if (fd < 0 && errno == EAFNOSUPPORT && roce_gid_is_unset(gid)) {
 		address.any.sa_family = AF_INET;
-		fd = socket(AF_INET, SOCKET_TYPE, 0);
+		fd = private_fd(socket(AF_INET, SOCKET_TYPE, 0));
 	}
 	if (fd < 0)
-		return iw_system_error("create a socket");
+		return rdev_system_error("create a socket");
 	iw_socket_set(fd, IPPROTO_IPV6, IPV6_V6ONLY, 0);
 	if (listens)
 		iw_socket_set(fd, SOL_SOCKET, SO_REUSEADDR, 1);
@@ -43,8 +42,8 @@ iw_socket_bind(const uint8_t gid[ROCE_GID_SIZE], uint16_t port, bool listens)
 	else if (errno == EADDRINUSE)
 		ret = rdev_fail(EADDRINUSE, "another listener has TCP port %u", port);
 	else
-		ret = iw_system_error("bind a socket");
-	close(fd);
+		ret = rdev_system_error("bind a socket");
+	private_fd_close(fd);
 	return ret;
 }
 
@@ -59,9 +58,9 @@ iw_socket_connect(const struct iw_dev *dev, const union ip_address *peer)
 	int fd, ret;
 
 	if (roce_gid_is_unset(own)) {
-		fd = socket(peer->any.sa_family, SOCKET_TYPE, 0);
+		fd = private_fd(socket(peer->any.sa_family, SOCKET_TYPE, 0));
 		if (fd < 0)
-			return iw_system_error("create a socket");
+			return rdev_system_error("create a socket");
 	} else {
 		fd = iw_socket_bind(own, 0, false);
 		if (fd < 0)
@@ -70,7 +69,7 @@ iw_socket_connect(const struct iw_dev *dev, const union ip_address *peer)
 	if (connect(fd, &peer->any, sizeof(*peer)) == 0 || errno == EINPROGRESS ||
 	    errno == ECONNREFUSED)
 		return fd;
-	ret = iw_system_error("find a route to the peer");
-	close(fd);
+	ret = rdev_system_error("find a route to the peer");
+	private_fd_close(fd);
 	return ret;
 }

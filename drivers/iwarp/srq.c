@@ -104,8 +104,7 @@ iw_srq_take(struct iw_srq *srq, struct iw_qp *qp)
 	}
 	if (srq->rq.posted - srq->rq.completed < srq->limit) {
 		srq->limit = 0;
-		__atomic_store_n(&srq->is_low, true, __ATOMIC_SEQ_CST);
-		iw_mark_events_pending(iw_dev_of(&srq->base.obj));
+		iw_queue_event(&srq->base.obj, &srq->pending, RDMADEV_EVENT_SRQ_LOW);
 	}
 	yield_unlock(&srq->lock);
 	return recv;
@@ -138,15 +137,24 @@ iw_srq_arm(struct rdev_srq *base, uint32_t limit)
 	return 0;
 }
 
+static void
+srq_free(struct iw_srq *srq)
+{
+	free(srq->rq.entries);
+	free(srq->posted_slots);
+	free(srq->free_slots);
+	free(srq);
+}
+
 void
 iw_srq_destroy(struct rdev_object *obj)
 {
 	struct iw_srq *srq = container_of(obj, struct iw_srq, base.obj);
 
-	free(srq->rq.entries);
-	free(srq->posted_slots);
-	free(srq->free_slots);
-	free(srq);
+	rdev_lock(obj->dev);
+	iw_drop_events(iw_dev_of(obj), &srq->pending);
+	rdev_unlock(obj->dev);
+	srq_free(srq);
 }
 
 int
@@ -170,6 +178,6 @@ iw_srq_create(const struct rdmadev_srq_conf *conf, struct rdev_srq **out)
 	*out = &srq->base;
 	return 0;
 destroy:
-	iw_srq_destroy(&srq->base.obj);
+	srq_free(srq);
 	return -ENOMEM;
 }

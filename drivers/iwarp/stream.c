@@ -28,7 +28,7 @@ watch(struct iw_qp *qp, int epoll_fd, int operation)
 	 * epoll reports a connection reset even when no events are requested. EPOLLET makes epoll
 	 * report the reset only once.
 	 */
-	struct epoll_event event = {events != 0 ? events : EPOLLET, {.ptr = &qp->watched}};
+	struct epoll_event event = {events != 0 ? events : EPOLLET, {.ptr = qp}};
 
 	return epoll_ctl(epoll_fd, operation, qp->fd, &event);
 }
@@ -36,18 +36,23 @@ watch(struct iw_qp *qp, int epoll_fd, int operation)
 static int
 watch_everywhere(struct iw_qp *qp, int operation, int change)
 {
-	int ret = qp->on_control_thread ? watch(qp, qp->base.obj.dev->control_fd, operation) : 0;
+	int ret = 0;
 
 	for (int i = 0; i < iw_nb_cqs(qp); i++) {
 		struct iw_cq *cq = iw_cq_at(qp, i);
+		const bool is_direct = __atomic_load_n(&cq->direct, __ATOMIC_RELAXED) == qp;
 
-		if (__atomic_load_n(&cq->direct, __ATOMIC_RELAXED) != qp)
+		__atomic_fetch_add(&cq->sockets, change, __ATOMIC_RELEASE);
+		if (!is_direct)
 			ret |= watch(qp, cq->epoll_fd, operation);
 		else if (operation == EPOLL_CTL_DEL)
 			__atomic_store_n(&cq->direct, NULL, __ATOMIC_RELAXED);
-		if (operation == EPOLL_CTL_ADD)
-			__atomic_store_n(&cq->last_active, qp, __ATOMIC_RELEASE);
-		__atomic_fetch_add(&cq->sockets, change, __ATOMIC_RELAXED);
+		/*
+		 * A sleeper may be in poll() with this socket, even if the socket has rejoined the
+		 * epoll set since. That would keep the socket open after close().
+		 */
+		if (is_direct || operation == EPOLL_CTL_DEL)
+			iw_cq_wake(cq);
 	}
 	return ret;
 }
@@ -62,8 +67,11 @@ iw_stream_set_direct(struct iw_qp *qp, struct iw_cq *cq, bool is_direct)
 		    watch(qp, cq->epoll_fd, EPOLL_CTL_ADD) == 0)
 			__atomic_store_n(&cq->direct, NULL, __ATOMIC_RELAXED);
 	} else if (qp->fd >= 0 && __atomic_compare_exchange_n(&cq->direct, &none, qp, false,
-							      __ATOMIC_RELEASE, __ATOMIC_RELAXED)) {
+							      __ATOMIC_SEQ_CST, __ATOMIC_RELAXED)) {
 		watch(qp, cq->epoll_fd, EPOLL_CTL_DEL);
+		/* The set no longer tells the control thread, or a sleeper, about this socket. */
+		iw_cq_claim(cq);
+		iw_cq_wake(cq);
 	}
 }
 
@@ -71,7 +79,7 @@ static void
 unwatch_socket(struct iw_qp *qp)
 {
 	watch_everywhere(qp, EPOLL_CTL_DEL, -1);
-	qp->on_control_thread = qp->wants_output = false;
+	qp->wants_output = false;
 	qp->fd = -1;
 	qp->conn = NULL;
 }
@@ -86,7 +94,7 @@ iw_stream_start(struct iw_qp *qp, struct rdev_conn *conn, int fd, const struct i
 	qp->fd = fd;
 	qp->wants_input = true;
 	if (watch_everywhere(qp, EPOLL_CTL_ADD, 1) < 0) {
-		ret = iw_system_error("watch the socket");
+		ret = rdev_system_error("watch the socket");
 		unwatch_socket(qp);
 		return ret;
 	}
@@ -105,7 +113,8 @@ iw_stream_start(struct iw_qp *qp, struct rdev_conn *conn, int fd, const struct i
 	qp->wakeup_at = 0;
 	iw_keepalive_start(qp);
 	__atomic_store_n(&qp->state, RDMADEV_QP_STATE_READY, __ATOMIC_SEQ_CST);
-	iw_stream_assign_thread(qp);
+	__atomic_store_n(&qp->accepts_sends, true, __ATOMIC_RELEASE);
+	iw_qp_activate(qp);
 	return 0;
 }
 
@@ -129,17 +138,6 @@ iw_stream_update_watch(struct iw_qp *qp, bool wants_output)
 	qp->wants_input = wants_input;
 	qp->wants_output = wants_output;
 	watch_everywhere(qp, EPOLL_CTL_MOD, 0);
-}
-
-void
-iw_stream_assign_thread(struct iw_qp *qp)
-{
-	bool unpolled = !iw_cq_of(qp->base.conf.send_cq)->is_polled &&
-			!iw_cq_of(qp->base.conf.recv_cq)->is_polled;
-
-	if (qp->fd >= 0 && unpolled != qp->on_control_thread &&
-	    watch(qp, qp->base.obj.dev->control_fd, unpolled ? EPOLL_CTL_ADD : EPOLL_CTL_DEL) == 0)
-		qp->on_control_thread = unpolled;
 }
 
 static bool
@@ -186,13 +184,13 @@ peer_made_progress(struct iw_qp *qp)
 	return qp->last_progress_bytes != before;
 }
 
-void
+bool
 iw_stream_check_time(struct iw_qp *qp, uint64_t now)
 {
 	uint64_t waited = now > qp->progressed_at ? now - qp->progressed_at : 0;
 
 	if (iw_state(qp) != RDMADEV_QP_STATE_READY || qp->is_detached)
-		return;
+		return false;
 	if (qp->mpa.awaits_first_fpdu && qp->mpa.rtr == 0 && waited >= FIRST_FPDU_WAIT_MS) {
 		qp->mpa.awaits_first_fpdu = false;
 		iw_transmit(qp);
@@ -213,7 +211,7 @@ iw_stream_check_time(struct iw_qp *qp, uint64_t now)
 	if (qp->tx.count > 0)
 		iw_transmit(qp);
 	if (iw_state(qp) != RDMADEV_QP_STATE_READY)
-		return;
+		return false;
 	if (iw_keepalive_has_expired(qp, now))
 		iw_qp_fail(qp, RDMADEV_STATUS_RETRY_EXCEEDED, ETIMEDOUT,
 			   "the peer's host has stopped answering keepalive probes", false);
@@ -221,6 +219,9 @@ iw_stream_check_time(struct iw_qp *qp, uint64_t now)
 		qp->progressed_at = now;
 	else if (waited > iw_dev_of(&qp->base.obj)->timeout_ms)
 		iw_qp_fail(qp, RDMADEV_STATUS_RETRY_EXCEEDED, ETIMEDOUT, NULL, false);
+	return iw_state(qp) == RDMADEV_QP_STATE_READY &&
+	       (waits_for_peer(qp) || qp->deferred.is_waiting || qp->wakeup_at != 0 ||
+		now >= qp->keepalive.check_at);
 }
 
 void
@@ -264,20 +265,31 @@ void
 iw_qp_fail(struct iw_qp *qp, enum rdmadev_status cause, int error, const char *why,
 	   bool sends_terminate)
 {
-	if (iw_state(qp) != RDMADEV_QP_STATE_FAILED) {
-		if (cause == RDMADEV_STATUS_RETRY_EXCEEDED) {
-			qp->counters[IW_TIMEOUTS]++;
-			qp->sq.error_request = qp->sq.completed;
-			qp->sq.error_cause =
-				qp->sq.completed != qp->sq.submitted ? cause : RDMADEV_STATUS_OK;
-		}
-		rdev_qp_set_cause(&qp->base, cause);
-		if (iw_srq_of(qp) != NULL)
-			iw_qp_queue_event(qp, RDMADEV_EVENT_QP_DRAINED);
-		if (qp->fd >= 0)
-			end_stream(qp, error, why, sends_terminate);
-		iw_defer_discard(qp);
-		__atomic_store_n(&qp->state, RDMADEV_QP_STATE_FAILED, __ATOMIC_SEQ_CST);
+	int cancel_state;
+
+	if (iw_state(qp) == RDMADEV_QP_STATE_FAILED) {
+		iw_complete_requests(qp);
+		return;
 	}
+	/* The failure may be logged, and a thread can be cancelled while it writes to the log. */
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	if (cause == RDMADEV_STATUS_RETRY_EXCEEDED) {
+		iw_qp_activate(qp);
+		qp->counters[IW_TIMEOUTS]++;
+		qp->sq.error_request = qp->sq.completed;
+		qp->sq.error_cause =
+			qp->sq.completed != qp->sq.submitted ? cause : RDMADEV_STATUS_OK;
+	}
+	/* A failed QP accepts requests and flushes them, even if it was never connected. */
+	if (iw_state(qp) == RDMADEV_QP_STATE_IDLE)
+		__atomic_store_n(&qp->accepts_sends, true, __ATOMIC_RELEASE);
+	rdev_qp_set_cause(&qp->base, cause);
+	if (iw_srq_of(qp) != NULL)
+		iw_qp_queue_event(qp, RDMADEV_EVENT_QP_DRAINED);
+	if (qp->fd >= 0)
+		end_stream(qp, error, why, sends_terminate);
+	iw_defer_discard(qp);
+	__atomic_store_n(&qp->state, RDMADEV_QP_STATE_FAILED, __ATOMIC_SEQ_CST);
 	iw_complete_requests(qp);
+	pthread_setcancelstate(cancel_state, NULL);
 }

@@ -71,7 +71,7 @@ frame_response(struct iw_qp *qp)
 		qp->irq.tail++;
 		return;
 	}
-	error = iw_resolve(qp->base.conf.pd, &response->source, 1, RDMADEV_ACCESS_REMOTE_READ,
+	error = iw_resolve(qp, qp->base.conf.pd, &response->source, 1, RDMADEV_ACCESS_REMOTE_READ,
 			   offset, size, &payload);
 	/*
 	 * With CRCs enabled, a Read Response's payload is copied. The application may write to that
@@ -156,7 +156,7 @@ frame_data(struct iw_qp *qp, const struct iw_send *send)
 		payload.count = size > 0;
 		payload.iov[0] =
 			(struct iovec){(void *)(uintptr_t)(request->sge->addr + offset), size};
-	} else if (iw_resolve(qp->base.conf.pd, request->sge, request->nb_sge, 0, offset, size,
+	} else if (iw_resolve(qp, qp->base.conf.pd, request->sge, request->nb_sge, 0, offset, size,
 			      &payload) != IW_NO_ERROR) {
 		iw_fail_request(qp, qp->sq.framed);
 		return;
@@ -172,12 +172,12 @@ frame_data(struct iw_qp *qp, const struct iw_send *send)
 }
 
 static bool
-has_bad_buffer(const struct iw_qp *qp, const struct rdmadev_request *request)
+has_bad_buffer(struct iw_qp *qp, const struct rdmadev_request *request)
 {
 	uint32_t right = rdev_op_has(request->op, RDEV_OP_FETCHES) ? RDMADEV_ACCESS_LOCAL_WRITE : 0;
 
 	for (uint16_t i = 0; (request->flags & RDMADEV_F_INLINE) == 0 && i < request->nb_sge; i++)
-		if (iw_check_access(qp->base.conf.pd, &request->sge[i], right) != IW_NO_ERROR)
+		if (iw_check_access(qp, qp->base.conf.pd, &request->sge[i], right) != IW_NO_ERROR)
 			return true;
 	return false;
 }
@@ -293,6 +293,7 @@ iw_transmit(struct iw_qp *qp)
 {
 	if (unlikely(qp->is_detached))
 		return;
+	iw_qp_activate(qp);
 	if (unlikely(qp->deferred.peer_has_closed)) {
 		give_up_sending(qp);
 		return;

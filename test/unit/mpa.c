@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "iwarp/iwarp.h"
-#include "private.h"
 #include "raw_peer.h"
 
 static void
@@ -193,15 +192,13 @@ the_timer_reaches_a_qp_that_is_always_locked(void **state)
 }
 
 static void
-progress_runs_the_timer_if_the_control_thread_cannot(void **state)
+a_loop_of_progress_calls_does_not_starve_the_timer(void **state)
 {
 	struct side *b = &((struct pair *)*state)->b;
 	struct iw_qp *qp = ask_in_vain(b);
 
-	rdev_control_stop(b->dev);
 	UNTIL(iw_state(qp) == RDMADEV_QP_STATE_FAILED)
 		rdmadev_progress(b->dev);
-	assert_ok(rdev_control_start(b->dev));
 	expect(b, 1, RDMADEV_OP_READ, RDMADEV_STATUS_RETRY_EXCEEDED);
 }
 
@@ -302,7 +299,7 @@ main(int argc __rte_unused, char **argv)
 		RAW_PEER_TEST(a_read_may_wait_behind_bytes_that_move),
 		RAW_PEER_TEST(completed_writes_reach_a_slow_peer_after_we_disconnect),
 		RAW_PEER_TEST(the_timer_reaches_a_qp_that_is_always_locked),
-		RAW_PEER_TEST(progress_runs_the_timer_if_the_control_thread_cannot),
+		RAW_PEER_TEST(a_loop_of_progress_calls_does_not_starve_the_timer),
 		RAW_PEER_TEST(a_listener_binds_only_its_address),
 		RAW_PEER_TEST(the_initiator_follows_the_reply),
 	};
