@@ -19,8 +19,8 @@
 
 #include <rte_common.h>
 
-#include "lock.h"
 #include "roce.h"
+#include "yield_lock.h"
 
 #define SHCA_LOG_SHARDS 3
 #define SHCA_SHARDS (1u << SHCA_LOG_SHARDS)
