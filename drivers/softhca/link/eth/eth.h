@@ -28,7 +28,7 @@ struct eth_shard {
 	uint16_t batched;
 	bool loops_back; /* The batch may hold a frame for the HCA's own MAC address. */
 	struct ack_hold hold;
-	uint32_t routes; /* Between sends, this is the number of the shard's connected QPs. */
+	uint32_t routes; /* Between sends, only connected QPs and waiting datagrams hold routes. */
 	/* TSC time of the last request that may get an answer from outside those connections. */
 	uint64_t asked_at;
 	/* The service thread polls a DPDK port only rarely, because it expects no frame. */
