@@ -24,6 +24,7 @@ const char *device_name;
 const char *second_device_name;
 bool share_one_device;
 bool link_is_lossy;
+uint32_t race_rounds = 2000;
 
 struct footprint {
 	size_t heap;

@@ -61,12 +61,14 @@ struct suite {
 extern const struct suite transfer_suite, empty_suite, flow_suite, wrap_suite, protection_suite,
 	failure_suite, srq_suite, datagram_suite, object_suite, endpoint_suite, peer_suite,
 	thread_suite, model_suite, dm_suite, dmabuf_suite, connection_suite, group_suite,
-	packets_suite, packet_offloads_suite, packet_ends_suite, keepalive_suite;
+	packets_suite, packet_offloads_suite, packet_ends_suite, keepalive_suite, sleep_suite,
+	race_suite, serving_suite, daemon_suite;
 
 extern const char *device_name;
 extern const char *second_device_name; /* for side b, or NULL */
 extern bool share_one_device;
 extern bool link_is_lossy; /* by itself, as the user says */
+extern uint32_t race_rounds;
 
 int pair_setup(void **state);
 int lossy_setup(void **state);

@@ -41,6 +41,7 @@ usage(FILE *to, int status)
 	      "loss\n"
 	      "  --expect FILE    fail unless what is not applicable is just what this file lists; "
 	      "may be repeated\n"
+	      "  --races COUNT    run each race for this many rounds (default 2000)\n"
 	      "  --timeout SECS   end a test that takes longer than this (default 300)\n",
 	      to);
 	return status;
@@ -88,6 +89,7 @@ choose_cases(struct plan *plan, const struct choices *choices)
 static int
 take_option(int option, struct plan *plan, struct choices *choices)
 {
+	long rounds;
 	char *end;
 
 	switch (option) {
@@ -116,6 +118,12 @@ take_option(int option, struct plan *plan, struct choices *choices)
 		if (*end != '\0' || !(plan->timeout_s > 0))
 			return bad_usage("--timeout takes a positive number of seconds");
 		return GO_ON;
+	case 'R':
+		rounds = strtol(optarg, &end, 10);
+		if (*end != '\0' || rounds < 1 || rounds > INT32_MAX)
+			return bad_usage("--races takes a positive number of rounds");
+		race_rounds = (uint32_t)rounds;
+		return GO_ON;
 	case 'p':
 		device_name = optarg;
 		start_eal(plan->program);
@@ -132,12 +140,19 @@ int
 main(int argc, char **argv)
 {
 	static const struct option options[] = {
-		{"suite", required_argument, NULL, 's'},  {"test", required_argument, NULL, 't'},
-		{"report", required_argument, NULL, 'r'}, {"one-device", no_argument, NULL, '1'},
-		{"second", required_argument, NULL, '2'}, {"lossy", no_argument, NULL, 'l'},
-		{"expect", required_argument, NULL, 'e'}, {"timeout", required_argument, NULL, 'T'},
-		{"peer", required_argument, NULL, 'p'},	  {"help", no_argument, NULL, 'h'},
-		{"version", no_argument, NULL, 'V'},	  {0},
+		{"suite", required_argument, NULL, 's'},
+		{"test", required_argument, NULL, 't'},
+		{"report", required_argument, NULL, 'r'},
+		{"one-device", no_argument, NULL, '1'},
+		{"second", required_argument, NULL, '2'},
+		{"lossy", no_argument, NULL, 'l'},
+		{"expect", required_argument, NULL, 'e'},
+		{"timeout", required_argument, NULL, 'T'},
+		{"peer", required_argument, NULL, 'p'},
+		{"help", no_argument, NULL, 'h'},
+		{"version", no_argument, NULL, 'V'},
+		{"races", required_argument, NULL, 'R'},
+		{0},
 	};
 	static struct test_case cases[MAX_CASES];
 	struct plan plan = {.program = argv[0], .cases = cases, .timeout_s = 300};

@@ -14,6 +14,7 @@ conformance = executable('rdmadev-conformance',
         conformance_runner,
         files(
             'connection.c',
+            'daemon.c',
             'datagram.c',
             'dm.c',
             'dmabuf.c',
@@ -31,6 +32,10 @@ conformance = executable('rdmadev-conformance',
             'packets.c',
             'peer.c',
             'protection.c',
+            'race.c',
+            'serving.c',
+            'sleep.c',
+            'sleeper.c',
             'srq.c',
             'suites.c',
             'thread.c',
@@ -63,4 +68,14 @@ foreach name, run : conformance_runs
             suite: ['conformance'] + (name in ['soft', 'iwarp'] ? [] : ['long']) +
                     (name.startswith('soft-cx7') ? ['repeat'] : []),
             is_parallel: isolated, timeout: 600)
+endforeach
+
+# A sanitizer makes each round several times slower, so the runs above are enough there.
+foreach name, is_built : {'soft': has_softhca, 'iwarp': has_iwarp}
+    if not is_built or get_option('b_sanitize') != 'none'
+        continue
+    endif
+    test('race-' + name, conformance,
+            args: ['--test', 'arming_against_a_completion', '--races', '1000000', '--timeout', '1500', name],
+            suite: ['conformance', 'long'], is_parallel: false, timeout: 1600)
 endforeach

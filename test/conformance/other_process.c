@@ -75,6 +75,17 @@ prepare_peer(struct rdmadev *dev, const struct rdmadev_endpoint *theirs, struct 
 	return 0;
 }
 
+/* Fork for each byte that the test sends. The child answers, and ends when the socket closes. */
+static void
+fork_on_request(void)
+{
+	char byte;
+
+	while (read(PEER_FD, &byte, 1) > 0)
+		if (fork() == 0)
+			_exit(write(PEER_FD, &byte, 1) != 1 || read(PEER_FD, &byte, 1) != 0);
+}
+
 /* It connects, posts some receives, and then only waits. */
 int
 peer_main(const char *device)
@@ -94,10 +105,18 @@ peer_main(const char *device)
 	if (write(PEER_FD, &ours, sizeof(ours)) == sizeof(ours) &&
 	    (listener == NULL ||
 	     rdmadev_accept_wait(listener, qp, NULL, 0, 1000 * (int)PATIENCE_SECONDS) == 0))
-		while (read(PEER_FD, &theirs, 1) > 0)
-			continue;
+		fork_on_request();
 	rdmadev_close(dev);
 	return 0;
+}
+
+void
+fork_peer(const struct peer *peer)
+{
+	char byte = 0;
+
+	assert_int_equal(write(peer->fd, &byte, 1), 1);
+	assert_int_equal(read(peer->fd, &byte, 1), 1);
 }
 
 void

@@ -24,6 +24,8 @@ extern const char *other_process_device; /* NULL for the same name as ours */
  * @return false if only one process can have the device.
  */
 bool start_peer(struct side *a, struct peer *peer);
+/** Make the peer fork a child, which does nothing and lives until end_peer(). */
+void fork_peer(const struct peer *peer);
 void end_peer(struct peer *peer);
 int peer_main(const char *device);
 

@@ -133,6 +133,24 @@ a_killed_peer_ends_every_request(void **state)
 	lose_the_peer(*state, SIGKILL);
 }
 
+/* The child must not keep the connection open, nor keep the peer's QP answering probes. */
+static void
+a_killed_peer_is_noticed_while_its_child_lives(void **state)
+{
+	struct side *a = &((struct pair *)*state)->a;
+	struct peer peer;
+
+	a->conf.keepalive_ms = 2000;
+	need_peer(*state, &peer);
+	assert_ok(rdmadev_recv(a->qp, 1, local(a, 0, 8)));
+	fork_peer(&peer);
+	assert_ok(rdmadev_read(a->qp, 2, local(a, 8, 8), peer.memory, NOW));
+	expect_ok(a, 2, RDMADEV_OP_READ);
+	kill(peer.pid, SIGKILL);
+	expect(a, 1, RDMADEV_OP_RECV, RDMADEV_STATUS_FLUSHED);
+	end_peer(&peer);
+}
+
 static bool
 lives_in_the_process(const struct pair *pair)
 {
@@ -164,5 +182,5 @@ a_stopped_peers_device_still_answers(void **state)
 }
 
 SUITE(peer, TEST(a_process_that_never_polls_still_answers), TEST(work_goes_on_while_nobody_polls),
-      TEST(a_killed_peer_ends_every_request), TEST(a_stopped_peer_ends_every_request),
-      TEST(a_stopped_peers_device_still_answers));
+      TEST(a_killed_peer_ends_every_request), TEST(a_killed_peer_is_noticed_while_its_child_lives),
+      TEST(a_stopped_peer_ends_every_request), TEST(a_stopped_peers_device_still_answers));

@@ -28,5 +28,9 @@ const struct suite *const all_suites[] = {
 	&packet_offloads_suite,
 	&packet_ends_suite,
 	&keepalive_suite,
+	&sleep_suite,
+	&race_suite,
+	&serving_suite,
+	&daemon_suite,
 	NULL,
 };
