@@ -6,3 +6,6 @@ examples = {}
 foreach name : ['ipoib-bridge', 'kv', 'pingpong', 'rping', 'sequencer', 'tunnel']
     examples += {name: executable(name + '-example', name / name + '.c', dependencies: rdmadev_dep)}
 endforeach
+foreach name : ['client', 'server']
+    examples += {'rpc-' + name: executable('rpc-' + name, 'rpc' / name + '.c', dependencies: rdmadev_dep)}
+endforeach

@@ -26,6 +26,12 @@ test('docs', find_program('docs.sh'), args: [meson.project_source_root(), meson.
 test('examples', executable('test-examples', 'examples.c', dependencies: process),
         args: [examples['rping'], examples['sequencer'], examples['kv']], suite: 'apps', is_parallel: isolated, timeout: 300)
 
+rpc_test = executable('test-rpc', 'rpc.c', dependencies: [process, rdmadev_dep])
+foreach name : ['soft'] + (has_iwarp ? ['iwarp'] : [])
+    test('rpc-' + name, rpc_test, args: [examples['rpc-server'], examples['rpc-client'], name],
+            suite: 'apps', is_parallel: false, timeout: 600)
+endforeach
+
 test('softhca', executable('test-softhca', 'softhca.c', dependencies: process,
             include_directories: driver_includes),
         args: softhca_app, suite: 'apps', is_parallel: isolated, timeout: 300)
