@@ -4,7 +4,9 @@
 
 /* This file records which descriptors are the library's, and takes them from a forked child. */
 
+#include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -19,6 +21,7 @@
 /* This is 16 times Linux's default limit, fs.nr_open. Unused parts of the bitmap take no memory. */
 #define MAX_FDS (1 << 24)
 #define WORD_BITS 64
+#define CHILD_TIMEOUT_S 5
 
 static uint64_t marks[MAX_FDS / WORD_BITS];
 static int words_used;
@@ -79,7 +82,49 @@ take_from_child(void)
 	}
 }
 
-RTE_INIT(register_fork_handler)
+/*
+ * fork() may return in the parent before the child has run at all. The parent could then close a
+ * listener, and find that the child still holds its port. So the parent waits until the child
+ * writes to this pipe. If fork() fails or the child dies, the pipe closes instead.
+ */
+static __thread int released[2];
+
+static void
+prepare_fork(void)
 {
-	pthread_atfork(NULL, NULL, take_from_child);
+	if (__atomic_load_n(&words_used, __ATOMIC_RELAXED) == 0 || pipe2(released, O_CLOEXEC) < 0)
+		released[0] = released[1] = -1;
+}
+
+static void
+wait_for_child(void)
+{
+	struct pollfd child = {.fd = released[0], .events = POLLIN};
+	/* The system call counts this time down. A debugger may keep the child stopped. */
+	struct timespec left = {.tv_sec = CHILD_TIMEOUT_S};
+	const int fork_error = errno;
+
+	if (released[0] < 0)
+		return;
+	syscall(SYS_close, released[1]);
+	while (syscall(SYS_ppoll, &child, 1, &left, NULL, 0) < 0 && errno == EINTR)
+		;
+	syscall(SYS_close, released[0]);
+	errno = fork_error;
+}
+
+static void
+start_child(void)
+{
+	take_from_child();
+	if (released[0] < 0)
+		return;
+	syscall(SYS_write, released[1], "", 1);
+	syscall(SYS_close, released[0]);
+	syscall(SYS_close, released[1]);
+}
+
+RTE_INIT(register_fork_handlers)
+{
+	pthread_atfork(prepare_fork, wait_for_child, start_child);
 }
