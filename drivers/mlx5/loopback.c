@@ -56,7 +56,6 @@ connect_to_itself(struct mlx_qp *qp)
 	memcpy(self.mac, dev->info.mac, sizeof(self.mac));
 	self.psn = qp->base.psn = prm_low24(rdev_random());
 	ret = mlx_qp_connect(&qp->base, &self);
-	RDEV_LOCKED(qp->base.obj.dev);
 	mlx_qp_allow_sends(&qp->base, ret == 0);
 	return ret;
 }
@@ -97,7 +96,9 @@ set_up(struct mlx_dev *dev, const struct rdmadev_pd *pd, struct mlx_loopback *lo
 	ret = mlx_qp_create_as(&model, MLX_USER_QP, &loopback->qp);
 	if (ret < 0)
 		return ret;
-	return connect_to_itself(loopback->qp);
+	/* An InfiniBand port may have no address yet. The first copy then connects the QP. */
+	connect_to_itself(loopback->qp);
+	return 0;
 }
 
 void
@@ -226,8 +227,8 @@ mlx_loopback_write(const struct rdmadev_pd *pd, struct rdmadev_sge to, const voi
 	uint8_t status;
 
 	/*
-	 * A missing loopback QP means that the request's lkey was invalid at the time of posting.
-	 * If the lkey had been valid, posting the request would have created the loopback QP.
+	 * A missing loopback QP means that the request's lkey is invalid. Registering an MR that
+	 * the CPU cannot access would have created the loopback QP.
 	 */
 	if (loopback == NULL)
 		return RDMADEV_STATUS_LOCAL_PROTECTION;

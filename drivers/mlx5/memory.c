@@ -56,21 +56,25 @@ static int
 publish_mr(struct mlx_dev *dev, struct mlx_mr *mr, struct mlx_mr_info info, uint32_t access,
 	   struct rdev_mr **out)
 {
+	const bool is_writable = (access & RDMADEV_ACCESS_LOCAL_WRITE) != 0;
+	int ret = 0;
+
 	rdev_lock(&dev->base);
 	mr->info = rdev_map_make_entry(&dev->mrs, mr->key.key >> 8);
-	if (mr->info == NULL) {
-		rdev_unlock(&dev->base);
+	rdev_unlock(&dev->base);
+	mr->cpu_inaccessible = info.cpu_inaccessible && is_writable;
+	if (mr->info == NULL)
+		ret = -ENOMEM;
+	else if (mr->cpu_inaccessible)
+		ret = mlx_placement_add_mr((struct rdmadev_pd *)(uintptr_t)info.pd);
+	if (ret != 0) {
 		dev->access->mr_deregister(dev, &mr->key);
 		free(mr);
-		return -ENOMEM;
+		return ret;
 	}
 	info.lkey = rte_cpu_to_be_32(mr->key.key);
-	if ((access & RDMADEV_ACCESS_LOCAL_WRITE) != 0)
+	if (is_writable)
 		*mr->info = info;
-	mr->cpu_inaccessible = info.cpu_inaccessible && (access & RDMADEV_ACCESS_LOCAL_WRITE) != 0;
-	if (mr->cpu_inaccessible)
-		mlx_placement_count_mr((struct rdmadev_pd *)(uintptr_t)info.pd, 1);
-	rdev_unlock(&dev->base);
 	mr->base.pub = (struct rdmadev_mr){info.end - info.length, mr->key.key, mr->key.key};
 	*out = &mr->base;
 	return 0;
@@ -206,9 +210,7 @@ mlx_mr_deregister(struct rdev_object *obj)
 
 	if (mr->info != NULL)
 		mlx_mr_revoke(&mr->base);
-	if (mr->cpu_inaccessible) {
-		RDEV_LOCKED(obj->dev);
-		mlx_placement_count_mr(obj->pd, -1);
-	}
+	if (mr->cpu_inaccessible)
+		mlx_placement_remove_mr(obj->pd);
 	free(mr);
 }

@@ -197,7 +197,9 @@ struct mlx_pd {
 	struct mlx_object object;
 	/* Number of locally writable MRs in this PD whose memory the CPU cannot access. */
 	uint32_t cpu_inaccessible_mrs;
-	/* The PD's loopback QP (see loopback.c), or NULL until a request first needs that QP. */
+	/* Number of QPs that receive into this PD and use scatter to CQE (see placement.c). */
+	uint32_t scattering_qps;
+	/* The PD's loopback QP (see loopback.c), or NULL until an MR first needs that QP. */
 	struct mlx_loopback *loopback;
 };
 

@@ -89,8 +89,7 @@ struct mlx_sq {
 	/*
 	 * The fast path posts an atomic only if its buffer has this length, which is normally 8.
 	 * UINT64_MAX matches no buffer, and so sends every atomic to the slow path. The driver
-	 * stores UINT64_MAX if the QP allows no atomics, or if their lkeys need checking (see
-	 * placement.c).
+	 * stores UINT64_MAX if the QP allows no atomics.
 	 */
 	uint64_t atomic_length;
 	rte_be32_t *record;
@@ -119,11 +118,6 @@ struct mlx_rq {
 	uint32_t full_at;
 	uint32_t mask;
 	uint32_t stride;
-	/*
-	 * The longest receive that the fast path posts, in bytes. The driver sets it to 0 to divert
-	 * every receive to the slow path, which checks lkeys (see placement.c).
-	 */
-	uint32_t max_length;
 	uint16_t slots; /* Number of data segments that each WQE has room for. */
 	uint16_t max_sge;
 	uint32_t first_free; /* Index of the first WQE in an SRQ's free list. */
@@ -138,11 +132,6 @@ struct mlx_rq {
 	uint32_t depth;
 	const struct rdmadev_pd *pd;
 	const struct mlx_mr_info *last_mr; /* The MR into which polling last copied a message. */
-	/*
-	 * Number of QPs that take receives from this queue and use scatter to CQE (see
-	 * placement.c).
-	 */
-	uint32_t scattering_qps;
 };
 
 struct mlx_srq {
@@ -439,38 +428,17 @@ void mlx_srq_repost(struct mlx_srq *srq, uint16_t index);
  */
 int mlx_rq_init(struct mlx_rq *rq, uint32_t entries, uint32_t max_sge, size_t lead);
 
-/*
- * The following functions are defined in placement.c. Do not hold the device's lock when calling
- * mlx_placement_check_receive() or mlx_placement_check_atomic(). Hold it when calling the others.
+/* The following functions are defined in placement.c. They take the device's lock. */
+/** Decide whether a new QP uses scatter to CQE. mlx_placement_remove_qp() undoes the bookkeeping.
  */
+void mlx_placement_add_qp(struct mlx_qp *qp);
+void mlx_placement_remove_qp(struct mlx_qp *qp);
 /**
- * Enable or disable the fast path for posting receives to this queue. The fast path is disabled
- * when a receive buffer might be in memory that the CPU cannot access, such as GPU memory. Only the
- * slow path looks up lkeys, which is how such buffers are detected.
+ * Prepare a PD for a new, locally writable MR whose memory the CPU cannot access. This function may
+ * wait for the firmware. mlx_placement_remove_mr() undoes the bookkeeping.
  */
-void mlx_rq_choose_path(struct mlx_rq *rq);
-/** Enable the fast path for posting atomics to a QP, unless their lkeys need checking. */
-void mlx_sq_choose_path(struct mlx_qp *qp);
-/** Return true if a new QP should use scatter to CQE. */
-bool mlx_qp_may_scatter(const struct mlx_qp *qp);
-/**
- * Update the count of QPs that use scatter to CQE on this QP's receive queue.
- * @param change 1 after the QP is created, or -1 before the QP is destroyed.
- */
-void mlx_placement_count_qp(struct mlx_qp *qp, int change);
-/**
- * Update a PD's count of locally writable MRs whose memory the CPU cannot access.
- * @param change 1 when such an MR is registered, or -1 when it is deregistered.
- */
-void mlx_placement_count_mr(struct rdmadev_pd *pd, int change);
-/**
- * Prepare for a request whose buffer the CPU cannot access, such as GPU memory. Polling sometimes
- * has to copy data into a request's buffer. For such a buffer the card must do the copy, through an
- * internal loopback QP, so these functions create that QP if necessary.
- */
-int mlx_placement_check_receive(const struct mlx_rq *rq,
-				const struct rdmadev_recv_request *request);
-int mlx_placement_check_atomic(const struct mlx_qp *qp, const struct rdmadev_sge *result);
+int mlx_placement_add_mr(struct rdmadev_pd *pd);
+void mlx_placement_remove_mr(struct rdmadev_pd *pd);
 
 /* The next functions are in loopback.c. Do not hold the device's lock when calling them. */
 /** Create a PD's loopback QP, unless the PD already has one. */

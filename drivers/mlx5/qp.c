@@ -168,8 +168,6 @@ init_datapath(const struct mlx_dev *dev, struct mlx_qp *qp)
 	qp->rq.record = &qp->memory.record[PRM_RCV_DBR];
 	qp->rq.full_at = qp->rq.depth = conf->recv_depth;
 	qp->rq.pd = conf->pd;
-	RDEV_LOCKED(qp->base.obj.dev);
-	mlx_rq_choose_path(&qp->rq);
 }
 
 void
@@ -181,6 +179,7 @@ mlx_qp_free(struct mlx_dev *dev, struct mlx_qp *qp)
 		mlx_map_set(dev, &dev->qps, qp->object.id, NULL);
 	mlx_ring_destroy(dev, &qp->object, &qp->memory);
 	mlx_counter_set_destroy(dev, &qp->counters);
+	mlx_placement_remove_qp(qp);
 	free(qp->rq.ids);
 	free(qp);
 }
@@ -214,7 +213,6 @@ set_up(struct mlx_dev *dev, struct mlx_qp *qp)
 	if (qp->role != MLX_RAW)
 		return mlx_qp_start(qp);
 	/* A raw SQ is ready to send as soon as it has been created. */
-	RDEV_LOCKED(&dev->base);
 	mlx_sq_open(qp);
 	return 0;
 }
@@ -238,9 +236,7 @@ mlx_qp_create_as(const struct rdev_qp *model, enum mlx_role role, struct mlx_qp 
 	qp->memory.spare = (size_t)(wqebbs_per_request(&model->conf) - 1) * PRM_SEND_WQE_BB;
 	qp->sq.mask = wqebbs - 1;
 	qp->sq.entry_offset_mask = qp->sq.mask * sizeof(*qp->entries);
-	rdev_lock(&dev->base);
-	qp->scatters = mlx_qp_may_scatter(qp);
-	rdev_unlock(&dev->base);
+	mlx_placement_add_qp(qp);
 	ret = set_up(dev, qp);
 	if (ret < 0) {
 		mlx_qp_free(dev, qp);
@@ -258,9 +254,7 @@ mlx_qp_create(const struct rdev_qp *model, struct rdev_qp **out)
 
 	if (ret < 0)
 		return ret;
-	RDEV_LOCKED(model->obj.dev);
 	qp->is_users = true;
-	mlx_placement_count_qp(qp, 1);
 	*out = &qp->base;
 	return 0;
 }
@@ -320,8 +314,5 @@ mlx_qp_destroy(struct rdev_object *obj)
 {
 	struct mlx_qp *qp = container_of(obj, struct mlx_qp, base.obj);
 
-	rdev_lock(obj->dev);
-	mlx_placement_count_qp(qp, -1);
-	rdev_unlock(obj->dev);
 	mlx_qp_free(mlx_dev_of(obj), qp);
 }

@@ -145,13 +145,6 @@ mlx_qp_allow_sends(struct rdev_qp *base, bool is_allowed)
 		mlx_sq_set_depth(&qp->sq, 0);
 }
 
-static void
-open_sq(struct mlx_qp *qp)
-{
-	RDEV_LOCKED(qp->base.obj.dev);
-	mlx_sq_open(qp);
-}
-
 /*
  * Attach a set of hardware counters to a UD QP that is already in RTS. The QP was set up through
  * verbs, which cannot attach counters, so the driver sends an extra RTS2RTS_QP command (like
@@ -190,7 +183,7 @@ mlx_qp_start(struct mlx_qp *qp)
 	ret = to_ready_to_send(qp);
 	if (ret < 0)
 		return ret;
-	open_sq(qp);
+	mlx_sq_open(qp);
 	if (qp->object.through_verbs)
 		return bind_counter_set(qp);
 	return 0;
@@ -291,7 +284,7 @@ mlx_qp_flush(struct rdev_qp *base)
 	if (ret < 0 && !mlx_dev_failed(mlx_dev_of(&base->obj)))
 		return ret;
 	rdev_qp_set_cause(base, RDMADEV_STATUS_FLUSHED);
-	open_sq(qp);
+	mlx_sq_open(qp);
 	/*
 	 * Ring the doorbell for requests that were posted but never submitted. The QP is in the
 	 * error state, so the card flushes them without executing them.

@@ -61,12 +61,6 @@ update_record(const struct mlx_rq *rq)
 	mlx_record_write(rq->record, (uint16_t)rq->head);
 }
 
-static __rte_always_inline uint32_t
-max_length(const struct mlx_rq *rq)
-{
-	return __atomic_load_n(&rq->max_length, __ATOMIC_RELAXED);
-}
-
 /** Post the last @p left receives of a burst of @p count, and check each one in full. */
 static __rte_noinline int
 post_slow(struct mlx_rq *rq, const struct rdmadev_recv_request *next, uint32_t count, uint32_t left)
@@ -78,8 +72,6 @@ post_slow(struct mlx_rq *rq, const struct rdmadev_recv_request *next, uint32_t c
 
 		if (ret == 0 && rq->head == rq->full_at)
 			ret = -ENOSPC;
-		else if (ret == 0 && max_length(rq) == 0)
-			ret = mlx_placement_check_receive(rq, next);
 		if (ret < 0)
 			return left == count ? ret : (int)(count - left);
 		segments = begin(rq, rq->shared, next->id);
@@ -107,7 +99,7 @@ post_one(struct mlx_rq *rq, bool shared, uint64_t id, struct rdmadev_sge sge)
 	uint64_t lkey_length;
 
 	memcpy(&lkey_length, &sge.length, sizeof(lkey_length));
-	if (unlikely(rq->head == rq->full_at || (uint32_t)lkey_length - 1 >= max_length(rq)))
+	if (unlikely(rq->head == rq->full_at || (uint32_t)lkey_length - 1 >= RDEV_MAX_SEGMENT))
 		return post_one_slow(rq, id, sge.addr, lkey_length);
 	segments = begin(rq, shared, id);
 	mlx_set_data_seg(segments, sge.addr, lkey_length);
@@ -133,7 +125,7 @@ post_lists(struct mlx_rq *rq, const struct rdmadev_recv_request *next, uint32_t 
 		segments = begin(rq, rq->shared, next->id);
 		if (used < rq->slots)
 			segments[used] = end_of_list;
-		if (unlikely(mlx_copy_data_segs(segments, next->sge, used) > max_length(rq)))
+		if (unlikely(mlx_copy_data_segs(segments, next->sge, used) > RDEV_MAX_SEGMENT))
 			break;
 		commit(rq, rq->shared, segments);
 	}
@@ -146,8 +138,7 @@ static __rte_always_inline int
 post_pointers(struct mlx_rq *rq, bool shared, const struct rdmadev_recv_request *next,
 	      uint32_t count)
 {
-	const uint32_t room =
-		RTE_MIN(count, likely(max_length(rq) != 0) ? rq->full_at - rq->head : 0);
+	const uint32_t room = RTE_MIN(count, rq->full_at - rq->head);
 	/*
 	 * The variable `at` is a byte offset into ids[]. A WQE is twice the size of an id, or four
 	 * times on an SRQ, so multiplying `at` by that scale gives the WQE's offset in the ring.

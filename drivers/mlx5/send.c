@@ -69,7 +69,7 @@ fits(const struct mlx_qp *qp, struct mlx_kind kind, enum form form, const struct
      uint32_t length)
 {
 	if (rdev_op_has(kind.op, RDEV_OP_ATOMIC) && form == POINTER)
-		return likely(length == __atomic_load_n(&qp->sq.atomic_length, __ATOMIC_RELAXED));
+		return likely(length == qp->sq.atomic_length);
 	return likely(length - 1 < max_length(qp, kind, form, ah));
 }
 
@@ -205,12 +205,6 @@ post_slow(struct rdmadev_qp *handle, const struct rdmadev_request *request)
 		return length;
 	if (room_in(&qp->sq) == 0)
 		return -ENOSPC;
-	if (rdev_op_has(kind.op, RDEV_OP_ATOMIC)) {
-		int ret = mlx_placement_check_atomic(qp, request->sge);
-
-		if (ret < 0)
-			return ret;
-	}
 	draft = begin(qp, kind, qp->sq.head, request->id);
 	mlx_set_headers(draft.wqe, kind, request);
 	if ((request->flags & RDMADEV_F_INLINE) != 0 && length > 0)
@@ -595,6 +589,9 @@ mlx_sq_open(struct mlx_qp *qp)
 		sq->max_short_inline[op] = RTE_MIN(
 			sq->max_inline, PRM_SEND_WQE_BB - sizeof(rte_be32_t) -
 						mlx_headers_size((struct mlx_kind){op, false}));
-	mlx_sq_choose_path(qp);
+	sq->atomic_length =
+		qp->base.max_reads_out > 0 && (dev->base.info.caps & RDMADEV_CAP_ATOMIC) != 0
+			? sizeof(uint64_t)
+			: UINT64_MAX;
 	mlx_sq_set_depth(sq, conf->send_depth);
 }

@@ -32,9 +32,6 @@ init_datapath(struct mlx_srq *srq, const struct rdmadev_srq_conf *conf)
 	rq->record = &srq->memory.record[PRM_RCV_DBR];
 	rq->full_at = rq->depth = conf->depth;
 	rq->shared = true;
-	rdev_lock(conf->pd->obj.dev);
-	mlx_rq_choose_path(rq);
-	rdev_unlock(conf->pd->obj.dev);
 	for (uint32_t i = 0; i <= rq->mask; i++) {
 		rq->last_free = mlx_rq_segments(rq, i);
 		mlx_srq_link(rq->last_free)->next_wqe_index = rte_cpu_to_be_16((i + 1) & rq->mask);

@@ -345,8 +345,11 @@ a_flood_uses_bounded_memory(void **state)
 	size_t heap;
 
 	start(state, 16);
-	heap = heap_after_flood(100, 1000, false);
-	assert_true(heap_after_flood(2000, 10000, false) < heap + SLACK);
+	stop_clock();
+	/* This fills the queue of messages that wait for ARP. */
+	heap = heap_after_flood(100, 9000, false);
+	assert_true(heap_after_flood(10000, 10000, false) < heap + SLACK);
+	restart_clock();
 	assert_true(device_counter(side->dev, "cm_drop_backlog_full") > 1000);
 	assert_true(device_counter(side->dev, "cm_drop_no_way_back") > 1000);
 	/* More than are remembered, so that the table is full. */

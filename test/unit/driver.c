@@ -97,17 +97,22 @@ only_a_pd_with_unreachable_memory_pays_for_it(void **state)
 	struct rdmadev_dm *dm = make_dm(b->dev, RDMADEV_DM_STEERING, 64, 0);
 	struct rdmadev_mr *mr = NULL, *elsewhere = NULL, *read_only = NULL;
 	struct rdmadev_pd *pd = NULL;
+	uint64_t commands;
 
 	assert_ok(rdmadev_pd_create(b->dev, &pd));
 	assert_ok(rdmadev_dm_register(dm, pd, 0, 64, RDMADEV_ACCESS_LOCAL_WRITE, &elsewhere));
 	assert_ok(rdmadev_dm_register(dm, NULL, 0, 64, RDMADEV_ACCESS_REMOTE_READ, &read_only));
 	a_small_message_comes_in_its_cqe(state);
-	assert_int_not_equal(inside(b)->rq.max_length, 0);
+	assert_null(((struct mlx_pd *)inside(b)->base.conf.pd)->loopback);
 
 	assert_ok(rdmadev_dm_register(dm, NULL, 0, 64, RDMADEV_ACCESS_LOCAL_WRITE, &mr));
-	assert_int_equal(inside(b)->rq.max_length, 0);
+	/* The registration has prepared everything, so posting and polling send no command. */
+	commands = device_counter(b->dev, "commands");
+	assert_ok(rdmadev_recv(b->qp, 1, rdmadev_mr_sge(mr, 0, 64)));
+	assert_ok(rdmadev_send(pair->a.qp, 0, local(&pair->a, 0, 8), RDMADEV_F_SUBMIT));
+	expect_ok(b, 1, RDMADEV_OP_RECV);
+	assert_int_equal(device_counter(b->dev, "commands"), commands);
 	assert_ok(rdmadev_mr_deregister(mr));
-	assert_int_not_equal(inside(b)->rq.max_length, 0);
 
 	/* A QP with an SRQ receives into the SRQ's PD, whatever its own is. */
 	assert_ok(rdmadev_srq_create(b->dev, NULL, &b->conf.srq));

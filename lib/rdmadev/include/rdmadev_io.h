@@ -371,8 +371,6 @@ rdmadev_compare_swap(struct rdmadev_qp *qp, uint64_t id, struct rdmadev_sge old,
  * - -EINVAL: the QP has no receive queue of its own.
  * - -EINVAL, on the verbs driver: the QP uses scatter to CQE, but the buffer is in memory that the
  *   CPU cannot access, such as GPU memory. See RDMADEV_QP_F_DEVICE_PLACES.
- * - A device error (see rdmadev.h), on the mlx5 driver: the buffer is in memory that the CPU cannot
- *   access, and the driver failed to create the loopback QP that copies data into it.
  *
  * Thread safety: only the thread that currently polls the QP's receive CQ may call this function.
  */
@@ -431,8 +429,6 @@ rdmadev_srq_recv_burst(struct rdmadev_srq *srq, const struct rdmadev_recv_reques
  * - -EINVAL, on the verbs driver: one of the SRQ's QPs uses scatter to CQE, but the buffer is in
  *   memory that the CPU cannot access, such as GPU memory. See RDMADEV_QP_F_DEVICE_PLACES.
  * - Any error from rdma-core, on the verbs driver.
- * - A device error (see rdmadev.h), on the mlx5 driver: the buffer is in memory that the CPU cannot
- *   access, and the driver failed to create the loopback QP that copies data into it.
  *
  * Thread safety: only the thread that currently polls the receive CQs of the SRQ's QPs may call
  * this function.
