@@ -30,9 +30,9 @@ union mlx_position {
 		 * mlx_sq_count() clears the field before it can overflow.
 		 */
 		uint16_t carries;
-		/* Only struct mlx_send_entry uses op and todo. Both are 0 in the SQ's head. */
+		/* Only struct mlx_send_entry uses op and steps. Both are 0 in the SQ's head. */
 		uint8_t op;
-		uint8_t todo; /* A mask of enum mlx_todo. */
+		uint8_t steps; /* A mask of enum mlx_poll_step. */
 		uint16_t wqebb;
 	};
 };
@@ -41,10 +41,10 @@ union mlx_position {
 #define MLX_WQEBB_SHIFT 48
 
 /** What polling must do for a request's CQE, apart from reporting the request's id and opcode. */
-enum mlx_todo {
-	MLX_TODO_LENGTH = 1, /* Report the number of bytes that a read or an atomic has fetched. */
-	MLX_TODO_SWAP = 2, /* Convert an atomic's result to host byte order. */
-	MLX_TODO_HIDE = 4, /* Drop the completion, because only the driver asked for the CQE. */
+enum mlx_poll_step {
+	MLX_STEP_LENGTH = 1, /* Report the number of bytes that a read or an atomic has fetched. */
+	MLX_STEP_SWAP = 2, /* Convert an atomic's result to host byte order. */
+	MLX_STEP_HIDE = 4, /* Drop the completion, because only the driver asked for the CQE. */
 };
 
 /**
@@ -284,7 +284,7 @@ mlx_force_cqe(uint8_t *wqe, struct mlx_send_entry *entry)
 
 	if ((control->fm_ce_se & PRM_WQE_CTRL_CQ_UPDATE) == 0) {
 		control->fm_ce_se |= PRM_WQE_CTRL_CQ_UPDATE;
-		entry->end.todo |= MLX_TODO_HIDE;
+		entry->end.steps |= MLX_STEP_HIDE;
 	}
 }
 

@@ -168,20 +168,20 @@ poll_requests(struct poll *poll, bool thorough)
 		    unlikely((qp = look_up(cq, word, &cq->last_sender)) == NULL))
 			return;
 		complete_request(qp, word, poll->out);
-		if (unlikely(qp->sq.tail.todo != 0)) {
-			uint8_t todo;
+		if (unlikely(qp->sq.tail.steps != 0)) {
+			uint8_t steps;
 
 			mlx_cqe_barrier();
-			todo = qp->sq.tail.todo;
-			if (!thorough && todo != MLX_TODO_LENGTH)
+			steps = qp->sq.tail.steps;
+			if (!thorough && steps != MLX_STEP_LENGTH)
 				return;
 			poll->out->length = qp->sq.tail.op == RDMADEV_OP_READ
 						    ? be32toh(poll->cqe->byte_cnt)
 						    : sizeof(uint64_t);
-			if ((todo & MLX_TODO_SWAP) != 0 &&
+			if ((steps & MLX_STEP_SWAP) != 0 &&
 			    !swap_result(qp, result_segment(&qp->sq)))
 				return;
-			if ((todo & MLX_TODO_HIDE) != 0) {
+			if ((steps & MLX_STEP_HIDE) != 0) {
 				poll->out--;
 				poll->left++;
 			}
@@ -320,7 +320,7 @@ poll_unusual(struct mlx_cq *cq, struct prm_cqe64 *cqe, struct rdmadev_completion
 		complete_request(qp, word, out);
 		out->length = sizeof(uint64_t);
 		out->status = mlx_swap_atomic_result(qp, result_segment(&qp->sq));
-		return (qp->sq.tail.todo & MLX_TODO_HIDE) == 0 || out->status != RDMADEV_STATUS_OK;
+		return (qp->sq.tail.steps & MLX_STEP_HIDE) == 0 || out->status != RDMADEV_STATUS_OK;
 	}
 	if (IS_SUCCESS(op_own)) {
 		const size_t index = receive_index(qp->receives, word);

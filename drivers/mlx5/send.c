@@ -102,10 +102,10 @@ finish(struct draft draft, uint8_t flags, size_t size, size_t wqebbs)
 	draft.entry->end = end;
 	draft.entry->end.op = draft.kind.op;
 	if (rdev_op_has(draft.kind.op, RDEV_OP_FETCHES))
-		draft.entry->end.todo = MLX_TODO_LENGTH;
+		draft.entry->end.steps = MLX_STEP_LENGTH;
 	/* Polling swaps an atomic's result, so even an unsignalled atomic needs a CQE. */
 	if (rdev_op_has(draft.kind.op, RDEV_OP_ATOMIC) && draft.sq->swaps_atomics) {
-		draft.entry->end.todo |= MLX_TODO_SWAP;
+		draft.entry->end.steps |= MLX_STEP_SWAP;
 		mlx_force_cqe(draft.wqe, draft.entry);
 	}
 	return end;
