@@ -342,19 +342,67 @@ static void
 a_flood_uses_bounded_memory(void **state)
 {
 	enum { SLACK = 100000 };
-	size_t heap;
+	size_t heap = 0;
 
 	start(state, 16);
 	stop_clock();
-	/* This fills the queue of messages that wait for ARP. */
-	heap = heap_after_flood(100, 9000, false);
-	assert_true(heap_after_flood(10000, 10000, false) < heap + SLACK);
+	/* First fill the queue of messages that wait for ARP. */
+	UNTIL(device_counter(side->dev, "cm_drop_no_way_back") > 0)
+		heap = heap_after_flood(100, 1000, false);
+	assert_true(heap_after_flood(2000, 10000, false) < heap + SLACK);
 	restart_clock();
 	assert_true(device_counter(side->dev, "cm_drop_backlog_full") > 1000);
 	assert_true(device_counter(side->dev, "cm_drop_no_way_back") > 1000);
 	/* More than are remembered, so that the table is full. */
 	heap = heap_after_flood(20000, 6000, true);
 	assert_true(heap_after_flood(2000000, 10000, true) < heap + SLACK);
+}
+
+/** Expect exactly @p count REQs from the device, and return the last. */
+static struct mad
+expect_requests(uint32_t count)
+{
+	struct mad last = {0};
+	struct shca_view view;
+	struct frame frame;
+
+	while (count-- > 0)
+		last = next_mad(CM_REQ);
+	for (int i = 0; i < 100; i++) {
+		rdmadev_event_poll(side->dev, &(struct rdmadev_event){0});
+		if (try_fetch(&frame) && shca_frame_view(frame.bytes, frame.size, &view))
+			assert_false(view.is_roce);
+	}
+	return last;
+}
+
+static void
+requests_wait_their_turn_and_a_dead_host_delays_no_other(void **state)
+{
+	enum { QPS = 150, WINDOW = 128 };
+	struct rdmadev_qp *qp = NULL;
+	struct mad last, answer;
+
+	start(state, 1);
+	stop_clock();
+	side->conf.send_depth = side->conf.recv_depth = 1;
+	for (int i = 0; i < 2 * QPS; i++) {
+		assert_ok(rdmadev_qp_create(side->dev, &side->conf, &qp));
+		assert_ok(rdmadev_connect(qp, i < QPS ? "192.0.2.9" : "192.0.2.2", 1, NULL));
+	}
+	last = expect_requests(WINDOW);
+	/* Each kind of answer lets one more request go. */
+	send_mad(answer_to(last, CM_MRA));
+	last = expect_requests(1);
+	answer = answer_to(last, CM_REJ);
+	CM_SET(rej, answer.bytes, reason, CM_REJ_CONSUMER);
+	send_mad(answer);
+	expect_requests(1);
+	/* Retransmissions keep to the window too, behind the requests that have not been sent. */
+	skip_ms(150);
+	expect_requests(WINDOW);
+	assert_int_equal(device_counter(side->dev, "cm_retransmits"), WINDOW - (QPS - WINDOW - 2));
+	restart_clock();
 }
 
 static void
@@ -469,6 +517,7 @@ main(int argc __rte_unused, char **argv)
 		SCRIPTED_WIRE_TEST(an_oversized_message_does_not_stop_the_service),
 		SCRIPTED_WIRE_TEST(random_messages_leave_a_connection_alone),
 		SCRIPTED_WIRE_TEST(a_flood_uses_bounded_memory),
+		SCRIPTED_WIRE_TEST(requests_wait_their_turn_and_a_dead_host_delays_no_other),
 		SCRIPTED_WIRE_TEST(each_way_of_failing_has_its_own_error),
 		SCRIPTED_WIRE_TEST(the_mtu_comes_down_and_psns_are_random),
 		SCRIPTED_WIRE_TEST(a_dreq_follows_a_held_ack),

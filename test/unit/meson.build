@@ -35,6 +35,7 @@ unit_tests = {
     'card_rules': [rig, declare_dependency(link_args: '-Wl,--wrap=softhca_command')],
     'cards': [internals, declare_dependency(link_args: '-Wl,--wrap=open64')],
     'cm': [scripted_wire, rig],
+    'crowds': [internals],
     'datapath': [rig],
     'dm': [rig, declare_dependency(link_args: '-Wl,--wrap=softhca_command,--wrap=ioctl')],
     'driver': [rig],
@@ -57,7 +58,9 @@ unit_tests = {
     'reports': [commands],
     'seccomp': [internals],
     'shm': [rig],
+    'stalls': [internals, clock, declare_dependency(link_args: '-Wl,--wrap=madvise')],
     'stats': [test_support, libm, declare_dependency(sources: perf_stats_sources, include_directories: perf_includes)],
+    'timers': [internals],
     'ucx': [commands],
     'wire': [rig],
 }
