@@ -261,6 +261,7 @@ rdmadev_connect(struct rdmadev_qp *handle, const char *ip, uint16_t port,
 	conn->info.peer_port = port;
 	conn->has_sent_params = data.has_params;
 	qp->conn = conn;
+	qp->is_with_acceptor = false;
 	return 0;
 }
 

@@ -68,6 +68,17 @@ dequeue(struct rdev_object *obj)
 		rdev_eventfd_clear(obj->dev->event_fd);
 }
 
+static bool
+is_suppressed(struct rdev_object *obj, enum rdmadev_event_type type)
+{
+	const struct rdev_qp *qp;
+
+	if (obj->kind != RDEV_QP || type == RDMADEV_EVENT_QP_STOPPED)
+		return false;
+	qp = container_of(obj, struct rdev_qp, obj);
+	return qp->is_stopping || (qp->is_with_acceptor && reporting_cq(obj) != NULL);
+}
+
 void
 rdev_event_raise(struct rdev_object *obj, enum rdmadev_event_type type)
 {
@@ -76,8 +87,7 @@ rdev_event_raise(struct rdev_object *obj, enum rdmadev_event_type type)
 		return;
 	RDEV_LOG(DEBUG, "%s: event: %s", obj->dev->info.name, rdmadev_event_str(type));
 	rdev_announce_change(obj->dev);
-	if (obj->kind == RDEV_QP && container_of(obj, struct rdev_qp, obj)->is_stopping &&
-	    type != RDMADEV_EVENT_QP_STOPPED)
+	if (is_suppressed(obj, type))
 		return;
 	if (obj->events == 0)
 		enqueue(obj);

@@ -161,6 +161,7 @@ prepare_reply(struct rdev_conn *conn, struct rdev_qp *qp, struct rdev_private_da
 			EMSGSIZE,
 			"the peer's packets may exceed this QP's max_length, and there is no room "
 			"to send the peer that limit: give at most 188 bytes of private data");
+	qp->is_with_acceptor = true;
 	return 0;
 }
 
@@ -178,6 +179,7 @@ send_reply(struct rdev_conn *conn, struct rdev_qp *qp, const struct rdev_private
 
 	RDEV_LOCKED(dev);
 	conn->qp = qp;
+	qp->is_with_acceptor = false;
 	if (uses_qp)
 		dev->ops->qp_allow_sends(qp, true);
 	if (conn->result == 0)
@@ -186,14 +188,16 @@ send_reply(struct rdev_conn *conn, struct rdev_qp *qp, const struct rdev_private
 		rdev_qp_fail_later(qp, RDMADEV_STATUS_FLUSHED);
 	if (ret < 0) {
 		conn->qp = NULL;
+		qp->is_with_acceptor = true;
+		rdev_events_drop(&qp->obj);
 		return ret;
 	}
 	conn->uses_qp = uses_qp;
 	rdev_conn_detach(qp);
 	qp->conn = conn;
 	rdev_qp_set_peer(qp, &conn->peer_params);
-	/* The peer may have given up while the firmware connected the QP. */
-	if (conn->result < 0)
+	/* The peer may have given up, or the QP failed, while the firmware connected the QP. */
+	if (conn->result < 0 || __atomic_load_n(&qp->cause, __ATOMIC_RELAXED) != RDMADEV_STATUS_OK)
 		rdev_event_raise(&qp->obj, RDMADEV_EVENT_CONN);
 	rdev_incoming_free(&conn->incoming.obj);
 	return 0;

@@ -281,6 +281,7 @@ prepare_for_endpoint(struct rdev_qp *qp, const struct rdmadev_endpoint *peer)
 	if (ret < 0)
 		return ret;
 	rdev_conn_detach(qp);
+	qp->is_with_acceptor = false;
 	return 0;
 }
 

@@ -146,7 +146,7 @@ rdmadev_qp_reset(struct rdmadev_qp *handle)
 	purge(qp);
 	rdev_qp_forget_path(qp);
 	dev->ops->qp_allow_sends(qp, false);
-	qp->is_stopping = qp->is_stopped = qp->drained = false;
+	qp->is_with_acceptor = qp->is_stopping = qp->is_stopped = qp->drained = false;
 	rdev_unlock(dev);
 	if (ret < 0)
 		return ret;

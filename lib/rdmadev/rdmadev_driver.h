@@ -230,7 +230,13 @@ struct rdev_qp {
 	 * other. */
 	struct rdev_job job;
 	struct rdev_job destroy_job;
-	/* The device's lock protects the next two fields. */
+	/* The device's lock protects the next three fields. */
+	/*
+	 * The QP belongs to a thread that is accepting a connection on it, or has failed to. The
+	 * thread that polls the QP's CQ must not learn of the QP yet, so that CQ gets no events for
+	 * it.
+	 */
+	bool is_with_acceptor;
 	bool is_stopping; /* rdmadev_qp_stop() has been called. */
 	bool is_stopped; /* The worker thread has finished stopping the QP. */
 	uint32_t work; /* What the job must do, as a mask of enum rdev_qp_work. Access it

@@ -190,7 +190,8 @@ resolve_absent_host(void)
 	struct rdmadev_endpoint peer;
 	struct rdmadev_ah *ah;
 
-	rdmadev_endpoint_parse("ud,qpn=0x00000d,qkey=0x11111111,ip=169.254.255.254,mtu=1024", &peer);
+	rdmadev_endpoint_parse("ud,qpn=0x00000d,qkey=0x11111111,ip=169.254.255.254,mtu=1024",
+			       &peer);
 	return rdmadev_ah_create(a->dev, NULL, &peer, &ah);
 }
 
