@@ -291,7 +291,7 @@ int rdmadev_card_list(rdmadev_card_visitor *visit, void *arg);
 int rdmadev_default_name(char name[RDMADEV_NAME_STRLEN]);
 
 /**
- * Open a device, create its default PD, and start its control thread.
+ * Open a device, create its default PD, and start its background threads.
  *
  * @param name The device's name and key=value arguments in DPDK's devargs style, such as
  *   "soft,loss=0.01". It may be up to 511 bytes long. NULL selects the device that

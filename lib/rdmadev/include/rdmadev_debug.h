@@ -168,7 +168,7 @@ struct rdmadev_refusal {
 
 /**
  * The callback that reports a refused firmware command. It runs on the thread that issued the
- * command, with the device's lock held, so it must not call functions on any device.
+ * command, which may be a background thread. It must not call functions on any device.
  *
  * @param refusal The refused command, which is valid only until the callback returns.
  * @param arg The pointer that was passed to rdmadev_refusal_watch().

@@ -190,7 +190,7 @@ uint64_t rdmadev_dm_address(const struct rdmadev_dm *dm);
  * - -ENOTSUP: the allocation is not MEMIC.
  * - -EIO: the device has failed.
  *
- * Thread safety: any thread may call this function. It does not take the device's lock.
+ * Thread safety: any thread may call this function. It never waits for the firmware.
  */
 int rdmadev_dm_write(struct rdmadev_dm *dm, uint64_t offset, const void *from, size_t length);
 
@@ -207,7 +207,7 @@ int rdmadev_dm_write(struct rdmadev_dm *dm, uint64_t offset, const void *from, s
  * - -ENOTSUP: the allocation is not MEMIC.
  * - -EIO: the device has failed.
  *
- * Thread safety: any thread may call this function. It does not take the device's lock.
+ * Thread safety: any thread may call this function. It never waits for the firmware.
  */
 int rdmadev_dm_read(struct rdmadev_dm *dm, uint64_t offset, void *to, size_t length);
 
