@@ -21,6 +21,11 @@
 #define FIRST_WAIT_MS 50u
 #define LIFETIME_MS 30000u
 /*
+ * An address that was confirmed this recently is not probed again when the CM retransmits. The
+ * neighbour is more likely to be overloaded than replaced, and probes would add to its load.
+ */
+#define TRUSTED_MS 2000u
+/*
  * After resolution fails, lookups return -EHOSTUNREACH for this long, so that every waiting caller
  * sees the failure before a new attempt starts.
  */
@@ -173,7 +178,7 @@ mlx_neighbour_find(struct rdmadev *dev, const uint8_t gid[16], bool revalidate, 
 	if (neighbour->probes == 0 && now < neighbour->held_until && !known)
 		return -EHOSTUNREACH;
 	if (neighbour->probes == 0 &&
-	    (!known || (revalidate && now - neighbour->confirmed_at > FIRST_WAIT_MS)))
+	    (!known || (revalidate && now - neighbour->confirmed_at > TRUSTED_MS)))
 		probe(&neighbour->timer, now);
 	if (!known)
 		return -EINPROGRESS;
