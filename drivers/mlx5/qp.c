@@ -155,8 +155,8 @@ init_datapath(const struct mlx_dev *dev, struct mlx_qp *qp)
 	if (send_cq->shares_uar && dev->access->submit_shared != NULL)
 		qp->submit = dev->access->submit_shared;
 	qp->base.pub.submit = dev->caps.flushes_unsignalled ? qp->submit : mlx_submit_all_signalled;
-	qp->base.pub.recv = mlx_recv;
-	qp->base.pub.recv_burst = mlx_recv_burst;
+	qp->base.pub.recv = dev->access->recv ?: mlx_recv;
+	qp->base.pub.recv_burst = dev->access->recv_burst ?: mlx_recv_burst;
 	mlx_sq_set_calls(qp);
 
 	qp->rq.ring = qp->memory.memory;

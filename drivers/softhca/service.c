@@ -98,21 +98,9 @@ shca_service_check(struct shca_shard *shard)
 		shca_service_wake(shard);
 }
 
-/* Posting a receive rings no doorbell, so look for receives that the CQ's failed QPs must flush. */
-static void
-flush_failed_qps(struct shca_shard *shard, const struct shca_cq *cq)
-{
-	struct shca_qp *qp;
-	bool more;
-
-	TAILQ_FOREACH(qp, &shard->failed, failed_link)
-		if (qp->recv_cq == cq)
-			shca_qp_turn(qp, &more);
-}
-
 /* Return whether the service thread would come too late for the shard's work. */
 static bool
-hand_over_shard(struct shca_shard *shard, const struct shca_cq *cq)
+hand_over_shard(struct shca_shard *shard)
 {
 	uint64_t due, service_at;
 
@@ -122,7 +110,6 @@ hand_over_shard(struct shca_shard *shard, const struct shca_cq *cq)
 	 * shard unpolled, or this function finds that service_at is 0.
 	 */
 	__atomic_store_n(&shard->polled_at, HANDED_OVER, __ATOMIC_SEQ_CST);
-	flush_failed_qps(shard, cq);
 	due = prepare_to_sleep(shard);
 	service_at = __atomic_load_n(&shard->service_at, __ATOMIC_SEQ_CST)
 			     ?: time_after(shard, LONGEST_LOOK_US);
@@ -140,7 +127,7 @@ softhca_hand_over(struct softhca *hca, uint32_t cqn, bool all)
 
 	for (uint32_t i = 0; i < SHCA_SHARDS; i++)
 		if ((shards >> i & 1) != 0)
-			is_late |= hand_over_shard(&hca->shards[i], cq);
+			is_late |= hand_over_shard(&hca->shards[i]);
 	if (is_late)
 		wake(hca);
 }

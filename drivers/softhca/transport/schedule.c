@@ -179,7 +179,7 @@ flush_now(struct shca_qp *qp)
 
 	yield_lock(&qp->shard->lock);
 	shca_qp_turn(qp, &more);
-	yield_unlock(&qp->shard->lock);
+	shca_shard_release(qp->shard);
 }
 
 void

@@ -370,10 +370,11 @@ shm_read_hello(const struct shm_fabric *fabric, struct shm_end *caller, struct s
 	 */
 	int ret = receive_message(caller->socket, frame, sizeof(*frame), MSG_PEEK, &attached);
 
-	if (ret >= 0) {
-		recv(caller->socket, NULL, 0, 0);
+	if (ret >= 0)
 		ret = take_hello(fabric, caller, frame, ret, &attached);
-	}
+	/* Only a hello must be removed. After any other message, the connection is closed. */
+	if (ret == 0)
+		recv(caller->socket, NULL, 0, 0);
 	close_all(&attached);
 	return ret;
 }
