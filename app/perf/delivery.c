@@ -160,7 +160,7 @@ delivery_drain(struct stream *stream)
 	 * a peer running perftest has finished its timed run and disconnected.
 	 */
 	while (stream->reads_out > 0 && !s->watch.time_is_up)
-		if (stream_reap(stream) < 0)
+		if (session_sleep(s) < 0 || stream_reap(stream) < 0)
 			return -1;
 	return 0;
 }

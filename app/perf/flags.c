@@ -99,6 +99,8 @@ static const struct flag {
 	 "signal one request in N (100; 1 above 8K)", NULL},
 	{'l', "post_list", PAIRS, COUNT, AT(post_list), 1, UINT16_MAX,
 	 "requests for each doorbell, in bandwidth tests (1)", NULL},
+	{'e', "events", PAIRS, SWITCH, AT(events), 0, 0,
+	 "sleep until each completion, instead of polling", NULL},
 	{'u', "qp-timeout", ALL, COUNT, AT(qp_timeout), 1, 27,
 	 "ACK timeout of 4.096 us times 2^N (14: 67 ms)", NULL},
 
@@ -163,8 +165,6 @@ static const struct flag {
 	{0, "no_lock", ALL, SWITCH, AT(ignored), 0, 0, "ignored: the queues take no locks", NULL},
 	{'h', "help", ALL, SWITCH, AT(help), 0, 0, "show this text", NULL},
 	{'V', "version", ALL, SWITCH, AT(version), 0, 0, "show the version", NULL},
-	{'e', "events", ALL, REFUSED, 0, 0, 0,
-	 "completions are polled, and there is no blocking wait", NULL},
 	{0, "ipv6", ALL, REFUSED, 0, 0, 0,
 	 "choose an IPv6 GID with -x, or with the device's key ip=", NULL},
 };

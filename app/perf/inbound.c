@@ -15,7 +15,7 @@
 
 /*
  * Time between readings of the device's counters, in seconds for each QP. The time scales with the
- * number of QPs because each reading loops over all QPs.
+ * number of QPs because each reading loops over all busy QPs.
  */
 #define SAMPLE_SECONDS_PER_QP 10e-6
 

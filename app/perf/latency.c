@@ -78,13 +78,19 @@ reap(struct run *run)
 	return count < 0 ? -1 : run->s->watch.time_is_up;
 }
 
+static inline int
+sleep_and_reap(struct run *run)
+{
+	return session_sleep(run->s) < 0 ? -1 : reap(run);
+}
+
 static int
 wait_for_completions(struct run *run, uint64_t still_out)
 {
 	int ret = 0;
 
 	while (ret == 0 && run->flow->posted - run->flow->completed > still_out)
-		ret = reap(run);
+		ret = sleep_and_reap(run);
 	return ret;
 }
 
@@ -236,7 +242,7 @@ wait_for_answer(struct run *run, uint64_t message)
 	int answered, ret = 0;
 
 	while ((answered = is_answered(run, message)) == 0 && ret == 0)
-		ret = reap(run);
+		ret = sleep_and_reap(run);
 	return answered < 0 ? -1 : ret;
 }
 

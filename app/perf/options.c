@@ -180,6 +180,12 @@ check_traffic(const struct perf_options *o)
 		{o->endless && o->bidirectional && !o->two_sided,
 		 "--run_infinitely cannot sum the two directions of -b in a one-sided test, "
 		 "because the sides exchange no results while it runs"},
+		{o->events && test->verb == PERF_WRITE && !o->with_imm,
+		 "a write gives its target no completion to sleep on: leave out -e, or give "
+		 "--write_with_imm"},
+		{o->events && (timed || o->rate > 0),
+		 "-e sleeps until a completion, and not until a time: leave out -D, "
+		 "--run_infinitely and --rate"},
 		{o->perform_warm_up && GIVEN(o->warmup),
 		 "give either --warmup or --perform_warm_up"},
 		{o->rate > 0 && o->latency_gap > 0, "give either --rate or --latency_gap"},
@@ -276,7 +282,8 @@ default_moderation(const struct perf_options *o)
 {
 	if (o->post_list > 1)
 		return o->post_list;
-	if ((o->min_size > 8192 && !o->datagrams) || (!o->test->bandwidth && perf_fetches(o->test)))
+	if ((o->min_size > 8192 && !o->datagrams && !o->events) ||
+	    (!o->test->bandwidth && perf_fetches(o->test)))
 		return 1;
 	return o->rate > 0 ? (o->tx_depth + 3) / 4 : 100;
 }

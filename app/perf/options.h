@@ -104,6 +104,7 @@ struct perf_options {
 	bool perform_warm_up;
 	bool with_imm;
 	bool srq;
+	bool events;
 	bool hugepages;
 	bool cpu_util;
 	bool no_peak;

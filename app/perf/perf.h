@@ -11,6 +11,7 @@
 #ifndef PERF_H
 #define PERF_H
 
+#include <errno.h>
 #include <sys/queue.h>
 
 #include <rte_branch_prediction.h>
@@ -29,6 +30,7 @@
 /* Size of perftest's key message when it includes a GID (KEY_MSG_SIZE_GID in perftest). */
 #define PERF_KEY_SIZE 108
 #define PERF_POLL_BURST 32
+#define PERF_SLEEP_MS 50
 #define PERF_MIB 1048576.0
 /* Maximum number of RDMA writes of flow-control credits that one QP may have in flight. */
 #define PERF_CREDIT_WRITES 4u
@@ -338,6 +340,18 @@ const char *core_identity(void);
  */
 void session_run(struct session *s);
 void session_set_size(struct session *s, uint32_t size);
+/**
+ * With -e, sleep until the CQ needs polling. The sleep is limited, so that the next session_poll()
+ * notices a lost peer or a message on the side channel. Without -e, do nothing.
+ */
+static inline int
+session_sleep(struct session *s)
+{
+	int ret = unlikely(s->options->events) ? rdmadev_cq_wait(s->cq, PERF_SLEEP_MS) : 0;
+
+	return likely(ret >= 0) || ret == -EINTR ? 0 : perf_library(ret);
+}
+
 /**
  * Poll the CQ, and check for signals and for a lost peer.
  * @return The number of completions, all of which are successful; or -1 on failure.

@@ -243,6 +243,7 @@ queues_create(struct session *s)
 			rdmadev_info_get(s->dev)->max_cq_depth, rdmadev_info_get(s->dev)) < 0)
 		return -1;
 	cq_conf.depth = (uint32_t)entries;
+	cq_conf.flags = o->events ? RDMADEV_CQ_F_WAITABLE : 0;
 	srq_conf.depth = (uint32_t)o->qps * s->rx_depth;
 	s->flows = s->flows_end = perf_calloc(o->qps, sizeof(*s->flows));
 	if (s->flows == NULL)

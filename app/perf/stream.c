@@ -407,11 +407,29 @@ datagrams_have_ended(const struct stream *stream)
 		       seconds_to_ticks(STRAGGLER_SECONDS);
 }
 
+/*
+ * Return whether only a completion can let the stream continue. A sender that waits for credits
+ * keeps its QP in the ready list, and so keeps polling: credits arrive without a completion.
+ */
+static bool
+awaits_completion(const struct stream *stream)
+{
+	const struct perf_options *o = stream->s->options;
+
+	return stream->completed < stream->posted || stream->reads_out > 0 || !stream->sends ||
+	       (stream->receives && stream->posted == o->messages * o->qps);
+}
+
 int
 stream_step(struct stream *stream)
 {
-	if (!STAILQ_EMPTY(&stream->ready) && fill_next(stream) < 0)
+	if (!STAILQ_EMPTY(&stream->ready)) {
+		if (fill_next(stream) < 0)
+			return -1;
+	} else if (unlikely(stream->s->options->events) && awaits_completion(stream) &&
+		   session_sleep(stream->s) < 0) {
 		return -1;
+	}
 	return stream_reap(stream);
 }
 

@@ -30,13 +30,13 @@ watch_start(struct session *s)
 
 /*
  * Choose how often a polling loop reads the clock. With small messages, it reads the clock once in
- * 64 polls. With large messages or --verify, one poll can take milliseconds, so it reads the clock
- * in every poll to avoid overrunning the deadline.
+ * 64 polls. With large messages, -e or --verify, one poll can take milliseconds, so it reads the
+ * clock in every poll to avoid overrunning the deadline.
  */
 void
 watch_set_interval(struct session *s)
 {
-	bool light = !s->options->verify && s->size <= LIGHT_MESSAGE_BYTES;
+	bool light = !s->options->verify && !s->options->events && s->size <= LIGHT_MESSAGE_BYTES;
 
 	s->watch.poll_mask = light ? LIGHT_POLLS_PER_CHECK - 1 : 0;
 }
@@ -142,7 +142,7 @@ poll_until_message(struct channel *channel)
 	struct rdmadev_completion completions[PERF_POLL_BURST];
 
 	while (!s->watch.message)
-		if (session_poll(s, completions) < 0)
+		if (session_sleep(s) < 0 || session_poll(s, completions) < 0)
 			return -1;
 	return 0;
 }

@@ -93,6 +93,70 @@ timed_runs_keep_their_tails(void **state __rte_unused)
 			" #bytes        #iterations       t_avg[usec]    tps average\n 2 ");
 }
 
+static void
+every_test_with_completions_runs_with_events(void **state __rte_unused)
+{
+	static const char *const devices[] = {"soft", "iwarp,extensions=1"};
+	static const char *const cases[] = {"send_lat",
+					    "read_lat",
+					    "atomic_lat",
+					    "write_lat --write_with_imm",
+					    "send_bw -q 3 -r 16 -s 3000",
+					    "send_bw -b -s 20000",
+					    "read_bw -q 2 -s 20000",
+					    "atomic_bw -b"};
+
+	for (size_t i = 0; i < RTE_DIM(devices) * RTE_DIM(cases); i++) {
+		json_t *document;
+
+		start(&client, "%s -d %s -e --pair --verify -n 200 --json",
+		      cases[i % RTE_DIM(cases)], devices[i / RTE_DIM(cases)]);
+		finish(&client, 0);
+		document = parse(&client);
+		assert_true(number(first_row(document), "n_iterations") >= 200);
+		json_decref(document);
+	}
+}
+
+static char
+main_thread_state(pid_t pid)
+{
+	char path[32], state = 0;
+	FILE *file;
+
+	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
+	file = fopen(path, "r");
+	assert_non_null(file);
+	assert_int_equal(fscanf(file, "%*s %*s %c", &state), 1);
+	fclose(file);
+	return state;
+}
+
+/* The peer polls, because -e is each side's own choice. A side that spun would stay runnable. */
+static void
+with_events_a_side_sleeps_and_still_leaves_on_a_signal(void **state __rte_unused)
+{
+	static const char *const tests[] = {"send_lat", "send_bw", "read_lat"};
+
+	for (size_t i = 0; i < RTE_DIM(tests); i++) {
+		unsigned int port = free_port(), naps = 0;
+
+		start(&server, "%s -d iwarp -n 100000000000 -p %u -e", tests[i], port);
+		start(&client, "%s -d iwarp -n 100000000000 -p %u 127.0.0.1", tests[i], port);
+		wait_for_output(&server, "Events          : ON");
+		usleep(200000);
+		kill(client.pid, SIGSTOP);
+		UNTIL(naps == 20) {
+			naps = main_thread_state(server.pid) == 'S' ? naps + 1 : 0;
+			usleep(1000);
+		}
+		kill(server.pid, SIGINT);
+		kill(client.pid, SIGCONT);
+		finish_failing(&server, 1, "stopped by SIGINT");
+		finish(&client, 1);
+	}
+}
+
 /* Without --rate one sample would have the stall. With it, all that were due meanwhile do. */
 static void
 a_stall_counts_for_every_message_that_was_due(void **state __rte_unused)
@@ -312,6 +376,8 @@ main(int argc, char **argv)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(too_few_samples_leave_a_percentile_empty),
 		cmocka_unit_test(timed_runs_keep_their_tails),
+		cmocka_unit_test(every_test_with_completions_runs_with_events),
+		cmocka_unit_test(with_events_a_side_sleeps_and_still_leaves_on_a_signal),
 		cmocka_unit_test(a_stall_counts_for_every_message_that_was_due),
 		cmocka_unit_test(the_achieved_rate_stands_beside_the_offered),
 		cmocka_unit_test(a_stall_over_the_whole_window_is_its_sample),

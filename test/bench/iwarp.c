@@ -3,11 +3,11 @@
  */
 
 /*
- * What `./dev bench iwarp` needs besides the apps. Usage: bench-iwarp tcp | bench-iwarp IDLE
+ * What `./dev bench iwarp` needs besides the apps. Usage: bench-iwarp tcp | blocking | IDLE
  *
  * "tcp" prints the median half round trip, in microseconds, of 8 bytes between two processes that
- * spin on recv(). A number prints the nanoseconds of an empty poll and of one message, on a CQ
- * that has that many idle connections beside a busy one.
+ * spin on recv(). With "blocking" they sleep in recv() instead. A number prints the nanoseconds of
+ * an empty poll and of one message, on a CQ that has that many idle connections beside a busy one.
  */
 
 #include <arpa/inet.h>
@@ -37,18 +37,18 @@ by_value(const void *a, const void *b)
 }
 
 static void
-await_word(int fd)
+await_word(int fd, int flags)
 {
 	uint64_t word;
 	ssize_t got;
 
-	while ((got = recv(fd, &word, sizeof(word), MSG_DONTWAIT)) < 0 && errno == EAGAIN)
+	while ((got = recv(fd, &word, sizeof(word), flags)) < 0 && errno == EAGAIN)
 		continue;
 	check(got == sizeof(word), "the peer has gone");
 }
 
 static void
-plain_tcp(char *program)
+plain_tcp(char *program, int recv_flags)
 {
 	static uint64_t samples[ROUNDS];
 	struct sockaddr_in at = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
@@ -72,10 +72,10 @@ plain_tcp(char *program)
 		uint64_t start = rte_rdtsc();
 
 		if (!is_client)
-			await_word(fd);
+			await_word(fd, recv_flags);
 		check(send(fd, &start, sizeof(start), 0) == sizeof(start), "cannot send");
 		if (is_client)
-			await_word(fd);
+			await_word(fd, recv_flags);
 		samples[i] = rte_rdtsc() - start;
 	}
 	if (!is_client)
@@ -142,9 +142,11 @@ among_idle(char *program, unsigned long idle)
 int
 main(int argc, char **argv)
 {
-	check(argc == 2, "give tcp, or a number of idle connections");
+	check(argc == 2, "give tcp, blocking, or a number of idle connections");
 	if (strcmp(argv[1], "tcp") == 0)
-		plain_tcp(argv[0]);
+		plain_tcp(argv[0], MSG_DONTWAIT);
+	else if (strcmp(argv[1], "blocking") == 0)
+		plain_tcp(argv[0], 0);
 	else
 		among_idle(argv[0], strtoul(argv[1], NULL, 10));
 	return 0;

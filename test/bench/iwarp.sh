@@ -10,8 +10,9 @@ shopt -s inherit_errexit
 # shellcheck source=test/bench/paired.sh
 source "$(dirname "$0")/paired.sh"
 
+# [OPTION...]
 latency() {
-	"$perf" send_lat --pair -d iwarp -s 8 -n 100000 --json | figures t_typical percentile_99.9
+	"$perf" send_lat --pair -d iwarp -s 8 -n 100000 --json "$@" | figures t_typical percentile_99.9
 }
 
 writes() {
@@ -31,6 +32,7 @@ among_idle() {
 }
 
 paired_by_placement iwarp_lat us latency "$programs/bench-iwarp tcp"
+paired_by_placement iwarp_lat_events us "latency -e" "$programs/bench-iwarp blocking"
 paired_by_placement iwarp_lat_ucx us latency "ucx tcp 3 -t tag_lat -s 8 -n 100000"
 paired_by_placement iwarp_bw MiB/s "writes 0" iperf
 paired_by_placement iwarp_bw_crc MiB/s "writes 1" iperf

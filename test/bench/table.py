@@ -53,6 +53,7 @@ ROWS = [
     ('pkt_*', 'bare calls', '+', 40, None),
     ('ipoib_*', '1 connection, against 128', '<=', 1.1, None),
     ('iwarp_lat', 'busy-polled TCP', '<=', 1.15, 1.05),
+    ('iwarp_lat_events', 'blocking TCP', '<=', 1.3, None),
     ('iwarp_lat_ucx', 'UCX tag_lat over TCP', '<=', 1, None),
     ('iwarp_bw', 'iperf3', '>=', 0.85, None),
     ('iwarp_bw_crc', 'iperf3', '>=', 0.7, 0.9),

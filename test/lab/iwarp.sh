@@ -51,6 +51,8 @@ perftests() {
 	for test in {send,write,read}_{lat,bw}; do
 		perftest "$test" -R
 	done
+	perftest send_lat -R -e
+	perftest read_lat -R -e
 }
 
 # More messages than receives, so that credits flow; and every byte is checked.

@@ -107,6 +107,7 @@ document_info(const struct session *s)
 		set_count(object, "GID_index", o->gid_index);
 	if (o->type_of_service != 0)
 		set_count(object, "TOS", o->type_of_service);
+	set_switch(object, "Events", o->events);
 	set_switch(object, "Verify", o->verify);
 	set_switch(object, "On_chip_memory", o->dm);
 	set_count(object, "Warm_up", o->warmup);

@@ -82,6 +82,8 @@ table_header(const struct session *s)
 		printf(" Offered load    : %" PRIu64
 		       " a second; whole round trips, from when each was due\n",
 		       o->rate);
+	if (o->events)
+		printf(" Events          : ON, so this side sleeps until each completion\n");
 	if (o->verify)
 		printf(" Verify          : ON, and the figures include it\n");
 	print_addresses(s, false);
