@@ -28,15 +28,16 @@
  */
 #define IDLE_POLLS_PER_YIELD 1024
 
-/** Read and write a QP's socket. If another thread holds the QP's lock, do nothing. */
-static void
+/** Read and write a QP's socket. If another thread holds the QP's lock, only return false. */
+static bool
 serve_qp(struct iw_qp *qp)
 {
 	if (!yield_trylock(&qp->lock))
-		return;
+		return false;
 	if (iw_state(qp) == RDMADEV_QP_STATE_READY && (iw_receive(qp) || qp->wants_output))
 		iw_transmit(qp);
 	yield_unlock(&qp->lock);
+	return true;
 }
 
 static void
@@ -98,15 +99,18 @@ serve_ready(struct iw_cq *cq, bool is_polling)
 {
 	struct epoll_event ready[READY_BURST];
 	int count = iw_epoll_ready(cq->epoll_fd, ready, READY_BURST);
+	bool has_served = false;
 
 	if (count <= 0)
 		return false;
 	/* This load pairs with the increment in iw_stream_start(), which publishes a new QP. */
 	(void)__atomic_load_n(&cq->sockets, __ATOMIC_ACQUIRE);
 	for (int i = 0; i < count; i++)
-		serve_qp(ready[i].data.ptr);
+		has_served |= serve_qp(ready[i].data.ptr);
 	if (is_polling)
 		follow_traffic(cq, ready[0].data.ptr, count == 1);
+	else if (!has_served) /* The control thread may have preempted the holder of the lock. */
+		sched_yield();
 	return true;
 }
 
@@ -156,6 +160,7 @@ iw_cq_progress_after_sleep(struct iw_cq *cq, bool is_set_ready)
 {
 	struct iw_qp *direct = __atomic_load_n(&cq->direct, __ATOMIC_ACQUIRE);
 
+	cq->reaped = 0;
 	__atomic_fetch_add(&cq->progress_calls, 1, __ATOMIC_RELAXED);
 	if (direct != NULL)
 		serve_qp(direct);

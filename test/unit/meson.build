@@ -46,6 +46,8 @@ unit_tests = {
     'ipoib_wire': [ipoib_hosts],
     'iwarp_defer': [raw_peer],
     'iwarp_keys': [internals],
+    'iwarp_server': [internals, declare_dependency(link_args: '-Wl,--wrap=epoll_ctl,--wrap=accept4')],
+    'iwarp_sleep': [internals],
     'iwarp_stream': [internals],
     'keys': [rig],
     'limits': [internals, declare_dependency(
