@@ -2,14 +2,18 @@
  * Copyright(c) 2026 The rdmadev authors
  */
 
-/* What only a card goes through: being taken again, many registrations, and death. */
+/* What only a card goes through: being taken again, many registrations, interrupts and death. */
 
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
+#include <rte_cycles.h>
 #include <rte_eal.h>
 
 #include "fixture.h"
@@ -79,6 +83,85 @@ an_mtu_past_the_ports_is_refused(void **state __rte_unused)
 }
 
 static void
+a_sleeper_is_woken_by_each_completion(void **state)
+{
+	struct pair *pair = *state;
+	struct side *a = &pair->a, *b = &pair->b;
+	struct rdmadev_cq *cq = make_cq(b, CQ_DEPTH, RDMADEV_CQ_F_WAITABLE);
+	struct pollfd fd = {.fd = rdmadev_cq_fd(cq), .events = POLLIN};
+	struct rdmadev_completion got;
+
+	b->conf.send_cq = cq;
+	connect_pair(pair);
+	/* The sequence number of the arming doorbell wraps after four events. */
+	for (uint64_t i = 0; i < 20; i++) {
+		assert_ok(rdmadev_recv(b->qp, i, local(b, 0, 8)));
+		assert_int_equal(rdmadev_cq_arm(cq), 0);
+		assert_int_equal(poll(&fd, 1, 0), 0);
+		assert_ok(rdmadev_send(a->qp, i, local(a, 0, 8), NOW));
+		assert_int_equal(poll(&fd, 1, (int)PATIENCE_SECONDS * MS_PER_S), 1);
+		assert_int_equal(rdmadev_poll(cq, &got, 1), 1);
+		assert_int_equal(got.id, i);
+		expect_ok(a, i, RDMADEV_OP_SEND);
+	}
+}
+
+static long
+count_wake_ups(void)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_SELF, &usage);
+	return usage.ru_nvcsw;
+}
+
+static void
+an_idle_card_wakes_at_most_twice_a_second(void **state)
+{
+	enum { SECONDS = 5 };
+	struct pair *pair = *state;
+	long before;
+
+	connect_pair(pair);
+	expect_working(&pair->a);
+	sleep(1);
+	before = count_wake_ups();
+	sleep(SECONDS);
+	assert_uint_in_range(count_wake_ups() - before, 1, 2 * SECONDS + 1);
+}
+
+static void
+it_opens_again_beside_a_forked_child(void **state)
+{
+	int started[2];
+	pid_t child;
+	char byte;
+
+	pair_setup(state);
+	assert_ok(pipe(started));
+	child = fork();
+	if (child == 0) {
+		close(started[1]);
+		sleep(60);
+		_exit(0);
+	}
+	close(started[1]);
+	assert_int_equal(read(started[0], &byte, 1), 0);
+	close(started[0]);
+	connect_pair(*state);
+	expect_working(&((struct pair *)*state)->a);
+	pair_teardown(state);
+
+	pair_setup(state);
+	connect_pair(*state);
+	expect_working(&((struct pair *)*state)->a);
+	pair_teardown(state);
+	assert_int_equal(waitpid(child, NULL, WNOHANG), 0);
+	kill(child, SIGKILL);
+	waitpid(child, NULL, 0);
+}
+
+static void
 expect_dead(struct pair *pair, const char *why)
 {
 	struct rdmadev_cq *cq;
@@ -125,6 +208,27 @@ dies_in_traffic(void **state)
 	}
 	assert_ok(rdmadev_recv(a->qp, 7, local(a, 0, 8)));
 	expect(a, 7, RDMADEV_OP_RECV, RDMADEV_STATUS_FLUSHED);
+	expect_dead(pair, "its health counter has stopped");
+}
+
+/* The card stops without an interrupt, so only the control thread's health check can notice. */
+static void
+dies_under_a_sleeper(void **state)
+{
+	struct pair *pair = *state;
+	struct side *a = &pair->a;
+	struct rdmadev_cq *cq = make_cq(a, CQ_DEPTH, RDMADEV_CQ_F_WAITABLE);
+	struct rdmadev_completion got;
+
+	a->conf.send_cq = cq;
+	connect_pair(pair);
+	do {
+		assert_ok(rdmadev_write(a->qp, 1, local(a, 0, 8), remote(&pair->b, 0), NOW));
+		while (rdmadev_poll(cq, &got, 1) == 0)
+			assert_int_equal(rdmadev_cq_wait(cq, (int)PATIENCE_SECONDS * MS_PER_S), 1);
+	} while (got.status == RDMADEV_STATUS_OK);
+	assert_int_equal(got.status, RDMADEV_STATUS_FLUSHED);
+	assert_refused(rdmadev_cq_wait(cq, -1), EIO, "its health counter has stopped");
 	expect_dead(pair, "its health counter has stopped");
 }
 
@@ -197,7 +301,13 @@ main(int argc, char **argv)
 		cmocka_unit_test(an_mtu_past_the_ports_is_refused),
 		TEST(two_thousand_registrations_of_mixed_sizes),
 	};
+	static const struct CMUnitTest daemon[] = {
+		TEST(a_sleeper_is_woken_by_each_completion),
+		TEST(an_idle_card_wakes_at_most_twice_a_second),
+		cmocka_unit_test(it_opens_again_beside_a_forked_child),
+	};
 	static const struct CMUnitTest deaths[] = {
+		{"dies-under-a-sleeper", dies_under_a_sleeper, pair_setup, NULL, NULL},
 		{"dies-in-traffic", dies_in_traffic, pair_setup, NULL, NULL},
 		{"dies-in-command", dies_in_command, pair_setup, NULL, NULL},
 		{"dies-in-close", dies_in_close, pair_setup, NULL, NULL},
@@ -209,6 +319,8 @@ main(int argc, char **argv)
 	start_eal(argv[0]);
 	if (strcmp(argv[1], "life") == 0)
 		return cmocka_run_group_tests(life, NULL, NULL);
+	if (strcmp(argv[1], "daemon") == 0)
+		return cmocka_run_group_tests(daemon, NULL, NULL);
 	for (size_t i = 0; i < RTE_DIM(deaths); i++)
 		if (strcmp(argv[1], deaths[i].name) == 0)
 			return _cmocka_run_group_tests(argv[1], &deaths[i], 1, NULL, NULL);

@@ -131,6 +131,12 @@ life_of_a_card() {
 	"$1" lab-card life $card
 }
 
+# A daemon sleeps on interrupts, leaves the card idle, and forks.
+daemon() {
+	"$1" lab-card daemon $card
+	"$1" lab-card dies-under-a-sleeper 03:00.0
+}
+
 deaths() {
 	"$1" lab-card dies-in-traffic 03:00.0
 	"$1" lab-card dies-in-command 05:00.0,timeout=5
@@ -147,7 +153,7 @@ check discovery
 for number in 1 2 3 4 5 6 7 8; do
 	bind_to_vfio 0000:0$number:00.0
 done
-for part in life_of_a_card deaths; do
+for part in life_of_a_card daemon deaths; do
 	check $part forky
 	long_check $part host
 done

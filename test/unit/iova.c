@@ -77,12 +77,37 @@ a_freed_address_comes_back_after_the_slack(void **state __rte_unused)
 	}
 }
 
+/* Going back to the same address would mean that the search had skipped every range again. */
+static void
+scattered_ranges_are_not_skipped_for_each_allocation(void **state __rte_unused)
+{
+	enum { SCATTERED = SLACK / 8, LARGE = 16 };
+	struct iova_range small[SCATTERED], large = {.size = LARGE};
+	struct iova_space space;
+	uint64_t previous = 0;
+	uint32_t restarts = 0;
+
+	iova_space_init(&space, START, END, SLACK / 4);
+	for (size_t i = 0; i < SCATTERED; i++) {
+		small[i].size = 1;
+		assert_true(iova_alloc(&space, &small[i], 16, 0));
+	}
+	for (int i = 0; i < 100; i++) {
+		assert_true(iova_alloc(&space, &large, 1, 0));
+		restarts += large.start <= previous;
+		previous = large.start;
+		iova_free(&space, &large);
+	}
+	assert_uint_in_range(restarts, 1, 100 * LARGE / (SLACK / 4));
+}
+
 int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_range_is_placed_whenever_a_gap_can_hold_it),
 		cmocka_unit_test(a_freed_address_comes_back_after_the_slack),
+		cmocka_unit_test(scattered_ranges_are_not_skipped_for_each_allocation),
 	};
 
 	return cmocka_run_group_tests_name("iova", tests, NULL, NULL);

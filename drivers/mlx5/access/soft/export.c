@@ -19,6 +19,7 @@
 #include <rte_log.h>
 
 #include "mlx5/access/export.h"
+#include "private_fd.h"
 
 struct soft_file {
 	void *at;
@@ -45,7 +46,7 @@ soft_file_attach(struct soft_files *files, void *at, size_t size)
 
 	if (file == NULL)
 		return -ENOMEM;
-	memfd = memfd_create("rdmadev-export", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	memfd = private_fd(memfd_create("rdmadev-export", MFD_CLOEXEC | MFD_ALLOW_SEALING));
 	if (memfd < 0)
 		goto fail;
 	if (ftruncate(memfd, (off_t)size) < 0)
@@ -54,13 +55,14 @@ soft_file_attach(struct soft_files *files, void *at, size_t size)
 		goto fail;
 	if (mmap(at, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, memfd, 0) != at)
 		goto fail;
+	/* A forked child must not share the pages, or keep them alive. */
+	madvise(at, size, MADV_DONTFORK);
 	*file = (struct soft_file){.at = at, .size = size, .memfd = memfd};
 	LIST_INSERT_HEAD(files, file, link);
 	return 0;
 fail:
 	error = errno;
-	if (memfd >= 0)
-		close(memfd);
+	private_fd_close(memfd);
 	free(file);
 	return rdev_fail(error, "cannot create exportable memory: %s", strerror(error));
 }
@@ -74,7 +76,7 @@ soft_file_detach(struct soft_files *files, void *at)
 		 -1, 0) != at)
 		RDEV_LOG(ERR, "cannot remap exportable pages as private memory: %s",
 			 strerror(errno));
-	close(file->memfd);
+	private_fd_close(file->memfd);
 	LIST_REMOVE(file, link);
 	free(file);
 }

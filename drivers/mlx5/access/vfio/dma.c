@@ -69,8 +69,18 @@ vfio_dma_init(struct vfio_dma *dma, int container_fd)
 	 */
 	range.start += (range.end - range.start) / 8;
 	dma->container_fd = container_fd;
+	pthread_mutex_init(&dma->lock, NULL);
 	iova_space_init(&dma->space, RTE_ALIGN_CEIL(range.start, PAGE), range.end + 1, SLACK);
 	return 0;
+}
+
+static void
+free_range(struct vfio_dma *dma, struct iova_range *range)
+{
+	pthread_mutex_lock(&dma->lock);
+	iova_free(&dma->space, range);
+	pthread_mutex_unlock(&dma->lock);
+	free(range);
 }
 
 int
@@ -85,20 +95,23 @@ vfio_dma_map(struct vfio_dma *dma, void *addr, size_t size, bool writable, uint6
 		.size = RTE_ALIGN_CEIL(lead + size, PAGE),
 	};
 	struct iova_range *range = calloc(1, sizeof(*range));
+	bool placed;
 	int error;
 
 	if (range == NULL)
 		return ENOMEM;
 	range->size = map.size;
-	if (!iova_alloc(&dma->space, range, page_size, offset - lead)) {
+	pthread_mutex_lock(&dma->lock);
+	placed = iova_alloc(&dma->space, range, page_size, offset - lead);
+	pthread_mutex_unlock(&dma->lock);
+	if (!placed) {
 		free(range);
 		return ENOSPC;
 	}
 	map.iova = range->start;
 	if (ioctl(dma->container_fd, VFIO_IOMMU_MAP_DMA, &map) < 0) {
 		error = errno;
-		iova_free(&dma->space, range);
-		free(range);
+		free_range(dma, range);
 		return error;
 	}
 	*mapping = (struct mlx_mapping){range->start + lead, range};
@@ -120,8 +133,7 @@ vfio_dma_unmap(struct vfio_dma *dma, struct mlx_mapping *mapping)
 		RDEV_LOG(ERR, "VFIO refused to unmap memory: %s", strerror(errno));
 		return;
 	}
-	iova_free(&dma->space, range);
-	free(range);
+	free_range(dma, range);
 }
 
 void

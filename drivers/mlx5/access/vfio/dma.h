@@ -15,6 +15,7 @@
 
 struct vfio_dma {
 	int container_fd; /* The VFIO container's descriptor, which libmlx5 owns and closes. */
+	pthread_mutex_t lock; /* This lock protects space, and is never held during an ioctl. */
 	struct iova_space space;
 };
 

@@ -8,12 +8,14 @@
  */
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <linux/pci_regs.h>
 #include <linux/vfio.h>
 #include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -22,13 +24,13 @@
 #include <rte_string_fns.h>
 
 #include "guard.h"
+#include "private_fd.h"
 
+/* A thread that waits for a command checks the card's health this often. */
 #define CHECKS_PER_SECOND 10
-/*
- * The card has failed if its health counter is unchanged for this many checks (4 seconds), which is
- * as long as Linux allows.
- */
-#define MAX_STALLED_CHECKS (4 * CHECKS_PER_SECOND)
+#define IDLE_CHECK_MS 1000u
+/* The card has failed if its health counter is unchanged for as long as Linux allows. */
+#define MAX_STALL_MS 4000u
 #define MAX_FDS 256
 #define DEVICE_FILE "anon_inode:[vfio-device]"
 #define CONTAINER_FILE "/dev/vfio/vfio"
@@ -57,14 +59,18 @@ struct vfio_guard {
 
 	int device_fd;
 	int container_fd;
+	int group_fd;
+	char group_file[sizeof("/dev/vfio/-2147483648")];
 	bool opening;
 	/* The VFIO device descriptors that were already open before this card was opened. */
 	struct fd_list other_devices;
 
+	/* This lock protects the remaining fields. No thread holds it while it waits for a job. */
+	pthread_mutex_t health_lock;
 	const uint8_t *bar;
-	uint64_t next_check; /* TSC time of the next health check. */
+	uint64_t checked_at_ms;
 	uint32_t health_count;
-	uint32_t stalled_checks;
+	uint32_t stalled_ms;
 };
 
 /*
@@ -185,13 +191,16 @@ vfio_read_register(const uint8_t *base, prm_field_t field)
  * the fault, or NULL if the card is healthy.
  */
 static const char *
-diagnose(struct vfio_guard *guard)
+diagnose(struct vfio_guard *guard, uint64_t elapsed_ms)
 {
 	const uint8_t *health = PRM_AT(initial_seg, guard->bar, health_buffer);
 	uint32_t health_count =
 		vfio_read_register(guard->bar, PRM_FIELD(initial_seg, health_counter));
 
-	guard->stalled_checks = health_count == guard->health_count ? guard->stalled_checks + 1 : 0;
+	/* A long pause between two checks may mean that the whole machine was suspended. */
+	guard->stalled_ms += (uint32_t)RTE_MIN(elapsed_ms, (uint64_t)IDLE_CHECK_MS);
+	if (health_count != guard->health_count)
+		guard->stalled_ms = 0;
 	guard->health_count = health_count;
 	if (vfio_read_register(health, PRM_FIELD(health_buffer, fw_version)) == UINT32_MAX)
 		return "it no longer answers on the PCI bus";
@@ -201,22 +210,40 @@ diagnose(struct vfio_guard *guard)
 	if (vfio_read_register(health, PRM_FIELD(health_buffer, rfr)) != 0 &&
 	    vfio_read_register(health, PRM_FIELD(health_buffer, synd)) != 0)
 		return "its firmware reports a fatal error";
-	return guard->stalled_checks >= MAX_STALLED_CHECKS ? "its health counter has stopped"
-							   : NULL;
+	return guard->stalled_ms >= MAX_STALL_MS ? "its health counter has stopped" : NULL;
 }
 
-bool
-vfio_guard_check(struct vfio_guard *guard)
+/*
+ * Check the card's health, unless the last check was less than @p period_ms ago. Return the number
+ * of milliseconds until the next check is due.
+ */
+static uint32_t
+check_health(struct vfio_guard *guard, uint32_t period_ms)
 {
-	const char *fault;
+	uint64_t elapsed_ms;
 
-	if (guard->bar == NULL || rte_rdtsc() < guard->next_check)
-		return true;
-	guard->next_check = rte_rdtsc() + rte_get_tsc_hz() / CHECKS_PER_SECOND;
-	fault = diagnose(guard);
-	if (fault != NULL)
-		vfio_guard_fail(guard, fault);
-	return fault == NULL;
+	pthread_mutex_lock(&guard->health_lock);
+	elapsed_ms = rdev_now_ms() - guard->checked_at_ms;
+	if (elapsed_ms >= period_ms) {
+		const char *fault = guard->bar != NULL && !mlx_dev_failed(guard->dev)
+					    ? diagnose(guard, elapsed_ms)
+					    : NULL;
+
+		if (fault != NULL)
+			vfio_guard_fail(guard, fault);
+		guard->checked_at_ms += elapsed_ms;
+		elapsed_ms = 0;
+	}
+	pthread_mutex_unlock(&guard->health_lock);
+	return period_ms - (uint32_t)elapsed_ms;
+}
+
+uint32_t
+vfio_guard_check_idle(struct vfio_guard *guard)
+{
+	const uint32_t wait_ms = check_health(guard, IDLE_CHECK_MS);
+
+	return mlx_dev_failed(guard->dev) ? RDEV_FOREVER : wait_ms * (US_PER_S / MS_PER_S);
 }
 
 int
@@ -231,10 +258,26 @@ vfio_guard_container_fd(const struct vfio_guard *guard)
 	return guard->container_fd;
 }
 
-void
-vfio_guard_watch(struct vfio_guard *guard, const uint8_t *bar)
+static void
+set_bar(struct vfio_guard *guard, const uint8_t *bar)
 {
+	pthread_mutex_lock(&guard->health_lock);
 	guard->bar = bar;
+	pthread_mutex_unlock(&guard->health_lock);
+}
+
+void
+vfio_guard_watch(struct vfio_guard *guard, uint8_t *bar)
+{
+	struct vfio_region_info region = {.argsz = sizeof(region),
+					  .index = VFIO_PCI_BAR0_REGION_INDEX};
+
+	/* A mapping keeps the VFIO device open, as a descriptor does. */
+	if (ioctl(guard->device_fd, VFIO_DEVICE_GET_REGION_INFO, &region) < 0 ||
+	    madvise(bar, region.size, MADV_DONTFORK) < 0)
+		RDEV_LOG(WARNING, "a forked child would keep card %s open: %s", guard->state.name,
+			 strerror(errno));
+	set_bar(guard, bar);
 }
 
 static bool
@@ -267,7 +310,9 @@ vfio_guard_run(struct vfio_guard *guard, vfio_job_t *job)
 	while (!finishes_soon(guard)) {
 		if (++waits == guard->timeout_s * CHECKS_PER_SECOND)
 			vfio_guard_fail(guard, "its firmware did not answer a command in time");
-		else if (vfio_guard_check(guard))
+		else
+			check_health(guard, 0);
+		if (!mlx_dev_failed(guard->dev))
 			continue;
 		guard->stuck = true;
 		return mlx_dev_check(guard->dev);
@@ -275,10 +320,18 @@ vfio_guard_run(struct vfio_guard *guard, vfio_job_t *job)
 	return guard->result;
 }
 
+/* libmlx5 opens the container and the group without O_CLOEXEC. */
+static int
+keep_from_children(int fd)
+{
+	fcntl(fd, F_SETFD, FD_CLOEXEC);
+	return private_fd(fd);
+}
+
 int
 vfio_guard_open(struct vfio_guard *guard, vfio_job_t *job)
 {
-	struct fd_list other_containers, containers;
+	struct fd_list other_containers, containers, groups;
 	int ret;
 
 	pthread_mutex_lock(&one_open_at_a_time);
@@ -292,13 +345,29 @@ vfio_guard_open(struct vfio_guard *guard, vfio_job_t *job)
 	pthread_mutex_unlock(&one_open_at_a_time);
 	if (ret != 0)
 		return ret;
+	/* The kernel lets a group be open only once. */
+	list_fds(guard->group_file, NULL, &groups);
 	if (guard->device_fd < 0 || containers.count == 0)
 		return rdev_fail(ENOENT, "cannot find the card's VFIO descriptors: mount /proc");
 	if (containers.count > 1)
 		return rdev_fail(EAGAIN, "another thread opened a VFIO container while the card "
 					 "was being opened: try again");
-	guard->container_fd = containers.fds[0];
+	keep_from_children(guard->device_fd);
+	guard->container_fd = keep_from_children(containers.fds[0]);
+	if (groups.count > 0)
+		guard->group_fd = keep_from_children(groups.fds[0]);
 	return 0;
+}
+
+/* The health checks read the BAR that the job unmaps. If the card hangs, the job times out. */
+void
+vfio_guard_close(struct vfio_guard *guard, vfio_job_t *job)
+{
+	set_bar(guard, NULL);
+	private_fd_forget(guard->device_fd);
+	private_fd_forget(guard->container_fd);
+	private_fd_forget(guard->group_fd);
+	vfio_guard_run(guard, job);
 }
 
 struct vfio_state *
@@ -329,9 +398,12 @@ vfio_guard_create(struct mlx_dev *dev, const struct mlx_card *card, uint32_t tim
 	guard->dev = dev;
 	guard->identity = (uint32_t)card->device_id << 16 | card->vendor_id;
 	guard->timeout_s = timeout_s;
-	guard->device_fd = -1;
+	guard->device_fd = guard->container_fd = guard->group_fd = -1;
+	snprintf(guard->group_file, sizeof(guard->group_file), "/dev/vfio/%d",
+		 card->pub.iommu_group);
 	rte_strlcpy(guard->state.name, card->name, sizeof(guard->state.name));
 	pthread_mutex_init(&guard->lock, NULL);
+	pthread_mutex_init(&guard->health_lock, NULL);
 	sem_init(&guard->started, 0, 0);
 	sem_init(&guard->finished, 0, 0);
 	ret = rdev_thread_start(&guard->thread, "rdmadev-cmd", run_jobs, guard);

@@ -79,23 +79,25 @@ void vfio_guard_leave(struct vfio_guard *guard);
 
 /**
  * Run @p job, which opens the card through libmlx5, and then find the VFIO device and container
- * descriptors that libmlx5 opened.
+ * descriptors that libmlx5 opened. No child process will keep those descriptors.
  */
 int vfio_guard_open(struct vfio_guard *guard, vfio_job_t *job);
+/** Stop monitoring the card's health, and run @p job, which closes the card through libmlx5. */
+void vfio_guard_close(struct vfio_guard *guard, vfio_job_t *job);
 int vfio_guard_device_fd(const struct vfio_guard *guard);
 int vfio_guard_container_fd(const struct vfio_guard *guard);
 /** Read a field of a register in the card's BAR. The BAR allows only aligned 32-bit reads. */
 uint32_t vfio_read_register(const uint8_t *base, prm_field_t field);
 /**
- * Start monitoring the card's health registers in the BAR mapped at @p bar. Pass NULL to stop
- * monitoring.
+ * Start monitoring the card's health registers in the BAR mapped at @p bar. No child process will
+ * keep that mapping.
  */
-void vfio_guard_watch(struct vfio_guard *guard, const uint8_t *bar);
+void vfio_guard_watch(struct vfio_guard *guard, uint8_t *bar);
 /**
- * Check the card's health, and mark the device as failed if the card is unhealthy. The caller must
- * hold the lock that vfio_guard_enter() takes.
- * @return false if the check found a fault.
+ * Check the card's health if it has not been checked for a second, and mark the device as failed if
+ * the card is unhealthy. This function does not wait for a command, and needs no lock.
+ * @return The number of microseconds after which to call the function again, or RDEV_FOREVER.
  */
-bool vfio_guard_check(struct vfio_guard *guard);
+uint32_t vfio_guard_check_idle(struct vfio_guard *guard);
 
 #endif

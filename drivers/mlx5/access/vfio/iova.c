@@ -9,17 +9,14 @@
  *
  * The search wraps to the start long before it reaches the end of the address space. The reason is
  * that Linux never frees the IOMMU page tables of addresses that were once mapped.
+ *
+ * Between two wraps, the searches skip each allocated range once, and hand out more bytes than all
+ * those ranges hold. So the average cost of a page does not grow with the number of ranges.
  */
 
 #include <stddef.h>
 
 #include "iova.h"
-
-/*
- * Alignment leaves gaps between IOVA ranges. To allow for the gaps, the allocator assumes that each
- * allocated byte takes up this many bytes of address space.
- */
-#define HEADROOM_FACTOR 4
 
 void
 iova_space_init(struct iova_space *space, uint64_t start, uint64_t end, uint64_t slack)
@@ -54,6 +51,7 @@ place_from(struct iova_space *space, uint64_t from, struct iova_range *next,
 		TAILQ_INSERT_TAIL(&space->ranges, range, link);
 	space->rover = range->start + range->size;
 	space->after_rover = next;
+	space->handed_out += space->rover - from;
 	space->used += range->size;
 	return true;
 }
@@ -61,9 +59,10 @@ place_from(struct iova_space *space, uint64_t from, struct iova_range *next,
 bool
 iova_alloc(struct iova_space *space, struct iova_range *range, uint64_t align, uint64_t offset)
 {
-	if (space->rover - space->start < space->slack + HEADROOM_FACTOR * space->used &&
+	if (space->handed_out < space->slack + space->used &&
 	    place_from(space, space->rover, space->after_rover, range, align, offset))
 		return true;
+	space->handed_out = 0;
 	return place_from(space, space->start, TAILQ_FIRST(&space->ranges), range, align, offset);
 }
 

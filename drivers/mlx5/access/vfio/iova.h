@@ -21,12 +21,13 @@ struct iova_space {
 	uint64_t start;
 	uint64_t end;
 	/*
-	 * Extra address space, in bytes, that the allocator may use in order to delay reusing freed
-	 * addresses. The allocator hands out ever higher addresses. It restarts from the lowest
-	 * address once it is this far beyond the space that the live allocations need.
+	 * The allocator hands out ever higher addresses, in order to delay reusing freed ones. It
+	 * restarts from the lowest address once it has handed out this many bytes more than the
+	 * live allocations hold.
 	 */
 	uint64_t slack;
 	uint64_t used;
+	uint64_t handed_out; /* Bytes allocated since the last restart, with their alignment. */
 	/* The address just after the latest allocation, where the next search starts. */
 	uint64_t rover;
 	/* The first allocated range that the next search will meet, or NULL if there is none. */

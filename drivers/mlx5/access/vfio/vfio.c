@@ -14,9 +14,9 @@
  */
 
 #include <inttypes.h>
-#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/epoll.h>
 #include <unistd.h>
 
 #include "devargs.h"
@@ -26,9 +26,18 @@
 #include "mlx5/access/standalone/standalone.h"
 #include "dma.h"
 #include "guard.h"
+#include "private_fd.h"
+#include "rdmadev_vma.h"
 
-#define SERVICE_US 4000
-#define LOG_EQ_SIZE 14
+/*
+ * The EQ interrupts at its first event, so it need hold only what arrives while the control thread
+ * is late. A CQ has at most one completion event in the EQ, and a QP that fails raises at most two
+ * events. The large EQ therefore outlasts the failure of 65,000 QPs. It takes 8 MiB of locked
+ * memory, so a process with a low limit, which cannot have that many QPs, gets the small EQ.
+ */
+#define LOG_LARGE_EQ_SIZE 17
+#define LOG_SMALL_EQ_SIZE 14
+#define LARGE_EQ_LOCKED_MEMORY (UINT64_C(64) << 20)
 #define MAX_TIMEOUT_S 3600
 
 struct vfio_options {
@@ -45,7 +54,10 @@ struct mlx_vfio {
 	struct vfio_guard *guard;
 	struct vfio_dma dma;
 	uint8_t *bar;
-	int events_fd;
+	uint64_t locked_memory_limit; /* The limit when the card was opened. */
+	int interrupt_fd; /* The eventfd of the MSI-X vector of the driver's EQ. */
+	int provider_fd; /* The eventfd of the MSI-X vector of libmlx5's own EQ. */
+	struct rdev_job provider_job;
 };
 
 static struct vfio_guard *
@@ -152,6 +164,22 @@ explain(int result, const char *doing)
 }
 
 static int
+watch(const struct mlx_vfio *vfio, int operation, int fd, uint32_t events)
+{
+	struct epoll_event event = {.events = events, .data.fd = fd};
+
+	return epoll_ctl(vfio->standalone.dev.base.control_fd, operation, fd, &event);
+}
+
+/* Choose whether libmlx5's next event wakes the control thread. The caller has entered the guard.
+ */
+static void
+watch_provider(const struct mlx_vfio *vfio, bool wanted)
+{
+	watch(vfio, EPOLL_CTL_MOD, vfio->provider_fd, EPOLLONESHOT | (wanted ? EPOLLIN : 0));
+}
+
+static int
 vfio_command(struct mlx_dev *dev, const struct mlx_object *on __rte_unused,
 	     struct mlx_command command)
 {
@@ -167,7 +195,10 @@ vfio_command(struct mlx_dev *dev, const struct mlx_object *on __rte_unused,
 	memcpy(state->in, command.in, command.in_size);
 	state->in_size = command.in_size;
 	state->out_size = command.out_size;
+	/* libmlx5 handles its own events during a command, and the completion is one of them. */
+	watch_provider((struct mlx_vfio *)dev, false);
 	ret = vfio_guard_run(guard_of(dev), command_job);
+	watch_provider((struct mlx_vfio *)dev, true);
 	/*
 	 * libmlx5 returned without a status from the firmware. The card may still be executing the
 	 * command, so the device cannot safely be used any more.
@@ -191,6 +222,15 @@ vfio_map(struct mlx_dev *dev, void *addr, size_t size, bool writable, uint64_t p
 
 	if (ret < 0)
 		return ret;
+	/*
+	 * The kernel holds the container's lock while it faults in and pins the pages, and every
+	 * other mapping waits for that lock. So fault the pages in first, unless pinning must fail.
+	 */
+	if (size <= ((struct mlx_vfio *)dev)->locked_memory_limit) {
+		ret = vma_populate(addr, size, writable);
+		if (ret < 0)
+			return ret;
+	}
 	return explain(vfio_dma_map(dma, addr, size, writable, page_size, offset, mapping),
 		       "register the memory");
 }
@@ -223,25 +263,51 @@ vfio_export(struct mlx_dev *dev, const struct mlx_object *of __rte_unused, uint8
 }
 
 /*
- * Check the card's health, and make libmlx5 process its pending events, such as the firmware's
- * requests for pages.
+ * Make libmlx5 process its pending events, such as the firmware's requests for pages.
  *
  * Calling libmlx5's event handler directly could abort the process. The driver sends a NOP command
  * instead: libmlx5 processes its events while it waits for any command to complete.
  */
-static uint32_t
-vfio_service(struct mlx_dev *dev)
+static void
+drain_provider(struct rdev_job *job)
 {
-	struct pollfd events = {.fd = ((struct mlx_vfio *)dev)->events_fd, .events = POLLIN};
-	bool waiting;
+	struct mlx_vfio *vfio = container_of(job, struct mlx_vfio, provider_job);
 
-	if (vfio_guard_enter(guard_of(dev)) == NULL)
-		return SERVICE_US;
-	waiting = vfio_guard_check(guard_of(dev)) && poll(&events, 1, 0) > 0;
-	vfio_guard_leave(guard_of(dev));
-	if (waiting)
-		mlx_short_command(dev, NULL, PRM_CMD_OP_NOP, 0, 0);
-	return SERVICE_US;
+	mlx_short_command(&vfio->standalone.dev, NULL, PRM_CMD_OP_NOP, 0, 0);
+}
+
+/* Take the card's interrupts, and check its health. mlx_control() then reads the EQ. */
+static uint32_t
+vfio_background_progress(struct mlx_dev *dev)
+{
+	struct mlx_vfio *vfio = (struct mlx_vfio *)dev;
+	struct epoll_event events[2];
+	const int count = epoll_wait(dev->base.control_fd, events, RTE_DIM(events), 0);
+
+	for (int i = 0; i < count; i++) {
+		if (events[i].data.fd == vfio->provider_fd) {
+			rdev_job_start(&dev->base, &vfio->provider_job, drain_provider);
+		} else {
+			rdev_eventfd_clear(vfio->interrupt_fd);
+			__atomic_store_n(&vfio->standalone.eq.needs_arming, true, __ATOMIC_RELAXED);
+		}
+	}
+	return vfio_guard_check_idle(vfio->guard);
+}
+
+/* Create the descriptor through which both of the card's interrupts wake the control thread. */
+static int
+watch_interrupts(struct mlx_vfio *vfio, const struct vfio_state *state)
+{
+	int set = private_fd(epoll_create1(EPOLL_CLOEXEC));
+
+	vfio->standalone.dev.base.control_fd = set;
+	vfio->interrupt_fd = state->vector->fd;
+	vfio->provider_fd = mlx5dv_vfio_get_events_fd(state->context);
+	if (set < 0 || watch(vfio, EPOLL_CTL_ADD, vfio->interrupt_fd, EPOLLIN) < 0 ||
+	    watch(vfio, EPOLL_CTL_ADD, vfio->provider_fd, EPOLLIN | EPOLLONESHOT) < 0)
+		return rdev_system_error("watch the card's interrupts");
+	return 0;
 }
 
 static int
@@ -252,18 +318,13 @@ vfio_close(struct mlx_dev *dev)
 
 	if (guard != NULL) {
 		if (vfio_guard_enter(guard) != NULL) {
-			/*
-			 * Stop the card's health checks first, because they read the BAR that
-			 * close_job() unmaps. If the card hangs, the command timeout ends the wait
-			 * for close_job().
-			 */
-			vfio_guard_watch(guard, NULL);
-			vfio_guard_run(guard, close_job);
+			vfio_guard_close(guard, close_job);
 			vfio_guard_leave(guard);
 		}
 		ret = mlx_dev_check(dev);
 		vfio_guard_destroy(guard);
 	}
+	private_fd_close(dev->base.control_fd);
 	vfio_dma_free(&((struct mlx_vfio *)dev)->dma);
 	mlx_standalone_close((struct mlx_standalone *)dev);
 	free(dev);
@@ -290,7 +351,7 @@ static const struct mlx_access vfio_access = {
 	.next_event = mlx_standalone_next_event,
 	.refresh_port = mlx_standalone_refresh_port,
 	.control = mlx_net_control,
-	.background_progress = vfio_service,
+	.background_progress = vfio_background_progress,
 	.close = vfio_close,
 	.poll = mlx_poll,
 	.dma_map = vfio_map,
@@ -305,6 +366,9 @@ static int
 start_provider(struct mlx_vfio *vfio, struct vfio_state *state)
 {
 	int ret = explain(vfio_guard_open(vfio->guard, open_job), "start the card");
+	const uint32_t log_eq_size = vfio->locked_memory_limit >= LARGE_EQ_LOCKED_MEMORY
+					     ? LOG_LARGE_EQ_SIZE
+					     : LOG_SMALL_EQ_SIZE;
 	struct mlx_uar uar = {0};
 
 	if (ret != 0)
@@ -315,15 +379,17 @@ start_provider(struct mlx_vfio *vfio, struct vfio_state *state)
 	uar.object.id = state->uar->page_id;
 	uar.page = state->uar->base_addr;
 	vfio->bar = uar.page - (size_t)uar.object.id * PRM_ADAPTER_PAGE_SIZE;
-	vfio->events_fd = mlx5dv_vfio_get_events_fd(state->context);
 	vfio_guard_watch(vfio->guard, vfio->bar);
+	ret = watch_interrupts(vfio, state);
+	if (ret < 0)
+		return ret;
 	mlx_standalone_set_firmware(
 		&vfio->standalone,
 		vfio_read_register(vfio->bar, PRM_FIELD(initial_seg, fw_rev_major)),
 		vfio_read_register(vfio->bar, PRM_FIELD(initial_seg, fw_rev_minor)),
 		vfio_read_register(vfio->bar, PRM_FIELD(initial_seg, fw_rev_subminor)));
 
-	mlx_standalone_eq_command(&uar, LOG_EQ_SIZE, state->in);
+	mlx_standalone_eq_command(&uar, log_eq_size, state->in);
 	PRM_SET(eqc, PRM_AT(create_eq_in, state->in, eq_context_entry), intr,
 		state->vector->vector);
 	ret = vfio_guard_run(vfio->guard, create_eq_job);
@@ -335,7 +401,7 @@ start_provider(struct mlx_vfio *vfio, struct vfio_state *state)
 	if (ret != 0)
 		return explain(ret, "create an event queue");
 	vfio->standalone.dev.eqn = PRM_GET(create_eq_out, state->out, eq_number);
-	mlx_standalone_eq_start(&vfio->standalone, state->eq->vaddr, LOG_EQ_SIZE, &uar);
+	mlx_standalone_eq_start(&vfio->standalone, state->eq->vaddr, log_eq_size, &uar);
 	return 0;
 }
 
@@ -358,7 +424,7 @@ take_card(struct mlx_vfio *vfio, const char *address, uint32_t timeout_s)
 	dev->base.info = (struct rdmadev_info){.name = card->name,
 					       .description = vfio->description,
 					       .numa_node = card->pub.numa_node};
-	dev->base.control_fd = -1;
+	vfio->locked_memory_limit = mlx_locked_memory_limit();
 	vfio->standalone.vf = mlx_card_is_vf(card);
 	ret = vfio_guard_create(dev, card, timeout_s, &vfio->guard);
 	if (ret < 0)
@@ -404,6 +470,7 @@ mlx_vfio_open(const char *address, const char *text, struct rdmadev **out)
 		return -ENOMEM;
 	dev = &vfio->standalone.dev;
 	dev->access = &vfio_access;
+	dev->base.control_fd = -1;
 	ret = take_card(vfio, address, options.timeout_s);
 	if (ret < 0)
 		goto close_dev;
