@@ -93,18 +93,20 @@ run_race(struct pair *pair, bool by_message)
 	uint32_t delay_ns = 0;
 	uint64_t seed = SEED;
 	struct task waker;
-	int fd;
+	int fd = -1;
 
 	use_cq(a, RDMADEV_CQ_F_WAITABLE);
-	fd = rdmadev_cq_fd(a->cq);
 	b->conf.ack_timeout_us = 1000000;
 	connect_pair(pair);
 	memset(&race, 0, sizeof(race));
 	race.by_message = by_message;
 	start_task(&waker, run_waker, b);
 	for (uint32_t round = 1; round <= race_rounds; round++) {
-		const enum way way = random_below(&seed, WAYS);
+		/* A driver may sleep in another way until it has given out the descriptor. */
+		const enum way way = round > race_rounds / 3 ? random_below(&seed, WAYS) : BY_WAIT;
 
+		if (way == BY_EPOLL && fd < 0)
+			fd = rdmadev_cq_fd(a->cq);
 		if (by_message)
 			assert_ok(rdmadev_recv(a->qp, round, local(a, 0, sizeof(round))));
 		__atomic_store_n(&race.started, round, __ATOMIC_RELEASE);
