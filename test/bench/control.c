@@ -359,7 +359,10 @@ allow_descriptors(rlim_t needed)
 	      "each iWARP connection needs a descriptor: raise the limit that `ulimit -Hn` shows");
 }
 
-/* On one CPU, no result depends on how far apart two cores are, or on waking an idle core. */
+/*
+ * On one CPU, no result depends on how far apart two cores are. With SCHED_BATCH, a thread that
+ * wakes does not preempt its waker, so the number of context switches varies little.
+ */
 static void
 use_one_cpu(void)
 {
@@ -368,6 +371,7 @@ use_one_cpu(void)
 	CPU_ZERO(&cpus);
 	CPU_SET(sched_getcpu(), &cpus);
 	check(sched_setaffinity(0, sizeof(cpus), &cpus) == 0, "cannot choose a CPU");
+	check(sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0}) == 0, "cannot choose SCHED_BATCH");
 }
 
 int
