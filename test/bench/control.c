@@ -28,7 +28,7 @@
 #include "eal.h"
 
 #define BATCH 250 /* The number of operations in one measured step. */
-#define ROUNDS 12
+#define ROUNDS 16
 #define DEPTH 4
 #define BUFFER_SIZE 4096
 /* Linux is slow to find a free port once most ports to one destination are taken. */
@@ -69,7 +69,8 @@ struct pair {
 	uint32_t count;
 	pid_t pids[2];
 	int fds[2];
-	double microseconds[OPERATIONS];
+	double batch_us[OPERATIONS][ROUNDS];
+	uint32_t batches[OPERATIONS];
 };
 
 /* The prime stride scatters each batch, so that it is at neither end of any list in the library. */
@@ -296,7 +297,23 @@ measure(struct pair *pair, enum operation operation, uint32_t first)
 	const double start = settle(pair);
 
 	order(pair, operation, first);
-	pair->microseconds[operation] += (settle(pair) - start) / (ROUNDS * BATCH);
+	pair->batch_us[operation][pair->batches[operation]++] = settle(pair) - start;
+}
+
+/*
+ * Return the mean cost of one operation, without the costliest quarter of the batches. The kernel
+ * charges a process for any interrupt that it happens to take, which can multiply a batch's time.
+ */
+static double
+cost_of(struct pair *pair, enum operation operation)
+{
+	const int kept = ROUNDS * 3 / 4;
+	double total = 0;
+
+	qsort(pair->batch_us[operation], ROUNDS, sizeof(double), compare_doubles);
+	for (int i = 0; i < kept; i++)
+		total += pair->batch_us[operation][i];
+	return total / (kept * BATCH);
 }
 
 static void
@@ -371,7 +388,8 @@ use_one_cpu(void)
 	CPU_ZERO(&cpus);
 	CPU_SET(sched_getcpu(), &cpus);
 	check(sched_setaffinity(0, sizeof(cpus), &cpus) == 0, "cannot choose a CPU");
-	check(sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0}) == 0, "cannot choose SCHED_BATCH");
+	check(sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0}) == 0,
+	      "cannot choose SCHED_BATCH");
 }
 
 int
@@ -397,8 +415,7 @@ main(int argc, char **argv)
 	for (uint32_t i = 0; i < 2 * ROUNDS; i++)
 		measure_beside_flushed(&pairs[i % 2], i / 2);
 	for (size_t i = 0; i < RTE_DIM(names); i++)
-		printf("%s %.2f %.2f\n", names[i], pairs[0].microseconds[i],
-		       pairs[1].microseconds[i]);
+		printf("%s %.2f %.2f\n", names[i], cost_of(&pairs[0], i), cost_of(&pairs[1], i));
 	for (int i = 0; i < 4; i++) {
 		kill(pairs[i / 2].pids[i % 2], SIGKILL);
 		waitpid(pairs[i / 2].pids[i % 2], NULL, 0);
