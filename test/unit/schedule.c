@@ -158,6 +158,50 @@ a_retransmission_that_waits_for_the_link_is_no_retry(void **state)
 }
 
 static void
+pauses_behind_a_full_link_do_not_add_up(void **state)
+{
+	enum { PAUSES = 5 };
+	struct side *us = start_reads(state, 2, PAUSES);
+
+	shca_lock_all(hca_a);
+	wire.room = 0;
+	shca_unlock_all(hca_a);
+	for (uint32_t i = 0; i < PAUSES; i++) {
+		for (uint32_t pause = 0; pause < RETRIES / 2; pause++)
+			pass_time(1.01, NULL);
+		pass_time(0.5, hca_qps[1]);
+	}
+	expect_ok(us, 1, RDMADEV_OP_READ);
+	assert_int_equal(hca_qps[0]->state, PRM_QPC_STATE_RTS);
+}
+
+static void
+waiting_for_a_silent_peers_link_uses_up_retries(void **state)
+{
+	enum { WAITED = 5 };
+	struct shca_shard *shard;
+
+	shca_lock_all(hca_a);
+	wire.room = 0;
+	shca_unlock_all(hca_a);
+	start_reads(state, 1, 1);
+	shard = hca_qps[0]->shard;
+	shca_lock_all(hca_a);
+	shard->now = rte_rdtsc();
+	shca_schedule(shard);
+	test_now = shard->now += WAITED * hca_qps[0]->req.timeout;
+	shca_schedule(shard);
+	wire.room = UINT32_MAX;
+	shca_schedule(shard);
+	shca_unlock_all(hca_a);
+	for (uint32_t i = 0; i < RETRIES + 1 - WAITED; i++) {
+		assert_int_equal(hca_qps[0]->state, PRM_QPC_STATE_RTS);
+		pass_time(1.01, NULL);
+	}
+	assert_int_equal(hca_qps[0]->state, PRM_QPC_STATE_ERR);
+}
+
+static void
 every_timer_expires_at_its_deadline(void **state)
 {
 	enum { QPS = 200, STEPS = 20000, SPAN = 500 };
@@ -317,6 +361,8 @@ main(int argc __rte_unused, char **argv)
 		ON_WIRE(the_pauses_of_a_peer_that_answers_do_not_add_up),
 		ON_WIRE(a_dead_qp_fails_on_time_beside_a_busy_one),
 		ON_WIRE(a_retransmission_that_waits_for_the_link_is_no_retry),
+		ON_WIRE(pauses_behind_a_full_link_do_not_add_up),
+		ON_WIRE(waiting_for_a_silent_peers_link_uses_up_retries),
 		ON_WIRE(every_timer_expires_at_its_deadline),
 		ON_WIRE(datagrams_pass_those_for_a_full_peer_and_none_is_lost),
 		ON_WIRE(one_poll_finds_a_receive_among_many_failed_qps),

@@ -295,6 +295,7 @@ receive_ack(struct shca_qp *qp, const struct shca_packet *packet)
 	shca_round_trip_end(req, qp->shard->now);
 	shca_note_answer(qp);
 	req->retries_left = req->retries;
+	req->unsent_retries = 0;
 	req->rnr_retries_left = req->rnr_retries;
 	if (req->next != req->submitted)
 		shca_qp_activate(qp);

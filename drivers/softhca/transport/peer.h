@@ -29,6 +29,10 @@ struct shca_late_answer {
 struct shca_peer {
 	uint64_t heard_at; /* TSC time of the peer's latest ACK or response. */
 	struct shca_late_answer late;
+	/* The TSC times at which the latest period with a full link began and was last seen. */
+	uint64_t blocked_since;
+	uint64_t blocked_until;
+	bool is_blocked;
 	struct shca_shard *shard;
 	uint32_t users;
 	bool is_busy; /* The peer is on the shard's list of busy peers, which counts as a user. */
@@ -70,7 +74,13 @@ void shca_backlog_add(struct shca_peer *peer, const struct shca_packet *packet);
 uint32_t shca_backlog_send(struct shca_peer *peer);
 void shca_backlog_free(struct shca_peer *peer);
 
-/* The following function is defined in retransmit.c. */
+/* The following functions are defined in retransmit.c. */
+/**
+ * Charge a QP's retries with the time for which its link was full and its peer was silent. The QP
+ * has been waiting to send since @p queued_at, with no timer running. A dead peer is thus noticed
+ * in the usual time, even by a QP that had to wait until the link began to drop packets.
+ */
+void shca_requester_charge_wait(struct shca_qp *qp, uint64_t queued_at);
 void shca_note_late_answer(const struct shca_qp *qp);
 
 /** Record that the peer has answered a request. Call this before restarting the QP's timer. */

@@ -74,6 +74,9 @@ struct shca_requester {
 	uint8_t max_reads;
 	uint8_t retries;
 	uint8_t retries_left;
+	/* Retries that were used up without sending anything. They are returned if the peer
+	 * answers. */
+	uint8_t unsent_retries;
 	uint8_t rnr_retries;
 	uint8_t rnr_retries_left;
 	/* A retransmission has started, and no packet has been acknowledged since then. */
@@ -222,6 +225,7 @@ struct shca_qp {
 	 */
 	struct shca_peer *peer;
 	struct shca_qp_list *waits_in; /* The peer's queue in which the QP is waiting, or NULL. */
+	uint64_t queued_at; /* TSC time at which the QP last went to the back of that queue. */
 	struct shca_counter_set *counter_set;
 	struct shca_path path; /* For a UD QP, only dst_mac is set, to the last destination. */
 	TAILQ_ENTRY(shca_qp) active_link;

@@ -153,31 +153,57 @@ waits_at_peer(const struct shca_qp *qp)
 }
 
 /*
- * Return whether a retransmission is still waiting behind our own traffic to a peer that is alive.
- * The peer cannot answer until the QP has again sent a packet that asks for an ACK.
+ * Return whether a retransmission is still waiting behind our own traffic. The peer cannot answer
+ * until the QP has again sent a packet that asks for an ACK.
  */
 static bool
 waits_here(const struct shca_qp *qp)
 {
-	const struct shca_requester *req = &qp->req;
+	return qp->waits_in != NULL && roce_psn_diff(qp->req.ack_req_psn, qp->req.next_psn) > 0;
+}
 
-	return qp->waits_in != NULL && roce_psn_diff(req->ack_req_psn, req->next_psn) > 0 &&
-	       qp->peer->heard_at > req->expiry - req->timeout;
+static void
+return_unsent_retries(struct shca_requester *req)
+{
+	req->retries_left = RTE_MIN(req->retries_left + req->unsent_retries, (int)req->retries);
+	req->unsent_retries = 0;
+}
+
+void
+shca_requester_charge_wait(struct shca_qp *qp, uint64_t queued_at)
+{
+	const struct shca_peer *peer = qp->peer;
+	const uint64_t since = RTE_MAX(queued_at, peer->heard_at);
+	const uint64_t start = RTE_MAX(since, peer->blocked_since);
+	struct shca_requester *req = &qp->req;
+	uint8_t charge;
+
+	if (peer->heard_at > queued_at)
+		return_unsent_retries(req);
+	if (req->timeout == 0 || start + req->timeout > peer->blocked_until)
+		return;
+	charge = RTE_MIN((peer->blocked_until - start) / req->timeout, (uint64_t)req->retries_left);
+	req->retries_left -= charge;
+	req->unsent_retries += charge;
 }
 
 static void
 handle_ack_timeout(struct shca_qp *qp)
 {
 	struct shca_requester *req = &qp->req;
+	const bool peer_answers = qp->peer->heard_at > req->expiry - req->timeout;
 
+	if (peer_answers)
+		return_unsent_retries(req);
 	/* If the first transmission has not had its turn yet, the earlier timeouts were pauses. */
 	if (answered_older_request(qp, req->waiting_since))
 		req->retries_left = req->retries;
-	req->held_back = waits_here(qp);
+	req->held_back = peer_answers && waits_here(qp);
 	if (req->held_back || waits_at_peer(qp)) {
 		req->expiry = qp->shard->now + req->timeout;
 		set_next_deadline(qp);
 	} else {
+		req->unsent_retries += waits_here(qp);
 		retry(qp, SHCA_ACK_TIMEOUTS);
 	}
 }
@@ -236,6 +262,7 @@ advance(struct shca_qp *qp, const struct shca_send *send, uint32_t count)
 	shca_round_trip_end(req, qp->shard->now);
 	shca_note_answer(qp);
 	req->retries_left = req->retries;
+	req->unsent_retries = 0;
 	req->rnr_retries_left = req->rnr_retries;
 	req->rewound = false;
 	req->rnr_wait = false;

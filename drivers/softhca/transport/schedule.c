@@ -43,10 +43,12 @@ wait_for_turn(struct shca_qp *qp, bool at_head)
 		return;
 	shca_qp_stop_waiting(qp);
 	qp->waits_in = queue;
-	if (at_head)
+	if (at_head) {
 		TAILQ_INSERT_HEAD(queue, qp, waiting_link);
-	else
+	} else {
 		TAILQ_INSERT_TAIL(queue, qp, waiting_link);
+		qp->queued_at = qp->shard->now;
+	}
 	shca_peer_set_busy(qp->peer);
 }
 
@@ -90,6 +92,7 @@ run_active(struct shca_shard *shard)
 		if (may_wait && (qp->peer->is_busy || tries == TURNS_PER_PASS)) {
 			wait_for_turn(qp, false);
 		} else {
+			qp->queued_at = shard->now;
 			is_blocked_in_turn(qp, &turns);
 			tries++;
 		}
@@ -110,10 +113,24 @@ serve_peer(struct shca_peer *peer, uint32_t *turns)
 {
 	const bool backlog_moved = !STAILQ_EMPTY(&peer->backlog) && shca_backlog_send(peer) > 0;
 	struct shca_qp *qp = next_waiting(peer);
+	uint64_t queued_at;
+	bool was_untimed;
 
 	*turns += backlog_moved;
-	if (qp == NULL || is_blocked_in_turn(qp, turns))
+	if (qp == NULL)
 		return backlog_moved;
+	queued_at = qp->queued_at;
+	was_untimed = qp->deadline == 0 && qp->req.next != qp->req.submitted;
+	if (is_blocked_in_turn(qp, turns)) {
+		if (!peer->is_blocked)
+			peer->blocked_since = peer->shard->now;
+		peer->blocked_until = peer->shard->now;
+		peer->is_blocked = true;
+		return backlog_moved;
+	}
+	if (was_untimed && qp->service == PRM_QPC_ST_RC)
+		shca_requester_charge_wait(qp, queued_at);
+	peer->is_blocked = false;
 	peer->next_queue = !peer->next_queue;
 	return true;
 }

@@ -21,9 +21,11 @@
 #define RECEIVE_BURST 32
 /*
  * A sender waits while its ring is full. If the receiver consumes nothing for this long, the sender
- * drops new packets, as a switch would.
+ * drops new packets, as a switch would. The time is just below the default limit on an RC QP's
+ * retries, so a receiver that is descheduled, but not for long enough to count as dead, loses
+ * nothing.
  */
-#define STALL_US 100000
+#define STALL_US 500000
 /* A sender waits for this long if the kernel cannot take another connection or ring just now. */
 #define SET_UP_US 1000000
 /*
