@@ -32,6 +32,7 @@ iw_active_add(struct iw_qp *qp)
 
 	qp->is_active = true;
 	qp->progressed_at = rdev_now_ms();
+	iw_keepalive_set_idle(qp, false);
 	yield_lock(&dev->list_lock);
 	thread_sleeps = TAILQ_EMPTY(&dev->active) && TAILQ_EMPTY(&dev->claimed);
 	append(dev, qp, qp->progressed_at);
@@ -92,6 +93,7 @@ check(struct iw_dev *dev, struct iw_qp *qp, uint64_t now)
 	} else {
 		iw_active_remove(qp);
 		iw_mr_users_remove(qp);
+		iw_keepalive_set_idle(qp, true);
 	}
 	yield_unlock(&qp->lock);
 }

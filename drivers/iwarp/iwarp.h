@@ -819,6 +819,8 @@ void iw_qp_fail(struct iw_qp *qp, enum rdmadev_status cause, int error, const ch
 /* The functions in keepalive.c detect that the peer's host has died. */
 /** Start watching a QP's new socket. The caller must also hold the device's lock. */
 void iw_keepalive_start(struct iw_qp *qp);
+/** Adapt TCP's own timeout when a QP leaves or joins the list of active QPs. */
+void iw_keepalive_set_idle(struct iw_qp *qp, bool is_idle);
 /**
  * Return whether the peer's TCP has been silent for so long that the peer's host counts as dead.
  */

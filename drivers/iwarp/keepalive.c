@@ -7,6 +7,9 @@
  * timer decides when the peer has been silent for too long. TCP_USER_TIMEOUT is unsuitable for that
  * decision: it restarts when an idle connection sends data, and it also closes a connection whose
  * peer is alive but has a zero window.
+ *
+ * Neither objection holds while a QP is idle. If there is also time for several probes, the QP
+ * therefore has no timer, and leaves the decision to TCP for as long as it is idle.
  */
 
 #include <linux/tcp.h>
@@ -50,6 +53,8 @@
  */
 #define SHORT_PERIOD_MS 512u
 #define LONG_PERIOD_MS (2 * SHORT_PERIOD_MS)
+/* With a limit of at least this length, TCP sends four probes before it gives up by itself. */
+#define MIN_TCP_LIMIT_MS 8000u
 
 static uint32_t
 silence_limit(const struct iw_qp *qp)
@@ -58,6 +63,21 @@ silence_limit(const struct iw_qp *qp)
 	uint32_t keepalive = qp->base.conf.keepalive_ms;
 
 	return keepalive != 0 ? RTE_MIN(limit, keepalive - MARGIN_MS) : limit;
+}
+
+/* TCP gives up only when a probe is due, which is too coarse for the promise of keepalive_ms. */
+static bool
+tcp_decides_when_idle(const struct iw_qp *qp)
+{
+	return qp->base.conf.keepalive_ms == 0 && silence_limit(qp) >= MIN_TCP_LIMIT_MS;
+}
+
+static void
+set_user_timeout(struct iw_qp *qp, int value)
+{
+	if (value != qp->keepalive.user_timeout)
+		iw_socket_set(qp->fd, IPPROTO_TCP, TCP_USER_TIMEOUT, value);
+	qp->keepalive.user_timeout = value;
 }
 
 static int
@@ -73,14 +93,25 @@ idle_seconds(uint32_t limit)
  * @param stalled_ms The time since the peer last acknowledged data, which is added to the timeout.
  */
 static void
-set_user_timeout(struct iw_qp *qp, uint64_t stalled_ms)
+set_long_timeout(struct iw_qp *qp, uint64_t stalled_ms)
 {
 	uint64_t timeout = RTE_MAX(iw_dev_of(&qp->base.obj)->timeout_ms, MIN_SILENCE_MS);
-	int value = (int)RTE_MIN(IW_STALL_TIMEOUTS * timeout + stalled_ms, (uint64_t)INT32_MAX);
 
-	if (value != qp->keepalive.user_timeout)
-		iw_socket_set(qp->fd, IPPROTO_TCP, TCP_USER_TIMEOUT, value);
-	qp->keepalive.user_timeout = value;
+	set_user_timeout(
+		qp, (int)RTE_MIN(IW_STALL_TIMEOUTS * timeout + stalled_ms, (uint64_t)INT32_MAX));
+}
+
+void
+iw_keepalive_set_idle(struct iw_qp *qp, bool is_idle)
+{
+	if (qp->fd < 0 || !tcp_decides_when_idle(qp))
+		return;
+	/* TCP looks once a second, so half a second less makes it right on average. */
+	if (is_idle)
+		set_user_timeout(qp, (int)(silence_limit(qp) - MS_PER_S / 2));
+	else
+		set_long_timeout(qp, 0);
+	qp->keepalive.acked_at = qp->progressed_at;
 }
 
 static void
@@ -92,7 +123,7 @@ extend_user_timeout(struct iw_qp *qp, const struct tcp_info *info, uint64_t now)
 	    (info->tcpi_unacked == 0 && info->tcpi_notsent_bytes == 0))
 		keepalive->acked_at = now;
 	keepalive->last_tcpi_bytes_acked = info->tcpi_bytes_acked;
-	set_user_timeout(qp, now - RTE_MIN(keepalive->acked_at, now));
+	set_long_timeout(qp, now - RTE_MIN(keepalive->acked_at, now));
 }
 
 /*
@@ -137,7 +168,8 @@ iw_keepalive_start(struct iw_qp *qp)
 
 	iw_socket_set(qp->fd, SOL_SOCKET, SO_KEEPALIVE, 1);
 	iw_socket_set(qp->fd, IPPROTO_TCP, TCP_KEEPIDLE, idle);
-	iw_socket_set(qp->fd, IPPROTO_TCP, TCP_KEEPINTVL, RTE_MAX(idle / 4, 1));
+	iw_socket_set(qp->fd, IPPROTO_TCP, TCP_KEEPINTVL,
+		      tcp_decides_when_idle(qp) ? 1 : RTE_MAX(idle / 4, 1));
 	/*
 	 * While the socket has unacknowledged or unsent data, TCP sends retransmissions or window
 	 * probes instead of keepalive probes. Cap the retransmission timeout, so that those packets
@@ -149,9 +181,10 @@ iw_keepalive_start(struct iw_qp *qp)
 			(int)RTE_MIN(RTE_MAX(limit / 4, RTO_MAX_LOWEST_MS), RTO_MAX_HIGHEST_MS));
 	qp->keepalive =
 		(struct iw_keepalive){.acked_at = now, .check_at = next_check(limit, 0, now)};
-	set_user_timeout(qp, 0);
-	rdev_timer_start(qp->base.obj.dev, &qp->keepalive_timer, qp->keepalive.check_at,
-			 check_idle);
+	set_long_timeout(qp, 0);
+	if (!tcp_decides_when_idle(qp))
+		rdev_timer_start(qp->base.obj.dev, &qp->keepalive_timer, qp->keepalive.check_at,
+				 check_idle);
 }
 
 /*

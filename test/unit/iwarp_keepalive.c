@@ -2,7 +2,7 @@
  * Copyright(c) 2026 The rdmadev authors
  */
 
-/* The iWARP driver's keepalive. The device's timeout is an hour, so nothing else can fail a QP. */
+/* The iWARP driver's keepalive. A timeout of an hour ensures that nothing else can fail a QP. */
 
 #include <linux/filter.h>
 #include <linux/sockios.h>
@@ -104,6 +104,27 @@ a_black_hole_is_noticed(void **state)
 	expect_deaths_noticed(b);
 }
 
+/* With this timeout, the driver has no timer for an idle QP, and relies on TCP. */
+static void
+tcp_notices_an_idle_qps_dead_peer(void **state)
+{
+	struct side *b = &((struct pair *)*state)->b;
+	double died_at;
+
+	connect_raw_peer(b, 2, PEER_TO_PEER | BY_WRITE);
+	died_at = seconds_now();
+	say(b, tagged(WRITE, 0, 0, 0));
+	UNTIL(qp_counter(b->qp, "rx_packets") == 1)
+		usleep(1000);
+	set_loopback(false);
+	UNTIL(rdmadev_conn_poll(b->qp) != 1)
+		usleep(10000);
+	set_loopback(true);
+	assert_true(seconds_now() - died_at > 7);
+	assert_refused(rdmadev_conn_poll(b->qp), ETIMEDOUT, "");
+	assert_int_equal(query(b->qp).cause, RDMADEV_STATUS_RETRY_EXCEEDED);
+}
+
 static int
 bring_loopback_up(void **state __rte_unused)
 {
@@ -126,8 +147,14 @@ main(int argc __rte_unused, char **argv)
 		RAW_PEER_TEST(slow_peers_live_until_the_link_goes_down),
 		RAW_PEER_TEST(a_black_hole_is_noticed),
 	};
+	const struct CMUnitTest timed[] = {RAW_PEER_TEST(tcp_notices_an_idle_qps_dead_peer)};
+	int failed;
 
 	device_name = "iwarp,ip=127.0.0.1,timeout_ms=3600000";
 	start_eal(argv[0]);
-	return cmocka_run_group_tests(tests, bring_loopback_up, NULL);
+	failed = cmocka_run_group_tests(tests, bring_loopback_up, NULL);
+	if (failed != 0)
+		return failed;
+	device_name = "iwarp,ip=127.0.0.1,timeout_ms=8000";
+	return cmocka_run_group_tests(timed, NULL, NULL);
 }
