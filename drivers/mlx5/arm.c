@@ -76,6 +76,8 @@ mlx_cq_arm(struct rdev_cq *base)
 	const struct mlx_access *access = mlx_dev_of(&base->obj)->access;
 	const bool failed = __atomic_load_n(&cq->failed, __ATOMIC_SEQ_CST);
 
+	if (access->cq_take_events != NULL)
+		access->cq_take_events(cq);
 	if (has_cqe(cq))
 		return 1;
 	if (failed)
@@ -88,6 +90,14 @@ mlx_cq_arm(struct rdev_cq *base)
 	 */
 	ring_doorbell(cq, __atomic_load_n(&mlx_arming_of(cq)->events, __ATOMIC_SEQ_CST));
 	return 0;
+}
+
+int
+mlx_cq_fd(struct rdev_cq *cq)
+{
+	const struct mlx_access *access = mlx_dev_of(&cq->obj)->access;
+
+	return access->cq_fd != NULL ? access->cq_fd((const struct mlx_cq *)cq) : -1;
 }
 
 void

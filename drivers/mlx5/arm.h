@@ -31,6 +31,8 @@ mlx_arming_of(struct mlx_cq *cq)
 
 /** Implement rdev_ops.cq_arm. */
 int mlx_cq_arm(struct rdev_cq *cq);
+/** Implement rdev_ops.cq_fd. */
+int mlx_cq_fd(struct rdev_cq *cq);
 /** Make the next unpolled CQE of a hidden CQ wake the control thread. */
 void mlx_cq_arm_hidden(struct rdev_cq *cq);
 /** Record that a CQ's completion event has been received, so that the CQ can be armed again. */

@@ -126,7 +126,8 @@ set_up(struct mlx_dev *dev, struct mlx_cq *cq, enum mlx_uar_use use)
 }
 
 static int
-create(struct mlx_dev *dev, uint32_t depth, enum mlx_uar_use use, struct rdev_cq **out)
+create(struct mlx_dev *dev, uint32_t depth, uint32_t flags, enum mlx_uar_use use,
+       struct rdev_cq **out)
 {
 	struct mlx_cq *cq = rdev_zalloc(sizeof(struct mlx_cq_with_arming));
 	int ret;
@@ -141,6 +142,7 @@ create(struct mlx_dev *dev, uint32_t depth, enum mlx_uar_use use, struct rdev_cq
 					    dev->base.info.max_cq_depth) +
 				    1);
 	cq->spare = (UINT32_C(1) << cq->log_size) - 1 - depth;
+	cq->base.conf.flags = flags;
 	ret = set_up(dev, cq, use);
 	if (ret < 0) {
 		cq_free(dev, cq);
@@ -155,14 +157,14 @@ mlx_cq_create(struct rdmadev *base, const struct rdmadev_cq_conf *conf, struct r
 {
 	bool exportable = (conf->flags & RDMADEV_CQ_F_EXPORTABLE) != 0;
 
-	return create((struct mlx_dev *)base, conf->depth,
+	return create((struct mlx_dev *)base, conf->depth, conf->flags,
 		      exportable ? MLX_UAR_DEDICATED : MLX_UAR_DEDICATED_IF_SPARE, out);
 }
 
 int
 mlx_cq_create_hidden(struct mlx_dev *dev, uint32_t depth, struct rdev_cq **out)
 {
-	int ret = create(dev, depth, MLX_UAR_SHARED, out);
+	int ret = create(dev, depth, 0, MLX_UAR_SHARED, out);
 
 	if (ret < 0)
 		return ret;

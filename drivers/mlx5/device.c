@@ -123,6 +123,7 @@ static const struct rdev_ops mlx_ops = {
 	.import = mlx_import,
 	.cq_create = mlx_cq_create,
 	.cq_arm = mlx_cq_arm,
+	.cq_fd = mlx_cq_fd,
 	.srq_create = mlx_srq_create,
 	.srq_arm = mlx_srq_arm,
 	.ah_create = mlx_ah_create,

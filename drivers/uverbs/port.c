@@ -10,12 +10,14 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/eventfd.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include <rte_string_fns.h>
 
 #include "ib_port.h"
+#include "private_fd.h"
 #include "uverbs.h"
 
 int
@@ -24,6 +26,10 @@ uverbs_fail(int error, const char *doing)
 	struct rlimit limit;
 
 	error = error > 0 ? error : EIO;
+	if (error == EMFILE) {
+		errno = error;
+		return rdev_system_error(doing);
+	}
 	if (error == ENOMEM && getrlimit(RLIMIT_MEMLOCK, &limit) == 0 &&
 	    limit.rlim_cur != RLIM_INFINITY)
 		return rdev_fail(
@@ -32,6 +38,18 @@ uverbs_fail(int error, const char *doing)
 			"it: sudo prlimit --memlock=unlimited --pid $$",
 			doing, (size_t)limit.rlim_cur >> 10);
 	return rdev_fail(error, "rdma-core could not %s: %s", doing, strerror(error));
+}
+
+/* An open device takes two descriptors: one for commands, and one for events. */
+bool
+uverbs_lacks_descriptors(void)
+{
+	const int first = eventfd(0, EFD_CLOEXEC), second = eventfd(0, EFD_CLOEXEC);
+	const bool lacks = second < 0 && errno == EMFILE;
+
+	private_fd_close(first);
+	private_fd_close(second);
+	return lacks;
 }
 
 static struct ibv_device *
@@ -50,7 +68,8 @@ uverbs_exists(const char *name, bool (*test)(struct ibv_device *device))
 
 	if (list != NULL)
 		ibv_free_device_list(list);
-	return exists;
+	/* Without descriptors the list is empty. Opening the device will then report the cause. */
+	return exists || (device == NULL && uverbs_lacks_descriptors());
 }
 
 static bool
@@ -82,17 +101,17 @@ uverbs_options_parse(const char *name, const char *text, struct uverbs_options *
 	return 0;
 }
 
-static void
-choose_pkey(struct uverbs_port *port, uint16_t table_size)
+static uint16_t
+choose_pkey(const struct uverbs_port *port, uint16_t table_size)
 {
 	struct pkey_choice choice = {0};
 	rte_be16_t pkey;
 
-	for (uint16_t i = 0; i < table_size; i++)
+	for (uint16_t i = 0; port->dev->infiniband && i < table_size; i++)
 		if (ibv_query_pkey(port->context, port->number, i, &pkey) != 0 ||
 		    pkey_consider(&choice, i, rte_be_to_cpu_16(pkey)))
 			break;
-	port->pkey_index = choice.index;
+	return choice.index;
 }
 
 static uint32_t
@@ -116,7 +135,7 @@ mtu_of(const struct ibv_port_attr *attr)
  * manager assigns.
  */
 static void
-update_link(struct uverbs_port *port, const struct ibv_port_attr *attr)
+update_link(struct uverbs_port *port, const struct ibv_port_attr *attr, uint16_t pkey_index)
 {
 	struct rdmadev *dev = port->dev;
 
@@ -128,7 +147,8 @@ update_link(struct uverbs_port *port, const struct ibv_port_attr *attr)
 		dev->info.mtu = mtu_of(attr);
 	dev->lid = attr->lid;
 	dev->needs_grh = (attr->flags & IBV_QPF_GRH_REQUIRED) != 0;
-	choose_pkey(port, attr->pkey_tbl_len);
+	if (port->pkey_index != pkey_index)
+		port->pkey_index = pkey_index;
 }
 
 static int
@@ -157,7 +177,7 @@ describe(struct uverbs_port *port, const struct uverbs_options *options)
 	port->gid_table_size = attr.gid_tbl_len;
 	rte_strlcpy(port->firmware, device.fw_ver, sizeof(port->firmware));
 	info->firmware = port->firmware;
-	update_link(port, &attr);
+	update_link(port, &attr, choose_pkey(port, attr.pkey_tbl_len));
 	info->mtu = mtu_of(&attr);
 	info->max_msg_size = RTE_MIN(attr.max_msg_sz ?: UINT32_MAX, UINT32_C(1) << 30);
 	if (!port->iwarp)
@@ -175,7 +195,7 @@ uverbs_watch(const struct uverbs_port *port, int fd)
 {
 	struct epoll_event readable = {.events = EPOLLIN};
 
-	if (fcntl(fd, F_SETFL, O_NONBLOCK) < 0 ||
+	if (fcntl(private_fd(fd), F_SETFL, O_NONBLOCK) < 0 ||
 	    epoll_ctl(port->dev->control_fd, EPOLL_CTL_ADD, fd, &readable) < 0)
 		return uverbs_fail(errno, "watch for events");
 	return 0;
@@ -191,7 +211,7 @@ uverbs_open(struct uverbs_port *port, const char *name, const struct uverbs_opti
 	port->max_retries = 7;
 	port->dev->conn_ops = &uverbs_conn_ops;
 	port->dev->conn_state = port;
-	port->dev->control_fd = epoll_create1(EPOLL_CLOEXEC);
+	port->dev->control_fd = private_fd(epoll_create1(EPOLL_CLOEXEC));
 	if (port->dev->control_fd < 0)
 		return uverbs_fail(errno, "open the device");
 	list = ibv_get_device_list(NULL);
@@ -200,10 +220,13 @@ uverbs_open(struct uverbs_port *port, const char *name, const struct uverbs_opti
 	error = errno;
 	if (list != NULL)
 		ibv_free_device_list(list);
+	if (port->context == NULL && uverbs_lacks_descriptors())
+		return uverbs_fail(EMFILE, "open the device");
 	if (device == NULL)
 		return rdev_fail(ENODEV, "device %s has been removed", name);
 	if (port->context == NULL)
 		return uverbs_fail(error, "open the device");
+	private_fd(port->context->cmd_fd);
 	ret = uverbs_watch(port, port->context->async_fd);
 	if (ret < 0)
 		return ret;
@@ -213,12 +236,13 @@ uverbs_open(struct uverbs_port *port, const char *name, const struct uverbs_opti
 void
 uverbs_close(struct uverbs_port *port)
 {
-	if (port->channel != NULL)
-		rdma_destroy_event_channel(port->channel);
-	if (port->dev->control_fd >= 0)
-		close(port->dev->control_fd);
-	if (port->context != NULL)
-		ibv_close_device(port->context);
+	uverbs_cm_stop(port);
+	private_fd_close(port->dev->control_fd);
+	if (port->context == NULL)
+		return;
+	private_fd_forget(port->context->cmd_fd);
+	private_fd_forget(port->context->async_fd);
+	ibv_close_device(port->context);
 }
 
 int
@@ -229,29 +253,53 @@ uverbs_link_up(const struct uverbs_port *port)
 
 	if (error != 0)
 		return uverbs_fail(error, "query the port");
+	RDEV_LOCKED(port->dev);
 	if (port->dev->infiniband)
 		port->dev->lid = attr.lid;
 	return attr.state == IBV_PORT_ACTIVE;
 }
 
+/* Read the port's state again after an event. The kernel asks the firmware for that state. */
+static void
+refresh(struct rdev_job *job)
+{
+	struct uverbs_port *port = container_of(job, struct uverbs_port, refresh_job);
+	struct ibv_port_attr attr;
+	bool link_changed;
+
+	rdev_lock(port->dev);
+	link_changed = port->link_changed;
+	port->link_changed = false;
+	if (!port->iwarp)
+		uverbs_gid_follow(port);
+	rdev_unlock(port->dev);
+	if (link_changed && ibv_query_port(port->context, port->number, &attr) == 0) {
+		const uint16_t pkey_index = choose_pkey(port, attr.pkey_tbl_len);
+
+		RDEV_LOCKED(port->dev);
+		update_link(port, &attr, pkey_index);
+	}
+	if (port->changed != NULL)
+		port->changed(port);
+	RDEV_LOCKED(port->dev);
+	if (link_changed)
+		rdev_event_raise(&port->dev->self, RDMADEV_EVENT_LINK);
+}
+
 bool
 uverbs_handle_event(struct uverbs_port *port, const struct ibv_async_event *event)
 {
-	enum ibv_event_type type = event->event_type;
-	struct ibv_port_attr attr;
+	const enum ibv_event_type type = event->event_type;
+	const bool of_link = type == IBV_EVENT_PORT_ACTIVE || type == IBV_EVENT_PORT_ERR ||
+			     type == IBV_EVENT_LID_CHANGE || type == IBV_EVENT_PKEY_CHANGE;
 
-	if ((type == IBV_EVENT_PORT_ACTIVE || type == IBV_EVENT_PORT_ERR ||
-	     type == IBV_EVENT_LID_CHANGE || type == IBV_EVENT_PKEY_CHANGE) &&
-	    event->element.port_num == port->number) {
-		if (ibv_query_port(port->context, port->number, &attr) == 0)
-			update_link(port, &attr);
-		rdev_event_raise(&port->dev->self, RDMADEV_EVENT_LINK);
+	if ((of_link || type == IBV_EVENT_GID_CHANGE) && event->element.port_num == port->number) {
+		port->link_changed |= of_link;
+		rdev_job_start(port->dev, &port->refresh_job, refresh);
 	}
-	if (type == IBV_EVENT_GID_CHANGE && event->element.port_num == port->number && !port->iwarp)
-		uverbs_gid_follow(port);
 	if (type != IBV_EVENT_DEVICE_FATAL)
 		return false;
-	port->failed = true;
+	__atomic_store_n(&port->failed, true, __ATOMIC_RELAXED);
 	/*
 	 * Stop watching the event descriptor, which may stay readable for ever after a fatal error.
 	 */
@@ -259,13 +307,11 @@ uverbs_handle_event(struct uverbs_port *port, const struct ibv_async_event *even
 	return true;
 }
 
-/*
- * Build the address vector for a peer. On RoCE, the kernel resolves the peer's MAC address from the
- * GID.
- */
+/* On RoCE, the kernel resolves the peer's MAC address from the GID. */
 struct ibv_ah_attr
 uverbs_path_to(const struct uverbs_port *port, const struct rdmadev_endpoint *peer)
 {
+	RDEV_LOCKED(port->dev);
 	struct ibv_ah_attr path = {
 		.grh = {.sgid_index = port->gid_index, .hop_limit = ROCE_HOP_LIMIT},
 		.dlid = peer->lid,
@@ -314,15 +360,18 @@ int
 uverbs_join(const struct uverbs_port *port, const uint8_t gid[ROCE_GID_SIZE])
 {
 	union ip_address address = ip_address_of(gid, 0);
-	struct group_req request = {.gr_interface = port->interface};
-	int fd = socket(address.any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0), error;
+	struct group_req request = {0};
+	int fd, error;
 
+	rdev_lock(port->dev);
+	request.gr_interface = port->interface;
+	rdev_unlock(port->dev);
+	fd = private_fd(socket(address.any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0));
 	memcpy(&request.gr_group, &address, sizeof(address));
 	if (fd >= 0 && setsockopt(fd, roce_gid_is_ipv4(gid) ? IPPROTO_IP : IPPROTO_IPV6,
 				  MCAST_JOIN_GROUP, &request, sizeof(request)) == 0)
 		return fd;
 	error = errno;
-	if (fd >= 0)
-		close(fd);
+	private_fd_close(fd);
 	return uverbs_fail(error, "join the group");
 }

@@ -26,31 +26,31 @@ struct uverbs_options {
 	bool through_verbs;
 };
 
-/**
- * The callbacks through which the librdmacm code changes a QP's state. The driver that owns the QP
- * supplies them.
- */
-struct uverbs_qp_ops {
+struct uverbs_port {
+	/* The driver that owns the port sets the first three fields. */
+	struct rdmadev *dev; /* The device that uses this port. dev->control_fd is an epoll set. */
 	/**
-	 * Make a QP ready to send and receive.
+	 * Make a QP ready in the device. This function is called without the device's lock.
 	 * @param attr The path, the peer's QP number and both PSNs; or NULL on iWARP, where the
 	 *   kernel changes the QP's state.
 	 */
 	int (*make_ready)(struct rdev_qp *qp, struct ibv_qp_attr *attr);
-	void (*fail)(struct rdev_qp *qp);
-};
+	/**
+	 * The worker thread calls this optional function, without the device's lock, after the
+	 * port's link or addresses have changed.
+	 */
+	void (*changed)(struct uverbs_port *port);
 
-struct uverbs_port {
-	struct rdmadev *dev; /* The device that uses this port. dev->control_fd is an epoll set. */
-	const struct uverbs_qp_ops *qp_ops;
 	struct ibv_context *context;
-	/* The librdmacm event channel, or NULL until the first listen or connect. */
-	struct rdma_event_channel *channel;
+	struct uverbs_cm *cm; /* The state of the thread that calls librdmacm; see cm.h. */
 	uint8_t number;
+	/* The device's lock protects the next four fields. */
 	uint8_t gid_index;
 	/* The ifindex of the network interface that the port's GID belongs to. */
 	uint32_t interface;
 	uint16_t pkey_index;
+	bool link_changed; /* The kernel has reported a change that refresh_job has not read yet. */
+	struct rdev_job refresh_job;
 	struct uverbs_options options;
 	int gid_table_size;
 	/*
@@ -62,8 +62,7 @@ struct uverbs_port {
 	uint8_t max_retries;
 	bool roce;
 	bool iwarp;
-	bool failed;
-	LIST_HEAD(, uverbs_conn) connecting;
+	bool failed; /* Write this field atomically, and under the device's lock. */
 };
 
 static inline uint8_t
@@ -88,29 +87,35 @@ uverbs_access(uint32_t access)
  */
 int uverbs_fail(int error, const char *doing);
 /**
+ * Return whether the process has too few descriptors left to open a device. rdma-core often reports
+ * that condition as a missing device.
+ */
+bool uverbs_lacks_descriptors(void);
+/**
  * Return whether rdma-core has a device called @p name. If @p test is not NULL, the device must
  * also pass that test.
  */
 bool uverbs_exists(const char *name, bool (*test)(struct ibv_device *device));
 int uverbs_options_parse(const char *name, const char *keys, struct uverbs_options *options);
 /**
- * Open a port, and fill in the device's name, MTU and addresses. The caller sets port->dev and
- * port->qp_ops first, and must call uverbs_close() even if this function fails.
+ * Open a port, and fill in the device's name, MTU and addresses. The caller must
+ * call uverbs_close() even if this function fails.
  */
 int uverbs_open(struct uverbs_port *port, const char *name, const struct uverbs_options *options,
 		struct ibv_context *(*open)(struct ibv_device *device));
 void uverbs_close(struct uverbs_port *port);
 /**
  * Make a file descriptor non-blocking, and wake the control thread whenever the descriptor is
- * readable.
+ * readable. Call private_fd_forget() before the descriptor is closed.
  */
 int uverbs_watch(const struct uverbs_port *port, int fd);
 int uverbs_link_up(const struct uverbs_port *port);
 /**
- * Handle an asynchronous event of the port or the device. Return whether the event reports a fatal
- * device error.
+ * Handle an asynchronous event of the port or the device, under the device's lock. Return whether
+ * the event reports a fatal device error.
  */
 bool uverbs_handle_event(struct uverbs_port *port, const struct ibv_async_event *event);
+/** Build the address vector for a peer. The caller must not hold the device's lock. */
 struct ibv_ah_attr uverbs_path_to(const struct uverbs_port *port,
 				  const struct rdmadev_endpoint *peer);
 /**
@@ -124,7 +129,8 @@ struct ibv_mr *uverbs_import(struct ibv_pd *pd, const struct rdev_import *import
 /**
  * Join a multicast group with a UDP socket, so that the kernel sends IGMP or MLD reports for the
  * group.
- * @return The socket, which the caller closes to leave the group; or a negative errno.
+ * @return The socket, which the caller passes to private_fd_close() to leave the group; or a
+ * negative errno.
  */
 int uverbs_join(const struct uverbs_port *port, const uint8_t gid[ROCE_GID_SIZE]);
 
@@ -132,13 +138,29 @@ int uverbs_join(const struct uverbs_port *port, const uint8_t gid[ROCE_GID_SIZE]
 int uverbs_gid_choose(struct uverbs_port *port);
 /**
  * Find the port's address in the GID table again, because Linux rewrites the table when IP
- * addresses change.
+ * addresses change. The caller holds the device's lock: the kernel answers from its own copy of the
+ * table, without asking the firmware.
  * @return 0, or -EADDRNOTAVAIL if the address was removed and no other address can replace it.
  */
 int uverbs_gid_follow(struct uverbs_port *port);
 
-/* The code in conn.c sets up connections through librdmacm. */
+/* The functions in channel.c manage the completion channel of a waitable CQ. */
+int uverbs_channel_create(const struct uverbs_port *port, struct ibv_comp_channel **channel);
+/** Destroy a channel after its CQ. Do nothing if @p channel is NULL. */
+void uverbs_channel_destroy(struct ibv_comp_channel *channel);
+/** Read and acknowledge a channel's events without waiting, and return their number. */
+uint32_t uverbs_channel_clear(struct ibv_comp_channel *channel);
+
+/* The code in cm_thread.c, conn.c and listen.c sets up connections through librdmacm. */
 extern const struct rdev_conn_ops uverbs_conn_ops;
-void uverbs_conn_progress(struct uverbs_port *port);
+/** Start the thread that calls librdmacm, as the last step of opening a device. */
+int uverbs_cm_start(struct uverbs_port *port);
+/** Let that thread finish closing the connections, and end it. uverbs_close() calls this. */
+void uverbs_cm_stop(struct uverbs_port *port);
+/**
+ * Wait until the kernel knows of each acceptance so far, and of each established connection that
+ * has been closed. The caller must not hold the device's lock.
+ */
+void uverbs_cm_settle(struct uverbs_port *port);
 
 #endif

@@ -12,8 +12,6 @@
 
 #include "verbs.h"
 
-#define SERVICE_US 50000
-
 static int
 dev_close(struct rdmadev *base)
 {
@@ -35,18 +33,9 @@ link_up(struct rdmadev *base)
 	return uverbs_link_up(&((const struct verbs_dev *)base)->port);
 }
 
-static uint32_t
-service(struct rdmadev *dev __rte_unused)
-{
-	return SERVICE_US;
-}
-
-static void fail_qp(struct rdev_qp *qp);
-
 static const struct rdev_ops verbs_ops = {
 	.close = dev_close,
 	.link_up = link_up,
-	.background_progress = service,
 	.control = verbs_control,
 	.counters = verbs_dev_counters,
 	.pd_create = verbs_pd_create,
@@ -54,12 +43,14 @@ static const struct rdev_ops verbs_ops = {
 	.import = verbs_import,
 	.cq_create = verbs_cq_create,
 	.cq_resize = verbs_cq_resize,
+	.cq_arm = verbs_cq_arm,
+	.cq_fd = verbs_cq_fd,
 	.srq_create = verbs_srq_create,
 	.srq_arm = verbs_srq_arm,
 	.ah_create = verbs_ah_create,
 	.qp_create = verbs_qp_create,
 	.qp_connect = verbs_qp_connect,
-	.qp_fail = fail_qp,
+	.qp_fail = verbs_qp_fail,
 	.qp_stop = verbs_qp_stop,
 	.qp_allow_sends = verbs_qp_allow_sends,
 	.qp_flush = verbs_qp_flush,
@@ -79,26 +70,6 @@ static const struct rdev_ops verbs_ops = {
 	.destroy[RDEV_PD] = verbs_pd_destroy,
 };
 
-static int
-make_ready(struct rdev_qp *base, struct ibv_qp_attr *attr)
-{
-	struct verbs_qp *qp = (struct verbs_qp *)base;
-
-	if (attr != NULL)
-		return verbs_qp_make_ready(qp, attr);
-	qp->ready = true;
-	return 0;
-}
-
-static void
-fail_qp(struct rdev_qp *qp)
-{
-	verbs_qp_fail((struct verbs_qp *)qp, RDMADEV_STATUS_FLUSHED);
-	verbs_qp_note_drained((struct verbs_qp *)qp);
-}
-
-static const struct uverbs_qp_ops qp_ops = {make_ready, fail_qp};
-
 int
 verbs_open(const char *name, const struct uverbs_options *options, struct rdmadev **out)
 {
@@ -108,10 +79,10 @@ verbs_open(const char *name, const struct uverbs_options *options, struct rdmade
 	if (dev == NULL)
 		return -ENOMEM;
 	rdev_device_init(&dev->base);
-	rdev_map_init(&dev->qps, sizeof(void *));
+	rdev_map_init(&dev->qps, sizeof(struct verbs_qp_entry));
 	rdev_map_init(&dev->cpu_inaccessible_mrs, sizeof(void *));
 	dev->base.ops = &verbs_ops;
-	dev->port = (struct uverbs_port){.dev = &dev->base, .qp_ops = &qp_ops};
+	dev->port = (struct uverbs_port){.dev = &dev->base, .make_ready = verbs_qp_make_ready};
 	ret = uverbs_open(&dev->port, name, options, ibv_open_device);
 	if (ret < 0)
 		goto close;
@@ -119,6 +90,9 @@ verbs_open(const char *name, const struct uverbs_options *options, struct rdmade
 	if (ret < 0)
 		goto close;
 	verbs_counters_start(dev);
+	ret = uverbs_cm_start(&dev->port);
+	if (ret < 0)
+		goto close;
 	*out = &dev->base;
 	return 0;
 close:

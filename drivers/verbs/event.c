@@ -26,8 +26,17 @@ fail_qps(struct verbs_dev *dev, const struct rdmadev_cq *cq)
 		struct verbs_qp *qp = container_of(obj, struct verbs_qp, base.obj);
 
 		if (cq == NULL || qp->base.conf.send_cq == cq || qp->base.conf.recv_cq == cq)
-			verbs_qp_fail(qp, RDMADEV_STATUS_DEVICE_ERROR);
+			verbs_qp_fail_later(qp, RDMADEV_STATUS_DEVICE_ERROR);
 	}
+}
+
+static void
+wake_sleepers(struct verbs_dev *dev)
+{
+	struct rdev_object *obj;
+
+	TAILQ_FOREACH(obj, &dev->base.objects[RDEV_CQ], link)
+		rdev_cq_notify(container_of(obj, struct rdev_cq, obj));
 }
 
 static void
@@ -71,6 +80,7 @@ dispatch(struct verbs_dev *dev, const struct ibv_async_event *event)
 		if (!uverbs_handle_event(&dev->port, event))
 			break;
 		fail_qps(dev, NULL);
+		wake_sleepers(dev);
 		rdev_event_raise(&dev->base.self, RDMADEV_EVENT_DEVICE_FAILED);
 		break;
 	}
@@ -86,5 +96,4 @@ verbs_control(struct rdmadev *base)
 		dispatch(dev, &event);
 		ibv_ack_async_event(&event);
 	}
-	uverbs_conn_progress(&dev->port);
 }

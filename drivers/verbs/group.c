@@ -8,8 +8,8 @@
  */
 
 #include <stdlib.h>
-#include <unistd.h>
 
+#include "private_fd.h"
 #include "roce.h"
 #include "verbs.h"
 
@@ -40,7 +40,7 @@ verbs_qp_join(struct rdev_qp *base, const uint8_t gid[16])
 	LIST_INSERT_HEAD(&qp->groups, group, link);
 	return 0;
 close_socket:
-	close(group->fd);
+	private_fd_close(group->fd);
 free_group:
 	free(group);
 	return uverbs_fail(error, "join the group");
@@ -56,7 +56,7 @@ verbs_qp_leave(struct rdev_qp *base, const uint8_t gid[16])
 		if (memcmp(&group->gid, gid, sizeof(group->gid)) != 0)
 			continue;
 		ibv_detach_mcast(qp->qp, &group->gid, 0);
-		close(group->fd);
+		private_fd_close(group->fd);
 		LIST_REMOVE(group, link);
 		free(group);
 		return;

@@ -6,6 +6,7 @@ verbs_sources = files(
         'cq.c',
         'device.c',
         'event.c',
+        'flush.c',
         'group.c',
         'objects.c',
         'placement.c',

@@ -33,6 +33,7 @@ verbs_placement_add_qp(struct verbs_qp *qp)
 {
 	const struct rdmadev_qp_conf *conf = &qp->base.conf;
 
+	RDEV_LOCKED(qp->base.obj.dev);
 	qp->scatters = verbs_dev_of(&qp->base.obj)->provider.scatters_to_cqe &&
 		       conf->type == RDMADEV_QP_RC &&
 		       (conf->flags & RDMADEV_QP_F_DEVICE_PLACES) == 0 &&
@@ -70,6 +71,7 @@ verbs_placement_create_qp(const struct verbs_qp *qp, struct ibv_qp_init_attr_ex 
 int
 verbs_placement_add_mr(struct rdmadev_pd *pd, struct rdev_mr *mr)
 {
+	RDEV_LOCKED(pd->obj.dev);
 	int ret =
 		rdev_map_set(&verbs_dev_of(&pd->obj)->cpu_inaccessible_mrs, mr->pub.lkey >> 8, pd);
 
@@ -82,6 +84,7 @@ verbs_placement_add_mr(struct rdmadev_pd *pd, struct rdev_mr *mr)
 void
 verbs_placement_remove_mr(struct rdev_mr *mr)
 {
+	RDEV_LOCKED(mr->obj.dev);
 	rdev_map_clear(&verbs_dev_of(&mr->obj)->cpu_inaccessible_mrs, mr->pub.lkey >> 8);
 	__atomic_fetch_sub(&((struct verbs_pd *)mr->obj.pd)->cpu_inaccessible_mrs, 1,
 			   __ATOMIC_RELAXED);

@@ -2,10 +2,7 @@
  * Copyright(c) 2026 The rdmadev authors
  */
 
-/*
- * This file polls CQs. It also generates flush completions for the requests of a failed QP that the
- * device does not flush itself.
- */
+/* This file polls CQs. */
 
 #include <endian.h>
 
@@ -84,7 +81,7 @@ is_pending(const struct verbs_queue *queue, uint32_t number)
 static bool
 translate(struct verbs_cq *cq, const struct ibv_wc *wc, struct rdmadev_completion *out)
 {
-	struct verbs_qp *qp = rdev_map_get(&verbs_dev_of(&cq->base.obj)->qps, wc->qp_num);
+	struct verbs_qp *qp = verbs_qp_of_wc(cq, wc);
 	uint8_t status = status_of_wc(wc->status);
 	uint32_t number = (uint32_t)wc->wr_id;
 
@@ -95,10 +92,16 @@ translate(struct verbs_cq *cq, const struct ibv_wc *wc, struct rdmadev_completio
 	 * driver therefore moves the whole QP to the error state itself.
 	 */
 	if (unlikely(status != RDMADEV_STATUS_OK)) {
+		struct verbs_queue *queue = (wc->wr_id & VERBS_RECEIVE) != 0 ? &qp->rq : &qp->sq;
+
 		if (qp->base.conf.type == RDMADEV_QP_UD)
-			verbs_qp_fail(qp, status);
+			verbs_qp_fail_later(qp, status);
 		else
 			verbs_qp_note_failure(qp, status);
+		/* The requests that were never passed to the device follow the device's last one.
+		 */
+		if (number + 1 == queue->forwarded && queue->forwarded != queue->submitted)
+			verbs_flush_examine(queue);
 	}
 	if ((wc->wr_id & VERBS_RECEIVE) == 0)
 		return is_pending(&qp->sq, number) && complete_send(qp, number, status, out);
@@ -110,57 +113,20 @@ translate(struct verbs_cq *cq, const struct ibv_wc *wc, struct rdmadev_completio
 	return true;
 }
 
-/*
- * Return whether the driver must generate the flush completion for the oldest request in a failed
- * QP's queue. The driver does so for a request that was never passed to the device, and for any
- * request that is still outstanding VERBS_FLUSH_GRACE_MS after the failure.
- */
-static bool
-needs_software_flush(const struct verbs_qp *qp, const struct verbs_queue *queue, uint64_t now)
+void
+verbs_complete_flushed(struct verbs_queue *queue, struct rdmadev_completion *out)
 {
-	return queue->completed != queue->submitted &&
-	       ((int32_t)(queue->forwarded - queue->completed) <= 0 ||
-		now > qp->failed_at + VERBS_FLUSH_GRACE_MS);
-}
-
-/**
- * Generate flush completions for the failed QPs of a CQ, and return how many were written.
- * @param now The time in ms. The caller must read the clock before it polls the device's CQ.
- *   Otherwise, the device could complete a request between the poll and the clock reading, and this
- *   function would wrongly treat the request as overdue and flush it.
- */
-static uint16_t
-flush_failed(struct verbs_cq *cq, uint64_t now, struct rdmadev_completion *out, uint16_t max)
-{
-	struct rdmadev *dev = cq->base.obj.dev;
-	struct rdev_object *obj;
-	uint16_t count = 0;
-
-	if (!rdev_trylock(dev))
-		return 0;
-	TAILQ_FOREACH(obj, &dev->objects[RDEV_QP], link) {
-		struct verbs_qp *qp = container_of(obj, struct verbs_qp, base.obj);
-
-		if (!verbs_qp_has_failed(qp))
-			continue;
-		while (qp->base.conf.send_cq == &cq->base.pub && count < max &&
-		       needs_software_flush(qp, &qp->sq, now))
-			complete_send(qp, qp->sq.completed, RDMADEV_STATUS_FLUSHED, &out[count++]);
-		while (qp->base.conf.recv_cq == &cq->base.pub && count < max &&
-		       needs_software_flush(qp, &qp->rq, now))
-			complete_receive(qp, qp->rq.completed, RDMADEV_STATUS_FLUSHED,
-					 &out[count++]);
-	}
-	rdev_unlock(dev);
-	return count;
+	if (queue == &queue->qp->sq)
+		complete_send(queue->qp, queue->completed, RDMADEV_STATUS_FLUSHED, out);
+	else
+		complete_receive(queue->qp, queue->completed, RDMADEV_STATUS_FLUSHED, out);
 }
 
 uint16_t
 verbs_poll(struct rdmadev_cq *handle, struct rdmadev_completion *out, uint16_t max)
 {
 	struct verbs_cq *cq = verbs_cq_of(handle);
-	uint64_t now =
-		__atomic_load_n(&cq->failed_queues, __ATOMIC_RELAXED) > 0 ? rdev_now_ms() : 0;
+	uint64_t now = __atomic_load_n(&cq->flushing, __ATOMIC_RELAXED) > 0 ? rdev_now_ms() : 0;
 	struct ibv_wc wcs[BURST];
 	uint16_t count = 0;
 	int got = 1;
@@ -171,6 +137,6 @@ verbs_poll(struct rdmadev_cq *handle, struct rdmadev_completion *out, uint16_t m
 			count += translate(cq, &wcs[i], &out[count]);
 	}
 	if (unlikely(now != 0) && count < max)
-		count += flush_failed(cq, now, out + count, max - count);
+		count += verbs_flush_poll(cq, now, out + count, max - count);
 	return count;
 }

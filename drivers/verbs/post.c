@@ -58,7 +58,7 @@ post_one(void *queue, const void *entry)
 	if (number - qp->sq.completed >= conf->send_depth)
 		return -ENOSPC;
 	*send = (struct verbs_send){
-		.wr.wr_id = number,
+		.wr.wr_id = qp->wr_id_base | number,
 		.wr.next = &qp->sends[(number + 1) & qp->sq.mask].wr,
 		.wr.sg_list = &qp->sges[slot * qp->sges_per_send],
 		.wr.opcode = opcodes[request->op],
@@ -110,7 +110,11 @@ verbs_forward_sends(struct verbs_qp *qp)
 	uint32_t end = needs_admission ? verbs_admit_sends(qp) : qp->sq.submitted;
 	struct ibv_send_wr *last = &qp->sends[(end - 1) & qp->sq.mask].wr, *refused = NULL;
 
-	if (first == end || verbs_qp_has_failed(qp))
+	if (unlikely(verbs_qp_has_failed(qp))) {
+		verbs_flush_examine(&qp->sq);
+		return;
+	}
+	if (first == end)
 		return;
 	last->next = NULL;
 	last->send_flags |= IBV_SEND_SIGNALED;
@@ -119,7 +123,7 @@ verbs_forward_sends(struct verbs_qp *qp)
 		return;
 	qp->has_rejected_request = true;
 	qp->rejected_request = refused != NULL ? (uint32_t)refused->wr_id : first;
-	verbs_qp_fail(qp, RDMADEV_STATUS_LOCAL_OPERATION);
+	verbs_qp_fail_later(qp, RDMADEV_STATUS_LOCAL_OPERATION);
 }
 
 static void
@@ -140,7 +144,7 @@ receive_one(void *queue, const void *entry)
 	int ret = rdev_receive_check(conf->recv_depth, conf->max_recv_sge, request);
 	struct ibv_sge sges[VERBS_MAX_SGE];
 	struct ibv_recv_wr *refused,
-		wr = {.wr_id = VERBS_RECEIVE | qp->rq.submitted, .sg_list = sges};
+		wr = {.wr_id = qp->wr_id_base | VERBS_RECEIVE | qp->rq.submitted, .sg_list = sges};
 
 	if (ret == 0 && qp->scatters)
 		ret = verbs_placement_check(conf->pd, request);
@@ -151,12 +155,12 @@ receive_one(void *queue, const void *entry)
 	wr.num_sge =
 		verbs_copy_sges(verbs_dev_of(&qp->base.obj), sges, request->sge, request->nb_sge);
 	qp->recv_ids[qp->rq.submitted++ & qp->rq.mask] = request->id;
-	if (verbs_qp_has_failed(qp))
-		return 0;
-	if (ibv_post_recv(qp->qp, &wr, &refused) == 0)
+	if (unlikely(verbs_qp_has_failed(qp)))
+		verbs_flush_examine(&qp->rq);
+	else if (ibv_post_recv(qp->qp, &wr, &refused) == 0)
 		qp->rq.forwarded = qp->rq.submitted;
 	else
-		verbs_qp_fail(qp, RDMADEV_STATUS_LOCAL_OPERATION);
+		verbs_qp_fail_later(qp, RDMADEV_STATUS_LOCAL_OPERATION);
 	return 0;
 }
 

@@ -12,6 +12,7 @@
 #include "verbs.h"
 
 #define DRAIN_TIMEOUT_MS 200
+#define MAX_SERIAL (UINT64_MAX >> VERBS_SERIAL_SHIFT)
 
 static int
 modify_state(struct verbs_qp *qp, enum ibv_qp_state state, struct ibv_qp_attr *attr, int mask,
@@ -28,7 +29,7 @@ modify_state(struct verbs_qp *qp, enum ibv_qp_state state, struct ibv_qp_attr *a
 static int
 init_qp(struct verbs_qp *qp)
 {
-	const struct verbs_dev *dev = verbs_dev_of(&qp->base.obj);
+	struct verbs_dev *dev = verbs_dev_of(&qp->base.obj);
 	const struct rdmadev_qp_conf *conf = &qp->base.conf;
 	const char *doing = "initialise the QP";
 	struct ibv_qp_attr attr = {
@@ -36,12 +37,15 @@ init_qp(struct verbs_qp *qp)
 		.sq_psn = qp->base.psn,
 		.qp_access_flags = uverbs_access(rdev_qp_peer_rights(&qp->base)),
 		.port_num = dev->port.number,
-		.pkey_index = dev->port.pkey_index,
 	};
 	int port_mask = dev->port.iwarp ? 0 : IBV_QP_PKEY_INDEX | IBV_QP_PORT;
 	int ret;
 
+	rdev_lock(&dev->base);
+	attr.pkey_index = dev->port.pkey_index;
+	rdev_unlock(&dev->base);
 	qp->ready = conf->type == RDMADEV_QP_UD;
+	__atomic_store_n(&qp->is_connected, qp->ready, __ATOMIC_RELAXED);
 	if (conf->type == RDMADEV_QP_RC)
 		return modify_state(qp, IBV_QPS_INIT, &attr, port_mask | IBV_QP_ACCESS_FLAGS,
 				    doing);
@@ -55,32 +59,83 @@ init_qp(struct verbs_qp *qp)
 }
 
 static void
-purge(struct verbs_qp *qp)
+attach_queue(struct verbs_queue *queue)
 {
-	verbs_cq_purge(verbs_cq_of(qp->base.conf.send_cq), qp);
-	if (qp->base.conf.recv_cq != qp->base.conf.send_cq)
-		verbs_cq_purge(verbs_cq_of(qp->base.conf.recv_cq), qp);
+	yield_lock(&queue->cq->lock);
+	queue->is_attached = true;
+	yield_unlock(&queue->cq->lock);
+}
+
+/** Give a QP a new serial number, and let polling find the QP. */
+static int
+attach(struct verbs_qp *qp)
+{
+	struct verbs_dev *dev = verbs_dev_of(&qp->base.obj);
+	struct verbs_qp_entry *entry;
+
+	RDEV_LOCKED(&dev->base);
+	qp->base.qpn = qp->qp->qp_num;
+	entry = rdev_map_make_entry(&dev->qps, qp->base.qpn);
+	if (entry == NULL)
+		return -ENOMEM;
+	dev->last_serial = dev->last_serial % MAX_SERIAL + 1;
+	qp->wr_id_base = (uint64_t)dev->last_serial << VERBS_SERIAL_SHIFT;
+	attach_queue(&qp->sq);
+	attach_queue(&qp->rq);
+	__atomic_store_n(&entry->qp, qp, __ATOMIC_RELEASE);
+	__atomic_store_n(&entry->serial, dev->last_serial, __ATOMIC_RELEASE);
+	return 0;
+}
+
+static void
+pass_through_lock(struct verbs_cq *cq)
+{
+	yield_lock(&cq->lock);
+	yield_unlock(&cq->lock);
+}
+
+void
+verbs_qp_purge(struct rdev_qp *base)
+{
+	struct verbs_qp *qp = (struct verbs_qp *)base;
+	struct verbs_qp_entry *entry;
+
+	if (!qp->sq.is_attached)
+		return;
+	verbs_cq_purge(&qp->sq);
+	verbs_cq_purge(&qp->rq);
+	entry = rdev_map_make_entry(&verbs_dev_of(&base->obj)->qps, base->qpn);
+	__atomic_store_n(&entry->serial, 0, __ATOMIC_RELEASE);
+	__atomic_store_n(&entry->qp, NULL, __ATOMIC_RELEASE);
+	/* A thread that is filling a CQ's store may have found the QP just before. */
+	pass_through_lock(qp->sq.cq);
+	pass_through_lock(qp->rq.cq);
+}
+
+static void
+prefetch_completions(const struct verbs_qp *qp)
+{
+	verbs_cq_prefetch(qp->sq.cq);
+	if (qp->rq.cq != qp->sq.cq)
+		verbs_cq_prefetch(qp->rq.cq);
 }
 
 /*
- * Destroy the rdma-core QP, and only then remove its completions from the CQs. A provider can add
- * flush completions right up to the destruction. Any that remained could be mistaken for those of a
- * new QP with the same number.
+ * Destroy the rdma-core QP of a purged QP. A provider can add flush completions right up to the
+ * destruction. Prefetching drops them, so that they do not take the room of other QPs' completions.
  */
 static void
-destroy_ibv_qp(struct verbs_qp *qp)
+destroy_ibv_qp(const struct verbs_qp *qp, struct ibv_qp *handle)
 {
-	if (qp->qp != NULL) {
-		rdev_map_clear(&verbs_dev_of(&qp->base.obj)->qps, qp->base.qpn);
-		ibv_destroy_qp(qp->qp);
-		purge(qp);
-	}
+	ibv_destroy_qp(handle);
+	prefetch_completions(qp);
 }
 
 static void
 qp_free(struct verbs_qp *qp)
 {
-	destroy_ibv_qp(qp);
+	if (qp->qp != NULL)
+		destroy_ibv_qp(qp, qp->qp);
 	verbs_placement_remove_qp(qp);
 	free(qp->sends);
 	free(qp->sges);
@@ -96,7 +151,6 @@ qp_free(struct verbs_qp *qp)
 static int
 create_ibv_qp(struct verbs_qp *qp)
 {
-	struct rdev_map *qps = &verbs_dev_of(&qp->base.obj)->qps;
 	const struct rdmadev_qp_conf *conf = &qp->base.conf;
 	uint32_t min_recv_depth = conf->srq == NULL ? 1 : 0;
 	struct ibv_qp_init_attr_ex attr = {
@@ -111,14 +165,16 @@ create_ibv_qp(struct verbs_qp *qp)
 		.comp_mask = IBV_QP_INIT_ATTR_PD,
 		.pd = verbs_pd_of(conf->pd),
 	};
-	struct ibv_qp *fresh = verbs_placement_create_qp(qp, &attr);
+	struct ibv_qp *fresh = verbs_placement_create_qp(qp, &attr), *old = qp->qp;
 
 	if (fresh == NULL)
 		return uverbs_fail(errno, "create a QP");
-	destroy_ibv_qp(qp);
+	pthread_mutex_lock(&qp->query_lock);
 	qp->qp = fresh;
-	qp->base.qpn = fresh->qp_num;
-	return rdev_map_set(qps, qp->base.qpn, qp);
+	pthread_mutex_unlock(&qp->query_lock);
+	if (old != NULL)
+		destroy_ibv_qp(qp, old);
+	return 0;
 }
 
 static int
@@ -133,8 +189,11 @@ set_up(struct verbs_qp *qp)
 	qp->sges_per_send =
 		RTE_MAX(conf->max_send_sge,
 			verbs_dev_of(&qp->base.obj)->provider.garbles_page_crossings ? 2u : 1u);
-	qp->sq.mask = sends - 1;
-	qp->rq.mask = receives - 1;
+	qp->sq =
+		(struct verbs_queue){.mask = sends - 1, .qp = qp, .cq = verbs_cq_of(conf->send_cq)};
+	qp->rq = (struct verbs_queue){
+		.mask = receives - 1, .qp = qp, .cq = verbs_cq_of(conf->recv_cq)};
+	qp->query_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 	qp->sends = calloc(sends, sizeof(*qp->sends));
 	qp->sges = calloc(sends * qp->sges_per_send, sizeof(*qp->sges));
 	qp->inline_data = calloc(sends, conf->max_inline ?: 1);
@@ -146,7 +205,10 @@ set_up(struct verbs_qp *qp)
 	ret = create_ibv_qp(qp);
 	if (ret < 0)
 		return ret;
-	return init_qp(qp);
+	ret = init_qp(qp);
+	if (ret < 0)
+		return ret;
+	return attach(qp);
 }
 
 int
@@ -167,8 +229,8 @@ verbs_qp_create(const struct rdev_qp *model, struct rdev_qp **out)
 	return ret;
 }
 
-int
-verbs_qp_make_ready(struct verbs_qp *qp, struct ibv_qp_attr *attr)
+static int
+move_to_rts(struct verbs_qp *qp, struct ibv_qp_attr *attr)
 {
 	const struct rdmadev_qp_conf *conf = &qp->base.conf;
 	int ret;
@@ -189,9 +251,21 @@ verbs_qp_make_ready(struct verbs_qp *qp, struct ibv_qp_attr *attr)
 			   IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
 				   IBV_QP_MAX_QP_RD_ATOMIC,
 			   "connect the QP");
-	qp->ready = ret == 0;
-	if (ret < 0)
-		verbs_qp_fail(qp, RDMADEV_STATUS_DEVICE_ERROR);
+	if (ret < 0) {
+		rdev_qp_set_cause(&qp->base, RDMADEV_STATUS_DEVICE_ERROR);
+		verbs_qp_fail(&qp->base);
+	}
+	return ret;
+}
+
+int
+verbs_qp_make_ready(struct rdev_qp *base, struct ibv_qp_attr *attr)
+{
+	struct verbs_qp *qp = (struct verbs_qp *)base;
+	int ret = attr != NULL ? move_to_rts(qp, attr) : 0;
+
+	if (ret == 0)
+		__atomic_store_n(&qp->is_connected, true, __ATOMIC_RELAXED);
 	return ret;
 }
 
@@ -206,16 +280,20 @@ verbs_qp_connect(struct rdev_qp *qp, const struct rdmadev_endpoint *peer)
 		.ah_attr = uverbs_path_to(&verbs_dev_of(&qp->obj)->port, peer),
 	};
 
-	return verbs_qp_make_ready((struct verbs_qp *)qp, &attr);
+	return verbs_qp_make_ready(qp, &attr);
 }
 
 static void
-count_failed(const struct verbs_qp *qp, int change)
+examine_queues(struct verbs_qp *qp)
 {
-	__atomic_fetch_add(&verbs_cq_of(qp->base.conf.send_cq)->failed_queues, change,
-			   __ATOMIC_RELAXED);
-	__atomic_fetch_add(&verbs_cq_of(qp->base.conf.recv_cq)->failed_queues, change,
-			   __ATOMIC_RELAXED);
+	verbs_flush_examine(&qp->sq);
+	verbs_flush_examine(&qp->rq);
+}
+
+static bool
+is_in_error(const struct verbs_qp *qp)
+{
+	return __atomic_load_n(&qp->in_error_since, __ATOMIC_ACQUIRE) != 0;
 }
 
 void
@@ -224,55 +302,66 @@ verbs_qp_note_failure(struct verbs_qp *qp, enum rdmadev_status cause)
 	uint64_t healthy = 0;
 
 	rdev_qp_set_cause(&qp->base, cause);
-	if (!verbs_qp_has_failed(qp) &&
-	    __atomic_compare_exchange_n(&qp->failed_at, &healthy, rdev_now_ms(), false,
-					__ATOMIC_RELEASE, __ATOMIC_RELAXED))
-		count_failed(qp, 1);
-}
-
-void
-verbs_qp_fail(struct verbs_qp *qp, enum rdmadev_status cause)
-{
-	struct ibv_qp_attr attr = {.qp_state = IBV_QPS_ERR};
-
-	if (!verbs_qp_has_failed(qp))
-		ibv_modify_qp(qp->qp, &attr, IBV_QP_STATE);
-	verbs_qp_note_failure(qp, cause);
-}
-
-void
-verbs_qp_note_drained(struct verbs_qp *qp)
-{
-	if (!verbs_dev_of(&qp->base.obj)->provider.lacks_last_wqe_event ||
-	    qp->base.conf.srq == NULL || qp->base.drained)
+	if (is_in_error(qp))
 		return;
-	rdev_qp_report_drained(&qp->base);
+	__atomic_store_n(&qp->has_failed, true, __ATOMIC_RELEASE);
+	if (__atomic_compare_exchange_n(&qp->in_error_since, &healthy, rdev_now_ms(), false,
+					__ATOMIC_RELEASE, __ATOMIC_RELAXED))
+		examine_queues(qp);
+}
+
+void
+verbs_qp_fail_later(struct verbs_qp *qp, enum rdmadev_status cause)
+{
+	if (__atomic_exchange_n(&qp->has_failed, true, __ATOMIC_ACQ_REL))
+		rdev_qp_set_cause(&qp->base, cause);
+	else
+		rdev_qp_fail_later(&qp->base, cause);
+}
+
+static void
+move_to_error(struct verbs_qp *qp)
+{
+	__atomic_store_n(&qp->has_failed, true, __ATOMIC_RELEASE);
+	ibv_modify_qp(qp->qp, &(struct ibv_qp_attr){.qp_state = IBV_QPS_ERR}, IBV_QP_STATE);
+	verbs_qp_note_failure(qp, RDMADEV_STATUS_FLUSHED);
+}
+
+void
+verbs_qp_fail(struct rdev_qp *base)
+{
+	struct verbs_dev *dev = verbs_dev_of(&base->obj);
+	struct verbs_qp *qp = (struct verbs_qp *)base;
+
+	if (!is_in_error(qp)) {
+		/* The error state aborts an iWARP connection, so let the orderly close come first.
+		 */
+		if (dev->port.iwarp)
+			uverbs_cm_settle(&dev->port);
+		move_to_error(qp);
+	}
+	/* Stand in for the Last WQE Reached event on a provider that never raises it. */
+	if (dev->provider.lacks_last_wqe_event && base->conf.srq != NULL) {
+		RDEV_LOCKED(&dev->base);
+		if (!base->drained)
+			rdev_qp_report_drained(base);
+	}
 }
 
 int
 verbs_qp_flush(struct rdev_qp *base)
 {
-	struct verbs_qp *qp = (struct verbs_qp *)base;
-
-	verbs_qp_fail(qp, RDMADEV_STATUS_FLUSHED);
-	verbs_qp_note_drained(qp);
-	qp->ready = true;
+	verbs_qp_fail(base);
+	((struct verbs_qp *)base)->ready = true;
 	rdmadev_submit(&base->pub);
 	return 0;
 }
 
-static void
-prefetch_completions(const struct rdev_qp *qp)
-{
-	verbs_cq_prefetch(verbs_cq_of(qp->conf.send_cq));
-	if (qp->conf.recv_cq != qp->conf.send_cq)
-		verbs_cq_prefetch(verbs_cq_of(qp->conf.recv_cq));
-}
-
 static bool
-is_flushed_without_cause(const struct rdev_qp *qp)
+is_flushed_without_cause(const struct verbs_qp *qp)
 {
-	return __atomic_load_n(&qp->cause, __ATOMIC_RELAXED) == RDMADEV_STATUS_FLUSHED;
+	return __atomic_load_n(&qp->base.cause, __ATOMIC_RELAXED) == RDMADEV_STATUS_FLUSHED &&
+	       (is_in_error(qp) || __atomic_load_n(&qp->has_stored_error, __ATOMIC_RELAXED));
 }
 
 /*
@@ -286,13 +375,15 @@ verbs_qp_find_failure(struct rdev_qp *base)
 	struct verbs_dev *dev = verbs_dev_of(&base->obj);
 	struct verbs_qp *qp = (struct verbs_qp *)base;
 
-	prefetch_completions(base);
-	if (!is_flushed_without_cause(base) || !rdev_trylock(&dev->base))
+	prefetch_completions(qp);
+	if (base->conf.type != RDMADEV_QP_RC || !is_flushed_without_cause(qp) ||
+	    !rdev_trylock(&dev->base))
 		return;
 	verbs_control(&dev->base);
 	verbs_qp_note_failure(qp, RDMADEV_STATUS_FLUSHED);
 	if (!dev->port.iwarp && base->conn != NULL && base->conn->result > 0 &&
-	    rdev_now_ms() > qp->failed_at + VERBS_FLUSH_GRACE_MS)
+	    rdev_now_ms() >
+		    __atomic_load_n(&qp->in_error_since, __ATOMIC_RELAXED) + VERBS_FLUSH_GRACE_MS)
 		rdev_qp_set_cause(base, RDMADEV_STATUS_DEVICE_ERROR);
 	rdev_unlock(&dev->base);
 }
@@ -304,90 +395,85 @@ verbs_qp_state(struct rdev_qp *base)
 	struct ibv_qp_init_attr unused;
 	struct ibv_qp_attr attr;
 
+	pthread_mutex_lock(&qp->query_lock);
 	if (!verbs_qp_has_failed(qp) && (ibv_query_qp(qp->qp, &attr, IBV_QP_STATE, &unused) != 0 ||
 					 attr.qp_state >= IBV_QPS_SQE))
-		verbs_qp_fail(qp, RDMADEV_STATUS_FLUSHED);
-	if (!verbs_qp_has_failed(qp))
-		return qp->ready ? RDMADEV_QP_STATE_READY : RDMADEV_QP_STATE_IDLE;
-	prefetch_completions(base);
-	return RDMADEV_QP_STATE_FAILED;
+		move_to_error(qp);
+	pthread_mutex_unlock(&qp->query_lock);
+	if (verbs_qp_has_failed(qp)) {
+		prefetch_completions(qp);
+		return RDMADEV_QP_STATE_FAILED;
+	}
+	return __atomic_load_n(&qp->is_connected, __ATOMIC_RELAXED) ? RDMADEV_QP_STATE_READY
+								    : RDMADEV_QP_STATE_IDLE;
 }
 
 /*
- * Stop and reset a QP, and purge its completions from the CQs. The CQs are purged twice, because
- * providers differ. Some discard the completions at the reset, so a purge before the reset recovers
- * the SRQ receives that the QP consumed. Others keep the completions, so a second purge follows the
- * reset.
+ * A QP in the error state may still be flushing, so the QP is reset as well. Some providers discard
+ * a QP's completions at the reset. Prefetching first saves those that have consumed SRQ receives.
+ * An iWARP QP cannot be reset, and is moved to the error state once more to wait for its flush.
  */
-static int
-reset_and_purge(struct verbs_qp *qp)
-{
-	struct rdmadev *dev = qp->base.obj.dev;
-	struct ibv_qp_attr attr = {0};
-	int ret = 0;
-
-	if (!verbs_dev_of(&qp->base.obj)->port.iwarp)
-		ret = modify_state(qp, IBV_QPS_RESET, &attr, 0, "reset the QP");
-	RDEV_LOCKED(dev);
-	purge(qp);
-	verbs_control(dev);
-	count_failed(qp, -1);
-	return ret;
-}
-
 int
 verbs_qp_stop(struct rdev_qp *base)
 {
 	struct verbs_qp *qp = (struct verbs_qp *)base;
+	const bool iwarp = verbs_dev_of(&base->obj)->port.iwarp;
 
-	verbs_qp_fail(qp, RDMADEV_STATUS_FLUSHED);
-	rdev_lock(base->obj.dev);
-	verbs_qp_note_drained(qp);
-	verbs_control(base->obj.dev);
-	rdev_unlock(base->obj.dev);
-	if (base->conf.srq != NULL && qp->ready)
+	verbs_qp_fail(base);
+	if (base->conf.srq != NULL && __atomic_load_n(&qp->is_connected, __ATOMIC_RELAXED))
 		rdev_qp_drain_srq(base, DRAIN_TIMEOUT_MS);
+	prefetch_completions(qp);
+	ibv_modify_qp(qp->qp,
+		      &(struct ibv_qp_attr){.qp_state = iwarp ? IBV_QPS_ERR : IBV_QPS_RESET},
+		      IBV_QP_STATE);
+	/* Consume the QP's pending events, so that they are not applied to it after a reset. */
+	RDEV_LOCKED(base->obj.dev);
+	verbs_control(base->obj.dev);
 	return 0;
 }
 
+/* Once the worker thread may be stopping the QP, no receive must be passed to the device either. */
 void
-verbs_qp_allow_sends(struct rdev_qp *qp, bool is_allowed)
+verbs_qp_allow_sends(struct rdev_qp *base, bool is_allowed)
 {
-	((struct verbs_qp *)qp)->ready |= is_allowed;
+	struct verbs_qp *qp = (struct verbs_qp *)base;
+
+	qp->ready = is_allowed;
+	if (!is_allowed)
+		__atomic_store_n(&qp->has_failed, true, __ATOMIC_RELEASE);
 }
 
-void
-verbs_qp_purge(struct rdev_qp *qp)
+static void
+forget_failure(struct verbs_qp *qp)
 {
-	purge((struct verbs_qp *)qp);
+	RDEV_LOCKED(qp->base.obj.dev);
+	qp->base.drained = qp->has_rejected_request = false;
+	__atomic_store_n(&qp->has_stored_error, false, __ATOMIC_RELAXED);
+	__atomic_store_n(&qp->in_error_since, 0, __ATOMIC_RELAXED);
+	__atomic_store_n(&qp->has_failed, false, __ATOMIC_RELEASE);
 }
 
+/* If the reset fails, the QP stays failed, and polling flushes whatever is posted to it. */
 int
 verbs_qp_reset(struct rdev_qp *base)
 {
 	struct verbs_qp *qp = (struct verbs_qp *)base;
-	int ret = reset_and_purge(qp);
+	/* An iWARP QP can serve only one connection, so a reset replaces the rdma-core QP. */
+	int ret = verbs_dev_of(&base->obj)->port.iwarp ? create_ibv_qp(qp) : 0;
 
 	qp->sq.completed = qp->sq.forwarded = qp->sq.submitted = (uint32_t)qp->sq.posted;
 	qp->rq.completed = qp->rq.forwarded = qp->rq.submitted;
-	qp->failed_at = 0;
-	qp->base.drained = qp->has_rejected_request = false;
-	if (ret < 0)
-		return ret;
-	/* An iWARP QP can serve only one connection, so a reset replaces the rdma-core QP. */
-	if (verbs_dev_of(&base->obj)->port.iwarp) {
-		ret = create_ibv_qp(qp);
-		if (ret < 0)
-			return ret;
-	}
-	return init_qp(qp);
+	if (ret == 0)
+		ret = init_qp(qp);
+	if (attach(qp) < 0)
+		return -ENOMEM;
+	if (ret == 0)
+		forget_failure(qp);
+	return ret;
 }
 
 void
 verbs_qp_destroy(struct rdev_object *obj)
 {
-	struct verbs_qp *qp = container_of(obj, struct verbs_qp, base.obj);
-
-	reset_and_purge(qp);
-	qp_free(qp);
+	qp_free(container_of(obj, struct verbs_qp, base.obj));
 }

@@ -27,15 +27,27 @@
 #define VERBS_COUNTERS 10
 #define VERBS_MAX_SGE 64
 /*
- * This bit is set in the wr_id of every receive. The low 32 bits of a wr_id hold the request's
- * number in its queue, or the slot of an SRQ receive.
+ * The low 32 bits of a wr_id hold the request's number in its queue, or the slot of an SRQ receive.
+ * VERBS_RECEIVE is set for every receive. The remaining bits hold the QP's serial number, or 0 for
+ * an SRQ receive.
  */
 #define VERBS_RECEIVE (UINT64_C(1) << 32)
+#define VERBS_SERIAL_SHIFT 33
 /*
  * After a QP fails, the device has this long to flush the requests and report the cause. The driver
  * then completes the remaining requests itself.
  */
 #define VERBS_FLUSH_GRACE_MS 100
+
+/**
+ * An entry of the table that finds a completion's QP. A provider can deliver a flushed completion
+ * after its QP has been purged, and can give that QP's number to a new QP. So each QP also has a
+ * serial number, which changes at a reset. Access both fields atomically.
+ */
+struct verbs_qp_entry {
+	struct verbs_qp *qp;
+	uint32_t serial; /* 0 if the entry is unused. */
+};
 
 struct verbs_dev {
 	struct rdmadev base;
@@ -51,7 +63,9 @@ struct verbs_dev {
 	char description[128];
 	uint64_t counter_bases[VERBS_COUNTERS];
 
-	struct rdev_map qps;
+	/* The device's lock protects changes to the next three fields. */
+	struct rdev_map qps; /* The key is the QP number, and the value a struct verbs_qp_entry. */
+	uint32_t last_serial;
 	/*
 	 * This map lists the MRs that the CPU cannot access, such as GPU memory. The key is the
 	 * upper 24 bits of an MR's lkey, and the value is the MR's PD.
@@ -76,25 +90,45 @@ struct verbs_ah {
 	uint32_t qkey;
 };
 
+/** A completion that the driver has read from the device, and the application has not polled. */
+struct verbs_stored {
+	struct ibv_wc wc;
+	TAILQ_ENTRY(verbs_stored)
+	link; /* The link in the CQ's list of stored or of free entries. */
+	LIST_ENTRY(verbs_stored) queue_link; /* The link among the entries of one work queue. */
+};
+
+/**
+ * Verbs cannot inspect a CQ without consuming its entries. To remove one QP's completions or to
+ * look for errors, the driver therefore moves the entries into a store of its own. A poll returns
+ * the stored entries first.
+ */
+struct verbs_store {
+	struct verbs_stored *entries;
+	uint32_t size;
+	uint32_t used; /* The entries from this index on have never been used. */
+	TAILQ_HEAD(, verbs_stored) in_order;
+	TAILQ_HEAD(, verbs_stored) free;
+};
+
+TAILQ_HEAD(verbs_queues, verbs_queue);
+
 struct verbs_cq {
 	struct rdev_cq base;
 	struct ibv_cq *cq;
-	/*
-	 * The number of send and receive queues that use this CQ and belong to a failed QP. Access
-	 * this field atomically.
-	 */
-	uint32_t failed_queues;
-	/*
-	 * Verbs cannot inspect a CQ without consuming its entries. To remove one QP's completions
-	 * or to look for errors, the driver therefore moves the entries into its own ring,
-	 * "prefetched". A poll returns that ring's entries first. Any thread may look for errors,
-	 * so this lock protects the ring.
+	struct ibv_comp_channel *channel; /* NULL unless the CQ is waitable. */
+	/* This timer wakes a sleeper when the first queue in "awaiting_device" is overdue. */
+	struct rdev_timer flush_timer;
+
+	/* Any thread may look for errors or fail a QP, so this lock protects the remaining fields.
 	 */
 	struct yield_lock lock;
-	struct ibv_wc *prefetched;
-	uint32_t prefetch_size;
-	uint32_t prefetch_first;
-	uint32_t prefetch_count;
+	struct verbs_store store;
+	/* The work queues of failed QPs that the next poll must examine; see flush.c. */
+	struct verbs_queues to_examine;
+	/* The work queues whose requests the device still has time to flush, oldest first. */
+	struct verbs_queues awaiting_device;
+	uint32_t flushing; /* The total length of both lists. It is also read without the lock. */
 };
 
 /**
@@ -150,6 +184,14 @@ struct verbs_queue {
 	uint32_t mask;
 	uint64_t posted;
 	uint64_t errors;
+
+	struct verbs_qp *qp;
+	struct verbs_cq *cq;
+	/* The CQ's lock protects the remaining fields. */
+	bool is_attached; /* The QP has not been purged, so polling may return its completions. */
+	LIST_HEAD(, verbs_stored) stored;
+	struct verbs_queues *flush_list; /* The CQ's list that this queue is in, or NULL. */
+	TAILQ_ENTRY(verbs_queue) flush_link;
 };
 
 struct verbs_qp {
@@ -164,8 +206,17 @@ struct verbs_qp {
 	uint64_t *recv_ids;
 	uint64_t received;
 	uint64_t received_bytes;
-	uint64_t failed_at; /* The time in ms at which the QP failed, or 0 if it has not failed. */
-	bool ready;
+	uint64_t wr_id_base; /* The serial number, shifted to its place in a wr_id. */
+	/* Access the next four fields atomically. */
+	/* The QP has failed, so the driver passes no more requests to the device. */
+	bool has_failed;
+	/* The time in ms at which the device's QP was seen to be in the error state, or 0. */
+	uint64_t in_error_since;
+	bool has_stored_error; /* A completion in a CQ's store reports an error. */
+	bool is_connected; /* The device's QP can send and receive. */
+	/* Any thread may query the QP, so this lock keeps a reset from replacing "qp" meanwhile. */
+	pthread_mutex_t query_lock;
+	bool ready; /* The fast path accepts sends. */
 	bool scatters; /* The QP receives small messages inside their CQEs (scatter to CQE). */
 	/*
 	 * The number of RDMA reads passed to the device since its send queue was last empty.
@@ -200,7 +251,23 @@ verbs_cq_of(struct rdmadev_cq *cq)
 static inline bool
 verbs_qp_has_failed(const struct verbs_qp *qp)
 {
-	return __atomic_load_n(&qp->failed_at, __ATOMIC_ACQUIRE) != 0;
+	return __atomic_load_n(&qp->has_failed, __ATOMIC_ACQUIRE);
+}
+
+/**
+ * Return the QP of a completion, or NULL if the QP has been purged. The caller either polls the
+ * completion's CQ or holds that CQ's lock.
+ */
+static inline struct verbs_qp *
+verbs_qp_of_wc(const struct verbs_cq *cq, const struct ibv_wc *wc)
+{
+	const struct verbs_qp_entry *entry =
+		rdev_map_entry(&verbs_dev_of(&cq->base.obj)->qps, wc->qp_num, sizeof(*entry));
+	const uint32_t serial = wc->wr_id >> VERBS_SERIAL_SHIFT;
+
+	if (serial != 0 && serial != __atomic_load_n(&entry->serial, __ATOMIC_ACQUIRE))
+		return NULL;
+	return __atomic_load_n(&entry->qp, __ATOMIC_ACQUIRE);
 }
 
 /**
@@ -252,6 +319,7 @@ int verbs_srq_arm(struct rdev_srq *srq, uint32_t limit);
 void verbs_srq_destroy(struct rdev_object *obj);
 /** Free the SRQ slot of a completed receive, and return the application's id for that receive. */
 uint64_t verbs_srq_release(struct verbs_srq *srq, uint32_t slot);
+/** Pass the receive in @p slot to the device. If the device refuses it, free the slot. */
 int verbs_srq_forward(struct verbs_srq *srq, uint32_t slot);
 
 /*
@@ -261,6 +329,8 @@ int verbs_srq_forward(struct verbs_srq *srq, uint32_t slot);
 int verbs_cq_create(struct rdmadev *dev, const struct rdmadev_cq_conf *conf, struct rdev_cq **cq);
 int verbs_cq_resize(struct rdev_cq *cq, uint32_t depth);
 void verbs_cq_destroy(struct rdev_object *obj);
+int verbs_cq_arm(struct rdev_cq *cq);
+int verbs_cq_fd(struct rdev_cq *cq);
 /**
  * Poll up to @p max completions from a CQ. Completions that the driver has already read from the
  * device and stored are returned first.
@@ -268,15 +338,34 @@ void verbs_cq_destroy(struct rdev_object *obj);
  */
 int verbs_cq_poll(struct verbs_cq *cq, int max, struct ibv_wc *out);
 /**
- * Move all completions from the device's CQ into the driver's own ring, where a later poll finds
+ * Move all completions from the device's CQ into the driver's store, where a later poll finds
  * them. Record each error status as the failure cause of its QP. Any thread may call this function.
  */
 void verbs_cq_prefetch(struct verbs_cq *cq);
 /**
- * Remove a stopped QP's completions from a CQ. If a removed completion had consumed an SRQ receive,
- * repost that receive.
+ * Remove the completions of a stopped QP's work queue from its CQ. If a removed completion had
+ * consumed an SRQ receive, repost that receive.
  */
-void verbs_cq_purge(struct verbs_cq *cq, const struct verbs_qp *qp);
+void verbs_cq_purge(struct verbs_queue *queue);
+
+/* The functions in flush.c complete the requests of a failed QP that the device does not flush. */
+/** Have the next poll examine a work queue of a failed QP. Any thread may call this function. */
+void verbs_flush_examine(struct verbs_queue *queue);
+/** Take a work queue off its CQ's lists. The caller holds the CQ's lock. */
+void verbs_flush_forget(struct verbs_queue *queue);
+/**
+ * Generate flush completions for the failed QPs of a CQ, and return how many were written.
+ * @param now The time in ms. The caller must read the clock before it polls the device's CQ.
+ *   Otherwise, the device could complete a request between the poll and the clock reading, and this
+ *   function would wrongly treat the request as overdue and flush it.
+ */
+uint16_t verbs_flush_poll(struct verbs_cq *cq, uint64_t now, struct rdmadev_completion *out,
+			  uint16_t max);
+/**
+ * Return the time in ms at which verbs_flush_poll() next has work, or RDEV_NEVER. The caller holds
+ * the CQ's lock.
+ */
+uint64_t verbs_flush_due(const struct verbs_cq *cq);
 
 /*
  * The functions in placement.c handle receives into memory that the CPU cannot access, such as GPU
@@ -304,7 +393,9 @@ void verbs_placement_remove_mr(struct rdev_mr *mr);
  */
 int verbs_placement_check(const struct rdmadev_pd *pd, const struct rdmadev_recv_request *request);
 
-/* This function, in poll.c, implements polling for the verbs driver's CQs. */
+/* The functions in poll.c implement polling for the verbs driver's CQs. */
+/** Complete the oldest outstanding request of a work queue as flushed. */
+void verbs_complete_flushed(struct verbs_queue *queue, struct rdmadev_completion *out);
 uint16_t verbs_poll(struct rdmadev_cq *cq, struct rdmadev_completion *out, uint16_t max);
 
 /* The functions in post.c post requests and receives to a QP. */
@@ -333,27 +424,20 @@ uint32_t verbs_admit_sends(struct verbs_qp *qp);
 /* The functions in qp.c create and destroy QPs, and change their state. */
 int verbs_qp_create(const struct rdev_qp *model, struct rdev_qp **qp);
 int verbs_qp_connect(struct rdev_qp *qp, const struct rdmadev_endpoint *peer);
+/** Implement uverbs_port.make_ready. */
+int verbs_qp_make_ready(struct rdev_qp *qp, struct ibv_qp_attr *attr);
+/** Implement rdev_ops.qp_fail, which waits for the firmware. */
+void verbs_qp_fail(struct rdev_qp *qp);
 /**
- * Move an RC QP to the RTS state. The caller sets the path, the peer's QP number and both PSNs in
- * @p attr.
+ * Stop passing a QP's requests to the device, and have the worker thread move the QP to the error
+ * state. Any thread may call this function, with or without the device's lock. It does not wait.
  */
-int verbs_qp_make_ready(struct verbs_qp *qp, struct ibv_qp_attr *attr);
-/**
- * Move a QP to the error state, and record the cause. Any thread may call this function, with or
- * without the device's lock.
- */
-void verbs_qp_fail(struct verbs_qp *qp, enum rdmadev_status cause);
+void verbs_qp_fail_later(struct verbs_qp *qp, enum rdmadev_status cause);
 /**
  * Record a failure that the device has reported, and leave the state change to the device. Moving
  * the QP to the error state here could stop the device from sending its NAK to the peer.
  */
 void verbs_qp_note_failure(struct verbs_qp *qp, enum rdmadev_status cause);
-/**
- * Stand in for the Last WQE Reached event on a provider that never raises it: report that a failed
- * QP will take no more receives from its SRQ. On other providers, do nothing. The caller must hold
- * the device's lock.
- */
-void verbs_qp_note_drained(struct verbs_qp *qp);
 int verbs_qp_flush(struct rdev_qp *qp);
 int verbs_qp_stop(struct rdev_qp *qp);
 void verbs_qp_allow_sends(struct rdev_qp *qp, bool is_allowed);

@@ -233,7 +233,10 @@ rdmadev_accept(struct rdmadev_incoming *incoming, struct rdmadev_qp *handle, con
 		if (ret < 0)
 			return ret;
 	}
-	return send_reply(conn, qp, &reply);
+	ret = send_reply(conn, qp, &reply);
+	if (ret == 0 && dev->conn_ops->await_acceptance != NULL)
+		dev->conn_ops->await_acceptance(dev);
+	return ret;
 }
 
 int

@@ -7,7 +7,8 @@
  *
  * The library manages the listeners' backlogs, and records whether each connection has succeeded or
  * failed. The driver exchanges the handshake messages in ops->control(), which can run on any
- * thread. Every function and operation here runs under the device's lock, except for connect_qp.
+ * thread. Every function and operation here runs under the device's lock, unless its comment
+ * says otherwise.
  *
  * On the connecting side, the handshake ends in three steps:
  * 1. The peer's acceptance arrives, and the driver calls rdev_conn_accepted().
@@ -83,7 +84,10 @@ struct rdmadev_listener {
 };
 
 struct rdev_conn_ops {
-	/** Allocate a listener. If at->port is 0, choose a free port and store it there. */
+	/**
+	 * Allocate a listener. If at->port is 0, choose a free port and store it there. This
+	 * operation and unlisten may release the device's lock while they wait for the kernel.
+	 */
 	int (*listen)(struct rdmadev *dev, struct rdev_target *at, uint32_t backlog,
 		      struct rdmadev_listener **listener);
 	void (*unlisten)(struct rdmadev_listener *listener);
@@ -103,6 +107,11 @@ struct rdev_conn_ops {
 	int (*connect_qp)(struct rdev_conn *conn, struct rdev_qp *qp);
 	/** Accept a connection request. The library has called connect_qp, and set conn->qp. */
 	int (*accept)(struct rdev_conn *conn, const void *data, size_t length);
+	/**
+	 * Wait until the QPs that have been accepted so far can take sends. This optional operation
+	 * runs without the device's lock, when another thread may already have destroyed the QP.
+	 */
+	void (*await_acceptance)(struct rdmadev *dev);
 	void (*reject)(struct rdev_conn *conn, const void *data, size_t length);
 	/**
 	 * Finish the handshake of the connecting side, and report the result with

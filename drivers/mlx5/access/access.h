@@ -185,7 +185,7 @@ struct mlx_access {
 	/* The remaining operations are optional, and may be NULL. */
 	/**
 	 * Allocate a queue's ring and create its firmware object. The driver has already set the
-	 * queue's sizes.
+	 * queue's sizes, and a CQ's conf.flags.
 	 */
 	int (*cq_create)(struct mlx_dev *dev, struct mlx_cq *cq);
 	int (*srq_create)(struct mlx_dev *dev, struct mlx_srq *srq);
@@ -204,6 +204,13 @@ struct mlx_access {
 	void (*submit_shared)(struct rdmadev_qp *qp);
 	/** Make the HCA process a doorbell that the driver wrote directly, and not by submit(). */
 	void (*uar_written)(struct mlx_dev *dev, const struct mlx_uar *uar);
+	/**
+	 * These two operations serve an access layer that delivers a waitable CQ's completion
+	 * events through a descriptor, and not as EQEs. cq_take_events() reads the events without
+	 * waiting, and calls mlx_cq_count_event() for each.
+	 */
+	int (*cq_fd)(const struct mlx_cq *cq);
+	void (*cq_take_events)(struct mlx_cq *cq);
 	/** Write a CQ's arming doorbell, in place of a store to the UAR. */
 	void (*cq_doorbell)(struct mlx_cq *cq, uint32_t command);
 	/**

@@ -16,37 +16,68 @@
 
 #include "mlx5/access/card.h"
 #include "kernel.h"
-
-#define SERVICE_US 10000
+#include "private_fd.h"
 
 /*
- * Copy the MAC address of the card's netdev into the device's info. The kernel receives on the
- * netdev's address, which differs from the card's permanent MAC on a bond or after `ip link set
- * address`. If the address cannot be read, store zeros; peers then find the MAC by ARP.
+ * Read the MAC address of the card's netdev. The kernel receives on the netdev's address, which
+ * differs from the card's permanent MAC on a bond or after `ip link set address`. If the address
+ * cannot be read, return zeros; peers then find the MAC by ARP.
  */
-static void
-follow_netdev(struct mlx_kernel *kernel)
+static struct sockaddr
+netdev_address(uint32_t interface)
 {
-	uint8_t *mac = kernel->dev.base.info.mac;
-	int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	int fd = private_fd(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
 	struct ifreq request = {0};
 
-	if (if_indextoname(kernel->port.interface, request.ifr_name) == NULL ||
+	if (if_indextoname(interface, request.ifr_name) == NULL ||
 	    ioctl(fd, SIOCGIFHWADDR, &request) < 0)
 		request = (struct ifreq){0};
-	if (fd >= 0)
-		close(fd);
-	if (memcmp(mac, request.ifr_hwaddr.sa_data, sizeof(kernel->dev.base.info.mac)) != 0)
-		memcpy(mac, request.ifr_hwaddr.sa_data, sizeof(kernel->dev.base.info.mac));
+	private_fd_close(fd);
+	return request.ifr_hwaddr;
+}
+
+/* Other threads read these fields without a lock, so each is written only if it has changed. */
+static void
+copy_indices(struct mlx_kernel *kernel)
+{
+	if (kernel->dev.gid_index != kernel->port.gid_index)
+		kernel->dev.gid_index = kernel->port.gid_index;
+	if (kernel->dev.pkey_index != kernel->port.pkey_index)
+		kernel->dev.pkey_index = kernel->port.pkey_index;
 }
 
 static void
-follow_port(struct mlx_kernel *kernel)
+follow_port(struct uverbs_port *port)
 {
-	kernel->dev.gid_index = kernel->port.gid_index;
-	kernel->dev.pkey_index = kernel->port.pkey_index;
-	if (kernel->port.roce)
-		follow_netdev(kernel);
+	struct mlx_kernel *kernel = container_of(port, struct mlx_kernel, port);
+	struct rdmadev_info *info = &port->dev->info;
+	struct sockaddr address;
+	uint32_t interface;
+
+	rdev_lock(port->dev);
+	copy_indices(kernel);
+	interface = port->interface;
+	rdev_unlock(port->dev);
+	if (!port->roce)
+		return;
+	address = netdev_address(interface);
+	RDEV_LOCKED(port->dev);
+	if (memcmp(info->mac, address.sa_data, sizeof(info->mac)) != 0)
+		memcpy(info->mac, address.sa_data, sizeof(info->mac));
+}
+
+/*
+ * Look up our GID's index in the kernel's GID table again. The table may have changed, and the
+ * driver may not have read the change event yet.
+ */
+static int
+follow_gid(struct mlx_kernel *kernel)
+{
+	RDEV_LOCKED(&kernel->dev.base);
+	int ret = uverbs_gid_follow(&kernel->port);
+
+	copy_indices(kernel);
+	return ret;
 }
 
 static int
@@ -57,15 +88,10 @@ kernel_resolve(struct mlx_dev *dev, const struct rdmadev_endpoint *peer, uint8_t
 	char ip[RDMADEV_GID_STRLEN];
 	struct ibv_ah_attr path;
 	struct ibv_ah *ah;
-	/*
-	 * Look up our GID's index in the kernel's GID table again. The table may have changed, and
-	 * the driver may not have read the change event yet.
-	 */
-	int ret = uverbs_gid_follow(&kernel->port);
+	int ret = follow_gid(kernel);
 
 	if (ret < 0)
 		return ret;
-	dev->gid_index = kernel->port.gid_index;
 	path = uverbs_path_to(&kernel->port, peer);
 	ah = ibv_create_ah(kernel->pd, &path);
 	if (ah == NULL && (errno == ETIMEDOUT || errno == EHOSTUNREACH))
@@ -102,7 +128,6 @@ next_verbs_event(struct mlx_kernel *kernel, struct prm_eqe *eqe)
 		ibv_ack_async_event(&event);
 		if (of_queue)
 			return true;
-		follow_port(kernel);
 	}
 	return false;
 }
@@ -119,10 +144,10 @@ kernel_next_event(struct mlx_dev *dev, struct prm_eqe *eqe)
 	return true;
 }
 
+/* The kernel answers ARP, and the connections have a thread of their own. */
 static void
-kernel_control(struct mlx_dev *dev)
+kernel_control(struct mlx_dev *dev __rte_unused)
 {
-	uverbs_conn_progress(&kernel_of(dev)->port);
 }
 
 static int
@@ -131,10 +156,11 @@ kernel_link_up(struct mlx_dev *dev)
 	return uverbs_link_up(&kernel_of(dev)->port);
 }
 
+/* The kernel watches the card's health, and its events arrive through descriptors. */
 static uint32_t
-kernel_service(struct mlx_dev *dev __rte_unused)
+kernel_background_progress(struct mlx_dev *dev __rte_unused)
 {
-	return SERVICE_US;
+	return RDEV_FOREVER;
 }
 
 static int
@@ -143,8 +169,10 @@ kernel_close(struct mlx_dev *dev)
 	struct mlx_kernel *kernel = kernel_of(dev);
 	int ret = mlx_dev_check(dev);
 
-	if (kernel->events != NULL)
+	if (kernel->events != NULL) {
+		private_fd_forget(kernel->events->fd);
 		mlx5dv_devx_destroy_event_channel(kernel->events);
+	}
 	if (kernel->pd != NULL)
 		ibv_dealloc_pd(kernel->pd);
 	uverbs_close(&kernel->port);
@@ -171,10 +199,12 @@ static const struct mlx_access kernel_access = {
 	.link_up = kernel_link_up,
 	.next_event = kernel_next_event,
 	.control = kernel_control,
-	.background_progress = kernel_service,
+	.background_progress = kernel_background_progress,
 	.close = kernel_close,
 	.poll = mlx_poll,
 	.cq_create = kernel_cq_create,
+	.cq_fd = kernel_cq_fd,
+	.cq_take_events = kernel_cq_take_events,
 	.srq_create = kernel_srq_create,
 	.qp_create = kernel_qp_create,
 	.srq_arm = kernel_srq_arm,
@@ -198,8 +228,6 @@ make_ready(struct rdev_qp *qp, struct ibv_qp_attr *attr)
 		qp, &peer, (struct mlx_class){attr->ah_attr.grh.traffic_class, attr->ah_attr.sl},
 		attr->pkey_index);
 }
-
-static const struct uverbs_qp_ops qp_ops = {make_ready, mlx_qp_fail};
 
 static struct ibv_context *
 open_with_devx(struct ibv_device *device)
@@ -290,12 +318,15 @@ start(struct mlx_kernel *kernel, const char *name, const struct uverbs_options *
 	if (kernel->pd == NULL)
 		return uverbs_fail(errno, "create a protection domain");
 	describe(kernel);
-	follow_port(kernel);
+	copy_indices(kernel);
+	if (kernel->port.roce)
+		memcpy(kernel->dev.base.info.mac, netdev_address(kernel->port.interface).sa_data,
+		       sizeof(kernel->dev.base.info.mac));
 	ret = mlx_dev_start(&kernel->dev);
 	if (ret < 0)
 		return ret;
 	report_doorbell(&kernel->dev);
-	return 0;
+	return uverbs_cm_start(&kernel->port);
 }
 
 int
@@ -309,7 +340,9 @@ mlx_kernel_open(const char *name, const struct uverbs_options *options, struct r
 		return -ENOMEM;
 	dev = &kernel->dev;
 	dev->access = &kernel_access;
-	kernel->port = (struct uverbs_port){.dev = &dev->base, .qp_ops = &qp_ops};
+	kernel->port = (struct uverbs_port){
+		.dev = &dev->base, .make_ready = make_ready, .changed = follow_port};
+	kernel->uar_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 	dev->caps.shared = true;
 	ret = start(kernel, name, options);
 	if (ret < 0) {

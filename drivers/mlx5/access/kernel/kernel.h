@@ -24,8 +24,14 @@ struct mlx_kernel {
 	 * parent domain.
 	 */
 	struct ibv_pd *pd;
-	bool lacks_qp_events; /* The firmware does not offer QP events to DEVX users. */
-	LIST_HEAD(, kernel_group) groups;
+	/* The firmware does not offer QP events to DEVX users. Access this field atomically. */
+	bool lacks_qp_events;
+	/*
+	 * libmlx5 hands out the two registers of a UAR page to consecutive calls. This lock keeps
+	 * such a pair of calls together, and protects the CQs' thread domains.
+	 */
+	pthread_mutex_t uar_lock;
+	LIST_HEAD(, kernel_group) groups; /* The device's groups_lock protects this list. */
 	char description[192];
 };
 
@@ -50,6 +56,8 @@ int kernel_export(struct mlx_dev *dev, const struct mlx_object *of, uint8_t *at,
 
 /* The following functions are defined in queues.c. */
 int kernel_cq_create(struct mlx_dev *dev, struct mlx_cq *cq);
+int kernel_cq_fd(const struct mlx_cq *cq);
+void kernel_cq_take_events(struct mlx_cq *cq);
 int kernel_srq_create(struct mlx_dev *dev, struct mlx_srq *srq);
 int kernel_srq_arm(struct mlx_srq *srq, uint32_t limit);
 int kernel_qp_create(struct mlx_dev *dev, struct mlx_qp *qp);

@@ -135,23 +135,25 @@ kernel_object_create(struct mlx_dev *dev, struct mlx_command command, struct mlx
 }
 
 static void
-free_uar(struct kernel_uar *uar)
+free_uar(struct mlx_kernel *kernel, struct kernel_uar *uar)
 {
+	pthread_mutex_lock(&kernel->uar_lock);
 	for (size_t i = 0; i < RTE_DIM(uar->registers); i++)
 		if (uar->registers[i] != NULL)
 			mlx5dv_devx_free_uar(uar->registers[i]);
+	pthread_mutex_unlock(&kernel->uar_lock);
 	free(uar);
 }
 
 int
-kernel_object_destroy(struct mlx_dev *dev __rte_unused, struct mlx_object *object)
+kernel_object_destroy(struct mlx_dev *dev, struct mlx_object *object)
 {
 	int error = 0;
 
 	if (object->through_verbs)
 		error = kernel_queue_destroy(object);
 	else if (object->create_opcode == PRM_CMD_OP_ALLOC_UAR)
-		free_uar(object->handle);
+		free_uar(kernel_of(dev), object->handle);
 	else if (object->create_opcode == PRM_CMD_OP_ALLOC_PD)
 		error = ibv_dealloc_pd(object->handle);
 	else if (object->create_opcode == PRM_CMD_OP_CREATE_MKEY)
@@ -193,9 +195,11 @@ kernel_uar_alloc(struct mlx_dev *dev, bool shared, struct mlx_uar *uar)
 	struct ibv_context *context = kernel_of(dev)->port.context;
 	struct kernel_uar *own = rdev_zalloc(sizeof(*own));
 	struct mlx5dv_devx_uar *first = NULL;
+	int error;
 
 	if (own == NULL)
 		return -ENOMEM;
+	pthread_mutex_lock(&kernel_of(dev)->uar_lock);
 	if (!shared)
 		first = mlx5dv_devx_alloc_uar(context, MLX5DV_UAR_ALLOC_TYPE_BF);
 	uar->doorbell = first != NULL ? MLX_DOORBELL_COMBINED : MLX_DOORBELL_PLAIN;
@@ -203,11 +207,11 @@ kernel_uar_alloc(struct mlx_dev *dev, bool shared, struct mlx_uar *uar)
 		own->registers[1] = mlx5dv_devx_alloc_uar(context, MLX5DV_UAR_ALLOC_TYPE_BF);
 	else
 		first = mlx5dv_devx_alloc_uar(context, MLX5DV_UAR_ALLOC_TYPE_NC);
+	error = errno;
+	pthread_mutex_unlock(&kernel_of(dev)->uar_lock);
 	own->registers[0] = first;
 	if (first == NULL) {
-		int error = errno;
-
-		free_uar(own);
+		free(own);
 		return uverbs_fail(error, "map a doorbell page");
 	}
 	uar->object = (struct mlx_object){

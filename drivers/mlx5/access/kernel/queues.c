@@ -13,13 +13,21 @@
  *
  * A UD QP changes state through verbs. An RC QP changes state through the driver's own firmware
  * commands even if verbs created it, as in UCX's uct_ib_mlx5_devx_modify_qp().
+ *
+ * A waitable CQ has a completion channel. A DEVX event channel cannot serve it, because Linux
+ * subscribes such a channel only to objects that were created through DEVX (see
+ * MLX5_IB_METHOD_DEVX_SUBSCRIBE_EVENT in devx.c).
+ *
+ * libmlx5 normally cleans a CQ when one of its QPs is reset or destroyed. mlx5dv_init_obj() turns
+ * that off for the CQ (MLX5_CQ_FLAGS_DV_OWNED), so another thread may poll the CQ meanwhile.
  */
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "kernel.h"
+#include "mlx5/arm.h"
+#include "private_fd.h"
 
 /**
  * The state of a CQ, SRQ or QP that was created through verbs. The queue's mlx_object.handle points
@@ -30,6 +38,7 @@ struct kernel_queue {
 	struct mlx_ring *ring; /* The ring that alloc_callback() allocates for libmlx5. */
 	/* The verbs parent domain, which gives libmlx5 the allocator callbacks. */
 	struct ibv_pd *parent;
+	struct ibv_comp_channel *channel; /* NULL unless the queue is a waitable CQ. */
 	uint32_t number;
 	union {
 		struct ibv_cq *cq;
@@ -122,10 +131,17 @@ begin_queue(struct mlx_dev *dev, struct mlx_ring *ring, struct ibv_pd *pd, struc
 static void
 end_queue(struct kernel_queue *queue)
 {
+	pthread_mutex_t *uar_lock = &kernel_of(queue->dev)->uar_lock;
+
+	uverbs_channel_destroy(queue->channel);
 	ibv_dealloc_pd(queue->parent);
-	for (size_t i = 0; i < RTE_DIM(queue->thread_domains); i++)
-		if (queue->thread_domains[i] != NULL)
-			ibv_dealloc_td(queue->thread_domains[i]);
+	if (queue->thread_domains[0] != NULL) {
+		pthread_mutex_lock(uar_lock);
+		for (size_t i = 0; i < RTE_DIM(queue->thread_domains); i++)
+			if (queue->thread_domains[i] != NULL)
+				ibv_dealloc_td(queue->thread_domains[i]);
+		pthread_mutex_unlock(uar_lock);
+	}
 	free(queue);
 }
 
@@ -180,6 +196,14 @@ kernel_cq_create(struct mlx_dev *dev, struct mlx_cq *cq)
 
 	if (ret != 0)
 		return ret;
+	if ((cq->base.conf.flags & RDMADEV_CQ_F_WAITABLE) != 0) {
+		ret = uverbs_channel_create(&kernel_of(dev)->port, &queue->channel);
+		if (ret < 0) {
+			end_queue(queue);
+			return ret;
+		}
+	}
+	attr.channel = queue->channel;
 	attr.cq_context = queue;
 	attr.parent_domain = queue->parent;
 	queue->cq = ibv_cq_ex_to_cq(mlx5dv_create_cq(queue->parent->context, &attr, &format));
@@ -187,8 +211,24 @@ kernel_cq_create(struct mlx_dev *dev, struct mlx_cq *cq)
 		return abandon_queue(queue, "create a CQ");
 	mlx5dv_init_obj(&(struct mlx5dv_obj){.cq = {queue->cq, &direct}}, MLX5DV_OBJ_CQ);
 	cq->object = object_of(queue, PRM_CMD_OP_CREATE_CQ, direct.cqn);
+	mlx_arming_of(cq)->page = direct.cq_uar;
 	return check_layout(direct.buf == cq->memory.memory && direct.dbrec == cq->memory.record &&
 			    direct.cqe_cnt == UINT32_C(1) << cq->log_size);
+}
+
+int
+kernel_cq_fd(const struct mlx_cq *cq)
+{
+	return ((const struct kernel_queue *)cq->object.handle)->channel->fd;
+}
+
+void
+kernel_cq_take_events(struct mlx_cq *cq)
+{
+	const struct kernel_queue *queue = cq->object.handle;
+
+	for (uint32_t events = uverbs_channel_clear(queue->channel); events > 0; events--)
+		mlx_cq_count_event(cq);
 }
 
 /*
@@ -236,14 +276,18 @@ static struct ibv_td *
 thread_domain_of(const struct mlx_cq *cq)
 {
 	struct kernel_queue *queue = cq->object.handle;
+	struct ibv_td **domains = queue->thread_domains, *first;
 
 	if (cq->uar.doorbell == MLX_DOORBELL_PLAIN)
 		return NULL;
-	for (size_t i = 0; i < RTE_DIM(queue->thread_domains); i++)
-		if (queue->thread_domains[i] == NULL)
-			queue->thread_domains[i] =
-				ibv_alloc_td(queue->cq->context, &(struct ibv_td_init_attr){0});
-	return queue->thread_domains[0];
+	pthread_mutex_lock(&kernel_of(queue->dev)->uar_lock);
+	if (domains[0] == NULL)
+		domains[0] = ibv_alloc_td(queue->cq->context, &(struct ibv_td_init_attr){0});
+	if (domains[0] != NULL && domains[1] == NULL)
+		domains[1] = ibv_alloc_td(queue->cq->context, &(struct ibv_td_init_attr){0});
+	first = domains[0];
+	pthread_mutex_unlock(&kernel_of(queue->dev)->uar_lock);
+	return first;
 }
 
 /*
@@ -300,10 +344,12 @@ create_qp_through_verbs(struct mlx_dev *dev, struct mlx_qp *qp)
 	mlx5dv_init_obj(&(struct mlx5dv_obj){.qp = {queue->qp, &direct}}, MLX5DV_OBJ_QP);
 	qp->object = object_of(queue, PRM_CMD_OP_CREATE_QP, queue->qp->qp_num);
 	doorbell_holder = td != NULL ? send_cq->object.handle : queue;
+	rdev_lock(&dev->base);
 	if (doorbell_holder->doorbell.half == NULL)
 		doorbell_holder->doorbell =
 			mlx_doorbell_at(dev, direct.bf.reg,
 					td != NULL ? MLX_DOORBELL_COMBINED : MLX_DOORBELL_PLAIN);
+	rdev_unlock(&dev->base);
 	qp->sq.doorbell = &doorbell_holder->doorbell;
 	return check_layout(direct.dbrec == qp->memory.record &&
 			    direct.sq.buf == qp->memory.memory + mlx_qp_rq_size(qp) &&
@@ -327,7 +373,8 @@ kernel_qp_create(struct mlx_dev *dev, struct mlx_qp *qp)
 	struct mlx_kernel *kernel = kernel_of(dev);
 	int ret, error;
 
-	if (qp->base.conf.type == RDMADEV_QP_UD || kernel->lacks_qp_events)
+	if (qp->base.conf.type == RDMADEV_QP_UD ||
+	    __atomic_load_n(&kernel->lacks_qp_events, __ATOMIC_RELAXED))
 		return create_qp_through_verbs(dev, qp);
 	ret = mlx_qp_create_by_command(dev, qp);
 	if (ret < 0)
@@ -339,7 +386,7 @@ kernel_qp_create(struct mlx_dev *dev, struct mlx_qp *qp)
 	 * This firmware does not deliver all the needed QP events to DEVX users. Verbs QPs always
 	 * get those events, so create this QP and all later QPs through verbs.
 	 */
-	kernel->lacks_qp_events = true;
+	__atomic_store_n(&kernel->lacks_qp_events, true, __ATOMIC_RELAXED);
 	mlx_ring_destroy(dev, &qp->object, &qp->memory);
 	return create_qp_through_verbs(dev, qp);
 }
@@ -421,7 +468,7 @@ join(struct mlx_kernel *kernel, const struct mlx_object *qp, const uint8_t gid[1
 	LIST_INSERT_HEAD(&kernel->groups, group, link);
 	return 0;
 close_socket:
-	close(group->socket);
+	private_fd_close(group->socket);
 free_group:
 	free(group);
 	return ret;
@@ -442,7 +489,7 @@ kernel_set_member(struct mlx_dev *dev, const struct mlx_object *qp, const uint8_
 	if (group == NULL)
 		return 0;
 	error = ibv_detach_mcast(kernel_verbs_qp(qp), &group->gid, 0);
-	close(group->socket);
+	private_fd_close(group->socket);
 	LIST_REMOVE(group, link);
 	free(group);
 	return error == 0 ? 0 : uverbs_fail(error, "leave the group");
