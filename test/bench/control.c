@@ -320,6 +320,9 @@ static void
 connect_all(const struct pair *pair)
 {
 	for (uint32_t first = 0; first < pair->count; first += BATCH) {
+		/* Linux does extra work the first two times that a page is registered. */
+		order(pair, REGISTER, first);
+		order(pair, DEREGISTER, first);
 		order(pair, REGISTER, first);
 		order(pair, CREATE, first);
 		order(pair, CONNECT, first);
@@ -403,6 +406,7 @@ main(int argc, char **argv)
 	use_one_cpu();
 	for (int i = 0; i < 2; i++) {
 		pairs[i].count = strtoul(argv[2 + i], NULL, 10) / BATCH * BATCH + BATCH;
+		check(pairs[i].count > BATCH, "give at least 250 QPs");
 		if (strcmp(argv[1], "iwarp") == 0)
 			allow_descriptors(pairs[i].count + SPARE_DESCRIPTORS);
 		start_pair(&pairs[i], argv[1], 7000 + i * LISTENERS);

@@ -364,7 +364,7 @@ an_early_wake_is_remembered(void **state)
 	assert_int_equal(rdmadev_cq_arm(a->cq), 1);
 	arm_quietly(a);
 	signalled_side = a;
-	signal(SIGUSR1, wake_on_signal);
+	sigaction(SIGUSR1, &(struct sigaction){.sa_handler = wake_on_signal}, NULL);
 	raise(SIGUSR1);
 	signal(SIGUSR1, SIG_DFL);
 	assert_true(is_readable(rdmadev_cq_fd(a->cq), 0));
