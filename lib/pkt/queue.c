@@ -25,12 +25,21 @@ discard_sends(struct pkt_sender *out)
 	pkt_tx_retire(&out->tx, out->tx.head);
 }
 
+/** Keep the control thread away from a queue. */
+static void
+stop_background_work(struct rdmadev_pkt *pkt)
+{
+	if (pkt->qp != NULL)
+		rdev_keepalive_set_prober(pkt->qp, NULL);
+	rdev_layer_stop_task(&pkt->layer, &pkt->task);
+}
+
 static void
 free_queue(struct rdev_layer *layer)
 {
 	struct rdmadev_pkt *pkt = (struct rdmadev_pkt *)layer;
 
-	rdev_layer_stop_task(&pkt->layer, &pkt->task);
+	stop_background_work(pkt);
 	rdev_layer_remove(layer);
 	rdmadev_qp_destroy(pkt->qp);
 	rdmadev_cq_destroy(pkt->out.cq);
@@ -153,15 +162,32 @@ create_cq(struct rdmadev *dev, uint32_t depth, struct rdmadev_cq **cq)
 	return rdmadev_cq_create(dev, &conf, cq);
 }
 
+static uint64_t
+packets_so_far(const struct rdmadev_pkt *pkt)
+{
+	return __atomic_load_n(&pkt->out.counters[PKT_TX_PACKETS], __ATOMIC_RELAXED) +
+	       __atomic_load_n(&pkt->in.counters[PKT_RX_PACKETS], __ATOMIC_RELAXED);
+}
+
+static bool
+has_traffic(struct rdev_prober *prober)
+{
+	const struct rdmadev_pkt *pkt = container_of(prober, struct rdmadev_pkt, prober);
+
+	return packets_so_far(pkt) != pkt->packets_before;
+}
+
 static int
 create_qp(struct rdmadev_pkt *pkt, struct rdmadev_qp_conf *qp)
 {
 	struct rdmadev *dev = pkt->layer.dev;
 	int ret;
 
-	pkt->has_default_keepalive = qp->keepalive_ms == 0;
-	if (pkt->has_default_keepalive)
+	pkt->prober.poll = pkt_poll_for_probes;
+	if (qp->keepalive_ms == 0) {
 		qp->keepalive_ms = rdev_keepalive_choose_ms(qp, DEFAULT_KEEPALIVE_MS);
+		pkt->prober.has_traffic = has_traffic;
+	}
 	ret = create_cq(dev, qp->send_depth + (qp->keepalive_ms != 0), &pkt->out.cq);
 	if (ret < 0)
 		return ret;
@@ -172,36 +198,11 @@ create_qp(struct rdmadev_pkt *pkt, struct rdmadev_qp_conf *qp)
 	qp->recv_cq = pkt->in.cq;
 	qp->max_recv_sge = RTE_MAX(pkt->in.rx.segments, 1);
 	ret = rdmadev_qp_create(dev, qp, &pkt->qp);
+	if (ret < 0)
+		return ret;
 	pkt->in.rx.qp = pkt->qp;
-	return ret;
-}
-
-static uint64_t
-packets_so_far(const struct rdmadev_pkt *pkt)
-{
-	return __atomic_load_n(&pkt->out.counters[PKT_TX_PACKETS], __ATOMIC_RELAXED) +
-	       __atomic_load_n(&pkt->in.counters[PKT_RX_PACKETS], __ATOMIC_RELAXED);
-}
-
-/*
- * Do the background work of an RC packet queue. The library's control thread calls this function
- * periodically. Return true if packets are waiting for flow control credits, which makes the thread
- * call again after 1 ms.
- */
-static uint64_t
-run_task(struct rdev_task *task, uint64_t now)
-{
-	struct rdmadev_pkt *pkt = container_of(task, struct rdmadev_pkt, task);
-
-	if (pkt->has_default_keepalive)
-		rdev_keepalive_pause_if_unsafe(pkt->qp, packets_so_far(pkt) != pkt->packets_before);
-	/*
-	 * A QP with no posted requests produces no error completion when it fails, so check the
-	 * QP's state.
-	 */
-	if (rdev_qp_has_failed(pkt->qp))
-		pkt_set_failed(pkt);
-	return now + (pkt_send_in_background(pkt) ? 1 : 250);
+	pkt->qp_cause = rdev_qp_cause(pkt->qp);
+	return 0;
 }
 
 /**
@@ -218,13 +219,13 @@ reset_state(struct rdmadev_pkt *pkt)
 
 	out->tx.head = out->tx.tail = out->completed = out->confirmed = out->failed_sends = 0;
 	out->bounce.tail = out->bounce.head;
-	out->has_send_error = out->has_logged_drop = out->needs_fast_tick = false;
+	out->has_send_error = out->has_logged_drop = out->needs_retry = false;
 	/* A UD packet queue retains its destination across a reset. */
 	if (!pkt->datagrams)
 		out->has_peer = out->can_post_now = false;
 	in->has_peeked = in->has_seen_error = in->is_drained = false;
 	pkt->failed = out->is_spinning = false;
-	out->refusals = 0;
+	out->refusals = pkt->head_seen_at = 0;
 	pkt->packets_before = packets_so_far(pkt);
 	in->rx.posted = 0;
 	pkt_rx_refill(&in->rx);
@@ -234,7 +235,8 @@ reset_state(struct rdmadev_pkt *pkt)
 	if (pkt->credit != NULL)
 		pkt_credit_offer(pkt->credit, in->rx.posted, &params, &probe_buffer);
 	rdev_qp_set_packet_params(pkt->qp, &params, probe_buffer);
-	rdev_layer_start_task(&pkt->layer, &pkt->task, run_task);
+	rdev_keepalive_set_prober(pkt->qp, &pkt->prober);
+	rdev_layer_start_task(&pkt->layer, &pkt->task, pkt_send_in_background);
 }
 
 static int
@@ -334,13 +336,18 @@ rdmadev_pkt_set_destination(struct rdmadev_pkt *pkt, const struct rdmadev_ah *ah
 int
 rdmadev_pkt_check(const struct rdmadev_pkt *pkt)
 {
-	if (!pkt_has_failed(pkt))
-		return 0;
 	/*
 	 * pkt_is_drained() may poll one completion, but it saves the completion for the next
 	 * receive burst. The application sees no change, so casting away const is safe.
 	 */
-	if (!pkt_is_drained((struct rdmadev_pkt *)(uintptr_t)pkt) && !pkt_caller_is_spinning(pkt))
+	struct rdmadev_pkt *writable = (struct rdmadev_pkt *)(uintptr_t)pkt;
+
+	if (!pkt_has_failed(pkt)) {
+		if (!rdev_qp_has_failed(pkt->qp))
+			return 0;
+		pkt_set_failed(writable);
+	}
+	if (!pkt_is_drained(writable) && !pkt_caller_is_spinning(pkt))
 		return 0;
 	return rdev_qp_explain_failure(pkt->qp, "the packet queue");
 }
@@ -353,7 +360,7 @@ rdmadev_pkt_reset(struct rdmadev_pkt *pkt)
 
 	if (pkt == NULL)
 		return rdev_null_argument();
-	rdev_layer_stop_task(&pkt->layer, &pkt->task);
+	stop_background_work(pkt);
 	/*
 	 * Poll the send CQ before the reset. Any send whose completion has not been polled by then
 	 * is counted in tx_errors, even if it succeeded.

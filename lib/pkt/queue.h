@@ -57,9 +57,9 @@ struct pkt_sender {
 	bool has_logged_drop;
 	/*
 	 * True while packets are waiting for flow control credits. The library's control thread
-	 * then tries to post them every millisecond.
+	 * then keeps trying to post them.
 	 */
-	bool needs_fast_tick;
+	bool needs_retry;
 	struct pkt_tx tx;
 	/*
 	 * Id of the latest send that has completed. The mbufs from tx.tail up to this id have not
@@ -134,7 +134,12 @@ struct pkt_receiver {
 struct rdmadev_pkt {
 	struct rdev_layer layer;
 	struct rdev_task task;
+	/* The task's record of out.tx.head, and of the time at which that value last changed. */
+	uint32_t head_seen;
+	uint64_t head_seen_at;
+	struct rdev_prober prober;
 	struct rdmadev_qp *qp;
+	const uint8_t *qp_cause; /* See rdev_qp_cause(). */
 	struct pkt_keys *keys;
 	struct rte_mempool *pool;
 	/*
@@ -144,7 +149,6 @@ struct rdmadev_pkt {
 	struct pkt_credit *credit;
 	uint32_t max_length;
 	bool datagrams;
-	bool has_default_keepalive;
 	bool failed;
 	/*
 	 * Sum of the sent and received packet counters at the start of the current connection. If
@@ -158,7 +162,9 @@ struct rdmadev_pkt {
 static inline bool
 pkt_has_failed(const struct rdmadev_pkt *pkt)
 {
-	return unlikely(__atomic_load_n(&pkt->failed, __ATOMIC_ACQUIRE));
+	/* A QP with no posted requests has no error completion when it fails, but has a cause. */
+	return unlikely(__atomic_load_n(&pkt->failed, __ATOMIC_ACQUIRE) ||
+			__atomic_load_n(pkt->qp_cause, __ATOMIC_RELAXED) != RDMADEV_STATUS_OK);
 }
 
 static inline void
@@ -177,7 +183,7 @@ pkt_count(uint64_t *counter, uint64_t more)
 	__atomic_store_n(counter, *counter + more, __ATOMIC_RELAXED);
 }
 
-/* send.c implements the next three functions. */
+/* send.c implements the next four functions. */
 /** Poll the send CQ until it is empty, and account for each completion. */
 void pkt_reap_all_sends(struct rdmadev_pkt *pkt);
 /**
@@ -186,12 +192,12 @@ void pkt_reap_all_sends(struct rdmadev_pkt *pkt);
  */
 bool pkt_caller_is_spinning(const struct rdmadev_pkt *pkt);
 /**
- * Poll the send CQ, and post any waiting packets for which flow control credits have arrived. The
- * library's control thread calls this function, so that sending continues while the application
- * makes no calls.
- * @return true if packets are still waiting for credits.
+ * Poll the send CQ, and post any waiting packets for which flow control credits have arrived. This
+ * is the queue's task, so that sending continues while the application makes no calls.
  */
-bool pkt_send_in_background(struct rdmadev_pkt *pkt);
+uint64_t pkt_send_in_background(struct rdev_task *task, uint64_t now);
+/** Poll the send CQ for the sake of keepalive probes. This is the callback of the queue's prober. */
+bool pkt_poll_for_probes(struct rdev_prober *prober);
 
 /* receive.c implements the next function. */
 /** Return true if the application has fetched every packet that a failed queue received. */

@@ -29,6 +29,12 @@
 
 #define DRAIN_POLL_US 200
 
+/*
+ * The control thread retries packets that lack credits after about an eighth of the time for which
+ * they have waited, but at least this often. A stalled peer then costs few wake-ups.
+ */
+#define MAX_RETRY_MS 1000u
+
 /**
  * Record that all sends up to @p id have completed, and add the successful ones to the tx_completed
  * counter.
@@ -380,8 +386,8 @@ post_held(struct rdmadev_pkt *pkt, bool wants_confirmation)
 		pkt_credit_read(pkt->credit, pkt->qp, SIGNALLED_ID | tx->head);
 	if (had_packets || wants_confirmation)
 		rdmadev_submit(pkt->qp);
-	if (out->held > 0 && !out->needs_fast_tick) {
-		__atomic_store_n(&out->needs_fast_tick, true, __ATOMIC_RELAXED);
+	if (out->held > 0 && !out->needs_retry) {
+		out->needs_retry = true;
 		rdev_task_wake(&pkt->task);
 	}
 }
@@ -493,23 +499,44 @@ rdmadev_pkt_tx_burst(struct rdmadev_pkt *pkt, struct rte_mbuf **packets, uint16_
 	return taken;
 }
 
-bool
-pkt_send_in_background(struct rdmadev_pkt *pkt)
+uint64_t
+pkt_send_in_background(struct rdev_task *task, uint64_t now)
 {
+	struct rdmadev_pkt *pkt = container_of(task, struct rdmadev_pkt, task);
 	struct pkt_sender *out = &pkt->out;
-	bool needs_fast_tick = __atomic_load_n(&out->needs_fast_tick, __ATOMIC_RELAXED);
+	uint64_t interval = MAX_RETRY_MS;
+	bool needs_retry;
 
-	if (!needs_fast_tick && !rdev_keepalive_needs_poll(out->cq))
-		return false;
 	if (!yield_trylock(&out->lock))
-		return needs_fast_tick;
+		return now + 1;
 	reap(pkt);
 	if (out->held > 0)
 		post_held(pkt, false);
-	needs_fast_tick = out->held > 0 && !pkt_has_failed(pkt);
-	__atomic_store_n(&out->needs_fast_tick, needs_fast_tick, __ATOMIC_RELAXED);
+	needs_retry = out->needs_retry = out->held > 0 && !pkt_has_failed(pkt);
+	if (pkt->head_seen != out->tx.head || pkt->head_seen_at == 0)
+		pkt->head_seen_at = now;
+	pkt->head_seen = out->tx.head;
 	yield_unlock(&out->lock);
-	return needs_fast_tick;
+	if (!needs_retry) {
+		pkt->head_seen_at = 0;
+		return RDEV_NEVER;
+	}
+	while (interval > 1 && interval > (now - pkt->head_seen_at) / 8)
+		interval /= 2;
+	/* Multiples of the interval let all stalled queues share one wake-up. */
+	return now - now % interval + interval;
+}
+
+bool
+pkt_poll_for_probes(struct rdev_prober *prober)
+{
+	struct rdmadev_pkt *pkt = container_of(prober, struct rdmadev_pkt, prober);
+
+	if (!yield_trylock(&pkt->out.lock))
+		return false;
+	pkt_reap_all_sends(pkt);
+	yield_unlock(&pkt->out.lock);
+	return true;
 }
 
 /**

@@ -11,10 +11,15 @@
  * Only the thread that polls a QP's send CQ may post to the QP. The control thread therefore only
  * marks a probe as due. The application's next poll of the send CQ posts the probe, and a later
  * poll hides the probe's completion. If the application created the QP without a send queue, the
- * library adds a send queue with an internal CQ, which the control thread polls.
+ * library adds a send queue with an internal CQ, which the control thread polls. The control thread
+ * also polls the send CQ of a packet queue, through the queue's struct rdev_prober.
+ *
+ * Probes are due at multiples of their interval, and every interval is MIN_INTERVAL_MS times a
+ * power of two. All of a device's QPs therefore share the wake-ups of the QP that probes most often.
  */
 
 #include <stdlib.h>
+#include <string.h>
 
 #include <rte_branch_prediction.h>
 #include <rte_log.h>
@@ -23,24 +28,36 @@
 #include "roce.h"
 
 #define MIN_KEEPALIVE_MS 2000u
-#define PROBES_PER_PERIOD 4
+#define MIN_INTERVAL_MS 500u
+/* A period is planned to end this early, in case a thread is late. */
+#define MARGIN_MS(period) ((period) / 8)
+/* An iWARP peer has this long to answer a probe. */
+#define ANSWER_MS(period) ((period) / 3)
+/* A peer that is connected out of band has this long to connect its own QP. */
+#define GRACE_MS(period) ((period) / 5)
 #define INTERNAL_CQ_DEPTH 256
 #define BURST 32
-/* The control thread looks at each keepalive at this interval, in milliseconds. */
-#define TICK_MS 250u
+/*
+ * One poll posts at most this many probes, and as many again for each millisecond that they have
+ * waited. A busy thread is then never held up for long, and a thread that polls rarely is not late.
+ */
+#define PROBES_PER_POLL 64u
 
 enum outcome { ALIVE, PROBE_FAILED, PROBE_UNANSWERED, REPORTED };
 
 struct rdev_keepalive {
 	struct rdev_task task;
 	struct rdev_qp *qp;
+	struct rdev_prober *prober; /* The packet queue that polls the send CQ, or NULL. */
 	bool has_internal_cq;
 	bool is_started;
-	bool is_paused;
 	bool probes_by_read;
 	bool reads_credit_word;
+	uint32_t interval_ms;
 	/* The time in milliseconds at which the control thread will mark the next probe as due. */
 	uint64_t due_at;
+	/* The time at which the control thread looks for the latest probe's outcome. */
+	uint64_t check_at;
 	/*
 	 * A saved copy of the QP's fast-path function pointers, used to post keepalive probes.
 	 *
@@ -51,12 +68,12 @@ struct rdev_keepalive {
 	struct rdmadev_qp calls;
 
 	/*
-	 * True while the QP is waiting to send a keepalive probe. The control thread sets this flag
-	 * and adds the QP to the send CQ's "due" list. The next poll of that CQ takes the QP off
-	 * the list and clears the flag.
+	 * True while the QP is on its send CQ's circular list of QPs that are due for a probe. The
+	 * control thread adds the QP, and a poll of the CQ removes it. The CQ's due_lock protects
+	 * these three fields.
 	 */
 	bool is_due;
-	struct rdev_keepalive *next_due;
+	struct rdev_keepalive *next_due, *previous_due;
 
 	/*
 	 * The next three fields track the latest keepalive probe. They are written by the thread
@@ -99,13 +116,43 @@ rdev_keepalive_check(const struct rdmadev *dev, const struct rdmadev_qp_conf *co
 				RDEV_MAX_KEEPALIVE_MS);
 }
 
+/*
+ * Return whether the QP is healthy. A QP that has been flushed or is stopping has a cause too, and
+ * so gets no probes.
+ */
+static bool
+is_healthy(const struct rdev_qp *qp)
+{
+	return __atomic_load_n(&qp->cause, __ATOMIC_RELAXED) == RDMADEV_STATUS_OK;
+}
+
 /* The functions in this section run on the thread that polls the QP's send CQ. */
 
 static void
 set_probing(struct rdev_keepalive *keepalive, bool is_probing)
 {
-	keepalive->is_probing = is_probing;
+	__atomic_store_n(&keepalive->is_probing, is_probing, __ATOMIC_RELAXED);
 	__atomic_fetch_add(&cq_of(keepalive)->probes, is_probing ? 1 : -1, __ATOMIC_RELAXED);
+}
+
+static void
+set_failed(struct rdev_keepalive *keepalive, enum outcome outcome)
+{
+	__atomic_store_n(&keepalive->outcome, outcome, __ATOMIC_RELAXED);
+	rdev_task_wake(&keepalive->task);
+}
+
+/** Take a QP off its CQ's list of due QPs. The caller holds the CQ's due_lock. */
+static void
+unlink_due(struct rdev_cq *cq, struct rdev_keepalive *keepalive)
+{
+	struct rdev_keepalive *next = keepalive->next_due;
+
+	next->previous_due = keepalive->previous_due;
+	keepalive->previous_due->next_due = next;
+	if (cq->due == keepalive)
+		__atomic_store_n(&cq->due, next != keepalive ? next : NULL, __ATOMIC_RELAXED);
+	keepalive->is_due = false;
 }
 
 /*
@@ -126,7 +173,7 @@ post_probe(struct rdev_keepalive *keepalive)
 		.flags = RDMADEV_F_SIGNAL,
 	};
 
-	if (calls->post_burst(qp, &probe, 1) != 1)
+	if (!is_healthy(keepalive->qp) || calls->post_burst(qp, &probe, 1) != 1)
 		return;
 	calls->submit(qp);
 	keepalive->probed_at = rdev_now_ms();
@@ -146,11 +193,11 @@ static bool
 is_overdue(const struct rdev_keepalive *keepalive)
 {
 	return keepalive->reads_credit_word &&
-	       rdev_now_ms() - keepalive->probed_at > keepalive->qp->conf.keepalive_ms / 3;
+	       rdev_now_ms() - keepalive->probed_at > ANSWER_MS(keepalive->qp->conf.keepalive_ms);
 }
 
 /**
- * Handle each QP on the CQ's list of QPs that are due for a keepalive probe. If the QP has no probe
+ * Handle the first QPs on the CQ's list of QPs that are due for a keepalive probe. If a QP has no probe
  * in flight, post a probe. Otherwise, check whether the probe in flight has timed out.
  * @param is_cq_empty True if the caller has just emptied the CQ. The timeout is checked only then,
  *   because the probe's completion could otherwise still be waiting in the CQ.
@@ -158,15 +205,26 @@ is_overdue(const struct rdev_keepalive *keepalive)
 static void
 serve_due_qps(struct rdev_cq *cq, bool is_cq_empty)
 {
-	struct rdev_keepalive *keepalive = __atomic_exchange_n(&cq->due, NULL, __ATOMIC_ACQUIRE);
+	uint64_t now, budget;
 
-	for (struct rdev_keepalive *next; keepalive != NULL; keepalive = next) {
-		next = keepalive->next_due;
+	if (__atomic_load_n(&cq->due, __ATOMIC_RELAXED) == NULL)
+		return;
+	now = rdev_now_ms();
+	budget = now - RTE_MIN(__atomic_exchange_n(&cq->due_since, now, __ATOMIC_RELAXED), now);
+	for (budget = (budget + 1) * PROBES_PER_POLL; budget > 0; budget--) {
+		struct rdev_keepalive *keepalive;
+
+		yield_lock(&cq->due_lock);
+		keepalive = cq->due;
+		if (keepalive != NULL)
+			unlink_due(cq, keepalive);
+		yield_unlock(&cq->due_lock);
+		if (keepalive == NULL)
+			break;
 		if (!keepalive->is_probing)
 			post_probe(keepalive);
-		else if (is_cq_empty && is_overdue(keepalive))
-			__atomic_store_n(&keepalive->outcome, PROBE_UNANSWERED, __ATOMIC_RELAXED);
-		__atomic_store_n(&keepalive->is_due, false, __ATOMIC_RELEASE);
+		else if (is_cq_empty && is_overdue(keepalive) && is_healthy(keepalive->qp))
+			set_failed(keepalive, PROBE_UNANSWERED);
 	}
 }
 
@@ -193,7 +251,7 @@ remove_probes(struct rdmadev_completion *completions, uint16_t count)
 		}
 		set_probing(keepalive, false);
 		if (done->status != RDMADEV_STATUS_OK && done->status != RDMADEV_STATUS_FLUSHED)
-			__atomic_store_n(&keepalive->outcome, PROBE_FAILED, __ATOMIC_RELAXED);
+			set_failed(keepalive, PROBE_FAILED);
 	}
 	return kept;
 }
@@ -230,16 +288,22 @@ poll_with_keepalive(struct rdmadev_cq *handle, struct rdmadev_completion *out, u
 /* The functions in this section run on the device's control thread. */
 
 static void
-mark_due(struct rdev_keepalive *keepalive)
+mark_due(struct rdev_keepalive *keepalive, uint64_t now)
 {
 	struct rdev_cq *cq = cq_of(keepalive);
 
-	if (__atomic_exchange_n(&keepalive->is_due, true, __ATOMIC_ACQUIRE))
-		return;
-	keepalive->next_due = __atomic_load_n(&cq->due, __ATOMIC_RELAXED);
-	while (!__atomic_compare_exchange_n(&cq->due, &keepalive->next_due, keepalive, true,
-					    __ATOMIC_RELEASE, __ATOMIC_RELAXED))
-		;
+	yield_lock(&cq->due_lock);
+	if (cq->due == NULL) {
+		keepalive->next_due = keepalive->previous_due = keepalive;
+		__atomic_store_n(&cq->due_since, now, __ATOMIC_RELAXED);
+		__atomic_store_n(&cq->due, keepalive, __ATOMIC_RELAXED);
+	} else if (!keepalive->is_due) {
+		keepalive->next_due = cq->due;
+		keepalive->previous_due = cq->due->previous_due;
+		cq->due->previous_due = keepalive->previous_due->next_due = keepalive;
+	}
+	keepalive->is_due = true;
+	yield_unlock(&cq->due_lock);
 	rdev_cq_notify(cq);
 }
 
@@ -260,53 +324,120 @@ report(struct rdev_qp *qp, enum outcome outcome)
 }
 
 /*
- * Return whether the QP is healthy and its connection handshake has finished. Keepalive probes must
- * wait for this. A server that has just accepted a connection could otherwise probe a client QP
- * that is not ready to respond.
+ * Return whether the peer is ready to answer a probe. A server that has just accepted a connection
+ * must wait for the end of the handshake, because the client's QP may not respond until then.
  */
 static bool
-is_connected(const struct rdev_qp *qp)
+may_probe(const struct rdev_keepalive *keepalive)
 {
-	return __atomic_load_n(&qp->cause, __ATOMIC_RELAXED) == RDMADEV_STATUS_OK &&
-	       (qp->conn == NULL || __atomic_load_n(&qp->conn->result, __ATOMIC_RELAXED) > 0);
+	const struct rdev_qp *qp = keepalive->qp;
+	struct rdev_prober *prober = keepalive->prober;
+
+	if (!is_healthy(qp) ||
+	    (qp->conn != NULL && __atomic_load_n(&qp->conn->result, __ATOMIC_RELAXED) <= 0))
+		return false;
+	if (prober == NULL || prober->has_traffic == NULL)
+		return true;
+	/*
+	 * A packet queue's default keepalive must never fail a healthy QP. A QP that was connected
+	 * out of band had no handshake, so only a packet shows that the peer's QP is ready.
+	 */
+	if (qp->conn == NULL)
+		return qp->peer_params.max_length != 0 && prober->has_traffic(prober);
+	return qp->max_reads_out > 0 && !qp->peer_params.are_unknown;
 }
 
-static void
-schedule(struct rdev_keepalive *keepalive, uint64_t now)
+/**
+ * Poll the QP's send CQ, if that is the control thread's duty and a probe is due or in flight.
+ * @return false if another thread is using the CQ.
+ */
+static bool
+poll_in_background(struct rdev_keepalive *keepalive)
 {
-	/*
-	 * The control thread checks due_at only once every TICK_MS, so a keepalive probe could
-	 * be up to that much late. Subtract half of that interval, so that probes are on time on
-	 * average.
-	 */
-	keepalive->due_at =
-		now + keepalive->qp->conf.keepalive_ms / PROBES_PER_PERIOD - TICK_MS / 2;
+	struct rdmadev_completion none[BURST];
+
+	if (!rdev_cq_has_probes(cq_of(keepalive)))
+		return true;
+	if (keepalive->has_internal_cq)
+		rdmadev_poll(&cq_of(keepalive)->pub, none, BURST);
+	else if (keepalive->prober != NULL)
+		return keepalive->prober->poll(keepalive->prober);
+	return true;
+}
+
+static bool
+is_probing(const struct rdev_keepalive *keepalive)
+{
+	return __atomic_load_n(&keepalive->is_probing, __ATOMIC_RELAXED);
+}
+
+/*
+ * Mark a probe as due, and plan the next one. If the control thread polls the CQ, also plan the last
+ * moment at which a failure can still be reported within the period. With all but the shortest
+ * periods, the next probe comes first, so a healthy QP needs no extra wake-up.
+ */
+static void
+start_round(struct rdev_keepalive *keepalive, uint64_t now)
+{
+	const uint32_t period = keepalive->qp->conf.keepalive_ms, interval = keepalive->interval_ms;
+	const uint32_t step = MARGIN_MS(MIN_KEEPALIVE_MS) / 2;
+	uint64_t check_at = RTE_ALIGN_MUL_FLOOR(now, step) + period - MARGIN_MS(period) - interval;
+
+	keepalive->due_at = RTE_ALIGN_MUL_FLOOR(now, interval) + interval;
+	if (!may_probe(keepalive))
+		return;
+	if (!is_probing(keepalive) && (keepalive->has_internal_cq || keepalive->prober != NULL))
+		keepalive->check_at = RTE_ALIGN_MUL_CEIL(check_at, step);
+	mark_due(keepalive, now);
 }
 
 static uint64_t
 run(struct rdev_task *task, uint64_t now)
 {
 	struct rdev_keepalive *keepalive = container_of(task, struct rdev_keepalive, task);
-	struct rdmadev_completion none[BURST];
 	enum outcome outcome;
 
-	if (now >= keepalive->due_at) {
-		schedule(keepalive, now);
-		if (!keepalive->is_paused && is_connected(keepalive->qp))
-			mark_due(keepalive);
+	if (keepalive->qp->is_stopping)
+		return RDEV_NEVER;
+	if (!poll_in_background(keepalive))
+		return now + 1;
+	if (now >= keepalive->check_at) {
+		keepalive->check_at = RDEV_NEVER;
+		if (is_probing(keepalive))
+			mark_due(keepalive, now);
 	}
-	if (keepalive->has_internal_cq && rdev_cq_has_probes(cq_of(keepalive)))
-		rdmadev_poll(&cq_of(keepalive)->pub, none, BURST);
+	if (now >= keepalive->due_at)
+		start_round(keepalive, now);
+	if (__atomic_load_n(&cq_of(keepalive)->due, __ATOMIC_RELAXED) != NULL &&
+	    !poll_in_background(keepalive))
+		return now + 1;
 	outcome = __atomic_load_n(&keepalive->outcome, __ATOMIC_RELAXED);
 	if (outcome == PROBE_FAILED || outcome == PROBE_UNANSWERED) {
 		__atomic_store_n(&keepalive->outcome, REPORTED, __ATOMIC_RELAXED);
 		report(keepalive->qp, outcome);
 	}
-	return now + TICK_MS;
+	/* The probe of a failed QP may still be in the CQ, with a failure to report. */
+	if (!is_healthy(keepalive->qp) && (!is_probing(keepalive) || outcome != ALIVE))
+		return RDEV_NEVER;
+	return RTE_MIN(keepalive->due_at, keepalive->check_at);
 }
 
 /* The rest of this file creates, starts and stops a QP's keepalive, under the device's lock. */
 
+static bool
+is_listed(const struct rdev_cq *cq)
+{
+	return cq->keepalive_link.le_prev != NULL;
+}
+
+static void
+unlist(struct rdev_cq *cq)
+{
+	LIST_REMOVE(cq, keepalive_link);
+	cq->keepalive_link.le_prev = NULL;
+}
+
+/* A full CQ leaves the device's list here, and returns when one of its QPs is destroyed. */
 static int
 get_internal_cq(struct rdmadev *dev, struct rdmadev_cq **out)
 {
@@ -314,11 +445,12 @@ get_internal_cq(struct rdmadev *dev, struct rdmadev_cq **out)
 	struct rdev_cq *cq;
 	int ret;
 
-	LIST_FOREACH(cq, &dev->keepalive_cqs, keepalive_link) {
+	while ((cq = LIST_FIRST(&dev->keepalive_cqs)) != NULL) {
 		if (cq->reserved < cq->conf.depth) {
 			*out = &cq->pub;
 			return 0;
 		}
+		unlist(cq);
 	}
 	conf.depth = INTERNAL_CQ_DEPTH;
 	rdev_unlock(dev);
@@ -360,13 +492,16 @@ struct rdev_cq *
 rdev_keepalive_free(struct rdev_keepalive *keepalive, struct rdmadev_cq *send_cq)
 {
 	struct rdev_cq *cq = rdev_cq_of(send_cq);
-	const bool is_unused = keepalive != NULL && keepalive->has_internal_cq &&
-			       cq->obj.users == 0 && cq->obj.pins == 0;
+	const bool is_internal = keepalive != NULL && keepalive->has_internal_cq;
 
 	free(keepalive);
-	if (!is_unused)
+	if (!is_internal)
 		return NULL;
-	LIST_REMOVE(cq, keepalive_link);
+	if (!is_listed(cq))
+		LIST_INSERT_HEAD(&cq->obj.dev->keepalive_cqs, cq, keepalive_link);
+	if (cq->obj.users > 0 || cq->obj.pins > 0)
+		return NULL;
+	unlist(cq);
 	rdev_object_unlink(&cq->obj);
 	return cq;
 }
@@ -423,11 +558,55 @@ choose_probe(struct rdev_keepalive *keepalive)
 	return can_read || can_write;
 }
 
+/* Replace a QP's send functions only, because another thread may already be posting receives. */
+static void
+set_send_calls(struct rdmadev_qp *qp, const struct rdmadev_qp *calls)
+{
+	qp->send = calls->send;
+	qp->send_inline = calls->send_inline;
+	qp->write_or_read = calls->write_or_read;
+	qp->write_inline = calls->write_inline;
+	qp->post_burst = calls->post_burst;
+	qp->submit = calls->submit;
+	qp->send_to = calls->send_to;
+	memcpy(qp->post, calls->post, sizeof(qp->post));
+}
+
+/*
+ * Another thread may be polling the CQ. That thread can call either function, because it gets a
+ * probe's completion only after the wrapper has posted the probe.
+ */
+static void
+install_poll_wrapper(struct rdev_cq *cq)
+{
+	__atomic_store_n(&cq->pub.poll, poll_with_keepalive, __ATOMIC_RELAXED);
+}
+
+/*
+ * Choose the longest interval between probes that lets a failure be reported within the period. If
+ * the peer dies just after a probe, a whole interval passes before the next probe starts to fail.
+ */
+static uint32_t
+choose_interval(const struct rdev_qp *qp)
+{
+	const uint32_t period = qp->conf.keepalive_ms, usable = period - MARGIN_MS(period);
+	uint32_t failing_ms = ANSWER_MS(period), interval = MIN_INTERVAL_MS, longest;
+
+	if ((qp->obj.dev->info.caps & RDMADEV_CAP_RNR) != 0)
+		failing_ms = RTE_MAX(failing_ms, rdev_retry_time_ms(&qp->conf));
+	/* Two intervals should fit, so that each round can collect the previous round's outcome. */
+	longest = RTE_MIN(usable - failing_ms, RTE_MAX(usable / 2, 2 * MIN_INTERVAL_MS));
+	while (2 * interval <= longest)
+		interval *= 2;
+	return interval;
+}
+
 void
 rdev_keepalive_start(struct rdev_qp *qp)
 {
 	struct rdev_keepalive *keepalive = qp->keepalive;
 	struct rdev_cq *cq = rdev_cq_of(qp->conf.send_cq);
+	uint64_t earliest;
 
 	if (keepalive == NULL)
 		return;
@@ -440,44 +619,52 @@ rdev_keepalive_start(struct rdev_qp *qp)
 		return;
 	}
 	if (keepalive->has_internal_cq) {
+		const struct rdmadev_qp stubs =
+			rdev_qp_by_bursts(refuse_requests, submit_nothing, qp->pub.recv_burst);
+
 		keepalive->calls = qp->pub;
-		qp->pub = rdev_qp_by_bursts(refuse_requests, submit_nothing, qp->pub.recv_burst);
-		qp->pub.recv = keepalive->calls.recv;
+		set_send_calls(&qp->pub, &stubs);
 	}
 	if (cq->keepalives++ == 0)
-		__atomic_store_n(&cq->pub.poll, poll_with_keepalive, __ATOMIC_RELAXED);
+		install_poll_wrapper(cq);
 	keepalive->is_started = true;
 	keepalive->outcome = ALIVE;
-	schedule(keepalive, rdev_now_ms());
-	rdev_task_add(qp->obj.dev, &keepalive->task, run);
+	keepalive->interval_ms = choose_interval(qp);
+	/* The grace and half an interval are together short enough for the first probe. */
+	earliest = rdev_now_ms() + GRACE_MS(qp->conf.keepalive_ms);
+	keepalive->due_at = RTE_ALIGN_MUL_CEIL(earliest, keepalive->interval_ms / 2);
+	keepalive->check_at = RDEV_NEVER;
+	rdev_task_add(qp->obj.dev, &keepalive->task, keepalive->due_at, run);
 }
 
 void
 rdev_keepalive_stop(struct rdev_qp *qp)
 {
-	struct rdev_keepalive *keepalive = qp->keepalive, **link;
+	struct rdev_keepalive *keepalive = qp->keepalive;
 	struct rdev_cq *cq = rdev_cq_of(qp->conf.send_cq);
 
 	if (keepalive == NULL || !keepalive->is_started)
 		return;
 	rdev_task_remove(&keepalive->task);
-	if (keepalive->is_due) {
-		for (link = &cq->due; *link != keepalive;)
-			link = &(*link)->next_due;
-		*link = keepalive->next_due;
-	}
+	yield_lock(&cq->due_lock);
+	if (keepalive->is_due)
+		unlink_due(cq, keepalive);
+	yield_unlock(&cq->due_lock);
 	if (keepalive->is_probing)
 		set_probing(keepalive, false);
 	if (keepalive->has_internal_cq)
-		qp->pub = keepalive->calls;
+		set_send_calls(&qp->pub, &keepalive->calls);
 	if (--cq->keepalives == 0)
 		cq->pub.poll = cq->driver_poll;
-	keepalive->is_started = keepalive->is_due = false;
+	keepalive->is_started = false;
 }
 
 void
-rdev_keepalive_pause(struct rdev_qp *qp, bool is_paused)
+rdev_keepalive_set_prober(struct rdmadev_qp *handle, struct rdev_prober *prober)
 {
+	struct rdev_qp *qp = rdev_qp_of(handle);
+
+	RDEV_LOCKED(qp->obj.dev);
 	if (qp->keepalive != NULL)
-		qp->keepalive->is_paused = is_paused;
+		qp->keepalive->prober = prober;
 }

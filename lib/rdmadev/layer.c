@@ -27,7 +27,7 @@ rdev_layer_start_task(const struct rdev_layer *layer, struct rdev_task *task,
 		      uint64_t (*run)(struct rdev_task *, uint64_t))
 {
 	RDEV_LOCKED(layer->dev);
-	rdev_task_add(layer->dev, task, run);
+	rdev_task_add(layer->dev, task, RDEV_NEVER, run);
 }
 
 void
@@ -87,13 +87,19 @@ rdev_listener_mute_events(struct rdmadev_listener *listener)
 	rdev_events_mute(&listener->obj);
 }
 
+const uint8_t *
+rdev_qp_cause(struct rdmadev_qp *qp)
+{
+	return &rdev_qp_of(qp)->cause;
+}
+
 bool
 rdev_qp_has_failed(struct rdmadev_qp *handle)
 {
 	const struct rdev_qp *qp = rdev_qp_of(handle);
 
 	return __atomic_load_n(&qp->cause, __ATOMIC_RELAXED) != RDMADEV_STATUS_OK ||
-	       (qp->has_peer && qp->conn != NULL &&
+	       (__atomic_load_n(&qp->has_peer, __ATOMIC_ACQUIRE) && qp->conn != NULL &&
 		__atomic_load_n(&qp->conn->result, __ATOMIC_RELAXED) < 0);
 }
 
@@ -156,28 +162,4 @@ rdev_keepalive_choose_ms(const struct rdmadev_qp_conf *conf, uint32_t wanted_ms)
 	if (conf->type != RDMADEV_QP_RC || min_ms > RDEV_MAX_KEEPALIVE_MS)
 		return 0;
 	return (uint32_t)RTE_MAX(min_ms, wanted_ms);
-}
-
-void
-rdev_keepalive_pause_if_unsafe(struct rdmadev_qp *handle, bool has_traffic)
-{
-	struct rdev_qp *qp = rdev_qp_of(handle);
-	bool is_safe;
-
-	/*
-	 * Send keepalive probes only if the peer is known to be able to answer them. A QP that was
-	 * connected out of band (qp->conn is NULL) had no handshake, so the peer's QP may not be
-	 * ready yet. Such a QP waits until it has sent or received a packet.
-	 */
-	if (qp->conn == NULL)
-		is_safe = qp->peer_params.max_length != 0 && has_traffic;
-	else
-		is_safe = qp->max_reads_out > 0 && !qp->peer_params.are_unknown;
-	rdev_keepalive_pause(qp, !is_safe);
-}
-
-bool
-rdev_keepalive_needs_poll(struct rdmadev_cq *cq)
-{
-	return rdev_cq_has_probes(rdev_cq_of(cq));
 }

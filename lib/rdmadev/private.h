@@ -236,7 +236,6 @@ int rdev_keepalive_create(struct rdev_qp *init);
 struct rdev_cq *rdev_keepalive_free(struct rdev_keepalive *keepalive, struct rdmadev_cq *send_cq);
 void rdev_keepalive_start(struct rdev_qp *qp);
 void rdev_keepalive_stop(struct rdev_qp *qp);
-void rdev_keepalive_pause(struct rdev_qp *qp, bool is_paused);
 
 /**
  * Return whether a keepalive probe is due or in flight on any QP that sends through this CQ. Any
@@ -289,7 +288,8 @@ void rdev_eal_hook_install(void);
 void rdev_eal_hook_remove(void);
 
 /* The caller of the next five functions holds the device's lock. */
-void rdev_task_add(struct rdmadev *dev, struct rdev_task *task,
+/** Start a task, which first runs at the time @p due_ms or when it is woken. */
+void rdev_task_add(struct rdmadev *dev, struct rdev_task *task, uint64_t due_ms,
 		   uint64_t (*run)(struct rdev_task *, uint64_t));
 /** Stop a task, or do nothing if it is not started. */
 void rdev_task_remove(struct rdev_task *task);

@@ -29,6 +29,7 @@
 #include "rdmadev_op.h"
 #include "rdmadev_util.h"
 #include "rdmadev_work.h"
+#include "yield_lock.h"
 
 /*
  * The kinds of object that a device owns. rdmadev_close() destroys the kinds in the order listed
@@ -168,6 +169,8 @@ struct rdev_cq {
 	uint16_t (*driver_poll)(struct rdmadev_cq *, struct rdmadev_completion *, uint16_t);
 	/* The list of QPs whose next keepalive probe is due to be posted. */
 	struct rdev_keepalive *due;
+	struct yield_lock due_lock;
+	uint64_t due_since; /* The time at which the list was last empty or served. */
 	uint32_t probes; /* The number of keepalive probes that are in flight on this CQ. */
 	uint32_t keepalives;
 	LIST_ENTRY(rdev_cq) keepalive_link;
@@ -507,7 +510,8 @@ struct rdmadev {
 	struct rdev_task *woken_tasks; /* A stack, which any thread pushes to without a lock. */
 	/*
 	 * The list of CQs that the library has created for the completions of keepalive probes. A
-	 * QP uses one of these CQs if the application gave it no send queue.
+	 * QP uses one of these CQs if the application gave it no send queue. A full CQ may be
+	 * missing from the list.
 	 */
 	LIST_HEAD(, rdev_cq) keepalive_cqs;
 	uint32_t number; /* The number that identifies the device in telemetry and in the log. */

@@ -111,7 +111,7 @@ struct rdev_task {
 	struct rdev_task *next_woken;
 };
 
-/** Start a task on layer->dev. Its first run is due at once. */
+/** Start a task on layer->dev. It first runs when it is woken. */
 void rdev_layer_start_task(const struct rdev_layer *layer, struct rdev_task *task,
 			   uint64_t (*run)(struct rdev_task *task, uint64_t now_ms));
 
@@ -198,8 +198,14 @@ void rdev_qp_mute_events(struct rdmadev_qp *qp);
 void rdev_listener_mute_events(struct rdmadev_listener *listener);
 
 /**
+ * Return the place where the library records why a QP failed, as an enum rdmadev_status. The fast
+ * path can read it atomically, to notice a failure that has produced no completion.
+ */
+const uint8_t *rdev_qp_cause(struct rdmadev_qp *qp);
+
+/**
  * Return true if the library has recorded that a QP failed or lost its connection. The device is
- * not queried. Call this function only from the callback of a task (struct rdev_task).
+ * not queried. Any thread may call this function, but not while another thread resets the QP.
  */
 bool rdev_qp_has_failed(struct rdmadev_qp *qp);
 
@@ -234,7 +240,7 @@ void rdev_qp_set_packet_params(struct rdmadev_qp *qp, const struct rdev_packet_p
 /**
  * Get the packet queue parameters that a QP's peer sent when it connected. They are all zero if the
  * peer is not a packet queue. This function takes no lock, so both the fast path and the callback
- * of a periodic task may call it.
+ * of a task may call it.
  * @return false if the QP is not connected yet, in which case @p params is unchanged.
  */
 bool rdev_qp_get_peer_packet_params(struct rdmadev_qp *qp, struct rdev_packet_params *params);
@@ -251,17 +257,23 @@ bool rdev_qp_get_peer_packet_params(struct rdmadev_qp *qp, struct rdev_packet_pa
 uint32_t rdev_keepalive_choose_ms(const struct rdmadev_qp_conf *conf, uint32_t wanted_ms);
 
 /**
- * Pause the keepalive probes of a packet queue's QP if the peer might be unable to answer them, and
- * resume them otherwise. An unanswered probe would fail a healthy QP. Call this function only from
- * the callback of a task (struct rdev_task).
- * @param has_traffic True if a packet has been sent or received on the current connection.
+ * These callbacks let the control thread probe on behalf of a packet queue, whose application need
+ * not poll. They run under the device's lock, and must not wait.
  */
-void rdev_keepalive_pause_if_unsafe(struct rdmadev_qp *qp, bool has_traffic);
+struct rdev_prober {
+	/** Poll the QP's send CQ, or return false if another thread is using that CQ. */
+	bool (*poll)(struct rdev_prober *prober);
+	/**
+	 * Return true if a packet has been sent or received on the current connection. If this
+	 * callback is not NULL, the QP is probed only when its peer is known to be able to answer.
+	 */
+	bool (*has_traffic)(struct rdev_prober *prober);
+};
 
 /**
- * Return true if a send CQ needs polling for the sake of keepalive probes. Polling the CQ posts the
- * probes that are due, and reaps their completions. Any thread may call this function.
+ * Set a QP's prober, or remove it if @p prober is NULL. When this function returns, the previous
+ * prober's callbacks are not running.
  */
-bool rdev_keepalive_needs_poll(struct rdmadev_cq *cq);
+void rdev_keepalive_set_prober(struct rdmadev_qp *qp, struct rdev_prober *prober);
 
 #endif

@@ -15,12 +15,12 @@ run_task(struct rdev_timer *timer, uint64_t now)
 }
 
 void
-rdev_task_add(struct rdmadev *dev, struct rdev_task *task,
+rdev_task_add(struct rdmadev *dev, struct rdev_task *task, uint64_t due_ms,
 	      uint64_t (*run)(struct rdev_task *, uint64_t))
 {
 	task->run = run;
 	__atomic_store_n(&task->dev, dev, __ATOMIC_RELEASE);
-	rdev_timer_start(dev, &task->timer, 0, run_task);
+	rdev_timer_start(dev, &task->timer, due_ms, run_task);
 }
 
 void
