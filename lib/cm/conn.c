@@ -199,6 +199,9 @@ cm_connect_qp(struct rdev_conn *base, struct rdev_qp *qp)
 	rdev_lock(qp->obj.dev);
 	peer = conn->peer;
 	rdev_unlock(qp->obj.dev);
+	/* The peer's message came from the next hop, and the worker thread must not wait for ARP.
+	 */
+	peer.flags |= RDEV_ENDPOINT_F_NEXT_HOP;
 	return rdev_qp_connect_negotiated(qp, &peer, peer.mtu, conn->send_psn);
 }
 

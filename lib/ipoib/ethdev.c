@@ -34,10 +34,10 @@ work(struct rdmadev_ipoib *port, struct rte_mbuf **frames, uint16_t max)
 	if (!rte_spinlock_trylock(&port->busy))
 		return 0;
 	now = rdev_now_ms();
-	if (now != port->now) {
-		port->now = now;
-		ipoib_tick(port);
-	}
+	if (now != port->now)
+		ipoib_tick(port, now);
+	if (unlikely(__atomic_load_n(&port->has_done_jobs, __ATOMIC_RELAXED)))
+		ipoib_jobs_finish(port);
 	ipoib_transmit(port);
 	max = max > 0 ? ipoib_receive(port, frames, max) : 0;
 	rte_spinlock_unlock(&port->busy);

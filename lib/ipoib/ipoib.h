@@ -6,6 +6,10 @@
  * This header defines the internal structures and functions of an IPoIB port. The port's `busy`
  * lock ensures that only one thread at a time runs the port's code. All times are in milliseconds.
  *
+ * The port's code runs inside the application's bursts, so it must not wait for the firmware. It
+ * leaves such work to jobs (struct ipoib_job) and to rdmadev_qp_stop(). The tables of peers and
+ * connections are allocated when the port is created.
+ *
  * As in Linux, an RC connection carries packets in one direction only, from the port that opened
  * the connection to the port that accepted it. Two ports that connect to each other at the same
  * time therefore use both connections, and need no tie-break.
@@ -23,11 +27,11 @@
 #include "roce.h"
 #include "rx.h"
 #include "tx.h"
+#include "yield_lock.h"
 
 /* The IPoIB header is an EtherType and two reserved bytes (RFC 4391, section 6). */
 #define IPOIB_HEADER_SIZE 4u
 #define IPOIB_FLAG_RC 0x80u
-#define IPOIB_BUCKETS 256u
 #define IPOIB_WAITING 32u
 #define IPOIB_SERVICES 2u
 #define IPOIB_HELLOS 3u
@@ -84,11 +88,27 @@ enum ipoib_counter {
 	IPOIB_COUNTERS,
 };
 
+/**
+ * A job runs one step of a QP's life on the device's worker thread. The step has the QP to itself,
+ * and may read the port's settings. It must not touch the port's lists, counters or mbufs. A later
+ * burst calls the job's finish function, which takes the QP back.
+ */
+struct ipoib_job {
+	struct rdev_job base;
+	struct rdmadev_ipoib *port;
+	/** Do the work, on the worker thread. Return 0 or a negative errno. */
+	int (*step)(struct ipoib_job *job);
+	/** Act on the step's result, inside a burst. */
+	void (*finish)(struct ipoib_job *job, int result);
+	int result;
+	TAILQ_ENTRY(ipoib_job) link;
+	STAILQ_ENTRY(ipoib_job) done_link;
+};
+
 /** This structure holds the send state of one QP, which is the UD QP or an outbound RC QP. */
 struct ipoib_sender {
 	struct rdmadev_qp *qp;
 	struct pkt_tx tx;
-	bool failed;
 	bool unsubmitted;
 	SLIST_ENTRY(ipoib_sender) link;
 };
@@ -100,16 +120,39 @@ struct ipoib_ring {
 	TAILQ_ENTRY(ipoib_ring) link;
 };
 
+enum ipoib_role { IPOIB_DATAGRAMS, IPOIB_INBOUND, IPOIB_OUTBOUND };
+
+/** The stages of a QP's life, in order. A job has the QP in the stages that say so. */
+enum ipoib_state {
+	IPOIB_UNCONNECTED, /* There is no QP. */
+	IPOIB_CREATING, /* A job is creating the QP, or restarting the UD QP. */
+	IPOIB_ACCEPTING, /* A job is accepting an inbound connection. */
+	IPOIB_CONNECTING, /* An outbound connection is waiting for the peer's reply. */
+	IPOIB_READY,
+	IPOIB_STOPPING, /* The port is waiting for RDMADEV_EVENT_QP_STOPPED. */
+	IPOIB_DRAINING, /* The QP has stopped, but the receive CQ may hold its packets. */
+	IPOIB_RELEASING, /* The QP is gone, and a job is freeing its ring. */
+};
+
 /**
- * Per-QP state that is needed to handle the QP's completions. The QP's user context pointer points
- * to this structure.
+ * Per-QP state that is needed to handle the QP's completions and events. The QP's user context
+ * pointer points to this structure.
  */
 struct ipoib_context {
 	struct ipoib_ring *ring;
 	struct ipoib_sender *sender;
 	struct rte_ether_addr source;
 	bool active; /* True if the QP has received a packet since the last idleness check. */
+	/* True if the QP has failed or is being closed, so that its ring must not be refilled. */
 	bool failed;
+	enum ipoib_role role;
+	enum ipoib_state state;
+	/*
+	 * A stopped QP is kept until all of its receive completions have been polled. That is
+	 * certain once the CQ's polling counter, port->recv_cq_progress, reaches this value.
+	 */
+	uint64_t drained_at;
+	struct ipoib_job job;
 };
 
 /** An inbound connection is an RC connection that this port accepted, and only receives on. */
@@ -118,20 +161,32 @@ struct ipoib_inbound {
 	/* The connection's own receive queue, which is unused if the port has an SRQ. */
 	struct ipoib_ring ring;
 	struct rdmadev_qp *qp;
+	/* The peer's request, or NULL once it has been accepted or rejected. */
+	struct rdmadev_incoming *request;
 	/* Time at which the connection was last seen to be active, in milliseconds. */
 	uint64_t used_at;
 	uint64_t opened_at;
-	bool draining;
-	/*
-	 * A closing connection keeps its QP until all of the QP's receive completions have been
-	 * polled. That is certain once the CQ's polling counter, port->recv_cq_progress, reaches
-	 * this value.
-	 */
-	uint64_t drained_at;
+	bool is_counted; /* True while the counter connections_in includes the connection. */
+	bool is_surplus; /* True if the same peer has a newer connection to this port. */
 	TAILQ_ENTRY(ipoib_inbound) link;
+	TAILQ_ENTRY(ipoib_inbound) surplus_link;
+	LIST_ENTRY(ipoib_inbound) bucket_link;
 };
 
-enum ipoib_state { IPOIB_UNCONNECTED, IPOIB_CONNECTING, IPOIB_CONNECTED };
+/** The record from which pace.c decides whether a peer may hold up the port. */
+struct ipoib_pace {
+	/*
+	 * Time since which the peer's full queue has held up the port. The value returns to 0 when
+	 * a new frame for the peer is sent or queued.
+	 */
+	uint64_t full_since;
+	uint64_t accounted_at; /* The value of port->running_ms at the last update. */
+	uint64_t prompt_frames_seen; /* The value of port->prompt_frames at the last update. */
+	/* For how much longer the peer's backlog counts as delaying frames for other peers. */
+	uint32_t exposure_ms;
+	uint32_t debt;
+	bool is_slow;
+};
 
 /** A peer is a remote IPoIB port. This structure also holds the outbound connection to the peer. */
 struct ipoib_peer {
@@ -141,7 +196,6 @@ struct ipoib_peer {
 	 */
 	struct ipoib_context context;
 	struct ipoib_address address;
-	enum ipoib_state state;
 	struct ipoib_sender sender;
 	uint32_t mtu;
 	uint64_t requested_at;
@@ -153,21 +207,20 @@ struct ipoib_peer {
 	/* Earliest time for the next connection attempt. Until then, packets go as datagrams. */
 	uint64_t connect_at;
 	uint64_t used_at;
-	/*
-	 * Time since which the queue of frames waiting to be sent to this peer has been full. The
-	 * value returns to 0 when a new frame for the peer is sent or queued.
-	 */
-	uint64_t full_since;
+	struct ipoib_pace pace;
 	struct rdmadev_ah *ah;
-	uint64_t ah_created_at;
+	uint8_t ah_mac[RTE_ETHER_ADDR_LEN]; /* The MAC address of the next hop that ah leads to. */
+	uint64_t ah_checked_at;
+	/* True if the port has rejected the peer's latest request for lack of room. */
+	bool was_crowded_out;
 	/*
 	 * True if the peer has announced its start with a hello request (a special ARP packet), and
 	 * this port has not replied yet.
 	 */
 	bool needs_hello_reply;
 	/*
-	 * True while the peer is in port->pending, the list of peers with unfinished work that
-	 * ipoib_tick() processes.
+	 * True while the peer is in port->pending, the list of peers that ipoib_tick() retries. A
+	 * peer that waits for a job, an event or a completion is not in that list.
 	 */
 	bool pending;
 	uint32_t waiting_count;
@@ -175,6 +228,16 @@ struct ipoib_peer {
 	LIST_ENTRY(ipoib_peer) bucket_link;
 	TAILQ_ENTRY(ipoib_peer) link;
 	TAILQ_ENTRY(ipoib_peer) pending_link;
+};
+
+TAILQ_HEAD(ipoib_peers, ipoib_peer);
+TAILQ_HEAD(ipoib_inbounds, ipoib_inbound);
+
+/** A bucket of the hash table that finds peers and inbound connections by MAC address. */
+struct ipoib_bucket {
+	LIST_HEAD(, ipoib_peer) peers;
+	LIST_HEAD(,
+		  ipoib_inbound) inbound; /* The connections that are not closing, newest first. */
 };
 
 struct rdmadev_ipoib {
@@ -190,6 +253,12 @@ struct rdmadev_ipoib {
 	 */
 	rte_spinlock_t busy;
 	uint64_t now;
+	/* A clock that stands still while the application makes no bursts. */
+	uint64_t running_ms;
+	/* The number of frames that were sent without waiting, to peers that are not slow. */
+	uint64_t prompt_frames;
+	/* The value of running_ms when the port last took a frame for a peer that is not slow. */
+	uint64_t served_at;
 	struct ipoib_address address;
 	/*
 	 * The local host's MAC address, learnt from the source address of the application's latest
@@ -217,7 +286,9 @@ struct rdmadev_ipoib {
 	struct ipoib_sender datagram_sender;
 	struct ipoib_ring datagram_ring;
 	struct rdmadev_endpoint group;
-	struct rdmadev_ah *group_ah;
+	/* The broadcast group, as a destination with a queue and an address handle of its own. */
+	struct ipoib_peer everyone;
+	uint64_t restart_at; /* The earliest time for another attempt to restart the UD QP. */
 	uint32_t hellos_sent;
 	uint64_t next_hello_at;
 
@@ -228,12 +299,32 @@ struct rdmadev_ipoib {
 	 * own receive ring.
 	 */
 	struct ipoib_ring shared_ring;
-	TAILQ_HEAD(, ipoib_inbound) inbound;
+	/* A request that is waiting for a closing connection to free its entry, or NULL. */
+	struct rdmadev_incoming *deferred_request;
+	struct ipoib_inbound *inbound_table;
+	uint32_t max_inbound;
+	/* Each entry of inbound_table is in one of these lists, unless it is in transition. */
+	struct ipoib_inbounds free_inbound, inbound, draining;
+	struct ipoib_inbounds surplus; /* The connections that have is_surplus set. */
 	TAILQ_HEAD(, ipoib_ring) refill_list;
 
-	LIST_HEAD(ipoib_bucket, ipoib_peer) buckets[IPOIB_BUCKETS];
-	TAILQ_HEAD(, ipoib_peer) peers;
-	TAILQ_HEAD(, ipoib_peer) pending;
+	struct ipoib_bucket *buckets;
+	uint32_t bucket_mask;
+	struct ipoib_peer *peer_table;
+	/*
+	 * Each entry of peer_table is in one of these lists. The list "unconnected" has the peers
+	 * without a QP, least recently used first.
+	 */
+	struct ipoib_peers free_peers, unconnected, with_qp;
+	struct ipoib_peers pending;
+	uint32_t pending_count;
+
+	TAILQ_HEAD(, ipoib_job) jobs; /* The jobs that have started and have not been finished. */
+	/* The worker thread appends a job to this list when the job's step has ended. */
+	STAILQ_HEAD(, ipoib_job) done_jobs;
+	bool has_done_jobs; /* This field is also read without done_lock. */
+	struct yield_lock done_lock;
+
 	SLIST_HEAD(, ipoib_sender) unsubmitted;
 	/*
 	 * The entries of held[] from held_from up to held_to are frames that were dequeued from
@@ -276,27 +367,74 @@ ipoib_context_of(const struct rdmadev_completion *done)
 	return rdev_qp_context(done->qp);
 }
 
+static inline struct ipoib_bucket *
+ipoib_bucket_of(const struct rdmadev_ipoib *port, const struct rte_ether_addr *mac)
+{
+	/* The last bytes of a peer's MAC address are already a hash; see ipoib_mac_of(). */
+	return &port->buckets[(mac->addr_bytes[4] << 8 | mac->addr_bytes[5]) & port->bucket_mask];
+}
+
+/** Add to a counter. The store is atomic, because any thread may read the counter. */
+static inline void
+ipoib_count(struct rdmadev_ipoib *port, enum ipoib_counter counter, int64_t change)
+{
+	__atomic_store_n(&port->counters[counter], port->counters[counter] + change,
+			 __ATOMIC_RELAXED);
+}
+
 /** Free a packet, increment the drop counter @p reason, and return NULL. */
 static inline struct rte_mbuf *
 ipoib_drop(struct rdmadev_ipoib *port, struct rte_mbuf *packet, enum ipoib_counter reason)
 {
-	port->counters[reason]++;
+	ipoib_count(port, reason, 1);
 	rte_pktmbuf_free(packet);
 	return NULL;
 }
 
 /* port.c implements the following functions. */
-/**
- * Create a QP on the port's CQs. The QP's events are suppressed, because the application would
- * otherwise receive events for a QP that it did not create.
- */
-int ipoib_qp_create(struct rdmadev_ipoib *port, struct rdmadev_qp_conf *conf,
+/** Create a QP on the port's CQs, which also report its events. This function waits. */
+int ipoib_qp_create(const struct rdmadev_ipoib *port, struct rdmadev_qp_conf *conf,
 		    struct rdmadev_qp **qp);
+/** Start to close or restart a QP that has had an error completion. */
+void ipoib_qp_failed(struct rdmadev_ipoib *port, struct ipoib_context *context);
 /**
- * Run the port's timers and connection management. The Rx and Tx bursts call this function at most
- * once per millisecond.
+ * Run the port's timers and connection management. The Rx and Tx bursts call this function when
+ * the time has changed, which is at most once per millisecond.
  */
-void ipoib_tick(struct rdmadev_ipoib *port);
+void ipoib_tick(struct rdmadev_ipoib *port, uint64_t now);
+
+/* job.c implements the following functions. */
+void ipoib_job_start(struct rdmadev_ipoib *port, struct ipoib_job *job,
+		     int (*step)(struct ipoib_job *), void (*finish)(struct ipoib_job *, int));
+/** Finish a limited number of the jobs whose steps have ended. */
+void ipoib_jobs_finish(struct rdmadev_ipoib *port);
+/** Abandon all jobs, and wait until none is running. Only the port's destruction calls this. */
+void ipoib_jobs_cancel(struct rdmadev_ipoib *port);
+
+/* datagram.c implements the following functions. */
+int ipoib_datagrams_start(struct rdmadev_ipoib *port);
+/** Stop the UD QP after a failure. ipoib_datagrams_tick() later restarts the QP. */
+void ipoib_datagrams_stop(struct rdmadev_ipoib *port);
+void ipoib_datagrams_event(struct rdmadev_ipoib *port, enum rdmadev_event_type type);
+void ipoib_datagrams_tick(struct rdmadev_ipoib *port);
+
+/* pace.c implements the following functions. */
+/** Bring a peer's record up to date. Call this before the peer's queue grows or becomes empty. */
+void ipoib_pace_update(struct rdmadev_ipoib *port, struct ipoib_peer *peer);
+/** Return true if the port should wait for room in a peer's full queue, and not drop the frame. */
+bool ipoib_pace_may_block(struct rdmadev_ipoib *port, struct ipoib_peer *peer);
+
+/** Record that a frame for a peer has been sent at once (@p is_prompt) or has been queued. */
+static inline void
+ipoib_pace_note_frame(struct rdmadev_ipoib *port, struct ipoib_pace *pace, bool is_prompt)
+{
+	pace->full_since = 0;
+	if (pace->is_slow)
+		return;
+	port->served_at = port->running_ms;
+	port->prompt_frames += is_prompt;
+	pace->prompt_frames_seen += is_prompt;
+}
 
 /* ethdev.c implements the following functions. */
 int ipoib_ethdev_create(struct rdmadev_ipoib *port);
@@ -348,29 +486,44 @@ void ipoib_peer_restarted(struct rdmadev_ipoib *port, const struct ipoib_address
 int ipoib_peer_resolve(struct rdmadev_ipoib *port, struct ipoib_peer *peer);
 void ipoib_peer_set_pending(struct rdmadev_ipoib *port, struct ipoib_peer *peer);
 void ipoib_peers_tick(struct rdmadev_ipoib *port);
-void ipoib_peer_free(struct rdmadev_ipoib *port, struct ipoib_peer *peer);
+int ipoib_peers_init(struct rdmadev_ipoib *port);
+/** Destroy all peers and their connections. The port's jobs must have been cancelled. */
+void ipoib_peers_free(struct rdmadev_ipoib *port);
 
 /* outbound.c implements the following functions. */
 uint64_t ipoib_service_id(uint32_t service_index, uint32_t qpn);
 struct ipoib_private_data ipoib_private_data(const struct rdmadev_ipoib *port);
+/** Start connecting to a peer that has no QP. */
 void ipoib_connect(struct rdmadev_ipoib *port, struct ipoib_peer *peer);
-/**
- * Poll the state of the outbound connection to a peer. Advance a connection that is being set up,
- * and close a connection that has failed or been disconnected.
- */
-void ipoib_outbound_check(struct rdmadev_ipoib *port, struct ipoib_peer *peer);
+void ipoib_outbound_event(struct rdmadev_ipoib *port, struct ipoib_peer *peer,
+			  enum rdmadev_event_type type);
+/** Start closing the outbound connection to a peer, if a request for it has been sent. */
 void ipoib_outbound_close(struct rdmadev_ipoib *port, struct ipoib_peer *peer);
+
+/** Return true if the next frame for a peer should go over a connection. */
+static inline bool
+ipoib_uses_connection(const struct rdmadev_ipoib *port, const struct ipoib_peer *peer)
+{
+	return (port->address.flags_qpn & peer->address.flags_qpn &
+		RTE_BE32(IPOIB_FLAG_RC << 24)) != 0 &&
+	       port->now >= peer->connect_at;
+}
 
 /* inbound.c implements the following functions. */
 int ipoib_listen(struct rdmadev_ipoib *port);
 void ipoib_inbound_tick(struct rdmadev_ipoib *port);
+void ipoib_inbound_event(struct rdmadev_ipoib *port, struct ipoib_inbound *conn,
+			 enum rdmadev_event_type type);
+/** Start closing an inbound connection, without losing the packets that have already arrived. */
+void ipoib_inbound_close(struct rdmadev_ipoib *port, struct ipoib_inbound *conn);
 /**
  * Start closing old inbound connections from the peer whose MAC address is @p source. A connection
  * is old if it was accepted before the time @p opened_before.
  */
 void ipoib_inbound_close_from(struct rdmadev_ipoib *port, const struct rte_ether_addr *source,
 			      uint64_t opened_before);
-void ipoib_inbound_free(struct rdmadev_ipoib *port, struct ipoib_inbound *conn);
+/** Destroy the listeners and all inbound connections. The port's jobs must have been cancelled. */
+void ipoib_inbound_free(struct rdmadev_ipoib *port);
 
 /* receive.c implements the following functions. */
 uint16_t ipoib_receive(struct rdmadev_ipoib *port, struct rte_mbuf **frames, uint16_t max);
@@ -383,6 +536,8 @@ void ipoib_ring_cancel_refill(struct rdmadev_ipoib *port, struct ipoib_ring *rin
  * tx_ring.
  */
 void ipoib_transmit(struct rdmadev_ipoib *port);
+/** Submit the sends that have been posted on any of the port's QPs. */
+void ipoib_submit(struct rdmadev_ipoib *port);
 void ipoib_send_waiting(struct rdmadev_ipoib *port, struct ipoib_peer *peer);
 /**
  * Send a hello, the ARP packet that ports exchange at start-up. Send a reply to @p peer, or

@@ -3,9 +3,12 @@
 
 ipoib_sources = files(
         'address.c',
+        'datagram.c',
         'ethdev.c',
         'inbound.c',
+        'job.c',
         'outbound.c',
+        'pace.c',
         'peer.c',
         'port.c',
         'receive.c',

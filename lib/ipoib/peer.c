@@ -11,8 +11,11 @@
 
 #include "ipoib.h"
 
-/* After this time, a peer's address handle is recreated with a freshly resolved MAC address. */
+/* The MAC address in a peer's address handle is checked again after this time. */
 #define AH_LIFE_MS 1000u
+/* These two limits keep the cost of a burst from growing with the number of peers. */
+#define RETRIES_PER_TICK 32u
+#define EVICTION_CANDIDATES 8
 
 /*
  * Derive a MAC address for an IPoIB port by hashing the port's GID. The QP number is not hashed,
@@ -31,18 +34,12 @@ ipoib_mac_of(const uint8_t gid[ROCE_GID_SIZE])
 					(uint8_t)(low >> 8), (uint8_t)low}};
 }
 
-static size_t
-bucket_of(const struct rte_ether_addr *mac)
-{
-	return mac->addr_bytes[RTE_ETHER_ADDR_LEN - 1] % IPOIB_BUCKETS;
-}
-
 struct ipoib_peer *
 ipoib_peer_find(const struct rdmadev_ipoib *port, const struct rte_ether_addr *mac)
 {
 	struct ipoib_peer *peer;
 
-	LIST_FOREACH(peer, &port->buckets[bucket_of(mac)], bucket_link)
+	LIST_FOREACH(peer, &ipoib_bucket_of(port, mac)->peers, bucket_link)
 		if (rte_is_same_ether_addr(&peer->context.source, mac))
 			break;
 	return peer;
@@ -59,38 +56,70 @@ destroy_ah(struct ipoib_peer *peer)
 	peer->ah = NULL;
 }
 
-void
-ipoib_peer_free(struct rdmadev_ipoib *port, struct ipoib_peer *peer)
+int
+ipoib_peers_init(struct rdmadev_ipoib *port)
 {
-	ipoib_outbound_close(port, peer);
+	const uint32_t buckets =
+		rte_align32pow2(RTE_MAX(port->conf.max_peers, port->conf.max_rings));
+
+	TAILQ_INIT(&port->free_peers);
+	TAILQ_INIT(&port->unconnected);
+	TAILQ_INIT(&port->with_qp);
+	TAILQ_INIT(&port->pending);
+	port->bucket_mask = buckets - 1;
+	port->buckets = rdev_zalloc(buckets * sizeof(*port->buckets));
+	port->peer_table = rdev_zalloc(port->conf.max_peers * sizeof(*port->peer_table));
+	if (port->buckets == NULL || port->peer_table == NULL)
+		return -ENOMEM;
+	for (uint32_t i = 0; i < port->conf.max_peers; i++)
+		TAILQ_INSERT_TAIL(&port->free_peers, &port->peer_table[i], link);
+	return 0;
+}
+
+static void
+destroy_peer(struct ipoib_peer *peer)
+{
+	rdmadev_qp_destroy(peer->sender.qp);
+	pkt_tx_free(&peer->sender.tx);
 	destroy_ah(peer);
 	rte_pktmbuf_free_bulk(peer->waiting, peer->waiting_count);
-	if (peer->pending)
-		TAILQ_REMOVE(&port->pending, peer, pending_link);
-	TAILQ_REMOVE(&port->peers, peer, link);
-	LIST_REMOVE(peer, bucket_link);
-	port->counters[IPOIB_PEERS]--;
-	free(peer);
+}
+
+void
+ipoib_peers_free(struct rdmadev_ipoib *port)
+{
+	for (uint32_t i = 0; port->peer_table != NULL && i < port->conf.max_peers; i++)
+		destroy_peer(&port->peer_table[i]);
+	destroy_peer(&port->everyone);
+	free(port->peer_table);
+	free(port->buckets);
 }
 
 /*
- * If the peer table is full, remove the least recently used peer that has no outbound connection
- * and no pending work. Return true if the table has room for a new peer.
+ * Return an unused entry of the peer table, or NULL. If the table is full, remove the least
+ * recently used peer that has no outbound connection and no pending work.
  */
-static bool
-evict_if_full(struct rdmadev_ipoib *port)
+static struct ipoib_peer *
+take_entry(struct rdmadev_ipoib *port)
 {
-	struct ipoib_peer *peer, *oldest = NULL;
+	struct ipoib_peer *peer = TAILQ_FIRST(&port->free_peers);
 
-	if (port->counters[IPOIB_PEERS] < port->conf.max_peers)
-		return true;
-	TAILQ_FOREACH(peer, &port->peers, link)
-		if (peer->state == IPOIB_UNCONNECTED && !peer->pending &&
-		    (oldest == NULL || peer->used_at < oldest->used_at))
-			oldest = peer;
-	if (oldest != NULL)
-		ipoib_peer_free(port, oldest);
-	return oldest != NULL;
+	if (peer != NULL) {
+		TAILQ_REMOVE(&port->free_peers, peer, link);
+		ipoib_count(port, IPOIB_PEERS, 1);
+		return peer;
+	}
+	for (int i = 0; i < EVICTION_CANDIDATES && !TAILQ_EMPTY(&port->unconnected); i++) {
+		peer = TAILQ_FIRST(&port->unconnected);
+		TAILQ_REMOVE(&port->unconnected, peer, link);
+		if (!peer->pending && peer->waiting_count == 0) {
+			LIST_REMOVE(peer, bucket_link);
+			destroy_ah(peer);
+			return peer;
+		}
+		TAILQ_INSERT_TAIL(&port->unconnected, peer, link);
+	}
+	return NULL;
 }
 
 static void
@@ -100,6 +129,8 @@ reset_peer(struct rdmadev_ipoib *port, struct ipoib_peer *peer, const struct ipo
 	destroy_ah(peer);
 	peer->address = *address;
 	peer->connect_at = 0;
+	if (peer->waiting_count > 0)
+		ipoib_peer_set_pending(port, peer);
 }
 
 void
@@ -113,18 +144,19 @@ ipoib_peer_learn(struct rdmadev_ipoib *port, const struct ipoib_address *address
 			reset_peer(port, peer, address);
 		return;
 	}
-	if (evict_if_full(port))
-		peer = rdev_zalloc(sizeof(*peer));
+	peer = take_entry(port);
 	if (peer == NULL) {
-		port->counters[IPOIB_PEERS_REFUSED]++;
+		ipoib_count(port, IPOIB_PEERS_REFUSED, 1);
 		return;
 	}
-	peer->context = (struct ipoib_context){.sender = &peer->sender, .source = mac};
-	peer->address = *address;
-	peer->used_at = port->now;
-	LIST_INSERT_HEAD(&port->buckets[bucket_of(&mac)], peer, bucket_link);
-	TAILQ_INSERT_TAIL(&port->peers, peer, link);
-	port->counters[IPOIB_PEERS]++;
+	*peer = (struct ipoib_peer){
+		.context = {.sender = &peer->sender, .source = mac, .role = IPOIB_OUTBOUND},
+		.address = *address,
+		.used_at = port->now,
+		.pace.prompt_frames_seen = port->prompt_frames,
+	};
+	LIST_INSERT_HEAD(&ipoib_bucket_of(port, &mac)->peers, peer, bucket_link);
+	TAILQ_INSERT_TAIL(&port->unconnected, peer, link);
 }
 
 /*
@@ -142,7 +174,9 @@ ipoib_peer_restarted(struct rdmadev_ipoib *port, const struct ipoib_address *add
 	struct rte_ether_addr mac = ipoib_mac_of(address->gid);
 	struct ipoib_peer *peer = ipoib_peer_find(port, &mac);
 
-	if (peer != NULL && (peer->state == IPOIB_UNCONNECTED || peer->requested_at < restarted_at))
+	if (peer != NULL &&
+	    ((peer->context.state != IPOIB_CONNECTING && peer->context.state != IPOIB_READY) ||
+	     peer->requested_at < restarted_at))
 		reset_peer(port, peer, address);
 	ipoib_peer_learn(port, address);
 	ipoib_inbound_close_from(port, &mac, restarted_at);
@@ -160,45 +194,57 @@ ipoib_peer_resolve(struct rdmadev_ipoib *port, struct ipoib_peer *peer)
 	struct rdmadev *dev = port->layer.dev;
 	int ret;
 
-	if (peer->ah != NULL && port->now - peer->ah_created_at < AH_LIFE_MS)
+	if (peer == &port->everyone ||
+	    (peer->ah != NULL && port->now - peer->ah_checked_at < AH_LIFE_MS))
 		return 0;
 	ret = rdev_neighbour_lookup(dev, peer->address.gid, endpoint.mac);
 	if (ret == -EINPROGRESS)
 		return peer->ah != NULL ? 0 : ret;
+	peer->ah_checked_at = port->now;
+	if (ret == 0 && peer->ah != NULL &&
+	    memcmp(peer->ah_mac, endpoint.mac, sizeof(peer->ah_mac)) == 0)
+		return 0;
 	destroy_ah(peer);
-	endpoint.qpn = ipoib_qpn(&peer->address);
-	memcpy(endpoint.gid, peer->address.gid, ROCE_GID_SIZE);
-	peer->ah_created_at = port->now;
 	if (ret < 0)
 		return ret;
+	/*
+	 * On the devices that IPoIB runs on, an address handle is only a structure in memory, so
+	 * creating one for a known next hop does not wait. A job would make datagrams, and so ARP
+	 * replies, queue behind the firmware commands of connections.
+	 */
+	endpoint.qpn = ipoib_qpn(&peer->address);
+	endpoint.flags |= RDEV_ENDPOINT_F_NEXT_HOP;
+	memcpy(endpoint.gid, peer->address.gid, ROCE_GID_SIZE);
+	memcpy(peer->ah_mac, endpoint.mac, sizeof(peer->ah_mac));
 	return rdmadev_ah_create(dev, NULL, &endpoint, &peer->ah);
 }
 
 void
 ipoib_peer_set_pending(struct rdmadev_ipoib *port, struct ipoib_peer *peer)
 {
-	if (!peer->pending)
-		TAILQ_INSERT_TAIL(&port->pending, peer, pending_link);
+	if (peer->pending)
+		return;
+	TAILQ_INSERT_TAIL(&port->pending, peer, pending_link);
+	port->pending_count++;
 	peer->pending = true;
 }
 
 /*
- * Check one peer's outbound connection for failure or idleness. Each tick checks only the next peer
- * in the list, so the cost of a tick does not grow with the number of peers.
+ * Check one peer's outbound connection for idleness. Each tick checks only the next peer in the
+ * list, so the cost of a tick does not grow with the number of peers.
  */
 static void
 sweep(struct rdmadev_ipoib *port)
 {
-	struct ipoib_peer *peer = TAILQ_FIRST(&port->peers);
+	struct ipoib_peer *peer = TAILQ_FIRST(&port->with_qp);
 
 	if (peer == NULL)
 		return;
-	TAILQ_REMOVE(&port->peers, peer, link);
-	TAILQ_INSERT_TAIL(&port->peers, peer, link);
-	ipoib_outbound_check(port, peer);
-	if (peer->state == IPOIB_CONNECTED &&
+	TAILQ_REMOVE(&port->with_qp, peer, link);
+	TAILQ_INSERT_TAIL(&port->with_qp, peer, link);
+	if (peer->context.state == IPOIB_READY &&
 	    port->now - peer->used_at > (uint64_t)port->conf.idle_seconds * MS_PER_S) {
-		port->counters[IPOIB_REAPED]++;
+		ipoib_count(port, IPOIB_REAPED, 1);
 		ipoib_outbound_close(port, peer);
 	}
 }
@@ -206,19 +252,17 @@ sweep(struct rdmadev_ipoib *port)
 void
 ipoib_peers_tick(struct rdmadev_ipoib *port)
 {
-	struct ipoib_peer *peer, *next;
+	for (uint32_t left = RTE_MIN(port->pending_count, RETRIES_PER_TICK); left > 0; left--) {
+		struct ipoib_peer *peer = TAILQ_FIRST(&port->pending);
 
-	for (peer = TAILQ_FIRST(&port->pending); peer != NULL; peer = next) {
-		next = TAILQ_NEXT(peer, pending_link);
-		ipoib_outbound_check(port, peer);
+		TAILQ_REMOVE(&port->pending, peer, pending_link);
+		port->pending_count--;
+		peer->pending = false;
 		if (peer->needs_hello_reply && ipoib_send_hello(port, peer))
 			peer->needs_hello_reply = false;
+		if (peer->needs_hello_reply)
+			ipoib_peer_set_pending(port, peer);
 		ipoib_send_waiting(port, peer);
-		if (peer->state != IPOIB_CONNECTING && peer->waiting_count == 0 &&
-		    !peer->needs_hello_reply) {
-			TAILQ_REMOVE(&port->pending, peer, pending_link);
-			peer->pending = false;
-		}
 	}
 	sweep(port);
 }

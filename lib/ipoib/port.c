@@ -21,48 +21,70 @@
 #define MAX_PEERS 16384
 #define MAX_DEPTH 8192
 #define MAX_IDLE_SECONDS 86400
+#define EVENTS_PER_TICK 16
+/* A longer gap between two bursts adds only this much to port->running_ms. */
+#define MAX_STEP_MS 4u
 
 int
-ipoib_qp_create(struct rdmadev_ipoib *port, struct rdmadev_qp_conf *conf, struct rdmadev_qp **qp)
+ipoib_qp_create(const struct rdmadev_ipoib *port, struct rdmadev_qp_conf *conf,
+		struct rdmadev_qp **qp)
 {
-	int ret;
-
 	conf->send_cq = port->send_cq;
 	conf->recv_cq = port->recv_cq;
 	conf->max_send_sge = port->max_segments;
 	conf->access = conf->max_reads_in = conf->max_reads_out = conf->max_inline = 0;
-	ret = rdmadev_qp_create(port->layer.dev, conf, qp);
-	if (ret < 0)
-		return ret;
-	rdev_qp_mute_events(*qp);
-	return 0;
-}
-
-static void
-restart_datagrams(struct rdmadev_ipoib *port)
-{
-	struct ipoib_sender *sender = &port->datagram_sender;
-
-	if (rdmadev_qp_reset(sender->qp) < 0)
-		return;
-	port->counters[IPOIB_TX_ERRORS] += sender->tx.head - sender->tx.tail;
-	pkt_tx_retire(&sender->tx, sender->tx.head);
-	pkt_rx_discard_all(&port->datagram_ring.rx);
-	sender->failed = port->datagram_context.failed = false;
-	ipoib_ring_schedule_refill(port, &port->datagram_ring);
+	return rdmadev_qp_create(port->layer.dev, conf, qp);
 }
 
 void
-ipoib_tick(struct rdmadev_ipoib *port)
+ipoib_qp_failed(struct rdmadev_ipoib *port, struct ipoib_context *context)
 {
-	if (port->datagram_sender.failed || port->datagram_context.failed)
-		restart_datagrams(port);
+	if (context->role == IPOIB_INBOUND)
+		ipoib_inbound_close(port, container_of(context, struct ipoib_inbound, context));
+	else if (context->role == IPOIB_OUTBOUND)
+		ipoib_outbound_close(port, container_of(context, struct ipoib_peer, context));
+	else
+		ipoib_datagrams_stop(port);
+}
+
+/* The receive CQ reports the events of all the port's QPs. */
+static void
+handle_events(struct rdmadev_ipoib *port)
+{
+	struct rdmadev_event event;
+
+	for (int i = 0; i < EVENTS_PER_TICK && rdmadev_cq_event_poll(port->recv_cq, &event) == 1;
+	     i++) {
+		struct ipoib_context *context = event.qp != NULL ? rdev_qp_context(event.qp) : NULL;
+
+		if (context == NULL)
+			continue;
+		if (context->role == IPOIB_INBOUND)
+			ipoib_inbound_event(port,
+					    container_of(context, struct ipoib_inbound, context),
+					    event.type);
+		else if (context->role == IPOIB_OUTBOUND)
+			ipoib_outbound_event(port,
+					     container_of(context, struct ipoib_peer, context),
+					     event.type);
+		else
+			ipoib_datagrams_event(port, event.type);
+	}
+}
+
+void
+ipoib_tick(struct rdmadev_ipoib *port, uint64_t now)
+{
+	port->running_ms += RTE_MIN(now - port->now, MAX_STEP_MS);
+	port->now = now;
+	ipoib_datagrams_tick(port);
 	if (port->hellos_sent < IPOIB_HELLOS && port->now >= port->next_hello_at) {
 		port->hellos_sent++;
 		port->next_hello_at = port->now + IPOIB_HELLO_INTERVAL_MS;
 		ipoib_send_hello(port, NULL);
 	}
 	ipoib_inbound_tick(port);
+	handle_events(port);
 	ipoib_peers_tick(port);
 }
 
@@ -73,15 +95,11 @@ free_port(struct rdev_layer *layer)
 
 	rdev_layer_remove(layer);
 	ipoib_ethdev_destroy(port);
+	ipoib_jobs_cancel(port);
 	rte_pktmbuf_free_bulk(port->held + port->held_from, port->held_to - port->held_from);
-	for (size_t i = 0; i < IPOIB_SERVICES; i++)
-		rdmadev_listener_destroy(port->listeners[i]);
-	while (!TAILQ_EMPTY(&port->inbound))
-		ipoib_inbound_free(port, TAILQ_FIRST(&port->inbound));
-	while (!TAILQ_EMPTY(&port->peers))
-		ipoib_peer_free(port, TAILQ_FIRST(&port->peers));
+	ipoib_inbound_free(port);
+	ipoib_peers_free(port);
 	rdmadev_qp_destroy(port->datagram_sender.qp);
-	rdmadev_ah_destroy(port->group_ah);
 	rdmadev_srq_destroy(port->shared_ring.rx.srq);
 	rdmadev_cq_destroy(port->send_cq);
 	rdmadev_cq_destroy(port->recv_cq);
@@ -186,60 +204,12 @@ create_cqs(struct rdmadev_ipoib *port)
 	send.depth = conf->tx_depth * (1 + (connects ? conf->max_peers : 0));
 	recv.depth = conf->rx_depth *
 		     (1 + (conf->mode == RDMADEV_IPOIB_RINGS ? conf->max_rings : connects));
+	recv.flags = RDMADEV_CQ_F_OWN_EVENTS;
 	port->recv_cq_depth = recv.depth;
 	ret = rdmadev_cq_create(port->layer.dev, &send, &port->send_cq);
 	if (ret < 0)
 		return ret;
 	return rdmadev_cq_create(port->layer.dev, &recv, &port->recv_cq);
-}
-
-static int
-start_datagrams(struct rdmadev_ipoib *port)
-{
-	const uint16_t lead = RDMADEV_GRH_SIZE + IPOIB_HEADER_SIZE - RTE_ETHER_HDR_LEN;
-	struct rdmadev_qp_conf conf = RDMADEV_QP_CONF_DEFAULT;
-	struct ipoib_sender *sender = &port->datagram_sender;
-	struct pkt_rx *rx = &port->datagram_ring.rx;
-	struct rdmadev *dev = port->layer.dev;
-	const struct rdmadev_info *info = rdmadev_info_get(dev);
-	struct rdmadev_endpoint local;
-	uint32_t flags = port->conf.mode != RDMADEV_IPOIB_DATAGRAM ? IPOIB_FLAG_RC : 0;
-	int ret;
-
-	ret = pkt_rx_configure(rx, port->keys, port->conf.pool, port->conf.rx_depth,
-			       RTE_PKTMBUF_HEADROOM - lead, RDMADEV_GRH_SIZE + info->mtu);
-	if (ret < 0)
-		return ret;
-	ret = pkt_rx_init(rx);
-	if (ret < 0)
-		return ret;
-	ret = pkt_tx_init(&sender->tx, port->conf.tx_depth);
-	if (ret < 0)
-		return ret;
-	port->datagram_context =
-		(struct ipoib_context){.ring = &port->datagram_ring, .sender = sender};
-	conf.type = RDMADEV_QP_UD;
-	conf.context = &port->datagram_context;
-	conf.qkey = port->conf.qkey;
-	conf.send_depth = port->conf.tx_depth;
-	conf.recv_depth = rx->depth;
-	conf.max_recv_sge = rx->segments;
-	ret = ipoib_qp_create(port, &conf, &sender->qp);
-	if (ret < 0)
-		return ret;
-	rx->qp = sender->qp;
-	ret = rdmadev_qp_endpoint(sender->qp, &local);
-	if (ret < 0)
-		return ret;
-	port->address.flags_qpn = rte_cpu_to_be_32(flags << 24 | local.qpn);
-	memcpy(port->address.gid, info->gid, ROCE_GID_SIZE);
-	memcpy(&port->host_mac, port->conf.station, sizeof(port->host_mac));
-	if (rte_is_zero_ether_addr(&port->host_mac))
-		port->host_mac = ipoib_mac_of(info->gid);
-	ret = rdmadev_qp_join(sender->qp, &port->group);
-	if (ret < 0)
-		return ret;
-	return rdmadev_ah_create(dev, NULL, &port->group, &port->group_ah);
 }
 
 static int
@@ -275,7 +245,10 @@ start(struct rdmadev_ipoib *port)
 				  &port->headers_mr);
 	if (ret < 0)
 		return ret;
-	ret = start_datagrams(port);
+	ret = ipoib_peers_init(port);
+	if (ret < 0)
+		return ret;
+	ret = ipoib_datagrams_start(port);
 	if (ret < 0)
 		return ret;
 	ret = ipoib_listen(port);
@@ -323,10 +296,9 @@ rdmadev_ipoib_create(struct rdmadev *dev, const struct rdmadev_ipoib_conf *given
 	if (port == NULL)
 		return -ENOMEM;
 	port->conf = conf;
-	TAILQ_INIT(&port->inbound);
 	TAILQ_INIT(&port->refill_list);
-	TAILQ_INIT(&port->peers);
-	TAILQ_INIT(&port->pending);
+	TAILQ_INIT(&port->jobs);
+	STAILQ_INIT(&port->done_jobs);
 	ret = pkt_keys_get(dev, NULL, conf.pool, &port->keys);
 	rdev_layer_add(dev, &port->layer, free_port);
 	if (ret < 0)

@@ -47,7 +47,7 @@ refill(struct rdmadev_ipoib *port)
 		ipoib_ring_cancel_refill(port, ring);
 		if (likely(pkt_rx_refill(&ring->rx)))
 			continue;
-		port->counters[IPOIB_RX_NO_MBUF]++;
+		ipoib_count(port, IPOIB_RX_NO_MBUF, 1);
 		ipoib_ring_schedule_refill(port, ring);
 		return;
 	}
@@ -135,7 +135,7 @@ frame_datagram(struct rdmadev_ipoib *port, struct rte_mbuf *packet)
 		return ipoib_drop(port, packet, IPOIB_RX_TOO_LONG);
 	if (roce_gid_is_multicast(to))
 		set_multicast_mac(packet);
-	port->counters[IPOIB_RX_DATAGRAMS]++;
+	ipoib_count(port, IPOIB_RX_DATAGRAMS, 1);
 	return packet;
 }
 
@@ -150,8 +150,8 @@ take(struct rdmadev_ipoib *port, const struct rdmadev_completion *done)
 		packet = pkt_rx_take(&ring->rx, done);
 	} else {
 		pkt_rx_discard(&ring->rx, (uint32_t)done->id);
-		port->counters[IPOIB_RX_ERRORS] += done->status != RDMADEV_STATUS_FLUSHED;
-		context->failed = true;
+		ipoib_count(port, IPOIB_RX_ERRORS, done->status != RDMADEV_STATUS_FLUSHED);
+		ipoib_qp_failed(port, context);
 	}
 	if (unlikely(pkt_rx_needs_refill(&ring->rx)) &&
 	    (!context->failed || ring == &port->shared_ring))
@@ -180,8 +180,8 @@ ipoib_receive(struct rdmadev_ipoib *port, struct rte_mbuf **frames, uint16_t max
 		}
 	}
 	port->recv_cq_progress += count < wanted ? port->recv_cq_depth : count;
-	port->counters[IPOIB_RX_PACKETS] += taken;
-	port->counters[IPOIB_RX_BYTES] += bytes;
+	ipoib_count(port, IPOIB_RX_PACKETS, taken);
+	ipoib_count(port, IPOIB_RX_BYTES, bytes);
 	refill(port);
 	return taken;
 }

@@ -11,13 +11,6 @@
 #include "ipoib.h"
 #include "offload.h"
 
-/*
- * Longest time for which one blocked peer may hold up all transmission. A peer is blocked when its
- * queue of unsent frames is full. After this time, new frames for that peer are dropped, so that
- * traffic to the other peers can continue.
- */
-#define STALL_MS 100u
-
 static const struct rte_ether_hdr *
 header_of(const struct rte_mbuf *frame)
 {
@@ -63,7 +56,7 @@ gather(struct rdmadev_ipoib *port, struct rte_mbuf **frame, struct rdmadev_sge *
 	if (count < 0)
 		ipoib_drop(port, *frame, *frame == NULL ? IPOIB_TX_NO_MBUF : IPOIB_TX_TOO_LONG);
 	else
-		port->counters[IPOIB_TX_COPIED]++;
+		ipoib_count(port, IPOIB_TX_COPIED, 1);
 	return RTE_MAX(count, -1);
 }
 
@@ -112,11 +105,18 @@ send_on(struct rdmadev_ipoib *port, struct ipoib_sender *sender, const struct rd
 	if (pkt_tx_room(&sender->tx) == 0)
 		return false;
 	if (post(port, sender, ah, frame)) {
-		port->counters[IPOIB_TX_PACKETS]++;
-		port->counters[IPOIB_TX_BYTES] += size;
-		port->counters[IPOIB_TX_DATAGRAMS] += ah != NULL;
+		ipoib_count(port, IPOIB_TX_PACKETS, 1);
+		ipoib_count(port, IPOIB_TX_BYTES, size);
+		ipoib_count(port, IPOIB_TX_DATAGRAMS, ah != NULL);
 	}
 	return true;
+}
+
+static bool
+can_send_datagram(const struct rdmadev_ipoib *port)
+{
+	return port->datagram_context.state == IPOIB_READY &&
+	       pkt_tx_room(&port->datagram_sender.tx) > 0;
 }
 
 /*
@@ -127,22 +127,21 @@ send_on(struct rdmadev_ipoib *port, struct ipoib_sender *sender, const struct rd
 static bool
 send_to_peer(struct rdmadev_ipoib *port, struct ipoib_peer *peer, struct rte_mbuf *frame)
 {
-	bool may_connect = (port->address.flags_qpn & peer->address.flags_qpn &
-			    RTE_BE32(IPOIB_FLAG_RC << 24)) != 0 &&
-			   !is_for_resolution(frame);
 	int ret;
 
-	if (unlikely(peer->sender.failed))
-		ipoib_outbound_close(port, peer);
-	if (may_connect && peer->state == IPOIB_UNCONNECTED && port->now >= peer->connect_at)
-		ipoib_connect(port, peer);
-	if (may_connect && peer->state != IPOIB_UNCONNECTED)
-		return peer->state == IPOIB_CONNECTED &&
-		       send_on(port, &peer->sender, NULL, peer->mtu, frame);
-	ret = ipoib_peer_resolve(port, peer);
+	if (ipoib_uses_connection(port, peer) && !is_for_resolution(frame)) {
+		if (likely(peer->context.state == IPOIB_READY))
+			return send_on(port, &peer->sender, NULL, peer->mtu, frame);
+		if (peer->context.state == IPOIB_UNCONNECTED)
+			ipoib_connect(port, peer);
+		return false;
+	}
+	ret = can_send_datagram(port) ? ipoib_peer_resolve(port, peer) : -EINPROGRESS;
 	if (ret == 0)
 		return send_on(port, &port->datagram_sender, peer->ah, port->datagram_mtu, frame);
-	if (ret != -EINPROGRESS)
+	if (ret == -EINPROGRESS)
+		ipoib_peer_set_pending(port, peer);
+	else
 		ipoib_drop(port, frame, IPOIB_TX_UNREACHABLE);
 	return ret != -EINPROGRESS;
 }
@@ -152,12 +151,34 @@ ipoib_send_waiting(struct rdmadev_ipoib *port, struct ipoib_peer *peer)
 {
 	uint32_t sent = 0;
 
+	ipoib_pace_update(port, peer);
 	pkt_key_refresh(&port->key);
 	while (sent < peer->waiting_count && send_to_peer(port, peer, peer->waiting[sent]))
 		sent++;
+	if (sent == 0)
+		return;
 	peer->waiting_count -= sent;
 	memmove(peer->waiting, peer->waiting + sent,
 		peer->waiting_count * sizeof(struct rte_mbuf *));
+}
+
+static struct ipoib_peer *
+find_destination(struct rdmadev_ipoib *port, const struct rte_mbuf *frame)
+{
+	const struct rte_ether_addr *to = &header_of(frame)->dst_addr;
+	struct ipoib_peer *peer;
+
+	if (rte_is_multicast_ether_addr(to))
+		return &port->everyone;
+	peer = ipoib_peer_find(port, to);
+	if (peer == NULL || peer->used_at == port->now)
+		return peer;
+	peer->used_at = port->now;
+	if (peer->context.state == IPOIB_UNCONNECTED) {
+		TAILQ_REMOVE(&port->unconnected, peer, link);
+		TAILQ_INSERT_TAIL(&port->unconnected, peer, link);
+	}
+	return peer;
 }
 
 /**
@@ -168,30 +189,22 @@ ipoib_send_waiting(struct rdmadev_ipoib *port, struct ipoib_peer *peer)
 static bool
 route(struct rdmadev_ipoib *port, struct rte_mbuf *frame)
 {
-	const struct rte_ether_addr *to = &header_of(frame)->dst_addr;
-	struct ipoib_peer *peer;
+	struct ipoib_peer *peer = find_destination(port, frame);
 
-	if (rte_is_multicast_ether_addr(to))
-		return send_on(port, &port->datagram_sender, port->group_ah, port->datagram_mtu,
-			       frame);
-	peer = ipoib_peer_find(port, to);
 	if (unlikely(peer == NULL)) {
 		ipoib_drop(port, frame, IPOIB_TX_UNKNOWN);
 		return true;
 	}
-	peer->used_at = port->now;
-	if (peer->waiting_count > 0)
+	if (peer->waiting_count > 0 || peer->pace.accounted_at != port->running_ms)
 		ipoib_send_waiting(port, peer);
 	if (peer->waiting_count == 0 && send_to_peer(port, peer, frame)) {
-		peer->full_since = 0;
+		ipoib_pace_note_frame(port, &peer->pace, true);
 	} else if (peer->waiting_count < IPOIB_WAITING) {
 		peer->waiting[peer->waiting_count++] = frame;
-		peer->full_since = 0;
-		ipoib_peer_set_pending(port, peer);
+		ipoib_pace_note_frame(port, &peer->pace, false);
+	} else if (ipoib_pace_may_block(port, peer)) {
+		return false;
 	} else {
-		peer->full_since = peer->full_since ?: port->now;
-		if (port->now - peer->full_since < STALL_MS)
-			return false;
 		ipoib_drop(port, frame, IPOIB_TX_STALLED);
 	}
 	return true;
@@ -211,7 +224,7 @@ offload(struct rdmadev_ipoib *port, struct rte_mbuf *frame)
 		rte_pktmbuf_free(original);
 		if (frame == NULL)
 			return ipoib_drop(port, NULL, IPOIB_TX_NO_MBUF);
-		port->counters[IPOIB_TX_COPIED]++;
+		ipoib_count(port, IPOIB_TX_COPIED, 1);
 	}
 	/* Ignore requests for VLAN tags, because IPoIB does not transmit the Ethernet header. */
 	frame->ol_flags &= ~PKT_TAGS;
@@ -257,14 +270,21 @@ reap(struct rdmadev_ipoib *port)
 	uint16_t count = rdmadev_poll(port->send_cq, done, PKT_BURST);
 
 	for (uint16_t i = 0; i < count; i++) {
-		struct ipoib_sender *sender = ipoib_context_of(&done[i])->sender;
+		struct ipoib_context *context = ipoib_context_of(&done[i]);
+		struct ipoib_peer *peer;
 
 		if (unlikely(done[i].status != RDMADEV_STATUS_OK)) {
-			port->counters[IPOIB_TX_ERRORS]++;
-			sender->failed = true;
+			ipoib_count(port, IPOIB_TX_ERRORS, 1);
+			ipoib_qp_failed(port, context);
 		}
-		if (i + 1 == count || done[i + 1].qp != done[i].qp)
-			pkt_tx_retire(&sender->tx, (uint32_t)done[i].id);
+		if (i + 1 < count && done[i + 1].qp == done[i].qp)
+			continue;
+		pkt_tx_retire(&context->sender->tx, (uint32_t)done[i].id);
+		peer = context->role == IPOIB_OUTBOUND
+			       ? container_of(context, struct ipoib_peer, context)
+			       : &port->everyone;
+		if (peer->waiting_count > 0)
+			ipoib_send_waiting(port, peer);
 	}
 }
 
@@ -276,30 +296,36 @@ ipoib_send_hello(struct rdmadev_ipoib *port, struct ipoib_peer *peer)
 
 	if (peer != NULL)
 		ret = ipoib_peer_resolve(port, peer);
-	if (ret == -EINPROGRESS || pkt_tx_room(&port->datagram_sender.tx) == 0)
+	if (ret == -EINPROGRESS || !can_send_datagram(port))
 		return false;
 	if (ret == 0)
 		frame = ipoib_build_hello(port, peer != NULL);
 	pkt_key_refresh(&port->key);
 	if (frame != NULL)
-		post(port, &port->datagram_sender, peer != NULL ? peer->ah : port->group_ah, frame);
+		post(port, &port->datagram_sender, (peer ?: &port->everyone)->ah, frame);
 	return true;
+}
+
+void
+ipoib_submit(struct rdmadev_ipoib *port)
+{
+	struct ipoib_sender *sender;
+
+	while ((sender = SLIST_FIRST(&port->unsubmitted)) != NULL) {
+		SLIST_REMOVE_HEAD(&port->unsubmitted, link);
+		sender->unsubmitted = false;
+		rdmadev_submit(sender->qp);
+	}
 }
 
 void
 ipoib_transmit(struct rdmadev_ipoib *port)
 {
-	struct ipoib_sender *sender;
-
 	reap(port);
 	pkt_key_refresh(&port->key);
 	if (port->held_from == port->held_to)
 		take_from_ring(port);
 	while (port->held_from != port->held_to && route(port, port->held[port->held_from]))
 		port->held_from++;
-	while ((sender = SLIST_FIRST(&port->unsubmitted)) != NULL) {
-		SLIST_REMOVE_HEAD(&port->unsubmitted, link);
-		sender->unsubmitted = false;
-		rdmadev_submit(sender->qp);
-	}
+	ipoib_submit(port);
 }

@@ -15,7 +15,8 @@
  * also polls the send CQ of a packet queue, through the queue's struct rdev_prober.
  *
  * Probes are due at multiples of their interval, and every interval is MIN_INTERVAL_MS times a
- * power of two. All of a device's QPs therefore share the wake-ups of the QP that probes most often.
+ * power of two. All of a device's QPs therefore share the wake-ups of the QP that probes most
+ * often.
  */
 
 #include <stdlib.h>
@@ -197,8 +198,8 @@ is_overdue(const struct rdev_keepalive *keepalive)
 }
 
 /**
- * Handle the first QPs on the CQ's list of QPs that are due for a keepalive probe. If a QP has no probe
- * in flight, post a probe. Otherwise, check whether the probe in flight has timed out.
+ * Handle the first QPs on the CQ's list of QPs that are due for a keepalive probe. If a QP has no
+ * probe in flight, post a probe. Otherwise, check whether the probe in flight has timed out.
  * @param is_cq_empty True if the caller has just emptied the CQ. The timeout is checked only then,
  *   because the probe's completion could otherwise still be waiting in the CQ.
  */
@@ -372,8 +373,8 @@ is_probing(const struct rdev_keepalive *keepalive)
 }
 
 /*
- * Mark a probe as due, and plan the next one. If the control thread polls the CQ, also plan the last
- * moment at which a failure can still be reported within the period. With all but the shortest
+ * Mark a probe as due, and plan the next one. If the control thread polls the CQ, also plan the
+ * last moment at which a failure can still be reported within the period. With all but the shortest
  * periods, the next probe comes first, so a healthy QP needs no extra wake-up.
  */
 static void

@@ -76,12 +76,6 @@ rdev_ah_mtu(const struct rdmadev_ah *ah)
 }
 
 void
-rdev_qp_mute_events(struct rdmadev_qp *qp)
-{
-	rdev_events_mute(&rdev_qp_of(qp)->obj);
-}
-
-void
 rdev_listener_mute_events(struct rdmadev_listener *listener)
 {
 	rdev_events_mute(&listener->obj);

@@ -127,34 +127,49 @@ has_overrun(struct rdev_qp *qp)
 	return rdev_cq_of(qp->conf.send_cq)->overrun || rdev_cq_of(qp->conf.recv_cq)->overrun;
 }
 
+void
+rdev_qp_purge(struct rdmadev_qp *handle)
+{
+	struct rdev_qp *qp = rdev_qp_of(handle);
+
+	RDEV_LOCKED(qp->obj.dev);
+	purge(qp);
+	rdev_qp_forget_path(qp);
+	qp->obj.dev->ops->qp_allow_sends(qp, false);
+	qp->is_with_acceptor = qp->is_stopping = qp->is_stopped = qp->drained = false;
+}
+
+int
+rdev_qp_restart(struct rdmadev_qp *handle)
+{
+	struct rdev_qp *qp = rdev_qp_of(handle);
+	int ret;
+
+	RDEV_MAY_WAIT(qp->obj.dev);
+	rdev_job_cancel(qp->obj.dev, &qp->job);
+	__atomic_store_n(&qp->work, 0, __ATOMIC_RELAXED);
+	ret = qp->obj.dev->ops->qp_reset(qp);
+	RDEV_LOCKED(qp->obj.dev);
+	rdev_events_drop(&qp->obj);
+	__atomic_store_n(&qp->cause, RDMADEV_STATUS_OK, __ATOMIC_RELAXED);
+	return ret;
+}
+
 int
 rdmadev_qp_reset(struct rdmadev_qp *handle)
 {
 	struct rdev_qp *qp = rdev_qp_of(handle);
-	struct rdmadev *dev;
 	int ret;
 
 	if (qp == NULL)
 		return rdev_null_argument();
-	dev = qp->obj.dev;
-	RDEV_MAY_WAIT(dev);
+	RDEV_MAY_WAIT(qp->obj.dev);
 	if (has_overrun(qp))
 		return rdev_fail(EIO, "the QP's CQ has overrun: create another CQ and QP");
 	ret = stop_now(qp);
-	rdev_job_cancel(dev, &qp->job);
-	rdev_lock(dev);
-	purge(qp);
-	rdev_qp_forget_path(qp);
-	dev->ops->qp_allow_sends(qp, false);
-	qp->is_with_acceptor = qp->is_stopping = qp->is_stopped = qp->drained = false;
-	rdev_unlock(dev);
-	if (ret < 0)
-		return ret;
-	ret = dev->ops->qp_reset(qp);
-	RDEV_LOCKED(dev);
-	rdev_events_drop(&qp->obj);
-	__atomic_store_n(&qp->cause, RDMADEV_STATUS_OK, __ATOMIC_RELAXED);
-	return ret;
+	rdev_job_cancel(qp->obj.dev, &qp->job);
+	rdev_qp_purge(handle);
+	return ret < 0 ? ret : rdev_qp_restart(handle);
 }
 
 static void

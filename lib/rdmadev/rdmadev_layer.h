@@ -191,8 +191,14 @@ rdev_qp_context(const struct rdmadev_qp *qp)
 	return ((const struct rdev_qp_head *)qp)->conf.context;
 }
 
-/** Suppress all events of a QP, so that the application never sees a QP that it did not create. */
-void rdev_qp_mute_events(struct rdmadev_qp *qp);
+/*
+ * The next two functions are the halves of rdmadev_qp_reset(), for a QP that has raised
+ * RDMADEV_EVENT_QP_STOPPED.
+ */
+/** Remove the QP's completions, on the thread that polls its CQs. This function does not wait. */
+void rdev_qp_purge(struct rdmadev_qp *qp);
+/** Make the purged QP usable again. This function waits, and another thread may poll the CQs. */
+int rdev_qp_restart(struct rdmadev_qp *qp);
 
 /** Suppress all events of a listener that the application did not create. */
 void rdev_listener_mute_events(struct rdmadev_listener *listener);

@@ -22,6 +22,12 @@ extern int rdev_logtype;
 #define RDEV_LOG(level, format, ...) \
 	rte_log(RTE_LOG_##level, rdev_logtype, "rdmadev: " format "\n", ##__VA_ARGS__)
 
+/**
+ * A private flag of struct rdmadev_endpoint. It says that the MAC address leads to the peer, even
+ * if the peer is behind a router. The driver then uses that address rather than wait for ARP.
+ */
+#define RDEV_ENDPOINT_F_NEXT_HOP (1u << 31)
+
 /** Set the text that rdmadev_last_error() returns on the calling thread. */
 void rdev_set_error(const char *format, ...) __attribute__((format(printf, 1, 2), cold));
 

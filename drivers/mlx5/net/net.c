@@ -184,6 +184,11 @@ mlx_net_resolve(struct mlx_dev *dev, const struct rdmadev_endpoint *peer, uint8_
 		memcpy(mac, peer->mac, sizeof(peer->mac));
 		return 0;
 	}
+	if ((peer->flags & RDEV_ENDPOINT_F_NEXT_HOP) != 0) {
+		if (mlx_neighbour_find(&dev->base, peer->gid, false, mac) < 0)
+			memcpy(mac, peer->mac, sizeof(peer->mac));
+		return 0;
+	}
 	ret = await_neighbour(&dev->base, peer->gid, mac);
 	if (ret == -EPERM)
 		return rdev_fail(EPERM, "device %s has been stopped", dev->base.info.name);
