@@ -15,6 +15,7 @@
 #include <rte_log.h>
 
 #include "softhca/link/frame.h"
+#include "log_uncancelled.h"
 #include "prm_cmd.h"
 #include "prm_queue.h"
 
@@ -476,7 +477,7 @@ shca_shard_flush(struct shca_shard *shard)
 
 extern int shca_logtype;
 #define SHCA_LOG(level, format, ...) \
-	rte_log(RTE_LOG_##level, shca_logtype, "softhca: " format "\n", ##__VA_ARGS__)
+	log_uncancelled(RTE_LOG_##level, shca_logtype, "softhca: " format "\n", ##__VA_ARGS__)
 
 /*
  * Lock a CQ or SRQ, but only if more than one shard (group of QPs) uses it. The caller must hold

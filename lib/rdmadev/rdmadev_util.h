@@ -16,11 +16,12 @@
 
 #include <rte_log.h>
 
+#include "log_uncancelled.h"
 #include "rdmadev.h"
 
 extern int rdev_logtype;
 #define RDEV_LOG(level, format, ...) \
-	rte_log(RTE_LOG_##level, rdev_logtype, "rdmadev: " format "\n", ##__VA_ARGS__)
+	log_uncancelled(RTE_LOG_##level, rdev_logtype, "rdmadev: " format "\n", ##__VA_ARGS__)
 
 /**
  * A private flag of struct rdmadev_endpoint. It says that the MAC address leads to the peer, even
