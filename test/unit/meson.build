@@ -31,6 +31,7 @@ commands = declare_dependency(sources: files('commands.c'), dependencies: intern
 raw_peer = declare_dependency(sources: files('raw_peer.c'), dependencies: internals)
 
 unit_tests = {
+    'arming': [rig],
     'card_kinds': [rig],
     'card_rules': [rig, declare_dependency(link_args: '-Wl,--wrap=softhca_command')],
     'cards': [internals, declare_dependency(link_args: '-Wl,--wrap=open64')],
