@@ -30,7 +30,7 @@ ring_doorbell(struct mlx_cq *cq, uint32_t sequence)
 	if (access->cq_doorbell != NULL)
 		access->cq_doorbell(cq, command);
 	else
-		*(volatile rte_be64_t *)(mlx_arming_of(cq)->page + PRM_CQ_DOORBELL) =
+		*(volatile rte_be64_t *)(cq->arming.page + PRM_CQ_DOORBELL) =
 			rte_cpu_to_be_64((uint64_t)command << 32 | cq->object.id);
 	mlx_mmio_flush();
 }
@@ -88,7 +88,7 @@ mlx_cq_arm(struct rdev_cq *base)
 	 * If an event is on its way, the card ignores this doorbell. The event then wakes the
 	 * caller, who arms the CQ again.
 	 */
-	ring_doorbell(cq, __atomic_load_n(&mlx_arming_of(cq)->events, __ATOMIC_SEQ_CST));
+	ring_doorbell(cq, __atomic_load_n(&cq->arming.events, __ATOMIC_SEQ_CST));
 	return 0;
 }
 
@@ -104,11 +104,11 @@ void
 mlx_cq_arm_hidden(struct rdev_cq *base)
 {
 	struct mlx_cq *cq = (struct mlx_cq *)base;
-	const uint32_t sequence = __atomic_load_n(&mlx_arming_of(cq)->events, __ATOMIC_SEQ_CST);
+	const uint32_t sequence = __atomic_load_n(&cq->arming.events, __ATOMIC_SEQ_CST);
 
-	if (mlx_arming_of(cq)->awaited == sequence + 1)
+	if (cq->arming.awaited == sequence + 1)
 		return;
-	mlx_arming_of(cq)->awaited = sequence + 1;
+	cq->arming.awaited = sequence + 1;
 	ring_doorbell(cq, sequence);
 }
 
@@ -116,7 +116,7 @@ mlx_cq_arm_hidden(struct rdev_cq *base)
 void
 mlx_cq_count_event(struct mlx_cq *cq)
 {
-	__atomic_fetch_add(&mlx_arming_of(cq)->events, 1, __ATOMIC_SEQ_CST);
+	__atomic_fetch_add(&cq->arming.events, 1, __ATOMIC_SEQ_CST);
 }
 
 void

@@ -9,26 +9,6 @@
 
 #include "mlx_queue.h"
 
-struct mlx_arming {
-	/* The UAR page that the CQ's context names. An access layer's cq_create() may set it. */
-	uint8_t *page;
-	uint32_t events; /* The number of completion events so far. Access it atomically. */
-	uint32_t awaited; /* A hidden CQ stays armed until the number of events reaches this value.
-			   */
-};
-
-/** cq.c allocates every CQ as this structure. */
-struct mlx_cq_with_arming {
-	struct mlx_cq cq;
-	struct mlx_arming arming;
-};
-
-static inline struct mlx_arming *
-mlx_arming_of(struct mlx_cq *cq)
-{
-	return &((struct mlx_cq_with_arming *)cq)->arming;
-}
-
 /** Implement rdev_ops.cq_arm. */
 int mlx_cq_arm(struct rdev_cq *cq);
 /** Implement rdev_ops.cq_fd. */

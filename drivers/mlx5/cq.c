@@ -8,7 +8,7 @@
 
 #include <rte_bitops.h>
 
-#include "arm.h"
+#include "mlx_queue.h"
 
 #define SMALL_DEPTH 256
 
@@ -75,8 +75,8 @@ init_datapath(const struct mlx_dev *dev, struct mlx_cq *cq)
 	cq->mask = (UINT32_C(1) << cq->log_size) - 1;
 	cq->ring_end = cq->ring + cq->mask + 1;
 	cq->qps = &dev->qps;
-	if (mlx_arming_of(cq)->page == NULL)
-		mlx_arming_of(cq)->page = cq->uar.page;
+	if (cq->arming.page == NULL)
+		cq->arming.page = cq->uar.page;
 	cq->last_sender.sop_drop_qpn = cq->last_receiver.sop_drop_qpn = MLX_NO_QPN;
 	mlx_cq_seek(cq, 0);
 	for (uint32_t i = 0; i <= cq->mask; i++)
@@ -129,7 +129,7 @@ static int
 create(struct mlx_dev *dev, uint32_t depth, uint32_t flags, enum mlx_uar_use use,
        struct rdev_cq **out)
 {
-	struct mlx_cq *cq = rdev_zalloc(sizeof(struct mlx_cq_with_arming));
+	struct mlx_cq *cq = rdev_zalloc(sizeof(*cq));
 	int ret;
 
 	if (cq == NULL)

@@ -203,6 +203,15 @@ struct mlx_last_qp {
 	struct mlx_qp *qp;
 };
 
+/** The state of a CQ's completion events (see arm.c). */
+struct mlx_arming {
+	/* The UAR page that the CQ's context names. An access layer's cq_create() may set it. */
+	uint8_t *page;
+	uint32_t events; /* The number of completion events so far. Access it atomically. */
+	uint32_t awaited; /* A hidden CQ stays armed until the number of events reaches this value.
+			   */
+};
+
 struct mlx_cq {
 	struct rdev_cq base;
 	/* The CQE at the consumer index, or ring_end if the last poll stopped there. */
@@ -233,6 +242,7 @@ struct mlx_cq {
 	struct mlx_object object;
 	struct mlx_look_ahead look_ahead;
 	struct rdev_job overrun_job;
+	struct mlx_arming arming;
 
 	/* purge.c uses the next three fields. */
 	uint32_t chained_end; /* The index of the first CQE that is not in its QP's chain yet. */

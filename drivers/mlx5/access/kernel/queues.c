@@ -211,7 +211,7 @@ kernel_cq_create(struct mlx_dev *dev, struct mlx_cq *cq)
 		return abandon_queue(queue, "create a CQ");
 	mlx5dv_init_obj(&(struct mlx5dv_obj){.cq = {queue->cq, &direct}}, MLX5DV_OBJ_CQ);
 	cq->object = object_of(queue, PRM_CMD_OP_CREATE_CQ, direct.cqn);
-	mlx_arming_of(cq)->page = direct.cq_uar;
+	cq->arming.page = direct.cq_uar;
 	return check_layout(direct.buf == cq->memory.memory && direct.dbrec == cq->memory.record &&
 			    direct.cqe_cnt == UINT32_C(1) << cq->log_size);
 }
