@@ -21,7 +21,10 @@
 #define LINGER_US 50
 /* softhca_service() returns to its caller after this long, even if it still has work. */
 #define SLICE_US 1000
-/* If a QP cannot send because the link is full, the service thread retries after this long. */
+/*
+ * If a QP cannot send because the link is full, the service thread retries after this long. While
+ * the link stays full, the pause grows up to LONGEST_LOOK_US.
+ */
 #define BLOCKED_US 100
 /* The pause between looks at the polled shards doubles from SHCA_TAKEOVER_US up to this value. */
 #define LONGEST_LOOK_US 4000
@@ -51,9 +54,15 @@ us_until(const struct softhca *hca, uint64_t time)
 static uint64_t
 next_work(const struct shca_shard *shard)
 {
-	if (shca_shard_has_work(shard))
-		return RTE_MIN(shard->next_timer, time_after(shard, BLOCKED_US));
-	return shard->next_timer;
+	uint64_t retry_at = shard->now;
+
+	if (!shca_shard_has_work(shard))
+		return shard->next_timer;
+	if (TAILQ_EMPTY(&shard->active) && shard->now > shard->worked_at)
+		retry_at += (shard->now - shard->worked_at) / 4;
+	retry_at = RTE_MAX(retry_at, time_after(shard, BLOCKED_US));
+	retry_at = RTE_MIN(retry_at, time_after(shard, LONGEST_LOOK_US));
+	return RTE_MIN(shard->next_timer, retry_at);
 }
 
 /*

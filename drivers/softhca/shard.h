@@ -135,6 +135,7 @@ struct shca_shard {
 	struct shca_qp_list failed;
 	struct shca_inter_shard_queue inter_shard;
 	uint64_t stats[SHCA_STATS];
+	uint64_t worked_at; /* TSC time at which a QP last had new work, or did any. */
 	uint64_t watched_at; /* TSC time at which failed QPs were last polled. */
 	struct shca_timer *timers; /* The heap of QP timers; see transport/timer.c. */
 	uint32_t timer_count;

@@ -151,10 +151,12 @@ drop_privileges(void)
 	return geteuid() == 0 && seteuid(NOBODY) == 0;
 }
 
+static struct rlimit usual_limit;
+
 static int
 restore_and_tear_down(void **state)
 {
-	return seteuid(getuid()) | pair_teardown(state);
+	return seteuid(getuid()) | setrlimit(RLIMIT_NOFILE, &usual_limit) | pair_teardown(state);
 }
 
 static void
@@ -188,8 +190,6 @@ another_user_cannot_make_a_proof_of_membership(void **state)
 	private_fd_close(forged.bells_fd);
 }
 
-static struct rlimit usual_limit;
-
 /* Let the process open only @p spare more descriptors, which is 0 or 1. */
 static void
 limit_descriptors(int spare)
@@ -199,12 +199,6 @@ limit_descriptors(int spare)
 	close(lowest_free);
 	assert_ok(setrlimit(RLIMIT_NOFILE, &(struct rlimit){spare > 0 ? lowest_free + 1 : 0,
 							    usual_limit.rlim_max}));
-}
-
-static int
-lift_limit_and_tear_down(void **state)
-{
-	return setrlimit(RLIMIT_NOFILE, &usual_limit) | pair_teardown(state);
 }
 
 static void
@@ -220,6 +214,49 @@ a_lack_of_descriptors_is_named_and_passes(void **state)
 		       "file descriptors");
 	assert_ok(setrlimit(RLIMIT_NOFILE, &usual_limit));
 	connect_and_write(pair);
+}
+
+/* Send descriptors that nobody receives, until the kernel allows this user no more. */
+static void
+fill_flight(int sockets[2])
+{
+	const struct shm_end sink = {.socket = sockets[0]};
+	const struct shm_fabric any = {.bells_fd = STDERR_FILENO};
+	int ret;
+
+	do
+		ret = shm_pass_bells(&any, &sink);
+	while (ret == 0);
+	assert_int_equal(ret, -ETOOMANYREFS);
+}
+
+static void
+a_ring_waits_until_the_kernel_will_pass_it(void **state)
+{
+	struct pair *pair = *state;
+	const struct shca_route *route;
+	bool was_postponed;
+	int sockets[2];
+
+	/* The limit does not apply to root. */
+	drop_privileges();
+	assert_ok(setrlimit(RLIMIT_NOFILE, &(struct rlimit){150, usual_limit.rlim_max}));
+	assert_ok(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK, 0, sockets));
+	fill_flight(sockets);
+	/* Leave a margin, since the user's other processes may be passing descriptors too. */
+	assert_ok(setrlimit(RLIMIT_NOFILE, &(struct rlimit){64, usual_limit.rlim_max}));
+	connect_pair(pair);
+	route = shca_find_qp(hca_a, query(pair->a.qp).qpn)->route;
+	shca_lock_all(hca_a);
+	was_postponed = route->is_postponed;
+	shca_unlock_all(hca_a);
+	assert_ok(setrlimit(RLIMIT_NOFILE, &usual_limit));
+	close(sockets[0]);
+	close(sockets[1]);
+	assert_true(was_postponed);
+	UNTIL(__atomic_load_n(&route->end.ring, __ATOMIC_RELAXED) != NULL)
+		usleep(1000);
+	expect_working(&pair->a);
 }
 
 /* Return a link that no HCA serves. The test calls its operations, with the shards of side b. */
@@ -317,7 +354,8 @@ an_idle_link_needs_no_tick_and_misses_nothing(void **state __rte_unused)
 	shm->link.ops->close(&shm->link);
 }
 
-#define TEST_WITH(function, teardown) cmocka_unit_test_setup_teardown(function, rig_setup, teardown)
+#define DAEMON_TEST(function) \
+	cmocka_unit_test_setup_teardown(function, rig_setup, restore_and_tear_down)
 
 int
 main(int argc __rte_unused, char **argv)
@@ -326,11 +364,11 @@ main(int argc __rte_unused, char **argv)
 		RIG_TEST(a_broadcast_reaches_members_beyond_those_that_left),
 		RIG_TEST(an_arp_request_goes_only_to_the_owner_of_the_address),
 		RIG_TEST(a_child_keeps_neither_rings_nor_addresses),
-		TEST_WITH(a_member_that_drops_privileges_still_connects, restore_and_tear_down),
-		TEST_WITH(another_user_cannot_make_a_proof_of_membership, restore_and_tear_down),
-		TEST_WITH(a_lack_of_descriptors_is_named_and_passes, lift_limit_and_tear_down),
-		TEST_WITH(a_ring_waits_for_the_receiver_to_have_descriptors,
-			  lift_limit_and_tear_down),
+		DAEMON_TEST(a_member_that_drops_privileges_still_connects),
+		DAEMON_TEST(another_user_cannot_make_a_proof_of_membership),
+		DAEMON_TEST(a_lack_of_descriptors_is_named_and_passes),
+		DAEMON_TEST(a_ring_waits_for_the_receiver_to_have_descriptors),
+		DAEMON_TEST(a_ring_waits_until_the_kernel_will_pass_it),
 		RIG_TEST(an_idle_link_needs_no_tick_and_misses_nothing),
 	};
 

@@ -92,7 +92,7 @@ run_active(struct shca_shard *shard)
 		if (may_wait && (qp->peer->is_busy || tries == TURNS_PER_PASS)) {
 			wait_for_turn(qp, false);
 		} else {
-			qp->queued_at = shard->now;
+			qp->queued_at = shard->worked_at = shard->now;
 			is_blocked_in_turn(qp, &turns);
 			tries++;
 		}
@@ -165,9 +165,13 @@ run_busy_peers(struct shca_shard *shard)
 uint32_t
 shca_schedule(struct shca_shard *shard)
 {
-	const uint32_t turns = !TAILQ_EMPTY(&shard->active) ? run_active(shard) : 0;
+	uint32_t turns = !TAILQ_EMPTY(&shard->active) ? run_active(shard) : 0;
 
-	return TAILQ_EMPTY(&shard->busy) ? turns : turns + run_busy_peers(shard);
+	if (!TAILQ_EMPTY(&shard->busy))
+		turns += run_busy_peers(shard);
+	if (turns > 0)
+		shard->worked_at = shard->now;
+	return turns;
 }
 
 void

@@ -103,6 +103,9 @@ shm_hear_caller(struct shm_link *shm, struct shm_end *caller, struct shca_shard 
 	if (ret > 0) {
 		shm_take_frame(shm, shards, frame.bytes, ret);
 		close_caller(shm, caller);
+	} else if (ret == -ECONNRESET && caller->refuse_at == 0) {
+		/* The caller could not send its message, and has counted that itself. */
+		close_caller(shm, caller);
 	} else if ((ret == -EAGAIN || ret == -EMFILE) && caller->refuse_at != 0 &&
 		   shm->strangers > MAX_STRANGERS) {
 		refuse(shm, caller, -EACCES);

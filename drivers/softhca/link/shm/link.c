@@ -27,6 +27,7 @@
 #include "shm.h"
 
 #define RECONNECT_US 5000
+#define POSTPONED_PER_CALL 16
 #define NAME_ATTEMPTS 1000
 /*
  * Number of possible values for the high byte of a port's LID. LIDs are chosen from the unicast
@@ -85,29 +86,68 @@ open_ring(struct shca_route *route)
 	return 0;
 }
 
-void
-shm_route_connect(struct shca_route *route)
+static void
+set_postponed(struct shca_route *route, bool postponed)
+{
+	struct shm_shard *own = &route->shm->shards[route->end.shard->index];
+
+	if (postponed && !route->is_postponed)
+		TAILQ_INSERT_TAIL(&own->postponed, route, postponed_link);
+	else if (!postponed && route->is_postponed)
+		TAILQ_REMOVE(&own->postponed, route, postponed_link);
+	route->is_postponed = postponed;
+}
+
+static void
+attempt(struct shca_route *route)
 {
 	struct shca_shard *shard = route->end.shard;
 	int ret, cancel_state;
 
-	if (shard->now < route->connect_at || shm_is_for_group(route))
-		return;
 	route->connect_at = shard->now + shca_us_to_ticks(shard->hca, RECONNECT_US);
 	/* The socket calls are cancellation points, and the caller holds the shard's lock. */
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	ret = open_ring(route);
 	pthread_setcancelstate(cancel_state, NULL);
-	/*
-	 * The kernel limits the connections that wait at a listener, and the descriptors that a
-	 * user has sent to processes which have not received them yet.
-	 */
-	route->is_delayed = ret == -EAGAIN || ret == -ETOOMANYREFS;
-	if (!route->is_delayed)
-		route->full_since = 0;
-	if (ret < 0 && ret != -ECONNREFUSED && !route->is_delayed)
-		shard->stats[SHCA_LINK_REFUSED]++;
+	set_postponed(route, ret == -ETOOMANYREFS);
+	if (route->is_postponed)
+		route->shm->shards[shard->index].connect_at = route->connect_at;
 	shca_link_note_error(&route->shm->link, ret);
+	route->is_delayed = ret == -EAGAIN;
+	if (route->is_postponed || route->is_delayed)
+		return;
+	route->full_since = 0;
+	if (ret < 0 && ret != -ECONNREFUSED)
+		shard->stats[SHCA_LINK_REFUSED]++;
+}
+
+/*
+ * Linux limits the descriptors that a user's processes have sent and not yet received, to the
+ * sender's RLIMIT_NOFILE. Many processes that connect at once reach that limit. Their routes then
+ * queue up, and connect in the background as the receivers catch up.
+ */
+void
+shm_route_connect(struct shca_route *route)
+{
+	const struct shca_shard *shard = route->end.shard;
+
+	if (route->is_postponed || shard->now < route->connect_at || shm_is_for_group(route))
+		return;
+	if (TAILQ_EMPTY(&route->shm->shards[shard->index].postponed))
+		attempt(route);
+	else
+		set_postponed(route, true);
+	if (route->is_postponed)
+		shca_service_wake(route->end.shard);
+}
+
+void
+shm_connect_postponed(struct shm_shard *own, const struct shca_shard *shard)
+{
+	for (int i = 0; i < POSTPONED_PER_CALL && !TAILQ_EMPTY(&own->postponed) &&
+			shard->now >= own->connect_at;
+	     i++)
+		attempt(TAILQ_FIRST(&own->postponed));
 }
 
 static struct shca_route *
@@ -143,6 +183,7 @@ static void
 free_if_unused(struct shca_route *route)
 {
 	if (route->users == 0 && route->end.socket < 0) {
+		set_postponed(route, false);
 		LIST_REMOVE(&route->end, link);
 		free(route);
 	}
@@ -212,16 +253,25 @@ shm_service(struct shca_link *link, struct shca_shard shards[SHCA_SHARDS])
 }
 
 static uint32_t
+us_until(const struct shca_shard *shard, uint64_t time)
+{
+	return (uint32_t)((time - RTE_MIN(time, shard->now)) * 1000 / shard->hca->ticks_per_ms) + 1;
+}
+
+static uint32_t
 shm_arm(struct shca_link *link, struct shca_shard *shard)
 {
 	struct shm_link *shm = (struct shm_link *)link;
-	const uint32_t wait_us = shm_arm_readers(&shm->shards[shard->index], shard);
+	struct shm_shard *own = &shm->shards[shard->index];
 	const uint64_t retry_at = __atomic_load_n(&shm->retry_at, __ATOMIC_RELAXED);
-	const uint64_t ticks = retry_at - RTE_MIN(retry_at, shard->now);
+	uint32_t wait_us = shm_arm_readers(own, shard);
 
-	if (retry_at == 0)
-		return wait_us;
-	return RTE_MIN(wait_us, (uint32_t)(ticks * 1000 / shard->hca->ticks_per_ms) + 1);
+	if (retry_at != 0)
+		wait_us = RTE_MIN(wait_us, us_until(shard, retry_at));
+	shm_connect_postponed(own, shard);
+	if (!TAILQ_EMPTY(&own->postponed))
+		wait_us = RTE_MIN(wait_us, us_until(shard, own->connect_at));
+	return wait_us;
 }
 
 /*
@@ -349,8 +399,10 @@ join(struct shm_link *shm, const struct softhca_options *options)
 	ret = shm_create_bells(&shm->fabric, &shm->bells);
 	if (ret < 0)
 		return ret;
-	for (uint32_t i = 0; i < SHCA_SHARDS; i++)
+	for (uint32_t i = 0; i < SHCA_SHARDS; i++) {
 		shm->shards[i].bell = &shm->bells->shards[i].bits;
+		TAILQ_INIT(&shm->shards[i].postponed);
+	}
 	link->ip = options->net.ip;
 	if (automatic)
 		memcpy(link->ip.address, link_local, ROCE_GID_SIZE);

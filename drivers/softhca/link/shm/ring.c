@@ -26,8 +26,9 @@
  * nothing.
  */
 #define STALL_US 500000
-/* A sender waits for this long if the kernel cannot take another connection or ring just now. */
-#define SET_UP_US 1000000
+/* A sender waits for this long if the kernel will not pass its ring yet; see shm_route_connect().
+ */
+#define SET_UP_US 5000000
 /*
  * After a receiver empties its ring with a burst of at least STREAM_PACKETS packets, it waits
  * BACKOFF_NS before it polls again. Without this pause, it would contend with a busy sender for
@@ -120,9 +121,12 @@ reserve_slow(struct shca_route *route, uint32_t header_size, uint32_t payload_si
 			return end->shard->scratch_payload;
 		end->shard->now = rte_rdtsc();
 		shm_route_connect(route);
+		if (route->is_postponed)
+			return wait_or_drop(route, SET_UP_US);
+		if (route->is_delayed)
+			return wait_or_drop(route, STALL_US);
 		if (end->ring == NULL)
-			return route->is_delayed ? wait_or_drop(route, SET_UP_US)
-						 : drop(route, SHCA_TX_NO_PEER);
+			return drop(route, SHCA_TX_NO_PEER);
 	}
 	route->bulk_after = end->bulk;
 	if (shm_fits_in_slot(header_size, payload_size))
@@ -401,8 +405,10 @@ static __rte_noinline uint32_t
 choose_and_read_polled(struct shm_shard *own, const struct shca_shard *shard)
 {
 	shm_answer_bell(own);
-	if (shard->now >= own->next_review)
+	if (shard->now >= own->next_review) {
 		shm_review_readers(own, shard);
+		shm_connect_postponed(own, shard);
+	}
 	return read_polled(own, shard);
 }
 

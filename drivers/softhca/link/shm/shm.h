@@ -190,7 +190,9 @@ struct shca_route {
 	 */
 	uint64_t full_since;
 	uint64_t connect_at; /* TSC time before which no new attempt is made to connect. */
-	bool is_delayed; /* The last attempt to connect failed for a reason that soon passes. */
+	bool is_delayed; /* The receiver's listener had no room for another connection. */
+	bool is_postponed; /* The route is on its shard's list of postponed routes. */
+	TAILQ_ENTRY(shca_route) postponed_link;
 	/* The remaining fields describe the packet that shm_reserve() has reserved. */
 	/*
 	 * Set if the packet that is being built will not be written to the shared-memory ring.
@@ -214,6 +216,12 @@ struct shm_shard {
 	uint64_t next_review; /* TSC time at which shm_review_readers() is due. */
 	uint64_t readers_added;
 	uint32_t reviewed_bit; /* The bit of the bell whose rings were reviewed last. */
+	/*
+	 * The routes that wait to pass their ring, oldest first, and the TSC time of the next
+	 * attempt. See shm_route_connect().
+	 */
+	TAILQ_HEAD(, shca_route) postponed;
+	uint64_t connect_at;
 	uint32_t rings; /* Number of mapped rings, for sending and for receiving. */
 	/* The receiving ends whose next packet is not yet certain to wake a sleeping thread. */
 	struct shm_ends unarmed;
@@ -379,5 +387,7 @@ void shm_count_ring(struct shm_link *shm, const struct shm_end *end);
  * must have no ring yet. Attempts are at least RECONNECT_US apart.
  */
 void shm_route_connect(struct shca_route *route);
+/** Connect a few of a shard's postponed routes, if their next attempt is due. */
+void shm_connect_postponed(struct shm_shard *own, const struct shca_shard *shard);
 
 #endif

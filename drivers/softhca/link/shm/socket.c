@@ -370,7 +370,9 @@ shm_read_hello(const struct shm_fabric *fabric, struct shm_end *caller, struct s
 	 */
 	int ret = receive_message(caller->socket, frame, sizeof(*frame), MSG_PEEK, &attached);
 
-	if (ret >= 0)
+	if (ret == 0)
+		ret = -ECONNRESET;
+	if (ret > 0)
 		ret = take_hello(fabric, caller, frame, ret, &attached);
 	/* Only a hello must be removed. After any other message, the connection is closed. */
 	if (ret == 0)
