@@ -89,6 +89,7 @@ check with_crc 1 perftests
 long_check with_crc 0 rping
 long_check with_crc 0 perftests
 check revision_1
+check kernel_connections siw0,ip=192.0.2.2 eth0
 long_check streams
 long_check slow_link
 long_check conformance

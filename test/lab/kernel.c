@@ -2,14 +2,19 @@
  * Copyright(c) 2026 The rdmadev authors
  */
 
-/* These tests cover what only a kernel-bound card meets: a second user, new addresses, removal. */
+/*
+ * These tests cover what only a kernel-bound device meets: a second user, new addresses, removal,
+ * and the ways of the kernel's connection manager.
+ */
 
 #include <fcntl.h>
 #include <linux/udmabuf.h>
 #include <spawn.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -226,6 +231,139 @@ an_unbound_card_fails_its_queues(void **state)
 	assert_refused(rdmadev_close(pair->a.dev), EIO, "the kernel reports a fatal error");
 }
 
+static struct rdmadev_listener *
+listen_on_b(struct pair *pair, uint32_t backlog)
+{
+	struct rdmadev_listen_conf conf = RDMADEV_LISTEN_CONF_DEFAULT;
+	struct rdmadev_listener *listener = NULL;
+
+	conf.backlog = backlog;
+	assert_ok(rdmadev_listen(pair->b.dev, ip_of(pair->b.dev), 0, &conf, &listener));
+	return listener;
+}
+
+static void
+start_connecting(struct rdmadev_qp *qp, const char *ip, uint16_t port)
+{
+	struct rdmadev_connect_conf conf = RDMADEV_CONNECT_CONF_DEFAULT;
+
+	conf.timeout_ms = 120000;
+	assert_ok(rdmadev_connect(qp, ip, port, &conf));
+}
+
+static void
+accept_next(struct rdmadev_listener *listener, struct rdmadev_qp *qp)
+{
+	struct rdmadev_incoming *incoming = NULL;
+
+	UNTIL(rdmadev_listener_poll(listener, &incoming) == 1)
+		usleep(1000);
+	assert_ok(rdmadev_accept(incoming, qp, NULL, 0));
+}
+
+static void
+expect_connected(struct rdmadev_qp *qp)
+{
+	UNTIL(rdmadev_conn_poll(qp) != 0)
+		usleep(1000);
+	assert_int_equal(rdmadev_conn_poll(qp), 1);
+}
+
+static void
+connect_through(struct pair *pair, struct rdmadev_listener *listener)
+{
+	start_connecting(pair->a.qp, ip_of(pair->b.dev), rdmadev_listener_port(listener));
+	accept_next(listener, pair->b.qp);
+	expect_connected(pair->a.qp);
+	expect_connected(pair->b.qp);
+}
+
+static void
+requests_wait_for_a_full_backlog(void **state)
+{
+	enum { COUNT = 30 };
+	struct pair *pair = *state;
+	struct side *a = &pair->a, *b = &pair->b;
+	struct rdmadev_listener *listener = listen_on_b(pair, 2);
+	struct rdmadev_qp *clients[COUNT], *servers[COUNT];
+
+	a->conf.send_depth = a->conf.recv_depth = b->conf.send_depth = b->conf.recv_depth = 4;
+	for (size_t i = 0; i < COUNT; i++) {
+		assert_ok(rdmadev_qp_create(a->dev, &a->conf, &clients[i]));
+		assert_ok(rdmadev_qp_create(b->dev, &b->conf, &servers[i]));
+	}
+	for (size_t i = 0; i < COUNT; i++)
+		start_connecting(clients[i], ip_of(b->dev), rdmadev_listener_port(listener));
+	/* Give the requests time to fill the backlog. */
+	sleep(1);
+	for (size_t i = 0; i < COUNT; i++)
+		accept_next(listener, servers[i]);
+	for (size_t i = 0; i < COUNT; i++)
+		expect_connected(clients[i]);
+}
+
+static void
+a_lack_of_descriptors_is_named(void **state)
+{
+	struct rdmadev_cq_conf conf = RDMADEV_CQ_CONF_DEFAULT;
+	struct pair *pair = *state;
+	struct rdmadev_listener *listener;
+	struct rlimit limit;
+	struct rdmadev_cq *cq;
+	struct rdmadev *dev;
+
+	create_qp(&pair->a);
+	create_qp(&pair->b);
+	conf.flags = RDMADEV_CQ_F_WAITABLE;
+	assert_ok(getrlimit(RLIMIT_NOFILE, &limit));
+	/* Standard input, output and error use up this limit, which still lets poll() work. */
+	assert_ok(setrlimit(RLIMIT_NOFILE, &(struct rlimit){3, limit.rlim_max}));
+	assert_refused(rdmadev_open(device_name, &dev), EMFILE, "ulimit -n");
+	assert_refused(rdmadev_cq_create(pair->a.dev, &conf, &cq), EMFILE, "ulimit -n");
+	assert_refused(rdmadev_listen(pair->b.dev, NULL, 0, NULL, &listener), EMFILE, "ulimit -n");
+	assert_refused(rdmadev_connect_wait(pair->a.qp, ip_of(pair->b.dev), 1, NULL), EMFILE,
+		       "ulimit -n");
+	assert_ok(setrlimit(RLIMIT_NOFILE, &limit));
+	connect_through(pair, listen_on_b(pair, 1));
+	expect_working(&pair->a);
+}
+
+static void
+a_listener_outlasts_its_privileges(void **state)
+{
+	const uid_t nobody = 65534;
+	struct pair *pair = *state;
+	struct rdmadev_listener *listener = listen_on_b(pair, 1);
+
+	create_qp(&pair->a);
+	create_qp(&pair->b);
+	connect_through(pair, listener);
+	create_qp(&pair->a);
+	create_qp(&pair->b);
+	assert_ok(setuid(nobody));
+	connect_through(pair, listener);
+	/* Linux then refuses the doorbells of rxe and siw, which are writes to a descriptor. */
+	if (!is_rxe(&pair->a) && !is_siw(&pair->a))
+		expect_working(&pair->a);
+}
+
+/* The lab puts in $SILENT an address that has a neighbour entry, but no host. */
+static void
+a_silent_peer_delays_no_other_connection(void **state)
+{
+	struct pair *pair = *state;
+	struct rdmadev_listener *listener = listen_on_b(pair, 1);
+	struct rdmadev_qp *waiting;
+
+	assert_ok(rdmadev_qp_create(pair->a.dev, &pair->a.conf, &waiting));
+	create_qp(&pair->a);
+	create_qp(&pair->b);
+	start_connecting(waiting, getenv("SILENT"), 1);
+	connect_through(pair, listener);
+	expect_working(&pair->a);
+	assert_int_equal(rdmadev_conn_poll(waiting), 0);
+}
+
 int
 main(int argc, char **argv)
 {
@@ -235,6 +373,11 @@ main(int argc, char **argv)
 		 NULL},
 		{"hugepages", large_rings_in_hugepages_work, pair_setup, pair_teardown, NULL},
 		{"placement", an_imported_dmabuf_takes_small_messages, pair_setup, pair_teardown,
+		 NULL},
+		{"backlog", requests_wait_for_a_full_backlog, pair_setup, pair_teardown, NULL},
+		{"descriptors", a_lack_of_descriptors_is_named, pair_setup, pair_teardown, NULL},
+		{"privileges", a_listener_outlasts_its_privileges, pair_setup, pair_teardown, NULL},
+		{"silent_peer", a_silent_peer_delays_no_other_connection, pair_setup, pair_teardown,
 		 NULL},
 		{"removal", an_unbound_card_fails_its_queues, pair_setup, NULL, NULL},
 	};

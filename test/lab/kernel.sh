@@ -15,7 +15,7 @@ wanted=("${@:2}")
 device=soft,link=eth,iface=switch
 # shellcheck source=test/lab/linux.sh
 source linux.sh
-cp forky/build/test/lab/lab-{wqes,kernel} forky/usr/bin/
+cp forky/build/test/lab/lab-wqes forky/usr/bin/
 cp "$source_dir"/test/lab/{judge_pyverbs.py,judge_report.py,pyverbs-failures.txt} .
 cp -r "$source_dir/test/conformance/expected" .
 
@@ -124,6 +124,7 @@ check pingpong rc -e
 check pingpong ud
 check pingpong srq
 check rping
+check kernel_connections mlx5_0 "$(inside netdev)"
 for test in send write read atomic; do
 	check perftest ${test}_bw
 	long_check perftest ${test}_lat

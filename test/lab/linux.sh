@@ -11,7 +11,7 @@ patient=("${slow[@]}" --timeout 30)
 
 shell=192.0.2.2
 guests=()
-cp forky/build/examples/rping-example forky/usr/bin/
+cp forky/build/{examples/rping-example,test/lab/lab-kernel} forky/usr/bin/
 rm -f linux-is-*
 
 end_guests() {
@@ -52,6 +52,17 @@ linux() {
 
 linux_listens() {
 	linux bash -c "until { ss -Htln; rdma resource show cm_id state LISTEN; } | grep -q ':$1'; do sleep 0.1; done"
+}
+
+# DEVICE NETDEV: connections through the guest's librdmacm. siw waits for TCP to give up on a silent
+# peer before it lets go of the QP, so TCP tries for only half a minute.
+kernel_connections() {
+	local test
+	linux ip neighbour replace 192.0.2.99 lladdr 02:00:00:00:00:99 dev "$2"
+	linux bash -c 'echo 4 >/proc/sys/net/ipv4/tcp_syn_retries'
+	for test in backlog descriptors privileges silent_peer; do
+		limit=180 linux env SILENT=192.0.2.99 lab-kernel "${eal[@]}" -- $test "$1"
+	done
 }
 
 # Start one of our servers, and wait until it listens.

@@ -86,6 +86,7 @@ check perftest write_bw --write_with_imm
 check perftest atomic_bw -A CMP_AND_SWAP
 long_check perftest write_lat -D 1
 long_check perftest send_bw -D 1
+check kernel_connections rxe0 eth0
 long_check loss
 long_check our_card_in_another_guest
 long_check conformance
