@@ -228,14 +228,15 @@ share_receives(struct pair *pair)
 
 /* Stop a QP while messages arrive. Each receive must be polled, or else go back to the SRQ. */
 static void
-stop_under_traffic(struct side *a, uint64_t *seed)
+stop_under_traffic(struct side *a, uint32_t longest, uint64_t *seed)
 {
 	const bool polls = random_below(seed, 2) == 0;
 	struct rdmadev_event event = {0};
 	struct rdmadev_completion got;
 
 	for (int i = 0; i < SRQ_DEPTH / 2; i++)
-		assert_ok(rdmadev_send(a->peer->qp, 0, local(a->peer, 0, random_below(seed, SLOT)),
+		assert_ok(rdmadev_send(a->peer->qp, 0,
+				       local(a->peer, 0, random_below(seed, longest)),
 				       RDMADEV_F_SUBMIT));
 	for (uint32_t i = random_below(seed, 4); i > 0; i--)
 		rdmadev_progress(a->dev);
@@ -253,16 +254,18 @@ stopping_loses_no_shared_receive(void **state)
 {
 	struct pair *pair = *state;
 	struct side *a = &pair->a, *b = &pair->b;
-	uint32_t slots_seen = 0;
+	uint32_t slots_seen = 0, longest = SLOT;
 	uint64_t seed = 1;
 
+	if (left_out_if(is_rxe(a), "long_messages", "rxe loses a receive that is half filled"))
+		longest = rdmadev_info_get(a->dev)->mtu;
 	use_cq(a, SERVING);
 	share_receives(pair);
 	for (uint64_t slot = 0; slot < SRQ_DEPTH; slot++)
 		post_slot(a, slot);
 	for (int round = 0; round <= 3 * SRQ_DEPTH; round++) {
 		if (round > 0)
-			stop_under_traffic(a, &seed);
+			stop_under_traffic(a, longest, &seed);
 		if (round % 2 == 1)
 			assert_ok(rdmadev_qp_reset(a->qp));
 		else
@@ -326,6 +329,8 @@ enum { CLIENTS = 20 };
 
 static struct rdmadev_listener *shared_listener;
 static char server_ip[RDMADEV_GID_STRLEN];
+static uint32_t clients_accepted;
+static bool waits_for_acceptor; /* A client sends only after rdmadev_accept() has returned. */
 
 static int
 accept_clients(struct side *a)
@@ -343,6 +348,7 @@ accept_clients(struct side *a)
 		ret = rdmadev_accept(incoming, qp, NULL, 0);
 		if (ret < 0)
 			return ret;
+		__atomic_store_n(&clients_accepted, i + 1, __ATOMIC_RELAXED);
 	}
 	return 0;
 }
@@ -359,8 +365,12 @@ come_and_go(struct side *b)
 		if (rdmadev_qp_create(b->dev, &b->conf, &qp) < 0 ||
 		    rdmadev_recv(qp, 0, local(b, 8, 8)) < 0 ||
 		    rdmadev_connect_wait(qp, server_ip, rdmadev_listener_port(shared_listener),
-					 NULL) < 0 ||
-		    rdmadev_send(qp, 0, local(b, 0, 8), RDMADEV_F_SUBMIT) < 0)
+					 NULL) < 0)
+			return -ENOTCONN;
+		while (waits_for_acceptor &&
+		       __atomic_load_n(&clients_accepted, __ATOMIC_RELAXED) <= i)
+			sched_yield();
+		if (rdmadev_send(qp, 0, local(b, 0, 8), RDMADEV_F_SUBMIT) < 0)
 			return -ENOTCONN;
 		while (rdmadev_poll(b->cq, &got, 1) == 0)
 			if (rdmadev_cq_wait(b->cq, PATIENCE_MS) != 1)
@@ -411,6 +421,9 @@ one_thread_accepts_while_another_serves(void **state)
 		post_slot(a, slot);
 	rte_strscpy(server_ip, ip_of(a->dev), sizeof(server_ip));
 	assert_ok(rdmadev_listen(a->dev, server_ip, 0, NULL, &shared_listener));
+	clients_accepted = 0;
+	waits_for_acceptor = left_out_if(is_siw(a), "early_sends",
+					 "siw overlooks a message that arrives while it accepts");
 	start_task(&acceptor, accept_clients, a);
 	start_task(&client, come_and_go, b);
 	/* The first half of the clients find the server polling, and the rest find it asleep. */
