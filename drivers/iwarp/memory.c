@@ -190,9 +190,10 @@ iw_mr_register(struct rdmadev_pd *pd, void *addr, size_t length, uint32_t access
 
 	if (ret < 0)
 		return ret;
-	mr = rdev_zalloc(sizeof(*mr));
+	/* Unlike rdev_zalloc()'s aligned allocation, calloc() reuses the memory of a freed MR. */
+	mr = calloc(1, sizeof(*mr));
 	if (mr == NULL)
-		return -ENOMEM;
+		return rdev_fail(ENOMEM, "out of memory for the memory region");
 	mr->pd = pd;
 	mr->addr = mr->base.pub.addr = (uintptr_t)addr;
 	mr->length = length;
