@@ -33,7 +33,11 @@ struct address_range {
 	uint64_t end;
 };
 
-static pthread_mutex_t keys_lock = PTHREAD_MUTEX_INITIALIZER;
+/*
+ * This lock protects each PD's pointer to its table, and each table's count of users. It is shared
+ * by all devices, so it is never held while memory is registered.
+ */
+static pthread_mutex_t tables_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static void
 collect_chunk(struct rte_mempool *pool __rte_unused, void *ranges, struct rte_mempool_memhdr *chunk,
@@ -124,9 +128,42 @@ free_keys(struct rdev_layer *layer)
 		remove_registration(keys, reg);
 	}
 	rdev_layer_remove(layer);
-	*rdev_pd_key_table(keys->pd) = NULL;
 	pkt_key_table_free(keys);
 	free(keys);
+}
+
+/** Take a reference on a PD's table. Return NULL if it has none and none could be created. */
+static struct pkt_keys *
+get_table(struct rdmadev *dev, struct rdmadev_pd *pd)
+{
+	struct pkt_keys **table = rdev_pd_key_table(pd), *keys;
+
+	pthread_mutex_lock(&tables_lock);
+	if (*table == NULL && (*table = rdev_zalloc(sizeof(**table))) != NULL) {
+		(*table)->pd = pd;
+		pthread_mutex_init(&(*table)->lock, NULL);
+		rdev_layer_add(dev, &(*table)->layer, free_keys);
+	}
+	keys = *table;
+	if (keys != NULL)
+		keys->users++;
+	pthread_mutex_unlock(&tables_lock);
+	return keys;
+}
+
+static void
+put_table(struct pkt_keys *keys, uint32_t references)
+{
+	bool is_unused;
+
+	pthread_mutex_lock(&tables_lock);
+	keys->users -= references;
+	is_unused = keys->users == 0;
+	if (is_unused)
+		*rdev_pd_key_table(keys->pd) = NULL;
+	pthread_mutex_unlock(&tables_lock);
+	if (is_unused)
+		free_keys(&keys->layer);
 }
 
 static int
@@ -170,47 +207,41 @@ add_registration(struct pkt_keys *keys, void *memory, size_t length, enum holder
 static int
 get_ref(struct rdmadev *dev, struct rdmadev_pd *pd, void *memory, size_t length, enum holder holder)
 {
-	struct pkt_keys **table = rdev_pd_key_table(pd);
+	struct pkt_keys *keys;
 	int ret = rdev_check_running(dev);
 
 	if (ret < 0)
 		return ret;
-	pthread_mutex_lock(&keys_lock);
-	if (*table == NULL) {
-		*table = rdev_zalloc(sizeof(**table));
-		if (*table == NULL) {
-			ret = -ENOMEM;
-			goto unlock;
-		}
-		(*table)->pd = pd;
-		rdev_layer_add(dev, &(*table)->layer, free_keys);
-	}
-	if (memory != NULL)
-		ret = add_registration(*table, memory, length, holder);
-	if (ret == 0)
-		(*table)->users++;
-	else if ((*table)->users == 0)
-		free_keys(&(*table)->layer);
-unlock:
-	pthread_mutex_unlock(&keys_lock);
+	keys = get_table(dev, pd);
+	if (keys == NULL)
+		return -ENOMEM;
+	if (memory == NULL)
+		return 0;
+	pthread_mutex_lock(&keys->lock);
+	ret = add_registration(keys, memory, length, holder);
+	pthread_mutex_unlock(&keys->lock);
+	if (ret < 0)
+		put_table(keys, 1);
 	return ret;
 }
 
 static int
-put_ref(struct rdmadev_pd *pd, const void *memory, enum holder holder)
+put_ref(struct rdmadev *dev, struct rdmadev_pd *pd, const void *memory, enum holder holder)
 {
-	struct pkt_keys **table = rdev_pd_key_table(pd);
+	/* The caller may hold no reference, so take one for the time of this call. */
+	struct pkt_keys *keys = get_table(dev, pd);
 	struct pkt_registration *reg;
 	bool has_ref;
 
-	pthread_mutex_lock(&keys_lock);
-	reg = *table != NULL ? find_registration(*table, memory) : NULL;
+	if (keys == NULL)
+		return -ENOMEM;
+	pthread_mutex_lock(&keys->lock);
+	reg = find_registration(keys, memory);
 	has_ref = reg != NULL ? reg->refs[holder] > 0 : holder == BY_QUEUE;
 	if (has_ref && reg != NULL && --reg->refs[holder] + reg->refs[!holder] == 0)
-		remove_registration(*table, reg);
-	if (has_ref && *table != NULL && --(*table)->users == 0)
-		free_keys(&(*table)->layer);
-	pthread_mutex_unlock(&keys_lock);
+		remove_registration(keys, reg);
+	pthread_mutex_unlock(&keys->lock);
+	put_table(keys, 1 + has_ref);
 	return has_ref ? 0
 		       : rdev_fail(ENOENT, "the pool or memory has not been registered in this "
 					   "protection domain");
@@ -248,7 +279,7 @@ void
 pkt_keys_put(struct pkt_keys *keys, struct rte_mempool *pool)
 {
 	if (keys != NULL)
-		put_ref(keys->pd, pool, BY_QUEUE);
+		put_ref(keys->layer.dev, keys->pd, pool, BY_QUEUE);
 }
 
 int
@@ -294,7 +325,7 @@ rdmadev_extmem_deregister(struct rdmadev *dev, struct rdmadev_pd *pd, void *addr
 	ret = rdev_pd_resolve(dev, &pd);
 	if (ret < 0)
 		return ret;
-	return put_ref(pd, addr, BY_USER);
+	return put_ref(dev, pd, addr, BY_USER);
 }
 
 int

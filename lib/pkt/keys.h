@@ -17,6 +17,8 @@
 #ifndef PKT_KEYS_H
 #define PKT_KEYS_H
 
+#include <pthread.h>
+
 #include <rte_mbuf.h>
 
 #include "rdmadev_layer.h"
@@ -43,6 +45,7 @@ struct pkt_keys {
 	/* Incremented whenever a range is removed, to invalidate every pkt_key_cache. */
 	uint32_t epoch;
 	uint32_t users;
+	pthread_mutex_t lock; /* This lock serialises changes to the table. */
 	struct pkt_range *first;
 	struct pkt_range *allocated;
 	LIST_HEAD(, pkt_registration) registrations;
@@ -60,7 +63,7 @@ struct pkt_key_cache {
 
 /*
  * key_table.c implements the next four functions. A caller that modifies the table must hold
- * keys_lock, which is defined in keys.c.
+ * the table's lock.
  */
 /**
  * Look up the MR that contains a buffer, and store the MR's range and lkey in @p cache.
