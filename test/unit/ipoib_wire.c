@@ -315,6 +315,34 @@ the_129th_peer_falls_back_and_later_gets_a_freed_ring(void **state __rte_unused)
 }
 
 static void
+one_peer_cannot_keep_every_connection(void **state __rte_unused)
+{
+	struct rdmadev_qp *qps[4];
+	struct side third = {0};
+
+	a.conf.mode = RDMADEV_IPOIB_RINGS;
+	a.conf.max_rings = RTE_DIM(qps);
+	start();
+	for (size_t i = 0; i < RTE_DIM(qps); i++)
+		assert_int_equal(connect_bare(LINUX_SERVICE, 2000, &qps[i]), 1);
+	assert_ok(rdmadev_open("soft,fabric=ipoib,ip=fd00::3", &third.dev));
+	b.side = &third;
+	open_host(&b);
+	find_each_other();
+	for (uint32_t attempt = 0; attempt < 2; attempt++) {
+		send_packet(&b, attempt, 100);
+		expect_packet(&a, attempt, 100);
+		assert_int_equal(counter(&b, "connections_out"), attempt);
+		skip_ms(5000);
+	}
+	UNTIL(rdmadev_conn_poll(qps[0]) == -ECONNRESET)
+		turn();
+	for (size_t i = 1; i < RTE_DIM(qps); i++)
+		expect_delivery(qps[i], (uint8_t)i);
+	assert_ok(rdmadev_close(third.dev));
+}
+
+static void
 a_ring_that_cannot_be_filled_rejects_only_its_connection(void **state __rte_unused)
 {
 	static struct rte_mbuf *hoard[8191];
@@ -351,6 +379,7 @@ main(int argc __rte_unused, char **argv)
 		IPOIB_HOST_TEST(both_service_ids_are_served),
 		IPOIB_HOST_TEST(we_try_the_rfcs_id_and_refuse_an_mtu_of_4),
 		IPOIB_HOST_TEST(the_129th_peer_falls_back_and_later_gets_a_freed_ring),
+		IPOIB_HOST_TEST(one_peer_cannot_keep_every_connection),
 		IPOIB_HOST_TEST(a_ring_that_cannot_be_filled_rejects_only_its_connection),
 		IPOIB_HOST_TEST(infiniband_is_refused),
 	};

@@ -31,7 +31,11 @@ commands = declare_dependency(sources: files('commands.c'), dependencies: intern
 raw_peer = declare_dependency(sources: files('raw_peer.c'), dependencies: internals)
 
 unit_tests = {
+<<<<<<< HEAD
     'arming': [rig],
+=======
+    'background': [internals, clock],
+>>>>>>> 8c95981 (Test IPoIB beside held firmware and slow peers, and the background work of keepalives)
     'card_kinds': [rig],
     'card_rules': [rig, declare_dependency(link_args: '-Wl,--wrap=softhca_command')],
     'cards': [internals, declare_dependency(link_args: '-Wl,--wrap=open64')],
@@ -44,6 +48,7 @@ unit_tests = {
     'frames': [scripted_wire, rig],
     'iova': [internals],
     'ipoib': [ipoib_hosts],
+    'ipoib_control': [ipoib_hosts, declare_dependency(link_args: '-Wl,--wrap=softhca_command')],
     'ipoib_wire': [ipoib_hosts],
     'iwarp_defer': [raw_peer],
     'iwarp_keys': [internals],
