@@ -31,11 +31,8 @@ commands = declare_dependency(sources: files('commands.c'), dependencies: intern
 raw_peer = declare_dependency(sources: files('raw_peer.c'), dependencies: internals)
 
 unit_tests = {
-<<<<<<< HEAD
     'arming': [rig],
-=======
     'background': [internals, clock],
->>>>>>> 8c95981 (Test IPoIB beside held firmware and slow peers, and the background work of keepalives)
     'card_kinds': [rig],
     'card_rules': [rig, declare_dependency(link_args: '-Wl,--wrap=softhca_command')],
     'cards': [internals, declare_dependency(link_args: '-Wl,--wrap=open64')],
