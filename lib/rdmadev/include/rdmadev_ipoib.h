@@ -8,10 +8,10 @@
  * DPDK ethdev port that exchanges Ethernet frames with the application, and carries their IP
  * packets over RDMA.
  *
- * The port has one receive queue and one transmit queue, and does all its work inside
+ * The port has one receive queue and one transmit queue, and moves frames only inside
  * rte_eth_rx_burst() and rte_eth_tx_burst(). A frame that rte_eth_tx_burst() accepts is transmitted
  * during a later call to either function, so the application must call rte_eth_rx_burst()
- * continually.
+ * continually. Neither function waits for the firmware or the network.
  *
  * When a function returns a negative errno, rdmadev_last_error() describes the cause.
  */
