@@ -13,7 +13,7 @@
 
 #include <sys/queue.h>
 
-#include "hca.h"
+#include "trace.h"
 
 #define SEQUENCE_SHIFT 28
 
@@ -112,6 +112,8 @@ softhca_cq_doorbell(struct softhca *hca, uint32_t uar, uint32_t command, uint32_
 	if (cq == NULL || cq->uar->obj.id != uar) {
 		shard->stats[SHCA_BAD_DOORBELLS]++;
 	} else {
+		if (hca->trace != NULL)
+			shca_trace_cq_doorbell(hca, cq, command, cqn);
 		shca_sharing_lock(&cq->sharing);
 		arm(shard, cq, command);
 		shca_sharing_unlock(&cq->sharing);

@@ -5,6 +5,7 @@
 /* This file writes CQEs and EQEs to the driver's completion and event queues. */
 
 #include "dma.h"
+#include "trace.h"
 
 #define ENTRY_SIZE 64
 /* This bit of a CQE's op_own field is set only in error CQEs. */
@@ -31,12 +32,18 @@ is_full(uint32_t producer, uint32_t consumer, uint8_t log_size)
 	return prm_low24(producer - consumer) >> log_size != 0;
 }
 
-static void
-note_consumer(struct shca_eq *eq, uint32_t doorbell)
+/* Apply the value of one of an EQ's doorbells, unless the value names another EQ. */
+static bool
+take_doorbell(const struct softhca *hca, struct shca_eq *eq, uint32_t value, bool arm)
 {
-	if (doorbell >> 24 == eq->obj.id &&
-	    prm_low24(doorbell - eq->consumer) <= prm_low24(eq->producer - eq->consumer))
-		eq->consumer = doorbell;
+	if (value >> 24 != eq->obj.id)
+		return false;
+	if (hca->trace != NULL)
+		shca_trace_eq_doorbell(hca, eq, value, arm);
+	if (prm_low24(value - eq->consumer) <= prm_low24(eq->producer - eq->consumer))
+		eq->consumer = value;
+	eq->armed |= arm;
+	return true;
 }
 
 /* Raise an interrupt if the EQ is armed and holds an event. The interrupt disarms the EQ. */
@@ -58,8 +65,7 @@ softhca_eq_doorbell(struct softhca *hca, uint32_t uar, uint32_t value, bool arm)
 	shca_lock_all(hca);
 	eq = shca_find(hca, SHCA_EQ, value >> 24);
 	if (eq != NULL && eq->uar->obj.id == uar) {
-		note_consumer(eq, value);
-		eq->armed |= arm;
+		take_doorbell(hca, eq, value, arm);
 		interrupt_if_armed(hca, eq);
 	} else {
 		hca->shards->stats[SHCA_BAD_DOORBELLS]++;
@@ -73,18 +79,14 @@ softhca_eq_doorbell(struct softhca *hca, uint32_t uar, uint32_t value, bool arm)
  * arming doorbell makes each write to it count once.
  */
 static void
-read_doorbells(struct shca_eq *eq)
+read_doorbells(const struct softhca *hca, struct shca_eq *eq)
 {
 	const rte_be32_t *update = (const rte_be32_t *)(eq->uar->page + PRM_EQ_DOORBELL_UPDATE);
 	rte_be32_t *arm = (rte_be32_t *)(eq->uar->page + PRM_EQ_DOORBELL_ARM);
-	const uint32_t arming = rte_be_to_cpu_32(__atomic_load_n(arm, __ATOMIC_ACQUIRE));
 
-	note_consumer(eq, rte_be_to_cpu_32(__atomic_load_n(update, __ATOMIC_ACQUIRE)));
-	if (arming >> 24 != eq->obj.id)
-		return;
-	__atomic_store_n(arm, 0, __ATOMIC_RELAXED);
-	note_consumer(eq, arming);
-	eq->armed = true;
+	take_doorbell(hca, eq, rte_be_to_cpu_32(__atomic_load_n(update, __ATOMIC_ACQUIRE)), false);
+	if (take_doorbell(hca, eq, rte_be_to_cpu_32(__atomic_load_n(arm, __ATOMIC_ACQUIRE)), true))
+		__atomic_store_n(arm, 0, __ATOMIC_RELAXED);
 }
 
 void
@@ -93,7 +95,7 @@ shca_eq_push(struct shca_shard *shard, struct shca_eq *eq, const struct prm_eqe 
 	uint8_t *slot = NULL;
 
 	yield_lock(&eq->lock);
-	read_doorbells(eq);
+	read_doorbells(shard->hca, eq);
 	if (!is_full(eq->producer, eq->consumer, eq->log_size))
 		slot = shca_dma_at(shard->hca, &eq->ring,
 				   (eq->producer * (uint64_t)ENTRY_SIZE) & (eq->ring.length - 1),

@@ -5,8 +5,8 @@
 /*
  * This file writes the trace of the commands and WQEs that a driver gives the software HCA. Every
  * command gets one line. A WQE gets a line only if its pattern (its opcode, flags and set of
- * nonzero fields) has not been seen since a queue was last created. When a QP is destroyed, a line
- * gives its PCIe transactions.
+ * nonzero fields) has not been seen since a queue was last created. The same holds for the
+ * doorbells of CQs and EQs. When a QP is destroyed, a line gives its PCIe transactions.
  */
 
 #include <errno.h>
@@ -311,6 +311,45 @@ shca_trace_doorbell(struct shca_qp *qp, const struct prm_wqe_ctrl_seg *copy, uin
 		shca_pcie_count_send(qp, padded.bytes, ds_count);
 		index += prm_wqebb_count(ds_count);
 	}
+}
+
+/* Doorbells have the same pattern if they differ only in nonzero values of the consumer index. */
+static void
+write_doorbell(struct shca_trace *trace, const char *name, uint16_t uid, const uint32_t *words,
+	       uint32_t count)
+{
+	uint32_t pattern = rte_jhash(name, strlen(name), uid);
+	rte_be32_t bytes[3];
+	char *at = trace->line;
+
+	for (uint32_t i = 0; i < count; i++) {
+		bytes[i] = rte_cpu_to_be_32(words[i]);
+		pattern = rte_jhash_3words(words[i] >> 24, prm_low24(words[i]) != 0,
+					   words[i] == words[0], pattern);
+	}
+	pthread_mutex_lock(&trace->lock);
+	if (remember(trace, pattern ?: 1)) {
+		at += sprintf(at, "%s %s %zu %u", name, trace->device, count * sizeof(*bytes), uid);
+		write_line(trace, put_hex(at, (const uint8_t *)bytes, count * sizeof(*bytes)));
+	}
+	pthread_mutex_unlock(&trace->lock);
+}
+
+void
+shca_trace_cq_doorbell(const struct softhca *hca, const struct shca_cq *cq, uint32_t command,
+		       uint32_t cqn)
+{
+	uint32_t words[] = {command, cqn, 0};
+
+	shca_record_read(hca, &cq->record, PRM_CQ_ARM_DB, &words[2]);
+	write_doorbell(hca->trace, "cq_arm", cq->obj.uid, words, RTE_DIM(words));
+}
+
+void
+shca_trace_eq_doorbell(const struct softhca *hca, const struct shca_eq *eq, uint32_t value,
+		       bool arm)
+{
+	write_doorbell(hca->trace, arm ? "eq_arm" : "eq_update", eq->obj.uid, &value, 1);
 }
 
 void

@@ -34,6 +34,12 @@ void shca_trace_command(struct softhca *hca, const uint8_t *in, size_t in_size, 
  */
 __rte_cold void shca_trace_doorbell(struct shca_qp *qp, const struct prm_wqe_ctrl_seg *copy,
 				    uint16_t end);
+/** Record a CQ's arming doorbell, together with the arming word of the CQ's doorbell record. */
+__rte_cold void shca_trace_cq_doorbell(const struct softhca *hca, const struct shca_cq *cq,
+				       uint32_t command, uint32_t cqn);
+/** Record a write to an EQ's arming doorbell, or to its other doorbell. */
+__rte_cold void shca_trace_eq_doorbell(const struct softhca *hca, const struct shca_eq *eq,
+				       uint32_t value, bool arm);
 /** Record the receive WQE that the QP has just consumed. */
 __rte_cold void shca_trace_receive(struct shca_qp *qp);
 /** Record the PCIe transactions of a QP that is about to be destroyed. */

@@ -91,6 +91,18 @@ perftest() {
 	done
 }
 
+# With -e, libmlx5 arms the CQ for each completion.
+completion_events() {
+	local route
+	for route in "mlx5_0 -g $(gid_of 192.0.2.2)" mlx5_1; do
+		read -ra route <<<"$route"
+		ibv_rc_pingpong -e -n 10 -d "${route[@]}" &
+		eventually is_listening 18515
+		ibv_rc_pingpong -e -n 10 -d "${route[@]}" 127.0.0.1
+		wait $!
+	done
+}
+
 rping_to_itself() {
 	rping -s -a 192.0.2.2 -C 3 &
 	eventually sh -c 'rdma resource show cm_id state LISTEN | grep -q :7174'

@@ -106,7 +106,7 @@ for profile in "${profiles[@]}"; do
 		done
 		check record pyverbs devx_tests
 	fi
-	for program in mlx5e rping_to_itself verbs_options "kernel_workload ,driver=verbs"; do
+	for program in mlx5e completion_events rping_to_itself verbs_options "kernel_workload ,driver=verbs"; do
 		# shellcheck disable=SC2086
 		check record linux $program
 	done

@@ -16,10 +16,11 @@ from functools import cache
 from pathlib import Path
 
 from compare import Exemption, compare, judge, read_exceptions
+from doorbells import doorbell_shape
 from ifc import Headers
 from precedent import EXCEPTIONS, HERE, REFERENCE
 from shapes import Shape, Shapes
-from traces import read_trace
+from traces import padded, read_trace
 
 HEADERS, WORKLOAD = Path(sys.argv[1]), sys.argv[2]
 SCRATCH = tempfile.TemporaryDirectory()
@@ -84,6 +85,28 @@ def the_workload_reaches_every_opcode_that_the_driver_names() -> None:
     sent = {kind.removeprefix('WQE ').split()[0] for kind in shapes_in(our_trace()).kinds}
     assert len(named) > 40
     assert named - sent == UNREACHED, sorted((named - sent) ^ UNREACHED)
+
+
+def each_arming_doorbell_is_in_the_record_first() -> None:
+    """mlx5_arm_cq() stores the same word in both, and the sequence number takes all its values."""
+    lines = [line.split() for line in our_trace().read_text().splitlines()]
+    doorbells = [padded(words[-1], 12) for words in lines if words[0] == 'cq_arm']
+    assert all(doorbell[:4] == doorbell[8:] for doorbell in doorbells)
+    assert {doorbell[0] for doorbell in doorbells} == {0x00, 0x10, 0x20, 0x30}
+    assert {'eq_arm', 'eq_update'} <= {words[0] for words in lines}
+
+
+def a_wrong_doorbell_is_flagged() -> None:
+    def findings(name: str, digits: str) -> set[str]:
+        ours = Shapes()
+        ours.add(f'DOORBELL {name} eth', 'soft', doorbell_shape(name, bytes.fromhex(digits)))
+        return {finding.text for finding in compare(ours, Shapes.read(REFERENCE))}
+
+    assert findings('cq_arm', '10000005 00000007 10000005') == set()
+    assert findings('cq_arm', '40000005 00000007 10000005') == {'only reserved@0x1'}
+    assert 'lacks cqn' in findings('cq_arm', '10000005 00000000 10000005')
+    assert findings('eq_arm', '01000005') == set()
+    assert 'lacks eqn' in findings('eq_arm', '00000005')
 
 
 def the_first_release_is_flagged() -> None:
@@ -201,6 +224,7 @@ def main() -> int:
     status = 0
     for test in (our_commands_have_precedents,
                  the_workload_reaches_every_opcode_that_the_driver_names,
+                 each_arming_doorbell_is_in_the_record_first, a_wrong_doorbell_is_flagged,
                  the_first_release_is_flagged, what_only_we_send_is_found,
                  what_they_all_set_is_missed, fields_that_we_send_apart_are_found,
                  a_number_may_be_zero_by_chance, an_exception_must_be_used_and_cited,

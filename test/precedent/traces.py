@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from commands import SERVICES, Command
+from doorbells import DOORBELLS, doorbell_shape
 from ifc import Headers
 from shapes import Shapes
 from wqes import Wqe
@@ -48,6 +49,9 @@ def read_trace(headers: Headers, path: Path, shapes: Shapes) -> None:
                     services[device, int.from_bytes(answer[9:12], 'big')] = kind[-1]
             elif command.name.endswith(('_QP', '_MCG')):
                 kind.append(services.get((device, command.found['qpn']), 'unknown'))
+        elif what in DOORBELLS:
+            uid, status = int(words[3]), 0
+            kind, shape = ['DOORBELL', what], doorbell_shape(what, padded(words[4], size))
         else:
             uid, status, service = int(words[3]), 0, SERVICES.get(int(words[4]), words[4])
             wqe = Wqe(headers, what, service, padded(words[5], size))

@@ -8,6 +8,7 @@
  * Usage: precedent-workload DEVICE...
  */
 
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -396,6 +397,28 @@ receives(void **state)
 	}
 }
 
+/* The sequence number of a CQ's arming doorbell takes all its values in four events. */
+static void
+arming(void **state)
+{
+	struct pair *pair = fresh_pair(state);
+	struct rdmadev_cq *cq = make_cq(&pair->b, CQ_DEPTH, RDMADEV_CQ_F_WAITABLE);
+	struct pollfd fd = {.fd = rdmadev_cq_fd(cq), .events = POLLIN};
+	struct rdmadev_completion got;
+
+	pair->b.conf.send_cq = cq;
+	connect_pair(pair);
+	for (int i = 0; i < 5; i++) {
+		assert_ok(rdmadev_recv(pair->b.qp, 1, local(&pair->b, 0, SGE_SIZE)));
+		assert_true(rdmadev_cq_arm(cq) >= 0);
+		assert_ok(rdmadev_send(pair->a.qp, 2, local(&pair->a, 0, SGE_SIZE), NOW));
+		expect_ok(&pair->a, 2, RDMADEV_OP_SEND);
+		assert_int_equal(poll(&fd, 1, 1000 * (int)PATIENCE_SECONDS), 1);
+		UNTIL(rdmadev_poll(cq, &got, 1) == 1)
+			continue;
+	}
+}
+
 static void
 counters(void **state)
 {
@@ -454,6 +477,7 @@ main(int argc, char **argv)
 		cmocka_unit_test(ud_requests),
 		cmocka_unit_test(multicast),
 		cmocka_unit_test(receives),
+		cmocka_unit_test(arming),
 		cmocka_unit_test(counters),
 	};
 	int failed = 0;
