@@ -93,7 +93,7 @@ def each_arming_doorbell_is_in_the_record_first() -> None:
     doorbells = [padded(words[-1], 12) for words in lines if words[0] == 'cq_arm']
     assert all(doorbell[:4] == doorbell[8:] for doorbell in doorbells)
     assert {doorbell[0] for doorbell in doorbells} == {0x00, 0x10, 0x20, 0x30}
-    assert {'eq_arm', 'eq_update'} <= {words[0] for words in lines}
+    assert any(words[0] == 'eq_arm' for words in lines)
 
 
 def a_wrong_doorbell_is_flagged() -> None:

@@ -13,6 +13,12 @@
 #include "mlx5/barrier.h"
 #include "standalone.h"
 
+/*
+ * During a long run of events, the driver frees the EQ's entries this many at a time, as
+ * rdma-core's mlx5_eq_update_cc() does. The arming doorbell frees the rest.
+ */
+#define EQ_UPDATE_BATCH 128
+
 #define LIFETIME(create, destroy, answer, command, number) \
 	{ \
 		PRM_CMD_OP_##create, PRM_CMD_OP_##destroy, PRM_FIELD(answer, number), \
@@ -152,8 +158,9 @@ mlx_standalone_eq_command(const struct mlx_uar *uar, uint32_t log_size,
 
 /* Give the card the EQ's consumer index, as rdma-core's eq_update_ci() does. */
 static void
-ring_eq_doorbell(const struct mlx_standalone *standalone, uint32_t doorbell)
+ring_eq_doorbell(struct mlx_standalone *standalone, uint32_t doorbell)
 {
+	standalone->eq.unreported = 0;
 	mlx_record_write((rte_be32_t *)(standalone->eq.uar_page + doorbell),
 			 standalone->dev.eqn << 24 | prm_low24(standalone->eq.consumer));
 }
@@ -191,7 +198,8 @@ mlx_standalone_next_event(struct mlx_dev *dev, struct prm_eqe *eqe)
 	mlx_release_barrier();
 	eq->consumer++;
 	__atomic_store_n(&eq->needs_arming, true, __ATOMIC_RELAXED);
-	ring_eq_doorbell(standalone, PRM_EQ_DOORBELL_UPDATE);
+	if (++eq->unreported == EQ_UPDATE_BATCH)
+		ring_eq_doorbell(standalone, PRM_EQ_DOORBELL_UPDATE);
 	return true;
 }
 

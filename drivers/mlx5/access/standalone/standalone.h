@@ -42,6 +42,7 @@ struct mlx_eq {
 	uint8_t *uar_page;
 	uint32_t log_size;
 	uint32_t consumer;
+	uint32_t unreported; /* The number of entries read since the last doorbell. */
 	/* The EQ may have raised its interrupt, and so be disarmed. Access this flag atomically. */
 	bool needs_arming;
 };
