@@ -227,6 +227,7 @@ uverbs_open(struct uverbs_port *port, const char *name, const struct uverbs_opti
 	if (port->context == NULL)
 		return uverbs_fail(error, "open the device");
 	private_fd(port->context->cmd_fd);
+	uverbs_fork_count(port->context, 1);
 	ret = uverbs_watch(port, port->context->async_fd);
 	if (ret < 0)
 		return ret;
@@ -240,6 +241,7 @@ uverbs_close(struct uverbs_port *port)
 	private_fd_close(port->dev->control_fd);
 	if (port->context == NULL)
 		return;
+	uverbs_fork_count(port->context, -1);
 	private_fd_forget(port->context->cmd_fd);
 	private_fd_forget(port->context->async_fd);
 	ibv_close_device(port->context);

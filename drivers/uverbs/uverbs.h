@@ -144,6 +144,12 @@ int uverbs_gid_choose(struct uverbs_port *port);
  */
 int uverbs_gid_follow(struct uverbs_port *port);
 
+/**
+ * Count a port as opened (1) or closed (-1). A forked child loses the mappings of every device that
+ * has an open port. This function is in fork.c.
+ */
+void uverbs_fork_count(const struct ibv_context *context, int change);
+
 /* The functions in channel.c manage the completion channel of a waitable CQ. */
 int uverbs_channel_create(const struct uverbs_port *port, struct ibv_comp_channel **channel);
 /** Destroy a channel after its CQ. Do nothing if @p channel is NULL. */
