@@ -197,7 +197,8 @@ send_reply(struct rdev_conn *conn, struct rdev_qp *qp, const struct rdev_private
 	qp->conn = conn;
 	rdev_qp_set_peer(qp, &conn->peer_params);
 	/* The peer may have given up, or the QP failed, while the firmware connected the QP. */
-	if (conn->result < 0 || __atomic_load_n(&qp->cause, __ATOMIC_RELAXED) != RDMADEV_STATUS_OK)
+	if (__atomic_load_n(&conn->result, __ATOMIC_RELAXED) < 0 ||
+	    __atomic_load_n(&qp->cause, __ATOMIC_RELAXED) != RDMADEV_STATUS_OK)
 		rdev_event_raise(&qp->obj, RDMADEV_EVENT_CONN);
 	rdev_incoming_free(&conn->incoming.obj);
 	return 0;
