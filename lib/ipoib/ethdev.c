@@ -31,7 +31,7 @@ work(struct rdmadev_ipoib *port, struct rte_mbuf **frames, uint16_t max)
 {
 	uint64_t now;
 
-	if (!rte_spinlock_trylock(&port->busy))
+	if (!yield_trylock(&port->busy))
 		return 0;
 	now = rdev_now_ms();
 	if (now != port->now)
@@ -40,7 +40,7 @@ work(struct rdmadev_ipoib *port, struct rte_mbuf **frames, uint16_t max)
 		ipoib_jobs_finish(port);
 	ipoib_transmit(port);
 	max = max > 0 ? ipoib_receive(port, frames, max) : 0;
-	rte_spinlock_unlock(&port->busy);
+	yield_unlock(&port->busy);
 	return max;
 }
 

@@ -20,7 +20,6 @@
 
 #include <rte_ether.h>
 #include <rte_ring.h>
-#include <rte_spinlock.h>
 
 #include "rdmadev_ipoib.h"
 #include "rdmadev_layer.h"
@@ -180,6 +179,7 @@ struct ipoib_pace {
 	 * a new frame for the peer is sent or queued.
 	 */
 	uint64_t full_since;
+	uint64_t full_since_running; /* The same moment by the clock port->running_ms. */
 	uint64_t accounted_at; /* The value of port->running_ms at the last update. */
 	uint64_t prompt_frames_seen; /* The value of port->prompt_frames at the last update. */
 	/* For how much longer the peer's backlog counts as delaying frames for other peers. */
@@ -251,7 +251,7 @@ struct rdmadev_ipoib {
 	 * This lock lets only one Rx or Tx burst run the port's code at a time. A burst that finds
 	 * the lock taken does not wait.
 	 */
-	rte_spinlock_t busy;
+	struct yield_lock busy;
 	uint64_t now;
 	/* A clock that stands still while the application makes no bursts. */
 	uint64_t running_ms;

@@ -37,12 +37,17 @@ others_have_traffic(const struct rdmadev_ipoib *port)
 	return port->running_ms - port->served_at < TRAFFIC_MS;
 }
 
-/* Frames that wait for a connection to be set up say nothing about the peer's speed. */
+static bool
+awaits_connection(const struct rdmadev_ipoib *port, const struct ipoib_peer *peer)
+{
+	return peer->context.state != IPOIB_READY && ipoib_uses_connection(port, peer);
+}
+
+/* Frames that wait for a connection say nothing about the peer's speed. */
 static bool
 has_backlog(const struct rdmadev_ipoib *port, const struct ipoib_peer *peer)
 {
-	return peer->waiting_count > 0 &&
-	       (peer->context.state == IPOIB_READY || !ipoib_uses_connection(port, peer));
+	return peer->waiting_count > 0 && !awaits_connection(port, peer);
 }
 
 void
@@ -75,8 +80,14 @@ bool
 ipoib_pace_may_block(struct rdmadev_ipoib *port, struct ipoib_peer *peer)
 {
 	struct ipoib_pace *pace = &peer->pace;
+	uint64_t waited;
 
-	pace->full_since = pace->full_since ?: port->now;
-	return port->now - pace->full_since < STALL_MS &&
-	       !(pace->is_slow && others_have_traffic(port));
+	if (pace->full_since == 0) {
+		pace->full_since = port->now;
+		pace->full_since_running = port->running_ms;
+	}
+	/* A connection's set-up advances only in bursts, so gaps between them do not count. */
+	waited = awaits_connection(port, peer) ? port->running_ms - pace->full_since_running
+					       : port->now - pace->full_since;
+	return waited < STALL_MS && !(pace->is_slow && others_have_traffic(port));
 }
