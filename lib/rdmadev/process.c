@@ -51,6 +51,21 @@ static uint32_t threads_announcing;
  */
 static uint32_t delivery_rounds;
 
+/* This copy of the process's ID saves a system call in each rdmadev_cq_arm(). */
+static pid_t own_pid;
+
+static void
+remember_pid(void)
+{
+	own_pid = getpid();
+}
+
+RTE_INIT_PRIO(follow_forks, LOG)
+{
+	remember_pid();
+	pthread_atfork(NULL, NULL, remember_pid);
+}
+
 void
 rdev_devices_add(struct rdmadev *dev)
 {
@@ -93,7 +108,7 @@ bool
 rdev_is_stopped(const struct rdmadev *dev)
 {
 	return __atomic_load_n(&dev->stop, __ATOMIC_SEQ_CST) != RDEV_RUNNING ||
-	       dev->pid != getpid();
+	       dev->pid != own_pid;
 }
 
 bool

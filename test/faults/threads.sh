@@ -21,7 +21,7 @@ ip link set right up
 # ThreadSanitizer's memory layout does not survive every kernel's address randomisation.
 suites() {
 	local suite
-	for suite in thread connection failure packets packet_ends keepalive srq; do
+	for suite in thread connection failure packets packet_ends keepalive srq serving; do
 		setarch -R "$build_dir/test/conformance/rdmadev-conformance" --suite $suite "$@"
 	done
 }
