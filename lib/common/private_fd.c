@@ -52,12 +52,15 @@ private_fd_forget(int fd)
 void
 private_fd_close(int fd)
 {
+	int cancel_state;
+
 	if (fd < 0)
 		return;
 	private_fd_forget(fd);
-	/* close() would be a point at which the thread can be cancelled, perhaps with a lock held.
-	 */
-	syscall(SYS_close, fd);
+	/* The thread must not be cancelled in close(), because it may be holding a lock. */
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	close(fd);
+	pthread_setcancelstate(cancel_state, NULL);
 }
 
 /*
