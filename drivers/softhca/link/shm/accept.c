@@ -19,7 +19,7 @@
  * Frames are accepted in small batches, so that the driver can repost its receive buffers in
  * between.
  */
-#define ACCEPTS_PER_SERVICE 16
+#define ACCEPTS_PER_SERVICE 64
 /* The time after which a socket that lacked a descriptor or memory is tried again. */
 #define RETRY_US 50000
 /*
