@@ -11,7 +11,13 @@
  * to a word in the sender's memory. The sender advertises that word's address during set-up.
  */
 
+#include <poll.h>
+#include <string.h>
+
 #include "perf.h"
+
+/* A sleep for credit lasts at most this fraction of the time that the sender has waited so far. */
+#define SLEEP_SHARE 0.25
 
 bool
 credit_is_needed(const struct session *s)
@@ -33,6 +39,35 @@ credit_create(struct session *s, uint32_t access)
 	return perf_library(rdmadev_mr_register(s->dev, NULL, s->credits,
 						s->options->qps * sizeof(*s->credits), access,
 						&s->credits_mr));
+}
+
+/*
+ * Credit arrives as an RDMA write, which gives no completion and so does not end rdmadev_cq_wait().
+ * On the iwarp device, any traffic makes the CQ's descriptor readable, unless the control thread
+ * reads the traffic first. On other devices only the timeout ends the sleep, so a sender that has
+ * only just run out of credit keeps polling.
+ */
+int
+credit_sleep(struct session *s, uint64_t since)
+{
+	struct pollfd cq = {.events = POLLIN};
+	double timeout_ms;
+	int ret;
+
+	if (!s->options->events)
+		return 0;
+	timeout_ms = SLEEP_SHARE * MS_PER_S * (double)(rte_rdtsc() - since) / rte_get_tsc_hz();
+	if (timeout_ms < 1 && strcmp(rdmadev_info_get(s->dev)->driver, "iwarp") != 0)
+		return 0;
+	cq.fd = rdmadev_cq_fd(s->cq);
+	if (cq.fd < 0)
+		return perf_library(cq.fd);
+	ret = rdmadev_cq_arm(s->cq);
+	if (ret < 0)
+		return perf_library(ret);
+	if (ret == 0)
+		poll(&cq, 1, (int)RTE_MIN(timeout_ms + 1, (double)PERF_SLEEP_MS));
+	return 0;
 }
 
 /** Return how many of the QP's posted messages the receiver has not yet reported as received. */

@@ -177,7 +177,8 @@ await_last_credits(struct stream *stream)
 
 	FOREACH_FLOW(flow, s)
 		while (credit_is_due(s, flow) && !s->watch.message)
-			if (stream_reap(stream) < 0)
+			if (credit_sleep(s, stream->delivered.last.time) < 0 ||
+			    stream_reap(stream) < 0)
 				return -1;
 	return stream_reap(stream);
 }

@@ -395,6 +395,11 @@ void queues_destroy(struct session *s);
 bool credit_is_needed(const struct session *s);
 int credit_create(struct session *s, uint32_t access);
 /**
+ * With -e, sleep until credit may have arrived or the CQ needs polling. Without -e, do nothing.
+ * @param since The TSC time at which the receiver was last seen to make progress.
+ */
+int credit_sleep(struct session *s, uint64_t since);
+/**
  * Return how many more messages the QP may send before it needs more flow-control credit from the
  * receiver.
  */

@@ -269,6 +269,7 @@ fill_next(struct stream *stream)
 		if (room < count && flow->signalled > flow->completed)
 			break;
 		if (room == 0) {
+			stream->credit_misses++;
 			make_ready(stream, flow);
 			break;
 		}
@@ -407,10 +408,7 @@ datagrams_have_ended(const struct stream *stream)
 		       seconds_to_ticks(STRAGGLER_SECONDS);
 }
 
-/*
- * Return whether only a completion can let the stream continue. A sender that waits for credits
- * keeps its QP in the ready list, and so keeps polling: credits arrive without a completion.
- */
+/* Return whether a completion is due, so that it is safe to sleep when no QP can post. */
 static bool
 awaits_completion(const struct stream *stream)
 {
@@ -420,16 +418,42 @@ awaits_completion(const struct stream *stream)
 	       (stream->receives && stream->posted == o->messages * o->qps);
 }
 
+static bool
+all_ready_flows_lack_credit(const struct stream *stream)
+{
+	const struct flow *flow;
+
+	STAILQ_FOREACH(flow, &stream->ready, ready_link)
+	if (flow->posted == flow->end || credit_left(stream->s, flow) > 0)
+		return false;
+	return true;
+}
+
+/*
+ * With -e, sleep if no QP can post. A QP that lacks credit stays in the ready list, because credit
+ * arrives without a completion. The list is searched only once for each round of the QPs.
+ */
+static int
+sleep_if_blocked(struct stream *stream)
+{
+	struct session *s = stream->s;
+
+	if (STAILQ_EMPTY(&stream->ready))
+		return awaits_completion(stream) ? session_sleep(s) : 0;
+	if (stream->credit_misses < s->options->qps)
+		return 0;
+	stream->credit_misses = 0;
+	return all_ready_flows_lack_credit(stream) ? credit_sleep(s, stream->delivered.last.time)
+						   : 0;
+}
+
 int
 stream_step(struct stream *stream)
 {
-	if (!STAILQ_EMPTY(&stream->ready)) {
-		if (fill_next(stream) < 0)
-			return -1;
-	} else if (unlikely(stream->s->options->events) && awaits_completion(stream) &&
-		   session_sleep(stream->s) < 0) {
+	if (unlikely(stream->s->options->events) && sleep_if_blocked(stream) < 0)
 		return -1;
-	}
+	if (!STAILQ_EMPTY(&stream->ready) && fill_next(stream) < 0)
+		return -1;
 	return stream_reap(stream);
 }
 

@@ -49,6 +49,8 @@ struct stream {
 	uint64_t slow_ticks;
 	uint64_t started;
 	STAILQ_HEAD(, flow) ready; /* The list of QPs that may have room to post more messages. */
+	/* The number of times that a QP has found no credit since the last sleep for credit. */
+	uint64_t credit_misses;
 
 	/* The following counts are totals over all QPs. */
 	uint64_t posted;

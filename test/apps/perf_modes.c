@@ -157,6 +157,27 @@ with_events_a_side_sleeps_and_still_leaves_on_a_signal(void **state __rte_unused
 	}
 }
 
+/* The stopped receiver grants no credit, and its few receives leave TCP's buffers with room. */
+static void
+with_events_a_sender_without_credit_sleeps(void **state __rte_unused)
+{
+	unsigned int port = free_port(), naps = 0;
+
+	start(&server, "send_bw -d iwarp -n 100000000000 -s 8 -r 6 -q 2 -p %u", port);
+	start(&client, "send_bw -d iwarp -n 100000000000 -s 8 -r 6 -q 2 -p %u -e 127.0.0.1", port);
+	wait_for_output(&client, "Events          : ON");
+	usleep(200000);
+	kill(server.pid, SIGSTOP);
+	UNTIL(naps == 20) {
+		naps = main_thread_state(client.pid) == 'S' ? naps + 1 : 0;
+		usleep(1000);
+	}
+	kill(client.pid, SIGINT);
+	kill(server.pid, SIGCONT);
+	finish_failing(&client, 1, "stopped by SIGINT");
+	finish(&server, 1);
+}
+
 /* Without --rate one sample would have the stall. With it, all that were due meanwhile do. */
 static void
 a_stall_counts_for_every_message_that_was_due(void **state __rte_unused)
@@ -378,6 +399,7 @@ main(int argc, char **argv)
 		cmocka_unit_test(timed_runs_keep_their_tails),
 		cmocka_unit_test(every_test_with_completions_runs_with_events),
 		cmocka_unit_test(with_events_a_side_sleeps_and_still_leaves_on_a_signal),
+		cmocka_unit_test(with_events_a_sender_without_credit_sleeps),
 		cmocka_unit_test(a_stall_counts_for_every_message_that_was_due),
 		cmocka_unit_test(the_achieved_rate_stands_beside_the_offered),
 		cmocka_unit_test(a_stall_over_the_whole_window_is_its_sample),
