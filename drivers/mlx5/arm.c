@@ -6,9 +6,10 @@
  * This file arms CQs, and handles their completion events.
  *
  * The arming doorbell carries the consumer index, so the card raises the event at once if it has
- * written a CQE that the driver has not seen. The doorbell also carries a sequence number, which
- * counts the events that the driver has handled. After an event, the card ignores doorbells until
- * that number changes. So a CQ never has more than one event in its EQ.
+ * written a CQE that the driver has not seen and that no earlier event has reported. The doorbell
+ * also carries a sequence number, which counts the events that the driver has handled. After an
+ * event, the card ignores doorbells until that number changes. So a CQ never has more than one
+ * event in its EQ.
  */
 
 #include "arm.h"

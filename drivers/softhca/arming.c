@@ -37,13 +37,20 @@ fire(struct shca_shard *shard, struct shca_cq *cq)
 	shca_cq_cancel_delayed_event(cq);
 	cq->arming = SHCA_DISARMED;
 	cq->has_fired = true;
+	cq->notified_end = cq->producer;
 	shca_eq_push(shard, cq->eq, &eqe);
 }
 
+/*
+ * A CQE raises an event only if the driver has not consumed it, and it is newer than the CQ's last
+ * event. A card keeps the second index in the CQ context's last_notified_index. perftest's
+ * run_iter_lat_send() relies on this rule, because it arms the CQ before it polls.
+ */
 static void
 fire_if_due(struct shca_shard *shard, struct shca_cq *cq)
 {
-	uint32_t waiting = prm_low24(cq->producer - cq->armed_at);
+	const uint32_t waiting =
+		RTE_MIN(prm_low24(cq->producer - cq->armed_at), cq->producer - cq->notified_end);
 
 	if (cq->arming == SHCA_DISARMED || waiting == 0 ||
 	    (cq->arming == SHCA_ARMED_FOR_SOLICITED && cq->producer - cq->solicited_end >= waiting))
@@ -96,8 +103,7 @@ softhca_cq_doorbell(struct softhca *hca, uint32_t uar, uint32_t command, uint32_
 	struct shca_shard *shard = &hca->shards[uar % SHCA_SHARDS];
 	struct shca_cq *cq;
 
-	/* Lock a shard that uses the CQ. The set of such shards is stable under any shard's lock.
-	 */
+	/* Lock a shard that uses the CQ. Any shard's lock keeps the set of those shards stable. */
 	for (;;) {
 		uint32_t shards;
 

@@ -291,6 +291,7 @@ struct shca_cq {
 	uint16_t period_us;
 	uint16_t max_count;
 	uint32_t armed_at; /* Consumer index that the driver gave when it armed the CQ. */
+	uint32_t notified_end; /* Producer index at the time of the latest completion event. */
 	uint32_t solicited_end; /* Producer index just after the newest solicited CQE. */
 	/* Number of memory translation table (MTT) entries that the CQ's ring uses. */
 	uint32_t mtt_entries;

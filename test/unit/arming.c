@@ -86,6 +86,36 @@ every_armed_cq_is_woken_once(void **state)
 	assert_int_equal(device_counter(a->dev, "bad_doorbells"), 0);
 }
 
+/* Arm a CQ without polling it, and return whether the HCA raised an event at once. */
+static bool
+arming_raises_event(struct mlx_cq *cq, uint32_t sequence)
+{
+	const struct shca_cq *model = shca_find(hca_a, SHCA_CQ, cq->object.id);
+
+	softhca_cq_doorbell(hca_a, cq->uar.object.id, sequence << 28, cq->object.id);
+	return model->arming == SHCA_DISARMED;
+}
+
+/* perftest's latency tests with -e arm the CQ before they poll, and expect a CQE for each event. */
+static void
+a_cqe_raises_only_one_event(void **state)
+{
+	struct side *a = &((struct pair *)*state)->a;
+	struct mlx_cq *cq;
+
+	a->conf.send_cq = make_cq(a, CQ_DEPTH, RDMADEV_CQ_F_WAITABLE);
+	cq = mlx_cq_of(a->conf.send_cq);
+	create_qp(a);
+	assert_ok(rdmadev_qp_flush(a->qp));
+	for (uint32_t i = 0; i < 2; i++) {
+		assert_ok(rdmadev_recv(a->qp, i, local(a, 0, 8)));
+		UNTIL(mlx_cq_has(cq, i))
+			rdmadev_progress(a->dev);
+		assert_true(arming_raises_event(cq, i));
+	}
+	assert_false(arming_raises_event(cq, 2));
+}
+
 static void
 a_receive_on_any_failed_qp_keeps_the_thread_awake(void **state)
 {
@@ -198,6 +228,7 @@ main(int argc __rte_unused, char **argv)
 	const struct CMUnitTest tests[] = {
 		RIG_TEST(no_event_is_lost_while_the_control_thread_is_late),
 		RIG_TEST(every_armed_cq_is_woken_once),
+		RIG_TEST(a_cqe_raises_only_one_event),
 		RIG_TEST(a_receive_on_any_failed_qp_keeps_the_thread_awake),
 		RIG_TEST(an_overrun_cq_sleeps_only_when_all_is_flushed),
 		RIG_TEST(a_failed_device_wakes_its_sleepers),
