@@ -96,6 +96,19 @@ post_burst(struct rdmadev_qp *qp, const struct rdmadev_request *requests, uint16
 	return rdev_post_each(qp, requests, sizeof(*requests), count, post_one);
 }
 
+static int
+post_list(struct verbs_qp *qp, struct ibv_send_wr *list, struct ibv_send_wr **refused)
+{
+	int cancel_state, error;
+
+	if (!verbs_dev_of(&qp->base.obj)->provider.doorbell_is_cancellable)
+		return ibv_post_send(qp->qp, list, refused);
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	error = ibv_post_send(qp->qp, list, refused);
+	pthread_setcancelstate(cancel_state, NULL);
+	return error;
+}
+
 /*
  * The last request of each list passed to ibv_post_send() is always signalled. Its completion frees
  * the slots of the unsignalled requests before it. The completion also proves that those requests
@@ -119,7 +132,7 @@ verbs_forward_sends(struct verbs_qp *qp)
 	last->next = NULL;
 	last->send_flags |= IBV_SEND_SIGNALED;
 	qp->sq.forwarded = end;
-	if (ibv_post_send(qp->qp, &qp->sends[first & qp->sq.mask].wr, &refused) == 0)
+	if (post_list(qp, &qp->sends[first & qp->sq.mask].wr, &refused) == 0)
 		return;
 	qp->has_rejected_request = true;
 	qp->rejected_request = refused != NULL ? (uint32_t)refused->wr_id : first;

@@ -60,7 +60,7 @@ static const struct verbs_provider providers[] = {
 	 * This row is for rxe, Linux's software RoCE. The following rxe bugs have no flag here,
 	 * because the driver's workarounds for them apply to every provider:
 	 * - rxe may never flush a receive that is posted while the QP is failing. See
-	 *   needs_software_flush().
+	 *   verbs_flush_poll().
 	 * - rxe omits its NAK to the peer if the driver moves the failing QP to the error state too
 	 *   soon. See verbs_qp_note_failure().
 	 * - rxe flushes a request with a bad lkey, and gives no cause. See verbs_qp_find_failure().
@@ -69,6 +69,7 @@ static const struct verbs_provider providers[] = {
 		.drives = is_rxe,
 		.counter_files = rxe_counter_files,
 		.retry_7_is_infinite = true,
+		.doorbell_is_cancellable = true,
 	},
 	/*
 	 * This row is for siw, Linux's software iWARP. siw can also leave a destroyed QP's flush
@@ -83,6 +84,7 @@ static const struct verbs_provider providers[] = {
 		.garbles_page_crossings = true,
 		.needs_one_sge = true,
 		.lacks_last_wqe_event = true,
+		.doorbell_is_cancellable = true,
 	},
 	/* The default row must come last. It matches every other provider, and has no quirks. */
 	{0},

@@ -70,6 +70,11 @@ struct verbs_provider {
 	 */
 	bool lacks_last_wqe_event;
 	/*
+	 * The provider rings its doorbell with write(), in which a thread can be cancelled. The
+	 * caller may hold a lock, so the driver defers cancellation during ibv_post_send().
+	 */
+	bool doorbell_is_cancellable;
+	/*
 	 * The provider treats a transport retry count of 7 as infinite, although 7 should mean
 	 * infinite only for the RNR retry count. The driver asks for at most 6 retries.
 	 */
