@@ -81,8 +81,15 @@ uverbs_listener_admit(struct rdmadev_listener *base)
 {
 	struct uverbs_listener *listener = (struct uverbs_listener *)base;
 
-	while (listener->held_count > 0 && !rdev_backlog_is_full(base))
-		rdev_conn_arrived(base, take_held(listener));
+	while (listener->held_count > 0 && !rdev_backlog_is_full(base)) {
+		struct rdev_conn *conn = take_held(listener);
+
+		/* The peer may have given up while its request was held. */
+		if (conn->result < 0)
+			uverbs_conn_release(conn);
+		else
+			rdev_conn_arrived(base, conn);
+	}
 }
 
 static void
