@@ -22,7 +22,7 @@
 #define WINDOW 8
 /* Each side notices within this time that the other has died without disconnecting. */
 #define KEEPALIVE_MS 5000
-/* With seven retries, a peer on a software device may be kept off its CPU for two seconds. */
+/* Seven retries then last two seconds, in case a peer on a software device waits for a CPU. */
 #define ACK_TIMEOUT_US 250000
 
 /* Both fields are in network byte order. */

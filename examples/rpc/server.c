@@ -8,20 +8,18 @@
  * The main lcore accepts connections, which may wait for the firmware. Each worker lcore serves its
  * own clients, with one CQ and one SRQ, and makes no call that waits for the firmware or a client.
  *
- *   rpc-server -l 0-3 [EAL options]   serve until SIGINT or SIGTERM; SIGUSR1 prints the counts
+ *   rpc-server -l 0-3 [EAL options]   serve until SIGINT or SIGTERM; SIGUSR1 counts the clients
  */
 
 #include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
 #include <rte_cycles.h>
 #include <rte_eal.h>
-#include <rte_launch.h>
 #include <rte_lcore.h>
 #include <rte_malloc.h>
 
@@ -32,8 +30,7 @@
 /* A reply keeps its entry in the send queue for some time after the client has received it. */
 #define SEND_DEPTH (8 * WINDOW)
 #define BURST 32
-/* An lcore goes to sleep when it has had no work for this long. */
-#define IDLE_US 200
+#define IDLE_US 200 /* An lcore goes to sleep when it has had no work for this long. */
 
 static struct __rte_cache_aligned worker {
 	struct rdmadev_cq *cq;
@@ -88,8 +85,8 @@ handle_completions(struct worker *w)
 }
 
 /*
- * A client goes in two steps, neither of which waits. Its QP is stopped in the background, and then
- * destroyed. Destroying the QP returns to the SRQ any buffer that the QP had taken.
+ * Dropping a client takes two steps, and neither waits: stop its QP, and destroy the QP once it has
+ * stopped. Destroying the QP returns to the SRQ any buffer that the QP had taken.
  */
 static unsigned int
 handle_event(struct worker *w)
@@ -153,7 +150,7 @@ stop_worker(unsigned int lcore)
 
 	rdmadev_cq_wake(w->cq);
 	rte_eal_wait_lcore(lcore);
-	/* Every buffer should be in the SRQ, which then has no room for another. */
+	/* Count lost buffers. With no clients left, the SRQ is full unless one was lost. */
 	while (w->clients == 0 && post_buffer(w, 0) == 0)
 		missing++;
 	printf("lcore %u: %u accepted, %" PRIu64 " replies, %u connected, %u buffers missing\n",
@@ -170,8 +167,8 @@ accept_client(struct rdmadev *dev, struct rdmadev_incoming *client)
 	unsigned int lcore;
 
 	RTE_LCORE_FOREACH_WORKER(lcore)
-	if (workers[lcore].clients < w->clients)
-		w = &workers[lcore];
+		if (workers[lcore].clients < w->clients)
+			w = &workers[lcore];
 	conf.send_cq = w->cq;
 	conf.srq = w->srq;
 	conf.send_depth = SEND_DEPTH;
@@ -184,21 +181,11 @@ accept_client(struct rdmadev *dev, struct rdmadev_incoming *client)
 		w->accepted++;
 		return;
 	}
-	/* Only the lcore that polls the CQ may destroy the QP. It will, once the QP has stopped. */
+	/* Only the lcore that polls the CQ may destroy the QP. Stopping the QP makes it do so. */
 	rdmadev_qp_stop(qp);
 reject:
 	fprintf(stderr, "rpc: a client was rejected: %s\n", rdmadev_last_error());
 	rdmadev_reject(client, NULL, 0);
-}
-
-static void
-print_clients(void)
-{
-	unsigned int lcore, clients = 0;
-
-	RTE_LCORE_FOREACH_WORKER(lcore)
-	clients += workers[lcore].clients;
-	printf("%u clients\n", clients);
 }
 
 static void
@@ -209,7 +196,7 @@ accept_until_stopped(struct rdmadev *dev, int signal_fd)
 	struct signalfd_siginfo signal;
 	struct rdmadev_event event;
 
-	try(fds[0].fd);
+	check(fds[0].fd >= 0 && fds[1].fd >= 0, "the process has run out of descriptors");
 	while (!stopping) {
 		poll(fds, RTE_DIM(fds), -1);
 		if (rdmadev_event_poll(dev, &event) == 1) {
@@ -219,7 +206,11 @@ accept_until_stopped(struct rdmadev *dev, int signal_fd)
 				accept_client(dev, client);
 		}
 		if (read(signal_fd, &signal, sizeof(signal)) == sizeof(signal)) {
-			print_clients();
+			unsigned int lcore, clients = 0;
+
+			RTE_LCORE_FOREACH_WORKER(lcore)
+				clients += workers[lcore].clients;
+			printf("%u clients\n", clients);
 			stopping = signal.ssi_signo != SIGUSR1;
 		}
 	}
@@ -234,16 +225,13 @@ main(int argc, char **argv)
 	struct rdmadev *dev;
 	unsigned int lcore;
 	sigset_t signals;
-	int signal_fd;
 
-	/* Block the signals before any thread starts, so that only the descriptor gets them. */
+	/* Block the signals before any thread starts, so that only the signalfd gets them. */
 	sigemptyset(&signals);
 	sigaddset(&signals, SIGINT);
 	sigaddset(&signals, SIGTERM);
 	sigaddset(&signals, SIGUSR1);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
-	signal_fd = signalfd(-1, &signals, SFD_NONBLOCK);
-	check(signal_fd >= 0, "cannot make a descriptor for signals");
 	setlinebuf(stdout);
 
 	try(rdmadev_args_take(&argc, argv, &name, 1));
@@ -251,12 +239,12 @@ main(int argc, char **argv)
 	check(rte_lcore_count() > 1, "one lcore accepts and the others serve: give at least two");
 	try(rdmadev_open(name, &dev));
 	RTE_LCORE_FOREACH_WORKER(lcore)
-	start_worker(dev, lcore);
+		start_worker(dev, lcore);
 	try(rdmadev_listen(dev, NULL, PORT, NULL, &listener));
 	printf("Listening at %s\n", rdmadev_gid_format(rdmadev_info_get(dev)->gid, ip));
-	accept_until_stopped(dev, signal_fd);
+	accept_until_stopped(dev, signalfd(-1, &signals, SFD_NONBLOCK));
 	RTE_LCORE_FOREACH_WORKER(lcore)
-	stop_worker(lcore);
+		stop_worker(lcore);
 	rdmadev_close(dev);
 	return rte_eal_cleanup();
 }
