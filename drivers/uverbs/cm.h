@@ -5,10 +5,11 @@
 /*
  * This header declares what the files that use librdmacm share.
  *
- * Almost any call of librdmacm can wait. The library allocates a PD for a device's first identifier
- * and frees it with the last, under a lock that its other calls need. So each port has a thread,
- * the CM thread, which makes all those calls. The device's lock protects the state of connections
- * and listeners, but only the CM thread and its helper threads touch a librdmacm identifier.
+ * Almost any call of librdmacm can wait, because librdmacm allocates a PD for a device's first
+ * identifier and frees it with the last, under a lock that its other calls need. So each port has a
+ * thread, the CM thread, which makes all those calls. The device's lock protects the state of
+ * connections and listeners, but only the CM thread and its helper threads touch a librdmacm
+ * identifier.
  */
 
 #ifndef UVERBS_CM_H

@@ -21,7 +21,7 @@
 #define BURST 64
 /* The time after which the thread reads the channel again if reading has failed. */
 #define RETRY_MS 1000
-/* The time without a finished call after which an exiting process stops waiting for the thread. */
+/* An exiting process stops waiting for the thread if no call has finished for this long. */
 #define PATIENCE_MS 1000
 
 struct uverbs_cm {
@@ -30,13 +30,12 @@ struct uverbs_cm {
 	/* Only the CM thread uses the next two fields. */
 	struct rdma_event_channel *channel; /* NULL until the first listen or connect. */
 	LIST_HEAD(, uverbs_id) ids;
-	/* The device's lock protects the remaining fields. The last two are also read without it.
-	 */
+	/* The device's lock protects the other fields. An exit reads the last two without it. */
 	TAILQ_HEAD(, uverbs_call) calls;
 	uint32_t helpers; /* The number of helper threads that are running. */
 	bool is_stopping;
 	uint32_t pending; /* The number of calls that are queued or running. */
-	uint64_t progress_ms; /* The time at which that number last changed. */
+	uint64_t progress_ms; /* The time at which "pending" last changed. */
 };
 
 struct waited_call {
@@ -231,7 +230,7 @@ has_helpers(struct uverbs_port *port)
 /*
  * Linux refuses every command on a channel once the thread's credentials have changed, as they do
  * when a daemon drops its privileges (see ib_safe_file_access()). So move the identifiers to a
- * channel that is opened with the new credentials. Return whether that has been done.
+ * channel that is opened with the new credentials. Return whether they were moved.
  */
 static bool
 replace_channel(struct uverbs_port *port)

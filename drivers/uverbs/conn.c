@@ -37,8 +37,8 @@ struct uverbs_conn {
 	bool awaits_peer; /* This side has sent a request or an acceptance that is unanswered. */
 	bool peer_has_left; /* The peer disconnected before the application saw the connection. */
 	bool is_closed;
-	bool is_destroyed; /* The last step has been taken. */
-	bool is_released;
+	bool is_destroyed; /* The step DESTROY has finished. */
+	bool is_released; /* The library has let go, so the step DESTROY frees the connection. */
 	uint8_t peer_reads_in;
 	uint8_t peer_reads_out;
 	/* The path and the PSNs that the kernel has negotiated, or the errno of asking for them. */
@@ -76,7 +76,7 @@ close_conn(struct rdev_conn *base)
 		return;
 	conn->is_closed = true;
 	rdev_timer_stop(conn->port->dev, &conn->timeout);
-	/* An answer that the peer is waiting for is still sent. */
+	/* Keep a pending ESTABLISH, ACCEPT or REJECT, because the peer is waiting for it. */
 	start_step(conn, conn->next_step >= ESTABLISH ? conn->next_step : NO_STEP);
 }
 
@@ -193,7 +193,7 @@ static bool
 claim_step(struct uverbs_conn *conn, bool *may_wait)
 {
 	RDEV_LOCKED(conn->port->dev);
-	/* If the call has been queued again, it must find the connection still there. */
+	/* If the call is queued again, let that run take the step: DESTROY may free the call. */
 	if (conn->call.is_queued || conn->running_step != NO_STEP ||
 	    (conn->next_step == NO_STEP && !conn->is_closed))
 		return false;

@@ -3,7 +3,7 @@
  */
 
 /*
- * This file takes a device's mapped doorbells and queues from a forked child.
+ * This file removes the mappings of a device's doorbells and queues from a forked child.
  *
  * A mapping keeps the device's file open, just as a descriptor does. If the parent died, its QPs
  * would go on answering their peers for as long as the child lived. Providers do not reveal what

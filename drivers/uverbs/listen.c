@@ -5,8 +5,8 @@
 /*
  * This file listens for connection requests through librdmacm.
  *
- * The kernel gives no way to put a request back, so that its sender would try again. A request that
- * finds the backlog full therefore waits in a second queue.
+ * The kernel cannot be told to drop a request and let its sender retry. A request that finds the
+ * backlog full is therefore held in a second queue.
  */
 
 #include <stdlib.h>
@@ -16,7 +16,7 @@
 /* This limit bounds the memory that a listener can take if its application never polls it. */
 #define MAX_HELD UINT16_MAX
 /*
- * This backlog asks for the kernel's largest, net.rdma_ucm.max_backlog. The kernel counts only the
+ * A backlog of 0 selects the kernel's maximum, net.rdma_ucm.max_backlog. The kernel counts only the
  * requests that the CM thread has not read yet.
  */
 #define KERNEL_BACKLOG 0

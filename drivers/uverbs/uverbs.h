@@ -98,8 +98,8 @@ bool uverbs_lacks_descriptors(void);
 bool uverbs_exists(const char *name, bool (*test)(struct ibv_device *device));
 int uverbs_options_parse(const char *name, const char *keys, struct uverbs_options *options);
 /**
- * Open a port, and fill in the device's name, MTU and addresses. The caller must
- * call uverbs_close() even if this function fails.
+ * Open a port, and fill in the device's name, MTU and addresses. The caller must call
+ * uverbs_close() even if this function fails.
  */
 int uverbs_open(struct uverbs_port *port, const char *name, const struct uverbs_options *options,
 		struct ibv_context *(*open)(struct ibv_device *device));

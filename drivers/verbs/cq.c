@@ -254,7 +254,7 @@ verbs_cq_arm(struct rdev_cq *base)
 	uverbs_channel_clear(cq->channel);
 	error = abs(ibv_req_notify_cq(cq->cq, 0));
 	yield_lock(&cq->lock);
-	/* A completion that the store has dropped may hide others, so it also asks for a poll. */
+	/* Ask for a poll even if the store drops the completion, since others may follow it. */
 	has_completion = !TAILQ_EMPTY(&cq->store.in_order) || store_fill(cq, 1) > 0;
 	due = verbs_flush_due(cq);
 	yield_unlock(&cq->lock);

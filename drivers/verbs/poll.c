@@ -98,8 +98,7 @@ translate(struct verbs_cq *cq, const struct ibv_wc *wc, struct rdmadev_completio
 			verbs_qp_fail_later(qp, status);
 		else
 			verbs_qp_note_failure(qp, status);
-		/* The requests that were never passed to the device follow the device's last one.
-		 */
+		/* After the device's last request, flush those that never reached it. */
 		if (number + 1 == queue->forwarded && queue->forwarded != queue->submitted)
 			verbs_flush_examine(queue);
 	}

@@ -107,7 +107,7 @@ verbs_qp_purge(struct rdev_qp *base)
 	entry = rdev_map_make_entry(&verbs_dev_of(&base->obj)->qps, base->qpn);
 	__atomic_store_n(&entry->serial, 0, __ATOMIC_RELEASE);
 	__atomic_store_n(&entry->qp, NULL, __ATOMIC_RELEASE);
-	/* A thread that is filling a CQ's store may have found the QP just before. */
+	/* Wait for any thread that is filling a CQ's store, and has already looked up this QP. */
 	pass_through_lock(qp->sq.cq);
 	pass_through_lock(qp->rq.cq);
 }
@@ -334,8 +334,7 @@ verbs_qp_fail(struct rdev_qp *base)
 	struct verbs_qp *qp = (struct verbs_qp *)base;
 
 	if (!is_in_error(qp)) {
-		/* The error state aborts an iWARP connection, so let the orderly close come first.
-		 */
+		/* The error state aborts an iWARP connection, so let it close cleanly first. */
 		if (dev->port.iwarp)
 			uverbs_cm_settle(&dev->port);
 		move_to_error(qp);
@@ -432,7 +431,7 @@ verbs_qp_stop(struct rdev_qp *base)
 	return 0;
 }
 
-/* Once the worker thread may be stopping the QP, no receive must be passed to the device either. */
+/* Refusing sends also keeps receives from the device, since the worker may be stopping the QP. */
 void
 verbs_qp_allow_sends(struct rdev_qp *base, bool is_allowed)
 {

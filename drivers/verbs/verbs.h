@@ -93,8 +93,7 @@ struct verbs_ah {
 /** A completion that the driver has read from the device, and the application has not polled. */
 struct verbs_stored {
 	struct ibv_wc wc;
-	TAILQ_ENTRY(verbs_stored)
-	link; /* The link in the CQ's list of stored or of free entries. */
+	TAILQ_ENTRY(verbs_stored) link; /* The link in the store's "in_order" or "free". */
 	LIST_ENTRY(verbs_stored) queue_link; /* The link among the entries of one work queue. */
 };
 
@@ -120,8 +119,7 @@ struct verbs_cq {
 	/* This timer wakes a sleeper when the first queue in "awaiting_device" is overdue. */
 	struct rdev_timer flush_timer;
 
-	/* Any thread may look for errors or fail a QP, so this lock protects the remaining fields.
-	 */
+	/* Any thread may look for errors or fail a QP, so this lock protects the fields below. */
 	struct yield_lock lock;
 	struct verbs_store store;
 	/* The work queues of failed QPs that the next poll must examine; see flush.c. */

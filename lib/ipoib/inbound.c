@@ -180,7 +180,7 @@ stop(struct ipoib_inbound *conn)
 	rdmadev_qp_stop(conn->qp);
 }
 
-/* If a job has the connection, this function only marks it, and the job's finish closes it. */
+/* If a job is using the connection, only mark it. The job's finish function then closes it. */
 void
 ipoib_inbound_close(struct rdmadev_ipoib *port, struct ipoib_inbound *conn)
 {

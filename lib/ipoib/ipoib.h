@@ -121,7 +121,7 @@ struct ipoib_ring {
 
 enum ipoib_role { IPOIB_DATAGRAMS, IPOIB_INBOUND, IPOIB_OUTBOUND };
 
-/** The stages of a QP's life, in order. A job has the QP in the stages that say so. */
+/** The stages of a QP's life, in order. While a job runs, bursts must not use the QP. */
 enum ipoib_state {
 	IPOIB_UNCONNECTED, /* There is no QP. */
 	IPOIB_CREATING, /* A job is creating the QP, or restarting the UD QP. */
@@ -179,12 +179,12 @@ struct ipoib_pace {
 	 * a new frame for the peer is sent or queued.
 	 */
 	uint64_t full_since;
-	uint64_t full_since_running; /* The same moment by the clock port->running_ms. */
+	uint64_t full_since_running; /* The value of port->running_ms at that time. */
 	uint64_t accounted_at; /* The value of port->running_ms at the last update. */
 	uint64_t prompt_frames_seen; /* The value of port->prompt_frames at the last update. */
 	/* For how much longer the peer's backlog counts as delaying frames for other peers. */
 	uint32_t exposure_ms;
-	uint32_t debt;
+	uint32_t debt; /* This value grows while the peer delays others; see pace.c. */
 	bool is_slow;
 };
 
@@ -236,8 +236,8 @@ TAILQ_HEAD(ipoib_inbounds, ipoib_inbound);
 /** A bucket of the hash table that finds peers and inbound connections by MAC address. */
 struct ipoib_bucket {
 	LIST_HEAD(, ipoib_peer) peers;
-	LIST_HEAD(,
-		  ipoib_inbound) inbound; /* The connections that are not closing, newest first. */
+	/* The connections that are not closing, newest first. */
+	LIST_HEAD(, ipoib_inbound) inbound;
 };
 
 struct rdmadev_ipoib {
@@ -303,7 +303,7 @@ struct rdmadev_ipoib {
 	struct rdmadev_incoming *deferred_request;
 	struct ipoib_inbound *inbound_table;
 	uint32_t max_inbound;
-	/* Each entry of inbound_table is in one of these lists, unless it is in transition. */
+	/* Each entry of inbound_table is in one of these lists, except while opening or closing. */
 	struct ipoib_inbounds free_inbound, inbound, draining;
 	struct ipoib_inbounds surplus; /* The connections that have is_surplus set. */
 	TAILQ_HEAD(, ipoib_ring) refill_list;

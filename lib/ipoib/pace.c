@@ -24,8 +24,8 @@
 #define DEBT_PER_MS 8u
 #define MAX_DEBT (STALL_MS * (DEBT_PER_MS - 1))
 /*
- * Each frame that another peer takes at once makes this much of a backlog's time count. A few
- * frames a second, such as pings, are thus too few to cost a busy peer any of its frames.
+ * For each frame that another peer takes at once, up to this much time with a backlog adds debt. So
+ * a few frames a second to other peers, such as pings, never make a busy peer slow.
  */
 #define EXPOSURE_PER_FRAME_MS 25u
 /* Other peers count as having traffic for this long after their latest frame. */

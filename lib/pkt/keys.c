@@ -132,7 +132,7 @@ free_keys(struct rdev_layer *layer)
 	free(keys);
 }
 
-/** Take a reference on a PD's table. Return NULL if it has none and none could be created. */
+/** Take a reference on a PD's table. Return NULL if there is no memory to create the table. */
 static struct pkt_keys *
 get_table(struct rdmadev *dev, struct rdmadev_pd *pd)
 {

@@ -196,8 +196,7 @@ bool pkt_caller_is_spinning(const struct rdmadev_pkt *pkt);
  * is the queue's task, so that sending continues while the application makes no calls.
  */
 uint64_t pkt_send_in_background(struct rdev_task *task, uint64_t now);
-/** Poll the send CQ for the sake of keepalive probes. This is the callback of the queue's prober.
- */
+/** Poll the send CQ, which posts any keepalive probe that is due. The prober calls this. */
 bool pkt_poll_for_probes(struct rdev_prober *prober);
 
 /* receive.c implements the next function. */
