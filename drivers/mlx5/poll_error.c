@@ -174,14 +174,18 @@ uint16_t
 mlx_poll_failed(struct mlx_cq *cq, struct rdmadev_completion *out, uint16_t max)
 {
 	struct rdmadev *dev = cq->base.obj.dev;
+	const bool needs_lock = !rdev_holds_lock(dev);
 	struct rdev_object *obj;
 	uint16_t count = 0;
 
-	RDEV_LOCKED(dev);
+	if (needs_lock)
+		rdev_lock(dev);
 	/* Flush requests in software only after every CQE that the card wrote has been polled. */
 	if (!mlx_cq_has(cq, mlx_cq_consumer(cq)))
 		TAILQ_FOREACH(obj, &dev->objects[RDEV_QP], link)
 			count += flush_qp(cq, container_of(obj, struct mlx_qp, base.obj),
 					  out + count, max - count);
+	if (needs_lock)
+		rdev_unlock(dev);
 	return count;
 }

@@ -18,6 +18,13 @@ static void
 note_locked(struct rdmadev *dev)
 {
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &dev->holder_cancel_state);
+	__atomic_store_n(&dev->lock_holder, pthread_self(), __ATOMIC_RELAXED);
+}
+
+bool
+rdev_holds_lock(const struct rdmadev *dev)
+{
+	return pthread_equal(__atomic_load_n(&dev->lock_holder, __ATOMIC_RELAXED), pthread_self());
 }
 
 struct rdmadev *
@@ -47,6 +54,7 @@ rdev_unlock(struct rdmadev *dev)
 {
 	const int cancel_state = dev->holder_cancel_state;
 
+	__atomic_store_n(&dev->lock_holder, 0, __ATOMIC_RELAXED);
 	pthread_mutex_unlock(&dev->lock);
 	pthread_setcancelstate(cancel_state, NULL);
 }

@@ -474,6 +474,7 @@ struct rdmadev {
 	void *conn_state; /* Private state of the code that implements conn_ops. */
 
 	pthread_mutex_t lock; /* Take this lock only with the functions below. */
+	pthread_t lock_holder; /* The thread that holds the lock, or 0. */
 	uint32_t lock_waiters;
 	int holder_cancel_state; /* The cancellation state that the lock's holder had before. */
 	uint32_t calls; /* The number of threads that are inside RDEV_MAY_WAIT(). */
@@ -567,6 +568,11 @@ struct rdmadev *rdev_lock(struct rdmadev *dev);
  */
 bool rdev_trylock(struct rdmadev *dev);
 void rdev_unlock(struct rdmadev *dev);
+/**
+ * Return whether the calling thread holds the device's lock. The fast path can run with or without
+ * that lock, because keepalives and packet queues also post and poll from their timers.
+ */
+bool rdev_holds_lock(const struct rdmadev *dev);
 
 static inline void
 rdev_unlock_at_exit(struct rdmadev **dev)

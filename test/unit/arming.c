@@ -10,6 +10,7 @@
 #include <rte_eal.h>
 
 #include "mlx5/arm.h"
+#include "rdmadev_layer.h"
 #include "rig.h"
 
 #define PATIENCE_MS (1000 * (int)PATIENCE_SECONDS)
@@ -222,6 +223,30 @@ a_long_write_finishes_without_a_poll_and_then_all_sleep(void **state)
 	await_idleness();
 }
 
+/* The control thread polls a keepalive's internal CQ while it holds the device's lock. */
+static void
+a_failed_device_flushes_its_keepalive_probes(void **state)
+{
+	struct pair *pair = *state;
+	struct side *a = &pair->a;
+	struct rdev_cq *internal;
+
+	a->conf.send_depth = 0;
+	a->conf.keepalive_ms = 2000;
+	connect_pair(pair);
+	internal = rdev_cq_of(((struct rdev_qp *)a->qp)->conf.send_cq);
+	/* The silent peer leaves the probe without a CQE. */
+	shca_lock_all(hca_b);
+	UNTIL(__atomic_load_n(&internal->probes, __ATOMIC_RELAXED) > 0 || rdev_qp_has_failed(a->qp))
+		usleep(1000);
+	mlx_dev_fail((struct mlx_dev *)a->dev, "the test says so");
+	UNTIL(__atomic_load_n(&internal->probes, __ATOMIC_RELAXED) == 0)
+		usleep(1000);
+	shca_unlock_all(hca_b);
+	assert_int_equal(query(a->qp).state, RDMADEV_QP_STATE_FAILED);
+	__atomic_store_n(&((struct mlx_dev *)a->dev)->failure, NULL, __ATOMIC_RELEASE);
+}
+
 int
 main(int argc __rte_unused, char **argv)
 {
@@ -232,6 +257,7 @@ main(int argc __rte_unused, char **argv)
 		RIG_TEST(a_receive_on_any_failed_qp_keeps_the_thread_awake),
 		RIG_TEST(an_overrun_cq_sleeps_only_when_all_is_flushed),
 		RIG_TEST(a_failed_device_wakes_its_sleepers),
+		RIG_TEST(a_failed_device_flushes_its_keepalive_probes),
 		WIRE_TEST(a_submit_alone_leads_to_retransmissions),
 		RIG_TEST(a_long_write_finishes_without_a_poll_and_then_all_sleep),
 	};
