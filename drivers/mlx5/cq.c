@@ -99,7 +99,17 @@ create_by_command(struct mlx_dev *dev, struct mlx_cq *cq)
 	PRM_SET(cqc, cqc, log_page_size, cq->memory.log_page_size);
 	PRM_SET(cqc, cqc, dbr_addr, mlx_record_address(&cq->memory));
 	prm_store64(PRM_AT(create_cq_in, in, pas), cq->memory.mapping.iova);
-	return dev->access->object_create(dev, MLX_COMMAND(in, out), &cq->object);
+	ret = dev->access->object_create(dev, MLX_COMMAND(in, out), &cq->object);
+	if (ret < 0)
+		return ret;
+	/*
+	 * The EQ may still hold an event of a destroyed CQ that had the same CQN. Read the EQ
+	 * before the new CQ enters the map, or that event would advance the new CQ's arming
+	 * sequence.
+	 */
+	RDEV_LOCKED(&dev->base);
+	mlx_control(&dev->base);
+	return 0;
 }
 
 static int
