@@ -8,10 +8,11 @@
 
 #define MAX_INTERVAL_MS 1000u
 /*
- * An MRA asks the peer to wait 4.096 us * 2^18, or about one second, longer for our answer. A
- * longer time would also delay the peer's retransmission if that answer is lost.
+ * An MRA asks the peer to wait 4.096 us * 2^20, or about four seconds, for our answer. Linux uses
+ * that time for all its remaining retries (ib_modify_mad()), so a value below its own
+ * CMA_CM_RESPONSE_TIMEOUT would make a Linux peer give up sooner than without the MRA.
  */
-#define SERVICE_TIMEOUT_CODE 18
+#define SERVICE_TIMEOUT_CODE 20
 
 /*
  * Return the device's GUID, which is the modified EUI-64 form of its MAC address. Linux's rxe
