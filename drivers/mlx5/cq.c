@@ -145,8 +145,8 @@ create(struct mlx_dev *dev, uint32_t depth, uint32_t flags, enum mlx_uar_use use
 	if (cq == NULL)
 		return -ENOMEM;
 	/*
-	 * The ring has one more entry than it can hold, as in rdma-core and Linux. A large ring
-	 * also has room for discarded CQEs, so that purge.c seldom has to compact it.
+	 * The ring needs one more entry than the CQ's depth, as in rdma-core and Linux. A large
+	 * ring also has room for discarded CQEs, so that purge.c seldom has to compact it.
 	 */
 	cq->log_size = rte_log2_u32(RTE_MIN(depth + (depth > SMALL_DEPTH ? depth / 8 : 0),
 					    dev->base.info.max_cq_depth) +

@@ -142,8 +142,8 @@ struct mlx_dev {
 	uint32_t next_lag_port;
 	struct mlx_class class;
 	bool link_changed;
-	struct rdev_job
-		port_job; /* This job reads the port's state, and reports RDMADEV_EVENT_LINK. */
+	/* This job reads the port's state, and reports RDMADEV_EVENT_LINK. */
+	struct rdev_job port_job;
 	/*
 	 * State of ARP, neighbour discovery and the CM. It is NULL on a kernel-bound card, where
 	 * the kernel runs those protocols.
@@ -164,8 +164,7 @@ struct mlx_dev {
 	 * object.
 	 */
 	struct mlx_counter_set shared_counters;
-	/* This lock serialises the queries of the counter sets, and protects the next two fields.
-	 */
+	/* This lock serialises queries of the counter sets, and protects the next two fields. */
 	pthread_mutex_t counters_lock;
 	LIST_HEAD(, mlx_counter_set) counter_sets;
 	uint64_t counter_totals[MLX_TRANSPORT_COUNTERS];

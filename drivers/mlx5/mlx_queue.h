@@ -208,8 +208,8 @@ struct mlx_arming {
 	/* The UAR page that the CQ's context names. An access layer's cq_create() may set it. */
 	uint8_t *page;
 	uint32_t events; /* The number of completion events so far. Access it atomically. */
-	uint32_t awaited; /* A hidden CQ stays armed until the number of events reaches this value.
-			   */
+	/* A hidden CQ is armed, and needs no doorbell, until events reaches this value. */
+	uint32_t awaited;
 };
 
 struct mlx_cq {
@@ -439,8 +439,7 @@ void mlx_srq_repost(struct mlx_srq *srq, uint16_t index);
 int mlx_rq_init(struct mlx_rq *rq, uint32_t entries, uint32_t max_sge, size_t lead);
 
 /* The following functions are defined in placement.c. They take the device's lock. */
-/** Decide whether a new QP uses scatter to CQE. mlx_placement_remove_qp() undoes the bookkeeping.
- */
+/** Decide whether a new QP uses scatter to CQE, and if so count the QP in its PD. */
 void mlx_placement_add_qp(struct mlx_qp *qp);
 void mlx_placement_remove_qp(struct mlx_qp *qp);
 /**

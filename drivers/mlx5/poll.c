@@ -302,7 +302,7 @@ poll_unusual(struct mlx_cq *cq, struct prm_cqe64 *cqe, struct rdmadev_completion
 	if (cqe == cq->ring_end) {
 		const uint32_t consumer = mlx_cq_index(cq, cqe);
 
-		/* An index that fell 2^32 CQEs behind would seem to be ahead again. */
+		/* Keep purge.c's index from falling 2^32 CQEs behind, and so seeming ahead. */
 		if ((int32_t)(cq->chained_end - consumer) < 0)
 			cq->chained_end = consumer;
 		mlx_cq_seek(cq, consumer);

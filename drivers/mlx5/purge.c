@@ -42,7 +42,7 @@ newest_of(const struct mlx_cq *cq, struct mlx_qp *qp)
 	return &qp->newest_cqe[qp->base.conf.send_cq != &cq->base.pub];
 }
 
-/** Return true if @p index is that of an unpolled CQE of @p qp that is in the QP's chain. */
+/** Return true if the CQE at @p index is unpolled, and is in the chain of @p qp. */
 static bool
 is_chained(const struct mlx_cq *cq, const struct mlx_qp *qp, uint32_t index)
 {

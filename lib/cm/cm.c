@@ -8,7 +8,7 @@
 
 #include "cm_private.h"
 
-/* A DREQ that waits for its turn counts twice, so that sending it also counts as an advance. */
+/* A closing device waits while this count falls. Unsent DREQs count twice, so sending lowers it. */
 static uint32_t
 count_disconnecting(struct rdmadev *dev)
 {

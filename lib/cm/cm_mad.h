@@ -113,7 +113,7 @@ CM_BITS(rep, srq, 27, 3, 1);
 CM_BITS(rep, guid, 28, 0, 64);
 CM_PLACE(rep, data, 36);
 
-CM_BITS(mra, service_timeout, 9, 0, 5); /* The bits before it are 0 if the MRA is for a REQ. */
+CM_BITS(mra, service_timeout, 9, 0, 5); /* Byte 8 is 0 in an MRA for a REQ. */
 
 CM_BITS(rej, message, 8, 0, 2);
 CM_BITS(rej, info_length, 9, 0, 7);

@@ -135,8 +135,7 @@ struct cm_peer {
 	bool is_being_served;
 	struct cm_conns waiting; /* The connections that have a message to send to this host. */
 	struct cm_deferred_list deferred;
-	/* This timer looks for the host's MAC address again, while that address is being resolved.
-	 */
+	/* This timer serves the queues later, when the window or the MAC address is ready. */
 	struct rdev_timer timer;
 	uint32_t recheck_ms;
 	LIST_ENTRY(cm_peer) link;
@@ -175,8 +174,7 @@ struct cm_message {
 void cm_dispatch(const struct cm_message *message);
 uint32_t cm_bucket_of(const struct cm *cm, const uint8_t gid[ROCE_GID_SIZE], uint32_t key);
 
-/** Take a reference to the record of a host, which is created if necessary. Return NULL on failure.
- */
+/** Find or create a host's record, and take a reference. Return NULL if memory runs out. */
 struct cm_peer *cm_peer_get(struct cm *cm, const uint8_t gid[ROCE_GID_SIZE]);
 void cm_peer_put(struct cm_peer *host);
 /** Handle a received message now, or as soon as its sender's MAC address is known. */

@@ -122,7 +122,7 @@ reap_on_timer(struct rdev_timer *timer, uint64_t now)
 	cm_reap_time_wait(container_of(timer, struct cm, time_wait_timer), now);
 }
 
-/* One timer serves all connections in time-wait, and is late by design, so that it rarely runs. */
+/* One timer serves all connections in time-wait. It runs late, so that each run frees many. */
 static void
 schedule_reaping(struct cm *cm)
 {
@@ -199,8 +199,7 @@ cm_connect_qp(struct rdev_conn *base, struct rdev_qp *qp)
 	rdev_lock(qp->obj.dev);
 	peer = conn->peer;
 	rdev_unlock(qp->obj.dev);
-	/* The peer's message came from the next hop, and the worker thread must not wait for ARP.
-	 */
+	/* peer.mac is already the next hop's address. The worker thread must not wait for ARP. */
 	peer.flags |= RDEV_ENDPOINT_F_NEXT_HOP;
 	return rdev_qp_connect_negotiated(qp, &peer, peer.mtu, conn->send_psn);
 }

@@ -55,8 +55,7 @@ notify_peer(struct cm_conn *conn, enum cm_reason reason)
 void
 cm_close(struct rdev_conn *base)
 {
-	/* A connection that the library has failed on its own was not refused by the application.
-	 */
+	/* If the library itself failed the connection, the REJ must not blame the application. */
 	const bool is_broken =
 		base->result < 0 && base->result != -ENOTCONN && base->result != -EPROTO;
 

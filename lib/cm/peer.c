@@ -94,8 +94,8 @@ serve_in(struct cm_peer *host, uint32_t ms)
 }
 
 /*
- * A REP answers a REQ, which the other host has already paced. It needs no room in the window, and
- * must not take any, since its own answer waits for the other host's application.
+ * A REP bypasses the window, because the other host's window has already paced the REQs. A REP
+ * would also stay in the window for too long, since the RTU waits for the other host's application.
  */
 static bool
 needs_window(const struct cm_conn *conn)
@@ -165,8 +165,7 @@ serve_one(struct cm_peer *host)
 static void
 serve(struct cm_peer *host)
 {
-	/* Handling a message can queue another, which the loop that is already running will find.
-	 */
+	/* Handling a message can call this function again. The outer call does the new work. */
 	if (host->is_being_served)
 		return;
 	host->is_being_served = true;
@@ -188,8 +187,7 @@ cm_end_turn(struct cm_conn *conn)
 		return;
 	conn->turn = CM_TURN_NONE;
 	host->in_flight--;
-	/* The caller is in the middle of changing the connection, so send the next message later.
-	 */
+	/* The caller is still changing the connection, so let a timer send the next message. */
 	if (!TAILQ_EMPTY(&host->waiting))
 		serve_in(host, 0);
 }
@@ -208,7 +206,9 @@ cm_transmit(struct cm_conn *conn)
 		TAILQ_INSERT_TAIL(&host->waiting, conn, turn_link);
 	else
 		TAILQ_INSERT_HEAD(&host->waiting, conn, turn_link);
-	/* If the host is unreachable, the connection must not fail before the caller has returned.
+	/*
+	 * Send at once only if the MAC address is known. Otherwise leave the message to a timer,
+	 * because serve() could fail the connection while the caller is still using it.
 	 */
 	if (conn->cm->port->resolve(conn->cm->dev, host->gid, false, mac) == 0 &&
 	    TAILQ_EMPTY(&host->deferred))

@@ -96,8 +96,8 @@ rdev_conn_accepted(struct rdev_conn *conn)
 }
 
 /*
- * The job may find that its connection has failed, and even that the QP has started another one,
- * which the peer has not accepted yet.
+ * Return the connection for which the worker thread must connect the QP, or NULL. While the job was
+ * queued, the connection may have failed, and the QP may even have started a new connection.
  */
 static struct rdev_conn *
 claim_for_connecting(struct rdev_qp *qp)
@@ -139,8 +139,7 @@ rdev_conn_report(struct rdev_conn *conn, int result, const char *why)
 	if (result > 0)
 		rdev_qp_set_peer(conn->qp, &conn->peer_params);
 	__atomic_store_n(&conn->result, result, __ATOMIC_RELEASE);
-	/* The result is stored first, so that whoever polls a flushed completion finds the reason.
-	 */
+	/* Fail the QP last, so that a thread that polls a flushed completion finds the result. */
 	if (result < 0 && conn->uses_qp)
 		rdev_qp_fail_later(conn->qp, RDMADEV_STATUS_FLUSHED);
 	if (conn->qp != NULL)

@@ -128,8 +128,8 @@ rdev_device_init(struct rdmadev *dev)
 }
 
 /*
- * Return the first object of a kind, once the library holds no reference to it. Dropping the last
- * such reference can free an internal CQ.
+ * Wait until the first object of a kind has no pins, and return that object. Look the object up
+ * again after each wait, because an internal CQ is freed when it loses its last pin.
  */
 static struct rdev_object *
 first_unpinned(struct rdmadev *dev, enum rdev_kind kind)

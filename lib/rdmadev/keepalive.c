@@ -30,7 +30,7 @@
 
 #define MIN_KEEPALIVE_MS 2000u
 #define MIN_INTERVAL_MS 500u
-/* A period is planned to end this early, in case a thread is late. */
+/* The schedule aims to report a failure this long before keepalive_ms, in case a thread is late. */
 #define MARGIN_MS(period) ((period) / 8)
 /* An iWARP peer has this long to answer a probe. */
 #define ANSWER_MS(period) ((period) / 3)
@@ -39,8 +39,9 @@
 #define INTERNAL_CQ_DEPTH 256
 #define BURST 32
 /*
- * One poll posts at most this many probes, and as many again for each millisecond that they have
- * waited. A busy thread is then never held up for long, and a thread that polls rarely is not late.
+ * One poll posts at most this many probes, plus this many for each millisecond that the due probes
+ * have waited. A busy thread is then never held up for long, and a thread that polls rarely is not
+ * late.
  */
 #define PROBES_PER_POLL 64u
 
@@ -438,7 +439,7 @@ unlist(struct rdev_cq *cq)
 	cq->keepalive_link.le_prev = NULL;
 }
 
-/* A full CQ leaves the device's list here, and returns when one of its QPs is destroyed. */
+/* Find or create an internal CQ that has room. rdev_keepalive_free() lists a full CQ again. */
 static int
 get_internal_cq(struct rdmadev *dev, struct rdmadev_cq **out)
 {
@@ -574,8 +575,8 @@ set_send_calls(struct rdmadev_qp *qp, const struct rdmadev_qp *calls)
 }
 
 /*
- * Another thread may be polling the CQ. That thread can call either function, because it gets a
- * probe's completion only after the wrapper has posted the probe.
+ * Another thread may be polling the CQ, and may still call the driver's function for a while. That
+ * is safe, because only the wrapper posts probes, so no probe can complete before the switch.
  */
 static void
 install_poll_wrapper(struct rdev_cq *cq)
@@ -631,7 +632,7 @@ rdev_keepalive_start(struct rdev_qp *qp)
 	keepalive->is_started = true;
 	keepalive->outcome = ALIVE;
 	keepalive->interval_ms = choose_interval(qp);
-	/* The grace and half an interval are together short enough for the first probe. */
+	/* The first probe waits for the grace period, and then for at most half an interval. */
 	earliest = rdev_now_ms() + GRACE_MS(qp->conf.keepalive_ms);
 	keepalive->due_at = RTE_ALIGN_MUL_CEIL(earliest, keepalive->interval_ms / 2);
 	keepalive->check_at = RDEV_NEVER;

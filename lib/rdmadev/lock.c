@@ -3,8 +3,8 @@
  */
 
 /*
- * This file implements the device's lock, and the way to wait without that lock for something that
- * it protects. doc/architecture.md has the rules.
+ * This file implements the device's lock. It also lets a thread wait, without that lock, for a
+ * change in the state that the lock protects. doc/architecture.md has the rules.
  */
 
 #include <time.h>

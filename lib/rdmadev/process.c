@@ -27,7 +27,7 @@
  * acknowledge the disconnection, until they have all been silent for this many milliseconds.
  */
 #define LINGER_MS 1000
-/* At exit the wait is shorter. It is just long enough for the CM to send its next batch. */
+/* At exit the wait is only long enough for the CM's first retransmission. */
 #define EXIT_LINGER_MS 150
 #define CLEANUP_TIMEOUT_MS 2000
 #define EXIT_TIMEOUT_MS 500
@@ -107,8 +107,7 @@ rdev_devices_remove(struct rdmadev *dev)
 bool
 rdev_is_stopped(const struct rdmadev *dev)
 {
-	return __atomic_load_n(&dev->stop, __ATOMIC_SEQ_CST) != RDEV_RUNNING ||
-	       dev->pid != own_pid;
+	return __atomic_load_n(&dev->stop, __ATOMIC_SEQ_CST) != RDEV_RUNNING || dev->pid != own_pid;
 }
 
 bool

@@ -19,7 +19,7 @@ run_work(struct rdev_job *job)
 	const uint32_t work = __atomic_exchange_n(&qp->work, 0, __ATOMIC_ACQUIRE);
 	struct rdmadev *dev = qp->obj.dev;
 
-	/* Only this thread sets is_stopped, and it is cleared only while the job is cancelled. */
+	/* is_stopped needs no lock here: no other thread changes it while this job can run. */
 	if (qp->is_stopped)
 		return;
 	if ((work & RDEV_QP_STOP) != 0) {
@@ -109,7 +109,7 @@ stop_now(struct rdev_qp *qp)
 	return qp->is_stopped ? 0 : qp->obj.dev->ops->qp_stop(qp);
 }
 
-/** Remove the traces of a stopped QP's connection. The caller holds the device's lock. */
+/** Remove a stopped QP's keepalive, connection and completions, under the device's lock. */
 static void
 purge(struct rdev_qp *qp)
 {
@@ -188,7 +188,7 @@ for_each_parent(const struct rdmadev_qp_conf *conf, void (*visit)(struct rdev_ob
 		visit(&rdev_srq_of(conf->srq)->obj);
 }
 
-/* Destroy an unlinked QP in the device, and let go of its PD, CQs and SRQ. */
+/* Destroy an unlinked QP in the device, and unpin its PD, CQs and SRQ. */
 static void
 destroy_in_device(struct rdev_qp *qp)
 {
@@ -234,8 +234,8 @@ rdev_qp_free(struct rdev_qp *qp)
 	rdev_lock(dev);
 	purge(qp);
 	/*
-	 * The application may now destroy the QP's PD, CQs and SRQ. The pins make it wait until the
-	 * device's QP, which still refers to them, is gone.
+	 * The application may now destroy the QP's PD, CQs and SRQ. The device still refers to
+	 * those objects, so pin them: destroying one then waits for destroy_in_device().
 	 */
 	for_each_parent(&qp->conf, pin);
 	rdev_qp_release_cq_entries(&qp->conf);

@@ -175,8 +175,8 @@ struct rdev_cq {
 	uint32_t keepalives;
 	LIST_ENTRY(rdev_cq) keepalive_link;
 
-	struct rdev_event_queue
-		events; /* Only a CQ with RDMADEV_CQ_F_OWN_EVENTS uses this queue. */
+	/* Only a CQ with RDMADEV_CQ_F_OWN_EVENTS uses this queue. */
+	struct rdev_event_queue events;
 	/* The eventfd that rdev_cq_notify() signals, or -1 if the CQ is not waitable. */
 	int wake_fd;
 	/* An epoll set of wake_fd and the driver's descriptor, or -1 until it is first needed. */
@@ -229,21 +229,20 @@ struct rdev_qp {
 	bool has_peer;
 	bool drained; /* The device has reported that this failed QP takes no more SRQ receives. */
 
-	/* The worker thread changes the QP's state with one job, and destroys the QP with the
-	 * other. */
+	/* The worker thread runs job to change the QP's state, and destroy_job to destroy it. */
 	struct rdev_job job;
 	struct rdev_job destroy_job;
-	/* The device's lock protects the next three fields. */
+	/* What the job must do, as a mask of enum rdev_qp_work. Access it atomically. */
+	uint32_t work;
+
+	/* The device's lock protects the remaining fields. */
 	/*
-	 * The QP belongs to a thread that is accepting a connection on it, or has failed to. The
-	 * thread that polls the QP's CQ must not learn of the QP yet, so that CQ gets no events for
-	 * it.
+	 * A thread is in rdmadev_accept() with this QP, or that call has failed. The thread that
+	 * polls the QP's CQ must not learn of the QP yet, so the CQ reports no events for the QP.
 	 */
 	bool is_with_acceptor;
 	bool is_stopping; /* rdmadev_qp_stop() has been called. */
 	bool is_stopped; /* The worker thread has finished stopping the QP. */
-	uint32_t work; /* What the job must do, as a mask of enum rdev_qp_work. Access it
-			  atomically. */
 };
 
 /**
@@ -479,8 +478,8 @@ struct rdmadev {
 	int holder_cancel_state; /* The cancellation state that the lock's holder had before. */
 	uint32_t calls; /* The number of threads that are inside RDEV_MAY_WAIT(). */
 	struct rdev_changes changes;
-	pthread_mutex_t
-		groups_lock; /* This lock serialises joining and leaving multicast groups. */
+	/* This lock serialises joining and leaving multicast groups. */
+	pthread_mutex_t groups_lock;
 	/*
 	 * A dummy object on which events that concern the whole device, such as a link change, are
 	 * queued.
@@ -595,8 +594,7 @@ uint32_t rdev_change_count(const struct rdmadev *dev);
 void rdev_announce_change(struct rdmadev *dev);
 /** Return a deadline for rdev_await_change(). A negative @p timeout_ms gives RDEV_NEVER. */
 uint64_t rdev_deadline_in(int timeout_ms);
-/** Sleep until the count of changes differs from @p count. Return false if the deadline has come.
- */
+/** Sleep until the count of changes differs from @p count. Return false after the deadline. */
 bool rdev_await_change(struct rdmadev *dev, uint32_t count, uint64_t deadline);
 
 /** Make the control thread do another round of its work. Any thread may call this function. */

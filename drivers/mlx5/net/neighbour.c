@@ -84,8 +84,8 @@ is_on_hosts_link(const struct mlx_net *net)
 }
 
 /*
- * The subnet of ip= competes with the host's routes by the length of its prefix. Without a prefix
- * length, a device on a network that the host does not know has only neighbours.
+ * If both the subnet of ip= and a route of the host cover the address, the longer prefix wins. If
+ * ip= has no prefix length, the host's gateways are used only if ip= is on the host's own link.
  */
 const uint8_t *
 mlx_next_hop(struct mlx_net *net, const uint8_t gid[ROCE_GID_SIZE])

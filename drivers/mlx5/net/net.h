@@ -47,8 +47,7 @@ struct mlx_neighbour {
 	 * unknown.
 	 */
 	uint64_t confirmed_at;
-	/* If all requests went unanswered, the earliest time at which resolution may start again.
-	 */
+	/* After all requests have gone unanswered, resolution is not retried before this time. */
 	uint64_t held_until;
 	uint64_t used_at;
 	struct mlx_net *net;
@@ -107,7 +106,7 @@ struct mlx_net {
 	struct mlx_host_route route; /* The route that mlx_next_hop() found last. */
 	uint32_t frame_size;
 	struct mlx_net_queues queues;
-	/* The queues work. While they do not, they belong to restart_job and not to the lock. */
+	/* True while the queues are usable. Otherwise only restart_job may touch them. */
 	bool running;
 	uint64_t restart_at; /* The earliest time of the next restart, in milliseconds. */
 	struct rdev_timer restart_timer;
@@ -172,8 +171,7 @@ int mlx_steering_create(struct mlx_net *net);
 /* host_routes.c implements the following functions. */
 /** Open net->route_fd, if the host's routes apply to the device. */
 int mlx_host_routes_open(struct mlx_net *net);
-/** Find the host's route to @p gid through the device's interface. Return false if there is none.
- */
+/** Find the host's route to @p gid through the device's interface, or return false. */
 bool mlx_host_route_find(const struct mlx_net *net, const uint8_t gid[ROCE_GID_SIZE],
 			 struct mlx_host_route *route);
 

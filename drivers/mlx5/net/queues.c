@@ -13,7 +13,7 @@
 #include "net.h"
 
 #define SEND_DEPTH 128u
-/* The CM sends a host at most 128 requests at a time, so this suits 16 hosts in full flood. */
+/* A peer's CM has at most 128 requests in flight, so QP1 can hold a burst from 16 peers. */
 #define MADS 2048u
 #define MAD_BUFFER RTE_CACHE_LINE_ROUNDUP(ROCE_GRH_SIZE + CM_MAD_SIZE)
 #define FRAMES 256u

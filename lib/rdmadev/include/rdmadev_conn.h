@@ -132,9 +132,9 @@ int rdmadev_listener_poll(struct rdmadev_listener *listener, struct rdmadev_inco
  *
  * On a card, this function waits for the firmware to connect the QP. A server can therefore create
  * and accept QPs on a thread of its own, while its lcores go on polling the QPs' CQs. After a
- * successful call, the QP belongs to the thread that polls its CQs. After a failed call, the
- * accepting thread can pass the QP on with rdmadev_qp_stop(). Until then, rdmadev_cq_event_poll()
- * reports nothing for the QP.
+ * successful call, the QP belongs to the thread that polls its CQs. After a failed call, the QP
+ * still belongs to the accepting thread, and rdmadev_cq_event_poll() reports nothing for it. Call
+ * rdmadev_qp_stop() then: the polling thread gets RDMADEV_EVENT_QP_STOPPED, and can destroy the QP.
  *
  * @param incoming The request. It is freed on success. On failure it stays valid, and the caller
  *   must still accept or reject it.

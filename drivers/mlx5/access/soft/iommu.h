@@ -26,8 +26,8 @@ struct soft_mapping {
 };
 
 struct soft_iommu {
-	struct yield_lock
-		lock; /* This lock protects the free list and the count of used mappings. */
+	/* This lock protects the free list and the count of used mappings. */
+	struct yield_lock lock;
 	struct soft_mapping *mappings;
 	struct soft_mapping *free_list;
 	uint32_t used; /* Number of entries of mappings[] that have ever been used. */

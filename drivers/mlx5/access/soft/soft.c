@@ -36,7 +36,7 @@ struct mlx_soft {
 	struct yield_lock shared_uar_lock;
 };
 
-/* The device whose QPs this thread has all run since it last armed a CQ, or NULL. */
+/* The device on which this thread called rdmadev_progress() since it last armed a CQ, or NULL. */
 static __thread const struct mlx_dev *progressed __attribute__((tls_model("initial-exec")));
 
 static struct softhca *

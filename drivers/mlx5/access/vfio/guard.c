@@ -197,7 +197,7 @@ diagnose(struct vfio_guard *guard, uint64_t elapsed_ms)
 	uint32_t health_count =
 		vfio_read_register(guard->bar, PRM_FIELD(initial_seg, health_counter));
 
-	/* A long pause between two checks may mean that the whole machine was suspended. */
+	/* Count at most one period, because the machine may have been suspended meanwhile. */
 	guard->stalled_ms += (uint32_t)RTE_MIN(elapsed_ms, (uint64_t)IDLE_CHECK_MS);
 	if (health_count != guard->health_count)
 		guard->stalled_ms = 0;

@@ -171,8 +171,7 @@ watch(const struct mlx_vfio *vfio, int operation, int fd, uint32_t events)
 	return epoll_ctl(vfio->standalone.dev.base.control_fd, operation, fd, &event);
 }
 
-/* Choose whether libmlx5's next event wakes the control thread. The caller has entered the guard.
- */
+/* Choose whether libmlx5's next event wakes the control thread. Hold the guard's lock. */
 static void
 watch_provider(const struct mlx_vfio *vfio, bool wanted)
 {
@@ -224,7 +223,8 @@ vfio_map(struct mlx_dev *dev, void *addr, size_t size, bool writable, uint64_t p
 		return ret;
 	/*
 	 * The kernel holds the container's lock while it faults in and pins the pages, and every
-	 * other mapping waits for that lock. So fault the pages in first, unless pinning must fail.
+	 * other mapping waits for that lock. So fault the pages in first. Skip that if the range
+	 * exceeds the locked-memory limit, because pinning will then fail.
 	 */
 	if (size <= ((struct mlx_vfio *)dev)->locked_memory_limit) {
 		ret = vma_populate(addr, size, writable);
