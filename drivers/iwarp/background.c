@@ -37,8 +37,9 @@ update_watch(struct iw_dev *dev, struct iw_cq *cq)
 }
 
 /*
- * Count the polls that have served all the QPs whose receive CQ is @p cq. If those QPs share one
- * send CQ, its polls count too. The caller holds the list_lock.
+ * Return how often @p cq has been polled. If all the QPs whose receive CQ is @p cq share one send
+ * CQ, add the polls of that send CQ, because they serve the same sockets. The caller holds the
+ * list_lock.
  */
 static uint32_t
 count_polls(const struct iw_cq *cq)
@@ -53,8 +54,7 @@ count_polls(const struct iw_cq *cq)
 int
 iw_background_add_cq(struct iw_dev *dev, struct iw_cq *cq)
 {
-	/* The set stays nested for good, because nesting a set costs time for each of its sockets.
-	 */
+	/* Nest the set only once, because the kernel visits each of its sockets to nest it. */
 	if (epoll_ctl(dev->base.control_fd, EPOLL_CTL_ADD, cq->epoll_fd,
 		      &(struct epoll_event){0, {.ptr = cq}}) < 0)
 		return -1;
@@ -84,7 +84,7 @@ iw_background_add_qp(const struct iw_qp *qp)
 	struct iw_dev *dev = iw_dev_of(&qp->base.obj);
 
 	yield_lock(&dev->list_lock);
-	/* A partner is chosen only for an unused CQ, so that "partnered" misses no earlier QP. */
+	/* Only a CQ's first QP chooses the partner, so "partnered" counts every QP that uses it. */
 	if (cq->receivers++ == 0) {
 		cq->partner = send_cq != cq ? send_cq : NULL;
 		update_watch(dev, cq);
@@ -168,7 +168,7 @@ look_at_claimed(struct iw_dev *dev)
 		__atomic_store_n(&cq->is_claimed, false, __ATOMIC_RELAXED);
 		update_watch(dev, cq);
 		yield_unlock(&dev->list_lock);
-		/* If the direct socket cannot rejoin the set, each look must poll the CQ. */
+		/* If the direct socket cannot rejoin the epoll set, serve it every LOOK_MS. */
 		if (!iw_cq_end_direct(cq)) {
 			iw_cq_progress(cq);
 			iw_cq_claim(cq);

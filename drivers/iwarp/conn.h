@@ -37,8 +37,7 @@ struct iw_listener {
 	int fd;
 	bool is_paused;
 	struct rdev_timer retry_timer; /* This timer runs after accept() has lacked resources. */
-	/* The handshakes in the stages IW_AWAITING_REQUEST and IW_AWAITING_BACKLOG, oldest first.
-	 */
+	/* The handshakes in IW_AWAITING_REQUEST and in IW_AWAITING_BACKLOG, oldest first. */
 	struct iw_conns reading, held_back;
 	uint32_t handshakes; /* The length of the two lists together. */
 	uint32_t max_handshakes;

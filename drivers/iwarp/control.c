@@ -88,7 +88,7 @@ raise_events(struct rdev_object *obj, uint32_t events)
 			fail_overrun(container_of(obj, struct iw_cq, base.obj));
 		return;
 	}
-	/* Let the thread that queued a QP's events finish failing the QP, before anyone looks. */
+	/* Wait until the thread that queued the events has finished changing the QP's state. */
 	if (obj->kind == RDEV_QP) {
 		struct iw_qp *qp = container_of(obj, struct iw_qp, base.obj);
 

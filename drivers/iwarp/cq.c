@@ -19,7 +19,7 @@
 
 /* No QP has this number. */
 #define HOLE_QPN 0
-/* A ring has one spare entry for this many entries of the CQ's depth. */
+/* A ring has one spare entry for every ENTRIES_PER_SPARE entries of the CQ's depth. */
 #define ENTRIES_PER_SPARE 4
 
 static bool

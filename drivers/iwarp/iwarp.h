@@ -153,7 +153,7 @@ struct iw_cq {
 	/* The next completion must call rdev_cq_notify(). The producer_lock protects this field. */
 	bool wants_notify;
 	int epoll_fd;
-	uint32_t holes; /* The number of the ring's entries that iw_cq_purge() has made void. */
+	uint32_t holes; /* The number of ring entries that iw_cq_purge() has cancelled. */
 	uint32_t idle_polls;
 	/*
 	 * The number of completions that iw_poll() has returned since it last did I/O on the QPs'
@@ -180,10 +180,10 @@ struct iw_cq {
 
 	/* The device's list_lock protects the next seven fields; see background.c. */
 	uint32_t receivers; /* The number of QPs whose receive CQ this is. */
-	/* The send CQ of one of those QPs, or NULL, and the number of them that use it. */
+	/* The send CQ of the first such QP, or NULL, and how many of the QPs send through it. */
 	struct iw_cq *partner;
 	uint32_t partnered;
-	/* The count of polls when the CQ last had traffic or, if claimed, was last looked at. */
+	/* The value of count_polls() at the CQ's last traffic, or at the last look if claimed. */
 	uint32_t polls_seen;
 	uint64_t traffic_at;
 	TAILQ_ENTRY(iw_cq) claim_link;
@@ -706,7 +706,7 @@ uint64_t iw_active_check(struct iw_dev *dev, uint64_t now);
 /** Add up the counters of all QPs that the device has ever had. */
 void iw_sum_counters(struct iw_dev *dev, uint64_t sums[IW_COUNTERS]);
 
-/** Call this function under a QP's lock, before changing a counter or waiting for the peer. */
+/** Mark a QP as active. Call this under its lock, before counting or waiting for the peer. */
 static inline void
 iw_qp_activate(struct iw_qp *qp)
 {

@@ -8,8 +8,8 @@
  * decision: it restarts when an idle connection sends data, and it also closes a connection whose
  * peer is alive but has a zero window.
  *
- * Neither objection holds while a QP is idle. If there is also time for several probes, the QP
- * therefore has no timer, and leaves the decision to TCP for as long as it is idle.
+ * Neither problem affects an idle QP. So if the timeout is long enough for several probes, an idle
+ * QP has no timer and relies on TCP_USER_TIMEOUT.
  */
 
 #include <linux/tcp.h>
@@ -45,11 +45,11 @@
  * declared dead.
  */
 #define LAST_PROBES_MS 500u
-/* Even if the checks are rounded up, this much time is left for those extra probes. */
+/* A check of an idle QP comes at least this long before the peer would be declared dead. */
 #define MIN_LAST_PROBES_MS 125u
 /*
  * Idle QPs are checked only at multiples of one of these periods, so that they all share one
- * wake-up of the control thread. The short period is for QPs that could not afford the long one.
+ * wake-up of the control thread. A QP with a short timeout uses the short period.
  */
 #define SHORT_PERIOD_MS 512u
 #define LONG_PERIOD_MS (2 * SHORT_PERIOD_MS)
@@ -106,7 +106,7 @@ iw_keepalive_set_idle(struct iw_qp *qp, bool is_idle)
 {
 	if (qp->fd < 0 || !tcp_decides_when_idle(qp))
 		return;
-	/* TCP looks once a second, so half a second less makes it right on average. */
+	/* TCP checks this timeout once a second, so it is half a second late on average. */
 	if (is_idle)
 		set_user_timeout(qp, (int)(silence_limit(qp) - MS_PER_S / 2));
 	else

@@ -12,8 +12,7 @@
 #include "rdmadev_wc_status.h"
 
 #define READY_BURST 32
-/* While one QP is read directly, the other QPs are checked after this many calls or microseconds.
- */
+/* While one QP is read directly, the others are checked after this many calls or microseconds. */
 #define PROGRESS_CALLS_PER_EPOLL 32
 #define US_PER_EPOLL 50
 /*

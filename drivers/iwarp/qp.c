@@ -194,7 +194,7 @@ iw_qp_destroy(struct rdev_object *obj)
 	iw_qp_reset(&qp->base);
 	remove_from_tables(dev, qp);
 	iw_background_remove_qp(qp);
-	/* Taking each of these two locks also waits for a holder that still refers to the QP. */
+	/* Taking serve_lock and mr_lock waits for any thread that still points to the QP. */
 	yield_lock(&dev->serve_lock);
 	yield_lock(&qp->lock);
 	iw_active_remove(qp);

@@ -16,7 +16,8 @@
 
 /*
  * A sleeper returns after it has served its sockets this many times without a completion. A signal
- * that comes while it serves them does not end the wait, so the application must get its turn.
+ * interrupts only poll(), so under constant traffic the application might otherwise never notice
+ * the signal.
  */
 #define ROUNDS_PER_SLEEP 64
 
@@ -76,7 +77,10 @@ iw_cq_fd(struct rdev_cq *base)
 	return cq->epoll_fd;
 }
 
-/* A thread that changes what this function returns then calls iw_cq_wake(). */
+/*
+ * Return the socket that is outside the CQ's epoll set, if any. A thread that changes this socket
+ * or its events must call iw_cq_wake().
+ */
 static struct pollfd
 direct_socket(struct iw_cq *cq)
 {

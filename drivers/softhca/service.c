@@ -107,7 +107,7 @@ shca_service_check(struct shca_shard *shard)
 		shca_service_wake(shard);
 }
 
-/* Return whether the service thread would come too late for the shard's work. */
+/* Give a shard to the service thread. Return whether that thread must be woken for it. */
 static bool
 hand_over_shard(struct shca_shard *shard)
 {
@@ -142,8 +142,8 @@ softhca_hand_over(struct softhca *hca, uint32_t cqn, bool all)
 }
 
 /*
- * Run the unpolled shards until they have no more work. Work in a shard that was handed over is no
- * reason to linger, since the application has chosen to save CPU time.
+ * Run the unpolled shards until they have no more work. The thread then polls for LINGER_US more,
+ * unless the work was only in shards whose application thread has gone to sleep to save CPU time.
  * @return false if the time slice ran out first.
  */
 static bool

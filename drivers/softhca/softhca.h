@@ -169,7 +169,7 @@ void softhca_reset(struct softhca *hca);
 struct softhca_link_info {
 	struct devarg_prefix ip;
 	uint32_t mtu; /* IP MTU of the link. */
-	const int *ifindex; /* With iface=, the value for the field of struct net_options. */
+	const int *ifindex; /* With iface=, points to the interface's current index. */
 	bool needs_training; /* The link may need several seconds of training before it has a
 				carrier. */
 };
@@ -262,7 +262,7 @@ void softhca_progress(struct softhca *hca);
 /**
  * Leave the QPs that use the CQ @p cqn to softhca_service() at once, because the thread that polls
  * them is about to sleep. The CQ must exist.
- * @param all True to hand over all QPs, as a thread must that has called softhca_progress().
+ * @param all True to hand over all QPs. A thread that has called softhca_progress() needs this.
  */
 void softhca_hand_over(struct softhca *hca, uint32_t cqn, bool all);
 

@@ -76,9 +76,10 @@ void shca_backlog_free(struct shca_peer *peer);
 
 /* The following functions are defined in retransmit.c. */
 /**
- * Charge a QP's retries with the time for which its link was full and its peer was silent. The QP
- * has been waiting to send since @p queued_at, with no timer running. A dead peer is thus noticed
- * in the usual time, even by a QP that had to wait until the link began to drop packets.
+ * Take one retry from a QP for each ACK timeout during which its link was full and its peer was
+ * silent. The QP has been waiting to send since @p queued_at, with no timer running. A dead peer is
+ * thus noticed in the usual time, even by a QP that had to wait until the link began to drop
+ * packets.
  */
 void shca_requester_charge_wait(struct shca_qp *qp, uint64_t queued_at);
 void shca_note_late_answer(const struct shca_qp *qp);

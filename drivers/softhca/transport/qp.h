@@ -74,8 +74,7 @@ struct shca_requester {
 	uint8_t max_reads;
 	uint8_t retries;
 	uint8_t retries_left;
-	/* Retries that were used up without sending anything. They are returned if the peer
-	 * answers. */
+	/* Retries that were used up with nothing sent. An answer from the peer restores them. */
 	uint8_t unsent_retries;
 	uint8_t rnr_retries;
 	uint8_t rnr_retries_left;
@@ -221,8 +220,7 @@ struct shca_qp {
 	uint64_t timer_due;
 	uint32_t timer_index;
 	struct shca_route *route;
-	/* An RC QP's peer. A UD QP has a peer only while its next datagram is waiting for a turn.
-	 */
+	/* An RC QP's peer. A UD QP has a peer only while its next datagram waits for a turn. */
 	struct shca_peer *peer;
 	struct shca_qp_list *waits_in; /* The peer's queue in which the QP is waiting, or NULL. */
 	uint64_t queued_at; /* TSC time at which the QP last went to the back of that queue. */

@@ -107,8 +107,8 @@ note_loss(struct shca_qp *qp, enum shca_counter reason)
 }
 
 /*
- * Remember the answer whose QP had waited longest. The record is replaced as it ages, so that it
- * shows how far the peer has got with its queue.
+ * Remember the answer whose QP had waited longest. A record older than a quarter of the ACK timeout
+ * is replaced by any late answer, so the record follows the peer's progress through its queue.
  */
 void
 shca_note_late_answer(const struct shca_qp *qp)
@@ -195,7 +195,7 @@ handle_ack_timeout(struct shca_qp *qp)
 
 	if (peer_answers)
 		return_unsent_retries(req);
-	/* If the first transmission has not had its turn yet, the earlier timeouts were pauses. */
+	/* The peer has not reached our first transmission yet, so no retry so far should count. */
 	if (answered_older_request(qp, req->waiting_since))
 		req->retries_left = req->retries;
 	req->held_back = peer_answers && waits_here(qp);

@@ -28,8 +28,8 @@ struct eth_shard {
 	uint16_t batched;
 	bool loops_back; /* The batch may hold a frame for the HCA's own MAC address. */
 	struct ack_hold hold;
-	uint32_t routes; /* Between sends, only connected QPs and waiting datagrams hold routes. */
-	/* TSC time of the last request that may get an answer from outside those connections. */
+	uint32_t routes; /* The number of routes in use, which is 0 if no QP is connected. */
+	/* TSC time of the latest datagram, raw frame or new connection, which may get an answer. */
 	uint64_t asked_at;
 	/* The service thread polls a DPDK port only rarely, because it expects no frame. */
 	bool expects_nothing;
@@ -73,8 +73,7 @@ struct eth_link {
 	struct yield_lock rx_lock __rte_cache_aligned;
 	/* The shard whose poll read the wire last, or NULL. */
 	const struct shca_shard *poller;
-	/* Bit mask of the shards whose work needs a signal on wake_fd, since no thread will look.
-	 */
+	/* Bit mask of the shards that no thread will run unless wake_fd is signalled. */
 	uint32_t asleep;
 	struct yield_lock tx_lock __rte_cache_aligned;
 	struct eth_shard shards[SHCA_SHARDS];

@@ -161,8 +161,7 @@ shca_iface_check(struct shca_wire *wire)
 	 */
 	while (recv(wire->changes_fd, NULL, 0, 0) >= 0 || errno == ENOBUFS)
 		;
-	/* Clear the error that an interface leaves when it goes down, which would keep waking
-	 * epoll. */
+	/* An interface that goes down leaves an error on the socket, which keeps waking epoll. */
 	getsockopt(wire->fd, SOL_SOCKET, SO_ERROR, &error, &size);
 	if (!is_bound(iface)) {
 		set_index(iface, 0);

@@ -27,9 +27,9 @@
 #define BUSY_SLEEP_US 100
 #define BUSY_FOR_US 100000
 /*
- * After that, the thread sleeps for a share of the time that the shard has been idle. A connected
- * QP limits the sleep, because its peer gives up after a few ACK timeouts. ARP and the CM are more
- * patient.
+ * Once a shard has been idle for longer, the thread sleeps for the idle time divided by IDLE_SHARE.
+ * A connected QP limits the sleep, because its peer gives up after a few ACK timeouts. ARP and the
+ * CM are more patient.
  */
 #define IDLE_SHARE 4
 #define IDLE_SLEEP_US 2000

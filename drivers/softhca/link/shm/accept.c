@@ -24,11 +24,11 @@
 #define RETRY_US 50000
 /*
  * A caller that runs as another user may be a member that has dropped its privileges, which its
- * first message would prove. At most MAX_STRANGERS such callers wait, each for STRANGER_US, so that
+ * first message would prove. At most MAX_UNPROVEN such callers wait, each for UNPROVEN_US, so that
  * other users cannot use up the process's descriptors.
  */
-#define MAX_STRANGERS 16
-#define STRANGER_US 1000000
+#define MAX_UNPROVEN 16
+#define UNPROVEN_US 1000000
 
 static void
 retry_by(struct shm_link *shm, uint64_t time)
@@ -60,7 +60,7 @@ static void
 remove_caller(struct shm_link *shm, struct shm_end *caller)
 {
 	LIST_REMOVE(caller, link);
-	shm->strangers -= caller->refuse_at != 0;
+	shm->unproven_callers -= caller->refuse_at != 0;
 }
 
 static void
@@ -107,7 +107,7 @@ shm_hear_caller(struct shm_link *shm, struct shm_end *caller, struct shca_shard 
 		/* The caller could not send its message, and has counted that itself. */
 		close_caller(shm, caller);
 	} else if ((ret == -EAGAIN || ret == -EMFILE) && caller->refuse_at != 0 &&
-		   shm->strangers > MAX_STRANGERS) {
+		   shm->unproven_callers > MAX_UNPROVEN) {
 		refuse(shm, caller, -EACCES);
 	} else if (ret == -EMFILE) {
 		postpone(shm, caller, ret, shards);
@@ -136,8 +136,8 @@ accept_caller(struct shm_link *shm, const struct shm_end *listener, struct shca_
 	caller->role = SHM_CALLER;
 	caller->socket = fd;
 	if (!shm_is_same_user(&shm->fabric, fd)) {
-		caller->refuse_at = rte_rdtsc() + shca_us_to_ticks(shards->hca, STRANGER_US);
-		shm->strangers++;
+		caller->refuse_at = rte_rdtsc() + shca_us_to_ticks(shards->hca, UNPROVEN_US);
+		shm->unproven_callers++;
 	}
 	LIST_INSERT_HEAD(&shm->callers, caller, link);
 	shm_hear_caller(shm, caller, shards);

@@ -118,9 +118,9 @@ find_question(const uint8_t *frame, uint32_t size, uint8_t target[ROCE_GID_SIZE]
 }
 
 /*
- * Send a question about an IP address only to the member that has claimed the address, like a
- * switch that suppresses ARP flooding. Otherwise, N members that look each other up would cause N *
- * N * N deliveries. Return false if the frame must go to all members.
+ * Send an ARP request or neighbour solicitation only to the member that has claimed the address,
+ * like a switch that suppresses ARP flooding. Otherwise, N members that look each other up would
+ * cause N^3 deliveries. Return false if the frame must go to all members.
  */
 static bool
 send_to_owner(struct delivery *delivery)

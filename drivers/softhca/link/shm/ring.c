@@ -26,8 +26,7 @@
  * nothing.
  */
 #define STALL_US 500000
-/* A sender waits for this long if the kernel will not pass its ring yet; see shm_route_connect().
- */
+/* How long a sender waits if the kernel will not pass its ring yet; see shm_route_connect(). */
 #define SET_UP_US 5000000
 /*
  * After a receiver empties its ring with a burst of at least STREAM_PACKETS packets, it waits

@@ -162,12 +162,10 @@ struct shm_end {
 	uint32_t slots_at_review;
 	/* Set while a receiving end is on its shard's list of unarmed rings. */
 	bool is_unarmed;
-	/* TSC time at which the receiver asked to be woken, or 0 if the sender has since answered.
-	 */
+	/* TSC time at which the receiver asked to be woken, or 0 once the sender has answered. */
 	uint64_t asked_at;
 	LIST_ENTRY(shm_end) unarmed_link;
-	/* For a caller that runs as another user, the TSC time at which it is refused. Otherwise 0.
-	 */
+	/* TSC time at which a caller that runs as another user is refused, or 0 for our user. */
 	uint64_t refuse_at;
 };
 
@@ -245,7 +243,7 @@ struct shm_link {
 	uint32_t member_limit; /* One more than the highest member number that is known. */
 	uint64_t next_census;
 	struct shm_ends callers;
-	uint32_t strangers; /* Number of callers that run as another user. */
+	uint32_t unproven_callers; /* Number of callers that run as another user. */
 	/*
 	 * TSC time at which shm_retry_callers() is due, or 0 if nothing is waiting for it. It is
 	 * accessed atomically, because arm() reads it.
@@ -374,7 +372,7 @@ void shm_take_frame(struct shm_link *shm, struct shca_shard *shard, const uint8_
 void shm_accept_callers(struct shm_link *shm, const struct shm_end *listener,
 			struct shca_shard *shards);
 void shm_hear_caller(struct shm_link *shm, struct shm_end *caller, struct shca_shard *shards);
-/** Watch the sockets that were waiting for a free descriptor, and refuse silent strangers. */
+/** Retry the sockets that lacked a descriptor, and refuse other users' silent callers. */
 void shm_retry_callers(struct shm_link *shm, struct shca_shard *shards);
 
 /* The following functions are defined in link.c. */
