@@ -58,7 +58,8 @@ test_jobs() {
 run_tests() {
 	local directory=$1 log=$1/meson-logs/testlog.txt status=0 passed failed skipped inapplicable parts
 	shift
-	UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1 \
+	# A cancelled thread leaves its stack poisoned, which trips ASan's own call of sigaltstack().
+	ASAN_OPTIONS=use_sigaltstack=0 UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1 \
 		meson test -C "$directory" --num-processes "$(test_jobs)" --print-errorlogs "$@" || status=$?
 	# Every test program reports its cases as cmocka does.
 	passed=$(grep -c '^\[       OK \]' "$log") || true

@@ -318,10 +318,12 @@ static void
 write_doorbell(struct shca_trace *trace, const char *name, uint16_t uid, const uint32_t *words,
 	       uint32_t count)
 {
-	uint32_t pattern = rte_jhash(name, strlen(name), uid);
+	uint32_t pattern = uid;
 	rte_be32_t bytes[3];
 	char *at = trace->line;
 
+	for (const char *letter = name; *letter != '\0'; letter++)
+		pattern = rte_jhash_1word(*letter, pattern);
 	for (uint32_t i = 0; i < count; i++) {
 		bytes[i] = rte_cpu_to_be_32(words[i]);
 		pattern = rte_jhash_3words(words[i] >> 24, prm_low24(words[i]) != 0,

@@ -83,7 +83,7 @@ idle_packet_queues_share_their_wake_ups(void **state)
 		ms += run_next_timers(pair->a.dev);
 	}
 	/* In 40 s there are 20 rounds of probes. The driver has a few timers of its own. */
-	assert_in_range(wake_ups, 20, 30);
+	assert_uint_in_range(wake_ups, 20, 30);
 	for (uint32_t i = 0; i < QUEUES; i++) {
 		assert_true(qp_counter(rdmadev_pkt_qp(queues[i]), "send_posted") >= 4);
 		assert_ok(rdmadev_pkt_check(queues[i]));
@@ -108,7 +108,7 @@ a_sleeper_probes_and_learns_of_a_dead_peer(void **state)
 	while (rdmadev_cq_event_poll(a->conf.send_cq, &event) == 0) {
 		assert_int_equal(rdmadev_cq_wait(a->conf.send_cq, PATIENCE_SECONDS * 1000), 1);
 		assert_int_equal(rdmadev_poll(a->conf.send_cq, &done, 1), 0);
-		assert_in_range(++wake_ups, 1, 50);
+		assert_uint_in_range(++wake_ups, 1, 50);
 	}
 	assert_int_equal(event.type, RDMADEV_EVENT_QP_FATAL);
 	assert_int_equal(query(a->qp).cause, RDMADEV_STATUS_RETRY_EXCEEDED);
@@ -149,7 +149,7 @@ a_crowd_is_probed_in_batches_except_for_stopping_qps(void **state)
 		assert_ok(rdmadev_qp_destroy(qps[i + 1]));
 	}
 	assert_int_equal(rdmadev_poll(a->cq, &done, 1), 0);
-	assert_in_range(cq->probes, 1, 64);
+	assert_uint_in_range(cq->probes, 1, 64);
 	UNTIL(!rdev_cq_has_probes(cq))
 		assert_int_equal(rdmadev_poll(a->cq, &done, 1), 0);
 	for (uint32_t i = 0; i < CROWD; i += 4) {

@@ -292,7 +292,8 @@ slow_peers_lose_only_their_own_frames(void **state __rte_unused)
 		const uint32_t sent = send_in_turn(to, RTE_DIM(to), paces_ms[i]);
 		const uint32_t share = RTE_ALIGN_CEIL(sent, RTE_DIM(to)) / RTE_DIM(to);
 
-		assert_in_range(share, STEPS * FRAMES_PER_STEP * 3 / 4, STEPS * FRAMES_PER_STEP);
+		assert_uint_in_range(share, STEPS * FRAMES_PER_STEP * 3 / 4,
+				     STEPS * FRAMES_PER_STEP);
 		for_b += share;
 		for_slow += sent - share;
 		UNTIL(received_by_slow_peers() + counter(&a, "tx_drop_stalled") == for_slow &&
@@ -319,7 +320,7 @@ a_slow_peer_that_delays_nobody_loses_nothing(void **state __rte_unused)
 		UNTIL(offer(&a.peer))
 			receive(slow[0].port);
 	}
-	assert_in_range(sent, 100, STEPS * FRAMES_PER_STEP);
+	assert_uint_in_range(sent, 100, STEPS * FRAMES_PER_STEP);
 	UNTIL(received_by_slow_peers() + counter(&a, "tx_drop_stalled") == sent)
 		receive(a.port);
 	assert_int_equal(counter(&a, "tx_drop_stalled"), 0);
