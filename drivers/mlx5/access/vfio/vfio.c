@@ -358,26 +358,24 @@ static const struct mlx_access vfio_access = {
 	.dma_unmap = vfio_unmap,
 };
 
-/*
- * Open the card through libmlx5, and create the driver's EQ. The driver needs its own EQ because
- * libmlx5's internal EQ does not pass on the queue and port events.
- */
+static struct mlx_uar
+provider_uar(const struct vfio_state *state)
+{
+	return (struct mlx_uar){.object.id = state->uar->page_id, .page = state->uar->base_addr};
+}
+
 static int
 start_provider(struct mlx_vfio *vfio, struct vfio_state *state)
 {
 	int ret = explain(vfio_guard_open(vfio->guard, open_job), "start the card");
-	const uint32_t log_eq_size = vfio->locked_memory_limit >= LARGE_EQ_LOCKED_MEMORY
-					     ? LOG_LARGE_EQ_SIZE
-					     : LOG_SMALL_EQ_SIZE;
-	struct mlx_uar uar = {0};
+	struct mlx_uar uar;
 
 	if (ret != 0)
 		return ret;
 	ret = vfio_dma_init(&vfio->dma, vfio_guard_container_fd(vfio->guard));
 	if (ret < 0)
 		return ret;
-	uar.object.id = state->uar->page_id;
-	uar.page = state->uar->base_addr;
+	uar = provider_uar(state);
 	vfio->bar = uar.page - (size_t)uar.object.id * PRM_ADAPTER_PAGE_SIZE;
 	vfio_guard_watch(vfio->guard, vfio->bar);
 	ret = watch_interrupts(vfio, state);
@@ -388,6 +386,15 @@ start_provider(struct mlx_vfio *vfio, struct vfio_state *state)
 		vfio_read_register(vfio->bar, PRM_FIELD(initial_seg, fw_rev_major)),
 		vfio_read_register(vfio->bar, PRM_FIELD(initial_seg, fw_rev_minor)),
 		vfio_read_register(vfio->bar, PRM_FIELD(initial_seg, fw_rev_subminor)));
+	return 0;
+}
+
+/* The driver needs its own EQ, because libmlx5's does not pass on the queue and port events. */
+static int
+create_eq(struct mlx_vfio *vfio, struct vfio_state *state, uint32_t log_eq_size)
+{
+	const struct mlx_uar uar = provider_uar(state);
+	int ret;
 
 	mlx_standalone_eq_command(&uar, log_eq_size, state->in);
 	PRM_SET(eqc, PRM_AT(create_eq_in, state->in, eq_context_entry), intr,
@@ -403,6 +410,28 @@ start_provider(struct mlx_vfio *vfio, struct vfio_state *state)
 	vfio->standalone.dev.eqn = PRM_GET(create_eq_out, state->out, eq_number);
 	mlx_standalone_eq_start(&vfio->standalone, state->eq->vaddr, log_eq_size, &uar);
 	return 0;
+}
+
+static int
+start_events(struct mlx_vfio *vfio)
+{
+	uint32_t log_size = vfio->locked_memory_limit >= LARGE_EQ_LOCKED_MEMORY ? LOG_LARGE_EQ_SIZE
+										: LOG_SMALL_EQ_SIZE;
+	uint8_t out[PRM_SIZE(query_hca_cap_out)];
+	struct vfio_state *state;
+	int ret = mlx_query_caps(&vfio->standalone.dev, PRM_CAP_GENERAL, out);
+
+	if (ret < 0)
+		return ret;
+	log_size =
+		RTE_MIN(log_size, PRM_GET(cmd_hca_cap, PRM_AT(query_hca_cap_out, out, capability),
+					  log_max_eq_sz));
+	state = vfio_guard_enter(vfio->guard);
+	if (state == NULL)
+		return -EIO;
+	ret = create_eq(vfio, state, log_size);
+	vfio_guard_leave(vfio->guard);
+	return ret;
 }
 
 static int
@@ -431,7 +460,9 @@ take_card(struct mlx_vfio *vfio, const char *address, uint32_t timeout_s)
 		return ret;
 	ret = start_provider(vfio, vfio_guard_enter(vfio->guard));
 	vfio_guard_leave(vfio->guard);
-	return ret;
+	if (ret < 0)
+		return ret;
+	return start_events(vfio);
 }
 
 static bool
