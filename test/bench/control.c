@@ -69,8 +69,7 @@ struct pair {
 	uint32_t count;
 	pid_t pids[2];
 	int fds[2];
-	double batch_us[OPERATIONS][ROUNDS];
-	uint32_t batches[OPERATIONS];
+	double total_us[OPERATIONS];
 };
 
 /* The prime stride scatters each batch, so that it is at neither end of any list in the library. */
@@ -297,23 +296,7 @@ measure(struct pair *pair, enum operation operation, uint32_t first)
 	const double start = settle(pair);
 
 	order(pair, operation, first);
-	pair->batch_us[operation][pair->batches[operation]++] = settle(pair) - start;
-}
-
-/*
- * Return the mean cost of one operation, without the costliest quarter of the batches. The kernel
- * charges a process for any interrupt that it happens to take, which can multiply a batch's time.
- */
-static double
-cost_of(struct pair *pair, enum operation operation)
-{
-	const int kept = ROUNDS * 3 / 4;
-	double total = 0;
-
-	qsort(pair->batch_us[operation], ROUNDS, sizeof(double), compare_doubles);
-	for (int i = 0; i < kept; i++)
-		total += pair->batch_us[operation][i];
-	return total / (kept * BATCH);
+	pair->total_us[operation] += settle(pair) - start;
 }
 
 static void
@@ -419,7 +402,8 @@ main(int argc, char **argv)
 	for (uint32_t i = 0; i < 2 * ROUNDS; i++)
 		measure_beside_flushed(&pairs[i % 2], i / 2);
 	for (size_t i = 0; i < RTE_DIM(names); i++)
-		printf("%s %.2f %.2f\n", names[i], cost_of(&pairs[0], i), cost_of(&pairs[1], i));
+		printf("%s %.2f %.2f\n", names[i], pairs[0].total_us[i] / (ROUNDS * BATCH),
+		       pairs[1].total_us[i] / (ROUNDS * BATCH));
 	for (int i = 0; i < 4; i++) {
 		kill(pairs[i / 2].pids[i % 2], SIGKILL);
 		waitpid(pairs[i / 2].pids[i % 2], NULL, 0);
