@@ -15,8 +15,10 @@ from pathlib import Path, PurePosixPath
 PUBLIC = ['lib/rdmadev/include/*']
 COMMON = ['lib/common/*']
 DRIVER = PUBLIC + COMMON + [f'lib/rdmadev/rdmadev_{name}.h'
-                            for name in ('driver*', 'map', 'op', 'util', 'vma', 'wc_status', 'work')]
-LAYER = PUBLIC + COMMON + [f'lib/rdmadev/rdmadev_{name}.h' for name in ('layer', 'util', 'work')]
+                            for name in ('driver*', 'map', 'op', 'util', 'vma', 'wc_status',
+                                         'work')]
+LAYER = PUBLIC + COMMON + [f'lib/rdmadev/rdmadev_{name}.h'
+                           for name in ('layer', 'util', 'work')]
 MLX5 = DRIVER + ['drivers/common/*', 'drivers/mlx5/*']
 ACCESS = MLX5 + ['drivers/mlx5/access/*']
 STANDALONE = ACCESS + ['drivers/mlx5/access/standalone/*', 'drivers/mlx5/net/net.h']
