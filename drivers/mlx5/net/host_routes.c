@@ -92,7 +92,9 @@ ask(int fd, int ifindex, const uint8_t *from, const uint8_t *to, unsigned int fl
 	const bool ipv4 = roce_gid_is_ipv4(to);
 	const size_t size = ipv4 ? IPV4_SIZE : ROCE_GID_SIZE, skip = ROCE_GID_SIZE - size;
 	struct question question = {
-		.header = {NLMSG_SPACE(sizeof(struct rtmsg)), RTM_GETROUTE, NLM_F_REQUEST},
+		.header = {.nlmsg_len = NLMSG_SPACE(sizeof(struct rtmsg)),
+			   .nlmsg_type = RTM_GETROUTE,
+			   .nlmsg_flags = NLM_F_REQUEST},
 		.route = {.rtm_family = ipv4 ? AF_INET : AF_INET6, .rtm_flags = flags},
 	};
 	struct nlmsghdr answer[ANSWER_SIZE / sizeof(struct nlmsghdr)];
