@@ -231,6 +231,7 @@ iw_linger_check(struct iw_dev *dev, uint64_t now)
 	for (int checks = 0;; checks++) {
 		struct iw_linger *linger = TAILQ_FIRST(&dev->lingering);
 
+		/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): freed entries are unlisted. */
 		due = linger != NULL ? linger->check_at : RDEV_NEVER;
 		if (linger == NULL || due > now || checks == SOCKETS_PER_CALL)
 			break;

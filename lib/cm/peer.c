@@ -170,6 +170,7 @@ serve(struct cm_peer *host)
 		return;
 	host->is_being_served = true;
 	host->references++;
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the reference above keeps the host. */
 	while (serve_one(host))
 		;
 	host->is_being_served = false;
