@@ -33,6 +33,14 @@ link_up(struct rdmadev *base)
 	return uverbs_link_up(&((const struct verbs_dev *)base)->port);
 }
 
+static bool
+qp_awaits_poll(const struct rdev_qp *base)
+{
+	const struct verbs_qp *qp = (const struct verbs_qp *)base;
+
+	return qp->sq.forwarded != qp->sq.submitted;
+}
+
 static const struct rdev_ops verbs_ops = {
 	.close = dev_close,
 	.link_up = link_up,
@@ -58,6 +66,7 @@ static const struct rdev_ops verbs_ops = {
 	.qp_reset = verbs_qp_reset,
 	.qp_state = verbs_qp_state,
 	.qp_find_failure = verbs_qp_find_failure,
+	.qp_awaits_poll = qp_awaits_poll,
 	.qp_counters = verbs_qp_counters,
 	.qp_join = verbs_qp_join,
 	.qp_leave = verbs_qp_leave,

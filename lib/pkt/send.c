@@ -356,6 +356,22 @@ hold(struct rdmadev_pkt *pkt, struct rte_mbuf **packets, uint16_t count)
 	return taken;
 }
 
+/** Return true if some packets would never leave if the program stopped calling the queue. */
+static bool
+has_unsent_packets(struct rdmadev_pkt *pkt)
+{
+	return pkt->out.held > 0 || rdev_qp_awaits_poll(pkt->qp);
+}
+
+static void
+retry_in_background_if_needed(struct rdmadev_pkt *pkt)
+{
+	if (pkt->out.needs_retry || !has_unsent_packets(pkt))
+		return;
+	pkt->out.needs_retry = true;
+	rdev_task_wake(&pkt->task);
+}
+
 /**
  * Post as many waiting packets as the flow control credits allow. If the credits run low, fetch the
  * peer's latest credit count with an RDMA read.
@@ -386,10 +402,7 @@ post_held(struct rdmadev_pkt *pkt, bool wants_confirmation)
 		pkt_credit_read(pkt->credit, pkt->qp, SIGNALLED_ID | tx->head);
 	if (had_packets || wants_confirmation)
 		rdmadev_submit(pkt->qp);
-	if (out->held > 0 && !out->needs_retry) {
-		out->needs_retry = true;
-		rdev_task_wake(&pkt->task);
-	}
+	retry_in_background_if_needed(pkt);
 }
 
 /**
@@ -512,7 +525,7 @@ pkt_send_in_background(struct rdev_task *task, uint64_t now)
 	reap(pkt);
 	if (out->held > 0)
 		post_held(pkt, false);
-	needs_retry = out->needs_retry = out->held > 0 && !pkt_has_failed(pkt);
+	needs_retry = out->needs_retry = has_unsent_packets(pkt) && !pkt_has_failed(pkt);
 	if (pkt->head_seen != out->tx.head || pkt->head_seen_at == 0)
 		pkt->head_seen_at = now;
 	pkt->head_seen = out->tx.head;
@@ -535,6 +548,9 @@ pkt_poll_for_probes(struct rdev_prober *prober)
 	if (!yield_trylock(&pkt->out.lock))
 		return false;
 	pkt_reap_all_sends(pkt);
+	/* The driver may be holding the new probe back, which must not count as the peer's silence.
+	 */
+	retry_in_background_if_needed(pkt);
 	yield_unlock(&pkt->out.lock);
 	return true;
 }

@@ -97,6 +97,14 @@ rdev_qp_has_failed(struct rdmadev_qp *handle)
 		__atomic_load_n(&qp->conn->result, __ATOMIC_RELAXED) < 0);
 }
 
+bool
+rdev_qp_awaits_poll(struct rdmadev_qp *handle)
+{
+	const struct rdev_qp *qp = rdev_qp_of(handle);
+
+	return qp->obj.dev->ops->qp_awaits_poll != NULL && qp->obj.dev->ops->qp_awaits_poll(qp);
+}
+
 int
 rdev_qp_explain_failure(struct rdmadev_qp *handle, const char *subject)
 {

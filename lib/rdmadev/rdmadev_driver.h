@@ -366,6 +366,11 @@ struct rdev_ops {
 	 * This operation is optional, must be cheap, and must not wait.
 	 */
 	void (*qp_find_failure)(struct rdev_qp *qp);
+	/**
+	 * Return true if the driver holds submitted requests back until the send CQ is polled. This
+	 * optional operation runs on the thread that uses the QP, and must be cheap.
+	 */
+	bool (*qp_awaits_poll)(const struct rdev_qp *qp);
 	int (*qp_counters)(struct rdev_qp *qp, struct rdev_counters *counters);
 
 	/* The library calls qp_join and qp_leave from one thread at a time. */

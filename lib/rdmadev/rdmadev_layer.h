@@ -216,6 +216,12 @@ const uint8_t *rdev_qp_cause(struct rdmadev_qp *qp);
 bool rdev_qp_has_failed(struct rdmadev_qp *qp);
 
 /**
+ * Return true if some of a QP's submitted requests will not start until its send CQ is polled. On
+ * Linux's siw, that happens to requests that follow an RDMA read.
+ */
+bool rdev_qp_awaits_poll(struct rdmadev_qp *qp);
+
+/**
  * Set the text of rdmadev_last_error() to the reason why a QP failed, and return -EIO.
  * @param subject How the text refers to the owner of the QP, such as "the packet queue".
  */
