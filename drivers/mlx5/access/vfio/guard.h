@@ -38,6 +38,7 @@ struct vfio_state {
 	struct mlx5dv_devx_uar *uar;
 	struct mlx5dv_devx_msi_vector *vector;
 	struct mlx5dv_devx_eq *eq;
+	size_t eq_size; /* The size of the EQ's ring in bytes. */
 
 	/* The input and output buffers of the firmware command that is being run. */
 	uint8_t in[VFIO_MAX_COMMAND];

@@ -17,6 +17,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "devargs.h"
@@ -110,8 +111,15 @@ create_eq_job(struct vfio_state *state)
 static int
 close_job(struct vfio_state *state)
 {
-	if (state->eq != NULL)
+	if (state->eq != NULL) {
+		/*
+		 * libmlx5's vfio_devx_destroy_eq() never frees the EQ's ring, so give its pages
+		 * back here. The card can still write to them safely, because they stay pinned
+		 * until libmlx5 has destroyed the EQ.
+		 */
+		madvise(state->eq->vaddr, state->eq_size, MADV_DONTNEED);
 		mlx5dv_devx_destroy_eq(state->eq);
+	}
 	if (state->vector != NULL)
 		mlx5dv_devx_free_msi_vector(state->vector);
 	if (state->uar != NULL)
@@ -399,6 +407,7 @@ create_eq(struct mlx_vfio *vfio, struct vfio_state *state, uint32_t log_eq_size)
 	mlx_standalone_eq_command(&uar, log_eq_size, state->in);
 	PRM_SET(eqc, PRM_AT(create_eq_in, state->in, eq_context_entry), intr,
 		state->vector->vector);
+	state->eq_size = sizeof(struct prm_eqe) << log_eq_size;
 	ret = vfio_guard_run(vfio->guard, create_eq_job);
 	if (ret > 0 && PRM_GET(nop_out, state->out, status) != PRM_CMD_STAT_OK)
 		return mlx_command_status(&vfio->standalone.dev,
