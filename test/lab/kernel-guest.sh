@@ -24,8 +24,12 @@ mount_debugfs() {
 }
 
 # Linux logs as a warning that --list has opened, and so reset, the card that vfio-pci has.
+# The test of dropping privileges makes Linux refuse a call on an old librdmacm channel, and log that.
 the_log_is_clean() {
-	if dmesg --level=emerg,alert,crit,err,warn | grep -v 'vfio-pci .*: reset' | grep .; then return 1; fi
+	if dmesg --level=emerg,alert,crit,err,warn |
+		grep -v -e 'vfio-pci .*: reset' -e 'ucma_write: .*(rdmadev-cm) changed security contexts' | grep .; then
+		return 1
+	fi
 }
 
 # The conformance suite overruns a CQ, and pyverbs sends bad commands: the kernel logs both.
