@@ -91,10 +91,10 @@ perftest() {
 	done
 }
 
-# With -e, libmlx5 arms the CQ for each completion.
+# With -e, libmlx5 arms the CQ for each completion. An InfiniBand VF needs a GRH, and so a GID.
 completion_events() {
 	local route
-	for route in "mlx5_0 -g $(gid_of 192.0.2.2)" mlx5_1; do
+	for route in "mlx5_0 -g $(gid_of 192.0.2.2)" "mlx5_1 -g 0"; do
 		read -ra route <<<"$route"
 		ibv_rc_pingpong -e -n 10 -d "${route[@]}" &
 		eventually is_listening 18515
