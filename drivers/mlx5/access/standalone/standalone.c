@@ -150,6 +150,7 @@ mlx_standalone_eq_command(const struct mlx_uar *uar, uint32_t log_size,
 
 	for (size_t i = 0; i < RTE_DIM(wanted); i++)
 		mask |= UINT64_C(1) << wanted[i];
+	memset(in, 0, PRM_SIZE(create_eq_in));
 	PRM_SET(nop_in, in, opcode, PRM_CMD_OP_CREATE_EQ);
 	PRM_SET(eqc, eqc, log_eq_size, log_size);
 	PRM_SET(eqc, eqc, uar_page, uar->object.id);
