@@ -96,6 +96,8 @@ completion_events() {
 	local route
 	for route in "mlx5_0 -g $(gid_of 192.0.2.2)" "mlx5_1 -g 0"; do
 		read -ra route <<<"$route"
+		# The program always uses the first P_Key, and two limited members cannot talk.
+		grep -qx 0xffff "/sys/class/infiniband/${route[0]}/ports/1/pkeys/0" || continue
 		ibv_rc_pingpong -e -n 10 -d "${route[@]}" &
 		eventually is_listening 18515
 		ibv_rc_pingpong -e -n 10 -d "${route[@]}" 127.0.0.1
